@@ -1,0 +1,1 @@
+//! LLVM MIR, AMD assembly and G4 IR for the gpu-passes family.

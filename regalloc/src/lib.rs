@@ -1,0 +1,1 @@
+//! A checked register allocator for AMD and Intel GPUs, on any IR.

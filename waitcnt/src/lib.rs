@@ -1,0 +1,1 @@
+//! Wait-count insertion and hazard checking for AMD GPUs, on any IR.
