@@ -13,6 +13,13 @@
 
 #![no_std]
 
+mod occupancy;
+mod register_tables;
+mod registers;
 mod target;
 
+pub use occupancy::{Launch, Workgroups};
+pub use registers::{
+    FileCounts, FileId, Lanes, MAX_FILES, RegisterFile, RegisterGroup, Registers, SpillHome, Step, Widths,
+};
 pub use target::{DG2, GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target, TargetError, Vendor};

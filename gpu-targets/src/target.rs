@@ -1,5 +1,6 @@
 //! The shipped targets, and how to find one by name.
 
+use crate::{Registers, Workgroups, register_tables};
 use core::fmt;
 
 /// Who makes a GPU. It decides which formats and outside tools apply, never what a pass does.
@@ -22,22 +23,55 @@ pub struct Target {
     pub wave_size: u32,
     /// The lane counts that one instruction may have.
     pub simd_sizes: &'static [u32],
+    /// Its register files.
+    pub registers: Registers,
+    /// How workgroups limit occupancy, where they do.
+    pub workgroups: Option<Workgroups>,
 }
 
 /// AMD CDNA4.
-pub static GFX950: Target = Target { name: "gfx950", vendor: Vendor::Amd, wave_size: 64, simd_sizes: &[64] };
+pub static GFX950: Target = Target {
+    name: "gfx950",
+    vendor: Vendor::Amd,
+    wave_size: 64,
+    simd_sizes: &[64],
+    registers: register_tables::GFX950,
+    workgroups: Some(Workgroups { simds: 4, lds_bytes: 163_840, most: 16, scalar_budgets: &[(7, 90), (8, 74)] }),
+};
 
 /// AMD RDNA4 in wave32, its default.
-pub static GFX1201: Target = Target { name: "gfx1201", vendor: Vendor::Amd, wave_size: 32, simd_sizes: &[32] };
+pub static GFX1201: Target = Target {
+    name: "gfx1201",
+    vendor: Vendor::Amd,
+    wave_size: 32,
+    simd_sizes: &[32],
+    registers: register_tables::GFX1201,
+    workgroups: Some(Workgroups { simds: 4, lds_bytes: 131_072, most: 32, scalar_budgets: &[] }),
+};
 
 /// AMD RDNA4 in wave64.
-pub static GFX1201_WAVE64: Target = Target { wave_size: 64, simd_sizes: &[64], ..GFX1201 };
+pub static GFX1201_WAVE64: Target =
+    Target { wave_size: 64, simd_sizes: &[64], registers: register_tables::GFX1201_WAVE64, ..GFX1201 };
 
 /// AMD CDNA5.
-pub static GFX1250: Target = Target { name: "gfx1250", vendor: Vendor::Amd, wave_size: 32, simd_sizes: &[32] };
+pub static GFX1250: Target = Target {
+    name: "gfx1250",
+    vendor: Vendor::Amd,
+    wave_size: 32,
+    simd_sizes: &[32],
+    registers: register_tables::GFX1250,
+    workgroups: Some(Workgroups { simds: 4, lds_bytes: 327_680, most: 16, scalar_budgets: &[] }),
+};
 
 /// Intel Xe-HPG.
-pub static DG2: Target = Target { name: "dg2", vendor: Vendor::Intel, wave_size: 32, simd_sizes: &[8, 16, 32] };
+pub static DG2: Target = Target {
+    name: "dg2",
+    vendor: Vendor::Intel,
+    wave_size: 32,
+    simd_sizes: &[8, 16, 32],
+    registers: register_tables::DG2,
+    workgroups: None,
+};
 
 static SHIPPED: [&Target; 5] = [&GFX950, &GFX1201, &GFX1201_WAVE64, &GFX1250, &DG2];
 

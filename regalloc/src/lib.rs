@@ -1,1 +1,9 @@
 //! A checked register allocator for AMD and Intel GPUs, on any IR.
+
+pub mod files;
+pub mod function;
+pub mod output;
+
+pub use files::{Files, Reg, RegSet};
+pub use function::Function;
+pub use output::{Allocation, Rewrite};

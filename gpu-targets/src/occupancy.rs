@@ -1,0 +1,123 @@
+//! How many waves fit on a SIMD, and how many registers a function may therefore take.
+
+use crate::{FileCounts, FileId, Target};
+
+/// How workgroups share a compute unit. Intel's targets have none of this here.
+#[derive(Clone, Copy, Debug)]
+pub struct Workgroups {
+    /// The SIMDs over which one workgroup is spread.
+    pub simds: u32,
+    /// The local memory that their workgroups share.
+    pub lds_bytes: u32,
+    /// The most workgroups of more than one wave that they hold.
+    pub most: u32,
+    /// Where a demand for waves lowers the scalar budget: pairs of waves and SGPRs, by rising waves.
+    pub scalar_budgets: &'static [(u32, u16)],
+}
+
+/// What a function asks of its launch. The fields mirror LLVM's function attributes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// The most work-items in a workgroup: the maximum of `amdgpu-flat-work-group-size`.
+    pub workgroup_size: u32,
+    /// Local memory for each workgroup.
+    pub lds_bytes: u32,
+    /// The minimum of `amdgpu-waves-per-eu`.
+    pub min_waves: Option<u32>,
+    /// The maximum of `amdgpu-waves-per-eu`.
+    pub max_waves: Option<u32>,
+    /// `amdgpu-num-vgpr`.
+    pub vgprs: Option<u16>,
+    /// `amdgpu-num-sgpr`.
+    pub sgprs: Option<u16>,
+    /// `amdgpu-agpr-alloc`: the least and the most AGPRs.
+    pub agprs: Option<(u16, u16)>,
+}
+
+impl Default for Launch {
+    fn default() -> Self {
+        Self {
+            workgroup_size: 1024,
+            lds_bytes: 0,
+            min_waves: None,
+            max_waves: None,
+            vgprs: None,
+            sgprs: None,
+            agprs: None,
+        }
+    }
+}
+
+impl Target {
+    /// The most waves that a SIMD holds.
+    pub fn max_waves(&self) -> u32 {
+        self.registers.waves(FileCounts::default())
+    }
+
+    /// The waves that fit as far as workgroup size and local memory decide.
+    pub fn launch_waves(&self, launch: &Launch) -> u32 {
+        let max_waves = self.max_waves();
+        let Some(workgroups) = &self.workgroups else { return max_waves };
+        let waves = self.workgroup_waves(launch);
+        let by_count = if waves > 1 { workgroups.most } else { u32::MAX };
+        let by_lds = workgroups.lds_bytes.checked_div(launch.lds_bytes).unwrap_or(u32::MAX);
+        let groups = (workgroups.simds * max_waves / waves).min(by_count).min(by_lds);
+        (groups * waves).div_ceil(workgroups.simds).clamp(1, max_waves)
+    }
+
+    /// The waves that fit on a SIMD. `used` is, for each file, the highest register in use plus one.
+    pub fn occupancy(&self, launch: &Launch, used: FileCounts) -> u32 {
+        self.registers.waves(used).min(self.launch_waves(launch))
+    }
+
+    /// For each file, how many registers a function may use and still be launched as it asks.
+    /// Registers with a fixed job, such as the stack pointer, are among them.
+    pub fn budget(&self, launch: &Launch) -> FileCounts {
+        let mut budget = self.registers.counts();
+        let (Some(workgroups), Some(vector)) = (&self.workgroups, self.registers.group_of(FileId::VGPR)) else {
+            return budget;
+        };
+        let floor = self.workgroup_waves(launch).div_ceil(workgroups.simds);
+        let is_possible = |&min: &u32| {
+            let max = launch.max_waves.unwrap_or(self.max_waves());
+            floor <= min && min <= max && max <= self.max_waves()
+        };
+        let waves = launch.min_waves.filter(is_possible).unwrap_or(floor);
+
+        // A request that would need more registers than the waves leave is ignored.
+        let files = if vector.extra.is_some() { 2 } else { 1 };
+        let total = vector.limit(waves);
+        let above_max_waves = launch
+            .max_waves
+            .filter(|&max| max < self.max_waves() && launch.min_waves.as_ref().is_some_and(is_possible));
+        let least = above_max_waves.map_or(1, |max| vector.limit(max + 1) + 1).min(total);
+        let asked = launch.vgprs.map(|count| count.saturating_mul(files));
+        let total = asked.filter(|count| (least..=total).contains(count)).unwrap_or(total);
+        let [vgprs, agprs] = [FileId::VGPR, FileId::AGPR].map(|file| budget[file.index()]);
+        (budget[FileId::VGPR.index()], budget[FileId::AGPR.index()]) = match (vector.extra_charged_from, launch.agprs) {
+            (None, _) => (total, 0),
+            (Some(_), None) => (total / 2, total / 2),
+            (Some(multiple), Some((least, most))) => {
+                let least = least.min(agprs).next_multiple_of(multiple);
+                let most = most.max(least).min(total);
+                let main = (total - least.min(most)).min(vgprs);
+                (main, (total - main).min(most).min(agprs))
+            }
+        };
+
+        let sgprs = &mut budget[FileId::SGPR.index()];
+        if let Some(&(_, count)) = workgroups.scalar_budgets.iter().rev().find(|(from, _)| waves >= *from) {
+            *sgprs = count;
+        }
+        if let Some(asked) = launch.sgprs {
+            // The request includes the registers that are charged but have no number: six on gfx950, else VCC.
+            let unnumbered = if workgroups.scalar_budgets.is_empty() { 2 } else { 6 };
+            *sgprs = asked.checked_sub(unnumbered).filter(|&count| count > 0).map_or(*sgprs, |count| count.min(*sgprs));
+        }
+        budget
+    }
+
+    fn workgroup_waves(&self, launch: &Launch) -> u32 {
+        launch.workgroup_size.div_ceil(self.wave_size).max(1)
+    }
+}
