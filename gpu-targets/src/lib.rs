@@ -17,6 +17,7 @@ mod occupancy;
 mod register_tables;
 mod registers;
 mod target;
+pub mod waits;
 
 pub use occupancy::{Launch, Workgroups};
 pub use registers::{

@@ -3,6 +3,8 @@
 use crate::{Registers, Workgroups, register_tables};
 use core::fmt;
 
+use crate::waits::{self, Dependencies};
+
 /// Who makes a GPU. It decides which formats and outside tools apply, never what a pass does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vendor {
@@ -23,6 +25,8 @@ pub struct Target {
     pub wave_size: u32,
     /// The lane counts that one instruction may have.
     pub simd_sizes: &'static [u32],
+    /// How a program waits for its memory instructions.
+    pub dependencies: Dependencies,
     /// Its register files.
     pub registers: Registers,
     /// How workgroups limit occupancy, where they do.
@@ -35,6 +39,7 @@ pub static GFX950: Target = Target {
     vendor: Vendor::Amd,
     wave_size: 64,
     simd_sizes: &[64],
+    dependencies: Dependencies::Counters(&waits::GFX950_WAITS),
     registers: register_tables::GFX950,
     workgroups: Some(Workgroups { simds: 4, lds_bytes: 163_840, most: 16, scalar_budgets: &[(7, 90), (8, 74)] }),
 };
@@ -45,13 +50,19 @@ pub static GFX1201: Target = Target {
     vendor: Vendor::Amd,
     wave_size: 32,
     simd_sizes: &[32],
+    dependencies: Dependencies::Counters(&waits::GFX1201_WAITS),
     registers: register_tables::GFX1201,
     workgroups: Some(Workgroups { simds: 4, lds_bytes: 131_072, most: 32, scalar_budgets: &[] }),
 };
 
 /// AMD RDNA4 in wave64.
-pub static GFX1201_WAVE64: Target =
-    Target { wave_size: 64, simd_sizes: &[64], registers: register_tables::GFX1201_WAVE64, ..GFX1201 };
+pub static GFX1201_WAVE64: Target = Target {
+    wave_size: 64,
+    simd_sizes: &[64],
+    dependencies: Dependencies::Counters(&waits::GFX1201_WAVE64_WAITS),
+    registers: register_tables::GFX1201_WAVE64,
+    ..GFX1201
+};
 
 /// AMD CDNA5.
 pub static GFX1250: Target = Target {
@@ -59,6 +70,7 @@ pub static GFX1250: Target = Target {
     vendor: Vendor::Amd,
     wave_size: 32,
     simd_sizes: &[32],
+    dependencies: Dependencies::Counters(&waits::GFX1250_WAITS),
     registers: register_tables::GFX1250,
     workgroups: Some(Workgroups { simds: 4, lds_bytes: 327_680, most: 16, scalar_budgets: &[] }),
 };
@@ -69,6 +81,7 @@ pub static DG2: Target = Target {
     vendor: Vendor::Intel,
     wave_size: 32,
     simd_sizes: &[8, 16, 32],
+    dependencies: Dependencies::Scoreboard(&waits::DG2_SCOREBOARD),
     registers: register_tables::DG2,
     workgroups: None,
 };

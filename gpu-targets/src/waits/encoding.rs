@@ -1,0 +1,117 @@
+//! Wait instructions and their immediates.
+
+use super::{Counter, Syntax, Wait, WaitModel};
+
+/// Where one counter's value sits in an immediate. All ones means "do not wait".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaitField {
+    /// The counter.
+    pub counter: Counter,
+    /// The immediate's bits that hold the value, whose lowest bit goes in the lowest of them.
+    pub bits: u16,
+}
+
+impl WaitField {
+    /// The value that waits for nothing.
+    pub const fn all_ones(self) -> u8 {
+        ((1u32 << self.bits.count_ones()) - 1) as u8
+    }
+
+    /// This field's value in `immediate`.
+    #[inline]
+    pub fn extract(self, immediate: u16) -> u8 {
+        self.runs().fold(0, |value, (run, shift)| value | ((immediate & run) >> shift) as u8)
+    }
+
+    /// `immediate` with `value` in this field.
+    #[inline]
+    pub fn insert(self, immediate: u16, value: u8) -> u16 {
+        self.runs().fold(immediate & !self.bits, |all, (run, shift)| all | u16::from(value) << shift & run)
+    }
+
+    /// Each run of adjacent bits, and how far left of its place in the value it lies.
+    #[inline]
+    fn runs(self) -> impl Iterator<Item = (u16, u32)> {
+        let (mut rest, mut taken) = (self.bits, 0);
+        core::iter::from_fn(move || {
+            let lowest = (rest != 0).then(|| rest.trailing_zeros())?;
+            let run = rest & !rest.wrapping_add(1 << lowest);
+            let shift = lowest - taken;
+            rest &= !run;
+            taken += run.count_ones();
+            Some((run, shift))
+        })
+    }
+}
+
+/// An instruction that waits on counters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaitOpcode {
+    /// Its name in assembly.
+    pub mnemonic: &'static str,
+    /// Its name in MIR. The soft form, if there is one, adds `_soft`.
+    pub mir_name: &'static str,
+    /// Bits 31:16 of the machine word; the immediate is bits 15:0.
+    pub encoding: u16,
+    /// The immediate's fields. With none, it waits for 0 on every counter, whatever its immediate.
+    pub fields: &'static [WaitField],
+    /// The immediate's bits outside `fields`, when it waits for nothing else.
+    pub other_bits: u16,
+    /// What assembly puts before a counter's name, as in `depctr_va_vdst(0)`. None if it takes a number.
+    pub field_prefix: Option<&'static str>,
+}
+
+impl WaitOpcode {
+    /// The immediate that waits for as much of `wait` as this opcode can.
+    #[inline]
+    pub fn immediate(&self, wait: Wait) -> u16 {
+        self.fields.iter().fold(self.other_bits, |immediate, field| {
+            let most = field.all_ones();
+            field.insert(immediate, wait.get(field.counter).map_or(most, |count| count.min(most)))
+        })
+    }
+}
+
+impl WaitModel {
+    /// The wait instruction called `name`, in any letter case. In MIR a `_soft` ending is ignored.
+    pub fn wait_opcode(&self, name: &str, syntax: Syntax) -> Option<&'static WaitOpcode> {
+        self.opcodes.iter().find(|opcode| match syntax {
+            Syntax::Mir => opcode.mir_name.eq_ignore_ascii_case(name.strip_suffix("_soft").unwrap_or(name)),
+            Syntax::Assembly => [opcode.mnemonic, opcode.mir_name].iter().any(|own| own.eq_ignore_ascii_case(name)),
+        })
+    }
+
+    /// What `opcode` waits for with this immediate. Like the hardware, it reads only the fields' bits.
+    #[inline]
+    pub fn decode(&self, opcode: &WaitOpcode, immediate: u16) -> Wait {
+        if opcode.fields.is_empty() {
+            return self.counters.iter().map(|info| (info.counter, 0)).collect();
+        }
+        let values = opcode.fields.iter().map(|field| (field, field.extract(immediate)));
+        values
+            .filter(|(field, count)| *count != field.all_ones())
+            .map(|(field, count)| (field.counter, count))
+            .collect()
+    }
+
+    /// The fewest instructions, with their immediates, that wait for `wait`. Counters that this target
+    /// lacks are left out.
+    #[inline]
+    pub fn encode(&self, mut wait: Wait) -> impl Iterator<Item = (&'static WaitOpcode, u16)> + use<> {
+        let opcodes = self.opcodes;
+        core::iter::from_fn(move || {
+            let (first, _) = wait.iter().next()?;
+            // Of the opcodes for this counter, the one that takes most of the rest and wastes no field.
+            let fit = |opcode: &WaitOpcode| {
+                let used = opcode.fields.iter().filter(|field| wait.get(field.counter).is_some()).count();
+                (usize::MAX - used, opcode.fields.len())
+            };
+            let able = opcodes.iter().filter(|opcode| opcode.fields.iter().any(|field| field.counter == first));
+            let chosen = able.min_by_key(|opcode| fit(opcode)).map(|opcode| (opcode, opcode.immediate(wait)));
+            let fields = chosen.map_or(&[][..], |(opcode, _)| opcode.fields);
+            wait = fields.iter().fold(wait.without(first), |rest, field| rest.without(field.counter));
+            Some(chosen)
+        })
+        .flatten()
+    }
+}

@@ -1,0 +1,146 @@
+//! A target's model with one function's mode applied, in tables that are quick to read.
+
+use super::{Class, ClassInfo, ClassSet, Counter, CounterInfo, Effect, Implication, Operation, Wait, WaitModel};
+
+/// Behaviour that the manuals suggest and do not promise. Each saves waits; all are off by default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Assumptions {
+    /// In expert mode, a pipeline's ages hold while other pipelines on its counter are busy.
+    pub expert_pipelines_keep_order: bool,
+    /// Waiting for stores releases the registers that they hold for replay.
+    pub finished_stores_cannot_replay: bool,
+    /// An LDS load may overwrite a pending LDS load's result on every target.
+    pub lds_writes_in_order: bool,
+    /// vccz stays good from one block to the next, so only a partial write of VCC calls for a repair.
+    pub vccz_survives_branches: bool,
+}
+
+/// What, besides the target, decides the rules for one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mode {
+    /// The function runs in expert scheduling mode.
+    pub expert: bool,
+    /// Its branches will not be removed, so what they drain can be relied on.
+    pub branches_stay: bool,
+    /// What else may be taken for granted.
+    pub assumptions: Assumptions,
+}
+
+/// The rules in force for one function. Classes whose counter is absent or idle appear nowhere in them.
+#[derive(Clone, Debug)]
+pub struct WaitRules {
+    model: &'static WaitModel,
+    mode: Mode,
+    counters: [Option<CounterInfo>; Counter::COUNT],
+    classes: [Option<ClassInfo>; Class::COUNT],
+    served: [ClassSet; Counter::COUNT],
+    active: ClassSet,
+    effects: [Option<Effect>; Operation::COUNT],
+}
+
+impl WaitRules {
+    /// The rules of `model` in `mode`.
+    pub fn new(model: &'static WaitModel, mode: Mode) -> Self {
+        let mut counters = [None; Counter::COUNT];
+        for info in model.counters.iter().filter(|info| mode.expert || !info.expert_only) {
+            counters[info.counter as usize] = Some(*info);
+        }
+        let (mut classes, mut served) = ([None; Class::COUNT], [ClassSet::EMPTY; Counter::COUNT]);
+        let mut active = ClassSet::EMPTY;
+        for mut info in model.classes.iter().copied() {
+            let Some(counter) = counters[info.counter as usize] else { continue };
+            if counter.expert_only && mode.assumptions.expert_pipelines_keep_order {
+                info.disturbed_by = ClassSet::EMPTY;
+            }
+            classes[info.class as usize] = Some(info);
+            served[info.counter as usize] |= info.class.into();
+            active |= info.class.into();
+        }
+        let mut effects = [None; Operation::COUNT];
+        for &(operations, effect) in model.effects.iter().copied().flatten() {
+            for &operation in operations {
+                let mut effect = Effect {
+                    awaits: effect.awaits & active,
+                    drains: effect.drains & active,
+                    ignores: effect.ignores & active,
+                    raises: effect.raises & active,
+                    ..effect
+                };
+                match operation {
+                    Operation::Branch | Operation::BranchOnVccz if !mode.branches_stay => {
+                        effect.drains = ClassSet::EMPTY
+                    }
+                    Operation::Lds | Operation::LaneShuffle if mode.assumptions.lds_writes_in_order => {
+                        effect.write_order = Some(Class::Lds);
+                    }
+                    _ => {}
+                }
+                effects[operation as usize] = Some(effect);
+            }
+        }
+        Self { model, mode, counters, classes, served, active, effects }
+    }
+
+    /// The target's model.
+    #[inline]
+    pub fn model(&self) -> &'static WaitModel {
+        self.model
+    }
+
+    /// The mode that was applied.
+    #[inline]
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// What `operation` does. None if the target lacks it or it cannot be analysed.
+    #[inline]
+    pub fn effect(&self, operation: Operation) -> Option<&Effect> {
+        self.effects[operation as usize].as_ref()
+    }
+
+    /// The facts about `counter`, if it is in use.
+    #[inline]
+    pub fn counter(&self, counter: Counter) -> Option<&CounterInfo> {
+        self.counters[counter as usize].as_ref()
+    }
+
+    /// The facts about `class`, if it is in use.
+    #[inline]
+    pub fn class(&self, class: Class) -> Option<&ClassInfo> {
+        self.classes[class as usize].as_ref()
+    }
+
+    /// The classes in use.
+    #[inline]
+    pub fn classes(&self) -> ClassSet {
+        self.active
+    }
+
+    /// The classes that raise `counter`.
+    #[inline]
+    pub fn classes_of(&self, counter: Counter) -> ClassSet {
+        self.served[counter as usize]
+    }
+
+    /// The implications in force.
+    pub fn implications(&self) -> impl Iterator<Item = &'static Implication> + Clone {
+        self.model.implications.iter().filter(|implication| {
+            self.active.contains(implication.settles)
+                && self.counter(implication.counter).is_some()
+                && (!implication.assumed || self.mode.assumptions.finished_stores_cannot_replay)
+        })
+    }
+
+    /// The wait with which the calling convention has a callee start. It also holds after a call.
+    pub fn entry_wait(&self) -> Wait {
+        self.counters.iter().flatten().filter(|info| info.drained_by_calls).map(|info| (info.counter, 0)).collect()
+    }
+
+    /// The classes in which a caller or a callee may leave any number of instructions running.
+    pub fn surviving_calls(&self) -> ClassSet {
+        let undrained = self.counters.iter().flatten().filter(|info| !info.drained_by_calls);
+        let classes = undrained.fold(ClassSet::EMPTY, |all, info| all | self.classes_of(info.counter));
+        classes - self.effect(Operation::Call).map_or(ClassSet::EMPTY, |call| call.drains)
+    }
+}

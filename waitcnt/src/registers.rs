@@ -1,0 +1,140 @@
+//! Physical registers, as the wait pass numbers them.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A run of 32-bit physical registers. A 16-bit half counts as its whole register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Registers {
+    start: u16,
+    count: u16,
+}
+
+const SGPRS: Range<u16> = 0..106;
+const TRAP_TEMPORARIES: Range<u16> = 108..124;
+const VGPRS: Range<u16> = 192..1216;
+const AGPRS: Range<u16> = 1216..1472;
+
+impl Registers {
+    /// Every register has a number below this: see [`units`](Self::units).
+    pub const UNITS: usize = AGPRS.end as usize;
+
+    /// Both halves of VCC.
+    pub const VCC: Self = Self { start: 106, count: 2 };
+    /// The low half of VCC, which is all of it in wave32.
+    pub const VCC_LO: Self = Self { start: 106, count: 1 };
+    /// The high half of VCC.
+    pub const VCC_HI: Self = Self { start: 107, count: 1 };
+    /// M0.
+    pub const M0: Self = Self { start: 124, count: 1 };
+    /// Both halves of EXEC.
+    pub const EXEC: Self = Self { start: 126, count: 2 };
+    /// The low half of EXEC, which is all of it in wave32.
+    pub const EXEC_LO: Self = Self { start: 126, count: 1 };
+    /// The high half of EXEC.
+    pub const EXEC_HI: Self = Self { start: 127, count: 1 };
+    /// The scalar condition code.
+    pub const SCC: Self = Self { start: 128, count: 1 };
+    /// Both halves of the scratch base.
+    pub const FLAT_SCRATCH: Self = Self { start: 130, count: 2 };
+    /// The low half of the scratch base.
+    pub const FLAT_SCRATCH_LO: Self = Self { start: 130, count: 1 };
+    /// The high half of the scratch base.
+    pub const FLAT_SCRATCH_HI: Self = Self { start: 131, count: 1 };
+
+    /// `count` SGPRs from `first`. None if there are none, or not that many.
+    #[inline]
+    pub const fn sgprs(first: u32, count: u32) -> Option<Self> {
+        Self::within(SGPRS, first, count)
+    }
+
+    /// `count` trap temporaries from `first`.
+    #[inline]
+    pub const fn ttmps(first: u32, count: u32) -> Option<Self> {
+        Self::within(TRAP_TEMPORARIES, first, count)
+    }
+
+    /// `count` VGPRs from `first`, which is the real number: up to 1023, with any bank added.
+    #[inline]
+    pub const fn vgprs(first: u32, count: u32) -> Option<Self> {
+        Self::within(VGPRS, first, count)
+    }
+
+    /// `count` AGPRs from `first`.
+    #[inline]
+    pub const fn agprs(first: u32, count: u32) -> Option<Self> {
+        Self::within(AGPRS, first, count)
+    }
+
+    /// The one register whose number is `unit`.
+    #[inline]
+    pub const fn unit(unit: usize) -> Option<Self> {
+        if unit < Self::UNITS { Some(Self { start: unit as u16, count: 1 }) } else { None }
+    }
+
+    #[inline]
+    const fn within(file: Range<u16>, first: u32, count: u32) -> Option<Self> {
+        if count == 0 || first.saturating_add(count) > (file.end - file.start) as u32 {
+            return None;
+        }
+        Some(Self { start: file.start + first as u16, count: count as u16 })
+    }
+
+    /// The registers' numbers in one space for all files, for indexing a table.
+    #[inline]
+    pub const fn units(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.count as usize
+    }
+
+    /// Whether these are VGPRs or AGPRs.
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        self.start >= VGPRS.start
+    }
+
+    /// How many VGPRs a function needs in order to have these; 0 for any other file.
+    #[inline]
+    pub const fn vgprs_needed(self) -> u16 {
+        if self.is_vector() && self.start < VGPRS.end { self.start + self.count - VGPRS.start } else { 0 }
+    }
+
+    /// Whether the two runs share a register.
+    #[inline]
+    pub const fn overlaps(self, other: Self) -> bool {
+        self.start < other.start + other.count && other.start < self.start + self.count
+    }
+}
+
+/// As assembly spells them: `v3`, `s[4:7]`, `vcc_lo`.
+impl fmt::Display for Registers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let files = [("s", SGPRS), ("ttmp", TRAP_TEMPORARIES), ("v", VGPRS), ("a", AGPRS)];
+        if let Some((prefix, file)) = files.into_iter().find(|(_, file)| file.contains(&self.start)) {
+            let first = self.start - file.start;
+            return match self.count {
+                1 => write!(f, "{prefix}{first}"),
+                count => write!(f, "{prefix}[{first}:{}]", first + count - 1),
+            };
+        }
+        f.write_str(match *self {
+            Self::VCC => "vcc",
+            Self::VCC_LO => "vcc_lo",
+            Self::VCC_HI => "vcc_hi",
+            Self::M0 => "m0",
+            Self::EXEC => "exec",
+            Self::EXEC_LO => "exec_lo",
+            Self::EXEC_HI => "exec_hi",
+            Self::SCC => "scc",
+            Self::FLAT_SCRATCH => "flat_scratch",
+            Self::FLAT_SCRATCH_LO => "flat_scratch_lo",
+            Self::FLAT_SCRATCH_HI => "flat_scratch_hi",
+            _ => "reserved",
+        })
+    }
+}
+
+impl fmt::Debug for Registers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
