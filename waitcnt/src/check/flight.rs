@@ -1,0 +1,307 @@
+//! What is in flight at one point, over all paths that lead there.
+//!
+//! Each in-flight instruction leaves a *claim* on every [`Place`] that it puts at risk. Of the claims that
+//! agree in place, class and kind, only the youngest is kept, since the wait that completes it completes
+//! the rest. Each class has a clock, so ageing and waiting touch no claim.
+
+use gpu_flow::{EntityRef, Inst};
+use gpu_targets::waits::{Class, ClassSet, Counter};
+
+use super::MOST_FOLLOWED;
+use crate::Registers;
+
+/// Something that an instruction in flight can put at risk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Place(u32);
+
+impl Place {
+    /// Every register: the caller's loads.
+    pub const ANY_REGISTER: Place = Place(Registers::UNITS as u32);
+    /// Whatever comes next.
+    pub const NEXT_INSTRUCTION: Place = Place(Self::ANY_REGISTER.0 + 1);
+    /// The wave's scratch memory.
+    pub const SCRATCH: Place = Place(Self::ANY_REGISTER.0 + 2);
+    /// The caller's view of the counters.
+    pub const CALLER: Place = Place(Self::ANY_REGISTER.0 + 3);
+    const MARKED: u32 = Self::ANY_REGISTER.0 + 4;
+    const STAGES: u32 = 8;
+    const MEMORY: u32 = Self::MARKED + Self::STAGES * (MOST_FOLLOWED + 2);
+
+    #[inline]
+    pub fn register(unit: usize) -> Self {
+        Self(unit as u32)
+    }
+
+    /// What the asynchronous operations of `stage` touch that have `depth` marks after them.
+    pub fn marked(stage: u8, depth: u32) -> Self {
+        Self(Self::MARKED + depth * Self::STAGES + u32::from(stage))
+    }
+
+    /// The inverse of [`marked`](Self::marked).
+    pub fn stage_and_depth(self) -> (u8, u32) {
+        let index = self.0 - Self::MARKED;
+        ((index % Self::STAGES) as u8, index / Self::STAGES)
+    }
+
+    /// The memory that `inst` touches.
+    pub fn memory_of(inst: Inst) -> Self {
+        Self(Self::MEMORY + inst.as_u32())
+    }
+}
+
+/// What a claim's owner does to the place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Writes,
+    /// Writes it, in issue order with others of this kind and class.
+    WritesInOrder,
+    Reads,
+    /// It is an asynchronous operation.
+    Marked,
+    /// It is a synchronous copy into LDS.
+    Copies,
+    /// It is a scalar load.
+    Loads,
+}
+
+impl Kind {
+    /// Claims of the last three kinds are searched by kind and not by place, so each has a list.
+    fn list(self) -> Option<usize> {
+        (self as usize).checked_sub(Self::Marked as usize)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Claim {
+    pub place: Place,
+    pub class: Class,
+    pub kind: Kind,
+    pub age: u8,
+    pub owner: Option<Inst>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    place: Place,
+    class: Class,
+    kind: Kind,
+    listed: bool,
+    /// The class's clock when the owner issued.
+    stamp: u32,
+    owner: Option<Inst>,
+    /// The next slot of the same place.
+    next: u32,
+}
+
+const NO_SLOT: u32 = u32::MAX;
+/// Where clocks stand at the start of a block: above every age, so that stamps are positive.
+const CLOCK_START: u32 = 256;
+
+/// The facts that need no age.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Flags {
+    /// The classes with a member in flight.
+    pub pending: ClassSet,
+    /// The barrier of every pending late write to SCC, if they share a known one.
+    pub barrier: Option<i32>,
+    /// A write to half of VCC that no whole write has followed.
+    pub stale_vccz: Option<Inst>,
+    /// A scalar store that no write-back has followed.
+    pub unpublished: Option<Inst>,
+    /// The most that each counter can hold, up to the largest value that anybody asks about.
+    pub most: [u8; Counter::COUNT],
+}
+
+impl Flags {
+    fn join(&mut self, other: &Flags) {
+        if !self.pending.contains(Class::BarrierScc) {
+            self.barrier = other.barrier;
+        } else if other.pending.contains(Class::BarrierScc) && self.barrier != other.barrier {
+            self.barrier = None;
+        }
+        self.pending |= other.pending;
+        self.stale_vccz = self.stale_vccz.or(other.stale_vccz);
+        self.unpublished = self.unpublished.or(other.unpublished);
+        self.most = std::array::from_fn(|index| self.most[index].max(other.most[index]));
+    }
+
+    /// Everything but who is to blame.
+    fn facts(&self) -> impl PartialEq + use<> {
+        let barrier = self.barrier.filter(|_| self.pending.contains(Class::BarrierScc));
+        (self.pending, barrier, self.stale_vccz.is_some(), self.unpublished.is_some(), self.most)
+    }
+}
+
+/// A [`Flight`] in the compact form that is kept for the end of each block.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Snapshot {
+    flags: Flags,
+    claims: Box<[Claim]>,
+    /// The youngest member of each pending class.
+    youngest: Box<[Option<Inst>]>,
+}
+
+#[derive(Default)]
+pub(super) struct Flight {
+    pub flags: Flags,
+    first_slots: Vec<u32>,
+    slots: Vec<Slot>,
+    lists: [Vec<u32>; 3],
+    clocks: [u32; Class::COUNT],
+    /// Members stamped with this or less are complete.
+    complete: [u32; Class::COUNT],
+    youngest: [Option<Inst>; Class::COUNT],
+    /// The age at which a class's members stop ageing: 0 if they keep no order.
+    oldest: [u8; Class::COUNT],
+}
+
+impl Flight {
+    /// Makes room for a function of `num_insts` instructions.
+    pub fn prepare(&mut self, num_insts: usize, oldest: [u8; Class::COUNT]) {
+        self.clear();
+        let places = Place::memory_of(Inst::new(num_insts)).0 as usize;
+        self.first_slots.resize(places.max(self.first_slots.len()), NO_SLOT);
+        self.oldest = oldest;
+    }
+
+    /// Leaves nothing in flight, ready for [`join`](Self::join).
+    pub fn clear(&mut self) {
+        for slot in self.slots.drain(..) {
+            self.first_slots[slot.place.0 as usize] = NO_SLOT;
+        }
+        self.lists.iter_mut().for_each(Vec::clear);
+        self.flags = Flags::default();
+        self.clocks = [CLOCK_START; Class::COUNT];
+        self.complete = [0; Class::COUNT];
+    }
+
+    /// Adds the paths of `snapshot`, but for the claims of owners that `keep` rejects.
+    pub fn join(&mut self, snapshot: &Snapshot, keep: impl Fn(Option<Inst>) -> bool) {
+        for (class, &owner) in snapshot.flags.pending.iter().zip(&snapshot.youngest) {
+            self.youngest[class as usize] = owner;
+        }
+        self.flags.join(&snapshot.flags);
+        for &claim in snapshot.claims.iter().filter(|claim| keep(claim.owner)) {
+            self.add(claim);
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            flags: self.flags,
+            claims: self.slots.iter().filter_map(|slot| self.claim_in(slot)).collect(),
+            youngest: self.flags.pending.iter().map(|class| self.youngest(class)).collect(),
+        }
+    }
+
+    /// Whether `snapshot` holds the same facts, whoever their owners are.
+    pub fn matches(&self, snapshot: &Snapshot) -> bool {
+        let is_held = |old: &Claim| {
+            self.claims_on(old.place).any(|new| (new.class, new.kind, new.age) == (old.class, old.kind, old.age))
+        };
+        self.flags.facts() == snapshot.flags.facts()
+            && self.slots.iter().filter_map(|slot| self.claim_in(slot)).count() == snapshot.claims.len()
+            && snapshot.claims.iter().all(is_held)
+    }
+
+    /// `owner` joins `class`, as its youngest member.
+    #[inline]
+    pub fn issue(&mut self, class: Class, owner: Option<Inst>) {
+        self.clocks[class as usize] += 1;
+        self.youngest[class as usize] = owner;
+        self.flags.pending |= class.into();
+    }
+
+    /// `owner` may have started members of `class`, or none. Those in flight get no older.
+    pub fn issue_unknown(&mut self, class: Class, owner: Option<Inst>) {
+        self.issue(class, owner);
+        let complete = self.complete[class as usize];
+        for slot in self.slots.iter_mut().filter(|slot| slot.class == class && slot.stamp > complete) {
+            slot.stamp += 1;
+        }
+    }
+
+    /// Completes the members of `class` that have `juniors` or more after them.
+    #[inline]
+    pub fn complete(&mut self, class: Class, juniors: u8) {
+        let index = class as usize;
+        if juniors <= self.oldest[index] {
+            self.complete[index] = self.complete[index].max(self.clocks[index] - u32::from(juniors));
+        }
+        if juniors == 0 {
+            self.flags.pending = self.flags.pending - class.into();
+        }
+    }
+
+    pub fn youngest(&self, class: Class) -> Option<Inst> {
+        self.youngest[class as usize]
+    }
+
+    /// Records `claim`, unless a younger one covers it.
+    #[inline]
+    pub fn add(&mut self, claim: Claim) {
+        let Claim { place, class, kind, age, owner } = claim;
+        let stamp = self.clocks[class as usize] - u32::from(age);
+        let first = &mut self.first_slots[place.0 as usize];
+        let mut index = *first;
+        while let Some(slot) = self.slots.get(index as usize).filter(|slot| (slot.class, slot.kind) != (class, kind)) {
+            index = slot.next;
+        }
+        if index == NO_SLOT {
+            index = self.slots.len() as u32;
+            self.slots.push(Slot { place, class, kind, listed: false, stamp: 0, owner, next: *first });
+            *first = index;
+        }
+        let slot = &mut self.slots[index as usize];
+        if stamp > slot.stamp {
+            (slot.stamp, slot.owner) = (stamp, owner);
+        }
+        if let Some(list) = kind.list()
+            && !std::mem::replace(&mut slot.listed, true)
+        {
+            self.lists[list].push(index);
+        }
+    }
+
+    #[inline]
+    pub fn claims_on(&self, place: Place) -> impl Iterator<Item = Claim> {
+        let first = self.slots.get(self.first_slots[place.0 as usize] as usize);
+        std::iter::successors(first, |slot| self.slots.get(slot.next as usize)).filter_map(|slot| self.claim_in(slot))
+    }
+
+    /// The claims of a kind that has a list.
+    pub fn claims_of(&self, kind: Kind) -> impl Iterator<Item = Claim> {
+        let list = kind.list().map_or(&[][..], |list| &self.lists[list]);
+        list.iter().filter_map(|&index| self.claim_in(&self.slots[index as usize]))
+    }
+
+    /// Takes what is complete off the list of `kind`, and counts the rest.
+    pub fn prune(&mut self, kind: Kind) -> usize {
+        let Some(list) = kind.list() else { return 0 };
+        self.lists[list].retain(|&index| {
+            let slot = &mut self.slots[index as usize];
+            slot.listed = slot.stamp > self.complete[slot.class as usize];
+            slot.listed
+        });
+        self.lists[list].len()
+    }
+
+    /// Forgets every claim on `place`.
+    #[inline]
+    pub fn forget(&mut self, place: Place) {
+        let mut index = self.first_slots[place.0 as usize];
+        while let Some(slot) = self.slots.get_mut(index as usize) {
+            slot.stamp = 0;
+            index = slot.next;
+        }
+    }
+
+    #[inline]
+    fn claim_in(&self, slot: &Slot) -> Option<Claim> {
+        let index = slot.class as usize;
+        (slot.stamp > self.complete[index]).then(|| {
+            let age = (self.clocks[index] - slot.stamp).min(self.oldest[index].into()) as u8;
+            Claim { place: slot.place, class: slot.class, kind: slot.kind, age, owner: slot.owner }
+        })
+    }
+}

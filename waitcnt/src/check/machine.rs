@@ -1,0 +1,396 @@
+//! What one instruction needs of those in flight, and what it does to them.
+
+use gpu_flow::{Block, EntityRef, Inst};
+use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Operation, Wait, WaitRules};
+
+use super::compare::Fence;
+use super::flight::{Claim, Flight, Kind, Place};
+use super::{Conflict, Danger, Fault, Finding, MOST_FOLLOWED};
+use crate::{Access, Entry, Registers, WaitFunction};
+
+/// Runs blocks of one function on a [`Flight`].
+pub(super) struct Machine<'a, F> {
+    function: &'a F,
+    rules: &'a WaitRules,
+    fences: &'a [Fence],
+    pub flight: &'a mut Flight,
+    pub findings: Vec<Finding>,
+    /// Go on after each fault as if it had been cured, so that one missing wait gives one finding.
+    pub curing: bool,
+    /// Where copies or scalar loads became too many to follow.
+    pub overflow: Option<Inst>,
+    /// More marks than this after an operation make no difference to any wait for marks.
+    deepest: u32,
+    /// One more than the largest value that a fence allows each counter.
+    count_up_to: [u8; Counter::COUNT],
+    moved: Vec<Claim>,
+}
+
+impl<'a, F: WaitFunction> Machine<'a, F> {
+    pub fn new(function: &'a F, rules: &'a WaitRules, fences: &'a [Fence], flight: &'a mut Flight) -> Self {
+        let oldest = Class::ALL.map(|class| {
+            let counter = rules.class(class).filter(|info| info.ordered).and_then(|info| rules.counter(info.counter));
+            counter.map_or(0, |counter| counter.limit - u8::from(!counter.stalls_when_full))
+        });
+        flight.prepare(function.num_insts(), oldest);
+        let insts = (0..function.num_insts()).map(Inst::new);
+        let kept = insts.filter(|&inst| function.operation(inst) == Operation::WaitForMarks);
+        let deepest = kept.map(|inst| function.marks(inst).keep.min(MOST_FOLLOWED) + 1).max().unwrap_or(0);
+        let mut count_up_to = [0; Counter::COUNT];
+        for (counter, count) in fences.iter().flat_map(|fence| fence.wait.iter()) {
+            count_up_to[counter as usize] = count_up_to[counter as usize].max(count + 1);
+        }
+        let (findings, moved) = (Vec::new(), Vec::new());
+        Self { function, rules, fences, flight, findings, curing: false, overflow: None, deepest, count_up_to, moved }
+    }
+
+    /// Starts what a caller may have left running.
+    pub fn enter(&mut self) {
+        let entry = self.function.properties().entry;
+        if entry == Entry::Callee {
+            for (counter, _) in self.rules.entry_wait().iter() {
+                // The caller has switched expert mode off, so the hardware interlocks.
+                if self.rules.counter(counter).is_some_and(|info| !info.expert_only) {
+                    for class in self.rules.classes_of(counter).iter() {
+                        self.start_any_number(class, None);
+                        self.claim(Place::ANY_REGISTER, class, Kind::Writes, None);
+                    }
+                }
+            }
+        }
+        if entry != Entry::Kernel {
+            self.start_what_survives_calls(None);
+        }
+    }
+
+    pub fn run(&mut self, block: Block) {
+        let insts = self.function.block_insts(block);
+        let fences = &self.fences[self.fences.partition_point(|fence| fence.block < block)..];
+        let mut fences = fences.iter().take_while(|fence| fence.block == block).peekable();
+        for inst in insts.iter() {
+            self.step(inst, fences.next_if(|fence| fence.before == inst));
+        }
+        if let Some(fence) = fences.next() {
+            self.judge_fence(fence, Inst::new(insts.end.index().saturating_sub(1)));
+        }
+    }
+
+    #[inline]
+    fn step(&mut self, inst: Inst, fence: Option<&Fence>) {
+        let operation = self.function.operation(inst);
+        let Some(effect) = self.rules.effect(operation) else {
+            return self.report(inst, Fault::NotAnalysed(operation));
+        };
+        if matches!(operation, Operation::Wait | Operation::Interpolation) {
+            self.wait(self.function.wait(inst));
+        }
+        self.drain(effect.drains);
+        if let Some(fence) = fence {
+            self.judge_fence(fence, inst);
+        }
+        match operation {
+            Operation::Meta | Operation::Wait => {}
+            Operation::SoftWait | Operation::LdsCopyFence => self.report(inst, Fault::LeftSoft),
+            Operation::Mark | Operation::WaitForMarks => self.move_marks(inst, operation),
+            _ => {
+                if !self.flight.flags.pending.is_empty() {
+                    self.judge(inst, operation, effect);
+                }
+                self.issue(inst, operation, effect);
+                self.follow_flags(inst, operation);
+            }
+        }
+    }
+
+    fn report(&mut self, inst: Inst, fault: Fault) {
+        self.findings.push(Finding { inst, fault });
+    }
+
+    fn wait(&mut self, wait: Wait) {
+        for (counter, count) in wait.iter() {
+            for class in (self.rules.classes_of(counter) & self.flight.flags.pending).iter() {
+                if count == 0 || self.disturber(class).is_none() {
+                    self.flight.complete(class, count);
+                }
+            }
+            let most = &mut self.flight.flags.most[counter as usize];
+            *most = count.min(*most);
+        }
+        for implication in self.rules.implications() {
+            if let Some(count) = wait.get(implication.counter)
+                && !self.flight.flags.pending.intersects(implication.unless_pending)
+            {
+                self.flight.complete(implication.settles, count);
+            }
+        }
+    }
+
+    #[inline]
+    fn drain(&mut self, classes: ClassSet) {
+        for class in (classes & self.flight.flags.pending).iter() {
+            self.flight.complete(class, 0);
+        }
+    }
+
+    fn disturber(&self, class: Class) -> Option<Class> {
+        (self.rules.class(class)?.disturbed_by & self.flight.flags.pending).iter().next()
+    }
+
+    /// Reports what `inst` must wait for. Counters are cured one by one, since a wait on one can settle a
+    /// later one as well.
+    #[inline]
+    fn judge(&mut self, inst: Inst, operation: Operation, effect: &Effect) {
+        let mut conflicts = Vec::new();
+        while let Some(conflict) = self.first_conflict(inst, operation, effect) {
+            conflicts.push(conflict);
+            if !self.curing {
+                break;
+            }
+            self.wait(Wait::on(conflict.counter, conflict.count));
+        }
+        self.flight.forget(Place::NEXT_INSTRUCTION);
+        if !conflicts.is_empty() {
+            self.report(inst, Fault::Hazard(conflicts));
+        }
+    }
+
+    /// The conflict that needs the strongest wait on the first counter that needs any.
+    #[inline]
+    fn first_conflict(&self, inst: Inst, operation: Operation, effect: &Effect) -> Option<Conflict> {
+        let (function, flight) = (self.function, &*self.flight);
+        let mut first = None;
+        let mut note = |claim: Claim, danger| self.keep_first(&mut first, claim, danger);
+        let mut has_operands = false;
+        for operand in function.operands(inst) {
+            has_operands = true;
+            for unit in operand.registers.units() {
+                for claim in flight.claims_on(Place::register(unit)) {
+                    let danger = match (operand.access, claim.kind) {
+                        _ if effect.ignores.contains(claim.class) => continue,
+                        (Access::Read, Kind::Reads) => continue,
+                        (Access::Write, Kind::WritesInOrder) if effect.write_order == Some(claim.class) => continue,
+                        (Access::Read, _) => Danger::ResultRead,
+                        (Access::Write, Kind::Reads) => Danger::SourceOverwritten,
+                        (Access::Write, _) => Danger::ResultOverwritten,
+                    };
+                    note(claim, danger(Registers::unit(unit).unwrap_or(operand.registers)));
+                }
+            }
+        }
+        let returns = matches!(operation, Operation::Return | Operation::ReturnToEpilog);
+        if has_operands || returns {
+            flight.claims_on(Place::ANY_REGISTER).for_each(|claim| note(claim, Danger::Entry));
+        }
+        for claim in flight.claims_on(Place::NEXT_INSTRUCTION) {
+            note(claim, if claim.kind == Kind::Reads { Danger::Marked } else { Danger::NotIdle });
+        }
+        for class in (effect.awaits & flight.flags.pending).iter() {
+            let (place, owner) = (Place::NEXT_INSTRUCTION, flight.youngest(class));
+            note(Claim { place, class, kind: Kind::Writes, age: 0, owner }, Danger::NotIdle);
+        }
+        if returns {
+            flight.claims_on(Place::CALLER).for_each(|claim| note(claim, Danger::Return));
+        } else if operation == Operation::ReleaseRegisters {
+            flight.claims_on(Place::SCRATCH).for_each(|claim| note(claim, Danger::ScratchReleased));
+        }
+        if operation.accesses_lds() {
+            let aliases = |claim: &Claim| claim.owner.is_some_and(|copy| function.may_alias_copy(copy, inst));
+            flight.claims_of(Kind::Copies).filter(aliases).for_each(|claim| note(claim, Danger::LdsAccessed));
+        }
+        if operation.writes_memory() {
+            let aliases = |claim: &Claim| claim.owner.is_some_and(|load| function.overwrites_scalar_load(load, inst));
+            flight.claims_of(Kind::Loads).filter(aliases).for_each(|claim| note(claim, Danger::MemoryOverwritten));
+        }
+        first
+    }
+
+    #[cold]
+    fn keep_first(&self, first: &mut Option<Conflict>, claim: Claim, danger: Danger) {
+        let Some(counter) = self.rules.class(claim.class).map(|info| info.counter) else { return };
+        let disturbed_by = self.disturber(claim.class);
+        let count = if disturbed_by.is_some() { 0 } else { claim.age };
+        if first.is_none_or(|first| (counter, count) < (first.counter, first.count)) {
+            *first =
+                Some(Conflict { in_flight: claim.owner, class: claim.class, danger, counter, count, disturbed_by });
+        }
+    }
+
+    fn judge_fence(&mut self, fence: &Fence, inst: Inst) {
+        let flags = &self.flight.flags;
+        let may_exceed = |&(counter, count): &(Counter, u8)| {
+            self.rules.classes_of(counter).intersects(flags.pending) && flags.most[counter as usize] > count
+        };
+        let mut copy = None;
+        if fence.copies {
+            self.flight
+                .claims_of(Kind::Copies)
+                .for_each(|claim| self.keep_first(&mut copy, claim, Danger::LdsAccessed));
+        }
+        let lost: Wait =
+            fence.wait.iter().filter(may_exceed).chain(copy.map(|copy| (copy.counter, copy.count))).collect();
+        if !lost.is_none() {
+            self.report(inst, Fault::FenceLost(lost));
+            if self.curing {
+                self.wait(lost);
+            }
+        }
+    }
+
+    /// Puts `inst` in flight.
+    #[inline]
+    fn issue(&mut self, inst: Inst, operation: Operation, effect: &Effect) {
+        let owner = Some(inst);
+        if effect.raises.contains(Class::BarrierScc) {
+            let flags = &mut self.flight.flags;
+            let barrier = (operation == Operation::BarrierSignalFirst).then(|| self.function.barrier(inst)).flatten();
+            flags.barrier = barrier.filter(|_| !flags.pending.contains(Class::BarrierScc) || flags.barrier == barrier);
+        }
+        for class in effect.raises.iter() {
+            let Some(info) = self.rules.class(class) else { continue };
+            let Some(counter) = self.rules.counter(info.counter) else { continue };
+            let index = info.counter as usize;
+            let was_idle = !self.rules.classes_of(info.counter).intersects(self.flight.flags.pending);
+            let most = &mut self.flight.flags.most[index];
+            // A scalar load of more than a dword counts twice, and the operation does not tell its size.
+            let added = 1 + u8::from(class == Class::Scalar);
+            *most = if was_idle { added } else { most.saturating_add(added) }.min(self.count_up_to[index]);
+            self.flight.issue(class, owner);
+            if counter.stalls_when_full {
+                self.flight.complete(class, counter.limit);
+            }
+            let result = if effect.write_order == Some(class) { Kind::WritesInOrder } else { Kind::Writes };
+            for operand in self.function.operands(inst) {
+                let (guarded, kind) = match operand.access {
+                    Access::Write => (info.results, result),
+                    Access::Read => (info.sources, Kind::Reads),
+                };
+                if guarded == Guarded::All || guarded == Guarded::Vector && operand.registers.is_vector() {
+                    operand.registers.units().for_each(|unit| self.claim(Place::register(unit), class, kind, owner));
+                }
+            }
+            if counter.drained_by_calls && operation != Operation::Invalidate {
+                self.claim(Place::CALLER, class, Kind::Writes, owner);
+            }
+            if class == Class::Store && operation.may_store_to_scratch() {
+                self.claim(Place::SCRATCH, class, Kind::Writes, owner);
+            }
+        }
+        let Some(class) = effect.raises.iter().next() else { return };
+        match operation {
+            Operation::LdsCopy => self.claim_memory(inst, class, Kind::Copies),
+            Operation::ScalarLoad => self.claim_memory(inst, class, Kind::Loads),
+            Operation::WaveSync => self.claim(Place::NEXT_INSTRUCTION, class, Kind::Writes, owner),
+            _ => self.await_marks(operation, class, owner),
+        }
+    }
+
+    #[inline]
+    fn claim(&mut self, place: Place, class: Class, kind: Kind, owner: Option<Inst>) {
+        self.flight.add(Claim { place, class, kind, age: 0, owner });
+    }
+
+    fn claim_memory(&mut self, inst: Inst, class: Class, kind: Kind) {
+        if self.overflow.is_none() && self.flight.prune(kind) >= MOST_FOLLOWED as usize {
+            self.overflow = Some(inst);
+        }
+        if self.overflow.is_none() {
+            self.claim(Place::memory_of(inst), class, kind, Some(inst));
+        }
+    }
+
+    fn await_marks(&mut self, operation: Operation, class: Class, owner: Option<Inst>) {
+        if let Some(stage) = operation.stage().filter(|_| self.deepest > 0) {
+            self.claim(Place::marked(stage, 0), class, Kind::Marked, owner);
+        }
+    }
+
+    /// Marks are cumulative, so a wait that keeps N of them demands exactly the operations that have more
+    /// than N after them. No list of marks is needed: each operation counts those that follow it.
+    fn move_marks(&mut self, inst: Inst, operation: Operation) {
+        let marks = self.function.marks(inst);
+        let is_mark = operation == Operation::Mark;
+        if !is_mark && marks.keep > MOST_FOLLOWED {
+            return self.report(inst, Fault::TooManyInFlight);
+        }
+        self.flight.prune(Kind::Marked);
+        self.moved.extend(self.flight.claims_of(Kind::Marked).filter(|claim| {
+            let (stage, depth) = claim.place.stage_and_depth();
+            marks.stages.contains(stage) && (is_mark || depth > marks.keep)
+        }));
+        self.moved.iter().for_each(|claim| self.flight.forget(claim.place));
+        for claim in self.moved.drain(..) {
+            let (stage, depth) = claim.place.stage_and_depth();
+            self.flight.add(if is_mark {
+                Claim { place: Place::marked(stage, self.deepest.min(depth + 1)), ..claim }
+            } else {
+                Claim { place: Place::NEXT_INSTRUCTION, kind: Kind::Reads, ..claim }
+            });
+        }
+    }
+
+    /// The rules that go by operation and not by class.
+    #[inline]
+    fn follow_flags(&mut self, inst: Inst, operation: Operation) {
+        match operation {
+            Operation::IndirectJump => self.report(inst, Fault::NotAnalysed(operation)),
+            Operation::Call => self.call(inst),
+            Operation::BarrierWait
+                if self.function.barrier(inst).is_some_and(|id| self.flight.flags.barrier == Some(id)) =>
+            {
+                self.drain(Class::BarrierScc.into());
+            }
+            Operation::BranchOnVccz => {
+                if let Some(write) = self.flight.flags.stale_vccz {
+                    self.report(inst, Fault::StaleVccz(write));
+                    self.flight.flags.stale_vccz.take_if(|_| self.curing);
+                }
+            }
+            // Finished code may leave that to the next kernel's start, or use only atomics.
+            Operation::ScalarStore if !self.function.properties().finished => {
+                self.flight.flags.unpublished = Some(inst)
+            }
+            Operation::ScalarWriteBack => self.flight.flags.unpublished = None,
+            Operation::End | Operation::ReturnToEpilog => {
+                if let Some(store) = self.flight.flags.unpublished {
+                    self.report(inst, Fault::UnpublishedStore(store));
+                }
+            }
+            _ => {}
+        }
+        if self.rules.model().partial_write_leaves_vccz_stale {
+            for operand in self.function.operands(inst) {
+                if operand.access == Access::Write && operand.registers.overlaps(Registers::VCC) {
+                    self.flight.flags.stale_vccz = (operand.registers != Registers::VCC).then_some(inst);
+                }
+            }
+        }
+    }
+
+    fn call(&mut self, inst: Inst) {
+        self.wait(self.rules.entry_wait());
+        self.start_what_survives_calls(Some(inst));
+        for operation in Operation::ASYNCHRONOUS {
+            let class = self.rules.effect(operation).and_then(|effect| effect.raises.iter().next());
+            if let Some(class) = class.filter(|&class| self.rules.surviving_calls().contains(class)) {
+                self.await_marks(operation, class, Some(inst));
+            }
+        }
+    }
+
+    fn start_what_survives_calls(&mut self, owner: Option<Inst>) {
+        for class in self.rules.surviving_calls().iter() {
+            self.start_any_number(class, owner);
+            if class == Class::Store {
+                self.claim(Place::SCRATCH, class, Kind::Writes, owner);
+            }
+        }
+    }
+
+    /// Puts an unknown number of members of `class` in flight. There may be none, so they age nothing.
+    fn start_any_number(&mut self, class: Class, owner: Option<Inst>) {
+        self.flight.issue_unknown(class, owner);
+        if let Some(info) = self.rules.class(class) {
+            self.flight.flags.most[info.counter as usize] = self.count_up_to[info.counter as usize];
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The hazard checker. It shares the target's tables with the inserter, and no analysis.
+//!
+//! A forward analysis finds what may be in flight at the end of each block: the claims of `flight`, each
+//! with its owner's age. At a join claims unite and ages take the minimum. The transfer function of
+//! `machine` credits only the waits that are there, so it is monotone; ages are bounded, so the fixed point
+//! is reached on any graph.
+//!
+//! Only if that met a fault does one more sweep follow. It goes on after each fault as if it had been
+//! cured, so that a missing wait is reported once and not at every later use.
+
+mod compare;
+mod findings;
+mod flight;
+mod machine;
+
+use std::collections::{BTreeSet, HashSet};
+
+use gpu_flow::{Block, EntityRef, Graph, Inst};
+use gpu_targets::Target;
+use gpu_targets::waits::{Assumptions, WaitRules};
+
+use self::compare::{Fence, compare};
+pub use self::findings::{CheckError, Conflict, Danger, Fault, Finding};
+use self::flight::{Flight, Snapshot};
+use self::machine::Machine;
+use crate::WaitFunction;
+
+/// The most marks that a wait may keep, and the most copies or scalar loads that may be in flight at once.
+const MOST_FOLLOWED: u32 = 1024;
+
+/// Every hazard in `function`, in layout order. Blocks that nothing reaches have none.
+pub fn check(target: &Target, function: &impl WaitFunction) -> Result<Vec<Finding>, CheckError> {
+    Checker::new(target).check(function)
+}
+
+/// Every hazard in `output`, and every way in which it fails to honour `input`: each hard wait must survive,
+/// each soft wait must be enforced or needless on every path, and no other instruction may change.
+pub fn check_against(
+    target: &Target,
+    input: &impl WaitFunction,
+    output: &impl WaitFunction,
+) -> Result<Vec<Finding>, CheckError> {
+    Checker::new(target).check_against(input, output)
+}
+
+/// The checker, for callers that check many functions or that make [`Assumptions`]. It keeps its buffers.
+pub struct Checker<'t> {
+    target: &'t Target,
+    assumptions: Assumptions,
+    graph: Graph,
+    flight: Flight,
+}
+
+impl<'t> Checker<'t> {
+    /// A checker that assumes nothing beyond the manuals.
+    pub fn new(target: &'t Target) -> Self {
+        Self { target, assumptions: Assumptions::default(), graph: Graph::default(), flight: Flight::default() }
+    }
+
+    /// The same, taking `assumptions` for granted.
+    #[must_use]
+    pub fn assuming(self, assumptions: Assumptions) -> Self {
+        Self { assumptions, ..self }
+    }
+
+    /// See [`check`].
+    pub fn check(&mut self, function: &impl WaitFunction) -> Result<Vec<Finding>, CheckError> {
+        self.graph.compute(function)?;
+        self.analyse(function, &[], Vec::new())
+    }
+
+    /// See [`check_against`].
+    pub fn check_against(
+        &mut self,
+        input: &impl WaitFunction,
+        output: &impl WaitFunction,
+    ) -> Result<Vec<Finding>, CheckError> {
+        self.graph.compute(input)?;
+        self.graph.compute(output)?;
+        let mut findings = Vec::new();
+        let fences = compare(input, output, &mut findings)?;
+        self.analyse(output, &fences, findings)
+    }
+
+    fn analyse(
+        &mut self,
+        function: &impl WaitFunction,
+        fences: &[Fence],
+        mut findings: Vec<Finding>,
+    ) -> Result<Vec<Finding>, CheckError> {
+        let model = self.target.dependencies.counters().ok_or(CheckError::NoCounters(self.target.name))?;
+        let rules = WaitRules::new(model, function.properties().mode(self.assumptions));
+        let mut machine = Machine::new(function, &rules, fences, &mut self.flight);
+        machine.enter();
+        let entry = machine.flight.snapshot();
+        let mut analysis = Analysis { graph: &self.graph, machine, entry, exits: vec![None; function.num_blocks()] };
+        if analysis.reach_fixed_point() {
+            findings.extend(analysis.explain());
+        }
+        findings.extend(analysis.machine.overflow.map(|inst| Finding { inst, fault: Fault::TooManyInFlight }));
+        findings.sort_by_key(|finding| finding.inst);
+        Ok(findings)
+    }
+}
+
+struct Analysis<'a, F> {
+    graph: &'a Graph,
+    machine: Machine<'a, F>,
+    entry: Snapshot,
+    exits: Vec<Option<Snapshot>>,
+}
+
+impl<F: WaitFunction> Analysis<'_, F> {
+    /// Sweeps over the blocks whose input changed, until none does. Returns whether any block has a fault.
+    fn reach_fixed_point(&mut self) -> bool {
+        let order = self.graph.reverse_postorder();
+        let mut faulty = false;
+        let mut stale: BTreeSet<usize> = (0..order.len()).collect();
+        let mut position = 0;
+        while let Some(&rank) = stale.range(position..).next().or(stale.first()) {
+            stale.remove(&rank);
+            position = rank + 1;
+            let block = order[rank];
+            self.run(block, |_| true);
+            // The state only grows, so a fault that shows on the way is still there at the fixed point.
+            faulty |= !self.machine.findings.is_empty();
+            self.machine.findings.clear();
+            let exit = &mut self.exits[block.index()];
+            if !exit.as_ref().is_some_and(|exit| self.machine.flight.matches(exit)) {
+                *exit = Some(self.machine.flight.snapshot());
+                stale.extend(self.graph.successors(block).iter().filter_map(|&next| self.graph.rank(next)));
+            }
+        }
+        faulty
+    }
+
+    /// The faults. What comes round a loop has not been cured, so owners that are already blamed are left out.
+    fn explain(&mut self) -> Vec<Finding> {
+        self.machine.curing = true;
+        let (mut findings, mut blamed) = (Vec::new(), HashSet::new());
+        for &block in self.graph.reverse_postorder() {
+            self.run(block, |owner| !blamed.contains(&owner));
+            self.exits[block.index()] = Some(self.machine.flight.snapshot());
+            for finding in &self.machine.findings {
+                if let Fault::Hazard(conflicts) = &finding.fault {
+                    blamed.extend(conflicts.iter().map(|conflict| conflict.in_flight));
+                }
+            }
+            findings.append(&mut self.machine.findings);
+        }
+        findings
+    }
+
+    fn run(&mut self, block: Block, comes_round: impl Fn(Option<Inst>) -> bool) {
+        self.machine.flight.clear();
+        if block == Block::ENTRY {
+            self.machine.flight.join(&self.entry, |_| true);
+        }
+        for &from in self.graph.predecessors(block) {
+            if let Some(exit) = &self.exits[from.index()] {
+                let forward = self.graph.rank(from) < self.graph.rank(block);
+                self.machine.flight.join(exit, |owner| forward || comes_round(owner));
+            }
+        }
+        self.machine.run(block);
+    }
+}
