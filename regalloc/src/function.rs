@@ -342,4 +342,11 @@ pub trait Function: ControlFlow {
 
     /// Appends wishes about register numbers, such as those that let two instructions issue together.
     fn preferences(&self, _wishes: &mut Vec<Preference>) {}
+
+    /// For the checker: the first [constant](Role::Constant) instruction that writes the very same as
+    /// the constant `inst`. It matters where an allocation was read back from text, which does not say
+    /// which of them was repeated.
+    fn first_equal_constant(&self, inst: Inst) -> Inst {
+        inst
+    }
 }

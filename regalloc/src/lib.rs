@@ -3,6 +3,7 @@
 pub mod files;
 pub mod function;
 pub mod output;
+pub mod text;
 
 pub use files::{Files, Reg, RegSet};
 pub use function::Function;

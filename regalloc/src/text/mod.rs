@@ -1,0 +1,57 @@
+//! A small IR with a text form, for bug reports and tests.
+//!
+//! [`Program::capture`] copies any [`Function`](crate::Function) with its [`Files`](crate::Files).
+//! Printed, that is one file which shows a fault without the compiler that met it.
+//!
+//! ```
+//! use gpu_regalloc::text::Program;
+//!
+//! let text = "\
+//! target gfx1201
+//! budget v=4
+//! value %0 class=v size=2
+//! value %1 class=v
+//! block0
+//!   op write:%0
+//!   copy write:%1 read:%0[1..2]
+//!   op read:%1 read:s4..6
+//! ";
+//! let program: Program = text.parse()?;
+//! assert_eq!(program.to_string(), text);
+//! # Ok::<(), gpu_regalloc::text::ParseError>(())
+//! ```
+//!
+//! # The text form
+//!
+//! A line is a list of words, and `#` starts a comment. `v4` is a register and `v4..6` a run of two.
+//!
+//! | Line | Meaning |
+//! |---|---|
+//! | `target gfx1201 wave=64` | Comes first. |
+//! | `budget s=20 v=8` | Registers for each file; the whole file where none is given. |
+//! | `reserved s32`, `callee-saved v40..48`, `max-waves 4`, `callable`, `scratch-bytes 64` | The rest of [`Files`](crate::Files). |
+//! | `value %0 class=v size=2 align=2` | A class is a file, a group (`v*`) or a range (`v0..128`). Also `piece=BYTES`, `hint=REG`, `nospill`, `stationary`, `pin=REG`. |
+//! | `block0 to=1,2 parks=2 lanes=2` | Starts a block: its successors, where it parks lanes, where a lane may go. |
+//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `clobbers=RUNS`, `equals=INST`; then operands. |
+//! | `prefer 3 bank %0[0..1] %1[0..1]` | A [`Preference`](crate::function::Preference) of instruction 3: `bank` or `parity`. |
+//!
+//! An operand is `read`, `write`, `begin`, `modify` or `mention`, a colon, and a value or a run. Marks
+//! may follow: `/early`, `/exact`, `/form`, `/class=CLASS` and `/cross`.
+//!
+//! An allocated program also has:
+//!
+//! | Text | Meaning |
+//! |---|---|
+//! | `read:%0@v4`, `read:%3@r7.16` | An operand's place, before its marks; for a piece, with the byte. |
+//! | `form=a` on an instruction, `- copy ...` | The form chosen; a removed instruction. |
+//! | `live=v0..2,s4` on a block | Its live-in registers. |
+//! | `hosts v7`, `whole-wave v6`, `scratch-slots 2` | The rest of [`Allocation`](crate::Allocation). |
+//! | `+ move v2 v0..2`, `+ swap v0 v1`, `+ store 0 v0`, `+ load s4 v7.3`, `+ recompute v0 12`, `+ undefined v0` | Edits, destination first. A slot is an offset, or a host and a position. |
+
+mod parse;
+mod print;
+mod program;
+mod words;
+
+pub use parse::ParseError;
+pub use program::{BasicBlock, Instruction, Program};
