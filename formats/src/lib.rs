@@ -1,1 +1,3 @@
 //! LLVM MIR, AMD assembly and G4 IR for the gpu-passes family.
+
+pub mod mir;

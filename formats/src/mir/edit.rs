@@ -1,0 +1,202 @@
+//! Edits to a function. None of them touches text.
+//!
+//! A change to an instruction takes effect at once. Insertions and removals wait for
+//! [`Function::commit`], so every [`Inst`] keeps its meaning while a pass's edits are applied.
+
+use std::borrow::Cow;
+
+use gpu_flow::{Block, EntityRef, Inst, InstRange};
+
+use super::function::NewSlot;
+use super::instruction::{CommentId, State};
+use super::{
+    Bank, Function, Header, Instruction, LiveIn, MemoryOperand, Opcode, Operand, PhysReg, SpillKind, StackSlot,
+};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Insertion {
+    block: Block,
+    before: Inst,
+    instruction: Instruction,
+}
+
+impl<'a> Function<'a> {
+    /// Its YAML fields, for editing.
+    pub fn header_mut(&mut self) -> &mut Header<'a> {
+        &mut self.header
+    }
+
+    /// The opcode of that name, which is added if the function has not met it.
+    pub fn intern_opcode(&mut self, name: impl Into<Cow<'a, str>>) -> Opcode {
+        Opcode::from_u32(self.opcodes.intern(name))
+    }
+
+    /// The physical register spelled `name`, with the `$`, which may be one of [`Bank::Other`].
+    pub fn intern_register(&mut self, name: &'a str) -> PhysReg {
+        PhysReg::parse(name).unwrap_or_else(|| PhysReg::new(Bank::Other, self.other_registers.intern(name) as u16, 1))
+    }
+
+    #[inline]
+    fn edited(&mut self, inst: Inst) -> &mut Instruction {
+        let instruction = &mut self.instructions[inst.index()];
+        instruction.state |= State::EDITED;
+        instruction
+    }
+
+    /// The instruction's operands, to change in place. The instruction will be written afresh.
+    #[inline]
+    pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        let range = self.edited(inst).operand_range();
+        &mut self.operands[range]
+    }
+
+    /// Changes the instruction's opcode.
+    #[inline]
+    pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
+        self.edited(inst).opcode = opcode;
+    }
+
+    /// Replaces all of the instruction's operands.
+    pub fn set_operands(&mut self, inst: Inst, operands: impl IntoIterator<Item = Operand>) {
+        let first = self.operands.len();
+        self.operands.extend(operands);
+        let count = self.operands.len() - first;
+        let instruction = self.edited(inst);
+        (instruction.first_operand, instruction.num_operands) = (first as u32, count as u16);
+    }
+
+    /// Appends an operand to the instruction.
+    pub fn push_operand(&mut self, inst: Inst, operand: Operand) {
+        let range = self.edited(inst).operand_range();
+        if range.end != self.operands.len() {
+            self.instructions[inst.index()].first_operand = self.operands.len() as u32;
+            self.operands.extend_from_within(range);
+        }
+        self.operands.push(operand);
+        self.instructions[inst.index()].num_operands += 1;
+    }
+
+    /// Writes `comment`, which must be one line, after the instruction.
+    pub fn set_comment(&mut self, inst: Inst, comment: String) {
+        self.instructions[inst.index()] = self.with_comment(*self.instruction(inst), comment);
+    }
+
+    /// Makes an instruction for [`Function::insert`]. Results come first in `operands`.
+    #[inline]
+    pub fn create(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Instruction {
+        let first = self.operands.len();
+        self.operands.extend(operands);
+        Instruction {
+            opcode,
+            first_operand: first as u32,
+            num_operands: (self.operands.len() - first) as u16,
+            first_memory: 0,
+            num_memory: 0,
+            source: None.into(),
+            comment: None.into(),
+            state: State::NEW,
+        }
+    }
+
+    /// Makes a copy of `inst` as it is now, for [`Function::insert`], with its modifiers, annotations and
+    /// memory operands. The copy's operands are returned for changing.
+    pub fn duplicate(&mut self, inst: Inst) -> (Instruction, &mut [Operand]) {
+        let original = *self.instruction(inst);
+        let first = self.operands.len();
+        self.operands.extend_from_within(original.operand_range());
+        (Instruction { first_operand: first as u32, state: State::NEW, ..original }, &mut self.operands[first..])
+    }
+
+    /// `instruction` with `memory` as its one memory operand.
+    #[inline]
+    pub fn with_memory(&mut self, instruction: Instruction, memory: MemoryOperand) -> Instruction {
+        self.memory.push(memory);
+        Instruction { first_memory: self.memory.len() as u32 - 1, num_memory: 1, ..instruction }
+    }
+
+    /// `instruction` with `comment`, which must be one line, after it.
+    pub fn with_comment(&mut self, instruction: Instruction, comment: String) -> Instruction {
+        self.comments.push(comment);
+        let comment = CommentId::new(self.comments.len() - 1).into();
+        Instruction { comment, state: instruction.state | State::EDITED, ..instruction }
+    }
+
+    /// Queues `instruction` to go into `block` before `before`, which is one of the block's instructions or
+    /// its end. Instructions queued for one place keep their order. One that goes before a member of a
+    /// bundle joins the bundle.
+    ///
+    /// # Panics
+    /// If `before` is not in `block` or at its end.
+    #[inline]
+    pub fn insert(&mut self, block: Block, before: Inst, mut instruction: Instruction) {
+        let insts = self.blocks[block.index()].insts;
+        assert!(insts.start <= before && before <= insts.end, "{before} is not in {block}");
+        instruction.state = State::NEW;
+        instruction.state.set(State::IN_BUNDLE, before < insts.end && self.instruction(before).in_bundle());
+        self.insertions.push(Insertion { block, before, instruction });
+    }
+
+    /// Queues `inst` for removal.
+    ///
+    /// # Panics
+    /// If `inst` opens a bundle.
+    #[inline]
+    pub fn remove(&mut self, inst: Inst) {
+        assert!(!self.instruction(inst).opens_bundle(), "{inst} opens a bundle");
+        self.removals.push(inst);
+    }
+
+    /// Carries out the queued insertions and removals, and numbers the instructions afresh.
+    pub fn commit(&mut self) {
+        if self.insertions.is_empty() && self.removals.is_empty() {
+            return;
+        }
+        self.insertions.sort_by_key(|insertion| (insertion.block, insertion.before));
+        self.removals.sort_unstable();
+        self.removals.dedup();
+        let old = std::mem::take(&mut self.instructions);
+        let mut new = Vec::with_capacity(old.len() + self.insertions.len());
+        let mut insertions = self.insertions.drain(..).peekable();
+        let mut removals = self.removals.drain(..).peekable();
+        let mut copied = 0;
+        let mut copy_up_to = |end: Inst, new: &mut Vec<Instruction>| {
+            while let Some(removed) = removals.next_if(|&removed| removed < end) {
+                new.extend_from_slice(&old[copied..removed.index()]);
+                copied = removed.index() + 1;
+            }
+            new.extend_from_slice(&old[copied..end.index()]);
+            copied = end.index();
+        };
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            let start = new.len();
+            while let Some(insertion) = insertions.next_if(|insertion| insertion.block.index() == index) {
+                copy_up_to(insertion.before, &mut new);
+                new.push(insertion.instruction);
+            }
+            copy_up_to(block.insts.end, &mut new);
+            block.insts = InstRange::new(start, new.len());
+        }
+        self.instructions = new;
+    }
+
+    /// Replaces the block's `liveins:`.
+    pub fn set_live_ins(&mut self, block: Block, live_ins: impl IntoIterator<Item = impl Into<LiveIn>>) {
+        let first = self.live_ins.len();
+        self.live_ins.extend(live_ins.into_iter().map(Into::into));
+        let block = &mut self.blocks[block.index()];
+        block.live_ins = first..self.live_ins.len();
+        block.live_ins_changed = true;
+    }
+
+    /// Adds a spill slot to `stack:`, after the objects that are there.
+    pub fn add_spill_slot(&mut self, bytes: u32, alignment: u32, kind: SpillKind) -> StackSlot {
+        self.new_slots.push(NewSlot { bytes, alignment, kind });
+        StackSlot::from_u32(self.first_new_slot + self.new_slots.len() as u32 - 1)
+    }
+
+    /// Has the text say that no virtual register is left: `registers:` is written empty, and so is each
+    /// `virtual-reg` of the function's `liveins:`.
+    pub fn clear_virtual_registers(&mut self) {
+        self.virtual_registers_cleared = true;
+    }
+}

@@ -1,0 +1,174 @@
+//! The LLVM IR module that opens a MIR file. It can be most of the file, so it is searched on demand and
+//! never parsed.
+
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+use memchr::memmem;
+
+use super::MetadataId;
+use super::text::{item_length, leading_number, line_start, next_line};
+
+/// The embedded IR. It is empty when the file has none.
+#[derive(Debug, Default)]
+pub struct Ir<'a> {
+    text: &'a str,
+    definitions: OnceLock<HashMap<&'a str, usize>>,
+    attribute_groups: OnceLock<HashMap<u32, &'a str>>,
+    tuples: OnceLock<HashMap<MetadataId, &'a str>>,
+    triple: OnceLock<Option<&'a str>>,
+}
+
+impl<'a> Ir<'a> {
+    /// A view of LLVM IR text, embedded in MIR or not.
+    pub fn new(text: &'a str) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    /// All of its text.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// The target triple.
+    pub fn triple(&self) -> Option<&'a str> {
+        *self.triple.get_or_init(|| self.lines_starting("target triple").next()?.1.split('"').nth(1))
+    }
+
+    /// The processor that a triple such as `amdgpu9.50-amd-amdhsa` names.
+    pub fn triple_processor(&self) -> Option<String> {
+        let version = self.triple()?.strip_prefix("amdgpu")?.split('-').next()?;
+        version.split_once('.').map(|(major, minor)| format!("gfx{major}{minor}"))
+    }
+
+    /// The function defined under `name`.
+    pub fn function(&self, name: &str) -> Option<IrFunction<'a>> {
+        self.definitions().get(name).map(|&start| self.function_at(start))
+    }
+
+    /// Every defined function, in the order of the text.
+    pub fn functions(&self) -> impl Iterator<Item = IrFunction<'a>> {
+        self.lines_starting("define ").map(|(start, _)| self.function_at(start))
+    }
+
+    /// The members of the metadata tuple `id`, as text.
+    pub fn tuple(&self, id: MetadataId) -> Option<impl Iterator<Item = &'a str> + use<'a>> {
+        let tuples = self.tuples.get_or_init(|| {
+            let mut next = 0;
+            let lines = memmem::find_iter(self.text.as_bytes(), "!{").filter_map(|at| {
+                let start = (at >= next).then(|| line_start(self.text, at))?;
+                next = next_line(self.text, at);
+                Some(&self.text[start..next])
+            });
+            lines.filter_map(tuple_definition).collect()
+        });
+        tuples.get(&id).map(|members| tuple_members(members))
+    }
+
+    fn definitions(&self) -> &HashMap<&'a str, usize> {
+        let named = |(start, line)| (defined_name(line), start);
+        self.definitions.get_or_init(|| self.lines_starting("define ").map(named).collect())
+    }
+
+    fn function_at(&self, start: usize) -> IrFunction<'a> {
+        let signature = &self.text[start..next_line(self.text, start)];
+        let groups = self.attribute_groups.get_or_init(|| {
+            self.lines_starting("attributes #").filter_map(|(_, line)| leading_number(&line[12..])).collect()
+        });
+        let group = signature.split(" #").skip(1).find_map(|after| groups.get(&leading_number(after)?.0));
+        IrFunction { signature, group: group.copied().unwrap_or_default(), onwards: &self.text[start..] }
+    }
+
+    /// The lines that start with `word`, indentation aside, and where the word is.
+    fn lines_starting(&self, word: &'static str) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
+        let text = self.text;
+        memmem::find_iter(text.as_bytes(), word)
+            .filter(move |&at| matches!(text[..at].bytes().rfind(|b| !matches!(b, b' ' | b'\t')), None | Some(b'\n')))
+            .map(move |at| (at, &text[at..next_line(text, at)]))
+    }
+}
+
+/// A function definition in the IR.
+#[derive(Clone, Copy, Debug)]
+pub struct IrFunction<'a> {
+    signature: &'a str,
+    group: &'a str,
+    onwards: &'a str,
+}
+
+impl<'a> IrFunction<'a> {
+    /// Its name, without `@` and quotes.
+    pub fn name(&self) -> &'a str {
+        defined_name(self.signature)
+    }
+
+    /// The `define` line.
+    pub fn signature(&self) -> &'a str {
+        self.signature
+    }
+
+    /// The lines after the `define` line, up to the closing brace.
+    pub fn body(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let is_closed = self.signature.trim_ascii_end().ends_with('}');
+        self.onwards.lines().skip(1).take_while(move |line| !is_closed && line.trim_ascii() != "}")
+    }
+
+    /// The calling convention, if it is one of AMD's or `spir_kernel`.
+    pub fn calling_convention(&self) -> Option<&'a str> {
+        let before_name = self.signature.split('@').next()?;
+        before_name.split_ascii_whitespace().find(|word| word.starts_with("amdgpu_") || *word == "spir_kernel")
+    }
+
+    /// The value of the string attribute `"key"="value"`; empty for a bare `"key"`.
+    pub fn attribute(&self, key: &str) -> Option<&'a str> {
+        [self.group, self.signature].into_iter().find_map(|text| {
+            let quoted = |&at: &usize| text[..at].ends_with(" \"") && text[at + key.len()..].starts_with('"');
+            let after = &text[memmem::find_iter(text.as_bytes(), key).find(quoted)? + key.len() + 1..];
+            Some(after.strip_prefix("=\"").and_then(|value| value.split('"').next()).unwrap_or_default())
+        })
+    }
+
+    /// Whether it has an attribute that is a bare word, such as `optnone`.
+    pub fn has_keyword(&self, keyword: &str) -> bool {
+        let after_arguments = self.signature.rsplit(')').next().unwrap_or_default();
+        self.group.split_ascii_whitespace().chain(after_arguments.split_ascii_whitespace()).any(|word| word == keyword)
+    }
+
+    /// Whether `"target-features"` turns `name` on or off. `None` if it does neither.
+    pub fn feature(&self, name: &str) -> Option<bool> {
+        let setting = self.attribute("target-features")?.rsplit(',').find(|setting| setting.get(1..) == Some(name))?;
+        Some(setting.starts_with('+'))
+    }
+
+    /// The wavefront size that its features ask for.
+    pub fn wave_size(&self) -> Option<u32> {
+        let sizes = [("wavefrontsize64", 64), ("wavefrontsize32", 32)];
+        sizes.into_iter().find(|(feature, _)| self.feature(feature) == Some(true)).map(|(_, lanes)| lanes)
+    }
+}
+
+fn defined_name(signature: &str) -> &str {
+    let name = signature.split_once('@').map_or("", |(_, name)| name);
+    match name.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => name.split(['(', ' ']).next(),
+    }
+    .unwrap_or_default()
+}
+
+/// Splits `!7 = distinct !{a, b}` into its id and what follows the opening brace.
+pub(super) fn tuple_definition(line: &str) -> Option<(MetadataId, &str)> {
+    let (id, value) = line.split_once('=')?;
+    let value = value.trim_ascii_start();
+    let members = value.strip_prefix("distinct").unwrap_or(value).trim_ascii_start().strip_prefix("!{")?;
+    Some((MetadataId::parse(id)?, members))
+}
+
+pub(super) fn tuple_members(members: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(members);
+    std::iter::from_fn(move || {
+        let (member, after) = rest?.split_at(item_length(rest?));
+        rest = after.strip_prefix(',');
+        Some(member.trim_ascii()).filter(|member| !member.is_empty())
+    })
+}

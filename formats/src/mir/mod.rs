@@ -1,0 +1,46 @@
+//! LLVM's machine IR (MIR) for AMD GPUs: read it, edit it, write it.
+//!
+//! A [`Module`] borrows its text. Reading turns instructions into opcodes and operands; editing changes
+//! those and touches no text; writing ([`Display`](std::fmt::Display)) renders what changed and copies
+//! the rest byte for byte.
+//!
+//! ```
+//! use gpu_flow::{Block, Inst};
+//! use gpu_formats::mir::{Module, Operand};
+//!
+//! let text = "---\nname: f\nbody: |\n  bb.0:\n    S_ENDPGM 0 ; done\n...\n";
+//! let mut module = Module::parse(text)?;
+//! let function = &mut module.functions_mut()[0];
+//! let opcode = function.intern_opcode("S_NOP");
+//! let nop = function.create(opcode, [Operand::immediate(3)]);
+//! function.insert(Block::ENTRY, Inst::from_u32(0), nop);
+//! function.commit();
+//! assert_eq!(module.to_string(), "---\nname: f\nbody: |\n  bb.0:\n    S_NOP 3\n    S_ENDPGM 0 ; done\n...\n");
+//! # Ok::<(), gpu_formats::mir::ParseError>(())
+//! ```
+
+mod body_reader;
+mod edit;
+mod function;
+mod header;
+mod header_reader;
+mod instruction;
+mod instruction_reader;
+mod ir;
+mod memory;
+mod module;
+mod names;
+mod operand;
+mod register;
+mod text;
+mod writer;
+
+pub use function::{AliasScope, Function, LiveIn, SpillKind, VirtualRegister};
+pub use header::{Header, Node};
+pub use instruction::{Instruction, Opcode};
+pub use ir::{Ir, IrFunction};
+pub use memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
+pub use module::Module;
+pub use operand::{Operand, OperandFlags, OperandKind, StackSlot};
+pub use register::{Bank, Class, Half, PhysReg, Register, SubReg, VirtReg};
+pub use text::{ParseError, Span};
