@@ -1,0 +1,339 @@
+//! Reads MIGraphX's three generations of JSON in one pass.
+//!
+//! Each is an array of pairs. A pair that starts with a key is a flat entry, which may carry its board
+//! beside `name` and `problem`; any other is a device and its entries. A record of the wrong shape is
+//! skipped. Broken syntax ends the reading, and what came before it is kept.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::EXTENSION;
+use super::snapshot::{Bucket, Snapshot};
+use crate::value::scanner::{Fault, Scanner, Zero};
+use crate::{Device, Digest, Error, FORMAT_VERSION, Key, Notes, Provenance, Report, ReportKind, Result};
+
+/// The entries of `input`, and what was skipped.
+pub(super) fn read(location: &str, input: &[u8]) -> Result<(Snapshot, Vec<Report>)> {
+    let refuse = |message: &str| Err(Error::Backend { location: location.into(), message: message.into() });
+    if input.starts_with(b"SQLite format 3\0") {
+        return refuse("this is an SQLite database, so its name must end in .db or .sqlite");
+    }
+    if input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff") {
+        return refuse("this is UTF-16 text; save it as UTF-8");
+    }
+    let mut reader = Reader {
+        location,
+        input,
+        scanner: Scanner::new(input),
+        snapshot: Snapshot::default(),
+        reports: Vec::new(),
+        seen: BTreeSet::new(),
+        counted: (0, 1),
+        newer: None,
+    };
+    reader.snapshot.text.reserve(input.len());
+    if let Err(fault) = reader.root() {
+        let place = reader.place(fault.at);
+        let detail = format_args!("damaged: {}; nothing after this point was read", fault.what);
+        reader.reports.push(Report::new(ReportKind::DamagedFile, place, detail));
+    }
+    reader.snapshot.text.shrink_to_fit();
+    match reader.newer {
+        Some(found) => Err(Error::NewerFormat { location: location.into(), found }),
+        None => Ok((reader.snapshot, reader.reports)),
+    }
+}
+
+struct Reader<'a> {
+    location: &'a str,
+    input: &'a [u8],
+    scanner: Scanner<'a>,
+    snapshot: Snapshot,
+    reports: Vec<Report>,
+    /// Devices that have had a pair of their own.
+    seen: BTreeSet<Device>,
+    /// An offset and its line, so that many reports cost one pass.
+    counted: (usize, usize),
+    newer: Option<String>,
+}
+
+/// An entry at the end of the snapshot's text, not yet filed.
+struct Pending {
+    /// Where it starts in the input.
+    at: usize,
+    start: usize,
+    middle: usize,
+    /// The members that were taken out of its key.
+    extras: Option<Box<Extras>>,
+}
+
+#[derive(Deserialize)]
+struct Extras {
+    gpu_arch: Option<String>,
+    cu_count: Option<u64>,
+    wavefront_size: Option<u64>,
+    #[serde(flatten)]
+    provenance: Provenance,
+}
+
+impl Extras {
+    fn device(&self) -> Option<Device> {
+        let arch = self.gpu_arch.as_deref().filter(|arch| !arch.is_empty())?;
+        Some(Device::new(arch, self.cu_count?, self.wavefront_size?).any_features())
+    }
+}
+
+impl Reader<'_> {
+    fn root(&mut self) -> Result<(), Fault> {
+        if !self.scanner.eat(b'[') {
+            let what = if self.scanner.peek().is_some() { "a cache is a JSON array" } else { "the file is empty" };
+            return Err(Fault { at: self.scanner.position(), what });
+        }
+        let mut first = true;
+        while self.newer.is_none() && self.scanner.more(b']', std::mem::take(&mut first))? {
+            if self.starts_with_device() {
+                self.device_pair()?;
+            } else if let Some(entry) = self.entry()? {
+                let device = entry.extras.as_ref().and_then(|extras| extras.device()).unwrap_or_else(Device::any);
+                let mut bucket = self.snapshot.buckets.remove(&device).unwrap_or_default();
+                self.file(&device, &mut bucket, entry);
+                self.snapshot.buckets.insert(device, bucket);
+            }
+        }
+        self.scanner.end()
+    }
+
+    /// Whether the next pair starts with an object that has neither `name` nor `problem`.
+    fn starts_with_device(&mut self) -> bool {
+        let mut ahead = Scanner::new(&self.input[self.scanner.position()..]);
+        let mut text = Vec::new();
+        let mut look = || {
+            if !(ahead.eat(b'[') && ahead.eat(b'{')) {
+                return Ok(false);
+            }
+            while ahead.more(b'}', text.is_empty())? {
+                text.clear();
+                ahead.name(&mut text)?;
+                match &text[..] {
+                    b"\"name\"" | b"\"problem\"" => return Ok(false),
+                    name if name == EXTENSION.as_bytes() => break,
+                    _ => ahead.value(&mut text, Zero::Signed)?,
+                }
+            }
+            Ok::<_, Fault>(true)
+        };
+        look().unwrap_or(true)
+    }
+
+    fn device_pair(&mut self) -> Result<(), Fault> {
+        let at = self.scanner.position();
+        self.scanner.eat(b'[');
+        let device = self.device()?;
+        if self.newer.is_some() {
+            return Ok(());
+        }
+        if !self.scanner.more(b']', false)? {
+            self.damaged(at, "a device has no array of entries");
+            return Ok(());
+        }
+        match device {
+            Ok(device) if self.seen.contains(&device) => {
+                let detail = format_args!("skipped the entries of {device}, which came before");
+                let place = self.place(at);
+                self.reports.push(Report::new(ReportKind::Repeated, place, detail));
+                self.skip_rest(true)?;
+            }
+            Ok(device) if self.scanner.eat(b'[') => {
+                let mut bucket = self.snapshot.buckets.remove(&device).unwrap_or_default();
+                let read = self.entries(&device, &mut bucket);
+                self.snapshot.buckets.insert(device.clone(), bucket);
+                self.seen.insert(device);
+                read?;
+                if self.skip_rest(false)? {
+                    self.damaged(at, "something follows a device's entries");
+                }
+            }
+            device => {
+                self.skip_rest(true)?;
+                self.damaged(at, device.err().unwrap_or_else(|| "a device has no array of entries".into()));
+            }
+        }
+        Ok(())
+    }
+
+    fn entries(&mut self, device: &Device, bucket: &mut Bucket) -> Result<(), Fault> {
+        let mut first = true;
+        while self.scanner.more(b']', std::mem::take(&mut first))? {
+            if let Some(entry) = self.entry()? {
+                self.file(device, bucket, entry);
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `member` with each quoted name of the object that comes next, to read its value. Any other
+    /// value is passed over and reported.
+    fn members(&mut self, mut member: impl FnMut(&mut Self, &[u8]) -> Result<(), Fault>) -> Result<(), Fault> {
+        let at = self.scanner.position();
+        if !self.scanner.eat(b'{') {
+            self.skip_value()?;
+            self.damaged(at, "expected an object");
+            return Ok(());
+        }
+        let mut name = Vec::new();
+        while self.newer.is_none() && self.scanner.more(b'}', name.is_empty())? {
+            name.clear();
+            self.scanner.name(&mut name)?;
+            member(self, &name)?;
+        }
+        Ok(())
+    }
+
+    fn device(&mut self) -> Result<Result<Device, String>, Fault> {
+        let mut text = b"{".to_vec();
+        let mut flaw = None;
+        self.members(|reader, name| {
+            if name == EXTENSION.as_bytes() {
+                return reader.members(Self::extension_member);
+            }
+            if text.len() > 1 {
+                text.push(b',');
+            }
+            text.extend_from_slice(name);
+            text.push(b':');
+            reader.scanner.value(&mut text, Zero::Signed)?;
+            flaw = flaw.or(reader.scanner.flaw.take());
+            Ok(())
+        })?;
+        text.push(b'}');
+        Ok(flaw.map_or_else(|| Device::parse(&text).map_err(|error| error.to_string()), |flaw| Err(flaw.what.into())))
+    }
+
+    fn extension_member(&mut self, name: &[u8]) -> Result<(), Fault> {
+        match name {
+            b"\"format\"" => {
+                let mut version = Vec::new();
+                self.scanner.value(&mut version, Zero::Signed)?;
+                let version = String::from_utf8_lossy(&version);
+                if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) {
+                    self.newer = Some(version.into_owned());
+                }
+                Ok(())
+            }
+            b"\"notes\"" => self.members(|reader, name| {
+                let (at, start) = (reader.scanner.position(), reader.snapshot.text.len());
+                reader.scanner.value(&mut reader.snapshot.text, Zero::Signed)?;
+                let id = str::from_utf8(&name[1..name.len() - 1]).ok().and_then(Digest::from_hex);
+                match (id, reader.scanner.flaw.take()) {
+                    (Some(id), None) => drop(reader.snapshot.notes.insert(id, start..reader.snapshot.text.len())),
+                    _ => reader.damaged(at, "unreadable notes"),
+                }
+                Ok(())
+            }),
+            _ => self.skip_value(),
+        }
+    }
+
+    /// Reads `[key, solution]`. It is `None`, and reported, if it is anything else or the solution is null.
+    fn entry(&mut self) -> Result<Option<Pending>, Fault> {
+        let (at, start) = (self.scanner.position(), self.snapshot.text.len());
+        match self.pair(at, start)? {
+            Ok(entry) if &self.snapshot.text[entry.middle..] != b"null" => return Ok(Some(entry)),
+            Ok(_) => {
+                let place = self.place(at);
+                self.reports.push(Report::null(place));
+            }
+            Err(reason) => self.damaged(at, reason),
+        }
+        self.snapshot.text.truncate(start);
+        Ok(None)
+    }
+
+    fn pair(&mut self, at: usize, start: usize) -> Result<Result<Pending, String>, Fault> {
+        let not_a_pair = || Ok(Err("an entry is a pair of a key and a solution".into()));
+        self.scanner.flaw = None;
+        if !self.scanner.eat(b'[') {
+            self.skip_value()?;
+            return not_a_pair();
+        }
+        if !self.scanner.more(b']', true)? {
+            return not_a_pair();
+        }
+        let text = &mut self.snapshot.text;
+        self.scanner.value(text, Zero::Unsigned)?;
+        let is_plain = text[start] == b'{' && self.scanner.closed_a_key;
+        let extras = if is_plain { Ok(None) } else { take_extras(text, start).map(Some) };
+        let middle = text.len();
+        if !self.scanner.more(b']', false)? {
+            return not_a_pair();
+        }
+        self.scanner.value(text, Zero::Signed)?;
+        let flaw = self.scanner.flaw.take();
+        if self.skip_rest(false)? {
+            return not_a_pair();
+        }
+        Ok(match flaw {
+            Some(flaw) => Err(flaw.what.into()),
+            None => extras.map(|extras| Pending { at, start, middle, extras }),
+        })
+    }
+
+    fn file(&mut self, device: &Device, bucket: &mut Bucket, entry: Pending) {
+        if let Some(agrees) = self.snapshot.add(bucket, entry.start, entry.middle) {
+            self.snapshot.text.truncate(entry.start);
+            if !agrees {
+                let place = self.place(entry.at);
+                self.reports.push(Report::repeated(place));
+            }
+        } else if let Some(extras) = entry.extras {
+            let mut notes = Notes::default();
+            notes.provenance = extras.provenance;
+            let Some(notes) = notes.to_json() else { return };
+            let text = &mut self.snapshot.text;
+            let id = Notes::id(device.as_json().as_bytes(), &text[entry.start..entry.middle], &text[entry.middle..]);
+            self.snapshot.notes.insert(id, text.len()..text.len() + notes.len());
+            text.extend_from_slice(notes.as_bytes());
+        }
+    }
+
+    fn skip_value(&mut self) -> Result<(), Fault> {
+        self.scanner.value(&mut Vec::new(), Zero::Signed)?;
+        self.scanner.flaw = None;
+        Ok(())
+    }
+
+    /// Passes over what is left of an array, and tells whether anything was.
+    fn skip_rest(&mut self, mut at_item: bool) -> Result<bool, Fault> {
+        let mut skipped = false;
+        while self.scanner.more(b']', std::mem::take(&mut at_item))? {
+            self.skip_value()?;
+            skipped = true;
+        }
+        Ok(skipped)
+    }
+
+    fn damaged(&mut self, at: usize, reason: impl std::fmt::Display) {
+        let place = self.place(at);
+        self.reports.push(Report::damaged_record(place, reason));
+    }
+
+    /// `FILE:LINE` for an offset.
+    fn place(&mut self, at: usize) -> String {
+        let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
+        let (from, line) = self.counted;
+        let line = if at < from { line - lines(&self.input[at..from]) } else { line + lines(&self.input[from..at]) };
+        self.counted = (at, line);
+        format!("{}:{line}", self.location)
+    }
+}
+
+/// Cuts the key that ends `text` down to `name` and `problem`, and returns its other members.
+fn take_extras(text: &mut Vec<u8>, start: usize) -> Result<Box<Extras>, String> {
+    let key = Key::parse(&text[start..]).map_err(|error| error.to_string())?;
+    let extras = serde_json::from_slice::<Value>(&text[start..]).and_then(Box::<Extras>::deserialize);
+    text.truncate(start);
+    text.extend_from_slice(key.as_json().as_bytes());
+    extras.map_err(|error| format!("a key's hardware members: {error}"))
+}

@@ -1,0 +1,81 @@
+//! Work on a whole store: reading it out, validating and pruning.
+
+use crate::backend::{Backend, transact};
+use crate::{Device, Error, Record, Report, Result};
+
+/// All that could be read from a store or a file.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    /// Where it came from.
+    pub location: String,
+    /// The entries, each once, sorted by device and key.
+    pub records: Vec<Record>,
+    /// What was skipped.
+    pub reports: Vec<Report>,
+}
+
+impl Contents {
+    /// Reads a store. Damage is reported, and what could be read is kept.
+    pub fn read(backend: &mut dyn Backend) -> Result<Self> {
+        let mut records = Vec::new();
+        let scanned = backend.scan(&mut |record| records.push(record));
+        let reports = reports_after(backend, scanned)?;
+        let mut contents = Self { location: backend.location().into(), records, reports };
+        contents.sort();
+        Ok(contents)
+    }
+
+    /// Files the entries that serve `device` under that very device, where MIGraphX finds them too. Of
+    /// several for one key, the one that a lookup would give is kept.
+    pub fn narrow_to(&mut self, device: &Device) {
+        let wider = device.served_by();
+        self.records.sort_by_key(|record| wider.iter().position(|it| *it == record.device));
+        for record in self.records.iter_mut().filter(|record| wider.contains(&record.device)) {
+            record.device = device.clone();
+        }
+        self.sort();
+    }
+
+    /// Sorts the records, and keeps the first of each device and key.
+    pub(crate) fn sort(&mut self) {
+        self.records.sort_by(|a, b| (&a.device, &a.key).cmp(&(&b.device, &b.key)));
+        self.records.dedup_by(|a, b| a.key == b.key && a.device == b.device);
+    }
+}
+
+/// The state of a store.
+#[derive(Clone, Debug)]
+pub struct Validation {
+    /// How many entries can be read.
+    pub entries: usize,
+    /// Damage, repeated keys and nulls. It is empty for a store that is fit to ship.
+    pub reports: Vec<Report>,
+}
+
+/// Reads every record of a store, and changes nothing.
+pub fn validate(backend: &mut dyn Backend) -> Result<Validation> {
+    let mut entries = 0;
+    let checked = backend.scan(&mut |_| entries += 1).and_then(|()| backend.verify());
+    Ok(Validation { entries, reports: reports_after(backend, checked)? })
+}
+
+/// Removes the entries that `doomed` picks, in one transaction, and counts them. Like every write, it also
+/// drops nulls, void notes and, after keeping a copy, damaged records.
+pub fn prune(backend: &mut dyn Backend, mut doomed: impl FnMut(&Record) -> bool) -> Result<usize> {
+    let mut picked = Vec::new();
+    transact(backend, |backend| {
+        backend.scan(&mut |record| picked.extend(doomed(&record).then_some((record.device, record.key))))?;
+        picked.iter().try_for_each(|(device, key)| backend.set(device, key, None))?;
+        Ok(true)
+    })?;
+    Ok(picked.len())
+}
+
+fn reports_after(backend: &mut dyn Backend, read: Result<()>) -> Result<Vec<Report>> {
+    let mut reports = backend.take_reports();
+    match read {
+        Err(damage @ Error::Damaged { .. }) => reports.push(damage.into()),
+        read => read?,
+    }
+    Ok(reports)
+}

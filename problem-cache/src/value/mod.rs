@@ -1,0 +1,167 @@
+//! Keys and solutions: JSON values, held as canonical text.
+
+mod finite;
+pub(crate) mod scanner;
+
+use std::{fmt, io};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+use serde_json::ser::{CompactFormatter, Formatter};
+
+use crate::{Error, Result};
+use scanner::{Scanner, Zero};
+
+/// What was tuned: an operator's name and its problem.
+///
+/// Member order and the signedness of integers never matter. `1` is not `1.0`, nor `[]` `{}`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key(String);
+
+#[derive(Serialize, Deserialize)]
+struct Members<N, P> {
+    name: N,
+    problem: P,
+}
+
+impl Key {
+    /// The key of `problem` under the operator `name`. Fails on a NaN, an infinity, a map whose keys
+    /// are not strings or numbers, and nesting more than 100 levels deep.
+    pub fn new(name: &str, problem: &(impl Serialize + ?Sized)) -> Result<Self> {
+        canonical(&spell(&Members { name, problem })?, Zero::Unsigned).map(|(text, _)| Self(text))
+    }
+
+    /// The key of a problem that is JSON text already.
+    pub fn with_json(name: &str, problem: &str) -> Result<Self> {
+        let (problem, _) = canonical(problem.as_bytes(), Zero::Unsigned)?;
+        Self::parse(format!(r#"{{"name":{},"problem":{problem}}}"#, Value::from(name)).as_bytes())
+    }
+
+    /// Reads a stored key in any spelling. Members other than `name` and `problem` are dropped.
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        match canonical(json, Zero::Unsigned)? {
+            (text, true) => Ok(Self(text)),
+            (text, false) => match serde_json::from_str::<Members<String, Value>>(&text) {
+                Ok(members) if text.starts_with('{') => Self::new(&members.name, &members.problem),
+                _ => Err(Error::Value("a key needs a string `name` and a `problem`".into())),
+            },
+        }
+    }
+
+    pub(crate) fn from_canonical(text: &[u8]) -> Self {
+        Self(owned(text.to_vec()))
+    }
+
+    /// The canonical text: `{"name":…,"problem":…}`.
+    pub fn as_json(&self) -> &str {
+        &self.0
+    }
+
+    /// The operator's name.
+    pub fn name(&self) -> String {
+        serde_json::from_str(self.split().0).expect("a key's name is a string")
+    }
+
+    /// The problem's canonical text.
+    pub fn problem_json(&self) -> &str {
+        self.split().1
+    }
+
+    fn split(&self) -> (&str, &str) {
+        // Inside the name, a quote after a comma could only be its last, which `problem` does not follow.
+        let members = &self.0[r#"{"name":"#.len()..self.0.len() - 1];
+        members.split_once(r#","problem":"#).expect("a key has a problem")
+    }
+}
+
+/// What tuning chose: any JSON value but null.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Solution(String);
+
+impl Solution {
+    /// The solution that `value` serializes to. Fails as [`Key::new`] does, and on null.
+    pub fn new(value: &(impl Serialize + ?Sized)) -> Result<Self> {
+        Self::parse(&spell(value)?)
+    }
+
+    /// Reads JSON text in any spelling. Null is [`Error::NullSolution`].
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        let (text, _) = canonical(json, Zero::Signed)?;
+        if text == "null" { Err(Error::NullSolution) } else { Ok(Self(text)) }
+    }
+
+    pub(crate) fn from_canonical(text: &[u8]) -> Self {
+        Self(owned(text.to_vec()))
+    }
+
+    /// The canonical text.
+    pub fn as_json(&self) -> &str {
+        &self.0
+    }
+
+    /// The solution as a `T`.
+    pub fn to<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.0).map_err(|error| Error::Value(format!("unexpected solution {self}: {error}")))
+    }
+}
+
+impl fmt::Display for Solution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Serialize for Solution {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to::<Value>().map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+/// The canonical text of one whole value, and whether that is exactly a key.
+fn canonical(json: &[u8], zero: Zero) -> Result<(String, bool)> {
+    let mut scanner = Scanner::new(json);
+    let mut text = Vec::with_capacity(json.len());
+    let scanned = scanner.value(&mut text, zero).and_then(|()| scanner.end());
+    if let Some(fault) = scanner.flaw.or(scanned.err()) {
+        return Err(Error::Value(format!("not JSON: {} at byte {}", fault.what, fault.at + 1)));
+    }
+    let is_key = text[0] == b'{' && scanner.closed_a_key;
+    Ok((owned(text), is_key))
+}
+
+fn owned(canonical: Vec<u8>) -> String {
+    String::from_utf8(canonical).expect("the scanner writes UTF-8")
+}
+
+/// JSON for `value`, with MIGraphX's forms of single floats and of binary data.
+fn spell(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(512);
+    let mut wrote_null = false;
+    value
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut text, Migraphx { wrote_null: &mut wrote_null }))
+        .and_then(|()| if wrote_null { value.serialize(finite::Finite) } else { Ok(()) })
+        .map_err(|error| Error::Value(error.to_string()))?;
+    Ok(text)
+}
+
+struct Migraphx<'a> {
+    wrote_null: &'a mut bool,
+}
+
+impl Formatter for Migraphx<'_> {
+    fn write_null<W: io::Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
+        *self.wrote_null = true;
+        CompactFormatter.write_null(writer)
+    }
+
+    fn write_f32<W: io::Write + ?Sized>(&mut self, writer: &mut W, value: f32) -> io::Result<()> {
+        self.write_f64(writer, value.into())
+    }
+
+    fn write_byte_array<W: io::Write + ?Sized>(&mut self, writer: &mut W, value: &[u8]) -> io::Result<()> {
+        writer.write_all(br#"{"bytes":"#)?;
+        CompactFormatter.write_byte_array(writer, value)?;
+        writer.write_all(b"}")
+    }
+}

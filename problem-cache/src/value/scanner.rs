@@ -1,0 +1,322 @@
+//! Turns JSON in any spelling into its one canonical spelling, without building a tree.
+//!
+//! Two values are equal for MIGraphX exactly when their canonical texts are the same bytes, so
+//! everything else in the crate compares and hashes text. The spelling is MIGraphX's own: no white
+//! space, members sorted by name (the last of a repeated name stays), only the escapes that JSON
+//! demands, and floats as nlohmann prints them. Stored keys and digests depend on it: it never changes.
+
+use std::io::Write;
+use std::ops::Range;
+
+/// The deepest nesting of one value. With a file's own levels it stays under serde_json's 128.
+pub(crate) const MAX_DEPTH: usize = 100;
+
+const ONES: u64 = u64::from_le_bytes([1; 8]);
+
+/// What is wrong, and at which byte of the input.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fault {
+    pub at: usize,
+    pub what: &'static str,
+}
+
+/// What `-0.0` becomes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Zero {
+    /// `0.0`, which it equals: for keys.
+    Unsigned,
+    /// Itself: for solutions, which are handed back.
+    Signed,
+}
+
+/// A member in the output: `"name":value`, and where the name's closing quote is.
+struct Member {
+    text: Range<usize>,
+    name_end: usize,
+}
+
+impl Member {
+    fn name<'a>(&self, out: &'a [u8]) -> &'a [u8] {
+        &out[self.text.start + 1..self.name_end]
+    }
+}
+
+/// A position in JSON text.
+pub(crate) struct Scanner<'a> {
+    input: &'a [u8],
+    at: usize,
+    zero: Zero,
+    /// The members of the objects that are open.
+    members: Vec<Member>,
+    /// Whether the object that closed last had exactly a string `name` and a `problem`.
+    pub closed_a_key: bool,
+    /// A string or number that is unusable, though the text after it can still be read.
+    pub flaw: Option<Fault>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(input: &'a [u8]) -> Self {
+        let at = if input.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
+        Self { input, at, zero: Zero::Signed, members: Vec::new(), closed_a_key: false, flaw: None }
+    }
+
+    /// The offset of the next token.
+    pub fn position(&mut self) -> usize {
+        self.peek();
+        self.at
+    }
+
+    /// The first byte of the next token.
+    #[inline]
+    pub fn peek(&mut self) -> Option<u8> {
+        loop {
+            let byte = *self.input.get(self.at)?;
+            if !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
+                return Some(byte);
+            }
+            self.at += 1;
+            // Half of an indented file is runs of spaces.
+            while let Some(word) = self.word() {
+                let others = word ^ (ONES * u64::from(b' '));
+                if others != 0 {
+                    self.at += others.trailing_zeros() as usize / 8;
+                    break;
+                }
+                self.at += 8;
+            }
+        }
+    }
+
+    /// Steps over `byte` if it is next.
+    #[inline]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Inside an array or object that ends with `close`: whether another item follows.
+    #[inline]
+    pub fn more(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
+        if self.eat(close) {
+            Ok(false)
+        } else if first || self.eat(b',') {
+            Ok(true)
+        } else {
+            Err(self.fault(if close == b']' { "expected `,` or `]`" } else { "expected `,` or `}`" }))
+        }
+    }
+
+    /// Appends a member's quoted name, and steps over the colon.
+    pub fn name(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
+        if self.peek() != Some(b'"') {
+            return Err(self.fault("expected a member's name in double quotes"));
+        }
+        self.string(out)?;
+        if self.eat(b':') { Ok(()) } else { Err(self.fault("expected `:`")) }
+    }
+
+    /// Appends the next value.
+    pub fn value(&mut self, out: &mut Vec<u8>, zero: Zero) -> Result<(), Fault> {
+        self.zero = zero;
+        self.nested(out, 0)
+    }
+
+    /// Checks that the input is used up.
+    pub fn end(&mut self) -> Result<(), Fault> {
+        match self.peek() {
+            None => Ok(()),
+            Some(_) => Err(self.fault("text follows the value")),
+        }
+    }
+
+    #[cold]
+    fn fault(&self, what: &'static str) -> Fault {
+        Fault { at: self.at, what: if self.at < self.input.len() { what } else { "the text ends early" } }
+    }
+
+    #[inline]
+    fn word(&self) -> Option<u64> {
+        self.input.get(self.at..)?.first_chunk().copied().map(u64::from_le_bytes)
+    }
+
+    fn nested(&mut self, out: &mut Vec<u8>, depth: usize) -> Result<(), Fault> {
+        match self.peek() {
+            Some(b'"') => self.string(out),
+            Some(b'-' | b'0'..=b'9') => self.number(out),
+            Some(b'[' | b'{') if depth > MAX_DEPTH => Err(self.fault("nested more than 100 levels deep")),
+            Some(b'[') => self.array(out, depth),
+            Some(b'{') => self.object(out, depth),
+            _ => {
+                let rest = &self.input[self.at..];
+                let word = ["null", "true", "false"].into_iter().find(|word| rest.starts_with(word.as_bytes()));
+                let word = word.ok_or_else(|| self.fault("expected a JSON value"))?;
+                out.extend_from_slice(word.as_bytes());
+                self.at += word.len();
+                Ok(())
+            }
+        }
+    }
+
+    fn array(&mut self, out: &mut Vec<u8>, depth: usize) -> Result<(), Fault> {
+        self.at += 1;
+        out.push(b'[');
+        let mut first = true;
+        while self.more(b']', first)? {
+            if !std::mem::take(&mut first) {
+                out.push(b',');
+            }
+            self.nested(out, depth + 1)?;
+        }
+        out.push(b']');
+        Ok(())
+    }
+
+    fn object(&mut self, out: &mut Vec<u8>, depth: usize) -> Result<(), Fault> {
+        self.at += 1;
+        out.push(b'{');
+        let base = self.members.len();
+        while self.more(b'}', self.members.len() == base)? {
+            if self.members.len() > base {
+                out.push(b',');
+            }
+            let start = out.len();
+            self.name(out)?;
+            let name_end = out.len() - 1;
+            out.push(b':');
+            self.nested(out, depth + 1)?;
+            self.members.push(Member { text: start..out.len(), name_end });
+        }
+        if !self.members[base..].is_sorted_by(|a, b| a.name(out) < b.name(out)) {
+            self.sort_members(out, base);
+        }
+        self.closed_a_key = matches!(&self.members[base..], [name, problem]
+            if out[name.text.start..].starts_with(b"\"name\":\"") && problem.name(out) == b"problem");
+        self.members.truncate(base);
+        out.push(b'}');
+        Ok(())
+    }
+
+    /// Writes the members from `base` on again, in order, behind their first copy, then drops that.
+    fn sort_members(&mut self, out: &mut Vec<u8>, base: usize) {
+        let unsorted = self.members[base].text.start..out.len();
+        self.members[base..].sort_by(|a, b| a.name(out).cmp(b.name(out)));
+        let mut kept = base;
+        for index in base..self.members.len() {
+            let member = &self.members[index];
+            if self.members.get(index + 1).is_some_and(|next| next.name(out) == member.name(out)) {
+                continue;
+            }
+            let start = out.len() - unsorted.len();
+            out.extend_from_within(member.text.clone());
+            out.push(b',');
+            let name_end = start + member.name_end - member.text.start;
+            self.members[kept] = Member { text: start..start + member.text.len(), name_end };
+            kept += 1;
+        }
+        self.members.truncate(kept);
+        out.pop();
+        out.drain(unsorted);
+    }
+
+    fn string(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let start = self.at;
+        let (mut canonical, mut ascii) = (true, true);
+        self.at += 1;
+        loop {
+            while let Some(word) = self.word() {
+                // The lowest byte with its top bit set is a quote, a backslash, a control or not ASCII.
+                let equal = |byte: u8| (word ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
+                let special = (equal(b'"') | equal(b'\\') | word.wrapping_sub(ONES * 0x20) | word) & (ONES * 0x80);
+                if special != 0 {
+                    self.at += special.trailing_zeros() as usize / 8;
+                    break;
+                }
+                self.at += 8;
+            }
+            let Some(&byte) = self.input.get(self.at) else {
+                return Err(Fault { at: start, what: "a string is never closed" });
+            };
+            self.at += 1;
+            match byte {
+                b'"' => break,
+                b'\\' => {
+                    let escape = self.input.get(self.at);
+                    canonical &= matches!(escape, Some(b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't'));
+                    self.at += 1;
+                }
+                0..0x20 => canonical = false,
+                _ => ascii &= byte.is_ascii(),
+            }
+        }
+        let text = &self.input[start..self.at];
+        if canonical && (ascii || str::from_utf8(text).is_ok()) {
+            out.extend_from_slice(text);
+        } else {
+            let decoded: String = serde_json::from_slice(text).unwrap_or_else(|_| {
+                let what = "a string has a bad escape, a raw control character or bytes that are not UTF-8";
+                self.flaw = Some(Fault { at: start, what });
+                String::new()
+            });
+            serde_json::to_writer(out, &decoded).expect("memory takes any string");
+        }
+        Ok(())
+    }
+
+    fn number(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let start = self.at;
+        self.at += usize::from(self.input[start] == b'-');
+        let leading_zero = self.input.get(self.at) == Some(&b'0');
+        let digits = self.digits()?;
+        if leading_zero && digits > 1 {
+            return Err(Fault { at: start, what: "a number starts with a needless 0" });
+        }
+        let integer_end = self.at;
+        if self.input.get(self.at) == Some(&b'.') {
+            self.at += 1;
+            self.digits()?;
+        }
+        if matches!(self.input.get(self.at), Some(b'e' | b'E')) {
+            self.at += 1;
+            self.at += usize::from(matches!(self.input.get(self.at), Some(b'+' | b'-')));
+            self.digits()?;
+        }
+        let text = &self.input[start..self.at];
+        let as_str = || str::from_utf8(text).expect("a number is ASCII");
+        let integer = self.at == integer_end;
+        if integer && leading_zero {
+            out.push(b'0');
+        } else if integer && (digits <= 18 || as_str().parse::<u64>().is_ok() || as_str().parse::<i64>().is_ok()) {
+            out.extend_from_slice(text);
+        } else {
+            match as_str().parse::<f64>() {
+                Ok(float) if float == 0.0 && self.zero == Zero::Unsigned => write_float(out, 0.0),
+                Ok(float) if float.is_finite() => write_float(out, float),
+                _ => {
+                    self.flaw = Some(Fault { at: start, what: "a number is too large for a double" });
+                    out.push(b'0');
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Result<usize, Fault> {
+        let count = self.input[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { Err(self.fault("expected a digit")) } else { Ok(count) }
+    }
+}
+
+/// The shortest digits that read back: `1.0` and `0.0001` in the middle range, else `1e-05` and `1e+15`.
+fn write_float(out: &mut Vec<u8>, float: f64) {
+    let written = if float == 0.0 || (1e-4..1e15).contains(&float.abs()) {
+        write!(out, "{float:?}")
+    } else {
+        let text = format!("{float:e}");
+        let (digits, exponent) = text.split_once('e').expect("`{:e}` prints an exponent");
+        let (sign, exponent) = exponent.strip_prefix('-').map_or(('+', exponent), |rest| ('-', rest));
+        write!(out, "{digits}e{sign}{exponent:0>2}")
+    };
+    written.expect("memory takes any number");
+}

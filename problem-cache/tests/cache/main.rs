@@ -1,0 +1,17 @@
+//! The cache through its public interface. `../cases` holds made-up files in MIGraphX's and PyTorch's layouts.
+#![cfg(feature = "sqlite")]
+
+mod backends;
+mod cases;
+mod claims;
+mod damage;
+mod fixture;
+mod formats;
+mod layers;
+mod merging;
+mod notes;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(unix)]
+mod processes;
+mod values;
