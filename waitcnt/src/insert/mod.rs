@@ -1,0 +1,151 @@
+//! Wait insertion: one forward analysis over ages, run to a fixed point, and then one sweep that emits edits.
+
+mod emit;
+mod error;
+mod order;
+mod placement;
+mod plan;
+mod repairs;
+mod snapshot;
+mod solve;
+mod state;
+mod survey;
+mod walk;
+
+use gpu_flow::{Graph, Loops};
+use gpu_targets::Target;
+use gpu_targets::waits::{Assumptions, Operation, WaitRules};
+
+pub use self::error::WaitError;
+use self::order::Order;
+use self::placement::Placement;
+use self::plan::Plan;
+use self::solve::{Problem, Solver};
+use self::survey::Survey;
+use crate::{Change, Properties, WaitFunction, Waits};
+
+/// Moving one wait can uncover another that is worth moving. This many rounds look for them.
+const PLACEMENT_ROUNDS: usize = 3;
+
+/// Choices about what to rely on and where waits go. Every combination gives correct code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Hardware behaviour to take for granted. Give the checker the same.
+    pub assumptions: Assumptions,
+    /// Wait in front of a loop for what only its first trip would wait for. On by default.
+    pub hoist_from_loops: bool,
+    /// Wait once in front of a branch for what several blocks after it would each wait for. On by default.
+    pub share_between_branches: bool,
+    /// Where one path to a join needs a stronger wait than another, wait at the end of that path and
+    /// loosen the wait at the join. Off by default, since it adds waits.
+    pub split_at_joins: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { assumptions: Assumptions::default(), hoist_from_loops: true, share_between_branches: true, split_at_joins: false }
+    }
+}
+
+/// Computes the waits that functions need. It keeps its buffers, so reuse one for many functions.
+#[derive(Clone, Debug)]
+pub struct WaitInserter {
+    target: Target,
+    options: Options,
+    /// One for each mode met so far.
+    plans: Vec<Plan>,
+    graph: Graph,
+    loops: Loops,
+    survey: Survey,
+    order: Order,
+    solver: Solver,
+    placement: Placement,
+}
+
+impl WaitInserter {
+    /// An inserter for `target`, with the default [`Options`].
+    pub fn new(target: &Target) -> Self {
+        Self {
+            target: *target,
+            options: Options::default(),
+            plans: Vec::new(),
+            graph: Graph::default(),
+            loops: Loops::default(),
+            survey: Survey::default(),
+            order: Order::default(),
+            solver: Solver::default(),
+            placement: Placement::default(),
+        }
+    }
+
+    /// The same, with `options`.
+    #[must_use]
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// The target that it inserts waits for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The edits that make `function` safe. The same function always gives the same edits.
+    pub fn run(&mut self, function: &impl WaitFunction) -> Result<Waits, WaitError> {
+        let _span = tracing::debug_span!("waitcnt", target = self.target.name).entered();
+        let properties = function.properties();
+        let plan = self.plan_for(&properties)?;
+        let plan = &self.plans[plan];
+        self.graph.compute(function)?;
+        self.survey.compute(function, properties, plan, self.target.name)?;
+        self.loops.compute(&self.graph);
+        self.order.compute(function, &self.graph, &self.loops);
+        let problem = Problem { function, plan, survey: &self.survey, graph: &self.graph, order: &self.order };
+
+        self.solver.reset(&problem);
+        self.solver.solve(&problem);
+        self.placement.reset();
+        for _ in 0..if properties.finished || properties.unoptimized { 0 } else { PLACEMENT_ROUNDS } {
+            if !self.placement.improve(&problem, &self.loops, &self.options, &mut self.solver) {
+                break;
+            }
+            self.solver.solve(&problem);
+        }
+
+        let waits = edits(&problem, &self.solver);
+        for edit in waits.edits() {
+            tracing::trace!(block = %edit.block, inst = %edit.inst, change = ?edit.change, reasons = ?waits.reasons(edit));
+        }
+        Ok(waits)
+    }
+
+    /// The index of the plan for a function with these properties.
+    fn plan_for(&mut self, properties: &Properties) -> Result<usize, WaitError> {
+        let model = self.target.dependencies.counters().ok_or(WaitError::NoCounters(self.target.name))?;
+        if properties.expert_scheduling && model.scheduling_mode_register.is_none() {
+            return Err(WaitError::NoExpertMode(self.target.name));
+        }
+        let mode = properties.mode(self.options.assumptions);
+        if let Some(index) = self.plans.iter().position(|plan| plan.rules.mode() == mode) {
+            return Ok(index);
+        }
+        self.plans.push(Plan::new(WaitRules::new(model, mode))?);
+        Ok(self.plans.len() - 1)
+    }
+}
+
+/// Gathers the edits, kind by kind in the order that they take at one place, and then sorts them by place.
+fn edits(problem: &Problem<impl WaitFunction>, solver: &Solver) -> Waits {
+    let (survey, mut waits) = (problem.survey, Waits::default());
+    if !survey.properties.finished {
+        repairs::before_waits(problem, &mut waits);
+    }
+    emit::waits(problem, solver, &mut waits);
+    if !survey.properties.finished {
+        repairs::after_waits(problem, solver, &mut waits);
+    }
+    for &(block, inst) in survey.landmarks.iter().filter(|(_, inst)| survey.operation(*inst) != Operation::Call) {
+        waits.push(block, inst, Change::Remove, []);
+    }
+    waits.edits.sort_by_key(|edit| (edit.block, edit.inst));
+    waits
+}

@@ -1,0 +1,139 @@
+//! Finds waits that cost less somewhere earlier.
+//!
+//! Waiting earlier is always safe, so this only makes requests; the solver then works out each count afresh,
+//! and the waits that have become needless disappear.
+
+use gpu_flow::{Block, Dominators, Inst, Loops};
+use gpu_targets::waits::Class;
+
+use super::Options;
+use super::order::Sequence;
+use super::solve::{Problem, Solver};
+use super::walk::{Awaited, EarlyWait};
+use crate::WaitFunction;
+
+/// A wait for something that was issued in another block.
+#[derive(Clone, Copy, Debug)]
+struct Site {
+    /// Sites with the same value here are all served by one wait.
+    group: (Class, Sequence),
+    block: Block,
+    user: Inst,
+    awaited: Awaited,
+    producer: Block,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Placement {
+    sites: Vec<Site>,
+    requests: Vec<EarlyWait>,
+    dominators: Dominators,
+    has_dominators: bool,
+}
+
+impl Placement {
+    pub fn reset(&mut self) {
+        self.has_dominators = false;
+    }
+
+    /// Asks `solver` for earlier waits. Returns whether there is anything new to solve.
+    pub fn improve(&mut self, problem: &Problem<impl WaitFunction>, loops: &Loops, options: &Options, solver: &mut Solver) -> bool {
+        self.find_sites(problem, solver);
+        if !self.sites.is_empty() && !std::mem::replace(&mut self.has_dominators, true) {
+            self.dominators.compute(problem.graph);
+        }
+        let mut search = Search { problem, loops, options, solver, dominators: &self.dominators, requests: &mut self.requests };
+        for group in self.sites.chunk_by(|a, b| a.group == b.group) {
+            if !(options.share_between_branches && group.len() > 1 && search.hoist(group)) {
+                for site in group {
+                    if !search.hoist(std::slice::from_ref(site)) && options.split_at_joins {
+                        search.split(site);
+                    }
+                }
+            }
+        }
+        let outermost = |block| loops.around(block).last().map_or(block, |id| loops.header(id));
+        solver.request(problem.order, self.requests.drain(..).map(|wait| (wait, outermost(wait.block))))
+    }
+
+    fn find_sites(&mut self, problem: &Problem<impl WaitFunction>, solver: &Solver) {
+        let &Problem { function, plan, order, .. } = problem;
+        self.sites.clear();
+        for &block in &order.blocks[..order.num_reachable] {
+            let first = order.first_sequence(block);
+            let own = first..first + function.block_insts(block).len() as Sequence;
+            for decision in solver.decisions(order, block) {
+                let Some(awaited) = decision.awaited.filter(|awaited| !own.contains(&awaited.origin)) else { continue };
+                let producer = order.block_at(awaited.origin);
+                // A wait for one member of an unordered class is a wait for all.
+                let ordered = plan.queue(awaited.class).ordered;
+                let group = (awaited.class, if ordered { awaited.origin } else { order.first_sequence(producer) });
+                let user = decision.reason.early_for.unwrap_or(decision.before);
+                self.sites.push(Site { group, block, user, awaited, producer });
+            }
+        }
+        self.sites.sort_by_key(|site| site.group);
+    }
+}
+
+struct Search<'a, F> {
+    problem: &'a Problem<'a, F>,
+    loops: &'a Loops,
+    options: &'a Options,
+    solver: &'a Solver,
+    dominators: &'a Dominators,
+    requests: &'a mut Vec<EarlyWait>,
+}
+
+impl<F> Search<'_, F> {
+    /// Replaces `sites` by one wait at the end of a block that dominates them all, outside every loop that
+    /// does not issue what they wait for, if that runs less often than they do.
+    fn hoist(&mut self, sites: &[Site]) -> bool {
+        let Some(mut place) = self.common_dominator(sites) else { return false };
+        while self.options.hoist_from_loops
+            && let Some(id) = self.loops.innermost(place).filter(|&id| !self.loops.contains(id, sites[0].producer))
+            && let Some(above) = self.dominators.immediate(self.loops.header(id))
+        {
+            place = above;
+        }
+        let cost = |block| u64::from(self.loops.frequency(block));
+        // Frequencies stop growing with depth, and a wait still gains by leaving a deep loop.
+        let gains = sites.iter().map(|site| cost(site.block)).sum::<u64>() > cost(place)
+            || sites.iter().all(|site| self.loops.depth(site.block) > self.loops.depth(place));
+        let is_in_flight = |site: &Site| {
+            let flight = self.solver.awaited_at_exit(self.problem.order, place, site.awaited);
+            flight.is_some_and(|flight| flight.origin == site.awaited.origin)
+        };
+        let hoists = gains && sites.iter().all(is_in_flight);
+        if hoists {
+            sites.iter().for_each(|site| self.request(place, site));
+        }
+        hoists
+    }
+
+    fn common_dominator(&self, sites: &[Site]) -> Option<Block> {
+        sites[1..].iter().try_fold(sites[0].block, |common, site| {
+            let mut above = std::iter::successors(Some(common), |&block| self.dominators.immediate(block));
+            above.find(|&block| self.dominators.dominates(block, site.block))
+        })
+    }
+
+    /// Where paths bring different ages to a join, waits at the end of those that bring the least.
+    fn split(&mut self, site: &Site) {
+        let &Problem { graph, order, .. } = self.problem;
+        let solver = self.solver;
+        let ages = graph.predecessors(site.block).iter().filter_map(|&block| {
+            solver.awaited_at_exit(order, block, site.awaited).map(|flight| (block, flight.age))
+        });
+        let least = ages.clone().map(|(_, age)| age).min();
+        let short = ages.clone().filter(|&(_, age)| Some(age) == least).map(|(block, _)| block);
+        let is_no_hotter = |block| self.loops.depth(block) <= self.loops.depth(site.block);
+        if short.clone().count() < ages.count() && short.clone().all(|block| graph.successors(block).len() == 1 && is_no_hotter(block)) {
+            short.for_each(|block| self.request(block, site));
+        }
+    }
+
+    fn request(&mut self, block: Block, site: &Site) {
+        self.requests.push(EarlyWait { block, subject: site.awaited.subject, class: site.awaited.class, user: site.user });
+    }
+}

@@ -1,0 +1,190 @@
+//! A target's rules, compiled into the masks that the analysis tests.
+//!
+//! A *track* is one way in which a class can guard a register: as a result, as a result written in order,
+//! or as a source. Each register carries a bit for each track, and each operation the bits that it clashes with.
+
+use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Implication, Operation, WaitRules};
+
+use super::WaitError;
+use crate::Access;
+
+/// A set of tracks, a bit for each.
+pub(super) type Tracks = u32;
+
+/// The numbers of the set bits.
+#[inline]
+pub(super) fn members(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut bits: u64 = bits.into();
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Track {
+    pub class: Class,
+    pub guard: Guard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Guard {
+    Result,
+    OrderedResult,
+    Source,
+}
+
+/// How much attention an operation needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It only reads and writes registers.
+    Plain,
+    /// It starts, awaits or drains something.
+    Active,
+    /// It emits no code, or only waits.
+    Gap,
+    /// It can only end a block.
+    Terminator,
+    /// The target lacks it, or it cannot be analysed.
+    Refused,
+}
+
+/// One operation, compiled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub role: Role,
+    pub effect: Effect,
+    /// By [`Access`]: the tracks that such an operand must wait for.
+    pub clashes: [Tracks; 2],
+    /// By [`Access`], then by whether the register is a vector one: the tracks that such an operand joins.
+    pub joins: [[Tracks; 2]; 2],
+}
+
+/// One class, compiled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Queue {
+    pub counter: Counter,
+    pub ordered: bool,
+    pub disturbed_by: ClassSet,
+    /// The weakest real wait.
+    pub weakest: u8,
+    /// The age that proves a member complete with no wait.
+    pub forced_out_at: u32,
+    pub tracks: Tracks,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Plan {
+    pub rules: WaitRules,
+    pub tracks: Vec<Track>,
+    pub implications: Vec<Implication>,
+    steps: [Step; Operation::COUNT],
+    queues: [Queue; Class::COUNT],
+}
+
+impl Plan {
+    pub fn new(rules: WaitRules) -> Result<Self, WaitError> {
+        if rules.model().counters.iter().any(|info| !(1..=127).contains(&info.limit)) {
+            return Err(WaitError::Model("each counter's limit must be from 1 to 127"));
+        }
+        let has_opcode = |counter| rules.model().encode(gpu_targets::waits::Wait::on(counter, 0)).next().is_some();
+        if !rules.model().counters.iter().all(|info| has_opcode(info.counter)) {
+            return Err(WaitError::Model("each counter needs an instruction that waits on it"));
+        }
+        let refused = Step { role: Role::Refused, effect: Effect::NONE, clashes: [0; 2], joins: [[0; 2]; 2] };
+        let mut steps = [refused; Operation::COUNT];
+        let mut tracks = Vec::new();
+        let groups = rules.model().effects.iter().copied().flatten();
+        for &operation in groups.flat_map(|(operations, _)| operations.iter()) {
+            let Some(&effect) = rules.effect(operation) else { continue };
+            let joins = joins(&rules, &effect, &mut tracks)?;
+            steps[operation as usize] = Step { role: role(operation, &effect), effect, clashes: [0; 2], joins };
+        }
+        for step in &mut steps {
+            step.clashes = clashes(&step.effect, &tracks);
+        }
+        let queues = Class::ALL.map(|class| queue(&rules, class, &tracks));
+        let implications = rules.implications().copied().collect();
+        Ok(Self { rules, tracks, implications, steps, queues })
+    }
+
+    #[inline]
+    pub fn step(&self, operation: Operation) -> &Step {
+        &self.steps[operation as usize]
+    }
+
+    #[inline]
+    pub fn queue(&self, class: Class) -> &Queue {
+        &self.queues[class as usize]
+    }
+
+    /// The classes whose counters tell when `operation` is complete.
+    pub fn completion(&self, operation: Operation) -> impl Iterator<Item = Class> {
+        let completes = |class: &Class| self.rules.class(*class).is_some_and(|info| info.sources == Guarded::Nothing);
+        self.step(operation).effect.raises.iter().filter(completes)
+    }
+}
+
+fn role(operation: Operation, effect: &Effect) -> Role {
+    use Operation::*;
+    match operation {
+        Unknown | Indexed => Role::Refused,
+        Meta | Wait | SoftWait | LdsCopyFence => Role::Gap,
+        Branch | BranchOnVccz | IndirectJump | TailCall | Return | ReturnToEpilog | End => Role::Terminator,
+        Mark | WaitForMarks | Call | Interpolation | BarrierWait => Role::Active,
+        _ if (effect.awaits | effect.drains | effect.raises).is_empty() => Role::Plain,
+        _ => Role::Active,
+    }
+}
+
+/// The tracks that an operation's operands join. Those not met before are added to `tracks`.
+fn joins(rules: &WaitRules, effect: &Effect, tracks: &mut Vec<Track>) -> Result<[[Tracks; 2]; 2], WaitError> {
+    let mut joins = [[0; 2]; 2];
+    for info in effect.raises.iter().filter_map(|class| rules.class(class)) {
+        let result = if effect.write_order == Some(info.class) { Guard::OrderedResult } else { Guard::Result };
+        for (access, guard, guarded) in [(Access::Write, result, info.results), (Access::Read, Guard::Source, info.sources)] {
+            if guarded == Guarded::Nothing {
+                continue;
+            }
+            let track = Track { class: info.class, guard };
+            let index = tracks.iter().position(|known| *known == track).unwrap_or_else(|| {
+                tracks.push(track);
+                tracks.len() - 1
+            });
+            let too_many = WaitError::Model("its classes may guard registers in 32 ways at most");
+            let bit = Tracks::checked_shl(1, index as u32).ok_or(too_many)?;
+            let [scalar, vector] = &mut joins[access as usize];
+            *vector |= bit;
+            *scalar |= if guarded == Guarded::All { bit } else { 0 };
+        }
+    }
+    Ok(joins)
+}
+
+fn clashes(effect: &Effect, tracks: &[Track]) -> [Tracks; 2] {
+    let heeded = |track: &Track| !(effect.ignores | effect.drains).contains(track.class);
+    let in_order = |track: &Track| track.guard == Guard::OrderedResult && effect.write_order == Some(track.class);
+    let mut clashes = [0; 2];
+    clashes[Access::Read as usize] = select(tracks, |track| heeded(track) && track.guard != Guard::Source);
+    clashes[Access::Write as usize] = select(tracks, |track| heeded(track) && !in_order(track));
+    clashes
+}
+
+fn select(tracks: &[Track], wanted: impl Fn(&Track) -> bool) -> Tracks {
+    tracks.iter().enumerate().filter(|(_, track)| wanted(track)).fold(0, |set, (index, _)| set | 1 << index)
+}
+
+fn queue(rules: &WaitRules, class: Class, tracks: &[Track]) -> Queue {
+    let info = rules.class(class);
+    let counter = info.and_then(|info| rules.counter(info.counter));
+    let ordered = info.is_some_and(|info| info.ordered);
+    Queue {
+        counter: counter.map_or(Counter::Vm, |info| info.counter),
+        ordered,
+        disturbed_by: info.map_or(ClassSet::EMPTY, |info| info.disturbed_by),
+        weakest: counter.map_or(0, |info| info.limit - 1),
+        forced_out_at: counter.filter(|info| ordered && info.stalls_when_full).map_or(u32::MAX, |info| info.limit.into()),
+        tracks: select(tracks, |track| track.class == class),
+    }
+}

@@ -1,0 +1,160 @@
+//! The instructions other than waits that the hardware needs at this stage.
+
+use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_targets::waits::Operation;
+
+use super::solve::{Problem, Solver};
+use super::survey::Survey;
+use crate::{Access, Cause, Change, Entry, NewInst, Registers, WaitFunction, Waits};
+
+const EXPERT_MODE: u32 = 2;
+const NORMAL_MODE: u32 = 0;
+
+/// The operation that ends `block`, if scalar stores must be written back in front of it.
+#[inline]
+pub(super) fn writes_back_before(function: &impl WaitFunction, survey: &Survey, block: Block) -> Option<Operation> {
+    if survey.properties.finished || !survey.has(Operation::ScalarStore) {
+        return None;
+    }
+    let exit = terminators(function, survey, block).find(|exit| matches!(exit, Operation::End | Operation::ReturnToEpilog))?;
+    let mut earlier = function.block_insts(block).iter().rev().map(|inst| survey.operation(inst));
+    let last = earlier.find(|operation| matches!(operation, Operation::ScalarStore | Operation::ScalarWriteBack));
+    (last != Some(Operation::ScalarWriteBack)).then_some(exit)
+}
+
+fn terminators(function: &impl WaitFunction, survey: &Survey, block: Block) -> impl Iterator<Item = Operation> + Clone {
+    let range = InstRange { start: survey.terminator(block), end: function.block_insts(block).end };
+    range.iter().map(|inst| survey.operation(inst))
+}
+
+fn insert(out: &mut Waits, block: Block, before: Inst, new: NewInst) {
+    out.push(block, before, Change::Insert(new), []);
+}
+
+/// The instruction that switches the scheduling mode, if this function uses expert mode.
+fn scheduling_mode<F>(problem: &Problem<F>, value: u32) -> Option<NewInst> {
+    let register = problem.plan.rules.model().scheduling_mode_register;
+    register.filter(|_| problem.survey.properties.expert_scheduling).map(|register| NewInst::SetMode { register, value })
+}
+
+fn calls(survey: &Survey) -> impl Iterator<Item = (Block, Inst)> {
+    survey.landmarks.iter().copied().filter(|&(_, inst)| survey.operation(inst) == Operation::Call)
+}
+
+/// Appends what goes in front of any wait at the same place.
+pub(super) fn before_waits(problem: &Problem<impl WaitFunction>, out: &mut Waits) {
+    let &Problem { function, plan, survey, .. } = problem;
+    let needs_replay_mode = survey.properties.needs_replay_mode && survey.properties.entry == Entry::Kernel;
+    if let Some(register) = plan.rules.model().replay_mode_register.filter(|_| needs_replay_mode) {
+        insert(out, Block::ENTRY, Inst::new(0), NewInst::SetMode { register, value: 1 });
+    }
+    if let Some(enable) = scheduling_mode(problem, EXPERT_MODE) {
+        insert(out, Block::ENTRY, Inst::new(0), enable);
+        calls(survey).for_each(|(block, call)| insert(out, block, Inst::new(call.index() + 1), enable));
+    }
+    for block in function.blocks() {
+        if writes_back_before(function, survey, block) == Some(Operation::ReturnToEpilog) {
+            insert(out, block, survey.terminator(block), NewInst::ScalarWriteBack);
+        }
+    }
+}
+
+/// Appends what goes between a wait and the instruction that it precedes.
+pub(super) fn after_waits(problem: &Problem<impl WaitFunction>, solver: &Solver, out: &mut Waits) {
+    use Operation::*;
+    let &Problem { function, survey, order, .. } = problem;
+    let disable = scheduling_mode(problem, NORMAL_MODE);
+    if let Some(disable) = disable {
+        calls(survey).for_each(|(block, call)| insert(out, block, call, disable));
+    }
+    let stale_on_entry = stale_vccz_on_entry(problem);
+    let mut gains_by_release = None;
+    for block in function.blocks() {
+        let terminator = survey.terminator(block);
+        let mut add = |new| insert(out, block, terminator, new);
+        for operation in terminators(function, survey, block) {
+            match operation {
+                BranchOnVccz if problem.plan.rules.model().partial_write_leaves_vccz_stale => {
+                    let on_entry = || stale_on_entry.as_ref().is_none_or(|stale| stale[block.index()]);
+                    if leaves_vccz_stale(problem, block).unwrap_or_else(on_entry) {
+                        add(NewInst::RefreshVccz);
+                    }
+                }
+                TailCall | Return | ReturnToEpilog => disable.into_iter().for_each(&mut add),
+                End => {
+                    if writes_back_before(function, survey, block).is_some() {
+                        add(NewInst::ScalarWriteBack);
+                    } else if ends_with_wave_sync_wait(problem, solver, block) {
+                        add(NewInst::Nop);
+                    }
+                    let may_release = solver.may_release(order, block);
+                    release(problem, block, || may_release && *gains_by_release.get_or_insert_with(|| is_limited_by_vgprs(problem)), &mut add);
+                }
+                _ => continue,
+            }
+            break;
+        }
+    }
+}
+
+/// The end of a program must not directly follow the wait for a wave synchronisation.
+fn ends_with_wave_sync_wait<F>(problem: &Problem<F>, solver: &Solver, block: Block) -> bool {
+    let last = solver.decisions(problem.order, block).last();
+    last.is_some_and(|last| last.before == problem.survey.terminator(block) && matches!(last.reason.cause, Cause::Idle(_)))
+}
+
+/// Frees the VGPRs of a wave that is about to end, so that another can start while its stores drain.
+fn release(problem: &Problem<impl WaitFunction>, block: Block, gains: impl FnOnce() -> bool, mut add: impl FnMut(NewInst)) {
+    let properties = problem.survey.properties;
+    let Some(release) = problem.plan.rules.model().early_release.filter(|_| !properties.unoptimized) else { return };
+    let mut insts = problem.function.block_insts(block).iter();
+    if properties.dynamic_vgprs {
+        add(NewInst::FreeDynamicVgprs);
+    } else if gains() && !insts.any(|inst| problem.survey.operation(inst) == Operation::ReleaseRegisters) {
+        if release.needs_nop {
+            add(NewInst::Nop);
+        }
+        add(NewInst::ReleaseRegisters);
+    }
+}
+
+fn is_limited_by_vgprs(problem: &Problem<impl WaitFunction>) -> bool {
+    let &Problem { function, plan, survey, .. } = problem;
+    let threshold = plan.rules.model().early_release.map_or(u16::MAX, |release| release.above_vgprs);
+    let mut insts = (0..function.num_insts()).map(Inst::new).filter(|&inst| survey.operation(inst) != Operation::Meta);
+    survey.has(Operation::Call)
+        || insts.any(|inst| function.operands(inst).any(|operand| operand.registers.vgprs_needed() > threshold))
+}
+
+/// Whether the last write to VCC in `block` is to one half only; none if nothing there writes it.
+fn leaves_vccz_stale(problem: &Problem<impl WaitFunction>, block: Block) -> Option<bool> {
+    let &Problem { function, survey, .. } = problem;
+    function.block_insts(block).iter().rev().find_map(|inst| match survey.operation(inst) {
+        Operation::Meta => None,
+        Operation::Call => Some(true),
+        _ => {
+            let writes = |half| function.operands(inst).any(|operand| operand.access == Access::Write && operand.registers.overlaps(half));
+            let (low, high) = (writes(Registers::VCC_LO), writes(Registers::VCC_HI));
+            (low || high).then_some(low != high)
+        }
+    })
+}
+
+/// By block, whether a partial write of VCC can reach its top. None if that is not tracked.
+fn stale_vccz_on_entry(problem: &Problem<impl WaitFunction>) -> Option<Vec<bool>> {
+    let &Problem { function, plan, survey, graph, .. } = problem;
+    if !plan.rules.mode().assumptions.vccz_survives_branches || !survey.has(Operation::BranchOnVccz) {
+        return None;
+    }
+    let exits: Vec<_> = function.blocks().map(|block| leaves_vccz_stale(problem, block)).collect();
+    let sources = function.blocks().filter(|block| exits[block.index()] == Some(true));
+    let mut reached: Vec<_> = sources.flat_map(|block| graph.successors(block)).copied().collect();
+    reached.extend((survey.properties.entry != Entry::Kernel).then_some(Block::ENTRY));
+    let mut stale = vec![false; function.num_blocks()];
+    while let Some(block) = reached.pop() {
+        if !std::mem::replace(&mut stale[block.index()], true) && exits[block.index()].is_none() {
+            reached.extend(graph.successors(block));
+        }
+    }
+    Some(stale)
+}

@@ -1,0 +1,189 @@
+//! Runs the walks to a fixed point.
+//!
+//! The walk is not monotone: more in flight at the top of a block can call for a stronger wait, and so leave
+//! less in flight at its end. Merging each result into the last would keep what is no longer there, and wait
+//! for it. So a block's exit is *replaced*, and a loop whose input shrank starts afresh, since a stale entry
+//! could otherwise circle in it for ever. A block whose exit keeps shrinking merges after all, which bounds the work.
+
+use std::ops::Range;
+
+use gpu_flow::{Block, Graph};
+
+use super::order::Order;
+use super::plan::Plan;
+use super::snapshot::{Difference, Flight, Snapshot};
+use super::state::State;
+use super::survey::Survey;
+use super::walk::{Decision, Demands, EarlyWait, Walk};
+use crate::WaitFunction;
+
+/// How often a block's exit may shrink, and how often a loop may start afresh, in one run.
+const PATIENCE: u8 = 6;
+
+/// A function, and what is known of it before any wait is decided.
+pub(super) struct Problem<'a, F> {
+    pub function: &'a F,
+    pub plan: &'a Plan,
+    pub survey: &'a Survey,
+    pub graph: &'a Graph,
+    pub order: &'a Order,
+}
+
+#[derive(Clone, Debug, Default)]
+struct BlockResult {
+    /// Kept only where a cycle starts, to tell when it has settled.
+    entry: Snapshot,
+    exit: Snapshot,
+    decisions: Range<usize>,
+    may_release: bool,
+    /// It has been walked since its loop last started.
+    walked: bool,
+    /// Its inputs have not changed since.
+    settled: bool,
+    shrinks: u8,
+    restarts: u8,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Solver {
+    /// By position in the order.
+    results: Vec<BlockResult>,
+    flights: Vec<Flight>,
+    decisions: Vec<Decision>,
+    /// Sorted.
+    early: Vec<EarlyWait>,
+    state: State,
+    demands: Demands,
+}
+
+impl Solver {
+    pub fn reset<F>(&mut self, problem: &Problem<F>) {
+        self.results.clear();
+        self.results.resize(problem.order.blocks.len(), BlockResult::default());
+        self.flights.clear();
+        self.decisions.clear();
+        self.early.clear();
+        self.state.configure(problem.plan, problem.survey.needs_heights);
+    }
+
+    /// Walks blocks until each one's waits suit what its predecessors leave in flight.
+    pub fn solve(&mut self, problem: &Problem<impl WaitFunction>) {
+        let cycles = &problem.order.cycles;
+        let (mut position, mut next_cycle) = (0, 0);
+        while position < self.results.len() {
+            if !self.results[position].settled {
+                self.visit(problem, position);
+            }
+            let ending = cycles[next_cycle..].iter().take_while(|&&(last, _)| last as usize == position);
+            match ending.clone().find(|&&(_, first)| !self.results[first as usize].settled) {
+                Some(&(_, first)) => {
+                    (position, next_cycle) = (first as usize, cycles.partition_point(|&(last, _)| last < first));
+                }
+                None => (position, next_cycle) = (position + 1, next_cycle + ending.count()),
+            }
+        }
+    }
+
+    fn visit(&mut self, problem: &Problem<impl WaitFunction>, position: usize) {
+        let &Problem { function, plan, survey, graph, order } = problem;
+        let block = order.blocks[position];
+        self.results[position].settled = true;
+        self.state.clear();
+        for &predecessor in graph.predecessors(block) {
+            let from = order.position(predecessor);
+            if from < order.num_reachable && self.results[from].walked {
+                self.state.join(&self.results[from].exit, &self.flights);
+            }
+        }
+        let result = &mut self.results[position];
+        if order.cycle_end(position).is_some() {
+            let entry = self.state.save(plan, &mut self.flights);
+            let is_same = result.walked && entry.since(&result.entry, &self.flights) == Difference::Same;
+            result.entry.replace(entry, &mut self.flights);
+            if is_same {
+                return;
+            }
+        }
+
+        if result.decisions.end == self.decisions.len() {
+            self.decisions.truncate(result.decisions.start);
+        }
+        let start = self.decisions.len();
+        let early = &self.early[self.early.partition_point(|wait| wait.block < block)..];
+        let early = &early[..early.partition_point(|wait| wait.block == block)];
+        let (state, demands, decisions) = (&mut self.state, &mut self.demands, &mut self.decisions);
+        let mut walk = Walk { function, plan, survey, state, demands, decisions };
+        result.may_release = walk.block(block, order.first_sequence(block), early);
+        result.decisions = if start == self.decisions.len() { 0..0 } else { start..self.decisions.len() };
+        if position < order.num_reachable && !graph.successors(block).is_empty() {
+            self.propagate(problem, position);
+        }
+        self.results[position].walked = true;
+    }
+
+    /// Stores the exit of the block just walked, and unsettles its successors if it changed.
+    fn propagate<F>(&mut self, problem: &Problem<F>, position: usize) {
+        let &Problem { plan, graph, order, .. } = problem;
+        let result = &mut self.results[position];
+        let mut exit = self.state.save(plan, &mut self.flights);
+        if result.shrinks >= PATIENCE {
+            self.state.clear();
+            self.state.join(&exit, &self.flights);
+            self.state.join(&result.exit, &self.flights);
+            self.flights.truncate(exit.flights.start);
+            exit = self.state.save(plan, &mut self.flights);
+        }
+        let difference = exit.since(&result.exit, &self.flights);
+        result.exit.replace(exit, &mut self.flights);
+        if result.walked && difference == Difference::Same {
+            return;
+        }
+        result.shrinks += u8::from(result.walked && difference == Difference::Shrank);
+        for &successor in graph.successors(order.blocks[position]) {
+            let to = order.position(successor);
+            self.results[to].settled = false;
+            if difference == Difference::Shrank && to > position {
+                self.restart(order, to);
+            }
+        }
+    }
+
+    /// Forgets the results of the cycles that start at `first`, if any do.
+    fn restart(&mut self, order: &Order, first: usize) {
+        let result = &mut self.results[first];
+        if let Some(last) = order.cycle_end(first).filter(|_| result.walked && result.restarts < PATIENCE) {
+            result.restarts += 1;
+            self.results[first..=last].iter_mut().for_each(|result| (result.walked, result.settled) = (false, false));
+        }
+    }
+
+    /// Adds `waits`, each with the header of the outermost loop around it, for the next [`solve`](Self::solve).
+    /// Returns whether any is new.
+    pub fn request(&mut self, order: &Order, waits: impl Iterator<Item = (EarlyWait, Block)>) -> bool {
+        let known = self.early.len();
+        for (wait, outermost) in waits {
+            if self.early[..known].binary_search(&wait).is_err() {
+                self.early.push(wait);
+                self.restart(order, order.position(outermost));
+                let result = &mut self.results[order.position(wait.block)];
+                (result.walked, result.settled) = (false, false);
+            }
+        }
+        self.early.sort_unstable();
+        self.early.len() > known
+    }
+
+    pub fn decisions(&self, order: &Order, block: Block) -> &[Decision] {
+        &self.decisions[self.results[order.position(block)].decisions.clone()]
+    }
+
+    /// Whether stores are in flight at the end of `block`, and none of them can be to scratch.
+    pub fn may_release(&self, order: &Order, block: Block) -> bool {
+        self.results[order.position(block)].may_release
+    }
+
+    /// What `decision` waits for, as it stands at the end of `block`.
+    pub fn awaited_at_exit(&self, order: &Order, block: Block, awaited: super::walk::Awaited) -> Option<&Flight> {
+        self.results[order.position(block)].exit.find(awaited.subject, awaited.class, &self.flights)
+    }
+}

@@ -1,0 +1,370 @@
+//! What is in flight at one point of a block.
+//!
+//! Each class has a clock that ticks when a member issues, and everything in flight has a stamp from its
+//! class's clock. Its age is the difference, so ageing costs nothing. A wait moves the class's `done` mark,
+//! and whatever is stamped at or before that is complete; stale entries are cleared when next met.
+
+use gpu_targets::waits::{Class, ClassSet, Counter};
+
+use super::order::Sequence;
+use super::plan::{Plan, Step, Tracks, members};
+use super::snapshot::{Flight, Heights, Snapshot, Subject};
+use crate::{Operand, Registers};
+
+/// When something issued, and which instruction it was. The greater of two is the one to wait for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Stamp {
+    pub time: u32,
+    pub origin: Sequence,
+}
+
+/// Something in flight that is not a register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Note {
+    pub subject: Subject,
+    pub class: Class,
+    pub stamp: Stamp,
+}
+
+/// The clocks' value at the top of a block: above every age, so that each can be a stamp.
+const START: u32 = 256;
+
+/// With more copies or scalar loads than this in flight, the oldest are taken to alias everything.
+const MOST_ACCESSES: usize = 128;
+
+const WORDS: usize = Registers::UNITS.div_ceil(64);
+
+#[derive(Clone, Debug)]
+pub(super) struct State {
+    pending: ClassSet,
+    /// The tracks on which some register may be pending.
+    live: Tracks,
+    clocks: [u32; Class::COUNT],
+    done: [u32; Class::COUNT],
+    heights: Heights,
+    tracks_heights: bool,
+    /// By register: the tracks on which it has a stamp.
+    guards: Box<[Tracks; Registers::UNITS]>,
+    /// A bit for each register whose guards may not be empty.
+    guarded: [u64; WORDS],
+    /// By register, then by track. It grows to the highest register met.
+    stamps: Vec<Stamp>,
+    stride: usize,
+    /// Sorted by subject and class.
+    notes: Vec<Note>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            pending: ClassSet::EMPTY,
+            live: 0,
+            clocks: [START; Class::COUNT],
+            done: [START; Class::COUNT],
+            heights: Heights::default(),
+            tracks_heights: false,
+            guards: Box::new([0; Registers::UNITS]),
+            guarded: [0; WORDS],
+            stamps: Vec::new(),
+            stride: 0,
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl State {
+    pub fn configure(&mut self, plan: &Plan, tracks_heights: bool) {
+        (self.stride, self.tracks_heights) = (plan.tracks.len(), tracks_heights);
+    }
+
+    /// Forgets everything: nothing is in flight.
+    pub fn clear(&mut self) {
+        for (word, bits) in self.guarded.iter_mut().enumerate().filter(|(_, bits)| **bits != 0) {
+            members(std::mem::take(bits)).for_each(|bit| self.guards[word * 64 + bit] = 0);
+        }
+        (self.pending, self.live, self.heights) = (ClassSet::EMPTY, 0, Heights::default());
+        (self.clocks, self.done) = ([START; Class::COUNT], [START; Class::COUNT]);
+        self.notes.clear();
+    }
+
+    /// Adds what another path brings: pending sets unite, and ages take the minimum.
+    pub fn join(&mut self, snapshot: &Snapshot, flights: &[Flight]) {
+        (snapshot.pending - self.pending).iter().for_each(|class| self.done[class as usize] = 0);
+        self.pending |= snapshot.pending;
+        self.heights = std::array::from_fn(|index| self.heights[index].max(snapshot.heights[index]));
+        for flight in &flights[snapshot.flights.clone()] {
+            let stamp = Stamp { time: START - u32::from(flight.age), origin: flight.origin };
+            match flight.subject {
+                Subject::Register { unit, track } => {
+                    let (unit, track) = (usize::from(unit), usize::from(track));
+                    let known = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track));
+                    self.guard(unit..unit + 1, track, known.map_or(stamp, |known| known.max(stamp)));
+                }
+                subject => self.keep_note(Note { subject, class: flight.class, stamp }),
+            }
+        }
+    }
+
+    /// Appends what is in flight to `flights`.
+    pub fn save(&self, plan: &Plan, flights: &mut Vec<Flight>) -> Snapshot {
+        let start = flights.len();
+        let mut push = |subject, class: Class, stamp: Stamp| {
+            if self.is_pending(class, stamp) {
+                flights.push(Flight { subject, class, age: self.age(class, stamp).min(127) as u8, origin: stamp.origin });
+            }
+        };
+        if self.live != 0 {
+            for (word, &bits) in self.guarded.iter().enumerate() {
+                for unit in members(bits).map(|bit| word * 64 + bit) {
+                    for track in members(self.guards[unit] & self.live) {
+                        let subject = Subject::Register { unit: unit as u16, track: track as u8 };
+                        push(subject, plan.tracks[track].class, self.stamp(unit, track));
+                    }
+                }
+            }
+        }
+        self.notes.iter().for_each(|note| push(note.subject, note.class, note.stamp));
+        Snapshot { pending: self.pending, heights: self.heights, flights: start..flights.len() }
+    }
+
+    #[inline]
+    pub fn pending(&self) -> ClassSet {
+        self.pending
+    }
+
+    #[inline]
+    pub fn is_pending(&self, class: Class, stamp: Stamp) -> bool {
+        stamp.time > self.done[class as usize]
+    }
+
+    #[inline]
+    fn age(&self, class: Class, stamp: Stamp) -> u32 {
+        self.clocks[class as usize] - stamp.time
+    }
+
+    /// The stamp of the youngest member of `class`, were it `origin`.
+    #[inline]
+    pub fn now(&self, class: Class, origin: Sequence) -> Stamp {
+        Stamp { time: self.clocks[class as usize], origin }
+    }
+
+    /// The weakest wait that proves this member of `class` complete.
+    #[inline]
+    pub fn count_for(&self, plan: &Plan, class: Class, stamp: Stamp) -> u8 {
+        let queue = plan.queue(class);
+        if queue.disturbed_by.intersects(self.pending) { 0 } else { self.age(class, stamp).min(queue.weakest.into()) as u8 }
+    }
+
+    /// A value that `counter` cannot exceed. Unless heights are tracked, it only tells 0 from the rest.
+    #[inline]
+    pub fn height(&self, plan: &Plan, counter: Counter) -> u8 {
+        match plan.rules.classes_of(counter).intersects(self.pending) {
+            false => 0,
+            true if self.tracks_heights => self.heights[counter as usize],
+            true => u8::MAX,
+        }
+    }
+
+    /// Whether an operation could clash with anything at all.
+    #[inline]
+    pub fn may_clash(&self, step: &Step) -> bool {
+        (step.clashes[0] | step.clashes[1]) & self.live != 0
+    }
+
+    /// Whether any of `operands` may clash. It errs only towards yes.
+    #[inline]
+    pub fn clashes(&self, step: &Step, operands: impl Iterator<Item = Operand>) -> bool {
+        let found = operands.fold(0, |found, operand| {
+            let units = operand.registers.units();
+            let mut guards = self.guards[units.start] | self.guards[units.end - 1];
+            if units.len() > 2 {
+                guards = self.guards[units].iter().fold(0, |all, guards| all | guards);
+            }
+            found | guards & step.clashes[operand.access as usize]
+        });
+        found & self.live != 0
+    }
+
+    /// Calls `found` with each register and track on which `operand` really clashes.
+    #[inline]
+    pub fn find_clashes(&mut self, plan: &Plan, step: &Step, operand: Operand, mut found: impl FnMut(Note)) {
+        let wanted = step.clashes[operand.access as usize] & self.live;
+        for unit in operand.registers.units() {
+            for track in members(self.guards[unit] & wanted) {
+                let (class, stamp) = (plan.tracks[track].class, self.stamp(unit, track));
+                if self.is_pending(class, stamp) {
+                    found(Note { subject: Subject::Register { unit: unit as u16, track: track as u8 }, class, stamp });
+                } else {
+                    self.guards[unit] &= !(1 << track);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn stamp(&self, unit: usize, track: usize) -> Stamp {
+        self.stamps[unit * self.stride + track]
+    }
+
+    #[inline]
+    fn guard(&mut self, units: std::ops::Range<usize>, track: usize, stamp: Stamp) {
+        if self.stamps.len() < units.end * self.stride {
+            self.stamps.resize(units.end * self.stride, Stamp::default());
+        }
+        self.live |= 1 << track;
+        for unit in units {
+            self.guards[unit] |= 1 << track;
+            self.guarded[unit / 64] |= 1 << (unit % 64);
+            self.stamps[unit * self.stride + track] = stamp;
+        }
+    }
+
+    /// Issues an instruction: it ages its classes, and they guard its operands.
+    #[inline]
+    pub fn issue(&mut self, plan: &Plan, step: &Step, origin: Sequence, operands: impl Iterator<Item = Operand>) {
+        for class in step.effect.raises.iter() {
+            let (queue, index) = (plan.queue(class), class as usize);
+            // Members of an unordered class all share one time, so their age stays 0.
+            self.clocks[index] += u32::from(queue.ordered || !self.pending.contains(class));
+            self.done[index] = self.done[index].max(self.clocks[index].saturating_sub(queue.forced_out_at));
+            if self.tracks_heights {
+                // A wide scalar load counts twice.
+                let height = &mut self.heights[queue.counter as usize];
+                *height = (*height + if queue.ordered { 1 } else { 2 }).min(queue.weakest + 1);
+            }
+        }
+        self.pending |= step.effect.raises;
+        operands.for_each(|operand| {
+            for track in members(step.joins[operand.access as usize][usize::from(operand.registers.is_vector())]) {
+                self.guard(operand.registers.units(), track, self.now(plan.tracks[track].class, origin));
+            }
+        });
+    }
+
+    /// Any number of members of `classes` may be in flight, and none of them ages what is known.
+    pub fn assume_pending(&mut self, plan: &Plan, classes: ClassSet) {
+        for class in classes.iter() {
+            self.clocks[class as usize] += u32::from(!self.pending.contains(class));
+            if self.tracks_heights {
+                self.heights[plan.queue(class).counter as usize] = plan.queue(class).weakest + 1;
+            }
+        }
+        self.pending |= classes;
+    }
+
+    /// Everything of `classes` is complete.
+    #[inline]
+    pub fn drain(&mut self, plan: &Plan, classes: ClassSet) {
+        for class in (classes & self.pending).iter() {
+            let queue = plan.queue(class);
+            self.done[class as usize] = self.clocks[class as usize];
+            self.live &= !queue.tracks;
+            self.pending = self.pending - class.into();
+            if self.tracks_heights && !plan.rules.classes_of(queue.counter).intersects(self.pending) {
+                self.heights[queue.counter as usize] = 0;
+            }
+        }
+    }
+
+    /// Waits until `counter` is at most `count`.
+    #[inline]
+    pub fn wait(&mut self, plan: &Plan, counter: Counter, count: u8) {
+        if plan.rules.counter(counter).is_none_or(|info| count >= info.limit) {
+            return;
+        }
+        self.settle(plan, plan.rules.classes_of(counter), count);
+        self.heights[counter as usize] = self.heights[counter as usize].min(count);
+        for implication in &plan.implications {
+            if implication.counter == counter && !implication.unless_pending.intersects(self.pending) {
+                self.settle(plan, implication.settles.into(), count);
+            }
+        }
+    }
+
+    /// Completes the members of `classes` whose age is at least `count`.
+    #[inline]
+    fn settle(&mut self, plan: &Plan, classes: ClassSet, count: u8) {
+        if count == 0 {
+            return self.drain(plan, classes);
+        }
+        for class in (classes & self.pending).iter() {
+            let (queue, index) = (plan.queue(class), class as usize);
+            if queue.ordered && !queue.disturbed_by.intersects(self.pending) {
+                self.done[index] = self.done[index].max(self.clocks[index] - u32::from(count));
+            }
+        }
+    }
+
+    /// Whatever is in flight besides registers.
+    #[inline]
+    pub fn notes(&self) -> impl Iterator<Item = Note> {
+        self.notes.iter().copied().filter(|note| self.is_pending(note.class, note.stamp))
+    }
+
+    /// The youngest member of `class` in flight that endangers `subject`.
+    pub fn find(&self, subject: Subject, class: Class) -> Option<Note> {
+        let Subject::Register { unit, track } = subject else {
+            return self.notes().find(|note| (note.subject, note.class) == (subject, class));
+        };
+        let (unit, track) = (usize::from(unit), usize::from(track));
+        let stamp = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track))?;
+        self.is_pending(class, stamp).then_some(Note { subject, class, stamp })
+    }
+
+    /// Records that the youngest member of `class` endangers `subject`.
+    pub fn note(&mut self, subject: Subject, class: Class, origin: Sequence) {
+        let done = &self.done;
+        self.notes.retain(|note| note.stamp.time > done[note.class as usize]);
+        let stamp = self.now(class, origin);
+        match self.place_of(subject, class) {
+            Ok(index) => self.notes[index].stamp = stamp,
+            Err(index) => self.notes.insert(index, Note { subject, class, stamp }),
+        }
+        self.bound_accesses(subject);
+    }
+
+    fn place_of(&self, subject: Subject, class: Class) -> Result<usize, usize> {
+        self.notes.binary_search_by_key(&(subject, class), |note| (note.subject, note.class))
+    }
+
+    fn keep_note(&mut self, note: Note) {
+        match self.place_of(note.subject, note.class) {
+            Ok(index) => self.notes[index].stamp = self.notes[index].stamp.max(note.stamp),
+            Err(index) => self.notes.insert(index, note),
+        }
+    }
+
+    /// Keeps the notes few where branches let ever more accesses stay young.
+    fn bound_accesses(&mut self, like: Subject) {
+        let anything = match like {
+            _ if self.notes.len() <= MOST_ACCESSES => return,
+            Subject::LdsCopy(_) => Subject::LdsCopy(None),
+            Subject::ScalarLoad(_) => Subject::ScalarLoad(None),
+            _ => return,
+        };
+        let is_alike = |note: &Note| std::mem::discriminant(&note.subject) == std::mem::discriminant(&like);
+        let mut alike: Vec<_> = self.notes.extract_if(.., |note| is_alike(note)).collect();
+        alike.sort_unstable_by_key(|note| std::cmp::Reverse(note.stamp));
+        for (rank, note) in alike.into_iter().enumerate() {
+            self.keep_note(if rank < MOST_ACCESSES / 2 { note } else { Note { subject: anything, ..note } });
+        }
+    }
+
+    /// Appends a mark to the list of each stage in `wanted`, keeping the newest `tracked` marks.
+    ///
+    /// Marks are numbered from the newest, so a join aligns lists of any two lengths by itself, and a mark
+    /// with nothing left to cover needs no entry.
+    pub fn push_mark(&mut self, wanted: impl Fn(u8) -> bool, tracked: u16) {
+        for index in (0..self.notes.len()).rev() {
+            let note = self.notes[index];
+            let Subject::Mark { stage, depth } = note.subject else { continue };
+            let older = Note { subject: Subject::Mark { stage, depth: depth + 1 }, ..note };
+            match depth {
+                _ if !wanted(stage) => {}
+                0 => self.notes.insert(index + 1, older),
+                _ if depth < tracked => self.notes[index] = older,
+                _ => drop(self.notes.remove(index)),
+            }
+        }
+    }
+}
