@@ -56,12 +56,14 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, decisions: &[Decision
             _ => drop(place.get_or_insert(inst)),
         }
     }
-    let follows_write_back = before == survey.terminator(block) && repairs::writes_back_before(function, survey, block) == Some(Operation::ReturnToEpilog);
+    let follows_write_back = before == survey.terminator(block)
+        && repairs::writes_back_before(function, survey, block) == Some(Operation::ReturnToEpilog);
     let place = place.filter(|_| !follows_write_back).unwrap_or(before);
 
     let mut insert = |wait: Wait, reason_for: &dyn Fn(Counter, u8) -> Reason| {
         for (opcode, immediate) in model.encode(wait) {
-            let wait = opcode.fields.iter().filter_map(|field| Some((field.counter, wait.get(field.counter)?))).collect();
+            let wait =
+                opcode.fields.iter().filter_map(|field| Some((field.counter, wait.get(field.counter)?))).collect();
             let change = Change::Insert(NewInst::Wait(WaitInst { opcode, immediate, wait }));
             out.push(block, place, change, wait.iter().map(|(counter, count)| reason_for(counter, count)));
         }
@@ -69,15 +71,25 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, decisions: &[Decision
     if survey.properties.expand_for_profiling {
         for &Decision { reason, height, .. } in decisions {
             let mut classes = plan.rules.classes_of(reason.counter).iter();
-            let counts_down = decisions.iter().all(|other| other.reason.counter != reason.counter || other.awaited.is_none_or(|awaited| plan.queue(awaited.class).ordered))
-                && classes.any(|class| plan.queue(class).ordered);
+            let counts_down = decisions.iter().all(|other| {
+                other.reason.counter != reason.counter
+                    || other.awaited.is_none_or(|awaited| plan.queue(awaited.class).ordered)
+            }) && classes.any(|class| plan.queue(class).ordered);
             for count in (reason.count + 1..height).rev().filter(|_| counts_down) {
-                insert(Wait::on(reason.counter, count), &|_, _| Reason { count, cause: Cause::Profiling, early_for: None, ..reason });
+                insert(Wait::on(reason.counter, count), &|_, _| Reason {
+                    count,
+                    cause: Cause::Profiling,
+                    early_for: None,
+                    ..reason
+                });
             }
         }
     }
     insert(wait, &|counter, count| {
-        let decided = decisions.iter().map(|decision| decision.reason).find(|reason| (reason.counter, reason.count) == (counter, count));
+        let decided = decisions
+            .iter()
+            .map(|decision| decision.reason)
+            .find(|reason| (reason.counter, reason.count) == (counter, count));
         decided.unwrap_or(Reason { counter, count, cause: Cause::Hard, early_for: None })
     });
     absorbed.into_iter().for_each(|inst| out.push(block, inst, Change::Remove, []));
@@ -90,7 +102,8 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, decisions: &[Decision
 fn can_absorb<F>(problem: &Problem<F>, new: Wait, hard: Wait) -> bool {
     let rules = &problem.plan.rules;
     // An instruction that waits on an expert counter has other fields too, which belong to other passes.
-    let is_ordinary = |(counter, count)| rules.counter(counter).is_some_and(|info| !info.expert_only && count < info.limit);
+    let is_ordinary =
+        |(counter, count)| rules.counter(counter).is_some_and(|info| !info.expert_only && count < info.limit);
     let length = |wait| rules.model().encode(wait).count();
     !hard.is_none() && hard.iter().all(is_ordinary) && length(new.combined(hard)) <= length(new)
 }

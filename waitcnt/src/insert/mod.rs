@@ -43,7 +43,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { assumptions: Assumptions::default(), hoist_from_loops: true, share_between_branches: true, split_at_joins: false }
+        Self {
+            assumptions: Assumptions::default(),
+            hoist_from_loops: true,
+            share_between_branches: true,
+            split_at_joins: false,
+        }
     }
 }
 

@@ -37,12 +37,19 @@ impl Placement {
     }
 
     /// Asks `solver` for earlier waits. Returns whether there is anything new to solve.
-    pub fn improve(&mut self, problem: &Problem<impl WaitFunction>, loops: &Loops, options: &Options, solver: &mut Solver) -> bool {
+    pub fn improve(
+        &mut self,
+        problem: &Problem<impl WaitFunction>,
+        loops: &Loops,
+        options: &Options,
+        solver: &mut Solver,
+    ) -> bool {
         self.find_sites(problem, solver);
         if !self.sites.is_empty() && !std::mem::replace(&mut self.has_dominators, true) {
             self.dominators.compute(problem.graph);
         }
-        let mut search = Search { problem, loops, options, solver, dominators: &self.dominators, requests: &mut self.requests };
+        let mut search =
+            Search { problem, loops, options, solver, dominators: &self.dominators, requests: &mut self.requests };
         for group in self.sites.chunk_by(|a, b| a.group == b.group) {
             if !(options.share_between_branches && group.len() > 1 && search.hoist(group)) {
                 for site in group {
@@ -122,18 +129,26 @@ impl<F> Search<'_, F> {
     fn split(&mut self, site: &Site) {
         let &Problem { graph, order, .. } = self.problem;
         let solver = self.solver;
-        let ages = graph.predecessors(site.block).iter().filter_map(|&block| {
-            solver.awaited_at_exit(order, block, site.awaited).map(|flight| (block, flight.age))
-        });
+        let ages = graph
+            .predecessors(site.block)
+            .iter()
+            .filter_map(|&block| solver.awaited_at_exit(order, block, site.awaited).map(|flight| (block, flight.age)));
         let least = ages.clone().map(|(_, age)| age).min();
         let short = ages.clone().filter(|&(_, age)| Some(age) == least).map(|(block, _)| block);
         let is_no_hotter = |block| self.loops.depth(block) <= self.loops.depth(site.block);
-        if short.clone().count() < ages.count() && short.clone().all(|block| graph.successors(block).len() == 1 && is_no_hotter(block)) {
+        if short.clone().count() < ages.count()
+            && short.clone().all(|block| graph.successors(block).len() == 1 && is_no_hotter(block))
+        {
             short.for_each(|block| self.request(block, site));
         }
     }
 
     fn request(&mut self, block: Block, site: &Site) {
-        self.requests.push(EarlyWait { block, subject: site.awaited.subject, class: site.awaited.class, user: site.user });
+        self.requests.push(EarlyWait {
+            block,
+            subject: site.awaited.subject,
+            class: site.awaited.class,
+            user: site.user,
+        });
     }
 }

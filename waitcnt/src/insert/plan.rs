@@ -143,7 +143,9 @@ fn joins(rules: &WaitRules, effect: &Effect, tracks: &mut Vec<Track>) -> Result<
     let mut joins = [[0; 2]; 2];
     for info in effect.raises.iter().filter_map(|class| rules.class(class)) {
         let result = if effect.write_order == Some(info.class) { Guard::OrderedResult } else { Guard::Result };
-        for (access, guard, guarded) in [(Access::Write, result, info.results), (Access::Read, Guard::Source, info.sources)] {
+        for (access, guard, guarded) in
+            [(Access::Write, result, info.results), (Access::Read, Guard::Source, info.sources)]
+        {
             if guarded == Guarded::Nothing {
                 continue;
             }
@@ -184,7 +186,9 @@ fn queue(rules: &WaitRules, class: Class, tracks: &[Track]) -> Queue {
         ordered,
         disturbed_by: info.map_or(ClassSet::EMPTY, |info| info.disturbed_by),
         weakest: counter.map_or(0, |info| info.limit - 1),
-        forced_out_at: counter.filter(|info| ordered && info.stalls_when_full).map_or(u32::MAX, |info| info.limit.into()),
+        forced_out_at: counter
+            .filter(|info| ordered && info.stalls_when_full)
+            .map_or(u32::MAX, |info| info.limit.into()),
         tracks: select(tracks, |track| track.class == class),
     }
 }

@@ -16,7 +16,8 @@ pub(super) fn writes_back_before(function: &impl WaitFunction, survey: &Survey, 
     if survey.properties.finished || !survey.has(Operation::ScalarStore) {
         return None;
     }
-    let exit = terminators(function, survey, block).find(|exit| matches!(exit, Operation::End | Operation::ReturnToEpilog))?;
+    let exit =
+        terminators(function, survey, block).find(|exit| matches!(exit, Operation::End | Operation::ReturnToEpilog))?;
     let mut earlier = function.block_insts(block).iter().rev().map(|inst| survey.operation(inst));
     let last = earlier.find(|operation| matches!(operation, Operation::ScalarStore | Operation::ScalarWriteBack));
     (last != Some(Operation::ScalarWriteBack)).then_some(exit)
@@ -34,7 +35,9 @@ fn insert(out: &mut Waits, block: Block, before: Inst, new: NewInst) {
 /// The instruction that switches the scheduling mode, if this function uses expert mode.
 fn scheduling_mode<F>(problem: &Problem<F>, value: u32) -> Option<NewInst> {
     let register = problem.plan.rules.model().scheduling_mode_register;
-    register.filter(|_| problem.survey.properties.expert_scheduling).map(|register| NewInst::SetMode { register, value })
+    register
+        .filter(|_| problem.survey.properties.expert_scheduling)
+        .map(|register| NewInst::SetMode { register, value })
 }
 
 fn calls(survey: &Survey) -> impl Iterator<Item = (Block, Inst)> {
@@ -88,7 +91,12 @@ pub(super) fn after_waits(problem: &Problem<impl WaitFunction>, solver: &Solver,
                         add(NewInst::Nop);
                     }
                     let may_release = solver.may_release(order, block);
-                    release(problem, block, || may_release && *gains_by_release.get_or_insert_with(|| is_limited_by_vgprs(problem)), &mut add);
+                    release(
+                        problem,
+                        block,
+                        || may_release && *gains_by_release.get_or_insert_with(|| is_limited_by_vgprs(problem)),
+                        &mut add,
+                    );
                 }
                 _ => continue,
             }
@@ -100,11 +108,18 @@ pub(super) fn after_waits(problem: &Problem<impl WaitFunction>, solver: &Solver,
 /// The end of a program must not directly follow the wait for a wave synchronisation.
 fn ends_with_wave_sync_wait<F>(problem: &Problem<F>, solver: &Solver, block: Block) -> bool {
     let last = solver.decisions(problem.order, block).last();
-    last.is_some_and(|last| last.before == problem.survey.terminator(block) && matches!(last.reason.cause, Cause::Idle(_)))
+    last.is_some_and(|last| {
+        last.before == problem.survey.terminator(block) && matches!(last.reason.cause, Cause::Idle(_))
+    })
 }
 
 /// Frees the VGPRs of a wave that is about to end, so that another can start while its stores drain.
-fn release(problem: &Problem<impl WaitFunction>, block: Block, gains: impl FnOnce() -> bool, mut add: impl FnMut(NewInst)) {
+fn release(
+    problem: &Problem<impl WaitFunction>,
+    block: Block,
+    gains: impl FnOnce() -> bool,
+    mut add: impl FnMut(NewInst),
+) {
     let properties = problem.survey.properties;
     let Some(release) = problem.plan.rules.model().early_release.filter(|_| !properties.unoptimized) else { return };
     let mut insts = problem.function.block_insts(block).iter();
@@ -133,7 +148,11 @@ fn leaves_vccz_stale(problem: &Problem<impl WaitFunction>, block: Block) -> Opti
         Operation::Meta => None,
         Operation::Call => Some(true),
         _ => {
-            let writes = |half| function.operands(inst).any(|operand| operand.access == Access::Write && operand.registers.overlaps(half));
+            let writes = |half| {
+                function
+                    .operands(inst)
+                    .any(|operand| operand.access == Access::Write && operand.registers.overlaps(half))
+            };
             let (low, high) = (writes(Registers::VCC_LO), writes(Registers::VCC_HI));
             (low || high).then_some(low != high)
         }

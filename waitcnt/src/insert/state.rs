@@ -110,7 +110,12 @@ impl State {
         let start = flights.len();
         let mut push = |subject, class: Class, stamp: Stamp| {
             if self.is_pending(class, stamp) {
-                flights.push(Flight { subject, class, age: self.age(class, stamp).min(127) as u8, origin: stamp.origin });
+                flights.push(Flight {
+                    subject,
+                    class,
+                    age: self.age(class, stamp).min(127) as u8,
+                    origin: stamp.origin,
+                });
             }
         };
         if self.live != 0 {
@@ -152,7 +157,11 @@ impl State {
     #[inline]
     pub fn count_for(&self, plan: &Plan, class: Class, stamp: Stamp) -> u8 {
         let queue = plan.queue(class);
-        if queue.disturbed_by.intersects(self.pending) { 0 } else { self.age(class, stamp).min(queue.weakest.into()) as u8 }
+        if queue.disturbed_by.intersects(self.pending) {
+            0
+        } else {
+            self.age(class, stamp).min(queue.weakest.into()) as u8
+        }
     }
 
     /// A value that `counter` cannot exceed. Unless heights are tracked, it only tells 0 from the rest.

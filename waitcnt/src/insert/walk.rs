@@ -124,7 +124,10 @@ impl<F: WaitFunction> Walk<'_, F> {
         if repairs::writes_back_before(self.function, self.survey, block) == Some(Operation::ReturnToEpilog) {
             self.state.issue(self.plan, self.plan.step(Operation::ScalarWriteBack), first, std::iter::empty());
         }
-        terminators.iter().filter(|&inst| self.survey.operation(inst) != Operation::Meta).for_each(|inst| self.demand(inst));
+        terminators
+            .iter()
+            .filter(|&inst| self.survey.operation(inst) != Operation::Meta)
+            .for_each(|inst| self.demand(inst));
         for wait in early {
             if let Some(Note { subject, class, stamp }) = self.state.find(wait.subject, wait.class) {
                 self.demands.add(class, Need { stamp, motive: Motive::Protects(subject), early_for: Some(wait.user) });
@@ -201,7 +204,8 @@ impl<F: WaitFunction> Walk<'_, F> {
     fn demand(&mut self, inst: Inst) {
         let (function, plan, operation) = (self.function, self.plan, self.survey.operation(inst));
         let step = plan.step(operation);
-        if self.state.may_clash(step) && (step.role == Role::Plain || self.state.clashes(step, function.operands(inst))) {
+        if self.state.may_clash(step) && (step.role == Role::Plain || self.state.clashes(step, function.operands(inst)))
+        {
             for operand in function.operands(inst) {
                 self.state.find_clashes(plan, step, operand, |note| self.demands.protect(note));
             }
@@ -220,7 +224,8 @@ impl<F: WaitFunction> Walk<'_, F> {
                     self.demands.protect(note);
                 }
                 Subject::ScalarLoad(load)
-                    if operation.writes_memory() && load.is_none_or(|load| function.overwrites_scalar_load(load, inst)) =>
+                    if operation.writes_memory()
+                        && load.is_none_or(|load| function.overwrites_scalar_load(load, inst)) =>
                 {
                     self.demands.protect(note);
                 }
@@ -257,17 +262,23 @@ impl<F: WaitFunction> Walk<'_, F> {
         let (classes, soft, entry) = (demands.classes, demands.soft, demands.entry);
         let needed = classes.iter().map(|class| plan.queue(class).counter);
         let counters = needed.chain(soft.combined(entry).iter().map(|(counter, _)| counter));
-        for counter in members(counters.fold(0u32, |set, counter| set | 1 << counter as u32)).map(|index| Counter::ALL[index]) {
+        for counter in
+            members(counters.fold(0u32, |set, counter| set | 1 << counter as u32)).map(|index| Counter::ALL[index])
+        {
             let height = self.state.height(plan, counter);
             let fence = soft.get(counter).filter(|&count| height > count || self.survey.properties.unoptimized);
-            let fixed = entry.get(counter).map(|count| (count, Cause::Entry)).or(fence.map(|count| (count, Cause::Fence)));
+            let fixed =
+                entry.get(counter).map(|count| (count, Cause::Entry)).or(fence.map(|count| (count, Cause::Fence)));
             let needs = (classes & plan.rules.classes_of(counter)).iter().filter_map(|class| {
-                let need = demands.needs[class as usize].take().filter(|need| self.state.is_pending(class, need.stamp))?;
+                let need =
+                    demands.needs[class as usize].take().filter(|need| self.state.is_pending(class, need.stamp))?;
                 Some((self.state.count_for(plan, class, need.stamp), class, need))
             });
             let strongest = needs.min_by_key(|(count, _, need)| (*count, need.early_for.is_some(), !need.stamp.origin));
             let (count, cause, early_for, awaited) = match (fixed, strongest) {
-                (Some((count, cause)), need) if need.is_none_or(|(needed, ..)| count <= needed) => (count, cause, None, None),
+                (Some((count, cause)), need) if need.is_none_or(|(needed, ..)| count <= needed) => {
+                    (count, cause, None, None)
+                }
                 (_, Some((count, class, Need { stamp, motive, early_for }))) => match motive {
                     Motive::Rule(cause) => (count, cause, None, None),
                     Motive::Protects(subject) => {
@@ -278,7 +289,12 @@ impl<F: WaitFunction> Walk<'_, F> {
                 _ => continue,
             };
             self.state.wait(plan, counter, count);
-            self.decisions.push(Decision { before, reason: Reason { counter, count, cause, early_for }, awaited, height });
+            self.decisions.push(Decision {
+                before,
+                reason: Reason { counter, count, cause, early_for },
+                awaited,
+                height,
+            });
         }
         (demands.classes, demands.soft, demands.entry, demands.open) = (ClassSet::EMPTY, Wait::NONE, Wait::NONE, false);
     }
@@ -366,16 +382,21 @@ impl<F: WaitFunction> Walk<'_, F> {
 fn is_precise(operation: Operation) -> bool {
     use Operation::*;
     operation.stage().is_none()
-        && !matches!(operation, Message | ReleaseRegisters | ScalarQuery | BarrierSignalFirst | BarrierLeave | LaneShuffle)
+        && !matches!(
+            operation,
+            Message | ReleaseRegisters | ScalarQuery | BarrierSignalFirst | BarrierLeave | LaneShuffle
+        )
 }
 
 fn cause_of(plan: &Plan, subject: Subject, class: Class) -> Cause {
     match subject {
-        Subject::Register { unit, track } => match (Registers::unit(unit.into()), plan.tracks[usize::from(track)].guard) {
-            (Some(register), Guard::Source) => Cause::Source { register, class },
-            (Some(register), _) => Cause::Result { register, class },
-            (None, _) => Cause::Idle(class),
-        },
+        Subject::Register { unit, track } => {
+            match (Registers::unit(unit.into()), plan.tracks[usize::from(track)].guard) {
+                (Some(register), Guard::Source) => Cause::Source { register, class },
+                (Some(register), _) => Cause::Result { register, class },
+                (None, _) => Cause::Idle(class),
+            }
+        }
         Subject::LdsCopy(Some(copy)) => Cause::LdsCopy(copy),
         Subject::ScalarLoad(Some(load)) => Cause::ScalarLoad(load),
         Subject::Scratch => Cause::Release,
