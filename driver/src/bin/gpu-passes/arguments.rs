@@ -1,0 +1,103 @@
+//! Groups of arguments that several subcommands take.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, value_parser};
+use gpu_passes::files::{
+    AllocationOptions, Error, Input, Options, Output, Pin, Statistics, TargetChoice, Tools, ValueName,
+};
+
+use crate::{Verdict, console};
+
+#[derive(Args)]
+pub struct Machine {
+    /// gfx950, gfx1201, gfx1250, dg2, or a target id such as gfx950:xnack-. Needed only if the file does not say.
+    #[arg(long, short, value_name = "T")]
+    target: Option<String>,
+    /// The wavefront size, if it is not the target's default.
+    #[arg(long, value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|size| size.parse::<u32>()))]
+    wave: Option<u32>,
+    /// The folder that holds LLVM 22's programs, if they are not on the path.
+    #[arg(long, value_name = "DIR", env = "GPU_PASSES_LLVM_BIN")]
+    llvm_bin: Option<PathBuf>,
+}
+
+impl Machine {
+    /// Options for this machine that report to the console.
+    pub fn options(self) -> Options {
+        Options {
+            target: TargetChoice { id: self.target, wave_size: self.wave },
+            tools: self.llvm_bin.map(Tools::in_folder).unwrap_or_default(),
+            listener: Some(console::listener()),
+            ..Options::default()
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Register allocation")]
+pub struct Allocation {
+    /// Aim at this many waves on a SIMD, in place of the best that register demand allows.
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    waves: Option<u32>,
+    /// On dg2, the number of general registers.
+    #[arg(long, value_parser = PossibleValuesParser::new(["128", "256"]).try_map(|count| count.parse::<u16>()))]
+    grf: Option<u16>,
+    /// The most rounds of spilling and assigning; the last is fail-safe.
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_iterations: Option<u32>,
+    /// Fix a virtual register of MIR to named registers, as in '%12=v[4:7]'. May be repeated.
+    #[arg(long, value_name = "[FUNCTION:]%N=REGISTERS")]
+    pin: Vec<Pin>,
+    /// Keep a virtual register of MIR out of memory. May be repeated.
+    #[arg(long, value_name = "[FUNCTION:]%N")]
+    no_spill: Vec<ValueName>,
+}
+
+impl From<Allocation> for AllocationOptions {
+    fn from(Allocation { waves, grf, max_iterations, pin, no_spill }: Allocation) -> Self {
+        Self { waves, grf, max_iterations, pins: pin, no_spill }
+    }
+}
+
+#[derive(Args)]
+pub struct Work {
+    /// How many threads to use [default: one for each processor].
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write times and each function's figures to this file, as JSON.
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+}
+
+impl Work {
+    pub fn start_threads(&self) -> Result<(), Error> {
+        let Some(jobs) = self.jobs else { return Ok(()) };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).use_current_thread();
+        pool.build_global().map_err(|error| Error::Usage(format!("cannot start {jobs} threads: {error}")))
+    }
+
+    /// Puts the outputs and the statistics in their places: all of them, or none.
+    pub fn finish(&self, mut outputs: Vec<Output>, statistics: &Statistics) -> Result<Verdict, Error> {
+        if let Some(path) = &self.stats {
+            let json = serde_json::to_string_pretty(statistics).map_err(|error| Error::io(path)(error.into()))?;
+            outputs.push(Output::with_contents(path, (json + "\n").as_bytes())?);
+        }
+        Output::finish_all(outputs).map(|()| Verdict::Done)
+    }
+
+    /// Runs a pass that turns one file into another.
+    pub fn run_pass(
+        &self,
+        (input, output): (&Path, &Path),
+        pass: impl FnOnce(&Input, &mut Output) -> Result<Statistics, Error>,
+    ) -> Result<Verdict, Error> {
+        self.start_threads()?;
+        let input = Input::read(input)?;
+        let mut output = Output::create(output)?;
+        let statistics = pass(&input, &mut output)?;
+        self.finish(vec![output], &statistics)
+    }
+}

@@ -1,0 +1,59 @@
+//! `gpu-passes check`.
+
+use std::path::{Path, PathBuf};
+
+use gpu_passes::files::{self, Error, Input, Options};
+
+use crate::arguments::Machine;
+use crate::{Verdict, console};
+
+const EXAMPLES: &str = "Examples:
+  gpu-passes check kernel.hsaco
+  gpu-passes check kernels/*.s --target gfx950 --format json
+  gpu-passes check after.mir --allocation-of before.mir";
+
+/// Look for missing waits in finished code, or check a register allocation.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// MIR, assembly, llvm-objdump's output or code objects; `-` is standard input.
+    #[arg(required = true, value_name = "IN")]
+    inputs: Vec<PathBuf>,
+    /// Check that IN is a right register allocation of this MIR or G4 IR.
+    #[arg(long, value_name = "BEFORE")]
+    allocation_of: Option<PathBuf>,
+    /// How to print the findings.
+    #[arg(long, value_enum, default_value_t)]
+    format: Style,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Style {
+    /// For people.
+    #[default]
+    Text,
+    /// For programs.
+    Json,
+}
+
+pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
+    let options = arguments.machine.options();
+    match (&arguments.allocation_of, &arguments.inputs[..]) {
+        (Some(before), [after]) => allocation(before, after, &options, arguments.format),
+        (Some(_), _) => Err(Error::Usage("--allocation-of takes one allocated file".to_owned())),
+        (None, _) => Err(Error::Usage("the hazard check is not connected yet".to_owned())),
+    }
+}
+
+fn allocation(before: &Path, after: &Path, options: &Options, style: Style) -> Result<Verdict, Error> {
+    let (before, after) = (Input::read(before)?, Input::read(after)?);
+    let findings = files::check_allocation(&before, &after, options)?;
+    console::print(match style {
+        Style::Json => format!("{:#}\n", serde_json::json!({ "file": after.name, "findings": findings })),
+        Style::Text if findings.is_empty() => format!("{}: a right allocation of {}\n", after.name, before.name),
+        Style::Text => findings.join("\n") + "\n",
+    })?;
+    Ok(if findings.is_empty() { Verdict::Done } else { Verdict::Finding })
+}

@@ -1,0 +1,131 @@
+//! `gpu-passes compile`.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use gpu_passes::files::{self, Dumps, Emit, Error, Format, Input, Options, Output, Stage, Statistics};
+
+use crate::arguments::{Allocation, Machine, Work};
+use crate::{Verdict, console};
+
+const EXAMPLES: &str = "Examples:
+  gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
+  gpu-passes compile kernel.bc --target gfx1201 --wave 64 --emit asm -o -
+  gpu-passes compile kernels/*.ll --target gfx1250 -o out/";
+
+/// Compile kernels through our allocator and our wait pass, and check the result.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// LLVM IR (.ll, .bc), MIR from before allocation (.mir), or G4 IR (.g4); `-` is standard input.
+    #[arg(required = true, value_name = "IN")]
+    inputs: Vec<PathBuf>,
+    /// The result; `-` is standard output. A folder gets a file for each input, and a file gets them all, linked.
+    #[arg(long, short, value_name = "OUT")]
+    output: PathBuf,
+    /// What to make.
+    #[arg(long, value_enum, default_value_t)]
+    emit: Emit,
+    #[command(flatten)]
+    machine: Machine,
+    /// Print each kernel's registers, occupancy, spills and waits.
+    #[arg(long)]
+    summary: bool,
+    /// Also have llc verify the code after each of its passes. Our own checks always run.
+    #[arg(long)]
+    verify: bool,
+    /// llc's optimisation level [default: 2].
+    #[arg(short = 'O', value_name = "1|2|3", value_parser = clap::value_parser!(u8).range(1..=3))]
+    optimization: Option<u8>,
+    /// Pass an argument to every run of llc. May be repeated.
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    llc_arg: Vec<String>,
+    /// Save the code after these stages, as INPUT.STAGE.mir or INPUT.emit.s.
+    #[arg(long, value_name = "STAGE", value_enum, value_delimiter = ',')]
+    dump_after: Vec<Stage>,
+    /// The folder for those dumps.
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    dump_dir: PathBuf,
+    /// In the dump after `waitcnt`, say what each inserted wait protects.
+    #[arg(long)]
+    explain: bool,
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    allocation: Allocation,
+}
+
+pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
+    arguments.work.start_threads()?;
+    let inputs = arguments.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let options = Options {
+        allocation: arguments.allocation.into(),
+        verify: arguments.verify,
+        explain: arguments.explain,
+        emit: arguments.emit,
+        optimization: arguments.optimization,
+        llc_arguments: arguments.llc_arg,
+        dumps: Dumps { after: arguments.dump_after, folder: arguments.dump_dir },
+        ..arguments.machine.options()
+    };
+    let destination = &arguments.output;
+    let is_folder = destination.is_dir() || destination.to_string_lossy().ends_with(std::path::is_separator);
+    if is_folder || !options.dumps.after.is_empty() {
+        require_distinct_names(&inputs)?;
+    }
+    let mut statistics = Statistics::default();
+    let mut outputs = Vec::new();
+    if is_folder {
+        let results = files::compile_each(&inputs, &options)?;
+        std::fs::create_dir_all(destination).map_err(Error::io(destination))?;
+        for (input, compiled) in inputs.iter().zip(results) {
+            outputs.push(Output::with_contents(&path_in(destination, input, options.emit), &compiled.bytes)?.closed()?);
+            statistics.merge(compiled.statistics);
+        }
+    } else {
+        let compiled = files::compile(&inputs, &options)?;
+        outputs.push(Output::with_contents(destination, &compiled.bytes)?);
+        statistics = compiled.statistics;
+    }
+    drop(options);
+    let verdict = arguments.work.finish(outputs, &statistics)?;
+    match arguments.summary {
+        true if destination == "-" => console::note(summary(&statistics)),
+        true => console::print(summary(&statistics))?,
+        false => {}
+    }
+    Ok(verdict)
+}
+
+fn require_distinct_names(inputs: &[Input]) -> Result<(), Error> {
+    let mut seen = HashSet::new();
+    let repeated = inputs.iter().find(|input| !seen.insert(input.stem()));
+    repeated.map_or(Ok(()), |input| Err(input.error("another input has this name, so their results would collide")))
+}
+
+fn path_in(folder: &Path, input: &Input, emit: Emit) -> PathBuf {
+    let extension = match (emit, input.format()) {
+        (Emit::Object, Format::G4) => "bin",
+        (Emit::Asm, Format::G4) => "asm",
+        (Emit::Object, _) => "hsaco",
+        (Emit::Asm, _) => "s",
+    };
+    folder.join(format!("{}.{extension}", input.stem()))
+}
+
+fn summary(statistics: &Statistics) -> String {
+    const COLUMNS: [&str; 8] =
+        ["VGPRs", "AGPRs", "SGPRs", "occupancy", "VGPR spills", "SGPR spills", "scratch", "waits"];
+    let kernels = statistics.functions.iter().filter_map(|function| Some((function, function.kernel?)));
+    let width = kernels.clone().map(|(function, _)| function.name.len()).max().unwrap_or(0).max("kernel".len());
+    let mut table = format!("{:width$}  {}", "kernel", COLUMNS.join("  "));
+    for (function, needs) in kernels {
+        let waits = function.waits.unwrap_or(0) as u32;
+        let registers = [needs.vgprs - needs.agprs.min(needs.vgprs), needs.agprs, needs.sgprs, needs.occupancy];
+        let figures = registers.into_iter().chain([needs.vgpr_spills, needs.sgpr_spills, needs.scratch_bytes, waits]);
+        let _ = write!(table, "\n{:width$}", function.name);
+        table.extend(figures.zip(COLUMNS).map(|(figure, column)| format!("  {figure:>0$}", column.len())));
+    }
+    table + "\n"
+}

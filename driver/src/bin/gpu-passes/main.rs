@@ -1,0 +1,81 @@
+//! The `gpu-passes` command. It reads arguments and prints; the library does the work.
+
+mod arguments;
+mod check;
+mod compile;
+mod console;
+mod regalloc;
+mod targets;
+mod waitcnt;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use gpu_passes::files::Error;
+
+/// Register allocation, wait insertion and hazard checking for GPU kernels.
+#[derive(Parser)]
+#[command(name = "gpu-passes", version, after_help = "Exit status: 0 done or clean, 1 a finding, 2 an error.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Trace the work on standard error: `info` shows stages and tools, `debug` and `trace` each decision.
+    #[arg(long, global = true, value_name = "LEVEL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "debug", env = "GPU_PASSES_TRACE", display_order = 100)]
+    trace: Option<tracing::Level>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Compile(compile::Arguments),
+    Regalloc(regalloc::Arguments),
+    Waitcnt(waitcnt::Arguments),
+    Check(check::Arguments),
+    Targets(targets::Arguments),
+    /// Print a script that completes these commands in a shell.
+    #[command(after_help = "Example:\n  source <(gpu-passes completions bash)")]
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    /// Done, or clean.
+    Done,
+    /// It found something: a hazard, a miss, a conflict.
+    Finding,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if let Some(level) = cli.trace {
+        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).without_time().init();
+    }
+    match run(cli.command) {
+        Ok(Verdict::Done) => ExitCode::SUCCESS,
+        Ok(Verdict::Finding) => ExitCode::from(1),
+        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            console::error(&error);
+            ExitCode::from(if matches!(error, Error::Rejected(_)) { 1 } else { 2 })
+        }
+    }
+}
+
+fn run(command: Command) -> Result<Verdict, Error> {
+    match command {
+        Command::Compile(arguments) => compile::run(arguments),
+        Command::Regalloc(arguments) => regalloc::run(arguments),
+        Command::Waitcnt(arguments) => waitcnt::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Targets(arguments) => targets::run(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "gpu-passes", &mut script);
+            console::print(String::from_utf8_lossy(&script)).map(|()| Verdict::Done)
+        }
+    }
+}

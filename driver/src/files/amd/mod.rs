@@ -1,0 +1,14 @@
+//! AMD's targets: our passes on MIR, and their splice into `llc`.
+
+mod allocation;
+mod fences;
+mod llvm;
+mod metadata;
+mod module;
+mod repairs;
+mod splice;
+mod waits;
+
+pub(super) use allocation::{allocate, check_allocation};
+pub(super) use splice::compile;
+pub(super) use waits::insert_waits;

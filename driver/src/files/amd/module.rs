@@ -1,0 +1,109 @@
+//! A MIR module as the passes meet it: its origin, its functions' targets, and work on each function.
+
+use std::io::Write;
+
+use gpu_flow::{ControlFlow, Inst};
+use gpu_formats::mir::{Function, Module};
+use gpu_targets::{Target, Vendor};
+use rayon::prelude::*;
+
+use crate::files::{Error, FunctionStatistics, Input, Options, Stage, Statistics};
+
+/// Below this many instructions, starting threads costs more than they save.
+const PARALLEL_INSTRUCTIONS: usize = 10_000;
+
+/// Where some MIR came from, for messages.
+#[derive(Clone, Copy)]
+pub(super) struct Origin<'a> {
+    pub input: &'a Input,
+    /// The stage that made the MIR, if it is not the input itself.
+    pub stage: Option<Stage>,
+}
+
+impl<'a> Origin<'a> {
+    pub fn file(input: &'a Input) -> Self {
+        Self { input, stage: None }
+    }
+
+    pub fn after(input: &'a Input, stage: Stage) -> Self {
+        Self { input, stage: Some(stage) }
+    }
+
+    pub fn error(self, line: Option<usize>, message: impl std::fmt::Display) -> Error {
+        match (self.stage, line) {
+            (Some(stage), Some(line)) => {
+                self.input.error(format!("{message} (line {line} of what `--dump-after {}` writes)", stage.name()))
+            }
+            _ => self.input.error_at(line, message),
+        }
+    }
+
+    /// An error about `function`, which shows `inst` if there is one.
+    pub fn error_in(self, function: &Function<'_>, inst: Option<Inst>, message: impl std::fmt::Display) -> Error {
+        let inst = inst.filter(|inst| (inst.as_u32() as usize) < function.num_insts());
+        let line = inst.and_then(|inst| function.line(inst)).unwrap_or(function.first_line());
+        let shown = inst.map(|inst| format!(", at `{}`", function.display(inst))).unwrap_or_default();
+        self.error(Some(line), format_args!("in `{}`{shown}: {message}", function.name()))
+    }
+
+    pub fn parse(self, text: &str) -> Result<Module<'_>, Error> {
+        Module::parse(text).map_err(|error| self.error(Some(error.line), error.message))
+    }
+
+    /// The target of each function of `module`.
+    pub fn targets(self, module: &Module<'_>, options: &Options) -> Result<Vec<&'static Target>, Error> {
+        let target = |function: &Function<'_>| {
+            let wave_size = function.ir_function().and_then(|function| function.wave_size());
+            amd_target(self.input, options, function.processor().as_deref(), wave_size)
+        };
+        module.functions().iter().map(target).collect()
+    }
+}
+
+pub(super) fn amd_target(
+    input: &Input,
+    options: &Options,
+    processor: Option<&str>,
+    wave_size: Option<u32>,
+) -> Result<&'static Target, Error> {
+    let target = options.target.resolve(processor, wave_size).map_err(|message| input.error(message))?;
+    if target.vendor != Vendor::Amd {
+        return Err(input.error(format!("{} takes G4 IR, and this is {}", target.name, input.format().description())));
+    }
+    Ok(target)
+}
+
+/// Runs `work` on each function and its index, with a `state` for each thread. If several fail, the error
+/// is the first one's.
+pub(super) fn for_each_function<'a, S, T: Send>(
+    module: &mut Module<'a>,
+    state: impl Fn() -> S + Send + Sync,
+    work: impl Fn(&mut S, usize, &mut Function<'a>) -> Result<T, Error> + Send + Sync,
+) -> Result<Vec<T>, Error> {
+    let work = |state: &mut S, (index, function): (usize, &mut Function<'a>)| {
+        let _span = tracing::info_span!("function", name = function.name()).entered();
+        work(state, index, function)
+    };
+    let functions = module.functions_mut();
+    let size: usize = functions.iter().map(Function::num_insts).sum();
+    if functions.len() < 2 || size < PARALLEL_INSTRUCTIONS || rayon::current_num_threads() == 1 {
+        let mut state = state();
+        return functions.iter_mut().enumerate().map(|function| work(&mut state, function)).collect();
+    }
+    let results: Vec<_> = functions.par_iter_mut().enumerate().map_init(state, work).collect();
+    results.into_iter().collect()
+}
+
+/// Statistics with a blank entry for each function of `module`.
+pub(super) fn blank_statistics(input: &Input, module: &Module<'_>) -> Statistics {
+    let entry = |function: &Function<'_>| FunctionStatistics {
+        name: function.name().to_owned(),
+        input: input.name.clone(),
+        ..FunctionStatistics::default()
+    };
+    Statistics { functions: module.functions().iter().map(entry).collect(), ..Statistics::default() }
+}
+
+pub(super) fn write(code: impl std::fmt::Display, output: &mut impl Write) -> Result<(), Error> {
+    write!(output, "{code}").map_err(Error::io("the output".as_ref()))
+}

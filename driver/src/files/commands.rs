@@ -1,0 +1,66 @@
+//! Each command, and which code serves it for each format.
+
+use std::io::Write;
+
+use rayon::prelude::*;
+
+use super::{Emit, Error, Format, Input, Options, Statistics, amd};
+
+/// The result of [`compile`].
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The code object, or the assembly.
+    pub bytes: Vec<u8>,
+    /// What it cost.
+    pub statistics: Statistics,
+}
+
+fn unsupported(input: &Input, command: &str, accepted: &str) -> Error {
+    input.error(format!("this is {}, and `{command}` takes {accepted}", input.format().description()))
+}
+
+/// Compiles `inputs` to one result. Several AMD inputs are linked into one code object.
+///
+/// Before anything is returned, the allocation, the waits and the final assembly have been checked.
+pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
+    let is_llvm = |input: &&Input| matches!(input.format(), Format::Ir | Format::Bitcode | Format::Mir);
+    if let Some(input) = inputs.iter().find(|input| !is_llvm(input)) {
+        return Err(unsupported(input, "compile", "LLVM IR, bitcode, MIR from before allocation, or G4 IR"));
+    }
+    if inputs.is_empty() || (inputs.len() > 1 && options.emit == Emit::Asm) {
+        return Err(Error::Usage("one assembly file needs one input; for several, make -o a folder".to_owned()));
+    }
+    amd::compile(inputs, options)
+}
+
+/// Compiles each of `inputs` to a result of its own. If several fail, the error is the first one's.
+pub fn compile_each(inputs: &[Input], options: &Options) -> Result<Vec<Compiled>, Error> {
+    let results: Vec<_> = inputs.par_chunks(1).with_max_len(1).map(|input| compile(input, options)).collect();
+    results.into_iter().collect()
+}
+
+/// Allocates the registers of `input`, and writes it to `output` in the same format.
+pub fn allocate(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
+    match input.format() {
+        Format::Mir => amd::allocate(input, options, output),
+        _ => Err(unsupported(input, "regalloc", "MIR or G4 IR")),
+    }
+}
+
+/// Inserts the waits that `input` needs, and writes it to `output` in the same format.
+pub fn insert_waits(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
+    match input.format() {
+        Format::Mir => amd::insert_waits(input, options, output),
+        _ => Err(unsupported(input, "waitcnt", "MIR or AMD assembly")),
+    }
+}
+
+/// Checks that `after` is a right allocation of `before`. Returns the findings, one for each function at
+/// most; none means that it is.
+pub fn check_allocation(before: &Input, after: &Input, options: &Options) -> Result<Vec<String>, Error> {
+    match (before.format(), after.format()) {
+        (Format::Mir, Format::Mir) => amd::check_allocation(before, after, options),
+        (Format::Mir, _) => Err(unsupported(after, "check --allocation-of", "two files of MIR or two of G4 IR")),
+        _ => Err(unsupported(before, "check --allocation-of", "two files of MIR or two of G4 IR")),
+    }
+}

@@ -1,0 +1,105 @@
+//! An input file and its format.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::Error;
+
+/// What kind of code a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// LLVM IR as text.
+    Ir,
+    /// LLVM IR as bitcode.
+    Bitcode,
+    /// LLVM's machine IR.
+    Mir,
+    /// AMD assembly, or `llvm-objdump`'s output.
+    Assembly,
+    /// An ELF file.
+    CodeObject,
+    /// IGC's G4 IR.
+    G4,
+}
+
+impl Format {
+    /// How a message names it.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Ir => "LLVM IR",
+            Self::Bitcode => "LLVM bitcode",
+            Self::Mir => "MIR",
+            Self::Assembly => "assembly",
+            Self::CodeObject => "a code object",
+            Self::G4 => "G4 IR",
+        }
+    }
+}
+
+/// A file's name and contents.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// The name that messages use. Its extension tells the format.
+    pub name: String,
+    /// The contents.
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    /// Reads the file at `path`; `-` is standard input.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        if path == "-" {
+            let mut bytes = Vec::new();
+            std::io::stdin().read_to_end(&mut bytes).map_err(Error::io(path))?;
+            return Ok(Self { name: "<stdin>".to_owned(), bytes });
+        }
+        Ok(Self { name: path.display().to_string(), bytes: std::fs::read(path).map_err(Error::io(path))? })
+    }
+
+    /// An input that is already in memory.
+    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), bytes: bytes.into() }
+    }
+
+    /// The contents as text.
+    pub fn text(&self) -> Result<&str, Error> {
+        std::str::from_utf8(&self.bytes).map_err(|error| {
+            let line = 1 + memchr::memchr_iter(b'\n', &self.bytes[..error.valid_up_to()]).count();
+            self.error_at(Some(line), "this is not UTF-8 text; save the file as UTF-8")
+        })
+    }
+
+    /// The format, by the file's magic number, else its extension, else the look of its lines.
+    pub fn format(&self) -> Format {
+        let extension = Path::new(&self.name).extension().map(|extension| extension.to_ascii_lowercase());
+        match (self.bytes.first_chunk(), extension.as_ref().and_then(|extension| extension.to_str())) {
+            (Some(b"\x7fELF"), _) => Format::CodeObject,
+            (Some(b"BC\xc0\xde" | b"\xde\xc0\x17\x0b"), _) => Format::Bitcode,
+            (_, Some("ll")) => Format::Ir,
+            (_, Some("mir")) => Format::Mir,
+            (_, Some("g4")) => Format::G4,
+            (_, Some("s" | "asm" | "dis" | "amdgcn")) => Format::Assembly,
+            _ => {
+                let signs = [("body:", Format::Mir), ("define ", Format::Ir), ("//.declare ", Format::G4)];
+                let has_line =
+                    |start: &str| self.bytes.split(|&byte| byte == b'\n').any(|l| l.starts_with(start.as_bytes()));
+                signs.into_iter().find(|(start, _)| has_line(start)).map_or(Format::Assembly, |(_, format)| format)
+            }
+        }
+    }
+
+    /// An error about the whole file.
+    pub fn error(&self, message: impl ToString) -> Error {
+        self.error_at(None, message)
+    }
+
+    /// An error about one line.
+    pub fn error_at(&self, line: Option<usize>, message: impl ToString) -> Error {
+        Error::Input { path: self.name.clone(), line, message: message.to_string() }
+    }
+
+    /// The file's name without its folder and its last extension.
+    pub fn stem(&self) -> &str {
+        Path::new(&self.name).file_stem().and_then(|stem| stem.to_str()).unwrap_or("input").trim_matches(['<', '>'])
+    }
+}

@@ -1,0 +1,32 @@
+//! The passes on files: whole compilations, and single passes on text.
+//!
+//! Each function here is one subcommand of the `gpu-passes` binary. Work is shared among the threads of the
+//! current `rayon` pool, and the result does not depend on their number.
+//!
+//! ```no_run
+//! use gpu_passes::files::{Input, Options, TargetChoice, compile};
+//!
+//! let options = Options { target: TargetChoice::named("gfx950"), ..Options::default() };
+//! let compiled = compile(&[Input::read("kernel.ll".as_ref())?], &options)?;
+//! std::fs::write("kernel.hsaco", &compiled.bytes)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod amd;
+mod commands;
+mod error;
+mod input;
+mod options;
+mod output;
+mod statistics;
+mod target_choice;
+mod tools;
+
+pub use commands::{Compiled, allocate, check_allocation, compile, compile_each, insert_waits};
+pub use error::Error;
+pub use input::{Format, Input};
+pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName};
+pub use output::Output;
+pub use statistics::{FunctionStatistics, PassTimes, Resources, Statistics};
+pub use target_choice::TargetChoice;
+pub use tools::{Tool, Tools};
