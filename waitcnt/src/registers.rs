@@ -19,6 +19,14 @@ impl Registers {
     /// Every register has a number below this: see [`units`](Self::units).
     pub const UNITS: usize = AGPRS.end as usize;
 
+    /// Every SGPR.
+    pub const SGPRS: Self = Self::file(SGPRS);
+    /// Every trap temporary.
+    pub const TTMPS: Self = Self::file(TRAP_TEMPORARIES);
+    /// Every VGPR.
+    pub const VGPRS: Self = Self::file(VGPRS);
+    /// Every AGPR.
+    pub const AGPRS: Self = Self::file(AGPRS);
     /// Both halves of VCC.
     pub const VCC: Self = Self { start: 106, count: 2 };
     /// The low half of VCC, which is all of it in wave32.
@@ -45,25 +53,25 @@ impl Registers {
     /// `count` SGPRs from `first`. None if there are none, or not that many.
     #[inline]
     pub const fn sgprs(first: u32, count: u32) -> Option<Self> {
-        Self::within(SGPRS, first, count)
+        Self::SGPRS.part(first, count)
     }
 
     /// `count` trap temporaries from `first`.
     #[inline]
     pub const fn ttmps(first: u32, count: u32) -> Option<Self> {
-        Self::within(TRAP_TEMPORARIES, first, count)
+        Self::TTMPS.part(first, count)
     }
 
     /// `count` VGPRs from `first`, which is the real number: up to 1023, with any bank added.
     #[inline]
     pub const fn vgprs(first: u32, count: u32) -> Option<Self> {
-        Self::within(VGPRS, first, count)
+        Self::VGPRS.part(first, count)
     }
 
     /// `count` AGPRs from `first`.
     #[inline]
     pub const fn agprs(first: u32, count: u32) -> Option<Self> {
-        Self::within(AGPRS, first, count)
+        Self::AGPRS.part(first, count)
     }
 
     /// The one register whose number is `unit`.
@@ -72,12 +80,17 @@ impl Registers {
         if unit < Self::UNITS { Some(Self { start: unit as u16, count: 1 }) } else { None }
     }
 
+    /// `count` of these registers, after skipping `first`.
     #[inline]
-    const fn within(file: Range<u16>, first: u32, count: u32) -> Option<Self> {
-        if count == 0 || first.saturating_add(count) > (file.end - file.start) as u32 {
+    pub const fn part(self, first: u32, count: u32) -> Option<Self> {
+        if count == 0 || first.saturating_add(count) > self.count as u32 {
             return None;
         }
-        Some(Self { start: file.start + first as u16, count: count as u16 })
+        Some(Self { start: self.start + first as u16, count: count as u16 })
+    }
+
+    const fn file(units: Range<u16>) -> Self {
+        Self { start: units.start, count: units.end - units.start }
     }
 
     /// The registers' numbers in one space for all files, for indexing a table.

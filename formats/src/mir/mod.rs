@@ -33,6 +33,7 @@ mod names;
 mod operand;
 mod register;
 mod text;
+pub mod waits;
 mod writer;
 
 pub use function::{AliasScope, Function, LiveIn, SpillKind, VirtualRegister};
