@@ -125,7 +125,7 @@ impl Facts {
         let expected = match self.of(function, inst).operation {
             Operation::Meta => return Ok(()),
             Operation::Wait | Operation::SoftWait | Operation::Interpolation if self.wait(function, inst).is_none() => {
-                "a count to wait for: a number from 0 to 65535, or names such as `.Vmcnt_0`"
+                "a count to wait for: a number, or names such as `.Vmcnt_0`"
             }
             Operation::Mark if marks(function.operands(inst), false).is_none() => {
                 "no operand, or a mask of stages below 2048"
@@ -158,8 +158,8 @@ impl Facts {
         };
         let immediate = match operands.first().map(|operand| operand.kind) {
             _ if opcode.fields.is_empty() => 0,
-            // LLVM prints a 16-bit immediate with or without its sign.
-            Some(OperandKind::Immediate(value @ -0x8000..=0xFFFF)) => value as u16,
+            // Only the low 16 bits are encoded, and Triton sets others.
+            Some(OperandKind::Immediate(value)) => value as u16,
             Some(OperandKind::Other(span)) => opcode.immediate(named_wait(opcode, function.text(span))?),
             _ => return None,
         };
