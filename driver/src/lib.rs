@@ -1,7 +1,9 @@
 //! Compose GPU compiler passes, and compile kernels through them.
 
+mod passes;
 mod pipeline;
 
+pub use passes::WaitCnt;
 pub use pipeline::{Context, Pass, PassError, Pipeline, PipelineError, Report};
 pub use {gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu_waitcnt as waitcnt};
 

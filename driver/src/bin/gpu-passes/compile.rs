@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gpu_passes::files::{self, Dumps, Emit, Error, Format, Input, Options, Output, Stage, Statistics};
 
-use crate::arguments::{Allocation, Machine, Work};
+use crate::arguments::{Allocation, Machine, WaitModes, Work};
 use crate::{Verdict, console};
 
 const EXAMPLES: &str = "Examples:
@@ -54,6 +54,8 @@ pub struct Arguments {
     work: Work,
     #[command(flatten)]
     allocation: Allocation,
+    #[command(flatten)]
+    wait_modes: WaitModes,
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
@@ -63,6 +65,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         allocation: arguments.allocation.into(),
         verify: arguments.verify,
         explain: arguments.explain,
+        wait_modes: arguments.wait_modes.into(),
         emit: arguments.emit,
         optimization: arguments.optimization,
         llc_arguments: arguments.llc_arg,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpu_passes::files::{self, Error, Options};
 
 use crate::Verdict;
-use crate::arguments::{Machine, Work};
+use crate::arguments::{Machine, WaitModes, Work};
 
 const EXAMPLES: &str = "Examples:
   llc-22 -mcpu=gfx1201 -stop-before=si-insert-waitcnts kernel.ll -o before.mir
@@ -32,9 +32,11 @@ pub struct Arguments {
     explain: bool,
     #[command(flatten)]
     work: Work,
+    #[command(flatten)]
+    modes: WaitModes,
 }
 
-pub fn run(Arguments { input, output, machine, verify, explain, work }: Arguments) -> Result<Verdict, Error> {
-    let options = Options { verify, explain, ..machine.options() };
+pub fn run(Arguments { input, output, machine, verify, explain, work, modes }: Arguments) -> Result<Verdict, Error> {
+    let options = Options { verify, explain, wait_modes: modes.into(), ..machine.options() };
     work.run_pass((&input, &output), move |input, output| files::insert_waits(input, &options, output))
 }

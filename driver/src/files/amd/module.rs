@@ -104,6 +104,16 @@ pub(super) fn blank_statistics(input: &Input, module: &Module<'_>) -> Statistics
     Statistics { functions: module.functions().iter().map(entry).collect(), ..Statistics::default() }
 }
 
+/// Fails if a checker found anything in `what` one of our passes made.
+pub(super) fn rejected(what: &str, findings: impl Iterator<Item = Error>) -> Result<(), Error> {
+    const MOST_SHOWN: usize = 10;
+    let findings: Vec<_> = findings.take(MOST_SHOWN).map(|finding| format!("\n  {finding}")).collect();
+    if findings.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Rejected(format!("the check of {what} failed, so nothing was written:{}", findings.concat())))
+}
+
 pub(super) fn write(code: impl std::fmt::Display, output: &mut impl Write) -> Result<(), Error> {
     write!(output, "{code}").map_err(Error::io("the output".as_ref()))
 }

@@ -1,11 +1,17 @@
-//! Wait insertion on a MIR module.
+//! Wait insertion on a MIR module, and its check.
 
 use std::io::Write;
 
-use gpu_formats::mir::Module;
+use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_formats::mir::waits::{Explained, Facts};
+use gpu_formats::mir::{Function, Module};
+use gpu_targets::Target;
+use gpu_waitcnt::ApplyWaits;
 
-use super::module::{Origin, blank_statistics, write};
-use crate::files::{Error, Input, Options, Statistics};
+use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
+use crate::WaitCnt;
+use crate::files::statistics::timed;
+use crate::files::{Error, Input, Options, Stage, Statistics};
 
 pub(in crate::files) fn insert_waits(
     input: &Input,
@@ -15,15 +21,83 @@ pub(in crate::files) fn insert_waits(
     let origin = Origin::file(input);
     let mut module = origin.parse(input.text()?)?;
     let mut record = blank_statistics(input, &module);
-    write(run_checked(origin, &mut module, options, &mut record)?, output)?;
+    if options.verify {
+        write(run_checked(origin, &mut module, options, &mut record)?, output)?;
+    } else {
+        run(origin, &mut module, options, &mut record)?;
+        write(module, output)?;
+    }
     Ok(record)
 }
 
+/// Inserts waits into `module`. Returns its text, which has been read back and checked against the input.
 pub(super) fn run_checked(
     origin: Origin<'_>,
-    _: &mut Module<'_>,
-    _: &Options,
-    _: &mut Statistics,
+    module: &mut Module<'_>,
+    options: &Options,
+    record: &mut Statistics,
 ) -> Result<String, Error> {
-    Err(origin.error(None, "the wait pass does not read MIR yet"))
+    let before = module.clone();
+    run(origin, module, options, record)?;
+    let text = module.to_string();
+    options.dumps.save(origin.input, Stage::Waitcnt, "mir", &text)?;
+    record.time("check", || {
+        let targets = origin.targets(&before, options)?;
+        let result = Origin::after(origin.input, Stage::Waitcnt);
+        let findings = for_each_function(
+            &mut result.parse(&text)?,
+            || (),
+            |(), index, after| {
+                let (before, target) = (&before.functions()[index], targets[index]);
+                let (input, output) = (facts(origin, before, target, options)?, facts(result, after, target, options)?);
+                let findings = gpu_waitcnt::check_against(target, &input.view(before), &output.view(after))
+                    .map_err(|error| result.error_in(after, None, error))?;
+                Ok(findings
+                    .iter()
+                    .map(|found| result.error_in(after, Some(found.inst), &found.fault))
+                    .collect::<Vec<_>>())
+            },
+        )?;
+        rejected("the inserted waits", findings.into_iter().flatten())
+    })?;
+    Ok(text)
+}
+
+fn facts(origin: Origin<'_>, function: &Function<'_>, target: &Target, options: &Options) -> Result<Facts, Error> {
+    let mut modes = options.wait_modes;
+    // This argument is meant for the pass that ours replaces.
+    modes.expert_scheduling |=
+        options.llc_arguments.iter().any(|flag| flag.ends_with("-amdgpu-expert-scheduling-mode"));
+    Facts::read(function, target, modes).map_err(|error| origin.error_in(function, error.inst(), error))
+}
+
+fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {
+    let targets = origin.targets(module, options)?;
+    let results = for_each_function(module, WaitCnt::default, |pass, index, function| {
+        let target = targets[index];
+        let facts = facts(origin, function, target, options)?;
+        let (result, time) = timed(|| {
+            let waits = pass.inserter(target).run(&facts.view(function))?;
+            if options.explain {
+                Explained(function).apply_waits(&waits)
+            } else {
+                function.apply_waits(&waits)
+            };
+            Ok::<_, gpu_waitcnt::WaitError>(())
+        });
+        result.map_err(|error| origin.error_in(function, error.inst(), error))?;
+        Ok((time, count_waits(function)))
+    })?;
+    for (figures, (time, waits)) in record.functions.iter_mut().zip(results) {
+        record.pass_ns.waitcnt += time;
+        (figures.pass_ns.waitcnt, figures.waits) = (time, Some(waits));
+    }
+    Ok(())
+}
+
+/// How many instructions wait on a memory counter.
+fn count_waits(function: &Function<'_>) -> usize {
+    let is_wait = |name: &str| name.starts_with("S_WAIT") && name.ends_with("CNT");
+    let waits: Vec<_> = function.opcode_names().map(is_wait).collect();
+    (0..function.num_insts()).filter(|&inst| waits[function.opcode(Inst::new(inst)).index()]).count()
 }
