@@ -1,6 +1,7 @@
 //! Keys and solutions: JSON values, held as canonical text.
 
 mod finite;
+pub(crate) mod input;
 pub(crate) mod scanner;
 
 use std::{fmt, io};
@@ -11,6 +12,7 @@ use serde_json::Value;
 use serde_json::ser::{CompactFormatter, Formatter};
 
 use crate::{Error, Result};
+use input::Input;
 use scanner::{Scanner, Zero};
 
 /// What was tuned: an operator's name and its problem.
@@ -120,7 +122,7 @@ impl Serialize for Solution {
 
 /// The canonical text of one whole value, and whether that is exactly a key.
 fn canonical(json: &[u8], zero: Zero) -> Result<(String, bool)> {
-    let mut scanner = Scanner::new(json);
+    let mut scanner = Scanner::new(Input::new(json, None));
     let mut text = Vec::with_capacity(json.len());
     let scanned = scanner.value(&mut text, zero).and_then(|()| scanner.end());
     if let Some(fault) = scanner.flaw.or(scanned.err()) {

@@ -8,6 +8,8 @@
 use std::io::Write;
 use std::ops::Range;
 
+use super::input::Input;
+
 /// The deepest nesting of one value. With a file's own levels it stays under serde_json's 128.
 pub(crate) const MAX_DEPTH: usize = 100;
 
@@ -43,8 +45,7 @@ impl Member {
 
 /// A position in JSON text.
 pub(crate) struct Scanner<'a> {
-    input: &'a [u8],
-    at: usize,
+    pub input: Input<'a>,
     zero: Zero,
     /// The members of the objects that are open.
     members: Vec<Member>,
@@ -55,34 +56,33 @@ pub(crate) struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(input: &'a [u8]) -> Self {
-        let at = if input.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
-        Self { input, at, zero: Zero::Signed, members: Vec::new(), closed_a_key: false, flaw: None }
+    pub fn new(input: Input<'a>) -> Self {
+        Self { input, zero: Zero::Signed, members: Vec::new(), closed_a_key: false, flaw: None }
     }
 
     /// The offset of the next token.
     pub fn position(&mut self) -> usize {
         self.peek();
-        self.at
+        self.input.at
     }
 
     /// The first byte of the next token.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
         loop {
-            let byte = *self.input.get(self.at)?;
+            let byte = self.input.byte()?;
             if !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
                 return Some(byte);
             }
-            self.at += 1;
+            self.input.at += 1;
             // Half of an indented file is runs of spaces.
-            while let Some(word) = self.word() {
+            while let Some(word) = self.input.word() {
                 let others = word ^ (ONES * u64::from(b' '));
                 if others != 0 {
-                    self.at += others.trailing_zeros() as usize / 8;
+                    self.input.at += others.trailing_zeros() as usize / 8;
                     break;
                 }
-                self.at += 8;
+                self.input.at += 8;
             }
         }
     }
@@ -91,12 +91,12 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
+        self.input.at += usize::from(found);
         found
     }
 
     /// Inside an array or object that ends with `close`: whether another item follows.
-    #[inline]
+    #[inline(always)]
     pub fn more(&mut self, close: u8, first: bool) -> Result<bool, Fault> {
         if self.eat(close) {
             Ok(false)
@@ -131,13 +131,8 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    fn fault(&self, what: &'static str) -> Fault {
-        Fault { at: self.at, what: if self.at < self.input.len() { what } else { "the text ends early" } }
-    }
-
-    #[inline]
-    fn word(&self) -> Option<u64> {
-        self.input.get(self.at..)?.first_chunk().copied().map(u64::from_le_bytes)
+    fn fault(&mut self, what: &'static str) -> Fault {
+        Fault { at: self.input.at, what: if self.input.byte().is_some() { what } else { "the text ends early" } }
     }
 
     fn nested(&mut self, out: &mut Vec<u8>, depth: usize) -> Result<(), Fault> {
@@ -147,19 +142,17 @@ impl<'a> Scanner<'a> {
             Some(b'[' | b'{') if depth > MAX_DEPTH => Err(self.fault("nested more than 100 levels deep")),
             Some(b'[') => self.array(out, depth),
             Some(b'{') => self.object(out, depth),
-            _ => {
-                let rest = &self.input[self.at..];
-                let word = ["null", "true", "false"].into_iter().find(|word| rest.starts_with(word.as_bytes()));
-                let word = word.ok_or_else(|| self.fault("expected a JSON value"))?;
-                out.extend_from_slice(word.as_bytes());
-                self.at += word.len();
+            first => {
+                let word = ["null", "true", "false"].into_iter().find(|word| word.bytes().next() == first);
+                let word = word.filter(|word| word.bytes().all(|letter| self.input.step_if(|byte| byte == letter)));
+                out.extend_from_slice(word.ok_or_else(|| self.fault("expected a JSON value"))?.as_bytes());
                 Ok(())
             }
         }
     }
 
     fn array(&mut self, out: &mut Vec<u8>, depth: usize) -> Result<(), Fault> {
-        self.at += 1;
+        self.input.at += 1;
         out.push(b'[');
         let mut first = true;
         while self.more(b']', first)? {
@@ -173,7 +166,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn object(&mut self, out: &mut Vec<u8>, depth: usize) -> Result<(), Fault> {
-        self.at += 1;
+        self.input.at += 1;
         out.push(b'{');
         let base = self.members.len();
         while self.more(b'}', self.members.len() == base)? {
@@ -220,36 +213,35 @@ impl<'a> Scanner<'a> {
     }
 
     fn string(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let start = self.at;
+        let start = self.input.at;
         let (mut canonical, mut ascii) = (true, true);
-        self.at += 1;
+        self.input.at += 1;
         loop {
-            while let Some(word) = self.word() {
+            while let Some(word) = self.input.word() {
                 // The lowest byte with its top bit set is a quote, a backslash, a control or not ASCII.
                 let equal = |byte: u8| (word ^ (ONES * u64::from(byte))).wrapping_sub(ONES);
                 let special = (equal(b'"') | equal(b'\\') | word.wrapping_sub(ONES * 0x20) | word) & (ONES * 0x80);
                 if special != 0 {
-                    self.at += special.trailing_zeros() as usize / 8;
+                    self.input.at += special.trailing_zeros() as usize / 8;
                     break;
                 }
-                self.at += 8;
+                self.input.at += 8;
             }
-            let Some(&byte) = self.input.get(self.at) else {
+            let Some(byte) = self.input.byte() else {
                 return Err(Fault { at: start, what: "a string is never closed" });
             };
-            self.at += 1;
+            self.input.at += 1;
             match byte {
                 b'"' => break,
                 b'\\' => {
-                    let escape = self.input.get(self.at);
-                    canonical &= matches!(escape, Some(b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't'));
-                    self.at += 1;
+                    canonical &= matches!(self.input.byte(), Some(b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't'));
+                    self.input.step_if(|_| true);
                 }
                 0..0x20 => canonical = false,
                 _ => ascii &= byte.is_ascii(),
             }
         }
-        let text = &self.input[start..self.at];
+        let text = self.input.since(start);
         if canonical && (ascii || str::from_utf8(text).is_ok()) {
             out.extend_from_slice(text);
         } else {
@@ -264,26 +256,24 @@ impl<'a> Scanner<'a> {
     }
 
     fn number(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let start = self.at;
-        self.at += usize::from(self.input[start] == b'-');
-        let leading_zero = self.input.get(self.at) == Some(&b'0');
+        let start = self.input.at;
+        self.input.step_if(|byte| byte == b'-');
+        let leading_zero = self.input.byte() == Some(b'0');
         let digits = self.digits()?;
         if leading_zero && digits > 1 {
             return Err(Fault { at: start, what: "a number starts with a needless 0" });
         }
-        let integer_end = self.at;
-        if self.input.get(self.at) == Some(&b'.') {
-            self.at += 1;
+        let integer_end = self.input.at;
+        if self.input.step_if(|byte| byte == b'.') {
             self.digits()?;
         }
-        if matches!(self.input.get(self.at), Some(b'e' | b'E')) {
-            self.at += 1;
-            self.at += usize::from(matches!(self.input.get(self.at), Some(b'+' | b'-')));
+        if self.input.step_if(|byte| matches!(byte, b'e' | b'E')) {
+            self.input.step_if(|byte| matches!(byte, b'+' | b'-'));
             self.digits()?;
         }
-        let text = &self.input[start..self.at];
+        let text = self.input.since(start);
         let as_str = || str::from_utf8(text).expect("a number is ASCII");
-        let integer = self.at == integer_end;
+        let integer = self.input.at == integer_end;
         if integer && leading_zero {
             out.push(b'0');
         } else if integer && (digits <= 18 || as_str().parse::<u64>().is_ok() || as_str().parse::<i64>().is_ok()) {
@@ -302,8 +292,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn digits(&mut self) -> Result<usize, Fault> {
-        let count = self.input[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
+        let start = self.input.at;
+        while self.input.step_if(|byte| byte.is_ascii_digit()) {}
+        let count = self.input.at - start;
         if count == 0 { Err(self.fault("expected a digit")) } else { Ok(count) }
     }
 }

@@ -134,3 +134,19 @@ fn json_reads_as_migraphx_reads_it() {
     assert_eq!([0, 1, 2].map(|n| solution(&cache, &none(), &key(n))), [json!("first"), json!("extra"), json!(null)]);
     assert_eq!(kinds(&cache.take_reports()), [ReportKind::Repeated; 2]);
 }
+
+#[test]
+fn long_json_reads_the_same_wherever_its_pieces_end() {
+    let folder = Folder::new();
+    let value = |number: usize| json!([number, -1.5e-7, true, null, "µ\t\u{1}"]);
+    let mut entries: Vec<_> = (0..800).map(|n| json!([{"name": "op", "problem": n}, value(n)])).collect();
+    entries.push(json!("damaged"));
+    let text = serde_json::to_string_pretty(&json!([[{}, entries]])).unwrap();
+    let line = text.lines().position(|line| line.contains("damaged")).unwrap() + 1;
+    for shift in (0..200).step_by(9) {
+        let read = contents(folder.write("cache.json", " ".repeat(shift) + &text));
+        assert_eq!(read.records.len(), 800);
+        assert!(read.records.iter().all(|it| it.entry == entry(value(it.key.problem_json().parse().unwrap()))));
+        assert!(matches!(&read.reports[..], [only] if only.message.contains(&format!("cache.json:{line}: "))));
+    }
+}

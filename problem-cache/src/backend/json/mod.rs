@@ -9,7 +9,7 @@ mod write;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter, Read};
+use std::io::{self, BufWriter};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -121,10 +121,8 @@ impl Backend for JsonFile {
         if !metadata.is_file() {
             return Err(self.file.error("read")(io::Error::other("not a regular file")));
         }
-        let mut input = Vec::new();
-        file.read_to_end(&mut input).map_err(self.file.error("read"))?;
-        let (snapshot, reports) = read::read(&self.file.location, &input)?;
-        self.needs_copy = !input.is_empty() && reports.iter().any(Report::calls_for_copy);
+        let (snapshot, reports) = read::read(&self.file.location, &mut file, metadata.len())?;
+        self.needs_copy = metadata.len() > 0 && reports.iter().any(Report::calls_for_copy);
         (self.snapshot, self.source) = (snapshot, Some((file, metadata.into())));
         self.reports.extend(reports);
         Ok(())

@@ -5,40 +5,45 @@
 //! skipped. Broken syntax ends the reading, and what came before it is kept.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::EXTENSION;
 use super::snapshot::{Bucket, Snapshot};
+use crate::value::input::Input;
 use crate::value::scanner::{Fault, Scanner, Zero};
 use crate::{Device, Digest, Error, FORMAT_VERSION, Key, Notes, Provenance, Report, ReportKind, Result};
 
-/// The entries of `input`, and what was skipped.
-pub(super) fn read(location: &str, input: &[u8]) -> Result<(Snapshot, Vec<Report>)> {
+/// The entries of `file`, which has about `size` bytes, and what was skipped.
+pub(super) fn read(location: &str, file: &mut dyn Read, size: u64) -> Result<(Snapshot, Vec<Report>)> {
+    let unreadable = |cause| Error::Io { location: location.into(), action: "read", cause };
+    let mut start = Vec::new();
+    file.take(16).read_to_end(&mut start).map_err(unreadable)?;
     let refuse = |message: &str| Err(Error::Backend { location: location.into(), message: message.into() });
-    if input.starts_with(b"SQLite format 3\0") {
+    if start.starts_with(b"SQLite format 3\0") {
         return refuse("this is an SQLite database, so its name must end in .db or .sqlite");
     }
-    if input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff") {
+    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
         return refuse("this is UTF-16 text; save it as UTF-8");
     }
     let mut reader = Reader {
         location,
-        input,
-        scanner: Scanner::new(input),
+        scanner: Scanner::new(Input::new(&start, Some(file))),
         snapshot: Snapshot::default(),
         reports: Vec::new(),
         seen: BTreeSet::new(),
-        counted: (0, 1),
         newer: None,
     };
-    reader.snapshot.text.reserve(input.len());
+    // Pages that stay untouched cost nothing, and a refusal only means growing by steps.
+    let _ = reader.snapshot.text.try_reserve(usize::try_from(size).unwrap_or(0));
     if let Err(fault) = reader.root() {
         let place = reader.place(fault.at);
         let detail = format_args!("damaged: {}; nothing after this point was read", fault.what);
         reader.reports.push(Report::new(ReportKind::DamagedFile, place, detail));
     }
+    reader.scanner.input.failure.map_or(Ok(()), Err).map_err(unreadable)?;
     reader.snapshot.text.shrink_to_fit();
     match reader.newer {
         Some(found) => Err(Error::NewerFormat { location: location.into(), found }),
@@ -48,14 +53,11 @@ pub(super) fn read(location: &str, input: &[u8]) -> Result<(Snapshot, Vec<Report
 
 struct Reader<'a> {
     location: &'a str,
-    input: &'a [u8],
     scanner: Scanner<'a>,
     snapshot: Snapshot,
     reports: Vec<Report>,
     /// Devices that have had a pair of their own.
     seen: BTreeSet<Device>,
-    /// An offset and its line, so that many reports cost one pass.
-    counted: (usize, usize),
     newer: Option<String>,
 }
 
@@ -107,7 +109,7 @@ impl Reader<'_> {
 
     /// Whether the next pair starts with an object that has neither `name` nor `problem`.
     fn starts_with_device(&mut self) -> bool {
-        let mut ahead = Scanner::new(&self.input[self.scanner.position()..]);
+        let (start, ahead) = (self.scanner.position(), &mut self.scanner);
         let mut text = Vec::new();
         let mut look = || {
             if !(ahead.eat(b'[') && ahead.eat(b'{')) {
@@ -124,42 +126,41 @@ impl Reader<'_> {
             }
             Ok::<_, Fault>(true)
         };
-        look().unwrap_or(true)
+        let is_device = look().unwrap_or(true);
+        (self.scanner.input.at, self.scanner.flaw) = (start, None);
+        is_device
     }
 
     fn device_pair(&mut self) -> Result<(), Fault> {
         let at = self.scanner.position();
+        let place = self.place(at);
         self.scanner.eat(b'[');
         let device = self.device()?;
         if self.newer.is_some() {
             return Ok(());
         }
-        if !self.scanner.more(b']', false)? {
-            self.damaged(at, "a device has no array of entries");
-            return Ok(());
-        }
-        match device {
-            Ok(device) if self.seen.contains(&device) => {
-                let detail = format_args!("skipped the entries of {device}, which came before");
-                let place = self.place(at);
-                self.reports.push(Report::new(ReportKind::Repeated, place, detail));
+        let no_entries = "a device has no array of entries";
+        let report = match (self.scanner.more(b']', false)?, device) {
+            (false, _) => Some(Report::damaged_record(place, no_entries)),
+            (true, Ok(device)) if self.seen.contains(&device) => {
                 self.skip_rest(true)?;
+                let detail = format_args!("skipped the entries of {device}, which came before");
+                Some(Report::new(ReportKind::Repeated, place, detail))
             }
-            Ok(device) if self.scanner.eat(b'[') => {
+            (true, Ok(device)) if self.scanner.eat(b'[') => {
                 let mut bucket = self.snapshot.buckets.remove(&device).unwrap_or_default();
                 let read = self.entries(&device, &mut bucket);
                 self.snapshot.buckets.insert(device.clone(), bucket);
                 self.seen.insert(device);
                 read?;
-                if self.skip_rest(false)? {
-                    self.damaged(at, "something follows a device's entries");
-                }
+                self.skip_rest(false)?.then(|| Report::damaged_record(place, "something follows a device's entries"))
             }
-            device => {
+            (true, device) => {
                 self.skip_rest(true)?;
-                self.damaged(at, device.err().unwrap_or_else(|| "a device has no array of entries".into()));
+                Some(Report::damaged_record(place, device.err().as_deref().unwrap_or(no_entries)))
             }
-        }
+        };
+        self.reports.extend(report);
         Ok(())
     }
 
@@ -185,6 +186,7 @@ impl Reader<'_> {
         let mut name = Vec::new();
         while self.newer.is_none() && self.scanner.more(b'}', name.is_empty())? {
             name.clear();
+            self.scanner.input.forget();
             self.scanner.name(&mut name)?;
             member(self, &name)?;
         }
@@ -238,6 +240,7 @@ impl Reader<'_> {
 
     /// Reads `[key, solution]`. It is `None`, and reported, if it is anything else or the solution is null.
     fn entry(&mut self) -> Result<Option<Pending>, Fault> {
+        self.scanner.input.forget();
         let (at, start) = (self.scanner.position(), self.snapshot.text.len());
         match self.pair(at, start)? {
             Ok(entry) if &self.snapshot.text[entry.middle..] != b"null" => return Ok(Some(entry)),
@@ -321,11 +324,7 @@ impl Reader<'_> {
 
     /// `FILE:LINE` for an offset.
     fn place(&mut self, at: usize) -> String {
-        let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
-        let (from, line) = self.counted;
-        let line = if at < from { line - lines(&self.input[at..from]) } else { line + lines(&self.input[from..at]) };
-        self.counted = (at, line);
-        format!("{}:{line}", self.location)
+        format!("{}:{}", self.location, self.scanner.input.line(at))
     }
 }
 

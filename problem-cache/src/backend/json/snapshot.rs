@@ -12,7 +12,6 @@ use crate::{Device, Digest, Key, Notes};
 /// An entry: its key's text runs from `start` to `middle`, and its solution's from there to `end`.
 #[derive(Debug)]
 pub(super) struct Slot {
-    hash: u64,
     start: usize,
     middle: usize,
     end: usize,
@@ -22,7 +21,8 @@ pub(super) struct Slot {
 #[derive(Debug, Default)]
 pub(super) struct Bucket {
     pub slots: Vec<Slot>,
-    index: HashTable<usize>,
+    /// A key's hash and its slot. With the hash here, neither growing nor a near miss touches the text.
+    index: HashTable<(u64, usize)>,
 }
 
 #[derive(Debug, Default)]
@@ -54,19 +54,20 @@ impl Snapshot {
     pub fn find(&self, device: &Device, key: &Key) -> Option<&Slot> {
         let key = key.as_json().as_bytes();
         let Bucket { slots, index } = self.buckets.get(device)?;
-        index.find(self.hasher.hash_one(key), |&at| self.key(&slots[at]) == key).map(|&at| &slots[at])
+        let hash = self.hasher.hash_one(key);
+        index.find(hash, |old| old.0 == hash && self.key(&slots[old.1]) == key).map(|old| &slots[old.1])
     }
 
     /// Adds the entry that ends the text to `bucket`. If its key is there already, that one stays, and the
     /// answer is whether the two agree.
     pub fn add(&self, bucket: &mut Bucket, start: usize, middle: usize) -> Option<bool> {
         let key = &self.text[start..middle];
-        let new = Slot { hash: self.hasher.hash_one(key), start, middle, end: self.text.len() };
+        let (hash, new) = (self.hasher.hash_one(key), Slot { start, middle, end: self.text.len() });
         let Bucket { slots, index } = bucket;
-        match index.entry(new.hash, |&at| self.key(&slots[at]) == key, |&at| slots[at].hash) {
-            hash_table::Entry::Occupied(old) => Some(self.solution(&slots[*old.get()]) == self.solution(&new)),
+        match index.entry(hash, |old| old.0 == hash && self.key(&slots[old.1]) == key, |old| old.0) {
+            hash_table::Entry::Occupied(old) => Some(self.solution(&slots[old.get().1]) == self.solution(&new)),
             hash_table::Entry::Vacant(place) => {
-                place.insert(slots.len());
+                place.insert((hash, slots.len()));
                 slots.push(new);
                 None
             }
