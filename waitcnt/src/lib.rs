@@ -5,6 +5,8 @@ mod edits;
 mod function;
 mod insert;
 mod registers;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use check::{CheckError, Checker, Conflict, Danger, Fault, Finding, check, check_against};
 pub use edits::{ApplyWaits, Cause, Change, Edit, NewInst, Purpose, Reason, WaitInst, Waits};

@@ -54,12 +54,18 @@ pub(super) fn compare(
         let mut next = 0;
         for (index, wanted) in old.iter().enumerate() {
             let mut hard = new[next].hard;
+            // A fence says nothing of an added instruction that raises a counter itself.
+            let mut added_event = None;
             // An added instruction can look like the next one of the input. The waits tell them apart.
             while new.len() - next > old.len() - index
                 && new[next].closed_by.is_some_and(|inst| may_be_added(output, inst))
                 && (!same(wanted, &new[next])
                     || same(wanted, &new[next + 1]) && !lacking(hard, wanted.hard.combined(wanted.soft)).is_none())
             {
+                let raises = |&inst: &Inst| {
+                    matches!(output.operation(inst), Operation::ScalarWriteBack | Operation::ReleaseRegisters)
+                };
+                added_event = added_event.or(new[next].closed_by.filter(raises));
                 next += 1;
                 hard = hard.combined(new[next].hard);
             }
@@ -74,7 +80,7 @@ pub(super) fn compare(
             }
             let (wait, copies) = (lacking(hard, wanted.soft), wanted.copies);
             if copies || !wait.is_none() {
-                fences.push(Fence { block, before: found.closed_by.unwrap_or(end), wait, copies });
+                fences.push(Fence { block, before: added_event.or(found.closed_by).unwrap_or(end), wait, copies });
             }
             next += 1;
         }

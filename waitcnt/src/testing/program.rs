@@ -1,0 +1,206 @@
+//! A tiny IR: operations and registers, with no opcodes.
+
+use std::fmt;
+
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_targets::waits::{Counter, Operation, Stages, Wait};
+
+use crate::{Access, ApplyWaits, Change, Marks, NewInst, Operand, Properties, Registers, WaitFunction, Waits};
+
+/// One instruction of a [`Program`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    /// What it does.
+    pub operation: Operation,
+    /// Its registers.
+    pub operands: Vec<Operand>,
+    /// What a wait or an interpolation waits for.
+    pub wait: Wait,
+    /// The operands of a mark or of a wait for marks.
+    pub marks: Marks,
+    /// The barrier or the region of memory that it acts on. An unknown region overlaps all of LDS, and
+    /// nothing that a scalar load reads.
+    pub object: Option<i32>,
+    /// For the [`Meta`](Operation::Meta) that is left where an edit removed a wait: which kind that was.
+    /// The simulator still holds the program to it.
+    pub removed: Option<Operation>,
+}
+
+impl Instruction {
+    /// An instruction with no operands.
+    pub fn new(operation: Operation) -> Self {
+        let marks = Marks { keep: 0, stages: Stages::ALL };
+        Self { operation, operands: Vec::new(), wait: Wait::NONE, marks, object: None, removed: None }
+    }
+
+    /// A hard wait.
+    pub fn wait_for(counter: Counter, count: u8) -> Self {
+        Self { wait: Wait::on(counter, count), ..Self::new(Operation::Wait) }
+    }
+
+    /// The same, also reading `registers`.
+    #[must_use]
+    pub fn reading(mut self, registers: Registers) -> Self {
+        self.operands.push(Operand::read(registers));
+        self
+    }
+
+    /// The same, also writing `registers`.
+    #[must_use]
+    pub fn writing(mut self, registers: Registers) -> Self {
+        self.operands.push(Operand::write(registers));
+        self
+    }
+}
+
+impl From<NewInst> for Instruction {
+    fn from(new: NewInst) -> Self {
+        match new {
+            NewInst::Wait(inst) => Self { wait: inst.wait, ..Self::new(Operation::Wait) },
+            NewInst::RefreshVccz => Self::new(Operation::Salu).writing(Registers::VCC).reading(Registers::VCC),
+            NewInst::ScalarWriteBack => Self::new(Operation::ScalarWriteBack),
+            NewInst::Nop => Self::new(Operation::Salu),
+            NewInst::ReleaseRegisters => Self::new(Operation::ReleaseRegisters),
+            NewInst::FreeDynamicVgprs => Self::new(Operation::Salu).writing(Registers::SCC),
+            NewInst::SetMode { .. } => Self::new(Operation::ModeAccess),
+        }
+    }
+}
+
+/// A function for tests. It prints as a listing that shows all there is to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Program {
+    /// Facts about the whole function.
+    pub properties: Properties,
+    instructions: Vec<Instruction>,
+    blocks: BlockList,
+}
+
+impl Program {
+    /// The same, with one more block.
+    #[must_use]
+    pub fn block(mut self, instructions: impl IntoIterator<Item = Instruction>, successors: &[usize]) -> Self {
+        let first = self.instructions.len();
+        self.instructions.extend(instructions);
+        self.blocks.push(self.instructions.len() - first, successors.iter().copied().map(Block::new));
+        self
+    }
+
+    /// The instructions in layout order.
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
+    }
+
+    /// The instructions, to change in place.
+    pub fn instructions_mut(&mut self) -> &mut [Instruction] {
+        &mut self.instructions
+    }
+
+    pub(super) fn at(&self, inst: Inst) -> &Instruction {
+        &self.instructions[inst.index()]
+    }
+}
+
+impl ControlFlow for Program {
+    fn num_blocks(&self) -> usize {
+        self.blocks.num_blocks()
+    }
+
+    fn block_insts(&self, block: Block) -> InstRange {
+        self.blocks.block_insts(block)
+    }
+
+    fn successors(&self, block: Block) -> &[Block] {
+        self.blocks.successors(block)
+    }
+}
+
+impl WaitFunction for Program {
+    fn operation(&self, inst: Inst) -> Operation {
+        self.at(inst).operation
+    }
+
+    fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
+        self.at(inst).operands.iter().copied()
+    }
+
+    fn properties(&self) -> Properties {
+        self.properties
+    }
+
+    fn wait(&self, inst: Inst) -> Wait {
+        self.at(inst).wait
+    }
+
+    fn marks(&self, inst: Inst) -> Marks {
+        self.at(inst).marks
+    }
+
+    fn barrier(&self, inst: Inst) -> Option<i32> {
+        self.at(inst).object
+    }
+
+    fn may_alias_copy(&self, copy: Inst, access: Inst) -> bool {
+        self.at(copy).object.zip(self.at(access).object).is_none_or(|(one, other)| one == other)
+    }
+
+    fn overwrites_scalar_load(&self, load: Inst, store: Inst) -> bool {
+        self.at(load).object.zip(self.at(store).object).is_some_and(|(one, other)| one == other)
+    }
+}
+
+impl ApplyWaits for Program {
+    fn apply_waits(&mut self, waits: &Waits) {
+        let mut edits = waits.edits().iter().peekable();
+        let mut edited = Program { properties: self.properties, ..Program::default() };
+        for block in self.blocks() {
+            let (range, first) = (self.block_insts(block), edited.instructions.len());
+            for inst in range.iter().chain([range.end]) {
+                let mut old = range.contains(inst).then(|| self.at(inst).clone());
+                while let Some(edit) = edits.next_if(|edit| (edit.block, edit.inst) == (block, inst)) {
+                    match (edit.change, &mut old) {
+                        (Change::Insert(new), _) => edited.instructions.push(new.into()),
+                        (Change::Remove, Some(old)) => {
+                            old.removed = Some(std::mem::replace(&mut old.operation, Operation::Meta));
+                        }
+                        (Change::FoldExportWait(count), Some(old)) => old.wait = Wait::on(Counter::Exp, count),
+                        (_, None) => {}
+                    }
+                }
+                edited.instructions.extend(old);
+            }
+            edited.blocks.push(edited.instructions.len() - first, self.successors(block).iter().copied());
+        }
+        *self = edited;
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:?}", self.properties)?;
+        for block in self.blocks() {
+            writeln!(f, "{block} -> {:?}", self.successors(block))?;
+            self.block_insts(block).iter().try_for_each(|inst| writeln!(f, "  {inst}: {}", self.at(inst)))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.removed {
+            Some(operation) => write!(f, "; removed {operation:?}")?,
+            None => write!(f, "{:?}", self.operation)?,
+        }
+        for operand in &self.operands {
+            write!(f, " {}{}", if operand.access == Access::Write { "def:" } else { "" }, operand.registers)?;
+        }
+        if !self.wait.is_none() {
+            write!(f, " {}", self.wait)?;
+        }
+        if matches!(self.operation, Operation::Mark | Operation::WaitForMarks) {
+            write!(f, " {:?}", self.marks)?;
+        }
+        self.object.map_or(Ok(()), |object| write!(f, " object:{object}"))
+    }
+}
