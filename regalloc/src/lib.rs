@@ -4,6 +4,8 @@ pub mod check;
 pub mod files;
 pub mod function;
 pub mod output;
+#[cfg(feature = "testing")]
+pub mod testing;
 pub mod text;
 
 pub use check::{CheckError, check};

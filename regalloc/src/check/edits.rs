@@ -22,7 +22,8 @@ impl<F: Function> Lowering<'_, F> {
         };
         let group = self.placement.usable(run, site)?;
         let is_masked = group.lanes == Lanes::Private;
-        require!(!(is_masked && self.in_whole_wave), WrongMask, site, "`{text}` stands in whole-wave mode");
+        let is_code = !matches!(edit, Edit::Undefined(_));
+        require!(!(is_masked && is_code && self.in_whole_wave), WrongMask, site, "`{text}` stands in whole-wave mode");
         let register = self.placement.names.register(run.first);
         let mut bytes = byte_mask(group.register_bytes);
         let carries = |widths: Widths, run: Run| {

@@ -213,7 +213,11 @@ impl<'f, F: Function> Lowering<'f, F> {
             (Role::Copy, [from]) => {
                 let is_alike =
                     (to.group.main, to.operand.len, to.bytes) == (from.group.main, from.operand.len, from.bytes);
-                if !is_alike || (!is_removed && self.sees_waiting_lanes(from)) {
+                if !is_alike
+                    || (!is_removed
+                        && from.group.lanes == Lanes::Private
+                        && (self.in_whole_wave || from.operand.cross_lane))
+                {
                     return false;
                 }
                 source_byte = from.place.byte;
@@ -308,7 +312,8 @@ impl<'f, F: Function> Lowering<'f, F> {
     }
 
     fn sees_waiting_lanes(&self, source: &Resolved) -> bool {
-        source.group.lanes == Lanes::Private && (source.operand.cross_lane || self.in_whole_wave)
+        let is_whole_wave = || self.in_whole_wave && self.whole_wave.listed.contains(source.place.reg);
+        source.group.lanes == Lanes::Private && (source.operand.cross_lane || is_whole_wave())
     }
 
     /// The name of what the constant `inst` writes to `result`.
