@@ -10,8 +10,7 @@ use super::module::{Origin, blank_statistics};
 use super::{allocation, fences, metadata, repairs, waits};
 use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options, Stage, Statistics, Tool};
 
-/// This pass comes just before the allocator, and takes the debug values out of the code.
-const SELECT: &[&str] = &["-stop-before=livedebugvars"];
+const SELECT: &[&str] = &["-stop-before=greedy"];
 
 /// LLVM's allocator finds nothing to do, but the passes among its three runs save callee-saved registers.
 /// Left to itself, frame lowering would move our spill slots into AGPRs at any cost in occupancy.
@@ -67,6 +66,7 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     let is_own_text = input.format() == Format::Mir && *selected == *source;
     let origin = if is_own_text { Origin::file(input) } else { Origin::after(input, Stage::Select) };
     let mut module = origin.parse(&selected)?;
+    refuse_lowered(origin, &module)?;
     record.merge(blank_statistics(input, &module));
     let allocated = allocation::run_checked(origin, &mut module, options, &mut record)?;
     options.tell(Event::Finished(&input.name));
@@ -111,7 +111,6 @@ fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> Result<Stri
     refuse_async_marks(input, source)?;
     if input.format() == Format::Mir {
         let mut module = Origin::file(input).parse(source)?;
-        refuse_lowered(input, &module)?;
         fences::lower_annotated(&mut module, llvm, record)?;
         return Ok(module.to_string());
     }
@@ -143,11 +142,11 @@ fn refuse_async_marks(input: &Input, source: &str) -> Result<(), Error> {
 }
 
 /// Frame lowering must not run twice.
-fn refuse_lowered(input: &Input, module: &Module<'_>) -> Result<(), Error> {
+fn refuse_lowered(origin: Origin<'_>, module: &Module<'_>) -> Result<(), Error> {
     let lowered = module.functions().iter().find(|f| f.header().flag(&["frameInfo", "isCalleeSavedInfoValid"]));
     lowered.map_or(Ok(()), |function| {
         let advice = "is already allocated and lowered; `compile` takes the MIR of `llc -stop-before=greedy`, \
                       and `waitcnt` takes this";
-        Err(input.error_at(Some(function.first_line()), format!("`{}` {advice}", function.name())))
+        Err(origin.error(Some(function.first_line()), format!("`{}` {advice}", function.name())))
     })
 }
