@@ -74,6 +74,10 @@ impl RegSet {
         word.is_some_and(|word| word >> (reg.index % 64) & 1 == 1)
     }
 
+    pub(crate) fn words(&self, file: FileId) -> &[u64; Self::FILE_SIZE / 64] {
+        &self.words[file.index()]
+    }
+
     /// The members, by file and number.
     pub fn iter(&self) -> impl Iterator<Item = Reg> {
         (0..MAX_FILES as u8)

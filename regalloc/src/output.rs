@@ -55,7 +55,8 @@ pub enum Edit {
         /// Where the first of them comes from.
         from: Slot,
     },
-    /// Repeats a [constant](crate::function::Role::Constant) instruction with another destination.
+    /// Repeats a [constant](crate::function::Role::Constant) instruction with another destination. If its
+    /// operand selects a [form](crate::function::Constraint::Form), the copy takes that of the destination.
     Recompute {
         /// The registers written.
         to: Run,

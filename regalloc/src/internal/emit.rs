@@ -1,0 +1,281 @@
+//! Collects the results of all groups, and builds the [`Allocation`].
+
+use super::analysed::Analysed;
+use super::bits::{Bits, WideBits, runs, span};
+use super::import::Import;
+use super::layout::Layout;
+use super::program::{Op, OpKind, Origin, Program, Ref, RefFlags, Source, VarData};
+use super::space::Space;
+use crate::files::{Reg, Run};
+use crate::function::Role;
+use crate::output::{Allocation, Edit, Place, Point, Slot, Whereabouts};
+use cranelift_entity::packed_option::PackedOption;
+use gpu_flow::{Block, EntityRef, Inst};
+use gpu_targets::{FileId, SpillHome, Widths};
+
+#[derive(Debug, Default)]
+pub struct Emitter {
+    pub result: Allocation,
+    /// For each origin, where register 0 of its value would be.
+    starts: Vec<Place>,
+    /// The origin of a piece, that of the reference to its container, and its first byte there.
+    pieces: Vec<(Origin, Origin, u8)>,
+    /// The registers of the current group that are named.
+    pub used: WideBits,
+    /// The current group's first slot in its spill home.
+    pub first_slot: u32,
+    tracks_values: bool,
+}
+
+/// A state of the emitter to go back to.
+pub struct Mark {
+    lengths: [usize; 5],
+    used: WideBits,
+}
+
+impl Emitter {
+    pub fn reset(&mut self, origins: usize, tracks_values: bool) {
+        super::table::refill(&mut self.starts, origins, Place { reg: Reg::new(FileId(0), 0), byte: 0 });
+        self.pieces.clear();
+        (self.result, self.used, self.tracks_values) = (Allocation::default(), WideBits::EMPTY, tracks_values);
+    }
+
+    pub fn mark(&self) -> Mark {
+        let Allocation { edits, removed, forms, live_in, whereabouts, .. } = &self.result;
+        Mark { lengths: [edits.len(), removed.len(), forms.len(), live_in.len(), whereabouts.len()], used: self.used }
+    }
+
+    pub fn go_back(&mut self, &Mark { lengths: [edits, removed, forms, live_in, whereabouts], used }: &Mark) {
+        self.result.edits.truncate(edits);
+        self.result.removed.truncate(removed);
+        self.result.forms.truncate(forms);
+        self.result.live_in.truncate(live_in);
+        self.result.whereabouts.truncate(whereabouts);
+        self.used = used;
+    }
+
+    /// Emits a program in which every variable is always at its home.
+    pub fn all_at_home<const W: usize>(
+        &mut self,
+        space: &Space,
+        input: &Analysed,
+        layout: &Layout,
+        homes: &[Option<u16>],
+    ) {
+        let program = &input.program;
+        let home = |var: super::program::Var| homes[var.index()].unwrap_or(0);
+        for &block in &layout.order {
+            let (mut live, ends) = (Bits::<W>::EMPTY, program.ends(block));
+            for (var, units) in input.liveness.vars_into(program, block) {
+                live.insert_units(units, home(var));
+                for (lo, hi) in runs(if self.tracks_values { units } else { 0 }) {
+                    self.note(
+                        space,
+                        program.op(ends.entry),
+                        block,
+                        &program.vars[var],
+                        (lo, hi),
+                        home(var) + u16::from(lo),
+                    );
+                }
+            }
+            self.live_in(space, block, live);
+            for position in ends.entry + 1..ends.exit {
+                self.op(
+                    space,
+                    program,
+                    (block, position),
+                    program.refs_at(position).iter().map(|r| home(r.var) + u16::from(r.lo)),
+                );
+            }
+        }
+    }
+
+    /// Emits the op at `position`, whose references have their unit `lo` at `starts`.
+    #[inline]
+    pub fn op(
+        &mut self,
+        space: &Space,
+        program: &Program,
+        (block, position): (Block, u32),
+        starts: impl Iterator<Item = u16>,
+    ) {
+        let op = program.op(position);
+        for (r, at) in program.refs_at(position).iter().zip(starts) {
+            let data = &program.vars[r.var];
+            if op.kind == OpKind::Constant && r.after & r.writes == 0 && r.defines() == r.writes {
+                self.remove(op.inst);
+                continue;
+            }
+            self.resolve(space, data, r, at);
+            if r.flags.has(RefFlags::FORM) && self.result.forms.last().is_none_or(|last| last.0 != op.inst) {
+                self.result.forms.push((op.inst, space.reg(at).file));
+            }
+            if r.flags.has(RefFlags::BEGINS) && program.op(position + 1).gap.is_some() {
+                for (lo, hi) in runs(r.after & !r.writes) {
+                    let rest = Run { first: space.reg(at + u16::from(lo - r.lo)), len: (hi - lo).into() };
+                    self.result
+                        .edits
+                        .push((Point { block, before: Inst::new(op.inst.index() + 1) }, Edit::Undefined(rest)));
+                }
+            }
+            if matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Load | OpKind::Recompute) {
+                self.inserted(space, program, (block, position), r, at);
+            }
+        }
+    }
+
+    fn inserted(&mut self, space: &Space, program: &Program, (block, position): (Block, u32), r: &Ref, at: u16) {
+        let op = program.op(position);
+        let (point, len) = (point_before(block, op), u16::from(r.hi - r.lo));
+        let run = Run { first: space.reg(at), len };
+        match op.kind {
+            OpKind::Declare => self.result.edits.push((point, Edit::Undefined(run))),
+            OpKind::Recompute => self.result.edits.push((point, Edit::Recompute { to: run, inst: op.inst })),
+            kind => self.transfers(space, point, kind, program.slots[position as usize], (at, len)),
+        }
+        if matches!(op.kind, OpKind::Load | OpKind::Recompute) {
+            self.note_at(space, point, &program.vars[r.var], (r.lo, r.hi), at);
+        }
+    }
+
+    /// Gives the operands behind `r` their places, its unit `lo` being at `at`.
+    #[inline]
+    pub fn resolve(&mut self, space: &Space, data: &VarData, r: &Ref, at: u16) {
+        self.used.insert_units(span(0, r.hi - r.lo), at);
+        if let Some(origin) = r.origin.expand() {
+            let reg = space.reg(at);
+            self.starts[origin.index()].reg = Reg::new(reg.file, reg.index.wrapping_sub((r.lo + data.offset).into()));
+        }
+    }
+
+    pub fn note_piece(&mut self, piece: PackedOption<Origin>, container: PackedOption<Origin>, byte: u8) {
+        self.pieces.extend(piece.expand().zip(container.expand()).map(|(piece, container)| (piece, container, byte)));
+    }
+
+    /// Records that units `lo..hi` of a variable are at `at` just before `op`.
+    #[inline]
+    pub fn note(&mut self, space: &Space, op: &Op, block: Block, data: &VarData, units: (u8, u8), at: u16) {
+        self.note_at(space, point_before(block, op), data, units, at);
+    }
+
+    #[inline]
+    pub fn note_at(&mut self, space: &Space, point: Point, data: &VarData, (lo, hi): (u8, u8), at: u16) {
+        if let (true, Source::Value(value)) = (self.tracks_values, data.source) {
+            let place = Place { reg: space.reg(at), byte: 0 };
+            self.result.whereabouts.push(Whereabouts { point, value, first: data.offset + lo, len: hi - lo, place });
+        }
+    }
+
+    pub fn remove(&mut self, inst: Inst) {
+        self.result.removed.push(inst);
+    }
+
+    pub fn whole_wave(&mut self, space: &Space, base: u16, width: u8) {
+        self.result.whole_wave.push(Run { first: space.reg(base), len: width.into() });
+    }
+
+    #[inline]
+    pub fn live_in<const W: usize>(&mut self, space: &Space, block: Block, live: Bits<W>) {
+        for file in [space.main, space.extra].into_iter().filter(|file| !file.is_empty()) {
+            for (word, first) in (live & Bits::range(file.start, file.end)).0.into_iter().zip((0..).step_by(64)) {
+                let run = |(lo, hi): (u8, u8)| {
+                    (block, Run { first: space.reg(first + u16::from(lo)), len: (hi - lo).into() })
+                };
+                self.result.live_in.extend(runs(word).map(run));
+            }
+        }
+    }
+
+    pub fn moves(&mut self, space: &Space, point: Point, mut to: u16, mut from: u16, mut left: u16) {
+        while left > 0 {
+            let len = widest(space.group.moves, left.min(to.abs_diff(from)), to | from);
+            self.used.insert_units(span(0, len as u8), to);
+            self.result
+                .edits
+                .push((point, Edit::Move { to: space.reg(to), from: Run { first: space.reg(from), len } }));
+            (to, from, left) = (to + len, from + len, left - len);
+        }
+    }
+
+    pub fn swap(&mut self, space: &Space, point: Point, a: u16, b: u16) {
+        self.result.edits.push((point, Edit::Swap(space.reg(a), space.reg(b))));
+    }
+
+    /// Stores or loads the `left` registers from `at` on. A host is named by its number among the hosts
+    /// until [`name_hosts`](Self::name_hosts).
+    pub fn transfers(&mut self, space: &Space, point: Point, kind: OpKind, slot: u32, (mut at, mut left): (u16, u16)) {
+        let mut slot = self.first_slot + slot;
+        while left > 0 {
+            let (home, len) = match space.group.spill_home {
+                SpillHome::Scratch => (Slot::Scratch(slot), widest(space.group.transfers, left, at)),
+                SpillHome::Hosted { file, positions } => {
+                    let (host, position) = ((slot / u32::from(positions)) as u16, (slot % u32::from(positions)) as u16);
+                    let len = widest(space.group.transfers, left.min(positions - position), at | position);
+                    (Slot::Hosted { host: Reg::new(file, host), position }, len)
+                }
+            };
+            let run = Run { first: space.reg(at), len };
+            self.used.insert_units(span(0, len as u8), at);
+            let edit = if kind == OpKind::Store {
+                Edit::Store { to: home, from: run }
+            } else {
+                Edit::Load { to: run, from: home }
+            };
+            self.result.edits.push((point, edit));
+            (slot, at, left) = (slot + u32::from(len), at + len, left - len);
+        }
+    }
+
+    /// Says which registers of a file the hosts are.
+    pub fn name_hosts(&mut self, hosts: &[Reg]) {
+        for (_, edit) in &mut self.result.edits {
+            if let Edit::Store { to: Slot::Hosted { host, .. }, .. }
+            | Edit::Load { from: Slot::Hosted { host, .. }, .. } = edit
+                && host.file == hosts[0].file
+            {
+                *host = hosts[usize::from(host.index)];
+            }
+        }
+        self.result.hosts.extend(hosts);
+    }
+
+    /// Puts everything in the caller's order.
+    pub fn finish(&mut self, import: &Import, layout: &Layout) -> Allocation {
+        for &(piece, container, byte) in &self.pieces {
+            self.starts[piece.index()] = Place { byte, ..self.starts[container.index()] };
+        }
+        let mut result = std::mem::take(&mut self.result);
+        result.places.reserve_exact(import.operands.len());
+        result.place_starts.reserve_exact(layout.infos.len() + 1);
+        for (index, info) in layout.infos.iter().enumerate() {
+            let (inst, first) = (Inst::new(index), result.places.len());
+            result.place_starts.push(first as u32);
+            result.places.extend(
+                import.operands_of(inst).iter().map(|operand| operand.place(|origin| self.starts[origin.index()])),
+            );
+            if info.role == Role::Copy && result.places[first] == result.places[first + 1] {
+                result.removed.push(inst);
+            }
+        }
+        result.place_starts.push(result.places.len() as u32);
+        result.edits.sort_by_key(|edit| edit.0);
+        result.removed.sort_unstable();
+        result.removed.dedup();
+        result.forms.sort_unstable();
+        result.live_in.sort_by_key(|live| live.0);
+        result.whereabouts.sort_by_key(|note| note.point);
+        result
+    }
+}
+
+#[inline]
+fn point_before(block: Block, op: &Op) -> Point {
+    Point { block, before: op.gap.expand().unwrap_or(op.inst) }
+}
+
+/// The most of `left` registers that one instruction carries. `starts` is the union of their starts' bits.
+fn widest(widths: Widths, left: u16, starts: u16) -> u16 {
+    let fits = |&len: &u16| len <= left && starts.is_multiple_of(widths.align);
+    widths.lengths.iter().rev().map(|&len| u16::from(len)).find(fits).unwrap_or(1)
+}

@@ -1,0 +1,282 @@
+//! Which units are live at the start of each block.
+//!
+//! Only variables that some block reads before writing take part. Their units are packed into *chunks*
+//! of 64, in order of appearance, and each chunk is propagated backwards on its own through just the
+//! blocks where it is live. So the work is bit-parallel, and yet does not grow with blocks times variables.
+
+use super::bits::{Units, span};
+use super::layout::Layout;
+use super::program::{Program, Var};
+use super::table::{Table, refill};
+use gpu_flow::{Block, EntityRef};
+use std::collections::BinaryHeap;
+
+/// Some units of one chunk.
+#[derive(Clone, Copy, Debug)]
+pub struct Chunk {
+    pub index: u32,
+    pub bits: u64,
+}
+
+impl Chunk {
+    /// `units` of the variable whose unit 0 is bit `first` among all chunks' bits.
+    #[inline]
+    pub fn of(first: u32, units: Units) -> Self {
+        Self { index: first / 64, bits: units << (first % 64) }
+    }
+
+    /// Its bits' numbers among all chunks' bits.
+    #[inline]
+    pub fn numbers(self) -> impl Iterator<Item = u32> {
+        super::bits::ones(self.bits).map(move |bit| self.index * 64 + u32::from(bit))
+    }
+
+    #[inline]
+    pub fn masked(self, mask: u64) -> Self {
+        Self { bits: self.bits & mask, ..self }
+    }
+}
+
+/// A set of units that is cheap to clear and to list.
+#[derive(Debug, Default)]
+pub struct ChunkSet {
+    words: Vec<u64>,
+    listed: Vec<bool>,
+    touched: Vec<u32>,
+}
+
+impl ChunkSet {
+    pub fn new(chunks: usize) -> Self {
+        Self { words: vec![0; chunks], listed: vec![false; chunks], touched: Vec::new() }
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> u64 {
+        self.words[index as usize]
+    }
+
+    #[inline]
+    pub fn add(&mut self, Chunk { index, bits }: Chunk) {
+        if !std::mem::replace(&mut self.listed[index as usize], true) {
+            self.touched.push(index);
+        }
+        self.words[index as usize] |= bits;
+    }
+
+    #[inline]
+    pub fn add_all(&mut self, chunks: &[Chunk]) {
+        chunks.iter().for_each(|&chunk| self.add(chunk));
+    }
+
+    #[inline]
+    pub fn remove(&mut self, Chunk { index, bits }: Chunk) {
+        self.words[index as usize] &= !bits;
+    }
+
+    /// Stops listing the chunks that have become empty.
+    pub fn prune(&mut self) {
+        self.touched.retain(|&index| {
+            self.listed[index as usize] = self.words[index as usize] != 0;
+            self.listed[index as usize]
+        });
+    }
+
+    /// Every chunk that was added to, even with no bits.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = Chunk> {
+        self.touched.iter().map(|&index| Chunk { index, bits: self.get(index) })
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        for index in self.touched.drain(..) {
+            (self.words[index as usize], self.listed[index as usize]) = (0, false);
+        }
+    }
+}
+
+/// What one block does with one chunk.
+#[derive(Clone, Copy, Debug)]
+struct Summary {
+    block: Block,
+    exposed: u64,
+    killed: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Solving {
+    killed: u64,
+    live: u64,
+    queued: bool,
+}
+
+const LOCAL: u32 = u32::MAX;
+
+#[derive(Debug, Default)]
+pub struct Liveness {
+    /// For each variable, the number of its unit 0 among all chunks' bits, or `LOCAL`.
+    first_bits: Vec<u32>,
+    /// For each bit, its variable.
+    owners: Vec<Var>,
+    pub live_in: Table<Chunk>,
+    killed: Vec<(Block, Units)>,
+    summaries: Vec<(u32, Summary)>,
+    by_chunk: Table<Summary>,
+    solving: Vec<Solving>,
+    found: Vec<(u32, Chunk)>,
+}
+
+impl Liveness {
+    /// Liveness along the wavefront's edges.
+    pub fn compute(&mut self, program: &mut Program, layout: &Layout) {
+        self.compute_along(program, layout, |block| layout.graph.predecessors(block));
+    }
+
+    pub fn compute_along<'a>(
+        &mut self,
+        program: &mut Program,
+        layout: &Layout,
+        predecessors: impl Fn(Block) -> &'a [Block],
+    ) {
+        self.number_globals(program, layout);
+        self.summarise(program, layout);
+        refill(&mut self.solving, layout.order.len(), Solving::default());
+        self.found.clear();
+        let (mut queue, mut touched) = (BinaryHeap::new(), Vec::new());
+        for index in 0..self.chunks() as u32 {
+            let summaries = self.by_chunk.row(index as usize);
+            for &Summary { block, exposed, killed } in summaries {
+                self.solving[block.index()] = Solving { killed, live: exposed, queued: exposed != 0 };
+                if exposed != 0 {
+                    queue.push(layout.rank[block.index()]);
+                    touched.push(block);
+                }
+            }
+            while let Some(rank) = queue.pop() {
+                let block = layout.order[rank as usize];
+                self.solving[block.index()].queued = false;
+                let live = self.solving[block.index()].live;
+                for &before in predecessors(block) {
+                    let state = &mut self.solving[before.index()];
+                    let new = live & !state.killed & !state.live;
+                    if new != 0 {
+                        touched.extend((state.live == 0).then_some(before));
+                        state.live |= new;
+                        if !std::mem::replace(&mut state.queued, true) {
+                            queue.push(layout.rank[before.index()]);
+                        }
+                    }
+                }
+            }
+            for block in touched.drain(..) {
+                let bits = std::mem::take(&mut self.solving[block.index()].live);
+                self.found.push((block.as_u32(), Chunk { index, bits }));
+            }
+            summaries.iter().for_each(|summary| self.solving[summary.block.index()].killed = 0);
+        }
+        self.live_in.fill(layout.order.len(), &self.found);
+    }
+
+    pub fn chunks(&self) -> usize {
+        self.owners.len().div_ceil(64)
+    }
+
+    #[inline]
+    pub fn live_in(&self, block: Block) -> &[Chunk] {
+        self.live_in.row(block.index())
+    }
+
+    /// Makes `set` the units that are live at the end of `block`.
+    #[inline]
+    pub fn live_out(&self, layout: &Layout, block: Block, set: &mut ChunkSet) {
+        set.clear();
+        layout.graph.successors(block).iter().for_each(|&next| set.add_all(self.live_in(next)));
+    }
+
+    /// The number of unit 0 of `var` among all chunks' bits, if it can be live between blocks.
+    #[inline]
+    pub fn first_bit(&self, var: Var) -> Option<u32> {
+        Some(self.first_bits[var.index()]).filter(|&bit| bit != LOCAL)
+    }
+
+    /// The variables that have a unit in `chunk`: each with those units, and where unit 0 lies in the chunk.
+    #[inline]
+    pub fn vars<'a>(&'a self, program: &'a Program, mut chunk: Chunk) -> impl Iterator<Item = (Var, Units, u32)> + 'a {
+        std::iter::from_fn(move || {
+            let bit = (chunk.bits != 0).then(|| chunk.bits.trailing_zeros())?;
+            let var = self.owners[(chunk.index * 64 + bit) as usize];
+            let shift = self.first_bits[var.index()] % 64;
+            let units = chunk.bits >> shift & program.vars[var].all();
+            chunk.bits &= !(units << shift);
+            Some((var, units, shift))
+        })
+    }
+
+    /// The variables that are live at the start of `block`, with their live units.
+    pub fn vars_into<'a>(&'a self, program: &'a Program, block: Block) -> impl Iterator<Item = (Var, Units)> + 'a {
+        self.live_in(block).iter().flat_map(|&chunk| self.vars(program, chunk)).map(|(var, units, _)| (var, units))
+    }
+
+    fn number_globals(&mut self, program: &mut Program, layout: &Layout) {
+        refill(&mut self.first_bits, program.vars.len(), LOCAL);
+        refill(&mut self.killed, program.vars.len(), (Block::ENTRY, 0));
+        self.owners.clear();
+        for &block in &layout.order {
+            let indices = program.ref_indices(program.positions(block));
+            for r in &mut program.refs[indices] {
+                let data = &program.vars[r.var];
+                if r.reads & data.written != 0 {
+                    r.reads &= data.written;
+                }
+                let (latest, killed) = &mut self.killed[r.var.index()];
+                let earlier = if *latest == block { *killed } else { 0 };
+                (*latest, *killed) = (block, earlier | r.kills());
+                if r.reads & !earlier != 0 && self.first_bits[r.var.index()] == LOCAL {
+                    self.first_bits[r.var.index()] = pack(&mut self.owners, r.var, data.width);
+                }
+            }
+        }
+    }
+
+    fn summarise(&mut self, program: &Program, layout: &Layout) {
+        self.summaries.clear();
+        let mut latest = vec![usize::MAX; self.chunks()];
+        for &block in &layout.order {
+            let first = self.summaries.len();
+            for r in program.refs_in(program.positions(block)) {
+                let Some(bit) = self.first_bit(r.var) else { continue };
+                let at = &mut latest[bit as usize / 64];
+                if !(first..self.summaries.len()).contains(at) {
+                    *at = self.summaries.len();
+                    self.summaries.push((bit / 64, Summary { block, exposed: 0, killed: 0 }));
+                }
+                let summary = &mut self.summaries[*at].1;
+                summary.exposed |= r.reads << (bit % 64) & !summary.killed;
+                summary.killed |= (r.kills() & span(0, program.vars[r.var].width)) << (bit % 64);
+            }
+        }
+        let chunks = self.chunks();
+        self.by_chunk.fill(chunks, &self.summaries);
+    }
+
+    /// Gives every variable bits, after those of the chunks. Returns each variable's first bit and each
+    /// bit's variable.
+    pub fn number_all(&self, program: &Program) -> (Vec<u32>, Vec<Var>) {
+        let mut owners = self.owners.clone();
+        owners.resize(self.chunks() * 64, Var::new(0));
+        let number = |(var, data): (Var, &super::program::VarData)| {
+            self.first_bit(var).unwrap_or_else(|| pack(&mut owners, var, data.width))
+        };
+        let first_bits = program.vars.iter().map(number).collect();
+        owners.resize(owners.len().next_multiple_of(64), Var::new(0));
+        (first_bits, owners)
+    }
+}
+
+/// Appends `width` bits for `var`, all in one chunk, and returns the first.
+fn pack(owners: &mut Vec<Var>, var: Var, width: u8) -> u32 {
+    let fits = owners.len() % 64 + usize::from(width) <= 64;
+    let first = if fits { owners.len() } else { owners.len().next_multiple_of(64) };
+    owners.resize(first + usize::from(width), var);
+    first as u32
+}

@@ -1,0 +1,270 @@
+//! Decides where the operands of one instruction go, during the [repair](super::repair).
+//!
+//! Only operands need their registers side by side and in a class. Every other live unit is a
+//! *bystander* that any register can hold. So the operands are placed first, where that moves least, and
+//! the bystanders in their way take what is left.
+
+use super::bits::{Bits, Units, ones, span};
+use super::program::{OpKind, Ref, RefFlags, Var};
+use super::repair::Repair;
+use super::space::Area;
+use gpu_flow::EntityRef;
+use smallvec::SmallVec;
+
+/// The search for a placement gives up after this many tries.
+const SEARCH_BUDGET: u32 = 20_000;
+
+/// What a move costs, in the units of [`Repair::cost`].
+const MOVE: u32 = 2;
+
+/// One reference's needs. The masks count from its unit `lo`.
+#[derive(Clone, Copy)]
+pub struct Want<'a> {
+    pub r: &'a Ref,
+    /// The number of unit `lo`.
+    pub first: u32,
+    /// The units whose contents must be brought along.
+    pub carried: Units,
+    inputs: Units,
+    outputs: Units,
+    /// The units that must outlast the op's clobbers.
+    survivors: Units,
+}
+
+/// The registers that the operands placed so far take, while the op reads and after it writes.
+#[derive(Clone, Copy)]
+pub struct Claims<const W: usize> {
+    pub inputs: Bits<W>,
+    pub outputs: Bits<W>,
+    form: Area,
+}
+
+pub type Positions = SmallVec<[u16; 8]>;
+
+struct Scene<const W: usize> {
+    position: u32,
+    bystanders: Bits<W>,
+    immovable: Bits<W>,
+    clobbered: Bits<W>,
+}
+
+impl<'a, const W: usize> Repair<'a, '_, W> {
+    pub(super) fn want(&self, r: &'a Ref) -> Want<'a> {
+        let (inputs, first) = (r.inputs(), self.unit(r.var, r.lo));
+        let survivors = inputs & r.after & !r.kills();
+        let [carried, inputs, outputs, survivors] =
+            [inputs & r.before(), inputs, r.defines() | survivors, survivors].map(|units| units >> r.lo);
+        Want { r, first, carried, inputs, outputs, survivors }
+    }
+
+    /// Where each of `wants` starts. `bystanders` are the registers of all other live units.
+    pub(super) fn place(
+        &mut self,
+        wants: &[Want],
+        position: u32,
+        bystanders: Bits<W>,
+    ) -> Option<(Positions, Claims<W>)> {
+        let clobbered = self.input.program.clobbers[usize::from(self.input.program.op(position).clobbers)].resized();
+        let scene = Scene { position, bystanders, immovable: bystanders & self.anchored, clobbered };
+        let nothing = Claims { inputs: Bits::EMPTY, outputs: Bits::EMPTY, form: Area::ALL };
+        let mut order: SmallVec<[usize; 8]> = (0..wants.len()).collect();
+        let size = |want: &Want| std::cmp::Reverse(want.r.hi - want.r.lo);
+        order.sort_by_key(|&index| {
+            (!self.input.is_anchored(wants[index].r.var), wants[index].carried == 0, size(&wants[index]))
+        });
+        let mut positions = Positions::from_elem(0, wants.len());
+        let greedy = order.iter().try_fold(nothing, |claims, &index| {
+            let source = (self.input.program.op(position).kind == OpKind::Copy && index != order[0])
+                .then(|| positions[order[0]]);
+            positions[index] =
+                self.cheapest(&wants[index], self.candidates(&wants[index], &scene, &claims), &scene, source)?;
+            Some(self.claim(claims, &wants[index], positions[index]))
+        });
+        let claims = greedy.filter(|claims| self.leaves_room(claims, &scene)).or_else(|| {
+            // The operands are in each other's way, or leave a bystander nowhere to go.
+            order.sort_by_key(|&index| (!self.input.is_anchored(wants[index].r.var), size(&wants[index])));
+            let mut searched = positions.clone();
+            let mut search =
+                |roomy| self.search((wants, &order), &scene, nothing, (&mut searched, &mut { SEARCH_BUDGET }), roomy);
+            let found = search(true).or_else(|| if greedy.is_none() { search(false) } else { None });
+            found.inspect(|_| positions = searched).or(greedy)
+        })?;
+        Some((positions, claims))
+    }
+
+    fn leaves_room(&self, claims: &Claims<W>, scene: &Scene<W>) -> bool {
+        let taken = claims.inputs | claims.outputs | scene.clobbered;
+        (scene.bystanders & taken).is_empty() || scene.bystanders.count() <= (self.usable - taken).count()
+    }
+
+    fn search(
+        &self,
+        (wants, order): (&[Want], &[usize]),
+        scene: &Scene<W>,
+        claims: Claims<W>,
+        (positions, budget): (&mut Positions, &mut u32),
+        roomy: bool,
+    ) -> Option<Claims<W>> {
+        if roomy && !self.leaves_room(&claims, scene) {
+            return None;
+        }
+        let Some((&index, rest)) = order.split_first() else { return Some(claims) };
+        let want = &wants[index];
+        let candidates = self.candidates(want, scene, &claims);
+        let current = self.implied(want).find(|&at| candidates.contains(at));
+        current.into_iter().chain(candidates.iter()).find_map(|at| {
+            *budget = budget.checked_sub(1)?;
+            positions[index] = at;
+            self.search((wants, rest), scene, self.claim(claims, want, at), (positions, budget), roomy)
+        })
+    }
+
+    #[inline]
+    fn claim(&self, mut claims: Claims<W>, want: &Want, at: u16) -> Claims<W> {
+        claims.inputs.insert_units(want.inputs, at);
+        claims.outputs.insert_units(want.outputs, at);
+        if want.r.flags.has(RefFlags::FORM) {
+            claims.form = self.space.file_around(at);
+        }
+        claims
+    }
+
+    /// Where `want` may start, whichever bystanders are there.
+    #[inline]
+    fn candidates(&self, want: &Want, scene: &Scene<W>, claims: &Claims<W>) -> Bits<W> {
+        let Ref { var, lo, hi, align, area, flags, .. } = *want.r;
+        let area = if flags.has(RefFlags::FORM) { area.meet(claims.form) } else { area };
+        let starts = match self.homes[var.index()].filter(|_| self.input.is_anchored(var)) {
+            Some(home) if area.holds(home + u16::from(lo), hi - lo) => Bits::placed(1, home + u16::from(lo)),
+            Some(_) => Bits::EMPTY,
+            None => {
+                self.space.starts(self.usable, area, hi - lo)
+                    & Bits::aligned(align, self.input.program.vars[var].offset + lo)
+            }
+        };
+        let starts = starts - (claims.inputs | scene.immovable).blocked_bases(want.inputs);
+        starts
+            - (claims.outputs | scene.immovable).blocked_bases(want.outputs)
+            - scene.clobbered.blocked_bases(want.survivors)
+    }
+
+    /// The starts at which some carried unit of `want` is already in place.
+    fn implied(&self, want: &Want) -> impl Iterator<Item = u16> {
+        ones(want.carried).flat_map(|offset| {
+            let unit = want.first + u32::from(offset);
+            [self.occupants.register(unit), self.occupants.copy(unit)]
+                .into_iter()
+                .flatten()
+                .filter_map(move |reg| reg.checked_sub(offset.into()))
+        })
+    }
+
+    fn cheapest(
+        &mut self,
+        want: &Want,
+        candidates: Bits<W>,
+        scene: &Scene<W>,
+        copy_source: Option<u16>,
+    ) -> Option<u16> {
+        let Ref { var, lo, .. } = *want.r;
+        // An instruction with a form for each file draws its operands to the file of their home.
+        let home = self.homes[var.index()].map(|home| home + u16::from(lo));
+        let form = home.filter(|_| want.r.flags.has(RefFlags::FORM)).map(|home| self.space.file_around(home));
+        let candidates = form.map_or(candidates, |file| candidates.preferring(Bits::range(file.start, file.end)));
+        let siblings = ones(want.r.after & !span(lo, want.r.hi) & !want.r.kills()).take(1);
+        let beside_siblings = siblings
+            .filter_map(|unit| {
+                (self.occupants.register(self.unit(var, unit))? + u16::from(lo)).checked_sub(unit.into())
+            })
+            .next();
+
+        let (mut best, mut last) = (None::<(u32, u16)>, None);
+        for at in self.implied(want).chain(beside_siblings).chain(copy_source.filter(|_| home.is_none())).chain(home) {
+            if last.replace(at) != Some(at) && candidates.contains(at) {
+                let cost = self.cost(want, at, scene);
+                if cost == 0 {
+                    return Some(at);
+                }
+                best = best.filter(|best| best.0 <= cost).or(Some((cost, at)));
+            }
+        }
+        // Away from its siblings, a part will have to be moved again.
+        let elsewhere = MOVE * want.carried.count_ones()
+            + if beside_siblings.is_some() { MOVE * want.outputs.count_ones() } else { 1 };
+        if let Some((_, at)) = best.filter(|best| best.0 <= elsewhere) {
+            return Some(at);
+        }
+        let mut pool = candidates - scene.bystanders.blocked_bases(want.inputs | want.outputs);
+        pool = pool.avoiding(self.occupants.busy.blocked_bases(want.inputs));
+        if pool.is_empty() {
+            let least = candidates.iter().map(|at| self.cost(want, at, scene)).min()?;
+            candidates.iter().filter(|&at| self.cost(want, at, scene) == least).for_each(|at| pool.insert(at));
+        }
+        let whole = want.carried == 0 && beside_siblings.is_none();
+        self.lodge(var, (lo, want.inputs | want.outputs), pool, scene.position, whole)
+    }
+
+    /// What starting `want` at `at` costs in moves, now and later.
+    #[inline]
+    fn cost(&self, want: &Want, at: u16, scene: &Scene<W>) -> u32 {
+        let unit_cost = |offset: u8| {
+            let (unit, reg) = (want.first + u32::from(offset), at + u16::from(offset));
+            let is = |units: Units| units >> offset & 1 == 1;
+            let in_place = self.occupants.register(unit) == Some(reg) || self.occupants.copy(unit) == Some(reg);
+            let bringing = if is(want.carried) && !in_place { MOVE } else { 0 };
+            let clearing = match self.occupants.occupant(reg) {
+                Some(other) if scene.bystanders.contains(reg) => self.displacement_cost(other, reg),
+                Some(other) if is(want.inputs) && self.owners[other as usize] != want.r.var => MOVE,
+                _ => 0,
+            };
+            bringing + clearing
+        };
+        ones(want.inputs | want.outputs).map(unit_cost).sum()
+    }
+
+    fn displacement_cost(&self, unit: u32, reg: u16) -> u32 {
+        let var = self.owners[unit as usize];
+        match self.home_of(unit) {
+            // It is in the wrong file, and has to go home some time.
+            Some(home)
+                if self.space.file_around(home) != self.space.file_around(reg)
+                    && !self.occupants.busy.contains(home) =>
+            {
+                1
+            }
+            Some(home) if home == reg && self.input.is_global(var) => 2 * MOVE,
+            _ if self.input.program.vars[var].width > 1 => 2 * MOVE,
+            _ => MOVE,
+        }
+    }
+
+    /// Picks from `pool` the start for `units` of `var`, counted from its unit `lo`, that other variables'
+    /// homes leave alone for longest, and marks it as taken. With `whole`, it tries to leave room for the
+    /// rest of the variable.
+    pub(super) fn lodge(
+        &mut self,
+        var: Var,
+        (lo, units): (u8, Units),
+        pool: Bits<W>,
+        now: u32,
+        whole: bool,
+    ) -> Option<u16> {
+        let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
+        let home_file = self.homes[var.index()].map_or(self.space.main, |home| self.space.file_around(home));
+        let pool = pool.preferring(Bits::range(home_file.start, home_file.end));
+        let bases = pool.shifted_down(lo)
+            & Bits::aligned(range.align, data.offset)
+            & self.space.starts(self.usable, Area::ALL, data.width);
+        let bases = bases - self.occupants.busy.blocked_bases(data.all() & !(units << lo));
+        let (pool, units, shift) = if whole && !bases.is_empty() { (bases, data.all(), lo) } else { (pool, units, 0) };
+        let is_visit = self.space.file_around(pool.first()?) != home_file && !whole;
+        let end = range.end.min(if is_visit { now + 4 } else { u32::MAX }).max(now + 1);
+        let mut untroubled = [u32::MAX, 256, 64, 16, 4].into_iter().filter_map(|reach| {
+            let free = pool - self.matrix.taken(now, end.min(now.saturating_add(reach))).blocked_bases(units);
+            free.preferring(Bits::aligned(1 << units.count_ones().max(1).ilog2().min(3), 0)).first()
+        });
+        let at = untroubled.next().or(pool.first())?;
+        self.matrix.take(now, end, Bits::placed(units, at));
+        Some(at + u16::from(shift))
+    }
+}

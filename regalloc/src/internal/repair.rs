@@ -1,0 +1,388 @@
+//! Finishes an assignment in which some variables have no home, or one that not all their operands allow.
+//!
+//! It walks each block and tracks where every unit is. Before an instruction it moves units aside until
+//! the operands [fit](super::placement); before the block's last zone it moves them to where the
+//! successors expect them. All moves stand at open gaps, so they run under the right mask. A unit for
+//! which no register can be found goes to memory, which makes this the fail-safe: its temporaries are
+//! placed at once, and nothing has to be coloured again.
+
+use super::analysed::Analysed;
+use super::bits::{Bits, Units, bounds, ones};
+use super::boundaries::Boundaries;
+use super::emit::Emitter;
+use super::layout::Layout;
+use super::liveness::ChunkSet;
+use super::matrix::Matrix;
+use super::occupants::{Location, Occupants};
+use super::parallel_moves::{self, Step, Transfer};
+use super::placement::{Positions, Want};
+use super::program::{Mobility, OpKind, Var};
+use super::space::Space;
+use crate::output::Point;
+use gpu_flow::{Block, EntityRef};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The op at this position could not be given registers.
+pub struct Stuck(pub u32);
+
+pub struct Repair<'a, 'm, const W: usize> {
+    pub(super) input: &'a Analysed,
+    layout: &'a Layout,
+    pub(super) space: &'a Space,
+    pub(super) usable: Bits<W>,
+    pub(super) homes: &'a [Option<u16>],
+    pub(super) matrix: &'a mut Matrix<'m, W>,
+    emitter: &'a mut Emitter,
+    boundaries: Boundaries<W>,
+    first_units: Vec<u32>,
+    pub(super) owners: Vec<Var>,
+    pub(super) occupants: Occupants<W>,
+    /// The registers that were last written by a variable that must not move.
+    pub(super) anchored: Bits<W>,
+    transfers: Vec<Transfer>,
+    /// The slots of the units that went to memory, numbered from `first_slot`.
+    slots: BTreeMap<u32, u32>,
+    first_slot: u32,
+}
+
+impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
+    pub fn new(
+        (input, layout, space): (&'a Analysed, &'a Layout, &'a Space),
+        usable: Bits<W>,
+        (homes, matrix): (&'a [Option<u16>], &'a mut Matrix<'m, W>),
+        emitter: &'a mut Emitter,
+        first_slot: u32,
+    ) -> Self {
+        let (first_units, owners) = input.liveness.number_all(&input.program);
+        let (boundaries, occupants) = (Boundaries::new(input, layout, matrix), Occupants::new(owners.len()));
+        let (anchored, transfers, slots) = (Bits::EMPTY, Vec::new(), BTreeMap::new());
+        Self {
+            input,
+            layout,
+            space,
+            usable,
+            homes,
+            matrix,
+            emitter,
+            boundaries,
+            first_units,
+            owners,
+            occupants,
+            anchored,
+            transfers,
+            slots,
+            first_slot,
+        }
+    }
+
+    /// Returns how many slots it took.
+    pub fn run(mut self) -> Result<u32, Stuck> {
+        let (program, layout) = (&self.input.program, self.layout);
+        let mut live_out = ChunkSet::new(self.input.liveness.chunks());
+        for &block in &layout.order {
+            let ends = program.ends(block);
+            self.enter(block).ok_or(Stuck(ends.entry))?;
+            for zone in program.zones(block) {
+                let prepared = match program.op(zone.start).gap.expand().map(|before| Point { block, before }) {
+                    Some(point) if zone.end > ends.exit => {
+                        self.input.liveness.live_out(layout, block, &mut live_out);
+                        self.conform(point, &live_out)
+                    }
+                    Some(point) if zone.len() == 1 => {
+                        self.single(point, zone.start).ok_or(Stuck(zone.start))?;
+                        continue;
+                    }
+                    Some(point) => self.clear_zone(point, zone.clone()),
+                    None => Some(()),
+                };
+                prepared.ok_or(Stuck(zone.start))?;
+                self.run_at_home(block, zone);
+            }
+        }
+        Ok(self.slots.len() as u32)
+    }
+
+    #[inline]
+    pub(super) fn unit(&self, var: Var, offset: u8) -> u32 {
+        self.first_units[var.index()] + u32::from(offset)
+    }
+
+    #[inline]
+    fn offset(&self, unit: u32) -> u8 {
+        (unit - self.first_units[self.owners[unit as usize].index()]) as u8
+    }
+
+    #[inline]
+    pub(super) fn home_of(&self, unit: u32) -> Option<u16> {
+        Some(self.homes[self.owners[unit as usize].index()]? + u16::from(self.offset(unit)))
+    }
+
+    fn can_spill(&self, unit: u32) -> bool {
+        self.input.program.vars[self.owners[unit as usize]].mobility == Mobility::Free
+    }
+
+    /// Where unit `offset` of `var` is at `bundle`. Nothing if it must not be spilled and has no register.
+    #[inline]
+    fn at_boundary(&mut self, bundle: usize, var: Var, offset: u8, live: Units) -> Option<Location> {
+        if let Some(home) = self.homes[var.index()] {
+            return Some(Location::Register(home + u16::from(offset)));
+        }
+        let first = self.unit(var, 0);
+        let current = |unit: u8| self.occupants.register(first + u32::from(unit)).filter(|_| live >> unit & 1 == 1);
+        let location =
+            self.boundaries.of((self.input, self.layout), self.usable, bundle, var, current)[usize::from(offset)];
+        (location != Location::Memory || self.can_spill(first)).then_some(location)
+    }
+
+    fn enter(&mut self, block: Block) -> Option<()> {
+        let Analysed { program, liveness, .. } = self.input;
+        self.occupants.start_block();
+        let (bundle, mut busy) = (self.boundaries.bundles.at_entry(block), Bits::EMPTY);
+        for (var, units) in liveness.vars_into(program, block) {
+            for offset in ones(units) {
+                let location = self.at_boundary(bundle, var, offset, 0)?;
+                self.define(var, offset, location);
+                if let Location::Register(reg) = location {
+                    busy.insert(reg);
+                    self.emitter.note(
+                        self.space,
+                        program.op(program.ends(block).entry),
+                        block,
+                        &program.vars[var],
+                        (offset, offset + 1),
+                        reg,
+                    );
+                }
+            }
+        }
+        self.emitter.live_in::<W>(self.space, block, busy);
+        Some(())
+    }
+
+    #[inline]
+    fn define(&mut self, var: Var, offset: u8, location: Location) {
+        self.occupants.define(self.unit(var, offset), location);
+        match location {
+            Location::Register(reg) if self.input.is_anchored(var) => self.anchored.insert(reg),
+            Location::Register(reg) => self.anchored.remove(reg),
+            Location::Memory => {}
+        }
+    }
+
+    fn conform(&mut self, point: Point, live_out: &ChunkSet) -> Option<()> {
+        let input = self.input;
+        let bundle = self.boundaries.bundles.at_exit(point.block);
+        let vars = live_out.iter().flat_map(|chunk| input.liveness.vars(&input.program, chunk));
+        for (var, units, _) in vars.filter(|&(var, ..)| !input.is_anchored(var)) {
+            for offset in ones(units) {
+                let to = self.at_boundary(bundle, var, offset, units)?;
+                self.send(self.unit(var, offset), to);
+            }
+        }
+        self.flush(point)
+    }
+
+    /// Moves the bystanders out of the registers that a zone's own variables take.
+    fn clear_zone(&mut self, point: Point, zone: Range<u32>) -> Option<()> {
+        let program = &self.input.program;
+        let mut taken = zone.clone().fold(Bits::EMPTY, |all, position| {
+            all | program.clobbers[usize::from(program.op(position).clobbers)].resized()
+        });
+        for r in program.refs_in(zone.clone()) {
+            taken.insert_units(r.inputs() | r.defines(), self.homes[r.var.index()]?);
+        }
+        self.make_room(taken, self.occupants.busy, zone.start)?;
+        self.flush(point)
+    }
+
+    fn run_at_home(&mut self, block: Block, zone: Range<u32>) {
+        for position in zone {
+            let refs = self.input.program.refs_at(position);
+            let positions: Positions =
+                refs.iter().map(|r| self.homes[r.var.index()].unwrap_or(0) + u16::from(r.lo)).collect();
+            self.execute(block, position, &positions);
+        }
+    }
+
+    fn single(&mut self, point: Point, position: u32) -> Option<()> {
+        let program = &self.input.program;
+        let wants: SmallVec<[Want; 8]> = program.refs_at(position).iter().map(|r| self.want(r)).collect();
+        let carried = |want: &Want| {
+            let first = want.first;
+            ones(want.carried).map(move |offset| (first + u32::from(offset), u16::from(offset)))
+        };
+        let mut bystanders = self.occupants.busy;
+        wants
+            .iter()
+            .flat_map(carried)
+            .filter_map(|(unit, _)| self.occupants.register(unit))
+            .for_each(|reg| bystanders.remove(reg));
+        let placed = self.place(&wants, position, bystanders);
+        if let Some((positions, _)) = &placed {
+            for (want, &at) in wants.iter().zip(positions) {
+                carried(want).for_each(|(unit, offset)| self.send(unit, Location::Register(at + offset)));
+            }
+        }
+        if program.op(position).kind == OpKind::KeepAlive && (placed.is_none() || !self.transfers.is_empty()) {
+            self.transfers.clear();
+            self.emitter.remove(program.op(position).inst);
+            self.end_dying(position);
+            return Some(());
+        }
+        let (positions, claims) = placed?;
+        let clobbered = program.clobbers[usize::from(program.op(position).clobbers)].resized();
+        self.make_room(claims.inputs | claims.outputs | clobbered, bystanders, position)?;
+        self.flush(point)?;
+        self.execute(point.block, position, &positions);
+
+        // A unit that only visited the other file is still in its home, and need not be moved back.
+        for (unit, _) in wants.iter().flat_map(carried) {
+            if let (Some(reg), Some(copy)) = (self.occupants.register(unit), self.occupants.copy(unit))
+                && self.home_of(unit) == Some(copy)
+                && self.space.file_around(reg) != self.space.file_around(copy)
+                && !self.occupants.busy.contains(copy)
+            {
+                self.occupants.lift(unit);
+                self.occupants.put(unit, Location::Register(copy));
+            }
+        }
+        Some(())
+    }
+
+    /// Finds other places for the movable `bystanders` that are in `taken`.
+    #[inline]
+    fn make_room(&mut self, taken: Bits<W>, bystanders: Bits<W>, now: u32) -> Option<()> {
+        let mut in_the_way = (bystanders & taken) - self.anchored;
+        let mut staying = bystanders - taken;
+        let mut free = self.usable - taken - staying;
+        while let Some(reg) = in_the_way.first() {
+            let var = self.owners[self.occupants.occupant(reg)? as usize];
+            let mut units: Units = 0;
+            for reg in in_the_way.iter() {
+                if let Some(unit) = self.occupants.occupant(reg).filter(|&unit| self.owners[unit as usize] == var) {
+                    units |= 1 << self.offset(unit);
+                    in_the_way.remove(reg);
+                }
+            }
+            let together = self.shelter(var, units, free, now);
+            for offset in ones(units) {
+                let unit = self.unit(var, offset);
+                let beside = together.map(|at| at + u16::from(offset - bounds(units).0));
+                let to = match beside.or_else(|| self.shelter(var, 1 << offset, free, now)) {
+                    Some(reg) => Location::Register(reg),
+                    None if self.can_spill(unit) => Location::Memory,
+                    None => {
+                        let mut others = (staying - self.anchored)
+                            .iter()
+                            .filter_map(|reg| Some((reg, self.occupants.occupant(reg)?)));
+                        let (reg, other) = others.find(|&(_, other)| self.can_spill(other))?;
+                        staying.remove(reg);
+                        self.send(other, Location::Memory);
+                        Location::Register(reg)
+                    }
+                };
+                if let Location::Register(reg) = to {
+                    free.remove(reg);
+                }
+                self.send(unit, to);
+            }
+        }
+        Some(())
+    }
+
+    /// Where the lowest of `units` goes so that they are all in `free` registers, side by side.
+    fn shelter(&mut self, var: Var, units: Units, free: Bits<W>, now: u32) -> Option<u16> {
+        let (lo, hi) = bounds(units);
+        let align = self.input.ranges.of(var).align.min((hi - lo).next_power_of_two());
+        let starts = self.space.starts(self.usable, super::space::Area::ALL, hi - lo)
+            & Bits::aligned(align, self.input.program.vars[var].offset + lo);
+        let pool = starts - (self.usable - free).blocked_bases(units >> lo);
+        let unit = self.unit(var, lo);
+        let known = self.home_of(unit).into_iter().chain(self.occupants.copy(unit)).find(|&reg| pool.contains(reg));
+        known.or_else(|| self.lodge(var, (lo, units >> lo), pool, now, false))
+    }
+
+    #[inline]
+    fn send(&mut self, unit: u32, to: Location) {
+        if let Some(from) = self.occupants.location(unit).filter(|&from| from != to) {
+            self.transfers.push(Transfer { unit, from, to, can_spill: self.can_spill(unit) });
+        }
+    }
+
+    /// Makes the transfers that were sent, all at once.
+    #[inline]
+    fn flush(&mut self, point: Point) -> Option<()> {
+        if self.transfers.is_empty() {
+            return Some(());
+        }
+        let mut transfers = std::mem::take(&mut self.transfers);
+        let is_there =
+            |transfer: &Transfer| self.occupants.copy(transfer.unit).map(Location::Register) == Some(transfer.to);
+        let real: Vec<Transfer> = transfers.iter().copied().filter(|transfer| !is_there(transfer)).collect();
+        transfers.iter().for_each(|transfer| self.occupants.lift(transfer.unit));
+        for Transfer { unit, to, .. } in transfers.drain(..) {
+            self.occupants.put(unit, to);
+            if let Location::Register(reg) = to {
+                self.anchored.remove(reg);
+                let (data, offset) = (&self.input.program.vars[self.owners[unit as usize]], self.offset(unit));
+                self.emitter.note_at(self.space, point, data, (offset, offset + 1), reg);
+            }
+        }
+        self.transfers = transfers;
+        for step in parallel_moves::sequence(self.space, &real, self.usable - self.occupants.busy)? {
+            let next_slot = self.first_slot + self.slots.len() as u32;
+            let mut slot = |unit: u32| *self.slots.entry(unit).or_insert(next_slot);
+            let written = match step {
+                Step::Move { to, from, len } => {
+                    self.emitter.moves(self.space, point, to, from, len);
+                    [to..to + len, 0..0]
+                }
+                Step::Swap(a, b) => {
+                    self.emitter.swap(self.space, point, a, b);
+                    [a..a + 1, b..b + 1]
+                }
+                Step::Store { unit, from } => {
+                    self.emitter.transfers(self.space, point, OpKind::Store, slot(unit), (from, 1));
+                    [0..0, 0..0]
+                }
+                Step::Load { unit, to } => {
+                    self.emitter.transfers(self.space, point, OpKind::Load, slot(unit), (to, 1));
+                    [0..0, 0..0]
+                }
+            };
+            let busy = self.occupants.busy;
+            written.into_iter().flatten().filter(|&reg| !busy.contains(reg)).for_each(|reg| self.occupants.spoil(reg));
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn end_dying(&mut self, position: u32) {
+        for r in self.input.program.refs_at(position) {
+            ones(r.before() & !(r.after & !r.kills())).for_each(|offset| self.occupants.lift(self.unit(r.var, offset)));
+        }
+    }
+
+    /// Runs the op at `position`, whose references start at `positions`.
+    #[inline]
+    fn execute(&mut self, block: Block, position: u32, positions: &[u16]) {
+        let program = &self.input.program;
+        self.emitter.op(self.space, program, (block, position), positions.iter().copied());
+        self.end_dying(position);
+        if let clobbers @ 1.. = program.op(position).clobbers {
+            (program.clobbers[usize::from(clobbers)].resized() - self.occupants.busy)
+                .iter()
+                .for_each(|reg| self.occupants.spoil(reg));
+        }
+        for (r, &at) in program.refs_at(position).iter().zip(positions) {
+            for offset in ones(r.defines()) {
+                self.define(r.var, offset, Location::Register(at + u16::from(offset - r.lo)));
+                if r.after >> offset & 1 == 0 {
+                    self.occupants.lift(self.unit(r.var, offset));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the spiller has decided about block boundaries: which units are in registers there, and which
+//! of those also have a valid copy in memory.
+//!
+//! Every unit starts out in a register and can only be demoted, so repeating the spiller's walk until
+//! nothing that it relied on changes must end, and never overfills a boundary that fitted before.
+
+use super::analysed::Analysed;
+use super::bundles::Bundles;
+use super::layout::Layout;
+use super::liveness::Chunk;
+use gpu_flow::{Block, EntityRef, Loop};
+
+pub struct Residency {
+    pub bundles: Bundles,
+    /// By bundle slot: the units in registers, and those that must be, since a zone names them.
+    in_registers: Vec<u64>,
+    required: Vec<u64>,
+    /// By bundle: whether this walk has relied on it, and the deepest loop that it leads into.
+    relied_on: Vec<bool>,
+    loops: Vec<Option<Loop>>,
+    /// By item of the live-in table.
+    pub cleanliness: Vec<Cleanliness>,
+    /// Whether this walk changed something after relying on it.
+    pub changed: bool,
+}
+
+/// Which of a chunk's units have a valid copy in memory at the start of a block.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cleanliness {
+    /// On every edge that this walk has seen.
+    pub clean: u64,
+    /// Not on an edge that an earlier walk saw too late.
+    pub known_dirty: u64,
+    /// Worth storing before the block, since the loop that it heads would store them on each trip.
+    pub wanted: u64,
+}
+
+impl Residency {
+    pub fn new(input: &Analysed, layout: &Layout) -> Self {
+        let Analysed { program, liveness, .. } = input;
+        let bundles = Bundles::of(program, layout, liveness);
+        let mut required = vec![0; bundles.live.items().len()];
+        let mut loops = vec![None; 2 * layout.order.len()];
+        for &block in &layout.order {
+            let read_first =
+                program.refs_in(program.head(block)).iter().map(|r| (bundles.at_entry(block), r.var, r.reads));
+            let written_last =
+                program.refs_in(program.tail(block)).iter().map(|r| (bundles.at_exit(block), r.var, r.defines()));
+            for (bundle, var, units) in read_first.chain(written_last) {
+                let chunk = liveness.first_bit(var).map(|first| Chunk::of(first, units));
+                bundles.slots(bundle, chunk.into_iter()).for_each(|(slot, chunk)| required[slot] |= chunk.bits);
+            }
+            let depth = |id: Option<Loop>| id.map(|id| layout.loops.depth(layout.loops.header(id)));
+            let deepest = &mut loops[bundles.at_entry(block)];
+            *deepest = std::cmp::max_by_key(layout.loops.headed_by(block), *deepest, |&id| depth(id));
+        }
+        Self {
+            in_registers: vec![!0; required.len()],
+            required,
+            relied_on: vec![false; loops.len()],
+            loops,
+            cleanliness: vec![Cleanliness::default(); liveness.live_in.items().len()],
+            changed: false,
+            bundles,
+        }
+    }
+
+    pub fn start_walk(&mut self) {
+        self.relied_on.fill(false);
+        self.cleanliness.iter_mut().for_each(|item| item.clean = !item.known_dirty);
+        self.changed = false;
+    }
+
+    pub fn rely_on(&mut self, bundle: usize) {
+        self.relied_on[bundle] = true;
+    }
+
+    pub fn is_relied_on(&self, bundle: usize) -> bool {
+        self.relied_on[bundle]
+    }
+
+    pub fn loop_ahead(&self, bundle: usize) -> Option<Loop> {
+        self.loops[bundle]
+    }
+
+    pub fn in_registers(&self, bundle: usize, chunk: u32) -> u64 {
+        self.bundles.slot(bundle, chunk).map_or(0, |slot| self.in_registers[slot])
+    }
+
+    pub fn required(&self, bundle: usize, chunk: u32) -> u64 {
+        self.bundles.slot(bundle, chunk).map_or(0, |slot| self.required[slot])
+    }
+
+    /// Puts the units of `chunk` in memory at `bundle`, except those that are required there.
+    pub fn demote(&mut self, bundle: usize, chunk: Chunk) {
+        let Some(slot) = self.bundles.slot(bundle, chunk.index) else { return };
+        let bits = chunk.bits & self.bundles.live.items()[slot].bits & self.in_registers[slot] & !self.required[slot];
+        self.in_registers[slot] &= !bits;
+        self.changed |= bits != 0 && self.relied_on[bundle];
+    }
+
+    /// Asks that the units of `chunk` be stored before `header`.
+    pub fn want_clean(&mut self, input: &Analysed, header: Block, chunk: Chunk) {
+        let live_in = &input.liveness.live_in;
+        if let Some(item) = live_in.indices(header.index()).find(|&item| live_in.items()[item].index == chunk.index) {
+            let new = chunk.bits & live_in.items()[item].bits & !self.cleanliness[item].wanted;
+            self.cleanliness[item].wanted |= new;
+            self.changed |= new != 0;
+        }
+    }
+}

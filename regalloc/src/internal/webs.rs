@@ -1,0 +1,81 @@
+//! Splits each variable into *webs*: references that share a live unit or an instruction.
+//!
+//! After spilling, each stay of a unit in a register is a web of its own, no wider than the units that it
+//! names, and free to take any register.
+
+use super::bits::{bounds, ones, span};
+use super::bundles::Bundles;
+use super::layout::Layout;
+use super::liveness::{ChunkSet, Liveness};
+use super::program::{Mobility, Program, Var, VarData};
+use super::union_find::UnionFind;
+use cranelift_entity::PrimaryMap;
+use gpu_flow::EntityRef;
+
+/// Needs [`Ref::after`](super::program::Ref::after).
+pub fn split(program: &mut Program, layout: &Layout, liveness: &Liveness) {
+    let mut webs = connect(program, layout, liveness);
+    let mut named = vec![0; program.refs.len()];
+    for (r, index) in program.refs.iter().zip(0..) {
+        named[webs.find(index) as usize] |= span(r.lo, r.hi);
+    }
+    let mut vars = PrimaryMap::<Var, VarData>::new();
+    let mut renamed: Vec<(Var, u8)> = Vec::with_capacity(program.refs.len());
+    for (r, index) in program.refs.iter_mut().zip(0..) {
+        let root = webs.find(index);
+        let (var, shift) = if root == index {
+            let old = program.vars[r.var];
+            let (lo, hi) =
+                if old.mobility == Mobility::Stationary { (0, old.width) } else { bounds(named[root as usize]) };
+            let hint = old.hint.map(|hint| hint + u16::from(lo));
+            (vars.push(VarData { written: !0, offset: old.offset + lo, width: hi - lo, hint, ..old }), lo)
+        } else {
+            renamed[root as usize]
+        };
+        renamed.push((var, shift));
+        (r.var, r.reads, r.writes) = (var, r.reads >> shift, r.writes >> shift);
+        (r.lo, r.hi) = (r.lo - shift, r.hi - shift);
+    }
+    program.vars = vars;
+}
+
+/// The sets hold the references, then a node for each bit of each bundle's chunks.
+fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind {
+    let bundles = Bundles::of(program, layout, liveness);
+    let (first_bits, owners) = liveness.number_all(program);
+    let mut first_nodes = Vec::with_capacity(bundles.live.items().len());
+    let mut nodes = program.refs.len() as u32;
+    for chunk in bundles.live.items() {
+        first_nodes.push(nodes);
+        nodes += chunk.bits.count_ones();
+    }
+    // The node of each live bit of a chunk in a bundle.
+    let bundle_nodes = |slot: usize, bits: u64| {
+        ones(bundles.live.items()[slot].bits).zip(first_nodes[slot]..).filter(move |(bit, _)| bits >> bit & 1 == 1)
+    };
+    let mut webs = UnionFind::new(nodes as usize);
+    let mut current = vec![0; owners.len()];
+    let mut stationary = vec![None; program.vars.len()];
+    let mut live_out = ChunkSet::new(liveness.chunks());
+    for &block in &layout.order {
+        for (slot, chunk) in bundles.slots(bundles.at_entry(block), liveness.live_in(block).iter().copied()) {
+            bundle_nodes(slot, chunk.bits)
+                .for_each(|(bit, node)| current[chunk.index as usize * 64 + usize::from(bit)] = node);
+        }
+        for index in program.ref_indices(program.positions(block)) {
+            let (r, node) = (&program.refs[index], index as u32);
+            let units = &mut current[first_bits[r.var.index()] as usize..];
+            ones(r.reads).for_each(|unit| webs.unite(node, units[usize::from(unit)]));
+            ones(r.defines()).for_each(|unit| units[usize::from(unit)] = node);
+            if program.vars[r.var].mobility == Mobility::Stationary {
+                webs.unite(node, *stationary[r.var.index()].get_or_insert(node));
+            }
+        }
+        liveness.live_out(layout, block, &mut live_out);
+        for (slot, chunk) in bundles.slots(bundles.at_exit(block), live_out.iter()) {
+            bundle_nodes(slot, chunk.bits)
+                .for_each(|(bit, node)| webs.unite(node, current[chunk.index as usize * 64 + usize::from(bit)]));
+        }
+    }
+    webs
+}
