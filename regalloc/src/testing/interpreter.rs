@@ -201,7 +201,8 @@ impl<'m, F: Function> Machine<'m, F> {
             |operand: &Operand| !matches!(operand.subject, Subject::Fixed(reg) if self.files.reserved.contains(reg));
         let copied = match &operands[..] {
             [to, from] if role == Role::Copy && is_tracked(to) && is_tracked(from) => {
-                (self.layout(to).0.main == self.layout(from).0.main).then(|| self.fetch(from, place(1)))
+                let is_exact = self.layout(to).0.main == self.layout(from).0.main || !from.access.reads();
+ is_exact.then(|| self.fetch(from, place(1)))
             }
             _ => None,
         };
