@@ -70,6 +70,15 @@ impl Target {
         self.registers.waves(used).min(self.launch_waves(launch))
     }
 
+    /// The fewest and the most waves that a function runs with: what it asks for, unless that is impossible.
+    pub fn granted_waves(&self, launch: &Launch) -> (u32, u32) {
+        let floor = self.workgroups.map_or(1, |workgroups| self.workgroup_waves(launch).div_ceil(workgroups.simds));
+        let asked = launch.min_waves.map(|min| (min, launch.max_waves.unwrap_or(self.max_waves())));
+        asked
+            .filter(|&(min, max)| floor <= min && min <= max && max <= self.max_waves())
+            .unwrap_or((floor, self.max_waves()))
+    }
+
     /// For each file, how many registers a function may use and still be launched as it asks.
     /// Registers with a fixed job, such as the stack pointer, are among them.
     pub fn budget(&self, launch: &Launch) -> FileCounts {
@@ -77,20 +86,12 @@ impl Target {
         let (Some(workgroups), Some(vector)) = (&self.workgroups, self.registers.group_of(FileId::VGPR)) else {
             return budget;
         };
-        let floor = self.workgroup_waves(launch).div_ceil(workgroups.simds);
-        let is_possible = |&min: &u32| {
-            let max = launch.max_waves.unwrap_or(self.max_waves());
-            floor <= min && min <= max && max <= self.max_waves()
-        };
-        let waves = launch.min_waves.filter(is_possible).unwrap_or(floor);
+        let (waves, most_waves) = self.granted_waves(launch);
 
         // A request that would need more registers than the waves leave is ignored.
         let files = if vector.extra.is_some() { 2 } else { 1 };
         let total = vector.limit(waves);
-        let above_max_waves = launch
-            .max_waves
-            .filter(|&max| max < self.max_waves() && launch.min_waves.as_ref().is_some_and(is_possible));
-        let least = above_max_waves.map_or(1, |max| vector.limit(max + 1) + 1).min(total);
+        let least = if most_waves < self.max_waves() { total.min(vector.limit(most_waves + 1) + 1) } else { 1 };
         let asked = launch.vgprs.map(|count| count.saturating_mul(files));
         let total = asked.filter(|count| (least..=total).contains(count)).unwrap_or(total);
         let [vgprs, agprs] = [FileId::VGPR, FileId::AGPR].map(|file| budget[file.index()]);
