@@ -1,0 +1,55 @@
+"""Wait insertion beside LLVM's on the same MIR, and the speed of the hazard check."""
+
+from collections.abc import Iterator
+
+from . import assembly
+from .llvm import WAITS, Llvm, repair
+from .pass_time import Contest
+from .processes import run
+from .report import Pair, Table, milliseconds, sides, total, worst
+from .setup import Module, Setup
+
+
+def time(setup: Setup) -> Iterator[Table]:
+    return Contest("Wait insertion time", "waitcnt", Llvm.before_waits, "waits", (f"-run-pass={WAITS}",)).tables(setup)
+
+
+def quality(setup: Setup) -> Iterator[Table]:
+    def measure(module: Module) -> tuple[Pair, Pair]:
+        llvm = Llvm(setup, module)
+        waited, finished = setup.our_file(module, "waitcnt.mir"), setup.our_file(module, "waitcnt.s")
+        run([*setup.command("waitcnt", module, llvm.before_waits(), "waitcnt.mir"), "--verify"])
+        repair(waited)
+        run(llvm.llc(waited, finished, f"-start-after={WAITS}"))
+        both = [assembly.read(path).values() for path in (finished, llvm.with_own_waits())]
+        waits = Pair(module.name, *(sum(function.waits for function in side) for side in both))
+        return waits, Pair(module.name, *(sum(function.drains for function in side) for side in both))
+
+    def summary(rows: list[tuple[Pair, Pair]]) -> dict[str, object]:
+        return {
+            "weighted waits": sides(total(waits for waits, _ in rows)),
+            "worst module for waits": worst(waits for waits, _ in rows),
+            "weighted full drains": sides(total(drains for _, drains in rows)),
+            "worst module for drains": worst(drains for _, drains in rows),
+        }
+
+    results = setup.each_module(measure)
+    yield Table.by_column("Waits in the final assembly, ours / LLVM's", {t: summary(r) for t, r in results.items()})
+    if setup.detail:
+        rows = [[f"{t}/{waits.name}", sides(waits), sides(drains)] for t in results for waits, drains in results[t]]
+        yield Table("Waits by module", [["module", "weighted waits", "weighted full drains"], *rows])
+
+
+def check_time(setup: Setup) -> Iterator[Table]:
+    """`check` on LLVM's assembly for every module, in one process on one thread."""
+    columns = {}
+    for target, paths in setup.each_module(lambda module: Llvm(setup, module).straight()).items():
+        command = ["env", "RAYON_NUM_THREADS=1", str(setup.binary), "check", "--target", target, *map(str, paths)]
+        seconds = min(run(command, accepted=(0, 1)).seconds for _ in range(setup.repeat))
+        instructions = sum(map(assembly.count_instructions, paths))
+        columns[target] = {
+            "instructions": instructions,
+            "the command": milliseconds(seconds),
+            "million instructions a second": f"{instructions / seconds / 1e6:.2f}",
+        }
+    yield Table.by_column("Hazard check of assembly text", columns)
