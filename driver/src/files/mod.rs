@@ -25,7 +25,7 @@ mod tools;
 pub use commands::{Compiled, allocate, check_allocation, compile, compile_each, insert_waits};
 pub use error::Error;
 pub use input::{Format, Input};
-pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName};
+pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName, WaitOptions};
 pub use output::Output;
 pub use statistics::{FunctionStatistics, PassTimes, Resources, Statistics};
 pub use target_choice::TargetChoice;

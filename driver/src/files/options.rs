@@ -17,6 +17,8 @@ pub struct Options {
     pub tools: Tools,
     /// How registers are allocated.
     pub allocation: AllocationOptions,
+    /// How waits are inserted and checked.
+    pub waits: WaitOptions,
     /// Check a single pass's result. [`compile`](super::compile) always checks; with this it also has `llc`
     /// verify the code after each of its own passes.
     pub verify: bool,
@@ -56,6 +58,15 @@ impl Options {
             listener(event);
         }
     }
+}
+
+/// How waits are inserted and checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WaitOptions {
+    /// Where waits go, and what the inserter and the checker take for granted.
+    pub inserter: gpu_waitcnt::Options,
+    /// Modes that MIR does not record.
+    pub overrides: gpu_formats::mir::waits::Overrides,
 }
 
 /// How registers are allocated.

@@ -7,6 +7,7 @@ mod console;
 mod regalloc;
 mod targets;
 mod waitcnt;
+mod waiting;
 
 use std::process::ExitCode;
 
