@@ -121,7 +121,7 @@ pub struct Properties {
     /// How it is entered.
     pub entry: Entry,
     /// It is final machine code. Its branches will stay, so what they drain is relied on; the inserter
-    /// adds what is missing for correctness, and changes, moves and removes nothing.
+    /// adds missing waits and refreshes of vccz, and changes, moves and removes nothing.
     pub finished: bool,
     /// It runs in expert scheduling mode, with the interlocks between ALU and memory off. Unless it is
     /// finished, the inserter also switches the mode on at entry and off around calls.

@@ -24,8 +24,6 @@ pub struct Options {
     pub verify: bool,
     /// Say in a comment what each inserted wait protects.
     pub explain: bool,
-    /// Modes of wait insertion, beside those that the functions' attributes ask for.
-    pub wait_modes: gpu_formats::mir::waits::Overrides,
     /// What [`compile`](super::compile) makes.
     pub emit: Emit,
     /// `llc`'s optimisation level, 1 to 3. Its default is 2.

@@ -17,19 +17,30 @@ impl Waits {
     }
 }
 
-/// Appends the edits that put the waits in and take the soft ones out.
+/// Appends the edits that put the waits in, and that merge hard waits which stand together.
 pub(super) fn waits(problem: &Problem<impl WaitFunction>, solver: &Solver, out: &mut Waits) {
-    for block in problem.function.blocks() {
-        for decisions in solver.decisions(problem.order, block).chunk_by(|a, b| a.before == b.before) {
-            gap(problem, block, decisions, out);
+    let &Problem { function, plan, survey, order, .. } = problem;
+    let mut repeated = survey.repeated_waits.iter().copied().peekable();
+    for block in function.blocks() {
+        let (decisions, end) = (solver.decisions(order, block), function.block_insts(block).end);
+        for decisions in decisions.chunk_by(|a, b| a.before == b.before) {
+            gap(problem, block, decisions[0].before, decisions, out);
+        }
+        while let Some(start) = repeated.next_if(|&inst| inst < end) {
+            let is_real = |inst: &Inst| plan.step(survey.operation(*inst)).role != Role::Gap;
+            let before = InstRange { start, end }.iter().find(is_real).unwrap_or(end);
+            while repeated.next_if(|&inst| inst < before).is_some() {}
+            if decisions.binary_search_by_key(&before, |decision| decision.before).is_err() {
+                gap(problem, block, before, &[], out);
+            }
         }
     }
 }
 
-/// Emits the waits that precede one real instruction.
-fn gap(problem: &Problem<impl WaitFunction>, block: Block, decisions: &[Decision], out: &mut Waits) {
+/// Emits the waits that precede the real instruction `before`.
+fn gap(problem: &Problem<impl WaitFunction>, block: Block, before: Inst, decisions: &[Decision], out: &mut Waits) {
     let &Problem { function, plan, survey, .. } = problem;
-    let (model, insts, before) = (plan.rules.model(), function.block_insts(block), decisions[0].before);
+    let (model, insts) = (plan.rules.model(), function.block_insts(block));
     let may_change = !survey.properties.finished;
     let mut wait: Wait = decisions.iter().map(|decision| (decision.reason.counter, decision.reason.count)).collect();
 
@@ -40,22 +51,18 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, decisions: &[Decision
         wait = wait.without(Counter::Exp);
     }
 
-    // The new wait takes the place of the gap's last old one, and absorbs each hard one that costs it nothing.
-    let mut place = None;
-    let mut absorbed = Vec::new();
+    // The new wait takes the place of the gap's last old one, and absorbs the hard ones if that saves any.
     let earlier = InstRange { start: insts.start, end: before }.iter().rev();
-    for inst in earlier.take_while(|&inst| may_change && plan.step(survey.operation(inst)).role == Role::Gap) {
-        match survey.operation(inst) {
-            Operation::Meta => {}
-            Operation::Wait if can_absorb(problem, wait, function.wait(inst)) => {
-                wait = wait.combined(function.wait(inst));
-                absorbed.push(inst);
-                place.get_or_insert(inst);
-            }
-            Operation::Wait => drop(place.get_or_insert(before)),
-            _ => drop(place.get_or_insert(inst)),
-        }
-    }
+    let old = earlier.take_while(|&inst| may_change && plan.step(survey.operation(inst)).role == Role::Gap);
+    let old = old.filter(|&inst| survey.operation(inst) != Operation::Meta);
+    let is_hard = |inst: Inst| survey.operation(inst) == Operation::Wait;
+    let mergeable = old.clone().filter(|&inst| is_hard(inst) && can_merge(problem, function.wait(inst)));
+    let (merged, count) =
+        mergeable.clone().fold((wait, 0), |(all, count), inst| (all.combined(function.wait(inst)), count + 1));
+    let absorbs = count > 0 && model.encode(merged).count() < model.encode(wait).count() + count;
+    let absorbed = mergeable.filter(|_| absorbs);
+    wait = if absorbs { merged } else { wait };
+    let place = old.clone().next().filter(|&last| !is_hard(last) || absorbed.clone().next() == Some(last));
     let follows_write_back = before == survey.terminator(block)
         && repairs::writes_back_before(function, survey, block) == Some(Operation::ReturnToEpilog);
     let place = place.filter(|_| !follows_write_back).unwrap_or(before);
@@ -92,18 +99,17 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, decisions: &[Decision
             .find(|reason| (reason.counter, reason.count) == (counter, count));
         decided.unwrap_or(Reason { counter, count, cause: Cause::Hard, early_for: None })
     });
-    absorbed.into_iter().for_each(|inst| out.push(block, inst, Change::Remove, []));
+    absorbed.for_each(|inst| out.push(block, inst, Change::Remove, []));
     if let Some(reason) = folded {
         out.push(block, before, Change::FoldExportWait(reason.count), [reason]);
     }
 }
 
-/// Whether `new` can include `hard` without taking more instructions.
-fn can_absorb<F>(problem: &Problem<F>, new: Wait, hard: Wait) -> bool {
-    let rules = &problem.plan.rules;
+/// Whether a hard wait for `hard` can be replaced by any other wait that includes it.
+fn can_merge<F>(problem: &Problem<F>, hard: Wait) -> bool {
     // An instruction that waits on an expert counter has other fields too, which belong to other passes.
-    let is_ordinary =
-        |(counter, count)| rules.counter(counter).is_some_and(|info| !info.expert_only && count < info.limit);
-    let length = |wait| rules.model().encode(wait).count();
-    !hard.is_none() && hard.iter().all(is_ordinary) && length(new.combined(hard)) <= length(new)
+    let is_ordinary = |(counter, count)| {
+        problem.plan.rules.counter(counter).is_some_and(|info| !info.expert_only && count < info.limit)
+    };
+    !hard.is_none() && hard.iter().all(is_ordinary)
 }

@@ -10,6 +10,7 @@ mod snapshot;
 mod solve;
 mod state;
 mod survey;
+mod vccz;
 mod walk;
 
 use gpu_flow::{Graph, Loops};
@@ -148,6 +149,7 @@ fn edits(problem: &Problem<impl WaitFunction>, solver: &Solver) -> Waits {
     if !survey.properties.finished {
         repairs::after_waits(problem, solver, &mut waits);
     }
+    vccz::refresh(problem, &mut waits);
     for &(block, inst) in survey.landmarks.iter().filter(|(_, inst)| survey.operation(*inst) != Operation::Call) {
         waits.push(block, inst, Change::Remove, []);
     }

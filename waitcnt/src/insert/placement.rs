@@ -3,13 +3,13 @@
 //! Waiting earlier is always safe, so this only makes requests; the solver then works out each count afresh,
 //! and the waits that have become needless disappear.
 
-use gpu_flow::{Block, Dominators, Inst, Loops};
-use gpu_targets::waits::Class;
+use gpu_flow::{Block, Dominators, EntityRef, Inst, Loops};
+use gpu_targets::waits::{Class, ClassSet};
 
 use super::Options;
 use super::order::Sequence;
 use super::solve::{Problem, Solver};
-use super::walk::{Awaited, EarlyWait};
+use super::walk::{Awaited, Decision, EarlyWait};
 use crate::WaitFunction;
 
 /// A wait for something that was issued in another block.
@@ -21,6 +21,8 @@ struct Site {
     user: Inst,
     awaited: Awaited,
     producer: Block,
+    /// The instruction that holds it waits for something else as well, and would stay.
+    rides_along: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,12 +30,15 @@ pub(super) struct Placement {
     sites: Vec<Site>,
     requests: Vec<EarlyWait>,
     dominators: Dominators,
-    has_dominators: bool,
+    /// By loop: the classes that it raises.
+    raises: Vec<ClassSet>,
+    /// Whether those two are this function's.
+    is_prepared: bool,
 }
 
 impl Placement {
     pub fn reset(&mut self) {
-        self.has_dominators = false;
+        self.is_prepared = false;
     }
 
     /// Asks `solver` for earlier waits. Returns whether there is anything new to solve.
@@ -45,11 +50,18 @@ impl Placement {
         solver: &mut Solver,
     ) -> bool {
         self.find_sites(problem, solver);
-        if !self.sites.is_empty() && !std::mem::replace(&mut self.has_dominators, true) {
-            self.dominators.compute(problem.graph);
+        if !self.sites.is_empty() && !self.is_prepared {
+            self.prepare(problem, loops);
         }
-        let mut search =
-            Search { problem, loops, options, solver, dominators: &self.dominators, requests: &mut self.requests };
+        let mut search = Search {
+            problem,
+            loops,
+            options,
+            solver,
+            dominators: &self.dominators,
+            raises: &self.raises,
+            requests: &mut self.requests,
+        };
         for group in self.sites.chunk_by(|a, b| a.group == b.group) {
             if !(options.share_between_branches && group.len() > 1 && search.hoist(group)) {
                 for site in group {
@@ -63,20 +75,47 @@ impl Placement {
         solver.request(problem.order, self.requests.drain(..).map(|wait| (wait, outermost(wait.block))))
     }
 
+    fn prepare<F>(&mut self, problem: &Problem<F>, loops: &Loops) {
+        self.is_prepared = true;
+        self.dominators.compute(problem.graph);
+        self.raises.clear();
+        self.raises.resize(loops.iter().len(), ClassSet::EMPTY);
+        for &block in problem.graph.reverse_postorder() {
+            if let Some(id) = loops.innermost(block) {
+                self.raises[id.index()] |= problem.survey.raises[block.index()];
+            }
+        }
+        for (id, parent) in loops.iter().filter_map(|id| Some((id, loops.parent(id)?))) {
+            self.raises[parent.index()] = self.raises[parent.index()] | self.raises[id.index()];
+        }
+    }
+
     fn find_sites(&mut self, problem: &Problem<impl WaitFunction>, solver: &Solver) {
         let &Problem { function, plan, order, .. } = problem;
         self.sites.clear();
         for &block in &order.blocks[..order.num_reachable] {
             let first = order.first_sequence(block);
             let own = first..first + function.block_insts(block).len() as Sequence;
-            for decision in solver.decisions(order, block) {
+            for (decision, together) in solver
+                .decisions(order, block)
+                .chunk_by(|a, b| a.before == b.before)
+                .flat_map(|together| together.iter().map(move |decision| (decision, together)))
+            {
                 let Some(awaited) = decision.awaited.filter(|awaited| !own.contains(&awaited.origin)) else { continue };
                 let producer = order.block_at(awaited.origin);
                 // A wait for one member of an unordered class is a wait for all.
                 let ordered = plan.queue(awaited.class).ordered;
                 let group = (awaited.class, if ordered { awaited.origin } else { order.first_sequence(producer) });
                 let user = decision.reason.early_for.unwrap_or(decision.before);
-                self.sites.push(Site { group, block, user, awaited, producer });
+                let length = |decisions: &mut dyn Iterator<Item = &Decision>| {
+                    let wait = decisions.map(|decision| (decision.reason.counter, decision.reason.count)).collect();
+                    plan.rules.model().encode(wait).count()
+                };
+                let staying =
+                    together.iter().filter(|other| other.awaited.is_none_or(|awaited| own.contains(&awaited.origin)));
+                let rides_along =
+                    together.len() > 1 && length(&mut staying.clone()) == length(&mut staying.chain([decision]));
+                self.sites.push(Site { group, block, user, awaited, producer, rides_along });
             }
         }
         self.sites.sort_by_key(|site| site.group);
@@ -89,6 +128,7 @@ struct Search<'a, F> {
     options: &'a Options,
     solver: &'a Solver,
     dominators: &'a Dominators,
+    raises: &'a [ClassSet],
     requests: &'a mut Vec<EarlyWait>,
 }
 
@@ -104,9 +144,10 @@ impl<F> Search<'_, F> {
             place = above;
         }
         let cost = |block| u64::from(self.loops.frequency(block));
+        let costly = sites.iter().filter(|site| !site.rides_along || self.stalls_each_trip(site));
         // Frequencies stop growing with depth, and a wait still gains by leaving a deep loop.
-        let gains = sites.iter().map(|site| cost(site.block)).sum::<u64>() > cost(place)
-            || sites.iter().all(|site| self.loops.depth(site.block) > self.loops.depth(place));
+        let gains = costly.clone().map(|site| cost(site.block)).sum::<u64>() > cost(place)
+            || costly.into_iter().any(|site| self.loops.depth(site.block) > self.loops.depth(place));
         let is_in_flight = |site: &Site| {
             let flight = self.solver.awaited_at_exit(self.problem.order, place, site.awaited);
             flight.is_some_and(|flight| flight.origin == site.awaited.origin)
@@ -116,6 +157,13 @@ impl<F> Search<'_, F> {
             sites.iter().for_each(|site| self.request(place, site));
         }
         hoists
+    }
+
+    /// Whether the loop around `site` raises the counter that it waits on.
+    fn stalls_each_trip(&self, site: &Site) -> bool {
+        let plan = self.problem.plan;
+        let classes = plan.rules.classes_of(plan.queue(site.awaited.class).counter);
+        self.loops.innermost(site.block).is_some_and(|id| self.raises[id.index()].intersects(classes))
     }
 
     fn common_dominator(&self, sites: &[Site]) -> Option<Block> {

@@ -3,9 +3,10 @@
 use gpu_flow::{Block, EntityRef, Inst, InstRange};
 use gpu_targets::waits::Operation;
 
+use super::plan::Plan;
 use super::solve::{Problem, Solver};
 use super::survey::Survey;
-use crate::{Access, Cause, Change, Entry, NewInst, Registers, WaitFunction, Waits};
+use crate::{Cause, Change, Entry, NewInst, Properties, WaitFunction, Waits};
 
 const EXPERT_MODE: u32 = 2;
 const NORMAL_MODE: u32 = 0;
@@ -23,7 +24,11 @@ pub(super) fn writes_back_before(function: &impl WaitFunction, survey: &Survey, 
     (last != Some(Operation::ScalarWriteBack)).then_some(exit)
 }
 
-fn terminators(function: &impl WaitFunction, survey: &Survey, block: Block) -> impl Iterator<Item = Operation> + Clone {
+pub(super) fn terminators(
+    function: &impl WaitFunction,
+    survey: &Survey,
+    block: Block,
+) -> impl Iterator<Item = Operation> + Clone {
     let range = InstRange { start: survey.terminator(block), end: function.block_insts(block).end };
     range.iter().map(|inst| survey.operation(inst))
 }
@@ -70,19 +75,12 @@ pub(super) fn after_waits(problem: &Problem<impl WaitFunction>, solver: &Solver,
     if let Some(disable) = disable {
         calls(survey).for_each(|(block, call)| insert(out, block, call, disable));
     }
-    let stale_on_entry = stale_vccz_on_entry(problem);
     let mut gains_by_release = None;
     for block in function.blocks() {
         let terminator = survey.terminator(block);
         let mut add = |new| insert(out, block, terminator, new);
         for operation in terminators(function, survey, block) {
             match operation {
-                BranchOnVccz if problem.plan.rules.model().partial_write_leaves_vccz_stale => {
-                    let on_entry = || stale_on_entry.as_ref().is_none_or(|stale| stale[block.index()]);
-                    if leaves_vccz_stale(problem, block).unwrap_or_else(on_entry) {
-                        add(NewInst::RefreshVccz);
-                    }
-                }
                 TailCall | Return | ReturnToEpilog => disable.into_iter().for_each(&mut add),
                 End => {
                     if writes_back_before(function, survey, block).is_some() {
@@ -123,7 +121,7 @@ fn release(
     let properties = problem.survey.properties;
     let Some(release) = problem.plan.rules.model().early_release.filter(|_| !properties.unoptimized) else { return };
     let mut insts = problem.function.block_insts(block).iter();
-    if properties.dynamic_vgprs {
+    if frees_dynamic_vgprs(problem.plan, problem.survey) {
         add(NewInst::FreeDynamicVgprs);
     } else if gains() && !insts.any(|inst| problem.survey.operation(inst) == Operation::ReleaseRegisters) {
         if release.needs_nop {
@@ -133,47 +131,16 @@ fn release(
     }
 }
 
+/// Whether each end of the program gets an allocation of no VGPRs in front of it.
+pub(super) fn frees_dynamic_vgprs(plan: &Plan, survey: &Survey) -> bool {
+    let Properties { dynamic_vgprs, unoptimized, finished, .. } = survey.properties;
+    dynamic_vgprs && !unoptimized && !finished && plan.rules.model().early_release.is_some()
+}
+
 fn is_limited_by_vgprs(problem: &Problem<impl WaitFunction>) -> bool {
     let &Problem { function, plan, survey, .. } = problem;
     let threshold = plan.rules.model().early_release.map_or(u16::MAX, |release| release.above_vgprs);
     let mut insts = (0..function.num_insts()).map(Inst::new).filter(|&inst| survey.operation(inst) != Operation::Meta);
     survey.has(Operation::Call)
         || insts.any(|inst| function.operands(inst).any(|operand| operand.registers.vgprs_needed() > threshold))
-}
-
-/// Whether the last write to VCC in `block` is to one half only; none if nothing there writes it.
-fn leaves_vccz_stale(problem: &Problem<impl WaitFunction>, block: Block) -> Option<bool> {
-    let &Problem { function, survey, .. } = problem;
-    function.block_insts(block).iter().rev().find_map(|inst| match survey.operation(inst) {
-        Operation::Meta => None,
-        Operation::Call => Some(true),
-        _ => {
-            let writes = |half| {
-                function
-                    .operands(inst)
-                    .any(|operand| operand.access == Access::Write && operand.registers.overlaps(half))
-            };
-            let (low, high) = (writes(Registers::VCC_LO), writes(Registers::VCC_HI));
-            (low || high).then_some(low != high)
-        }
-    })
-}
-
-/// By block, whether a partial write of VCC can reach its top. None if that is not tracked.
-fn stale_vccz_on_entry(problem: &Problem<impl WaitFunction>) -> Option<Vec<bool>> {
-    let &Problem { function, plan, survey, graph, .. } = problem;
-    if !plan.rules.mode().assumptions.vccz_survives_branches || !survey.has(Operation::BranchOnVccz) {
-        return None;
-    }
-    let exits: Vec<_> = function.blocks().map(|block| leaves_vccz_stale(problem, block)).collect();
-    let sources = function.blocks().filter(|block| exits[block.index()] == Some(true));
-    let mut reached: Vec<_> = sources.flat_map(|block| graph.successors(block)).copied().collect();
-    reached.extend((survey.properties.entry != Entry::Kernel).then_some(Block::ENTRY));
-    let mut stale = vec![false; function.num_blocks()];
-    while let Some(block) = reached.pop() {
-        if !std::mem::replace(&mut stale[block.index()], true) && exits[block.index()].is_none() {
-            reached.extend(graph.successors(block));
-        }
-    }
-    Some(stale)
 }

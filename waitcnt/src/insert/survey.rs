@@ -1,7 +1,7 @@
 //! The first look at a function: each instruction's operation, and which features it uses.
 
-use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::waits::Operation;
+use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_targets::waits::{ClassSet, Operation};
 
 use super::WaitError;
 use super::plan::{Plan, Role};
@@ -19,6 +19,10 @@ pub(super) struct Survey {
     terminators: Vec<Inst>,
     /// The soft waits and the calls, in layout order.
     pub landmarks: Vec<(Block, Inst)>,
+    /// Each hard wait that directly follows another, in layout order.
+    pub repeated_waits: Vec<Inst>,
+    /// By block: the classes that it raises.
+    pub raises: Vec<ClassSet>,
     /// How many marks a list must hold to answer every wait; 0 if nothing waits for marks.
     pub marks_tracked: u16,
     /// Whether something depends on how high a counter can be, and not only on whether it is 0.
@@ -40,6 +44,8 @@ impl Survey {
         self.operations.extend((0..function.num_insts()).map(|index| function.operation(Inst::new(index))));
         self.terminators.clear();
         self.landmarks.clear();
+        self.repeated_waits.clear();
+        self.raises.clear();
         (self.present, self.marks_tracked, self.needs_heights) = (0, 0, properties.expand_for_profiling);
         for block in function.blocks() {
             let insts = function.block_insts(block);
@@ -48,13 +54,16 @@ impl Survey {
             let closing = insts.iter().rev().take_while(is_closing);
             let terminator = closing.filter(|inst| role(inst) == Role::Terminator).last().unwrap_or(insts.end);
             self.terminators.push(terminator);
+            let mut raises = ClassSet::EMPTY;
             for inst in insts.iter() {
                 let operation = self.operation(inst);
                 if plan.step(operation).role != Role::Plain {
                     self.present |= 1 << operation as u32;
+                    raises |= plan.step(operation).effect.raises;
                     self.inspect(function, plan, target, block, inst)?;
                 }
             }
+            self.raises.push(raises);
         }
         Ok(())
     }
@@ -82,6 +91,13 @@ impl Survey {
             SoftWait => {
                 self.needs_heights |= function.wait(inst).iter().any(|(_, count)| count > 0);
                 self.landmarks.push((block, inst));
+            }
+            Wait if !self.properties.finished => {
+                let earlier = InstRange { start: function.block_insts(block).start, end: inst }.iter().rev();
+                let mut earlier = earlier.map(|inst| self.operation(inst));
+                if earlier.find(|operation| !matches!(operation, Meta | SoftWait | LdsCopyFence)) == Some(Wait) {
+                    self.repeated_waits.push(inst);
+                }
             }
             LdsCopyFence | Call => self.landmarks.push((block, inst)),
             WaitForMarks => {

@@ -233,6 +233,10 @@ impl<F: WaitFunction> Walk<'_, F> {
                 _ => {}
             }
         }
+        if operation == Operation::End && repairs::frees_dynamic_vgprs(plan, self.survey) {
+            // That instruction writes SCC.
+            self.require_idle(Class::BarrierScc, Cause::Result { register: Registers::SCC, class: Class::BarrierScc });
+        }
         if matches!(operation, Operation::Return | Operation::ReturnToEpilog) {
             let invalidations = plan.step(Operation::Invalidate).effect.raises;
             for class in (self.state.pending() - plan.rules.surviving_calls() - step.effect.drains).iter() {

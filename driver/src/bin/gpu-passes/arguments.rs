@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use gpu_formats::mir::waits::Overrides;
 use gpu_passes::files::{
     AllocationOptions, Error, Input, Options, Output, Pin, Statistics, TargetChoice, Tools, ValueName,
 };
@@ -60,23 +59,6 @@ pub struct Allocation {
 impl From<Allocation> for AllocationOptions {
     fn from(Allocation { waves, grf, max_iterations, pin, no_spill }: Allocation) -> Self {
         Self { waves, grf, max_iterations, pins: pin, no_spill }
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Wait insertion")]
-pub struct WaitModes {
-    /// Use expert scheduling mode in every function of MIR, and not only where an attribute asks for it.
-    #[arg(long)]
-    expert_scheduling: bool,
-    /// Wait after every memory instruction of MIR, so that a fault is reported where it happens.
-    #[arg(long)]
-    precise_memory: bool,
-}
-
-impl From<WaitModes> for Overrides {
-    fn from(WaitModes { expert_scheduling, precise_memory }: WaitModes) -> Self {
-        Self { expert_scheduling, precise_memory, ..Self::default() }
     }
 }
 

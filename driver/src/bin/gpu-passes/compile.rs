@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use gpu_passes::files::{self, Dumps, Emit, Error, Format, Input, Options, Output, Stage, Statistics};
 
-use crate::arguments::{Allocation, Machine, WaitModes, Work};
+use crate::arguments::{Allocation, Machine, Work};
+use crate::waiting::Waiting;
 use crate::{Verdict, console};
 
 const EXAMPLES: &str = "Examples:
@@ -55,7 +56,7 @@ pub struct Arguments {
     #[command(flatten)]
     allocation: Allocation,
     #[command(flatten)]
-    wait_modes: WaitModes,
+    waiting: Waiting,
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
@@ -65,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         allocation: arguments.allocation.into(),
         verify: arguments.verify,
         explain: arguments.explain,
-        wait_modes: arguments.wait_modes.into(),
+        waits: arguments.waiting.into(),
         emit: arguments.emit,
         optimization: arguments.optimization,
         llc_arguments: arguments.llc_arg,

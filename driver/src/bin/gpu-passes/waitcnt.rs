@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use gpu_passes::files::{self, Error, Options};
 
 use crate::Verdict;
-use crate::arguments::{Machine, WaitModes, Work};
+use crate::arguments::{Machine, Work};
+use crate::waiting::Waiting;
 
 const EXAMPLES: &str = "Examples:
   llc-22 -mcpu=gfx1201 -stop-before=si-insert-waitcnts kernel.ll -o before.mir
@@ -33,10 +34,10 @@ pub struct Arguments {
     #[command(flatten)]
     work: Work,
     #[command(flatten)]
-    modes: WaitModes,
+    waiting: Waiting,
 }
 
-pub fn run(Arguments { input, output, machine, verify, explain, work, modes }: Arguments) -> Result<Verdict, Error> {
-    let options = Options { verify, explain, wait_modes: modes.into(), ..machine.options() };
+pub fn run(Arguments { input, output, machine, verify, explain, work, waiting }: Arguments) -> Result<Verdict, Error> {
+    let options = Options { verify, explain, waits: waiting.into(), ..machine.options() };
     work.run_pass((&input, &output), move |input, output| files::insert_waits(input, &options, output))
 }

@@ -6,7 +6,7 @@ use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::waits::{Explained, Facts};
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
-use gpu_waitcnt::ApplyWaits;
+use gpu_waitcnt::{ApplyWaits, Checker};
 
 use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
 use crate::WaitCnt;
@@ -50,7 +50,9 @@ pub(super) fn run_checked(
             |(), index, after| {
                 let (before, target) = (&before.functions()[index], targets[index]);
                 let (input, output) = (facts(origin, before, target, options)?, facts(result, after, target, options)?);
-                let findings = gpu_waitcnt::check_against(target, &input.view(before), &output.view(after))
+                let findings = Checker::new(target)
+                    .assuming(options.waits.inserter.assumptions)
+                    .check_against(&input.view(before), &output.view(after))
                     .map_err(|error| result.error_in(after, None, error))?;
                 Ok(findings
                     .iter()
@@ -64,30 +66,35 @@ pub(super) fn run_checked(
 }
 
 fn facts(origin: Origin<'_>, function: &Function<'_>, target: &Target, options: &Options) -> Result<Facts, Error> {
-    let mut modes = options.wait_modes;
-    // This argument is meant for the pass that ours replaces.
+    let mut modes = options.waits.overrides;
+    // These arguments are meant for the pass that ours replaces.
     modes.expert_scheduling |=
         options.llc_arguments.iter().any(|flag| flag.ends_with("-amdgpu-expert-scheduling-mode"));
+    modes.precise_memory |= options.llc_arguments.iter().any(|flag| flag.contains("+precise-memory"));
     Facts::read(function, target, modes).map_err(|error| origin.error_in(function, error.inst(), error))
 }
 
 fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {
     let targets = origin.targets(module, options)?;
-    let results = for_each_function(module, WaitCnt::default, |pass, index, function| {
-        let target = targets[index];
-        let facts = facts(origin, function, target, options)?;
-        let (result, time) = timed(|| {
-            let waits = pass.inserter(target).run(&facts.view(function))?;
-            if options.explain {
-                Explained(function).apply_waits(&waits)
-            } else {
-                function.apply_waits(&waits)
-            };
-            Ok::<_, gpu_waitcnt::WaitError>(())
-        });
-        result.map_err(|error| origin.error_in(function, error.inst(), error))?;
-        Ok((time, count_waits(function)))
-    })?;
+    let results = for_each_function(
+        module,
+        || WaitCnt::new(options.waits.inserter),
+        |pass, index, function| {
+            let target = targets[index];
+            let facts = facts(origin, function, target, options)?;
+            let (result, time) = timed(|| {
+                let waits = pass.inserter(target).run(&facts.view(function))?;
+                if options.explain {
+                    Explained(function).apply_waits(&waits)
+                } else {
+                    function.apply_waits(&waits)
+                };
+                Ok::<_, gpu_waitcnt::WaitError>(())
+            });
+            result.map_err(|error| origin.error_in(function, error.inst(), error))?;
+            Ok((time, count_waits(function)))
+        },
+    )?;
     for (figures, (time, waits)) in record.functions.iter_mut().zip(results) {
         record.pass_ns.waitcnt += time;
         (figures.pass_ns.waitcnt, figures.waits) = (time, Some(waits));
