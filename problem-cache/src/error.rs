@@ -13,7 +13,7 @@ pub enum Error {
     #[error("{0}")]
     Value(String),
     /// A solution was null, which MIGraphX would read as "being tuned".
-    #[error("a solution cannot be null; take a claim to say that a problem is being tuned")]
+    #[error("a solution cannot be null, which MIGraphX would take for an unfinished tuning run")]
     NullSolution,
     /// A device was not written as `NAME/CUS/WAVE`.
     #[error("`{0}` is not a device; write NAME/CUS/WAVE, as in gfx942:sramecc+:xnack-/304/64")]

@@ -37,7 +37,7 @@ impl Contents {
             }
         }
         if validators.is_empty() {
-            return refuse("not a TunableOp file: no line starts with `Validator,`".into());
+            return refuse("not a TunableOp file: no line starts with `Validator` and a comma".into());
         }
         if let Some(arch) = validators.get("GCN_ARCH_NAME")
             && Device::new(arch, 0, 0).gfx_name() != device.gfx_name()

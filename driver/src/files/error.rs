@@ -30,6 +30,9 @@ pub enum Error {
     /// An outside tool is missing, has the wrong version, or failed.
     #[error("{0}")]
     Tool(String),
+    /// A problem cache could not be read or written.
+    #[error(transparent)]
+    Cache(#[from] gpu_problem_cache::Error),
     /// A checker objects to what a pass made, so nothing was written. The text lists its findings.
     #[error("{0}")]
     Rejected(String),

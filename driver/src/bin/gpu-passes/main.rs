@@ -1,6 +1,7 @@
 //! The `gpu-passes` command. It reads arguments and prints; the library does the work.
 
 mod arguments;
+mod cache;
 mod check;
 mod compile;
 mod console;
@@ -32,6 +33,7 @@ enum Command {
     Regalloc(regalloc::Arguments),
     Waitcnt(waitcnt::Arguments),
     Check(check::Arguments),
+    Cache(cache::Arguments),
     Targets(targets::Arguments),
     /// Print a script that completes these commands in a shell.
     #[command(after_help = "Example:\n  source <(gpu-passes completions bash)")]
@@ -72,6 +74,7 @@ fn run(command: Command) -> Result<Verdict, Error> {
         Command::Regalloc(arguments) => regalloc::run(arguments),
         Command::Waitcnt(arguments) => waitcnt::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Cache(arguments) => cache::run(arguments),
         Command::Targets(arguments) => targets::run(arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

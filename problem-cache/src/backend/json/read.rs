@@ -219,7 +219,7 @@ impl Reader<'_> {
                 let mut version = Vec::new();
                 self.scanner.value(&mut version, Zero::Signed)?;
                 let version = String::from_utf8_lossy(&version);
-                if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) {
+                if !version.parse().is_ok_and(|version: f64| version <= FORMAT_VERSION.into()) {
                     self.newer = Some(version.into_owned());
                 }
                 Ok(())

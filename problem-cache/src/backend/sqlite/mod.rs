@@ -114,11 +114,12 @@ impl SqliteFile {
         };
         let location = self.file.location.clone();
         let (kind, cause) = match error.sqlite_error_code() {
+            _ if self.file.path().is_dir() => (io::ErrorKind::IsADirectory, "it is a folder".into()),
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
                 let advice = if action == "write" { "; it is left as it is: move it away to start anew" } else { "" };
                 return Error::Damaged { location, reason: format!("{error}{advice}") };
             }
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if action == "write" && !self.file.path().is_dir() => {
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if action == "write" => {
                 (io::ErrorKind::PermissionDenied, "the file or its folder is read-only".into())
             }
             Some(ErrorCode::DiskFull) => (io::ErrorKind::StorageFull, "the disk is full".into()),
