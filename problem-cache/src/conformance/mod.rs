@@ -11,6 +11,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod model;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -19,6 +21,7 @@ use serde_json::json;
 
 use crate::backend::{Backend, transact};
 use crate::{Cache, Contents, Device, Digest, Entry, Error, Key, Notes, Provenance, Record, Result};
+pub use model::play;
 
 /// Opens a handle on the store of a given name.
 pub type Open<'a> = &'a (dyn Fn(&str) -> Box<dyn Backend> + Sync);
@@ -40,6 +43,7 @@ pub fn run(open: Open<'_>) {
         transactions_take_turns,
         claims_exclude_until_released_or_dropped,
         caches_on_one_store_tune_once,
+        mixed_operations_follow_the_model,
     );
 }
 
@@ -54,7 +58,8 @@ pub fn run_unshared(open: Open<'_>) {
     );
 }
 
-type Handles<'a> = &'a (dyn Fn() -> Box<dyn Backend> + Sync);
+/// Opens handles on one store.
+pub type Handles<'a> = &'a (dyn Fn() -> Box<dyn Backend> + Sync);
 
 fn device() -> Device {
     Device::new("gfx942:sramecc+:xnack-", 304, 64)
@@ -256,4 +261,9 @@ fn caches_on_one_store_tune_once(open: Handles<'_>) -> Result<()> {
     })?;
     assert_eq!(tunings.into_inner(), 1, "the problem is tuned once");
     Ok(())
+}
+
+fn mixed_operations_follow_the_model(open: Handles<'_>) -> Result<()> {
+    let script: Vec<_> = (0..30u8).flat_map(|seed| Digest::of(&[[seed]]).0.to_le_bytes()).collect();
+    play(open, &script)
 }
