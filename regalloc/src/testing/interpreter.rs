@@ -202,7 +202,7 @@ impl<'m, F: Function> Machine<'m, F> {
         let copied = match &operands[..] {
             [to, from] if role == Role::Copy && is_tracked(to) && is_tracked(from) => {
                 let is_exact = self.layout(to).0.main == self.layout(from).0.main || !from.access.reads();
- is_exact.then(|| self.fetch(from, place(1)))
+                is_exact.then(|| self.fetch(from, place(1)))
             }
             _ => None,
         };
