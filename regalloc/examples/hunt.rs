@@ -37,7 +37,9 @@ fn hunt(seeds: RangeInclusive<u64>, folder: &Path) -> Result<(), Box<dyn Error>>
     for seed in seeds {
         let (program, options) = case(&seeded_bytes(seed));
         if let Err(failure) = allocate_and_judge(&program, &options) {
-            let kind = format!("{:?}: {}", program.files.target.vendor, without_numbers(&failure));
+            let is_cut_short = matches!(failure, Failure::Refused(_)) && options.max_iterations < 3;
+            let budget = if is_cut_short { ", few iterations" } else { "" };
+            let kind = format!("{:?}{budget}: {}", program.files.target.vendor, without_numbers(&failure));
             kinds.entry(kind).or_default().push((program.insts.len(), seed, failure));
         }
     }
@@ -55,7 +57,8 @@ fn hunt(seeds: RangeInclusive<u64>, folder: &Path) -> Result<(), Box<dyn Error>>
 fn without_numbers(failure: &Failure) -> String {
     let text = match failure {
         Failure::Rejected(error) => format!("{:?}", error.fault),
+        Failure::Refused(error) => format!("{error:?}"),
         _ => failure.to_string(),
     };
-    text.chars().take_while(|c| !matches!(c, '\n' | ';' | '(' | '%')).filter(|c| !c.is_ascii_digit()).collect()
+    text.chars().take_while(|c| !matches!(c, '\n' | ';' | '{')).filter(|c| !c.is_ascii_digit()).collect()
 }

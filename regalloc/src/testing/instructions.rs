@@ -18,8 +18,9 @@ pub(super) struct Builder<'b, 't> {
     pub program: Program<'t>,
     /// How many divergent regions are open.
     pub divergence: usize,
-    /// Whether the program uses fixed registers and calls.
     has_fixed: bool,
+    /// With calls, a fixed register is read only straight after it is written, since they clobber it.
+    has_calls: bool,
     /// One in how many of the rarer features is used: plain programs put more strain on spilling.
     rarity: usize,
     widest: u8,
@@ -29,7 +30,8 @@ impl<'b, 't> Builder<'b, 't> {
     pub fn new(mut choices: Choices<'b>, target: &'t Target) -> Self {
         let (has_fixed, rarity, widest) =
             (choices.one_in(2), choices.pick(&[200, 40, 12]), choices.pick(&[1, 2, 4, 4, 8]));
-        Self { choices, program: Program::new(target), divergence: 0, has_fixed, rarity, widest }
+        let has_calls = has_fixed && choices.one_in(2);
+        Self { choices, program: Program::new(target), divergence: 0, has_fixed, has_calls, rarity, widest }
     }
 
     fn rarely(&mut self) -> bool {
@@ -153,7 +155,7 @@ impl<'b, 't> Builder<'b, 't> {
                 operands.push(result);
             }
         }
-        if self.has_fixed && only.is_none() && self.rarely() {
+        if self.has_fixed && !self.has_calls && only.is_none() && self.rarely() {
             let access = self.choices.pick(&[Access::Read, Access::Write]);
             operands.push(self.fixed(access, 1));
         }
@@ -277,7 +279,7 @@ impl<'b, 't> Builder<'b, 't> {
                 let result = self.result(group, &[Access::Write]);
                 self.push(role, MaskEffect::Keeps, vec![result]);
             }
-            14 if self.has_fixed && self.choices.one_in(2) => self.call(),
+            14 if self.has_calls && self.choices.one_in(2) => self.call(),
             15 => match self.choices.below(self.rarity / 3) {
                 0 if has_masks => self.whole_wave(),
                 1 => {
@@ -288,6 +290,7 @@ impl<'b, 't> Builder<'b, 't> {
                     self.computation(Some(group));
                     self.computation(Some(group)).info.glued = true;
                 }
+                _ if self.has_calls => {}
                 _ => self.argument(),
             },
             _ => _ = self.computation(None),
