@@ -14,8 +14,8 @@ use gpu_regalloc::function::{
 use gpu_targets::FileId;
 
 /// A function as the allocator reads it. Its instructions keep their numbers.
-pub struct View<'a> {
-    pub(super) function: &'a mir::Function<'a>,
+pub struct View<'a, 'text> {
+    pub(super) function: &'a mir::Function<'text>,
     pub(super) facts: &'a Facts<'a>,
     infos: Vec<InstInfo>,
     parks: Vec<Option<Block>>,
@@ -23,7 +23,7 @@ pub struct View<'a> {
 
 impl Facts<'_> {
     /// Shows `function`, which these facts were read from, to the allocator.
-    pub fn view<'a>(&'a self, function: &'a mir::Function<'a>) -> Result<View<'a>, Unsupported> {
+    pub fn view<'a, 'text>(&'a self, function: &'a mir::Function<'text>) -> Result<View<'a, 'text>, Unsupported> {
         let (infos, parks) = (Vec::with_capacity(function.num_insts()), Vec::with_capacity(function.num_blocks()));
         let mut view = View { function, facts: self, infos, parks };
         let mut masks = Masks::default();
@@ -42,7 +42,7 @@ impl Facts<'_> {
     }
 }
 
-impl View<'_> {
+impl View<'_, '_> {
     /// For each operand of `inst` that the allocator sees, its index among the MIR operands.
     pub fn operand_indices(&self, inst: Inst) -> impl Iterator<Item = usize> {
         self.shown(inst).map(|(index, _)| index)
@@ -213,7 +213,7 @@ impl View<'_> {
     }
 }
 
-impl ControlFlow for View<'_> {
+impl ControlFlow for View<'_, '_> {
     #[inline]
     fn num_blocks(&self) -> usize {
         self.function.num_blocks()
@@ -230,7 +230,7 @@ impl ControlFlow for View<'_> {
     }
 }
 
-impl Function for View<'_> {
+impl Function for View<'_, '_> {
     fn num_values(&self) -> usize {
         self.function.virtual_registers().len()
     }
