@@ -3,7 +3,7 @@
 mod passes;
 mod pipeline;
 
-pub use passes::WaitCnt;
+pub use passes::{RegAlloc, WaitCnt};
 pub use pipeline::{Context, Pass, PassError, Pipeline, PipelineError, Report};
 pub use {gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu_waitcnt as waitcnt};
 

@@ -82,6 +82,14 @@ pub struct AllocationOptions {
     pub no_spill: Vec<ValueName>,
 }
 
+impl AllocationOptions {
+    pub(crate) fn for_allocator(&self) -> gpu_regalloc::Options {
+        let default = gpu_regalloc::Options::default();
+        let max_iterations = self.max_iterations.unwrap_or(default.max_iterations);
+        gpu_regalloc::Options { waves: self.waves, max_iterations, ..default }
+    }
+}
+
 /// A virtual register of MIR: `%12`, or `kernel:%12` where the file has several functions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ValueName {

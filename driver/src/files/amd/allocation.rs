@@ -1,11 +1,20 @@
-//! Register allocation on a MIR module.
+//! Register allocation on a MIR module, and its check.
 
 use std::io::Write;
 
-use gpu_formats::mir::Module;
+use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
+use gpu_formats::mir::{Function, Module, OperandKind, VirtReg};
+use gpu_regalloc::function::Freedom;
+use gpu_regalloc::{Allocation, Allocator};
+use gpu_targets::{FileId, Target};
 
-use super::module::{Origin, blank_statistics, write};
-use crate::files::{Error, Input, Options, Stage, Statistics};
+use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
+use crate::files::statistics::timed;
+use crate::files::{AllocationOptions, Error, FunctionStatistics, Input, Options, Stage, Statistics, ValueName};
+
+/// By how much the iteration budget grows when it ran out and the user did not fix it.
+const RETRY_FACTOR: u32 = 4;
 
 pub(in crate::files) fn allocate(
     input: &Input,
@@ -15,7 +24,12 @@ pub(in crate::files) fn allocate(
     let origin = Origin::file(input);
     let mut module = origin.parse(input.text()?)?;
     let mut record = blank_statistics(input, &module);
-    write(run_checked(origin, &mut module, options, &mut record)?, output)?;
+    if options.verify {
+        write(run_checked(origin, &mut module, options, &mut record)?, output)?;
+    } else {
+        run(origin, &mut module, options, &mut record)?;
+        write(module, output)?;
+    }
     Ok(record)
 }
 
@@ -23,14 +37,203 @@ pub(in crate::files) fn check_allocation(_: &Input, after: &Input, _: &Options) 
     Err(after.error("the allocation checker does not read MIR yet"))
 }
 
+/// Allocates `module`. Returns its text, which has been checked against the input.
 pub(super) fn run_checked(
     origin: Origin<'_>,
     module: &mut Module<'_>,
     options: &Options,
     record: &mut Statistics,
 ) -> Result<String, Error> {
-    record.functions.iter_mut().for_each(|function| function.left_to_llvm = true);
-    record.warn(options, format!("{}: every function is left to LLVM's allocator", origin.input.name));
-    options.dumps.save(origin.input, Stage::Regalloc, "mir", &module)?;
-    Ok(module.to_string())
+    let before = module.clone();
+    let allocations = run(origin, module, options, record)?;
+    let text = module.to_string();
+    options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
+    record.time("check", || {
+        let targets = origin.targets(&before, options)?;
+        let findings = before.functions().iter().zip(targets).zip(allocations).filter_map(|((function, target), allocation)| {
+            let facts = Facts::read(function, target).ok()?;
+            let error = gpu_regalloc::check(&facts.view(function).ok()?, facts.files(), &allocation?).err()?;
+            Some(origin.error_in(function, None, error))
+        });
+        rejected("the allocation", findings)
+    })?;
+    Ok(text)
+}
+
+/// Allocates each function that our allocator takes, and warns of the others.
+fn run(
+    origin: Origin<'_>,
+    module: &mut Module<'_>,
+    options: &Options,
+    record: &mut Statistics,
+) -> Result<Vec<Option<Allocation>>, Error> {
+    if options.allocation.grf.is_some() {
+        return Err(origin.input.error("--grf is for dg2; on AMD's targets, --waves sets the number of registers"));
+    }
+    if !module.functions().is_empty() && module.functions().iter().all(is_allocated) {
+        return Err(origin.input.error("the registers are already allocated; give the MIR of `llc -stop-before=greedy`"));
+    }
+    let targets = origin.targets(module, options)?;
+    let restrictions = restrictions(origin, module, &options.allocation)?;
+    let blanks = &record.functions;
+    let outcomes = for_each_function(module, Allocator::new, |allocator, index, function| {
+        let restrictions: Vec<_> = restrictions.iter().filter(|wish| wish.function == index).collect();
+        let job = Job { origin, target: targets[index], options: &options.allocation, restrictions: &restrictions };
+        let mut figures = blanks[index].clone();
+        let result = job.run(allocator, function, &mut figures)?;
+        Ok((figures, result))
+    })?;
+    let mut allocations = Vec::new();
+    for (index, (figures, result)) in outcomes.into_iter().enumerate() {
+        record.pass_ns.regalloc += figures.pass_ns.regalloc;
+        record.functions[index] = figures;
+        allocations.push(result.map_err(|warning| record.warn(options, warning)).ok());
+    }
+    Ok(allocations)
+}
+
+/// Whether allocation has run. A function that needs no register at all looks the same before and after.
+fn is_allocated(function: &Function<'_>) -> bool {
+    let mut operands = (0..function.num_insts()).flat_map(|inst| function.operands(Inst::new(inst)));
+    !function.has_virtual_operands()
+        && (function.header().flag(&["noVRegs"])
+            || function.virtual_registers().is_empty()
+                && operands.any(|op| matches!(op.kind, OperandKind::Physical(r) if op.is_def() && reg(r).is_some())))
+}
+
+/// What `--pin` or `--no-spill` asks of one value.
+struct Restriction {
+    function: usize,
+    register: VirtReg,
+    freedom: Freedom,
+    /// How many registers a pin names.
+    count: Option<u8>,
+}
+
+fn restrictions(origin: Origin<'_>, module: &Module<'_>, options: &AllocationOptions) -> Result<Vec<Restriction>, Error> {
+    let restriction = |name: &ValueName, freedom, count| {
+        let fail = |problem: &str| origin.input.error(format!("`{name}`: {problem}"));
+        let function = match (&name.function, module.functions()) {
+            (Some(wanted), functions) => functions.iter().position(|function| function.name() == wanted),
+            (None, [_]) => Some(0),
+            (None, _) => return Err(fail(&format!("there are several functions; name one, as in FUNCTION:{name}"))),
+        };
+        let function = function.ok_or_else(|| fail("there is no such function"))?;
+        let holder = &module.functions()[function];
+        let register = holder.find_virtual_register(&name.register);
+        let register = register.filter(|&register| holder.virtual_register(register).class.is_some());
+        Ok(Restriction { function, register: register.ok_or_else(|| fail("there is no such register"))?, freedom, count })
+    };
+    let pins = options.pins.iter().map(|pin| {
+        let unusable = || origin.input.error(format!("`{}`: {} cannot hold a value", pin.value, pin.registers));
+        let first = reg(pin.registers).filter(|_| pin.registers.half.is_none()).ok_or_else(unusable)?;
+        if options.pins.iter().any(|other| other.value == pin.value && other.registers != pin.registers) {
+            return Err(origin.input.error(format!("`{}` is pinned to two places", pin.value)));
+        }
+        restriction(&pin.value, Freedom::Pinned(first), Some(pin.registers.count))
+    });
+    pins.chain(options.no_spill.iter().map(|name| restriction(name, Freedom::NoSpill, None))).collect()
+}
+
+/// The allocation of one function.
+struct Job<'a> {
+    origin: Origin<'a>,
+    target: &'a Target,
+    options: &'a AllocationOptions,
+    restrictions: &'a [&'a Restriction],
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Refusal {
+    #[error(transparent)]
+    Unsupported(#[from] Unsupported),
+    #[error(transparent)]
+    Failed(#[from] gpu_regalloc::Error),
+    #[error("{0}")]
+    PinSize(String),
+}
+
+impl Job<'_> {
+    /// The inner error is a warning: the function stays as it is.
+    fn run(
+        &self,
+        allocator: &mut Allocator,
+        function: &mut Function<'_>,
+        figures: &mut FunctionStatistics,
+    ) -> Result<Result<Allocation, String>, Error> {
+        use gpu_regalloc::Error::{Incomplete, Invalid};
+
+        if is_allocated(function) {
+            figures.already_allocated = true;
+            return Ok(Err(self.origin.error_in(function, None, "the registers are already allocated").to_string()));
+        }
+        let refusal = match self.allocate(allocator, function, figures) {
+            Ok(allocation) => return Ok(Ok(allocation)),
+            Err(refusal) => refusal,
+        };
+        let (inst, is_our_limit) = match &refusal {
+            Refusal::Unsupported(cause) => (cause.inst, true),
+            Refusal::Failed(error @ Invalid { .. }) => (error.inst(), true),
+            Refusal::Failed(error @ Incomplete { .. }) => (error.inst(), self.options.max_iterations.is_none()),
+            Refusal::Failed(error) => (error.inst(), false),
+            Refusal::PinSize(_) => (None, false),
+        };
+        let error = self.origin.error_in(function, inst, refusal);
+        // LLVM would ignore the pins.
+        if !is_our_limit || !self.restrictions.is_empty() {
+            return Err(error);
+        }
+        figures.left_to_llvm = true;
+        Ok(Err(format!("{error}; the function is left to LLVM's allocator")))
+    }
+
+    fn allocate(
+        &self,
+        allocator: &mut Allocator,
+        function: &mut Function<'_>,
+        figures: &mut FunctionStatistics,
+    ) -> Result<Allocation, Refusal> {
+        let facts = self.facts(function)?;
+        let mut options = self.options.for_allocator();
+        options.track_values = facts.has_debug_values();
+        let (allocation, time) = timed(|| {
+            let view = facts.view(function)?;
+            let allocation = match allocator.run(&view, facts.files(), &options) {
+                Err(gpu_regalloc::Error::Incomplete { .. }) if self.options.max_iterations.is_none() => {
+                    options.max_iterations *= RETRY_FACTOR;
+                    allocator.run(&view, facts.files(), &options)
+                }
+                result => result,
+            }?;
+            facts.apply(function, &allocation);
+            Ok::<_, Refusal>(allocation)
+        });
+        figures.pass_ns.regalloc = time;
+        let allocation = allocation?;
+
+        let (files, cost) = (facts.files(), &allocation.statistics);
+        figures.record_allocation(self.target, cost);
+        let calls = function.opcode_names().any(|name| name.starts_with("SI_CALL") || name.starts_with("SI_TCRETURN"));
+        let extra = [
+            ("vector_budget", (files.budget[FileId::VGPR.index()] + files.budget[FileId::AGPR.index()]).into()),
+            ("demand_waves", self.target.registers.waves(cost.demand).min(files.max_waves)),
+            ("calls", calls.into()),
+        ];
+        figures.allocation.extend(extra.map(|(name, value)| (name.to_owned(), value)));
+        Ok(allocation)
+    }
+
+    fn facts(&self, function: &Function<'_>) -> Result<Facts<'_>, Refusal> {
+        let mut facts = Facts::read(function, self.target)?;
+        for wish in self.restrictions {
+            let size = facts.shape(function, wish.register).map(|shape| shape.registers());
+            // One register names the start of a longer value.
+            if let Some((size, count)) = size.zip(wish.count).filter(|&(size, count)| count != size && count != 1) {
+                let name = function.virtual_register_name(wish.register);
+                return Err(Refusal::PinSize(format!("{name} takes {size} registers, but its pin names {count}")));
+            }
+            facts.restrict(wish.register, wish.freedom);
+        }
+        Ok(facts)
+    }
 }

@@ -1,6 +1,7 @@
 //! `compile` for AMD: `llc` runs in three parts, with our allocator and our wait pass between them.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use gpu_formats::mir::{Ir, Module};
 use rayon::prelude::*;
@@ -78,9 +79,7 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
 
     let origin = Origin::after(input, Stage::Lower);
     let mut module = origin.parse(&lowered)?;
-    if !module.functions().iter().map(|function| function.name()).eq(record.functions.iter().map(|entry| &entry.name)) {
-        return Err(input.error("the MIR must have a body for each function of its IR, in the same order"));
-    }
+    follow_order(&mut record, &module).ok_or_else(|| input.error("the MIR lacks a function that its IR defines"))?;
     let waited = waits::run_checked(origin, &mut module, options, &mut record)?;
     options.tell(Event::Finished(&input.name));
 
@@ -93,6 +92,13 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
         Emit::Asm => assembly.into_bytes(),
     };
     Ok(Compiled { bytes, statistics: record })
+}
+
+/// Puts the statistics in the order of `module`. `llc` prints callees first, unless it starts from MIR.
+fn follow_order(record: &mut Statistics, module: &Module<'_>) -> Option<()> {
+    let mut by_name: HashMap<_, _> = record.functions.drain(..).map(|entry| (entry.name.clone(), entry)).collect();
+    record.functions = module.functions().iter().map(|function| by_name.remove(function.name())).collect::<Option<_>>()?;
+    Some(())
 }
 
 /// The input as text. Bitcode numbers its fences' scopes in a way of its own, so it is disassembled first.
