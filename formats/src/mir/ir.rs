@@ -1,6 +1,7 @@
 //! The LLVM IR module that opens a MIR file. It can be most of the file, so it is searched on demand and
 //! never parsed.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
@@ -13,10 +14,11 @@ use super::text::{item_length, leading_number, line_start, next_line};
 #[derive(Debug, Default)]
 pub struct Ir<'a> {
     text: &'a str,
-    definitions: OnceLock<HashMap<&'a str, usize>>,
-    attribute_groups: OnceLock<HashMap<u32, &'a str>>,
-    tuples: OnceLock<HashMap<MetadataId, &'a str>>,
-    triple: OnceLock<Option<&'a str>>,
+    // Offsets, since a reference inside a cell would keep callers from shortening `'a`.
+    definitions: OnceLock<HashMap<String, usize>>,
+    attribute_groups: OnceLock<HashMap<u32, Range<usize>>>,
+    tuples: OnceLock<HashMap<MetadataId, Range<usize>>>,
+    triple: OnceLock<Option<usize>>,
 }
 
 impl<'a> Ir<'a> {
@@ -32,7 +34,8 @@ impl<'a> Ir<'a> {
 
     /// The target triple.
     pub fn triple(&self) -> Option<&'a str> {
-        *self.triple.get_or_init(|| self.lines_starting("target triple").next()?.1.split('"').nth(1))
+        let start = (*self.triple.get_or_init(|| Some(self.lines_starting("target triple").next()?.0)))?;
+        self.text[start..].split('"').nth(1)
     }
 
     /// The processor that a triple such as `amdgpu9.50-amd-amdhsa` names.
@@ -58,25 +61,32 @@ impl<'a> Ir<'a> {
             let lines = memmem::find_iter(self.text.as_bytes(), "!{").filter_map(|at| {
                 let start = (at >= next).then(|| line_start(self.text, at))?;
                 next = next_line(self.text, at);
-                Some(&self.text[start..next])
+                let (id, members) = tuple_definition(&self.text[start..next])?;
+                Some((id, next - members.len()..next))
             });
-            lines.filter_map(tuple_definition).collect()
+            lines.collect()
         });
-        tuples.get(&id).map(|members| tuple_members(members))
+        tuples.get(&id).map(|members| tuple_members(&self.text[members.clone()]))
     }
 
-    fn definitions(&self) -> &HashMap<&'a str, usize> {
-        let named = |(start, line)| (defined_name(line), start);
+    fn definitions(&self) -> &HashMap<String, usize> {
+        let named = |(start, line)| (defined_name(line).to_owned(), start);
         self.definitions.get_or_init(|| self.lines_starting("define ").map(named).collect())
     }
 
     fn function_at(&self, start: usize) -> IrFunction<'a> {
         let signature = &self.text[start..next_line(self.text, start)];
         let groups = self.attribute_groups.get_or_init(|| {
-            self.lines_starting("attributes #").filter_map(|(_, line)| leading_number(&line[12..])).collect()
+            let group =
+                |(start, line): (usize, &str)| Some((leading_number(&line[12..])?.0, start..start + line.len()));
+            self.lines_starting("attributes #").filter_map(group).collect()
         });
         let group = signature.split(" #").skip(1).find_map(|after| groups.get(&leading_number(after)?.0));
-        IrFunction { signature, group: group.copied().unwrap_or_default(), onwards: &self.text[start..] }
+        IrFunction {
+            signature,
+            group: group.map_or("", |group| &self.text[group.clone()]),
+            onwards: &self.text[start..],
+        }
     }
 
     /// The lines that start with `word`, indentation aside, and where the word is.

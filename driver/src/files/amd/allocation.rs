@@ -50,11 +50,12 @@ pub(super) fn run_checked(
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
     record.time("check", || {
         let targets = origin.targets(&before, options)?;
-        let findings = before.functions().iter().zip(targets).zip(allocations).filter_map(|((function, target), allocation)| {
-            let facts = Facts::read(function, target).ok()?;
-            let error = gpu_regalloc::check(&facts.view(function).ok()?, facts.files(), &allocation?).err()?;
-            Some(origin.error_in(function, None, error))
-        });
+        let findings =
+            before.functions().iter().zip(targets).zip(allocations).filter_map(|((function, target), allocation)| {
+                let facts = Facts::read(function, target).ok()?;
+                let error = gpu_regalloc::check(&facts.view(function).ok()?, facts.files(), &allocation?).err()?;
+                Some(origin.error_in(function, None, error))
+            });
         rejected("the allocation", findings)
     })?;
     Ok(text)
@@ -71,7 +72,9 @@ fn run(
         return Err(origin.input.error("--grf is for dg2; on AMD's targets, --waves sets the number of registers"));
     }
     if !module.functions().is_empty() && module.functions().iter().all(is_allocated) {
-        return Err(origin.input.error("the registers are already allocated; give the MIR of `llc -stop-before=greedy`"));
+        return Err(origin
+            .input
+            .error("the registers are already allocated; give the MIR of `llc -stop-before=greedy`"));
     }
     let targets = origin.targets(module, options)?;
     let restrictions = restrictions(origin, module, &options.allocation)?;
@@ -110,7 +113,11 @@ struct Restriction {
     count: Option<u8>,
 }
 
-fn restrictions(origin: Origin<'_>, module: &Module<'_>, options: &AllocationOptions) -> Result<Vec<Restriction>, Error> {
+fn restrictions(
+    origin: Origin<'_>,
+    module: &Module<'_>,
+    options: &AllocationOptions,
+) -> Result<Vec<Restriction>, Error> {
     let restriction = |name: &ValueName, freedom, count| {
         let fail = |problem: &str| origin.input.error(format!("`{name}`: {problem}"));
         let function = match (&name.function, module.functions()) {
@@ -122,7 +129,12 @@ fn restrictions(origin: Origin<'_>, module: &Module<'_>, options: &AllocationOpt
         let holder = &module.functions()[function];
         let register = holder.find_virtual_register(&name.register);
         let register = register.filter(|&register| holder.virtual_register(register).class.is_some());
-        Ok(Restriction { function, register: register.ok_or_else(|| fail("there is no such register"))?, freedom, count })
+        Ok(Restriction {
+            function,
+            register: register.ok_or_else(|| fail("there is no such register"))?,
+            freedom,
+            count,
+        })
     };
     let pins = options.pins.iter().map(|pin| {
         let unusable = || origin.input.error(format!("`{}`: {} cannot hold a value", pin.value, pin.registers));

@@ -97,7 +97,8 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
 /// Puts the statistics in the order of `module`. `llc` prints callees first, unless it starts from MIR.
 fn follow_order(record: &mut Statistics, module: &Module<'_>) -> Option<()> {
     let mut by_name: HashMap<_, _> = record.functions.drain(..).map(|entry| (entry.name.clone(), entry)).collect();
-    record.functions = module.functions().iter().map(|function| by_name.remove(function.name())).collect::<Option<_>>()?;
+    record.functions =
+        module.functions().iter().map(|function| by_name.remove(function.name())).collect::<Option<_>>()?;
     Some(())
 }
 
