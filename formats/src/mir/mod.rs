@@ -31,6 +31,7 @@ mod memory;
 mod module;
 mod names;
 mod operand;
+pub mod readback;
 pub mod regalloc;
 mod register;
 mod text;

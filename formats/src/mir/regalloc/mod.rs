@@ -40,5 +40,6 @@ mod view;
 
 pub use abi::launch;
 pub use facts::{Facts, Unsupported};
+pub(super) use opcodes::agpr_form;
 pub use registers::{physical, reg};
 pub use view::View;

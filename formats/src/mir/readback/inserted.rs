@@ -1,0 +1,144 @@
+//! What an instruction that allocation added does, as edits.
+
+use super::constants::WithConstants;
+use super::frame::Frame;
+use crate::mir::regalloc::{Facts, reg};
+use crate::mir::{Bank, Function, MemoryFlags, Operand, OperandKind, PhysReg, Pointer};
+use gpu_flow::Inst;
+use gpu_regalloc::Files;
+use gpu_regalloc::files::Run;
+use gpu_regalloc::output::{Edit, Slot};
+
+/// The whole registers of `register`, if it is of a file that is allocated.
+pub(super) fn run(register: PhysReg) -> Option<Run> {
+    Some(Run { first: reg(register).filter(|_| register.half.is_none())?, len: register.count.into() })
+}
+
+fn named(operand: &Operand) -> Option<Run> {
+    if let OperandKind::Physical(register) = operand.kind { run(register) } else { None }
+}
+
+fn written(operand: &Operand) -> Option<Run> {
+    named(operand).filter(|_| operand.is_def() && !operand.is_implicit())
+}
+
+fn read(operand: &Operand) -> Option<Run> {
+    named(operand).filter(|_| !operand.is_def() && !operand.is_implicit() && !operand.is_undef())
+}
+
+/// Whether `rest` only says that the instruction reads the mask or the like.
+fn only_marks(rest: &[Operand]) -> bool {
+    rest.iter().all(|mark| mark.is_implicit() && !mark.is_def() && !Facts::is_shown(mark))
+}
+
+pub(super) struct Inserted<'r, 'old, 'new> {
+    pub after: &'r Function<'new>,
+    pub function: &'r WithConstants<'r, 'old>,
+    pub files: &'r Files<'r>,
+    pub frame: &'r Frame,
+}
+
+impl Inserted<'_, '_, '_> {
+    /// The spill to a lane of a host, or the reload from one, that `inst` is.
+    pub fn lane_transfer(&self, inst: Inst) -> Option<Edit> {
+        let slot = |host: Option<Run>, lane: &Operand| {
+            let OperandKind::Immediate(lane) = lane.kind else { return None };
+            let host = host.filter(|host| host.len == 1 && self.frame.hosts.contains(&host.first))?.first;
+            Some(Slot::Hosted { host, position: lane.try_into().ok()? })
+        };
+        match (self.after.opcode_name(self.after.opcode(inst)), self.after.operands(inst)) {
+            ("V_WRITELANE_B32", [host, from, lane, old]) if written(host) == read(old) => {
+                Some(Edit::Store { to: slot(written(host), lane)?, from: read(from)? })
+            }
+            ("V_READLANE_B32", [to, host, lane]) => {
+                Some(Edit::Load { to: written(to)?, from: slot(read(host), lane)? })
+            }
+            _ => None,
+        }
+    }
+
+    /// Appends what `inst` does to `edits`, if allocation may add such an instruction.
+    pub fn edits(&self, inst: Inst, edits: &mut Vec<Edit>) -> Option<()> {
+        let name = self.after.opcode_name(self.after.opcode(inst));
+        match (name, self.after.operands(inst)) {
+            _ if self.after.instruction(inst).in_bundle() => return None,
+            ("KILL", operands) if !operands.iter().any(Operand::is_def) => {}
+            ("IMPLICIT_DEF", [to]) => edits.push(Edit::Undefined(written(to)?)),
+            ("V_SWAP_B32", [a, b, from_b, from_a, rest @ ..]) => {
+                let (a, b) = (written(a)?, written(b)?);
+                let is_swap =
+                    (Some(a), Some(b), a.len, b.len) == (read(from_a), read(from_b), 1, 1) && only_marks(rest);
+                edits.push(is_swap.then_some(Edit::Swap(a.first, b.first))?);
+            }
+            _ if name.starts_with("SI_SPILL_") => self.spill(inst, &name["SI_SPILL_".len()..], edits)?,
+            (_, [to, from, rest @ ..]) if only_marks(rest) => match (written(to)?, read(from)) {
+                (to, Some(from)) => self.copy(name, to, from, edits)?,
+                (to, None) => edits.push(Edit::Recompute { to, inst: self.function.repeated(self.after, inst, to)? }),
+            },
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn copy(&self, opcode: &str, to: Run, from: Run, edits: &mut Vec<Edit>) -> Option<()> {
+        use Bank::{Agpr, Sgpr, Vcc, Vgpr};
+        let [to_bank, from_bank] = [to, from].map(|run| crate::mir::regalloc::physical(run.first, 1).bank);
+        let is_move = matches!(
+            (opcode, to_bank, from_bank, to.len),
+            ("COPY", ..)
+                | ("S_MOV_B32", Sgpr | Vcc, _, 1)
+                | ("S_MOV_B64", Sgpr | Vcc, _, 2)
+                | ("V_MOV_B32_e32" | "V_MOV_B32_e64", Vgpr, Vgpr, 1)
+                | ("V_ACCVGPR_WRITE_B32_e64", Agpr, Vgpr, 1)
+                | ("V_ACCVGPR_READ_B32_e64", Vgpr, Agpr, 1)
+                | ("V_ACCVGPR_MOV_B32", Agpr, Agpr, 1)
+        );
+        let group = |run: Run| self.files.target.registers.group_index(run.first.file);
+        (is_move && to.len == from.len && group(to) == group(from)).then_some(())?;
+        // A register at a time, in the order in which none is overwritten before it is read.
+        let offsets =
+            (0..to.len).filter(|_| to != from).map(|n| if to.first > from.first { to.len - 1 - n } else { n });
+        edits.extend(
+            offsets.map(|n| Edit::Move { to: to.first.plus(n), from: Run { first: from.first.plus(n), len: 1 } }),
+        );
+        Some(())
+    }
+
+    /// `name` is the opcode after `SI_SPILL_`, such as `V64_SAVE`.
+    fn spill(&self, inst: Inst, name: &str, edits: &mut Vec<Edit>) -> Option<()> {
+        let [registers, object, base, offset, rest @ ..] = self.after.operands(inst) else { return None };
+        let (kind, direction) = name.split_once('_')?;
+        let (run, access) = match direction {
+            "SAVE" => (read(registers)?, MemoryFlags::STORE),
+            "RESTORE" => (written(registers)?, MemoryFlags::LOAD),
+            _ => return None,
+        };
+        let (files, bits) = kind.split_at(kind.find(|c: char| c.is_ascii_digit())?);
+        let bank = crate::mir::regalloc::physical(run.first, 1).bank;
+        let suits = matches!((files, bank), ("V" | "AV", Bank::Vgpr) | ("A" | "AV", Bank::Agpr));
+        let (OperandKind::Stack(object), OperandKind::Immediate(offset)) = (object.kind, offset.kind) else {
+            return None;
+        };
+        // LLVM orders spills by their memory operand, so that must tell the truth too.
+        let [memory] = self.after.memory_operands(inst) else { return None };
+        let is_described = (memory.pointer, memory.offset, memory.bytes)
+            == (Pointer::Stack(object), offset, Some(4 * u32::from(run.len)));
+        let is_based = self.frame.stack_pointer.map(OperandKind::Physical) == Some(base.kind);
+        let is_well_formed = suits && bits.parse() == Ok(32 * run.len) && offset % 4 == 0 && only_marks(rest);
+        (is_well_formed && is_based && is_described && memory.flags.contains(access)).then_some(())?;
+        let area = self.frame.slots.get(&object)?;
+        let first = area.start.checked_add(u32::try_from(offset / 4).ok()?)?;
+        (first.checked_add(run.len.into())? <= area.end).then_some(())?;
+        // The widest transfers go in parts; the first keeps the alignment that the whole needs.
+        edits.extend((0..run.len).step_by(4).map(|n| {
+            let (part, slot) =
+                (Run { first: run.first.plus(n), len: (run.len - n).min(4) }, Slot::Scratch(first + u32::from(n)));
+            if access == MemoryFlags::STORE {
+                Edit::Store { to: slot, from: part }
+            } else {
+                Edit::Load { to: part, from: slot }
+            }
+        }));
+        Some(())
+    }
+}
