@@ -1,3 +1,4 @@
 //! LLVM MIR, AMD assembly and G4 IR for the gpu-passes family.
 
+pub mod g4;
 pub mod mir;

@@ -1,0 +1,34 @@
+//! Judges an allocated kernel against its input, from the two texts alone.
+//!
+//! Intel's tools accept almost any assignment of registers, so this is the evidence that one is right.
+//! It uses nothing of the [`View`](super::View) or the allocator:
+//!
+//! 1. [`rules`] holds each instruction to what the hardware can encode and run.
+//! 2. [`matching`] pairs the instructions of the two kernels, and lowers both to one list of [`steps`]:
+//!    reads and writes that both make, and copies that only one makes.
+//! 3. [`equations`] proves that each read finds the same bits in both, along every path in [`lanes`].
+//!    The [`interpreter`] instead runs the steps with real masks and compares what is read.
+//!
+//! Both take one thing as given, as IGC does: bits that are only ever written under the mask are
+//! undefined to other lanes while the lane that wrote them is switched off.
+
+mod equations;
+mod interpreter;
+mod lanes;
+mod matching;
+mod rules;
+mod steps;
+
+use super::{Error, Kernel};
+pub use interpreter::Coverage;
+
+/// Proves that `after` is a right allocation of `before`. The error's line is one of `after`.
+pub fn check(before: &Kernel, after: &Kernel) -> Result<(), Error> {
+    equations::prove(&matching::lower(before, after)?)
+}
+
+/// Runs both kernels side by side, once for each of `seeds`, and compares every defined bit that an
+/// instruction reads. Results and branches are drawn at random; moves, spills and masks are real.
+pub fn interpret(before: &Kernel, after: &Kernel, seeds: std::ops::Range<u64>) -> Result<Coverage, Error> {
+    interpreter::run(&matching::lower(before, after)?, seeds)
+}

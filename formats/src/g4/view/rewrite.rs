@@ -1,0 +1,226 @@
+//! Applies an allocation: registers for the operands, and instructions for the edits.
+//!
+//! Every inserted instruction is NoMask and works on whole registers, so it keeps the bytes of lanes that
+//! wait. None touches the accumulator or sets a flag on the side.
+
+use super::View;
+use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use, unit_bytes};
+use crate::g4::message::ScratchBlock;
+use crate::g4::opcode::{Kind, Type};
+use gpu_flow::{EntityRef, Inst};
+use gpu_regalloc::output::{Edit, Place, Point, Slot};
+use gpu_regalloc::{Allocation, Reg, Rewrite, files::Run, function::Role};
+use gpu_targets::FileId;
+
+/// Where a variable has been seen to lie.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Seen {
+    Nowhere,
+    At(u32),
+    InSeveralPlaces,
+}
+
+/// A byte of a register file.
+type Byte = (FileId, u32);
+
+fn byte_of(reg: Reg) -> Byte {
+    (reg.file, u32::from(reg.index) * unit_bytes(reg.file))
+}
+
+pub(super) struct Rewriter<'v, 'k, 't> {
+    view: &'v View<'k, 't>,
+    /// Its instructions are added in [`Rewrite::finish`].
+    kernel: Kernel<'t>,
+    seen: Vec<Seen>,
+    inserted: Vec<(Point, Instruction<'t>)>,
+    removed: Vec<Inst>,
+}
+
+impl<'v, 'k, 't> Rewriter<'v, 'k, 't> {
+    pub fn new(view: &'v View<'k, 't>) -> Self {
+        let before = view.kernel;
+        let mut operands = Vec::with_capacity(before.operands.len() + 64);
+        operands.extend_from_slice(&before.operands);
+        let (variables, blocks) = (before.variables.clone(), before.blocks.clone());
+        let kernel = Kernel { grfs: Some(view.grfs), implied_header: None, variables, blocks, insts: Vec::new(), operands, ..*before };
+        let seen = view.needs.iter().map(|needs| needs.home.map_or(Seen::Nowhere, Seen::At)).collect();
+        let mut rewriter = Self { view, kernel, seen, inserted: Vec::new(), removed: Vec::new() };
+        let entry = Point { block: gpu_flow::Block::ENTRY, before: Inst::new(0) };
+        rewriter.copy(entry, (FileId::GRF, view.thread_header()), (FileId::GRF, 0), GRF_BYTES, " copy of r0");
+        rewriter
+    }
+
+    pub fn into_kernel(self) -> Kernel<'t> {
+        self.kernel
+    }
+
+    fn push(&mut self, point: Point, like: Instruction<'t>, operands: &[Operand]) {
+        let (first_operand, num_operands) = (self.kernel.operands.len() as u32, operands.len() as u8);
+        self.kernel.operands.extend_from_slice(operands);
+        self.inserted.push((point, Instruction { first_operand, num_operands, ..like }));
+    }
+
+    fn unmasked(&self, point: Point, kind: Kind, mnemonic: &'t str, lanes: u32, comment: &'t str) -> Instruction<'t> {
+        Instruction {
+            kind,
+            mnemonic,
+            lanes: lanes as u8,
+            first_lane: 0,
+            no_mask: true,
+            predicated: false,
+            saturates: false,
+            ends_thread: false,
+            condition: None,
+            options: "",
+            comment,
+            line: self.view.line(point.before),
+            first_operand: 0,
+            num_operands: 0,
+        }
+    }
+
+    /// Copies `bytes` with as few moves as alignment allows. A flag register moves one element at a time.
+    fn copy(&mut self, point: Point, mut to: Byte, mut from: Byte, mut bytes: u32, comment: &'t str) {
+        while bytes > 0 {
+            let is_aligned = (to.1 | from.1 | bytes).is_multiple_of(4);
+            let has_file = |file| to.0 == file || from.0 == file;
+            let element = if is_aligned && !has_file(FileId::ADDRESS) { Type::DWORD } else { Type::WORD };
+            let most = match (has_file(FileId::FLAG), has_file(FileId::ADDRESS)) {
+                (true, _) => element.bytes(),
+                (_, true) => 1 << (to.1 | from.1 | GRF_BYTES).trailing_zeros(),
+                _ => 2 * GRF_BYTES,
+            };
+            let moved = most.min(1 << bytes.ilog2());
+            let lanes = moved / element.bytes();
+            let region = Region::Rows((lanes > 1).into(), 1, 0);
+            let operands = [
+                Operand::new(Use::Destination, Base::Register(to.0), to.1, Region::Stride(1), Some(element)),
+                Operand::new(Use::Source, Base::Register(from.0), from.1, region, Some(element)),
+            ];
+            self.push(point, self.unmasked(point, Kind::Move, "mov", lanes, comment), &operands);
+            (to.1, from.1, bytes) = (to.1 + moved, from.1 + moved, bytes - moved);
+        }
+    }
+
+    fn transfer(&mut self, point: Point, run: Run, slot: Slot, writes: bool) {
+        let (registers, bytes) = (byte_of(run.first), u32::from(run.len) * unit_bytes(run.first.file));
+        let slot = match slot {
+            Slot::Scratch(slot) => slot,
+            Slot::Hosted { host, position } => {
+                let words = (host.file, byte_of(host).1 + 2 * u32::from(position));
+                return match writes {
+                    true => self.copy(point, words, registers, bytes, " spill to a register"),
+                    false => self.copy(point, registers, words, bytes, " fill from a register"),
+                };
+            }
+        };
+        let block = ScratchBlock { writes, slot, registers: run.len.into() };
+        let (data, registers) = (registers.1, run.len as u8);
+        let general = |usage, byte| Operand::new(usage, Base::Register(FileId::GRF), byte, Region::Absent, None);
+        let number = |bits| Operand::new(Use::Descriptor, Base::Immediate([bits, 0]), 0, Region::Absent, Some(Type::DWORD));
+        let header = general(Use::Payload { registers: 1 }, self.view.thread_header());
+        let descriptor = number(block.descriptor());
+        if writes {
+            let null = Operand::new(Use::Result { registers: 0 }, Base::Null, 0, Region::Absent, Some(Type::DWORD));
+            let payload = general(Use::Payload { registers }, data);
+            let inst = self.unmasked(point, Kind::Send, "sends.dc0", if registers == 1 { 8 } else { 16 }, "");
+            self.push(point, inst, &[null, header, payload, number(block.extended_descriptor()), descriptor]);
+        } else {
+            let result = general(Use::Result { registers }, data);
+            let result = Operand { region: Region::Stride(1), element: Some(Type::DWORD), ..result };
+            self.push(point, self.unmasked(point, Kind::Send, "send.dc0", 16, ""), &[result, header, descriptor]);
+        }
+    }
+}
+
+/// Puts `operand` where its variable starts at the byte `home` of `file`.
+#[inline]
+fn place(operand: &mut Operand, file: FileId, home: u32) {
+    match &mut operand.mode {
+        Mode::Address { home: address } => *address = Some(home as u16),
+        _ => (operand.base, operand.offset) = (Base::Register(file), home.wrapping_add(operand.offset)),
+    }
+}
+
+impl Rewrite for Rewriter<'_, '_, '_> {
+    #[inline]
+    fn assign(&mut self, inst: Inst, places: &[Place]) {
+        let (view, original) = (self.view, &self.view.kernel.insts[inst.index()]);
+        let operands = &mut self.kernel.operands[original.first_operand as usize..][..original.num_operands.into()];
+        let may_be_removed = view.infos[inst.index()].role == Role::Copy;
+        for (binding, at) in view.bindings[view.operand_range(inst.index())].iter().zip(places) {
+            let Some(operand) = operands.get_mut(usize::from(binding.index)) else { continue };
+            // The registers before the operand's first may lie elsewhere, so this may be below zero.
+            let (file, byte) = byte_of(at.reg);
+            let home = (byte + u32::from(at.byte)).wrapping_sub(u32::from(binding.first) * unit_bytes(file));
+            if let Base::Variable(variable) = operand.base {
+                let seen = &mut self.seen[variable as usize];
+                if *seen == Seen::Nowhere && !may_be_removed {
+                    *seen = Seen::At(home);
+                } else if *seen != Seen::At(home) && !may_be_removed {
+                    *seen = Seen::InSeveralPlaces;
+                }
+            }
+            place(operand, file, home);
+        }
+        for operand in operands {
+            if let Base::Variable(variable) = operand.base
+                && let Some(home) = view.needs[variable as usize].home
+            {
+                place(operand, view.kernel.variables[variable as usize].file, home);
+            }
+        }
+    }
+
+    fn insert(&mut self, point: Point, edit: Edit) {
+        match edit {
+            Edit::Move { to, from } => {
+                self.copy(point, byte_of(to), byte_of(from.first), u32::from(from.len) * unit_bytes(to.file), " move");
+            }
+            Edit::Store { to, from } => self.transfer(point, from, to, true),
+            Edit::Load { to, from } => self.transfer(point, to, from, false),
+            Edit::Recompute { to, inst } => {
+                let original = self.view.kernel.insts[inst.index()];
+                let mut operands = [0, 1].map(|index| self.view.kernel.operands_of(&original)[index]);
+                let (file, byte) = byte_of(to.first);
+                place(&mut operands[0], file, byte);
+                self.push(point, Instruction { comment: " recomputed", ..original }, &operands);
+            }
+            // dg2 has no exchange, so none is asked for, and G4 has no verifier that minds undefined registers.
+            Edit::Swap(..) | Edit::Undefined(_) => {}
+        }
+    }
+
+    fn remove(&mut self, inst: Inst) {
+        self.removed.push(inst);
+    }
+
+    fn finish(&mut self, _: &Allocation) {
+        let before = self.view.kernel;
+        let Kernel { insts, blocks, operands, variables, .. } = &mut self.kernel;
+        insts.reserve(before.insts.len() + self.inserted.len());
+        let (mut inserted, mut removed) = (self.inserted.iter().peekable(), self.removed.iter().peekable());
+        for (index, block) in blocks.iter_mut().enumerate() {
+            let (start, range) = (insts.len(), block.insts.clone());
+            for position in range.start..=range.end {
+                let point = Point { block: gpu_flow::Block::new(index), before: Inst::new(position) };
+                while let Some(&(_, inst)) = inserted.next_if(|(at, _)| *at <= point) {
+                    insts.push(inst);
+                }
+                let Some(&inst) = before.insts[..range.end].get(position) else { break };
+                if removed.next_if_eq(&&point.before).is_none() {
+                    insts.push(inst);
+                } else if self.view.infos[position].role == Role::Copy {
+                    operands[inst.first_operand as usize..][..2].copy_from_slice(before.operands_of(&inst));
+                    insts.push(Instruction { kind: Kind::Coalesced, ..inst });
+                }
+            }
+            block.insts = start..insts.len();
+        }
+        let files = self.view.files().budget;
+        for (variable, seen) in variables.iter_mut().zip(&self.seen) {
+            let size = u32::from(files[variable.file.index()]) * unit_bytes(variable.file);
+            variable.home = if let &Seen::At(home) = seen { (home < size).then_some(home) } else { None };
+        }
+    }
+}
