@@ -4,7 +4,7 @@ use std::io::Write;
 
 use rayon::prelude::*;
 
-use super::{Emit, Error, Format, Input, Options, Statistics, amd};
+use super::{Emit, Error, Format, Input, Options, Statistics, amd, intel};
 
 /// The result of [`compile`].
 #[derive(Clone, Debug)]
@@ -19,13 +19,17 @@ fn unsupported(input: &Input, command: &str, accepted: &str) -> Error {
     input.error(format!("this is {}, and `{command}` takes {accepted}", input.format().description()))
 }
 
-/// Compiles `inputs` to one result. Several AMD inputs are linked into one code object.
+/// Compiles `inputs` to one result. Several AMD inputs are linked into one code object. Several
+/// G4 kernels follow each other; of those that have one name, the widest that can be allocated is taken.
 ///
 /// Before anything is returned, the allocation, the waits and the final assembly have been checked.
 pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
+    if !inputs.is_empty() && inputs.iter().all(|input| input.format() == Format::G4) {
+        return intel::compile(inputs, options);
+    }
     let is_llvm = |input: &&Input| matches!(input.format(), Format::Ir | Format::Bitcode | Format::Mir);
     if let Some(input) = inputs.iter().find(|input| !is_llvm(input)) {
-        return Err(unsupported(input, "compile", "LLVM IR, bitcode, MIR from before allocation, or G4 IR"));
+        return Err(unsupported(input, "compile", "LLVM IR, bitcode and MIR from before allocation, or else G4 IR"));
     }
     if inputs.is_empty() || (inputs.len() > 1 && options.emit == Emit::Asm) {
         return Err(Error::Usage("one assembly file needs one input; for several, make -o a folder".to_owned()));
@@ -43,12 +47,14 @@ pub fn compile_each(inputs: &[Input], options: &Options) -> Result<Vec<Compiled>
 pub fn allocate(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
     match input.format() {
         Format::Mir => amd::allocate(input, options, output),
+        Format::G4 => intel::allocate(input, options, output),
         _ => Err(unsupported(input, "regalloc", "MIR or G4 IR")),
     }
 }
 
 /// Inserts the waits that `input` needs, and writes it to `output` in the same format.
 pub fn insert_waits(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
+    intel::refuse_waits(input, options)?;
     match input.format() {
         Format::Mir => amd::insert_waits(input, options, output),
         _ => Err(unsupported(input, "waitcnt", "MIR or AMD assembly")),
@@ -60,7 +66,10 @@ pub fn insert_waits(input: &Input, options: &Options, output: &mut impl Write) -
 pub fn check_allocation(before: &Input, after: &Input, options: &Options) -> Result<Vec<String>, Error> {
     match (before.format(), after.format()) {
         (Format::Mir, Format::Mir) => amd::check_allocation(before, after, options),
-        (Format::Mir, _) => Err(unsupported(after, "check --allocation-of", "two files of MIR or two of G4 IR")),
+        (Format::G4, Format::G4) => intel::check_allocation(before, after, options),
+        (Format::Mir | Format::G4, _) => {
+            Err(unsupported(after, "check --allocation-of", "two files of MIR or two of G4 IR"))
+        }
         _ => Err(unsupported(before, "check --allocation-of", "two files of MIR or two of G4 IR")),
     }
 }

@@ -16,6 +16,7 @@ mod amd;
 mod commands;
 mod error;
 mod input;
+mod intel;
 mod options;
 mod output;
 mod statistics;

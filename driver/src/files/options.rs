@@ -74,6 +74,8 @@ pub struct AllocationOptions {
     pub waves: Option<u32>,
     /// On dg2, the number of general registers: 128 or 256.
     pub grf: Option<u16>,
+    /// On dg2, the sub-group size that the kernels require, which rules out variants of another width.
+    pub sub_group_size: Option<u32>,
     /// The most rounds of spilling and assigning. The last is fail-safe.
     pub max_iterations: Option<u32>,
     /// Values that must lie in given registers.

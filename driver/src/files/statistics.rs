@@ -48,6 +48,9 @@ pub struct FunctionStatistics {
     pub allocation: BTreeMap<String, u32>,
     /// Whether allocation needed the last round of its iteration budget.
     pub budget_ran_out: bool,
+    /// On dg2, what was tried before the allocation that was kept, and why each failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_attempts: Vec<String>,
     /// How many wait instructions it has after wait insertion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits: Option<usize>,

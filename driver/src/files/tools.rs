@@ -1,4 +1,4 @@
-//! Finding and running LLVM's programs.
+//! Finding and running LLVM's programs and Intel's assembler.
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -11,7 +11,7 @@ use super::Error;
 /// The one major version of LLVM whose MIR and pass names the splice knows.
 const LLVM_VERSION: u32 = 22;
 
-/// One of LLVM's programs.
+/// An outside program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     /// `llc`.
@@ -24,6 +24,8 @@ pub enum Tool {
     Dis,
     /// `llvm-objdump`.
     Objdump,
+    /// `iga64`, Intel's assembler.
+    Iga,
 }
 
 impl Tool {
@@ -35,6 +37,7 @@ impl Tool {
             Self::Mc => ("llvm-mc", "GPU_PASSES_LLVM_MC", "llvm"),
             Self::Dis => ("llvm-dis", "GPU_PASSES_LLVM_DIS", "llvm"),
             Self::Objdump => ("llvm-objdump", "GPU_PASSES_LLVM_OBJDUMP", "llvm"),
+            Self::Iga => ("iga64", "GPU_PASSES_IGA64", "libigc-tools"),
         }
     }
 
@@ -45,6 +48,9 @@ impl Tool {
 
     fn advice(self) -> String {
         let (name, variable, package) = self.facts();
+        if self == Self::Iga {
+            return format!("install it (on Debian: apt install {package}), point {variable} to it, or use --emit asm");
+        }
         format!(
             "install {name} {LLVM_VERSION} (on Debian: apt install {package}-{LLVM_VERSION}), \
              or point --llvm-bin or {variable} to it"
@@ -52,12 +58,12 @@ impl Tool {
     }
 }
 
-/// Where LLVM's programs are. Each is looked for once, when it is first needed: where its environment
-/// variable points, else in the folder given, else on the path.
+/// Where the programs are. Each is looked for once, when it is first needed: where its environment
+/// variable points, else, if it is LLVM's, in the folder given, else on the path.
 #[derive(Clone, Debug, Default)]
 pub struct Tools {
     folder: Option<PathBuf>,
-    found: Arc<[OnceLock<Result<PathBuf, String>>; 5]>,
+    found: Arc<[OnceLock<Result<PathBuf, String>>; 6]>,
 }
 
 impl Tools {
@@ -75,13 +81,17 @@ impl Tools {
     fn search(&self, tool: Tool) -> Result<PathBuf, String> {
         let (name, variable, _) = tool.facts();
         let names = [format!("{name}-{LLVM_VERSION}"), name.to_owned()];
-        let (candidates, place) = match (std::env::var_os(variable).filter(|path| !path.is_empty()), &self.folder) {
+        let folder = self.folder.as_ref().filter(|_| tool != Tool::Iga);
+        let (candidates, place) = match (std::env::var_os(variable).filter(|path| !path.is_empty()), folder) {
             (Some(path), _) => (vec![PathBuf::from(&path)], format!("at {}", path.display())),
             (None, Some(folder)) => (names.map(|name| folder.join(name)).into(), format!("in {}", folder.display())),
             (None, None) => (names.map(PathBuf::from).into(), "on the path".to_owned()),
         };
         let mut problem = format!("{name} was not found {place}");
         for path in candidates.into_iter().filter_map(|candidate| which::which(candidate).ok()) {
+            if tool == Tool::Iga {
+                return Ok(path);
+            }
             match major_version(&path) {
                 Some(LLVM_VERSION) => return Ok(path),
                 Some(other) => problem = format!("{} is version {other}, not {LLVM_VERSION}", path.display()),

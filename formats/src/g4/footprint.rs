@@ -1,6 +1,6 @@
 //! The bits that an operand touches, and the lane on whose behalf it touches each.
 
-use super::kernel::{Base, REGISTER_BITS, Instruction, Kernel, Mode, Operand, Region, Use};
+use super::kernel::{Base, Instruction, Kernel, Mode, Operand, REGISTER_BITS, Region, Use};
 use super::opcode::Kind;
 
 /// `count` elements in rows of `width`. Element `i` belongs to the instruction's `i`th lane, wrapping round.

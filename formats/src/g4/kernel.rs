@@ -91,12 +91,19 @@ pub(super) enum Use {
     /// The flag that a comparison sets.
     Condition,
     /// Each lane is governed by the bit or by a group of `group` bits, `any` or all of them.
-    Predicate { group: u8, any: bool },
+    Predicate {
+        group: u8,
+        any: bool,
+    },
     Source,
     /// The registers that a message or a matrix product fills.
-    Result { registers: u8 },
+    Result {
+        registers: u8,
+    },
     /// The registers that a message or a matrix product takes.
-    Payload { registers: u8 },
+    Payload {
+        registers: u8,
+    },
     Descriptor,
     Target,
 }
@@ -109,7 +116,10 @@ pub(super) enum Base {
     /// A whole file; the offset says where in it.
     Register(FileId),
     /// A register that is not allocated, by its index in [`SPECIAL_REGISTERS`](super::opcode::SPECIAL_REGISTERS).
-    Special { name: u8, number: u8 },
+    Special {
+        name: u8,
+        number: u8,
+    },
     /// The low and the high half of a bit pattern.
     Immediate([u32; 2]),
     Block(u32),
@@ -120,9 +130,13 @@ pub(super) enum Base {
 pub(super) enum Mode {
     Direct,
     /// `r[A0(0,1), displacement]`: it names the address, and touches the bytes that this points at.
-    Indirect { displacement: i16 },
+    Indirect {
+        displacement: i16,
+    },
     /// `&V+offset`: the byte address of a variable, which after allocation lies at `home`.
-    Address { home: Option<u16> },
+    Address {
+        home: Option<u16>,
+    },
 }
 
 /// Which elements the lanes of an operand take.
@@ -185,15 +199,30 @@ impl Operand {
 pub(super) enum Exit {
     FallsThrough,
     /// Lanes that take it wait at `target`. If none is left, the thread goes on at `skip`.
-    Forward { skip: usize, target: usize, conditional: bool },
+    Forward {
+        skip: usize,
+        target: usize,
+        conditional: bool,
+    },
     /// Lanes that do not take it wait at the next block.
-    Backward { target: usize, conditional: bool },
+    Backward {
+        target: usize,
+        conditional: bool,
+    },
     /// If no lane is on after it, the thread goes on at `skip`.
-    Join { skip: usize },
+    Join {
+        skip: usize,
+    },
     /// The whole thread jumps, or none of it.
-    Jump { target: usize, conditional: bool },
+    Jump {
+        target: usize,
+        conditional: bool,
+    },
     /// Lanes that do not take it wait at the next block.
-    Call { target: usize, conditional: bool },
+    Call {
+        target: usize,
+        conditional: bool,
+    },
     Return,
     End,
 }

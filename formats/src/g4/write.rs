@@ -83,7 +83,9 @@ impl Kernel<'_> {
             Use::Predicate { group, any } => Some((operand, group, any)),
             _ => None,
         });
-        let Some((flag, group, any)) = predicate else { return f.write_str(if inst.no_mask { "(W) " } else { "    " }) };
+        let Some((flag, group, any)) = predicate else {
+            return f.write_str(if inst.no_mask { "(W) " } else { "    " });
+        };
         let (no_mask, not) = (if inst.no_mask { "W&" } else { "" }, if flag.modifier == 0 { "" } else { not });
         write!(f, "({no_mask}{not}{}", self.place(flag))?;
         if group > 1 {
@@ -138,7 +140,10 @@ impl Kernel<'_> {
                 let (what, result, payload) =
                     if block.writes { ("spill", 0, block.registers) } else { ("fill", block.registers, 0) };
                 let slot = block.slot;
-                writeln!(f, " // dstLen={result}, src0Len=1, src1Len={payload}; scratch space {what}: offset[{slot}x32]")
+                writeln!(
+                    f,
+                    " // dstLen={result}, src0Len=1, src1Len={payload}; scratch space {what}: offset[{slot}x32]"
+                )
             }
             None if inst.comment.is_empty() => f.write_str("\n"),
             None => writeln!(f, " //{}", inst.comment),

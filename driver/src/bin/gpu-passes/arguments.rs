@@ -36,15 +36,22 @@ impl Machine {
     }
 }
 
+pub fn grf_counts() -> impl TypedValueParser<Value = u16> {
+    PossibleValuesParser::new(["128", "256"]).try_map(|count| count.parse::<u16>())
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Register allocation")]
 pub struct Allocation {
     /// Aim at this many waves on a SIMD, in place of the best that register demand allows.
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     waves: Option<u32>,
-    /// On dg2, the number of general registers.
-    #[arg(long, value_parser = PossibleValuesParser::new(["128", "256"]).try_map(|count| count.parse::<u16>()))]
+    /// On dg2, the number of general registers [default: 128, then 256 if the kernel cannot be allocated].
+    #[arg(long, value_parser = grf_counts())]
     grf: Option<u16>,
+    /// On dg2, the sub-group size that the kernels require: no variant of another SIMD width is used.
+    #[arg(long, value_parser = PossibleValuesParser::new(["8", "16", "32"]).try_map(|size| size.parse::<u32>()))]
+    sub_group_size: Option<u32>,
     /// The most rounds of spilling and assigning; the last is fail-safe.
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_iterations: Option<u32>,
@@ -57,8 +64,8 @@ pub struct Allocation {
 }
 
 impl From<Allocation> for AllocationOptions {
-    fn from(Allocation { waves, grf, max_iterations, pin, no_spill }: Allocation) -> Self {
-        Self { waves, grf, max_iterations, pins: pin, no_spill }
+    fn from(Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill }: Allocation) -> Self {
+        Self { waves, grf, sub_group_size, max_iterations, pins: pin, no_spill }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpu_passes::files::{self, Error, Input, Options};
 
-use crate::arguments::Machine;
+use crate::arguments::{Machine, grf_counts};
 use crate::{Verdict, console};
 
 const EXAMPLES: &str = "Examples:
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Check that IN is a right register allocation of this MIR or G4 IR.
     #[arg(long, value_name = "BEFORE")]
     allocation_of: Option<PathBuf>,
+    /// On dg2, the number of general registers [default: what IN states, or where its last message lies].
+    #[arg(long, value_parser = grf_counts(), requires = "allocation_of")]
+    grf: Option<u16>,
     /// How to print the findings.
     #[arg(long, value_enum, default_value_t)]
     format: Style,
@@ -39,7 +42,8 @@ enum Style {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
-    let options = arguments.machine.options();
+    let mut options = arguments.machine.options();
+    options.allocation.grf = arguments.grf;
     match (&arguments.allocation_of, &arguments.inputs[..]) {
         (Some(before), [after]) => allocation(before, after, &options, arguments.format),
         (Some(_), _) => Err(Error::Usage("--allocation-of takes one allocated file".to_owned())),

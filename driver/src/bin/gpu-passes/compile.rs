@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use gpu_passes::files::{self, Dumps, Emit, Error, Format, Input, Options, Output, Stage, Statistics};
+use gpu_passes::files::{
+    self, Dumps, Emit, Error, Format, FunctionStatistics, Input, Options, Output, Resources, Stage, Statistics,
+};
 
 use crate::arguments::{Allocation, Machine, Work};
 use crate::waiting::Waiting;
@@ -13,6 +15,7 @@ use crate::{Verdict, console};
 const EXAMPLES: &str = "Examples:
   gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
   gpu-passes compile kernel.bc --target gfx1201 --wave 64 --emit asm -o -
+  gpu-passes compile blur.simd32.g4 blur.simd16.g4 -o blur.bin
   gpu-passes compile kernels/*.ll --target gfx1250 -o out/";
 
 /// Compile kernels through our allocator and our wait pass, and check the result.
@@ -119,17 +122,36 @@ fn path_in(folder: &Path, input: &Input, emit: Emit) -> PathBuf {
 }
 
 fn summary(statistics: &Statistics) -> String {
+    if statistics.functions.iter().any(|function| function.allocation.contains_key("simd")) {
+        const COLUMNS: [&str; 7] =
+            ["SIMD", "GRFs", "instructions", "spills", "fills", "scratch bytes", "bank conflicts"];
+        let figure = |function: &FunctionStatistics, column: &str| {
+            function.allocation.get(&column.to_lowercase().replace(' ', "_")).copied().unwrap_or(0)
+        };
+        let rows =
+            statistics.functions.iter().map(|function| (function, COLUMNS.map(|column| figure(function, column))));
+        return table(COLUMNS, rows);
+    }
     const COLUMNS: [&str; 8] =
         ["VGPRs", "AGPRs", "SGPRs", "occupancy", "VGPR spills", "SGPR spills", "scratch", "waits"];
     let kernels = statistics.functions.iter().filter_map(|function| Some((function, function.kernel?)));
-    let width = kernels.clone().map(|(function, _)| function.name.len()).max().unwrap_or(0).max("kernel".len());
-    let mut table = format!("{:width$}  {}", "kernel", COLUMNS.join("  "));
-    for (function, needs) in kernels {
-        let waits = function.waits.unwrap_or(0) as u32;
-        let registers = [needs.vgprs - needs.agprs.min(needs.vgprs), needs.agprs, needs.sgprs, needs.occupancy];
-        let figures = registers.into_iter().chain([needs.vgpr_spills, needs.sgpr_spills, needs.scratch_bytes, waits]);
+    let rows = kernels.map(|(function, needs)| {
+        let (vgprs, waits) = (needs.vgprs - needs.agprs.min(needs.vgprs), function.waits.unwrap_or(0) as u32);
+        let Resources { agprs, sgprs, occupancy, vgpr_spills, sgpr_spills, scratch_bytes, .. } = needs;
+        (function, [vgprs, agprs, sgprs, occupancy, vgpr_spills, sgpr_spills, scratch_bytes, waits])
+    });
+    table(COLUMNS, rows)
+}
+
+fn table<'s, const N: usize>(
+    columns: [&str; N],
+    rows: impl Iterator<Item = (&'s FunctionStatistics, [u32; N])> + Clone,
+) -> String {
+    let width = rows.clone().map(|(function, _)| function.name.len()).max().unwrap_or(0).max("kernel".len());
+    let mut table = format!("{:width$}  {}", "kernel", columns.join("  "));
+    for (function, figures) in rows {
         let _ = write!(table, "\n{:width$}", function.name);
-        table.extend(figures.zip(COLUMNS).map(|(figure, column)| format!("  {figure:>0$}", column.len())));
+        table.extend(figures.iter().zip(columns).map(|(figure, column)| format!("  {figure:>0$}", column.len())));
     }
     table + "\n"
 }

@@ -314,7 +314,13 @@ impl Prover<'_> {
                 let moved = *needed & !writer.spared;
                 if side == Side::Allocated {
                     *needed &= !writer.lanes | writer.spared;
-                    self.renamed.push(Equation { bit, shift: key.shift + shift, grain: key.grain, lanes: moved, blame });
+                    self.renamed.push(Equation {
+                        bit,
+                        shift: key.shift + shift,
+                        grain: key.grain,
+                        lanes: moved,
+                        blame,
+                    });
                     continue;
                 }
                 *needed &= !self.provided(step, bit, writer);

@@ -56,7 +56,10 @@ pub(super) fn situations(program: &Program) -> Result<Vec<Situation>, Error> {
             }
         }
         if states.len() > MAX_SITUATIONS {
-            return Err(Error::at(program.line, "not analysed: the kernel is recursive, or its branches nest too deeply"));
+            return Err(Error::at(
+                program.line,
+                "not analysed: the kernel is recursive, or its branches nest too deeply",
+            ));
         }
         index += 1;
     }

@@ -19,14 +19,21 @@ use hashbrown::HashMap;
 
 pub(super) fn lower<'k>(before: &'k Kernel<'k>, after: &'k Kernel<'k>) -> Result<Program<'k>, Error> {
     if (before.name, before.simd) != (after.name, after.simd) {
-        let message = format!("this is {} at SIMD{}, not {} at SIMD{}", after.name, after.simd, before.name, before.simd);
+        let message =
+            format!("this is {} at SIMD{}, not {} at SIMD{}", after.name, after.simd, before.name, before.simd);
         return Err(Error::at(after.line, message));
     }
     before.validate().map_err(|error| in_input(after, &error))?;
     after.validate_allocated()?;
     let layout = Layout::of(before);
-    let program =
-        Program { input: before, end: layout.constants, layout, steps: Vec::new(), blocks: Vec::new(), line: after.line };
+    let program = Program {
+        input: before,
+        end: layout.constants,
+        layout,
+        steps: Vec::new(),
+        blocks: Vec::new(),
+        line: after.line,
+    };
     let mut matcher = Matcher {
         after,
         program,
@@ -68,7 +75,9 @@ fn homes<'k>(after: &'k Kernel) -> Result<HashMap<&'k str, u32>, Error> {
     let mut homes = HashMap::new();
     for inst in &after.insts {
         for operand in after.operands_of(inst) {
-            let (Mode::Address { home: Some(home) }, Base::Variable(index)) = (operand.mode, operand.base) else { continue };
+            let (Mode::Address { home: Some(home) }, Base::Variable(index)) = (operand.mode, operand.base) else {
+                continue;
+            };
             let name = after.variables[index as usize].name;
             if *homes.entry(name).or_insert(home.into()) != u32::from(home) {
                 return Err(Error::at(inst.line, format!("`{name}` has two addresses")));
@@ -113,7 +122,9 @@ impl<'k> Matcher<'k> {
                 self.scratch_message(new, block);
                 continue;
             }
-            if new.no_mask && let Some(plain) = after.plain_move(new) {
+            if new.no_mask
+                && let Some(plain) = after.plain_move(new)
+            {
                 if new.kind != Kind::Coalesced {
                     validate_copy(new, plain.to, plain.from)?;
                     self.copy(Side::Allocated, new, &plain, new.line);
@@ -166,7 +177,10 @@ impl<'k> Matcher<'k> {
     /// Lowers an instruction that only the input has, which must be a move.
     fn unpaired(&mut self, old: &Instruction, line: u32) -> Result<(), Error> {
         let Some(plain) = self.program.input.plain_move(old) else {
-            let message = format!("expected the `{}` at line {} of the input, changed only in its registers", old.mnemonic, old.line);
+            let message = format!(
+                "expected the `{}` at line {} of the input, changed only in its registers",
+                old.mnemonic, old.line
+            );
             return Err(Error::at(line, message));
         };
         self.copy(Side::Input, old, &plain, line);
@@ -188,7 +202,8 @@ impl<'k> Matcher<'k> {
         let is_same_base = match (old.mode, old.base, new.base) {
             (Mode::Address { .. }, Base::Variable(old_variable), Base::Variable(new_variable)) => {
                 return old.offset == new.offset
-                    && before.variables[old_variable as usize].name == self.after.variables[new_variable as usize].name;
+                    && before.variables[old_variable as usize].name
+                        == self.after.variables[new_variable as usize].name;
             }
             (_, Base::Block(old), Base::Block(new)) => {
                 self.counterparts[new as usize..].iter().find_map(|&block| block) == Some(old as usize)
@@ -224,11 +239,17 @@ impl<'k> Matcher<'k> {
     fn scratch_message(&mut self, inst: &Instruction, block: ScratchBlock) {
         let layout = &self.program.layout;
         let operands = self.after.operands_of(inst);
-        let [header, data] = [1, if block.writes { 2 } else { 0 }].map(|index| self.bit_of(&operands[index]).unwrap_or(0));
+        let [header, data] =
+            [1, if block.writes { 2 } else { 0 }].map(|index| self.bit_of(&operands[index]).unwrap_or(0));
         let slot = layout.scratch + block.slot * REGISTER_BITS;
         let (to, from) = if block.writes { (slot, data) } else { (data, slot) };
         let r0 = layout.variables[Kernel::THREAD_HEADER as usize];
-        self.push(Action::Read { shift: distance(r0, header) }, Footprint::strided(r0, 32, 8, 1), Lanes::UNMASKED, inst.line);
+        self.push(
+            Action::Read { shift: distance(r0, header) },
+            Footprint::strided(r0, 32, 8, 1),
+            Lanes::UNMASKED,
+            inst.line,
+        );
         let action = Action::Copy { side: Side::Allocated, shift: distance(to, from) };
         self.push(action, Footprint::strided(to, 32, 8 * block.registers, 1), Lanes::of(inst, true), inst.line);
     }
@@ -251,7 +272,8 @@ impl<'k> Matcher<'k> {
     }
 
     fn operand(&mut self, pair: &Pair, old: &Operand, new: &Operand, writes: bool) {
-        let (Some(mut at), Some(here), Some(there)) = (old.footprint(pair.old), self.bit_of(old), self.bit_of(new)) else {
+        let (Some(mut at), Some(here), Some(there)) = (old.footprint(pair.old), self.bit_of(old), self.bit_of(new))
+        else {
             return;
         };
         at.start += here - 8 * old.offset;
@@ -284,8 +306,12 @@ impl<'k> Matcher<'k> {
         let targets = self.pointers.targets(pair.old, old).map_err(|error| in_input(self.after, &error))?;
         for &target in targets {
             let (variable, layout) = (&pair.before.variables[target as usize], &self.program.layout);
-            let Some(home) = self.homes.get(variable.name).filter(|&home| home + variable.bytes <= self.file_bytes) else {
-                return Err(Error::at(pair.new.line, format!("`{}` has no address inside the register file", variable.name)));
+            let Some(home) = self.homes.get(variable.name).filter(|&home| home + variable.bytes <= self.file_bytes)
+            else {
+                return Err(Error::at(
+                    pair.new.line,
+                    format!("`{}` has no address inside the register file", variable.name),
+                ));
             };
             let here = layout.variables[target as usize];
             let shift = distance(here, layout.general.start + 8 * home);
@@ -303,7 +329,9 @@ impl<'k> Matcher<'k> {
         let kept = layout.general.start..layout.general.start + u32::from(PREEMPTION_REGISTERS) * REGISTER_BITS;
         let writer = |side: Side| {
             steps.iter().find(|step| match (step.action, side) {
-                (Action::Write { shift, .. }, Side::Allocated) => kept.contains(&step.at.start.wrapping_add_signed(shift)),
+                (Action::Write { shift, .. }, Side::Allocated) => {
+                    kept.contains(&step.at.start.wrapping_add_signed(shift))
+                }
                 (Action::Write { .. }, Side::Input) => kept.contains(&step.at.start),
                 (Action::Copy { side: copier, .. }, _) => copier == side && kept.contains(&step.at.start),
                 (Action::Read { .. }, _) => false,

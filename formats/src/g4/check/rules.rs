@@ -27,7 +27,8 @@ impl Kernel<'_> {
     /// its last message shows.
     pub fn grf_mode(&self) -> u16 {
         let ends_high = |inst: &Instruction| {
-            let is_high = |payload: Footprint| payload.start >= u32::from(256 - END_OF_THREAD_REGISTERS) * REGISTER_BITS;
+            let is_high =
+                |payload: Footprint| payload.start >= u32::from(256 - END_OF_THREAD_REGISTERS) * REGISTER_BITS;
             inst.ends_thread && self.operands_of(inst).iter().filter_map(|operand| general(inst, operand)).any(is_high)
         };
         self.grfs.unwrap_or_else(|| if self.insts.iter().any(ends_high) { 256 } else { 128 })
@@ -70,7 +71,10 @@ impl Kernel<'_> {
                     return fault("must start a register");
                 }
                 FileId::GRF if home.is_some() && end > grfs * REGISTER_BITS => {
-                    return fault(&format!("reaches r{}, and the thread has {grfs} registers", (end - 1) / REGISTER_BITS));
+                    return fault(&format!(
+                        "reaches r{}, and the thread has {grfs} registers",
+                        (end - 1) / REGISTER_BITS
+                    ));
                 }
                 FileId::FLAG if end > (operand.offset + home.unwrap_or(0)) / 4 * 32 + 32 => {
                     let lanes = inst.first_lane..inst.first_lane + inst.lanes;
@@ -172,14 +176,17 @@ impl<'k> Pair<'k> {
 }
 
 fn partial_overlap(result: &Operand, source: &Operand) -> String {
-    let [result, source] = [result, source].map(|operand| register(FileId::GRF, operand.offset, operand.element_bytes()));
+    let [result, source] =
+        [result, source].map(|operand| register(FileId::GRF, operand.offset, operand.element_bytes()));
     format!("the destination {result} overlaps the source {source} in part, so one half destroys the other")
 }
 
 /// Holds a copy that only the allocated kernel has to the rule of halves.
 pub(super) fn validate_copy(inst: &Instruction, to: &Operand, from: &Operand) -> Result<(), Error> {
     match (general(inst, to), general(inst, from)) {
-        (Some(written), Some(read)) if written.registers() > 1 && read.start < written.start && written.start < read.end() => {
+        (Some(written), Some(read))
+            if written.registers() > 1 && read.start < written.start && written.start < read.end() =>
+        {
             Err(Error::at(inst.line, partial_overlap(to, from)))
         }
         _ => Ok(()),

@@ -16,7 +16,17 @@ const BUILTINS: [(&str, u32, Option<u32>); 3] =
 
 fn whole_register(name: &str, id: u32, home: Option<u32>) -> Variable<'_> {
     let bytes = GRF_BYTES;
-    Variable { name, id, file: FileId::GRF, element: Type::DWORD, flag_bits: 0, bytes, extent: bytes, align: bytes, home }
+    Variable {
+        name,
+        id,
+        file: FileId::GRF,
+        element: Type::DWORD,
+        flag_bits: 0,
+        bytes,
+        extent: bytes,
+        align: bytes,
+        home,
+    }
 }
 
 impl<'t> Reader<'t> {
@@ -84,7 +94,9 @@ impl<'t> Reader<'t> {
         };
         self.declared_bytes += bytes.min(most) + GRF_BYTES;
         if bytes > most || self.declared_bytes > MAX_KERNEL_BYTES {
-            return Err(format!("`{name}` is too large: the limits are {most} bytes, and {MAX_KERNEL_BYTES} for a kernel"));
+            return Err(format!(
+                "`{name}` is too large: the limits are {most} bytes, and {MAX_KERNEL_BYTES} for a kernel"
+            ));
         }
         if !words.is_power_of_two() || words > 32 {
             return Err(format!("`{name}` is aligned to {words} words, which is not one of 1, 2, 4, 8, 16 and 32"));

@@ -197,7 +197,8 @@ impl<'t> Reader<'t> {
     /// Reads an operand of `registers` whole registers.
     fn whole_registers(&self, word: &str, registers: u32, is_result: bool) -> Result<Operand, String> {
         let registers = u8::try_from(registers).ok().filter(|&count| count < 32).ok_or("an operand is too long")?;
-        let operand = self.operand(word, if is_result { Use::Result { registers } } else { Use::Payload { registers } })?;
+        let operand =
+            self.operand(word, if is_result { Use::Result { registers } } else { Use::Payload { registers } })?;
         let is_general = self.kernel.file_of(&operand) == Some(FileId::GRF) && operand.mode == Mode::Direct;
         match operand.base {
             Base::Null => Ok(operand),
@@ -215,7 +216,8 @@ impl<'t> Reader<'t> {
         };
         let descriptors = descriptors.iter().map(|word| {
             let descriptor = self.operand(word, Use::Descriptor)?;
-            let is_address = self.kernel.file_of(&descriptor) == Some(FileId::ADDRESS) && descriptor.mode == Mode::Direct;
+            let is_address =
+                self.kernel.file_of(&descriptor) == Some(FileId::ADDRESS) && descriptor.mode == Mode::Direct;
             if is_address || descriptor.immediate().is_some() {
                 Ok(descriptor)
             } else {

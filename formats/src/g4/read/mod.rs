@@ -111,7 +111,8 @@ impl<'t> Reader<'t> {
     }
 
     fn label(&mut self, label: &'t str) -> Result<(), String> {
-        let is_fresh = |block: &BasicBlock| !block.heading.is_empty() && block.label.is_empty() && block.insts.is_empty();
+        let is_fresh =
+            |block: &BasicBlock| !block.heading.is_empty() && block.label.is_empty() && block.insts.is_empty();
         if !self.kernel.blocks.last().is_some_and(is_fresh) {
             self.start_block();
         }

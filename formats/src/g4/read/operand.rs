@@ -115,7 +115,8 @@ impl Reader<'_> {
         let name = text[..sign].trim_end_matches('+');
         let (name, home) = match split(name, b'(') {
             Some((name, home)) => {
-                let (home, element) = home.strip_suffix(')').and_then(|home| split(home, b':')).ok_or_else(malformed)?;
+                let (home, element) =
+                    home.strip_suffix(')').and_then(|home| split(home, b':')).ok_or_else(malformed)?;
                 let home = register(home, Type::named(element).ok_or_else(malformed)?.bytes());
                 let Some((FileId::GRF, byte)) = home.transpose()? else { return Err(malformed()) };
                 (name, Some(byte))

@@ -14,9 +14,13 @@ pub(super) enum Effect {
     None,
     Reads,
     /// In every lane that runs the instruction.
-    Writes { masked: bool },
+    Writes {
+        masked: bool,
+    },
     /// Under a predicate, or through an address.
-    MayWrite { masked: bool },
+    MayWrite {
+        masked: bool,
+    },
 }
 
 /// The cells that one operand touches.

@@ -13,7 +13,9 @@ use super::Error;
 use super::kernel::{GRF_BYTES, Kernel, unit_bytes};
 use blocks::Graphs;
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
-use gpu_regalloc::function::{Apart, Class, Freedom, InstInfo, Operand, Preference, Shape, Subject, Unit, Value, ValueInfo};
+use gpu_regalloc::function::{
+    Apart, Class, Freedom, InstInfo, Operand, Preference, Shape, Subject, Unit, Value, ValueInfo,
+};
 use gpu_regalloc::{Allocation, Files, Function, Reg};
 use gpu_targets::{DG2, FileId, Launch};
 
@@ -83,7 +85,9 @@ impl<'k, 't> View<'k, 't> {
     /// Shows `kernel` for a thread with `grfs` general registers, 128 or 256.
     pub fn new(kernel: &'k Kernel<'t>, grfs: u16) -> Result<Self, ViewError> {
         if grfs != 128 && grfs != 256 {
-            return Err(Error::at(kernel.line, format!("a dg2 thread has 128 or 256 general registers, not {grfs}")).into());
+            return Err(
+                Error::at(kernel.line, format!("a dg2 thread has 128 or 256 general registers, not {grfs}")).into()
+            );
         }
         let mut view = Self {
             kernel,
@@ -214,7 +218,10 @@ impl Function for View<'_, '_> {
         for &inst in &self.ternary {
             let mut sources = self.operands(inst).filter_map(|operand| match operand.subject {
                 Subject::Value { value, first } if !operand.access.writes() => {
-                    let is_movable = matches!(self.value(value), ValueInfo { shape: Shape::Registers { .. }, class: Class::File(FileId::GRF), .. });
+                    let is_movable = matches!(
+                        self.value(value),
+                        ValueInfo { shape: Shape::Registers { .. }, class: Class::File(FileId::GRF), .. }
+                    );
                     is_movable.then_some(Unit { value, offset: first })
                 }
                 _ => None,

@@ -8,8 +8,8 @@ use crate::g4::kernel::{self, Base, GRF_BYTES, Instruction, Mode, Use};
 use crate::g4::opcode::Kind;
 use crate::g4::pointers::Pointers;
 use gpu_flow::{EntityRef, Inst};
-use gpu_regalloc::function::{Access, Class, Constraint, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
 use gpu_regalloc::Reg;
+use gpu_regalloc::function::{Access, Class, Constraint, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
 use gpu_targets::FileId;
 
 const UNTOUCHED: Touch = Touch { unit: 0, len: 0, effect: Effect::None, cells: [0; 2] };
@@ -47,7 +47,8 @@ impl View<'_, '_> {
         let kernel = self.kernel;
         let pointers = Pointers::of(kernel);
         let mut kills = Kills::new(units);
-        let mut describer = Describer { touches: Vec::with_capacity(kernel.operands.len()), view: self, pointers: &pointers };
+        let mut describer =
+            Describer { touches: Vec::with_capacity(kernel.operands.len()), view: self, pointers: &pointers };
         for block in &kernel.blocks {
             kills.start_block();
             for inst in &kernel.insts[block.insts.clone()] {
@@ -100,7 +101,9 @@ impl View<'_, '_> {
         };
         match self.operands[self.operand_range(index)] {
             // The checker can follow a constant to another place only if the mask has no part in it.
-            [Operand { subject: Subject::Value { value, .. }, .. }] if inst.no_mask && plain.from.immediate().is_some() => {
+            [Operand { subject: Subject::Value { value, .. }, .. }]
+                if inst.no_mask && plain.from.immediate().is_some() =>
+            {
                 let is_only_write = self.needs[value.index()].writes == 1;
                 if is_only_write && is_whole(plain.to, fills_variable) { Role::Constant } else { Role::Plain }
             }
@@ -164,7 +167,13 @@ impl Describer<'_, '_, '_> {
 
     /// Describes one operand, and returns how many registers it has.
     #[inline]
-    fn operand(&mut self, inst: &Instruction, operand: &kernel::Operand, index: u8, file: FileId) -> Result<u32, ViewError> {
+    fn operand(
+        &mut self,
+        inst: &Instruction,
+        operand: &kernel::Operand,
+        index: u8,
+        file: FileId,
+    ) -> Result<u32, ViewError> {
         let Some(mut footprint) = operand.footprint(inst) else {
             if let Base::Variable(variable) = operand.base {
                 self.whole_variable(inst, variable, Effect::None, Binding { index, first: 0 })?;
@@ -224,7 +233,13 @@ impl Describer<'_, '_, '_> {
     }
 
     /// Describes a use of all of a variable whose address is taken.
-    fn whole_variable(&mut self, inst: &Instruction, variable: u32, effect: Effect, binding: Binding) -> Result<(), ViewError> {
+    fn whole_variable(
+        &mut self,
+        inst: &Instruction,
+        variable: u32,
+        effect: Effect,
+        binding: Binding,
+    ) -> Result<(), ViewError> {
         let access = match effect {
             Effect::None => Access::Mention,
             Effect::Reads => Access::Read,
@@ -233,7 +248,13 @@ impl Describer<'_, '_, '_> {
         let bytes = self.view.kernel.variables[variable as usize].extent.max(1);
         if let Some(home) = self.home(inst, variable)? {
             let first = Reg::new(FileId::GRF, (home / GRF_BYTES) as u16);
-            return self.fixed(inst, access, first, (home % GRF_BYTES + bytes).div_ceil(GRF_BYTES), Base::Variable(variable));
+            return self.fixed(
+                inst,
+                access,
+                first,
+                (home % GRF_BYTES + bytes).div_ceil(GRF_BYTES),
+                Base::Variable(variable),
+            );
         }
         let needs = &mut self.view.needs[variable as usize];
         (needs.is_whole, needs.is_stationary, needs.writes) = (true, true, 2);
@@ -254,7 +275,10 @@ impl Describer<'_, '_, '_> {
             let registers = bytes.div_ceil(GRF_BYTES);
             let Some(start) = u32::from(view.large_from).checked_sub(registers).filter(|&start| start >= 32) else {
                 let name = view.kernel.variable_name(variable);
-                return Err(ViewError::NoRoom(Error::at(inst.line, format!("there is no room for the {registers} registers of {name}"))));
+                return Err(ViewError::NoRoom(Error::at(
+                    inst.line,
+                    format!("there is no room for the {registers} registers of {name}"),
+                )));
             };
             view.large_from = start as u16;
             *home = Some(start * GRF_BYTES);
@@ -265,7 +289,10 @@ impl Describer<'_, '_, '_> {
     /// Describes the use of an input. The registers that the view gives out itself are not tracked.
     fn fixed(&mut self, inst: &Instruction, access: Access, first: Reg, len: u32, base: Base) -> Result<(), ViewError> {
         let is_input = match base {
-            Base::Variable(variable) => variable != kernel::Kernel::THREAD_HEADER && self.view.kernel.variables[variable as usize].home.is_some(),
+            Base::Variable(variable) => {
+                variable != kernel::Kernel::THREAD_HEADER
+                    && self.view.kernel.variables[variable as usize].home.is_some()
+            }
             _ => true,
         };
         if !is_input {

@@ -42,7 +42,15 @@ impl<'v, 'k, 't> Rewriter<'v, 'k, 't> {
         let mut operands = Vec::with_capacity(before.operands.len() + 64);
         operands.extend_from_slice(&before.operands);
         let (variables, blocks) = (before.variables.clone(), before.blocks.clone());
-        let kernel = Kernel { grfs: Some(view.grfs), implied_header: None, variables, blocks, insts: Vec::new(), operands, ..*before };
+        let kernel = Kernel {
+            grfs: Some(view.grfs),
+            implied_header: None,
+            variables,
+            blocks,
+            insts: Vec::new(),
+            operands,
+            ..*before
+        };
         let seen = view.needs.iter().map(|needs| needs.home.map_or(Seen::Nowhere, Seen::At)).collect();
         let mut rewriter = Self { view, kernel, seen, inserted: Vec::new(), removed: Vec::new() };
         let entry = Point { block: gpu_flow::Block::ENTRY, before: Inst::new(0) };
@@ -117,7 +125,8 @@ impl<'v, 'k, 't> Rewriter<'v, 'k, 't> {
         let block = ScratchBlock { writes, slot, registers: run.len.into() };
         let (data, registers) = (registers.1, run.len as u8);
         let general = |usage, byte| Operand::new(usage, Base::Register(FileId::GRF), byte, Region::Absent, None);
-        let number = |bits| Operand::new(Use::Descriptor, Base::Immediate([bits, 0]), 0, Region::Absent, Some(Type::DWORD));
+        let number =
+            |bits| Operand::new(Use::Descriptor, Base::Immediate([bits, 0]), 0, Region::Absent, Some(Type::DWORD));
         let header = general(Use::Payload { registers: 1 }, self.view.thread_header());
         let descriptor = number(block.descriptor());
         if writes {

@@ -1,0 +1,178 @@
+//! Allocates one kernel, retrying until it is complete or nothing is left to try.
+
+use std::fmt::Write;
+
+use gpu_formats::g4::{self, Figures, Kernel, View, ViewError};
+use gpu_regalloc::function::Subject;
+use gpu_regalloc::{Allocator, Function};
+
+use super::located;
+use super::retry::{Attempt, Ladder, Shortage};
+use crate::files::statistics::timed;
+use crate::files::{Error, FunctionStatistics, Input, Options, Stage, Statistics};
+
+/// A kernel at one SIMD width.
+pub(super) struct Variant<'t> {
+    pub input: &'t Input,
+    pub kernel: Kernel<'t>,
+}
+
+/// A kernel with a register for every operand.
+pub(super) struct Allocated<'t> {
+    pub input: &'t Input,
+    pub kernel: Kernel<'t>,
+    pub text: String,
+    /// With one function.
+    pub statistics: Statistics,
+}
+
+/// Why an attempt gave nothing.
+struct Failure {
+    error: g4::Error,
+    /// Unless no other attempt can do better.
+    shortage: Option<Shortage>,
+}
+
+pub(super) fn allocate<'t>(family: &[Variant<'t>], options: &Options, verify: bool) -> Result<Allocated<'t>, Error> {
+    let (first, name) = (family[0].input, family[0].kernel.name());
+    let required =
+        options.allocation.sub_group_size.or(family.iter().find_map(|variant| variant.kernel.required_simd()));
+    let allowed = family.iter().filter(|variant| required.is_none_or(|simd| variant.kernel.simd() == simd));
+    let ladder =
+        Ladder::new(allowed.map(|variant| (variant.kernel.simd(), variant.kernel.grfs())), &options.allocation);
+
+    let mut function = FunctionStatistics { name: name.to_owned(), ..FunctionStatistics::default() };
+    let mut allocator = Allocator::new();
+    let mut next = ladder.below(u32::MAX);
+    while let Some(attempt) = next
+        && let Some(variant) = family.iter().find(|variant| variant.kernel.simd() == attempt.simd)
+    {
+        let (result, time) = timed(|| try_once(&mut allocator, &variant.kernel, attempt));
+        function.pass_ns.regalloc += time;
+        match result {
+            Ok((kernel, cost)) => {
+                function.record_allocation(&gpu_targets::DG2, &cost);
+                return finish(variant, kernel, attempt, function, options, verify);
+            }
+            Err(Failure { error, shortage: None }) => return Err(located(variant.input)(error)),
+            Err(Failure { error, shortage: Some(shortage) }) => {
+                function.failed_attempts.push(format!("{attempt}: {}", located(variant.input)(error)));
+                next = ladder.after(attempt, shortage);
+            }
+        }
+    }
+
+    let mut message = format!("the kernel {name} cannot be allocated");
+    function.failed_attempts.iter().for_each(|failure| _ = write!(message, "\n  {failure}"));
+    if let Some(simd) = required {
+        _ = write!(message, "\n  it requires a sub-group size of {simd}, so only a SIMD{simd} variant can be used");
+    }
+    Err(first.error(message))
+}
+
+fn try_once<'t>(
+    allocator: &mut Allocator,
+    kernel: &Kernel<'t>,
+    attempt: Attempt,
+) -> Result<(Kernel<'t>, gpu_regalloc::output::Statistics), Failure> {
+    let view = View::new(kernel, attempt.grfs).map_err(|error| match error {
+        ViewError::Input(error) => Failure { error, shortage: None },
+        ViewError::NoRoom(error) => Failure { error, shortage: Some(Shortage::Registers) },
+    })?;
+    let files = view.files();
+    // The thread's register count is set, so fewer registers would gain nothing.
+    let options = gpu_regalloc::Options {
+        waves: Some(files.max_waves),
+        max_iterations: attempt.max_iterations,
+        ..Default::default()
+    };
+    let allocation = allocator.run(&view, &files, &options).map_err(|error| explain(&view, &error))?;
+    Ok((view.allocated(&allocation), allocation.statistics))
+}
+
+/// Puts the allocator's error in the terms of the text: lines and the names of variables.
+fn explain(view: &View, error: &gpu_regalloc::Error) -> Failure {
+    use gpu_regalloc::Error::{Incomplete, Invalid, Pressure, Scratch};
+
+    let (shortage, message) = match error {
+        Incomplete { operands, iterations, .. } => {
+            let named =
+                operands.iter().map(|id| match view.operands(id.inst).nth(id.operand).map(|operand| operand.subject) {
+                    Some(Subject::Value { value, .. }) => {
+                        format!("{} at line {}", view.name(value), view.line(id.inst))
+                    }
+                    _ => format!("an operand at line {}", view.line(id.inst)),
+                });
+            (Some(Shortage::Iterations), format!("{iterations} rounds found no registers for {}", first_few(named)))
+        }
+        Pressure { group, demand, budget, unspillable, .. } => {
+            let mut message = format!("{demand} {group} registers are needed at once, and there are {budget}");
+            if !unspillable.is_empty() {
+                _ = write!(
+                    message,
+                    "; {} cannot be spilled",
+                    first_few(unspillable.iter().map(|&value| view.name(value)))
+                );
+            }
+            (Some(Shortage::Registers), message)
+        }
+        Scratch { demand, budget, .. } => (
+            Some(Shortage::Registers),
+            format!("spills need {demand} bytes of scratch memory, and the limit is {budget}"),
+        ),
+        Invalid { cause, .. } => (None, format!("this instruction cannot be allocated: {cause}")),
+        _ => (None, error.to_string()),
+    };
+    let line = view.line(error.inst().unwrap_or(gpu_flow::Inst::from_u32(0)));
+    Failure { error: g4::Error { line, message }, shortage }
+}
+
+fn first_few(items: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 12;
+    let more = items.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!("and {more} more"));
+    items.take(SHOWN).chain(more).collect::<Vec<_>>().join(", ")
+}
+
+/// Checks the result as read back from its text, and reports what was chosen.
+fn finish<'t>(
+    variant: &Variant<'t>,
+    kernel: Kernel<'t>,
+    attempt: Attempt,
+    mut function: FunctionStatistics,
+    options: &Options,
+    verify: bool,
+) -> Result<Allocated<'t>, Error> {
+    let (input, text) = (variant.input, kernel.to_string());
+    let mut statistics = Statistics { pass_ns: function.pass_ns, ..Statistics::default() };
+    options.dumps.save(input, Stage::Regalloc, "g4", &text)?;
+    if verify {
+        let check = || g4::read(&text)?.iter().try_for_each(|read_back| g4::check(&variant.kernel, read_back));
+        statistics.time("check", check).map_err(|fault| {
+            Error::Rejected(format!("{}: the allocation of {} is wrong, in its {fault}", input.name, kernel.name()))
+        })?;
+    }
+    if !function.failed_attempts.is_empty() {
+        let failures = function.failed_attempts.join("\n  ");
+        statistics.warn(
+            options,
+            format!("{}: {} was allocated at {attempt}, after these failed:\n  {failures}", input.name, kernel.name()),
+        );
+    }
+
+    let figures = Figures::of(&kernel);
+    let figures = [
+        ("simd", attempt.simd),
+        ("grfs", attempt.grfs.into()),
+        ("max_iterations", attempt.max_iterations),
+        ("instructions", figures.instructions),
+        ("spills", figures.spills),
+        ("fills", figures.fills),
+        ("scratch_bytes", figures.scratch_bytes),
+        ("scratch_traffic", figures.scratch_traffic.try_into().unwrap_or(u32::MAX)),
+        ("bank_conflicts", figures.bank_conflicts),
+    ];
+    function.allocation.extend(figures.map(|(name, figure)| (name.to_owned(), figure)));
+    function.input.clone_from(&input.name);
+    statistics.functions.push(function);
+    Ok(Allocated { input, kernel, text, statistics })
+}

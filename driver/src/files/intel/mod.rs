@@ -1,0 +1,131 @@
+//! The commands on G4 IR, for dg2.
+
+mod allocation;
+mod retry;
+
+use std::ffi::OsStr;
+use std::io::Write;
+
+use gpu_formats::g4::{self, Kernel};
+use gpu_targets::Vendor;
+use rayon::prelude::*;
+
+use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, Tool};
+use allocation::{Allocated, Variant};
+
+/// Each kernel of a binary starts at a multiple of this many bytes.
+const KERNEL_ALIGNMENT: usize = 64;
+
+/// Keeps dg2 from the commands on waits.
+pub(super) fn refuse_waits(input: &Input, options: &Options) -> Result<(), Error> {
+    let is_named = options.target.resolve(None, None).is_ok_and(|target| target.vendor == Vendor::Intel);
+    if is_named || input.format() == Format::G4 {
+        return Err(input.error(
+            "dg2 has no wait counters to insert or check: its instructions carry scoreboard marks, which iga64 \
+             sets during `compile`",
+        ));
+    }
+    Ok(())
+}
+
+fn located(input: &Input) -> impl Fn(g4::Error) -> Error {
+    |error| input.error_at(Some(error.line as usize), error.message)
+}
+
+fn read<'t>(input: &'t Input, options: &Options) -> Result<Vec<Kernel<'t>>, Error> {
+    options.target.resolve(Some("dg2"), None).map_err(|message| input.error(message))?;
+    g4::read(input.text()?).map_err(located(input))
+}
+
+/// Allocates every kernel of `inputs`, in their order. Kernels of one name are variants, of which one is chosen.
+fn allocate_all<'t>(inputs: &'t [Input], options: &Options, verify: bool) -> Result<Vec<Allocated<'t>>, Error> {
+    if !options.allocation.pins.is_empty() || !options.allocation.no_spill.is_empty() {
+        return Err(Error::Usage("--pin and --no-spill take MIR, not G4 IR".to_owned()));
+    }
+    let mut families: Vec<Vec<Variant>> = Vec::new();
+    let read: Vec<_> = inputs.par_iter().map(|input| read(input, options)).collect();
+    for (input, kernels) in inputs.iter().zip(read) {
+        for kernel in kernels? {
+            kernel.validate().map_err(located(input))?;
+            match families.iter_mut().find(|family| family[0].kernel.name() == kernel.name()) {
+                Some(family) if family.iter().any(|known| known.kernel.simd() == kernel.simd()) => {
+                    return Err(input.error(format!("{} is given twice at SIMD{}", kernel.name(), kernel.simd())));
+                }
+                Some(family) => family.push(Variant { input, kernel }),
+                None => families.push(vec![Variant { input, kernel }]),
+            }
+        }
+    }
+    let results: Vec<_> = families.par_iter().map(|family| allocation::allocate(family, options, verify)).collect();
+    results.into_iter().collect()
+}
+
+pub(super) fn allocate(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
+    let mut statistics = Statistics::default();
+    for allocated in allocate_all(std::slice::from_ref(input), options, options.verify)? {
+        output.write_all(allocated.text.as_bytes()).map_err(Error::io("the output".as_ref()))?;
+        statistics.merge(allocated.statistics);
+    }
+    Ok(statistics)
+}
+
+/// The kernels one after another, as assembly or as encoded instructions.
+pub(super) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
+    let mut compiled = Compiled { bytes: Vec::new(), statistics: Statistics::default() };
+    for (number, Allocated { input, kernel, mut statistics, .. }) in
+        allocate_all(inputs, options, true)?.into_iter().enumerate()
+    {
+        let assembly = kernel.assembly(number).map_err(located(input))?;
+        options.dumps.save(input, Stage::Emit, "asm", &assembly)?;
+        if options.emit == Emit::Asm {
+            compiled.bytes.extend(assembly.into_bytes());
+        } else {
+            compiled.bytes.resize(compiled.bytes.len().next_multiple_of(KERNEL_ALIGNMENT), 0);
+            let (code, warnings) = statistics.time("iga64", || assemble(&assembly, options))?;
+            if !warnings.trim().is_empty() {
+                statistics.warn(options, format!("{}: iga64 says:\n{}", input.name, warnings.trim()));
+            }
+            let place = [("code_offset", compiled.bytes.len()), ("code_bytes", code.len())];
+            statistics.functions[0].allocation.extend(place.map(|(name, bytes)| (name.to_owned(), bytes as u32)));
+            compiled.bytes.extend(code);
+        }
+        compiled.statistics.merge(statistics);
+    }
+    Ok(compiled)
+}
+
+/// The encoded instructions with their scoreboard marks, and the assembler's warnings.
+fn assemble(assembly: &str, options: &Options) -> Result<(Vec<u8>, String), Error> {
+    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    let [source, binary] = ["kernel.asm", "kernel.bin"].map(|name| folder.path().join(name));
+    std::fs::write(&source, assembly).map_err(Error::io(&source))?;
+    let flags = ["-a", "-p=12p71", "-Xauto-deps", "-Wregions", "-o"].map(OsStr::new);
+    let (_, warnings) =
+        options.tools.run(Tool::Iga, flags.into_iter().chain([binary.as_ref(), source.as_ref()]), &[])?;
+    Ok((std::fs::read(&binary).map_err(Error::io(&binary))?, warnings))
+}
+
+pub(super) fn check_allocation(before: &Input, after: &Input, options: &Options) -> Result<Vec<String>, Error> {
+    let (inputs, mut results) = (read(before, options)?, read(after, options)?);
+    let mut findings = Vec::new();
+    for result in &mut results {
+        if let Some(grfs) = options.allocation.grf {
+            result.set_grfs(grfs);
+        }
+        match inputs.iter().find(|input| (input.name(), input.simd()) == (result.name(), result.simd())) {
+            Some(input) => {
+                findings.extend(g4::check(input, result).err().map(|fault| located(after)(fault).to_string()))
+            }
+            None => findings.push(format!(
+                "{}: {} has no {} at SIMD{}",
+                after.name,
+                before.name,
+                result.name(),
+                result.simd()
+            )),
+        }
+    }
+    let missing = inputs.iter().filter(|input| results.iter().all(|result| result.name() != input.name()));
+    findings.extend(missing.map(|input| format!("{}: the kernel {} is missing", after.name, input.name())));
+    Ok(findings)
+}
