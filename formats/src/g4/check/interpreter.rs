@@ -90,7 +90,7 @@ impl<'p> Thread<'p> {
     fn run(&mut self, has_run: &mut [bool]) -> Result<(), Error> {
         let blocks = &self.program.blocks;
         let mut waiting = vec![0; blocks.len() + 1];
-        let mut trips = vec![0; blocks.len()];
+        let mut trips = vec![0_u32; blocks.len()];
         let mut returns = Vec::new();
         let mut block = 0;
         for _ in 0..MAX_VISITS * blocks.len() {
@@ -109,7 +109,7 @@ impl<'p> Thread<'p> {
                     self.active &= !taking(conditional);
                     if self.active == 0 { skip } else { next }
                 }
-                Exit::Backward { conditional: true, .. } if trips[block] % MAX_TRIPS == 0 => next,
+                Exit::Backward { conditional: true, .. } if trips[block].is_multiple_of(MAX_TRIPS) => next,
                 Exit::Backward { conditional, .. } | Exit::Call { conditional, .. } if taking(conditional) == 0 => next,
                 Exit::Backward { target, conditional } | Exit::Call { target, conditional } => {
                     returns.extend(matches!(exit, Exit::Call { .. }).then_some(next));
