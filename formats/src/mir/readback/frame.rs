@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The fields that allocation may change. The lists among them are compared apart.
-const CHANGEABLE: [&str; 10] = [
+const CHANGEABLE: [&str; 9] = [
     "body",
     "registers",
     "noVRegs",
@@ -20,7 +20,6 @@ const CHANGEABLE: [&str; 10] = [
     "stackPtrOffsetReg",
     "hasSpilledSGPRs",
     "hasSpilledVGPRs",
-    "tracksRegLiveness",
 ];
 
 const WHOLE_WAVE: [&str; 2] = ["machineFunctionInfo", "wwmReservedRegs"];
