@@ -111,12 +111,12 @@ impl Emitter {
             if r.flags.has(RefFlags::FORM) && self.result.forms.last().is_none_or(|last| last.0 != op.inst) {
                 self.result.forms.push((op.inst, space.reg(at).file));
             }
-            if r.flags.has(RefFlags::BEGINS) && program.op(position + 1).gap.is_some() {
+            if r.flags.has(RefFlags::BEGINS)
+                && let Some(before) = program.op(position + 1).gap.expand()
+            {
                 for (lo, hi) in runs(r.after & !r.writes) {
                     let rest = Run { first: space.reg(at + u16::from(lo - r.lo)), len: (hi - lo).into() };
-                    self.result
-                        .edits
-                        .push((Point { block, before: Inst::new(op.inst.index() + 1) }, Edit::Undefined(rest)));
+                    self.result.edits.push((Point { block, before }, Edit::Undefined(rest)));
                 }
             }
             if matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Load | OpKind::Recompute) {
@@ -130,7 +130,7 @@ impl Emitter {
         let (point, len) = (point_before(block, op), u16::from(r.hi - r.lo));
         let run = Run { first: space.reg(at), len };
         match op.kind {
-            OpKind::Declare => self.result.edits.push((point, Edit::Undefined(run))),
+            OpKind::Declare => self.result.edits.extend(op.gap.is_some().then_some((point, Edit::Undefined(run)))),
             OpKind::Recompute => self.result.edits.push((point, Edit::Recompute { to: run, inst: op.inst })),
             kind => self.transfers(space, point, kind, program.slots[position as usize], (at, len)),
         }
@@ -200,6 +200,16 @@ impl Emitter {
 
     pub fn swap(&mut self, space: &Space, point: Point, a: u16, b: u16) {
         self.result.edits.push((point, Edit::Swap(space.reg(a), space.reg(b))));
+    }
+
+    /// What the edits since `mark` cost: their number, weighted by how often their blocks run.
+    pub fn weight_since(&self, mark: &Mark, layout: &Layout) -> u64 {
+        let is_code = |edit: &&(Point, Edit)| !matches!(edit.1, Edit::Undefined(_));
+        self.result.edits[mark.lengths[0]..]
+            .iter()
+            .filter(is_code)
+            .map(|edit| u64::from(layout.loops.frequency(edit.0.block)))
+            .sum()
     }
 
     /// Stores or loads the `left` registers from `at` on. A host is named by its number among the hosts

@@ -147,12 +147,18 @@ impl Import {
                 }
                 if has_early || groups.spaces[group].group.lanes == Lanes::Packed {
                     // Even a source that holds nothing must then keep clear of the other operands.
-                    program.refs[first..].iter_mut().for_each(|r| r.flags.set(RefFlags::EARLY, r.writes == 0));
+                    program.refs[first..]
+                        .iter_mut()
+                        .for_each(|r| r.flags.set(RefFlags::EARLY, r.writes == 0 || r.reads != 0));
                 }
                 if gap.whole_wave && masked[group] {
                     program.refs[first..].iter().for_each(|r| program.vars[r.var].whole_wave |= r.writes != 0);
                 }
                 let mut op = Op::new(kind, inst, std::mem::take(&mut open[group]));
+                if gap.bypassed && masked[group] && !gap.whole_wave {
+                    program.refs[first..].iter_mut().for_each(|r| r.keep(r.writes));
+                    op.kind = op.kind.when_partial();
+                }
                 (op.clobbers, op.holds_sources, op.writes_late) = (clobbers, info.holds_sources, info.writes_late);
                 program.push(block, op);
             }

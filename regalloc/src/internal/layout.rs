@@ -19,6 +19,8 @@ pub struct Gap {
     pub masked: bool,
     /// The instruction after the gap runs in whole-wave mode.
     pub whole_wave: bool,
+    /// Some lanes that go on past the instruction after the gap do not run it, and keep what it overwrites.
+    pub bypassed: bool,
 }
 
 /// What a block does to the execution mask.
@@ -26,9 +28,20 @@ pub struct Gap {
 struct Masking {
     /// The last `Restores` that undoes no `Narrows` of this block.
     rejoin: Option<Inst>,
-    ends_narrowed: bool,
+    /// The last `Narrows`, unless a `Restores` follows it.
+    last_narrowing: Option<Inst>,
+    restores: bool,
+    parks: bool,
     /// Some lanes that belong in this block may be switched off when it starts.
     starts_detached: bool,
+    /// They were switched off with no branch, and so did not come along an edge.
+    starts_skipped: bool,
+}
+
+impl Masking {
+    fn skips(&self) -> bool {
+        self.last_narrowing.is_some() && !self.parks
+    }
 }
 
 #[derive(Debug, Default)]
@@ -57,26 +70,22 @@ impl Layout {
         self.infos.extend((0..function.num_insts()).map(|index| function.info(Inst::new(index))));
         self.parks.clear();
         self.masking.clear();
-        let mut detached = Vec::new();
         for block in function.blocks() {
-            let masking = self.summarise(function.block_insts(block))?;
+            let mut masking = self.summarise(function.block_insts(block))?;
             if let Some(at) = function.parks_at(block) {
                 check_edge(function, block, at)?;
                 self.parks.push((block, at));
-                detached.push(at);
-            } else if masking.ends_narrowed {
-                detached.extend(self.graph.successors(block));
+                masking.parks = true;
             }
             self.masking.push(masking);
         }
-        while let Some(block) = detached.pop() {
-            let masking = &mut self.masking[block.index()];
-            if !std::mem::replace(&mut masking.starts_detached, true) && masking.rejoin.is_none() {
-                detached.extend(self.graph.successors(block));
-            }
-        }
+        self.detach();
+        let waterfalls = self.waterfalls();
         self.gaps.clear();
-        function.blocks().for_each(|block| self.find_gaps(block, function.block_insts(block)));
+        for block in function.blocks() {
+            let comes_round = self.loops.innermost(block).is_some_and(|id| waterfalls[id.index()]);
+            self.find_gaps(block, function.block_insts(block), comes_round);
+        }
         Ok(())
     }
 
@@ -103,6 +112,41 @@ impl Layout {
             visit(block, region);
             done += 1;
         }
+    }
+
+    /// Marks the blocks that may start with lanes missing.
+    fn detach(&mut self) {
+        let skips = self.order.iter().filter(|block| self.masking[block.index()].skips());
+        let mut pending: Vec<(Block, bool)> =
+            skips.flat_map(|&block| self.graph.successors(block)).map(|&next| (next, true)).collect();
+        pending.extend(self.parks.iter().map(|&(_, at)| (at, false)));
+        while let Some((block, skipped)) = pending.pop() {
+            let masking = &mut self.masking[block.index()];
+            let is_news = !masking.starts_detached || (skipped && !masking.starts_skipped);
+            (masking.starts_detached, masking.starts_skipped) = (true, masking.starts_skipped || skipped);
+            if is_news && masking.rejoin.is_none() {
+                pending.extend(self.graph.successors(block).iter().map(|&next| (next, skipped)));
+            }
+        }
+    }
+
+    /// For each loop, whether it is a *waterfall*: all lanes enter it, and those that it switches off
+    /// come round again until they have run its body.
+    fn waterfalls(&self) -> Vec<bool> {
+        let is_waterfall = |id: Loop| {
+            let header = self.loops.header(id);
+            let (first, last) = (self.rank[header.index()], self.rank[self.loop_ends[id.index()].index()]);
+            let mut blocks = self.order[first as usize..=last as usize].iter().map(|block| self.masking[block.index()]);
+            let loses_lanes = |from: &Block| {
+                let before = self.masking[from.index()];
+                self.rank[from.index()] < first
+                    && (before.skips() || (before.starts_detached && before.rejoin.is_none()))
+            };
+            blocks.clone().all(|block| !block.restores)
+                && blocks.any(|block| block.parks)
+                && !self.graph.predecessors(header).iter().any(loses_lanes)
+        };
+        self.loops.iter().map(is_waterfall).collect()
     }
 
     fn order_blocks(&mut self) {
@@ -139,9 +183,13 @@ impl Layout {
         for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]) {
             match info.mask {
                 MaskEffect::Keeps => {}
-                MaskEffect::Narrows => masking.ends_narrowed = true,
-                MaskEffect::Restores if masking.ends_narrowed => masking.ends_narrowed = false,
-                MaskEffect::Restores => masking.rejoin = Some(inst),
+                MaskEffect::Narrows => masking.last_narrowing = Some(inst),
+                MaskEffect::Restores => {
+                    masking.restores = true;
+                    if masking.last_narrowing.take().is_none() {
+                        masking.rejoin = Some(inst);
+                    }
+                }
                 MaskEffect::EntersWholeWave => whole_wave = Some(inst),
                 MaskEffect::ExitsWholeWave => {
                     whole_wave
@@ -153,13 +201,22 @@ impl Layout {
         whole_wave.map_or(Ok(masking), |inst| Err(Error::invalid(inst, "its block does not end whole-wave mode again")))
     }
 
-    fn find_gaps(&mut self, block: Block, insts: InstRange) {
+    fn find_gaps(&mut self, block: Block, insts: InstRange, comes_round: bool) {
         let masking = self.masking[block.index()];
         let mut rejoined = masking.rejoin.is_none() && !masking.starts_detached;
         let (mut narrowed, mut whole_wave, mut terminated) = (false, false, false);
         for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]) {
             let unmasked = !terminated && !info.glued;
-            self.gaps.push(Gap { unmasked, masked: unmasked && rejoined && !narrowed && !whole_wave, whole_wave });
+            let has_parked = masking.parks && masking.last_narrowing.is_some_and(|last| last < inst);
+            // Lanes that wait at a join have come along an edge, so a marker before the restore speaks for them too.
+            let is_missed = narrowed || (!rejoined && (masking.starts_skipped || info.role != Role::Undefined));
+            let bypassed = has_parked || (is_missed && !comes_round);
+            self.gaps.push(Gap {
+                unmasked,
+                masked: unmasked && rejoined && !narrowed && !whole_wave,
+                whole_wave,
+                bypassed,
+            });
             terminated |= info.role == Role::Terminator;
             match info.mask {
                 MaskEffect::Keeps => {}
@@ -169,7 +226,7 @@ impl Layout {
                 MaskEffect::ExitsWholeWave => whole_wave = false,
             }
         }
-        self.gaps.push(Gap { unmasked: !terminated, masked: !terminated && rejoined && !narrowed, whole_wave: false });
+        self.gaps.push(Gap { unmasked: !terminated, masked: !terminated && rejoined && !narrowed, ..Gap::default() });
     }
 }
 

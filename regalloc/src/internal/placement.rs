@@ -200,7 +200,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
             let least = candidates.iter().map(|at| self.cost(want, at, scene)).min()?;
             candidates.iter().filter(|&at| self.cost(want, at, scene) == least).for_each(|at| pool.insert(at));
         }
-        let whole = want.carried == 0 && beside_siblings.is_none();
+        let whole = want.carried == 0;
         self.lodge(var, (lo, want.inputs | want.outputs), pool, scene.position, whole)
     }
 
@@ -232,8 +232,8 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
             {
                 1
             }
-            Some(home) if home == reg && self.input.is_global(var) => 2 * MOVE,
-            _ if self.input.program.vars[var].width > 1 => 2 * MOVE,
+            // It will have to be moved back.
+            _ if self.input.is_global(var) || self.input.program.vars[var].width > 1 => 2 * MOVE,
             _ => MOVE,
         }
     }

@@ -58,6 +58,8 @@ pub struct VarData {
     pub hint: Option<u16>,
     pub piece: Option<Piece>,
     pub whole_wave: bool,
+    /// For a web, the variable that it was split from.
+    pub parent: PackedOption<Var>,
 }
 
 impl VarData {
@@ -73,6 +75,7 @@ impl VarData {
             hint: None,
             piece: None,
             whole_wave: false,
+            parent: None.into(),
         }
     }
 
@@ -140,6 +143,13 @@ impl Ref {
         self.flags.set(other.flags, true);
     }
 
+    /// Turns the write of `units` into a modification.
+    #[inline]
+    pub fn keep(&mut self, units: Units) {
+        self.reads |= units & self.writes;
+        self.flags.0 &= !RefFlags::BEGINS.0;
+    }
+
     /// The units whose earlier contents end here.
     #[inline]
     pub fn kills(&self) -> Units {
@@ -182,6 +192,13 @@ pub enum OpKind {
     Load,
     /// Inserted: repeats the op's `inst`.
     Recompute,
+}
+
+impl OpKind {
+    /// What the op is once its write leaves something of the old contents.
+    pub fn when_partial(self) -> Self {
+        if matches!(self, Self::Constant | Self::Undefined) { Self::Plain } else { self }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

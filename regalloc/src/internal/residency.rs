@@ -36,7 +36,8 @@ pub struct Cleanliness {
 }
 
 impl Residency {
-    pub fn new(input: &Analysed, layout: &Layout) -> Self {
+    /// `banished` has, by chunk, the units that are in memory wherever they can be.
+    pub fn new(input: &Analysed, layout: &Layout, banished: &[u64]) -> Self {
         let Analysed { program, liveness, .. } = input;
         let bundles = Bundles::of(program, layout, liveness);
         let mut required = vec![0; bundles.live.items().len()];
@@ -55,7 +56,13 @@ impl Residency {
             *deepest = std::cmp::max_by_key(layout.loops.headed_by(block), *deepest, |&id| depth(id));
         }
         Self {
-            in_registers: vec![!0; required.len()],
+            in_registers: bundles
+                .live
+                .items()
+                .iter()
+                .zip(&required)
+                .map(|(live, required)| !banished[live.index as usize] | required)
+                .collect(),
             required,
             relied_on: vec![false; loops.len()],
             loops,

@@ -1,25 +1,27 @@
 //! Allocates one group: spill, colour and repair, again and again within the iteration budget.
 //!
 //! A round aims at one occupancy step. If colouring leaves variables homeless, the next round takes those
-//! first; after that the repair moves values aside. If even that needs memory, the next round aims one
-//! step lower, or spills a little more. The last round is fail-safe: it has all registers, colours what
-//! cannot move first, and accepts whatever the repair must do.
+//! first; after that the repair moves values aside. If even that fails or needs scratch memory, the next
+//! round aims one step lower, and at the lowest it banishes the variables in the way to memory. The last
+//! round is fail-safe: it has all registers, colours what cannot move first, accepts whatever the repair
+//! must do, and if need be spills every value around each of its operands.
 
 use super::affinities::{Affinities, Request};
 use super::analysed::Analysed;
 use super::bits::{Bits, WideBits};
 use super::colour::{Colourer, Strategy};
-use super::emit::Emitter;
+use super::emit::{Emitter, Mark};
 use super::import::Import;
 use super::layout::Layout;
 use super::limits::{Limit, Needs};
 use super::matrix::Matrix;
-use super::program::{RefFlags, Var};
+use super::program::{Mobility, OpKind, RefFlags, Var};
 use super::repair::{Repair, Stuck};
 use super::space::Space;
 use super::{diagnosis, file_choice, slots, spill, webs};
 use crate::error::Error;
 use gpu_flow::{EntityRef, Inst};
+use gpu_targets::SpillHome;
 
 /// How many times a step is coloured before values are moved aside.
 const COLOURINGS: u32 = 2;
@@ -75,69 +77,80 @@ struct Round<'a> {
 }
 
 enum Verdict {
-    /// Everything is emitted. The repair took this many slots.
-    Complete(u32),
+    /// Everything is emitted. The repair placed the `homeless`, and took `slots`.
+    Complete {
+        homeless: Vec<Var>,
+        slots: u32,
+    },
     Homeless(Vec<Var>),
     Stuck(u32),
 }
 
+/// What the rounds so far have learnt.
+#[derive(Default)]
+struct Plan {
+    colourings: u32,
+    promoted: Vec<Var>,
+    anchored_first: bool,
+    banished: Vec<Var>,
+    /// Whether the spilled program and the affinities are up to date.
+    is_prepared: bool,
+    spilling: Option<Spilling>,
+}
+
+impl Plan {
+    fn banish(&mut self, vars: impl IntoIterator<Item = Var>) {
+        self.banished.extend(vars);
+        self.banished.sort_unstable();
+        self.banished.dedup();
+        (self.is_prepared, self.colourings) = (false, COLOURINGS - 1);
+        self.promoted.clear();
+    }
+}
+
 impl Rounds {
     pub fn run(&mut self, task: &Task, emitter: &mut Emitter) -> Result<Outcome, Error> {
-        let Task { input, space, layout, .. } = *task;
+        let Task { input, space, .. } = *task;
         let needs = Needs::of(input, space, task.hosts);
         let mut limits = needs.limits(input, space, task.waves).peekable();
         let mut limit = limits.next().ok_or_else(|| no_room_for_hosts(task))?;
-        let (mut promoted, mut colourings, mut margin) = (Vec::new(), 0, 0);
-        let (mut spilling, mut is_prepared, mut had_anchor_trouble) = (None, false, false);
-        let mark = emitter.mark();
-        for iteration in 1..=task.max_iterations {
-            let fail_safe = iteration == task.max_iterations;
-            if let Some(last) = limits.by_ref().take(if fail_safe { usize::MAX } else { 0 }).last() {
-                limit = last;
+        let (mut plan, mark, mut iterations) = (Plan::default(), emitter.mark(), 0);
+        let spills_cheaply = space.group.spill_home != SpillHome::Scratch;
+        loop {
+            iterations = task.max_iterations.min(iterations + 1);
+            let fail_safe = iterations == task.max_iterations;
+            if fail_safe {
+                limit = limits.by_ref().last().unwrap_or(limit);
+                (plan.anchored_first, plan.colourings) = (true, plan.colourings.max(COLOURINGS));
             }
-            if !std::mem::replace(&mut is_prepared, true) {
-                spilling =
-                    if margin > 0 || !limit.holds_demand(input) { self.spill(task, &limit, margin)? } else { None };
-                match spilling {
-                    Some(_) => self.assigner.affinities.compute(&self.spilled, layout, &[]),
-                    None => self.assigner.affinities.compute(input, layout, task.requests),
-                }
-            }
-            let current = if spilling.is_some() { &self.spilled } else { input };
-            let has_choice = space.group.extra_charged_from.is_some() && limit.usable.last() >= Some(space.extra.start);
-            let files = if has_choice { file_choice::choose(current, layout, space, limit.usable) } else { Vec::new() };
-            colourings += 1;
-            let tight = colourings > 1 || fail_safe || task.callable;
-            let strategy =
-                Strategy { promoted: &promoted, anchored_first: fail_safe || had_anchor_trouble, tight, files: &files };
-            let first_slot = spilling.as_ref().map_or(0, |spilling: &Spilling| spilling.slots);
-            let round = Round {
-                input: current,
-                usable: limit.usable,
-                strategy,
-                may_repair: colourings >= COLOURINGS || fail_safe,
-                first_slot,
-            };
-            let verdict = self.assigner.run(task, round, emitter);
-
-            let is_last_resort = limits.peek().is_none();
+            let verdict = self.round(task, &limit, &mut plan, emitter)?;
+            let current = if plan.spilling.is_some() { &self.spilled } else { input };
+            let parent = |var: &Var| current.program.vars[*var].parent.expand().unwrap_or(*var);
             let (homeless, stuck_at) = match verdict {
-                Verdict::Complete(extra)
-                    if extra == 0
-                        || fail_safe
-                        || (is_last_resort && (spilling.is_some() || colourings > COLOURINGS)) =>
+                Verdict::Complete { homeless, .. }
+                    if spills_cheaply
+                        && !fail_safe
+                        && plan.banished.is_empty()
+                        && is_cheaper_spilled(task, current, &homeless, emitter, &mark) =>
                 {
-                    emitter.result.removed.extend(spilling.into_iter().flat_map(|spilling| spilling.dropped));
-                    return Ok(Outcome { limit, slots: first_slot + extra, iterations: iteration });
+                    emitter.go_back(&mark);
+                    plan.banish(homeless.iter().map(parent));
+                    continue;
                 }
-                Verdict::Complete(_) => (Vec::new(), None),
-                Verdict::Homeless(homeless) => (homeless, None),
+                Verdict::Complete { slots, .. }
+                    if slots == 0 || spills_cheaply || fail_safe || plan.spilling.is_some() =>
+                {
+                    let spilling = plan.spilling.unwrap_or_default();
+                    emitter.result.removed.extend(spilling.dropped);
+                    return Ok(Outcome { limit, slots: spilling.slots + slots, iterations });
+                }
+                Verdict::Complete { homeless, .. } | Verdict::Homeless(homeless) => (homeless, None),
                 Verdict::Stuck(position) => (Vec::new(), Some(position)),
             };
             tracing::debug!(
                 group = space.group.name,
-                iteration,
-                waves = limit.waves,
+                iterations,
+                limit.waves,
                 homeless = homeless.len(),
                 stuck_at,
                 "round failed"
@@ -147,55 +160,108 @@ impl Rounds {
                 return Err(error);
             }
             let anchored: Vec<Var> = homeless.iter().copied().filter(|&var| current.is_anchored(var)).collect();
+            let all_banished = plan.banished.len() == input.program.vars.len();
+            if fail_safe && all_banished {
+                return Err(diagnosis::incomplete(current, task.import, &anchored, stuck_at, iterations));
+            }
+            plan.promoted.extend(&homeless);
+            let is_blocked = stuck_at.is_some() || !anchored.is_empty();
             if fail_safe {
-                return Err(diagnosis::incomplete(current, task.import, &anchored, stuck_at, iteration));
-            }
-            had_anchor_trouble |= stuck_at.is_some() || (colourings > 1 && !anchored.is_empty());
-            promoted.extend(homeless);
-            if colourings < COLOURINGS || (colourings == COLOURINGS && (is_last_resort || !anchored.is_empty())) {
+                plan.banish(input.program.vars.keys());
+            } else if plan.colourings < COLOURINGS
+                || (!anchored.is_empty() && !std::mem::replace(&mut plan.anchored_first, true))
+            {
                 continue;
-            }
-            colourings = COLOURINGS - 1;
-            if let Some(next) = limits.next() {
-                (limit, colourings) = (next, 0);
-            } else if !had_anchor_trouble || margin == 0 || iteration % 2 == 0 {
-                // Fewer live units leave the immovable ones more choice.
-                (margin, is_prepared) = (margin * 2 + 2, false);
-                promoted.clear();
+            } else if let Some(next) =
+                limits.next_if(|_| !anchored.iter().any(|&var| spills_cheaply && is_spillable(current, var)))
+            {
+                (limit, plan.colourings, plan.is_prepared) = (next, 0, false);
+                plan.promoted.clear();
+            } else if anchored.iter().any(|var| is_spillable(current, *var) && !plan.banished.contains(&parent(var))) {
+                plan.banish(anchored.iter().map(parent));
+            } else if is_blocked && !all_banished && plan.colourings > COLOURINGS + 1 {
+                plan.banish(input.program.vars.keys());
             }
         }
-        Err(diagnosis::incomplete(input, task.import, &[], None, 0))
     }
 
-    /// Spills until `margin` registers are always free, or as near to that as can be.
-    fn spill(&mut self, task: &Task, limit: &Limit, margin: u32) -> Result<Option<Spilling>, Error> {
+    fn round(&mut self, task: &Task, limit: &Limit, plan: &mut Plan, emitter: &mut Emitter) -> Result<Verdict, Error> {
         let Task { input, space, layout, .. } = *task;
-        let capacity = limit.capacity(input);
-        let mut margin = margin.min(capacity[0]);
-        let dropped = loop {
-            let reduced: Vec<u32> = capacity.iter().map(|room| room.saturating_sub(margin)).collect();
-            match spill::run(input, layout, &reduced, space.group.transfers, &mut self.spilled.program) {
-                Ok(dropped) => break dropped,
-                Err(overfull) if margin > 0 => {
-                    margin = margin.saturating_sub((overfull.peak.units - overfull.capacity).max(margin / 4))
-                }
-                Err(spill::Overfull { peak, capacity }) => {
-                    return Err(Error::Pressure {
-                        inst: diagnosis::inst_at(input, peak.position),
-                        group: space.group.name,
-                        demand: peak.units,
-                        budget: capacity,
-                        unspillable: diagnosis::unspillable_at(input, peak.position),
-                    });
-                }
+        if !std::mem::replace(&mut plan.is_prepared, true) {
+            let must_spill = !plan.banished.is_empty() || !limit.holds_demand(input);
+            plan.spilling = must_spill.then(|| self.spill(task, limit, &plan.banished)).transpose()?;
+            match plan.spilling {
+                Some(_) => self.assigner.affinities.compute(&self.spilled, layout, &[]),
+                None => self.assigner.affinities.compute(input, layout, task.requests),
             }
+        }
+        let current = if plan.spilling.is_some() { &self.spilled } else { input };
+        let has_choice = space.group.extra_charged_from.is_some() && limit.usable.last() >= Some(space.extra.start);
+        let files = if has_choice { file_choice::choose(current, layout, space, limit.usable) } else { Vec::new() };
+        plan.colourings += 1;
+        let tight = plan.colourings > 1 || task.callable;
+        let strategy = Strategy { promoted: &plan.promoted, anchored_first: plan.anchored_first, tight, files: &files };
+        let first_slot = plan.spilling.as_ref().map_or(0, |spilling| spilling.slots);
+        let round = Round {
+            input: current,
+            usable: limit.usable,
+            strategy,
+            may_repair: plan.colourings >= COLOURINGS,
+            first_slot,
         };
+        Ok(self.assigner.run(task, round, emitter))
+    }
+
+    fn spill(&mut self, task: &Task, limit: &Limit, banished: &[Var]) -> Result<Spilling, Error> {
+        let Task { input, space, layout, .. } = *task;
+        let goal = spill::Goal { capacity: &limit.capacity(input), transfers: space.group.transfers, banished };
+        let dropped = spill::run(input, layout, goal, &mut self.spilled.program).map_err(
+            |spill::Overfull { peak, capacity }| Error::Pressure {
+                inst: diagnosis::inst_at(input, peak.position),
+                group: space.group.name,
+                demand: peak.units,
+                budget: capacity,
+                unspillable: diagnosis::unspillable_at(input, peak.position),
+            },
+        )?;
         let slots = slots::assign(input, &mut self.spilled.program, layout, &space.group);
         self.spilled.refresh(layout);
         webs::split(&mut self.spilled.program, layout, &self.spilled.liveness);
         self.spilled.refresh(layout);
-        Ok(Some(Spilling { slots, dropped }))
+        Ok(Spilling { slots, dropped })
     }
+}
+
+fn is_spillable(input: &Analysed, var: Var) -> bool {
+    input.program.vars[var].mobility == Mobility::Free
+}
+
+/// Whether spilling the `homeless` around each of their operands would take far fewer instructions than
+/// the repair has inserted.
+fn is_cheaper_spilled(task: &Task, current: &Analysed, homeless: &[Var], emitter: &Emitter, mark: &Mark) -> bool {
+    /// What the register that hosts the spills is taken to cost.
+    const HOST: u64 = 32;
+    let inserted = if homeless.is_empty() { 0 } else { emitter.weight_since(mark, task.layout) };
+    if inserted <= HOST {
+        return false;
+    }
+    let (program, mut is_homeless) = (&current.program, vec![false; current.program.vars.len()]);
+    homeless.iter().for_each(|var| is_homeless[var.index()] = true);
+    let mut cost = HOST;
+    for &block in &task.layout.order {
+        let mut count = 0;
+        for position in program.positions(block) {
+            count += u32::from(matches!(program.op(position).kind, OpKind::Store | OpKind::Load | OpKind::Recompute));
+            count += program
+                .refs_at(position)
+                .iter()
+                .filter(|r| is_homeless[r.var.index()])
+                .map(|r| (r.reads | r.writes).count_ones())
+                .sum::<u32>();
+        }
+        cost += u64::from(count) * u64::from(task.layout.loops.frequency(block));
+    }
+    cost < inserted
 }
 
 impl Assigner {
@@ -225,11 +291,11 @@ impl Assigner {
         };
         if homeless.is_empty() && !(may_misfit && input.program.vars.keys().any(misfits)) {
             emitter.all_at_home::<W>(space, input, layout, &self.homes);
-            return Verdict::Complete(0);
+            return Verdict::Complete { homeless, slots: 0 };
         }
         tracing::debug!(group = space.group.name, homeless = homeless.len(), "moving values aside");
         match Repair::new((input, layout, space), usable, (&self.homes, &mut matrix), emitter, round.first_slot).run() {
-            Ok(slots) => Verdict::Complete(slots),
+            Ok(slots) => Verdict::Complete { homeless, slots },
             Err(Stuck(position)) => Verdict::Stuck(position),
         }
     }

@@ -17,13 +17,21 @@ use super::recipes;
 use super::residency::Residency;
 use gpu_flow::{Block, EntityRef, Inst, Loop};
 use gpu_targets::Widths;
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// After this many walks, only what is needed for correctness is changed.
 const LEARNING_WALKS: u32 = 3;
 
-/// How many registers there are: in all, then for what lives through each clobber set.
-pub type Capacity = [u32];
+/// What the spiller must achieve.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    /// How many registers there are: in all, then for what lives through each clobber set.
+    pub capacity: &'a [u32],
+    pub transfers: Widths,
+    /// Variables that take a register only around their own operands, however many are free.
+    pub banished: &'a [Var],
+}
 
 /// A zone that needs more registers than `capacity` whatever is evicted.
 pub struct Overfull {
@@ -32,14 +40,8 @@ pub struct Overfull {
 }
 
 /// Writes the spilled program to `output`. Returns the instructions that it dropped.
-pub fn run(
-    input: &Analysed,
-    layout: &Layout,
-    capacity: &Capacity,
-    transfers: Widths,
-    output: &mut Program,
-) -> Result<Vec<Inst>, Overfull> {
-    let mut spiller = Spiller::new(input, layout, capacity, transfers, output);
+pub fn run(input: &Analysed, layout: &Layout, goal: Goal, output: &mut Program) -> Result<Vec<Inst>, Overfull> {
+    let mut spiller = Spiller::new(input, layout, goal, output);
     for walk in 1.. {
         spiller.learning = walk <= LEARNING_WALKS;
         spiller.walk()?;
@@ -51,11 +53,18 @@ pub fn run(
     Ok(spiller.dropped)
 }
 
+/// By how many units the op at `position` overfills `capacity`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Excess {
+    units: i32,
+    position: u32,
+    capacity: u32,
+}
+
 struct Spiller<'a> {
     input: &'a Analysed,
     layout: &'a Layout,
-    capacity: &'a Capacity,
-    transfers: Widths,
+    goal: Goal<'a>,
     output: &'a mut Program,
     dropped: Vec<Inst>,
     first_bits: Vec<u32>,
@@ -67,6 +76,7 @@ struct Spiller<'a> {
     /// By chunk.
     recomputable: Vec<u64>,
     unspillable: Vec<u64>,
+    banished: Vec<u64>,
     clean: Vec<u64>,
     resident: ChunkSet,
     count: u32,
@@ -82,13 +92,7 @@ struct Spiller<'a> {
 }
 
 impl<'a> Spiller<'a> {
-    fn new(
-        input: &'a Analysed,
-        layout: &'a Layout,
-        capacity: &'a Capacity,
-        transfers: Widths,
-        output: &'a mut Program,
-    ) -> Self {
+    fn new(input: &'a Analysed, layout: &'a Layout, goal: Goal<'a>, output: &'a mut Program) -> Self {
         let program = &input.program;
         let (first_bits, owners) = input.liveness.number_all(program);
         let chunks = owners.len() / 64;
@@ -97,21 +101,25 @@ impl<'a> Spiller<'a> {
             .chunks(64)
             .map(|units| units.iter().rev().fold(0, |bits, recipe| bits << 1 | u64::from(recipe.is_some())))
             .collect();
-        let mut unspillable = vec![0; chunks];
-        for (var, data) in program.vars.iter().filter(|(_, data)| data.mobility != Mobility::Free) {
-            let chunk = Chunk::of(first_bits[var.index()], data.all());
-            unspillable[chunk.index as usize] |= chunk.bits;
-        }
+        let units_of = |vars: &mut dyn Iterator<Item = Var>| {
+            let mut words = vec![0; chunks];
+            vars.map(|var| Chunk::of(first_bits[var.index()], program.vars[var].all()))
+                .for_each(|chunk| words[chunk.index as usize] |= chunk.bits);
+            words
+        };
+        let is_free = |var: &Var| program.vars[*var].mobility == Mobility::Free;
+        let unspillable = units_of(&mut program.vars.keys().filter(|var| !is_free(var)));
+        let banished = units_of(&mut goal.banished.iter().copied().filter(is_free));
         let set = || ChunkSet::new(chunks);
         Self {
             input,
             layout,
-            capacity,
-            transfers,
+            goal,
             output,
             dropped: Vec::new(),
             uses: NextUses::of(program, layout, &first_bits, owners.len()),
-            residency: Residency::new(input, layout),
+            residency: Residency::new(input, layout, &banished),
+            banished,
             learning: true,
             recomputable,
             unspillable,
@@ -187,17 +195,23 @@ impl<'a> Spiller<'a> {
             return Ok(());
         }
         self.reload_sources(refs);
-        let mut worst = zone.clone().map(|position| self.step(position)).max().unwrap_or((0, 0, 0));
         let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
         let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
-        if let Some(bundle) = exit {
-            worst.0 += self.conform(bundle, live_out, zone.start);
+        if entry.is_none() && !self.goal.banished.is_empty() {
+            self.evict_banished(zone.start, exit);
         }
-        if let (excess @ 1.., position, capacity) = worst {
-            let short = self.evict(excess as u32, zone.start, entry.or(exit));
-            if short > 0 {
-                return Err(Overfull { peak: Peak { units: capacity + short, position }, capacity });
-            }
+        let steps = zone.clone().map(|position| self.step(position));
+        let [mut overall, mut at_calls] = steps.reduce(|[a, b], [c, d]| [a.max(c), b.max(d)]).unwrap_or_default();
+        let growth = exit.map_or(0, |bundle| self.conform(bundle, live_out, zone.start));
+        let evicted = self.evict(overall.units.max(at_calls.units) + growth, zone.start, entry.or(exit));
+        (overall.units, at_calls.units) = (overall.units + growth - evicted, at_calls.units + growth - evicted);
+        if at_calls.units > 0 && overall.units <= 0 && entry.is_none() {
+            at_calls.units -= self.evict_arguments(at_calls, zone.clone(), exit);
+        }
+        if let Some(Excess { units, position, capacity }) =
+            [overall, at_calls].into_iter().find(|excess| excess.units > 0)
+        {
+            return Err(Overfull { peak: Peak { units: capacity + units as u32, position }, capacity });
         }
         if let Some(bundle) = exit {
             self.leave(block, entry.is_none());
@@ -222,8 +236,8 @@ impl<'a> Spiller<'a> {
         }
     }
 
-    /// Runs the op at `position`. Returns by how much it overfills, its position, and what it overfills.
-    fn step(&mut self, position: u32) -> (i32, u32, u32) {
+    /// Runs the op at `position`. Returns by how much it overfills all registers, and those that it preserves.
+    fn step(&mut self, position: u32) -> [Excess; 2] {
         let program = &self.input.program;
         let (op, refs) = (program.op(position), program.refs_at(position));
         let held: u32 = refs
@@ -245,8 +259,8 @@ impl<'a> Spiller<'a> {
         }
         let most = reading.max(self.count);
         refs.iter().for_each(|r| self.release(self.chunk(r.var, r.writes & !r.after)));
-        let over = |count: u32, capacity: u32| (count as i32 - capacity as i32, position, capacity);
-        over(most, self.capacity[0]).max(over(through, self.capacity[usize::from(op.clobbers)]))
+        let over = |count: u32, capacity: u32| Excess { units: count as i32 - capacity as i32, position, capacity };
+        [over(most, self.goal.capacity[0]), over(through, self.goal.capacity[usize::from(op.clobbers)])]
     }
 
     /// Brings the units to where `bundle` has them, or changes the bundle. Returns how many more
@@ -279,9 +293,49 @@ impl<'a> Spiller<'a> {
         growth
     }
 
-    /// Evicts `excess` units that the zone does not name, and demotes them at the `bundle` that the zone
-    /// touches. Returns how many it could not find.
-    fn evict(&mut self, mut excess: u32, now: u32, bundle: Option<usize>) -> u32 {
+    fn evict_banished(&mut self, now: u32, exit: Option<usize>) {
+        self.resident.prune();
+        let required = |index: u32| exit.map_or(0, |bundle| self.residency.required(bundle, index));
+        let idle = |chunk: Chunk| {
+            chunk.masked(self.banished[chunk.index as usize] & !self.named.get(chunk.index) & !required(chunk.index))
+        };
+        let victims: SmallVec<[Chunk; 8]> = self.resident.iter().map(idle).collect();
+        victims.into_iter().for_each(|chunk| self.spill(chunk, now));
+    }
+
+    /// Lets the zone's calls clobber sources that are needed again later, by storing them first. Returns
+    /// how many units that saves.
+    fn evict_arguments(&mut self, excess: Excess, zone: Range<u32>, exit: Option<usize>) -> i32 {
+        let program = &self.input.program;
+        let first_call = zone.clone().find(|&position| program.op(position).clobbers != 0).unwrap_or(zone.start);
+        let mut saved = 0;
+        for r in program.refs_in(zone.start..first_call + 1) {
+            let units = self.chunk(r.var, r.reads);
+            let kept = self.unspillable[units.index as usize]
+                | exit.map_or(0, |bundle| self.residency.required(bundle, units.index));
+            let mut units = units.masked(self.resident.get(units.index) & !kept);
+            for unit in units.numbers().filter(|&unit| {
+                self.uses.is_written(unit, zone.clone()) || self.uses.is_touched(unit, first_call + 1..zone.end)
+            }) {
+                units.bits &= !(1 << (unit % 64));
+            }
+            if saved < excess.units {
+                saved += units.bits.count_ones() as i32;
+                self.spill(units, zone.start);
+                exit.into_iter().for_each(|bundle| self.residency.demote(bundle, units));
+            }
+        }
+        saved
+    }
+
+    /// Evicts `wanted` units that the zone does not name, and demotes them at the `bundle` that the zone
+    /// touches. Returns how many it evicted.
+    #[inline]
+    fn evict(&mut self, wanted: i32, now: u32, bundle: Option<usize>) -> i32 {
+        if wanted <= 0 {
+            return 0;
+        }
+        let mut evicted = 0;
         self.resident.prune();
         let mut candidates = std::mem::take(&mut self.candidates);
         candidates.clear();
@@ -304,13 +358,13 @@ impl<'a> Spiller<'a> {
                 candidates.push(((outlook.next - u64::from(now)) * cheapness, unit));
             }
         }
-        while let Some(&(score, unit)) = candidates.iter().max().filter(|_| excess > 0) {
+        while let Some(&(score, unit)) = candidates.iter().max().filter(|_| evicted < wanted) {
             // Neighbours that are as good a choice go too: one wide transfer carries them all.
             let var = self.owners[unit as usize];
             let width = if self.recipes[unit as usize].is_some() {
                 recipes::WIDEST
             } else {
-                self.transfers.lengths.last().copied().unwrap_or(1)
+                self.goal.transfers.lengths.last().copied().unwrap_or(1)
             };
             let quad = |unit: u32| (unit - self.first_bits[var.index()]) / u32::from(width);
             let mut victims = Chunk { index: unit / 64, bits: 0 };
@@ -319,12 +373,12 @@ impl<'a> Spiller<'a> {
                 victims.bits |= u64::from(goes) << (other % 64);
                 !goes
             });
-            excess = excess.saturating_sub(victims.bits.count_ones());
+            evicted += victims.bits.count_ones() as i32;
             self.spill(victims, now);
             bundle.into_iter().for_each(|bundle| self.residency.demote(bundle, victims));
         }
         self.candidates = candidates;
-        excess
+        evicted
     }
 
     /// Takes resident `units` out of their registers.
@@ -397,8 +451,10 @@ impl<'a> Spiller<'a> {
                             (chunk.bits & !self.recomputable[chunk.index as usize]) >> shift & program.vars[var].all();
                         let (lo, hi) = runs(units).next().unwrap_or_default();
                         let (reads, writes) = if kind == OpKind::Store { (span(lo, hi), 0) } else { (0, span(lo, hi)) };
-                        let align =
-                            program.vars[var].align.min((hi - lo).next_power_of_two()).min(self.transfers.align as u8);
+                        let align = program.vars[var]
+                            .align
+                            .min((hi - lo).next_power_of_two())
+                            .min(self.goal.transfers.align as u8);
                         (
                             Ref { align, ..Ref::inserted(var, (lo, hi), reads, writes) },
                             Op::new(kind, before.inst, before.gap),

@@ -10,7 +10,7 @@
 use super::bits::{Units, runs, span};
 use super::layout::{Layout, check_edge};
 use super::liveness::{Chunk, ChunkSet, Liveness};
-use super::program::{Op, OpKind, Program, Ref, RefFlags, Source, Var};
+use super::program::{Op, OpKind, Program, Ref, Source, Var};
 use super::table::Table;
 use crate::error::Error;
 use crate::function::Function;
@@ -92,10 +92,9 @@ fn keep_for_waiting_lanes(
                 let Some(bit) = liveness.first_bit(r.var) else { continue };
                 let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();
                 if kept != 0 {
-                    r.reads |= kept & r.writes;
-                    r.flags.0 &= !RefFlags::BEGINS.0;
+                    r.keep(kept);
                     let kind = &mut program.ops[position as usize].kind;
-                    *kind = if *kind == OpKind::Copy { *kind } else { OpKind::Plain };
+                    *kind = kind.when_partial();
                 }
             }
         }

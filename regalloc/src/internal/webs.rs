@@ -28,7 +28,17 @@ pub fn split(program: &mut Program, layout: &Layout, liveness: &Liveness) {
             let (lo, hi) =
                 if old.mobility == Mobility::Stationary { (0, old.width) } else { bounds(named[root as usize]) };
             let hint = old.hint.map(|hint| hint + u16::from(lo));
-            (vars.push(VarData { written: !0, offset: old.offset + lo, width: hi - lo, hint, ..old }), lo)
+            (
+                vars.push(VarData {
+                    written: !0,
+                    offset: old.offset + lo,
+                    width: hi - lo,
+                    hint,
+                    parent: r.var.into(),
+                    ..old
+                }),
+                lo,
+            )
         } else {
             renamed[root as usize]
         };
@@ -65,7 +75,7 @@ fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind
         for index in program.ref_indices(program.positions(block)) {
             let (r, node) = (&program.refs[index], index as u32);
             let units = &mut current[first_bits[r.var.index()] as usize..];
-            ones(r.reads).for_each(|unit| webs.unite(node, units[usize::from(unit)]));
+            ones(r.inputs() & r.before()).for_each(|unit| webs.unite(node, units[usize::from(unit)]));
             ones(r.defines()).for_each(|unit| units[usize::from(unit)] = node);
             if program.vars[r.var].mobility == Mobility::Stationary {
                 webs.unite(node, *stationary[r.var.index()].get_or_insert(node));
