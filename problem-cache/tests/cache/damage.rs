@@ -143,3 +143,21 @@ fn validation_finds_nulls_and_torn_pages() {
     assert_eq!(found(&folder.write("torn.db", bytes)).unwrap(), (0, vec![ReportKind::DamagedFile]));
     assert!(matches!(found(&folder.path("absent.json")), Err(Error::Io { .. })));
 }
+
+#[test]
+fn reader_undoes_a_write_that_was_broken_off() {
+    let folder = Folder::new();
+    let path = folder.case("solutions.sql");
+    let committed = fs::read(&path).unwrap();
+    let writer = rusqlite::Connection::open(&path).unwrap();
+    let overflow = "PRAGMA cache_size = 1; BEGIN; DELETE FROM solutions;
+                    INSERT INTO solutions VALUES ('{}', '', hex(zeroblob(500000)))";
+    writer.execute_batch(overflow).unwrap();
+    let torn = folder.write("torn.db", fs::read(&path).unwrap());
+    folder.write("torn.db-journal", fs::read(folder.path("solutions.db-journal")).unwrap());
+    assert!(fs::read(&torn).unwrap() != committed);
+
+    let cache = Cache::builder().read_only(&torn).open().unwrap();
+    assert_eq!((solution(&cache, &b(), &blas()), cache.take_reports()), (json!(-52017), vec![]));
+    assert!(fs::read(&torn).unwrap() == committed);
+}
