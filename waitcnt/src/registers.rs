@@ -89,6 +89,14 @@ impl Registers {
         Some(Self { start: self.start + first as u16, count: count as u16 })
     }
 
+    /// The same, but no further than these go. None if nothing is left.
+    #[inline]
+    pub const fn clipped(self, first: u16, count: u16) -> Option<Self> {
+        let left = self.count.saturating_sub(first);
+        let count = if count < left { count } else { left };
+        if count == 0 { None } else { Some(Self { start: self.start + first, count }) }
+    }
+
     const fn file(units: Range<u16>) -> Self {
         Self { start: units.start, count: units.end - units.start }
     }

@@ -13,6 +13,7 @@ pub struct WaitField {
 
 impl WaitField {
     /// The value that waits for nothing.
+    #[inline]
     pub const fn all_ones(self) -> u8 {
         ((1u32 << self.bits.count_ones()) - 1) as u8
     }
@@ -65,9 +66,10 @@ impl WaitOpcode {
     /// The immediate that waits for as much of `wait` as this opcode can.
     #[inline]
     pub fn immediate(&self, wait: Wait) -> u16 {
-        self.fields.iter().fold(self.other_bits, |immediate, field| {
-            let most = field.all_ones();
-            field.insert(immediate, wait.get(field.counter).map_or(most, |count| count.min(most)))
+        self.fields.iter().fold(self.other_bits, |immediate, field| match wait.get(field.counter) {
+            None => immediate | field.bits,
+            Some(0) => immediate,
+            Some(count) => field.insert(immediate, count.min(field.all_ones())),
         })
     }
 }
@@ -100,18 +102,34 @@ impl WaitModel {
     pub fn encode(&self, mut wait: Wait) -> impl Iterator<Item = (&'static WaitOpcode, u16)> + use<> {
         let opcodes = self.opcodes;
         core::iter::from_fn(move || {
-            let (first, _) = wait.iter().next()?;
-            // Of the opcodes for this counter, the one that takes most of the rest and wastes no field.
-            let fit = |opcode: &WaitOpcode| {
-                let used = opcode.fields.iter().filter(|field| wait.get(field.counter).is_some()).count();
-                (usize::MAX - used, opcode.fields.len())
-            };
-            let able = opcodes.iter().filter(|opcode| opcode.fields.iter().any(|field| field.counter == first));
-            let chosen = able.min_by_key(|opcode| fit(opcode)).map(|opcode| (opcode, opcode.immediate(wait)));
-            let fields = chosen.map_or(&[][..], |(opcode, _)| opcode.fields);
-            wait = fields.iter().fold(wait.without(first), |rest, field| rest.without(field.counter));
-            Some(chosen)
+            loop {
+                let (first, _) = wait.iter().next()?;
+                let chosen = best_opcode(opcodes, first, wait);
+                let whole = wait;
+                let fields = chosen.map_or(&[][..], |opcode| opcode.fields);
+                wait = fields.iter().fold(whole.without(first), |rest, field| rest.without(field.counter));
+                if let Some(opcode) = chosen {
+                    return Some((opcode, opcode.immediate(whole)));
+                }
+            }
         })
-        .flatten()
     }
+}
+
+/// Of the opcodes for `counter`, the one that takes most of `wait` and wastes the fewest fields.
+#[inline]
+fn best_opcode(opcodes: &'static [WaitOpcode], counter: Counter, wait: Wait) -> Option<&'static WaitOpcode> {
+    let is_alone = wait.without(counter).is_none();
+    let (mut best, mut best_fit) = (None, (0, 0));
+    for opcode in opcodes.iter().filter(|opcode| opcode.fields.iter().any(|field| field.counter == counter)) {
+        if opcodes.len() == 1 || is_alone && opcode.fields.len() == 1 {
+            return Some(opcode);
+        }
+        let used = opcode.fields.iter().filter(|field| wait.get(field.counter).is_some()).count();
+        let fit = (used, usize::MAX - opcode.fields.len());
+        if fit > best_fit {
+            (best, best_fit) = (Some(opcode), fit);
+        }
+    }
+    best
 }

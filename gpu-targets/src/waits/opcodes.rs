@@ -27,9 +27,13 @@ impl Operation {
         lower.make_ascii_lowercase();
         let (first, rest) = split_at_byte(lower, b'_');
         let first_match = |rows: &[Row], name: &[u8]| {
+            // Most patterns fail on their first letters.
+            let fits = |pattern: &[u8]| match (pattern, name) {
+                ([a, b, ..], [x, y, ..]) if *a != b'*' && *b != b'*' && (a, b) != (x, y) => false,
+                _ => matches(pattern, name),
+            };
             let mut rows = rows.iter().filter(|row| syntax == Syntax::Assembly || !row.assembly_only);
-            rows.find(|row| row.patterns.iter().any(|pattern| matches(pattern.as_bytes(), name)))
-                .map(|row| row.operation)
+            rows.find(|row| row.patterns.iter().any(|pattern| fits(pattern.as_bytes()))).map(|row| row.operation)
         };
         let Some(family) = FAMILIES.iter().find(|family| family.words.iter().any(|word| word.as_bytes() == first))
         else {

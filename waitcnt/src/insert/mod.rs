@@ -140,6 +140,7 @@ impl WaitInserter {
 }
 
 /// Gathers the edits, kind by kind in the order that they take at one place, and then sorts them by place.
+#[inline(never)]
 fn edits(problem: &Problem<impl WaitFunction>, solver: &Solver) -> Waits {
     let (survey, mut waits) = (problem.survey, Waits::default());
     if !survey.properties.finished {

@@ -42,6 +42,7 @@ impl Placement {
     }
 
     /// Asks `solver` for earlier waits. Returns whether there is anything new to solve.
+    #[inline(never)]
     pub fn improve(
         &mut self,
         problem: &Problem<impl WaitFunction>,
@@ -50,7 +51,12 @@ impl Placement {
         solver: &mut Solver,
     ) -> bool {
         self.find_sites(problem, solver);
-        if !self.sites.is_empty() && !self.is_prepared {
+        let in_loop = |site: &Site| loops.innermost(site.block).is_some_and(|id| !loops.contains(id, site.producer));
+        let is_promising = |group: &[Site]| group.len() > 1 || options.split_at_joins || in_loop(&group[0]);
+        if !self.sites.chunk_by(|a, b| a.group == b.group).any(is_promising) {
+            return false;
+        }
+        if !self.is_prepared {
             self.prepare(problem, loops);
         }
         let mut search = Search {

@@ -54,6 +54,8 @@ pub(super) enum Role {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
     pub role: Role,
+    /// The survey has nothing to note about it.
+    pub is_ordinary: bool,
     pub effect: Effect,
     /// By [`Access`]: the tracks that such an operand must wait for.
     pub clashes: [Tracks; 2],
@@ -92,19 +94,30 @@ impl Plan {
         if !rules.model().counters.iter().all(|info| has_opcode(info.counter)) {
             return Err(WaitError::Model("each counter needs an instruction that waits on it"));
         }
-        let refused = Step { role: Role::Refused, effect: Effect::NONE, clashes: [0; 2], joins: [[0; 2]; 2] };
+        let refused =
+            Step { role: Role::Refused, is_ordinary: false, effect: Effect::NONE, clashes: [0; 2], joins: [[0; 2]; 2] };
         let mut steps = [refused; Operation::COUNT];
         let mut tracks = Vec::new();
         let groups = rules.model().effects.iter().copied().flatten();
         for &operation in groups.flat_map(|(operations, _)| operations.iter()) {
             let Some(&effect) = rules.effect(operation) else { continue };
             let joins = joins(&rules, &effect, &mut tracks)?;
-            steps[operation as usize] = Step { role: role(operation, &effect), effect, clashes: [0; 2], joins };
-        }
-        for step in &mut steps {
-            step.clashes = clashes(&step.effect, &tracks);
+            let role = role(operation, &effect);
+            let is_ordinary = matches!(role, Role::Plain | Role::Active)
+                && !matches!(operation, Operation::Call | Operation::WaitForMarks | Operation::ScalarStore)
+                || operation == Operation::Meta;
+            steps[operation as usize] = Step { role, is_ordinary, effect, clashes: [0; 2], joins };
         }
         let queues = Class::ALL.map(|class| queue(&rules, class, &tracks));
+        let of = |guard| select(&tracks, |track| track.guard == guard);
+        let (sources, ordered) = (of(Guard::Source), of(Guard::OrderedResult));
+        let every = sources | ordered | of(Guard::Result);
+        let tracks_of = |classes: ClassSet| classes.iter().fold(0, |all, class| all | queues[class as usize].tracks);
+        for Step { effect, clashes, .. } in &mut steps {
+            let heeded = every & !tracks_of(effect.ignores | effect.drains);
+            clashes[Access::Read as usize] = heeded & !sources;
+            clashes[Access::Write as usize] = heeded & !(ordered & tracks_of(effect.write_order.into_iter().collect()));
+        }
         let implications = rules.implications().copied().collect();
         Ok(Self { rules, tracks, implications, steps, queues })
     }
@@ -162,15 +175,6 @@ fn joins(rules: &WaitRules, effect: &Effect, tracks: &mut Vec<Track>) -> Result<
         }
     }
     Ok(joins)
-}
-
-fn clashes(effect: &Effect, tracks: &[Track]) -> [Tracks; 2] {
-    let heeded = |track: &Track| !(effect.ignores | effect.drains).contains(track.class);
-    let in_order = |track: &Track| track.guard == Guard::OrderedResult && effect.write_order == Some(track.class);
-    let mut clashes = [0; 2];
-    clashes[Access::Read as usize] = select(tracks, |track| heeded(track) && track.guard != Guard::Source);
-    clashes[Access::Write as usize] = select(tracks, |track| heeded(track) && !in_order(track));
-    clashes
 }
 
 fn select(tracks: &[Track], wanted: impl Fn(&Track) -> bool) -> Tracks {

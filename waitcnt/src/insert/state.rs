@@ -47,6 +47,8 @@ pub(super) struct State {
     guards: Box<[Tracks; Registers::UNITS]>,
     /// A bit for each register whose guards may not be empty.
     guarded: [u64; WORDS],
+    /// A bit for each word of that which is not 0.
+    guarded_words: u32,
     /// By register, then by track. It grows to the highest register met.
     stamps: Vec<Stamp>,
     stride: usize,
@@ -65,6 +67,7 @@ impl Default for State {
             tracks_heights: false,
             guards: Box::new([0; Registers::UNITS]),
             guarded: [0; WORDS],
+            guarded_words: 0,
             stamps: Vec::new(),
             stride: 0,
             notes: Vec::new(),
@@ -79,8 +82,8 @@ impl State {
 
     /// Forgets everything: nothing is in flight.
     pub fn clear(&mut self) {
-        for (word, bits) in self.guarded.iter_mut().enumerate().filter(|(_, bits)| **bits != 0) {
-            members(std::mem::take(bits)).for_each(|bit| self.guards[word * 64 + bit] = 0);
+        for word in members(std::mem::take(&mut self.guarded_words)) {
+            members(std::mem::take(&mut self.guarded[word])).for_each(|bit| self.guards[word * 64 + bit] = 0);
         }
         (self.pending, self.live, self.heights) = (ClassSet::EMPTY, 0, Heights::default());
         (self.clocks, self.done) = ([START; Class::COUNT], [START; Class::COUNT]);
@@ -91,7 +94,9 @@ impl State {
     pub fn join(&mut self, snapshot: &Snapshot, flights: &[Flight]) {
         (snapshot.pending - self.pending).iter().for_each(|class| self.done[class as usize] = 0);
         self.pending |= snapshot.pending;
-        self.heights = std::array::from_fn(|index| self.heights[index].max(snapshot.heights[index]));
+        if self.tracks_heights {
+            self.heights = std::array::from_fn(|index| self.heights[index].max(snapshot.heights[index]));
+        }
         for flight in &flights[snapshot.flights.clone()] {
             let stamp = Stamp { time: START - u32::from(flight.age), origin: flight.origin };
             match flight.subject {
@@ -119,8 +124,8 @@ impl State {
             }
         };
         if self.live != 0 {
-            for (word, &bits) in self.guarded.iter().enumerate() {
-                for unit in members(bits).map(|bit| word * 64 + bit) {
+            for word in members(self.guarded_words) {
+                for unit in members(self.guarded[word]).map(|bit| word * 64 + bit) {
                     for track in members(self.guards[unit] & self.live) {
                         let subject = Subject::Register { unit: unit as u16, track: track as u8 };
                         push(subject, plan.tracks[track].class, self.stamp(unit, track));
@@ -174,6 +179,11 @@ impl State {
         }
     }
 
+    #[inline]
+    pub fn guards_any_register(&self) -> bool {
+        self.live != 0
+    }
+
     /// Whether an operation could clash with anything at all.
     #[inline]
     pub fn may_clash(&self, step: &Step) -> bool {
@@ -181,21 +191,33 @@ impl State {
     }
 
     /// Whether any of `operands` may clash. It errs only towards yes.
-    #[inline]
+    #[inline(always)]
     pub fn clashes(&self, step: &Step, operands: impl Iterator<Item = Operand>) -> bool {
-        let found = operands.fold(0, |found, operand| {
+        let mut found = 0;
+        for operand in operands {
             let units = operand.registers.units();
-            let mut guards = self.guards[units.start] | self.guards[units.end - 1];
-            if units.len() > 2 {
-                guards = self.guards[units].iter().fold(0, |all, guards| all | guards);
+            let mut guards = self.guards[units.start];
+            if units.len() > 1 {
+                guards = self.guards_of_tuple(units);
             }
-            found | guards & step.clashes[operand.access as usize]
-        });
+            found |= guards & step.clashes[operand.access as usize];
+        }
         found & self.live != 0
     }
 
+    #[inline(always)]
+    fn guards_of_tuple(&self, units: std::ops::Range<usize>) -> Tracks {
+        let tuple = &self.guards[units];
+        let (pairs, _) = tuple.as_chunks::<2>();
+        match tuple {
+            [first, last] => first | last,
+            [a, b, c, d] => a | b | c | d,
+            _ => pairs.iter().fold(tuple.last().copied().unwrap_or(0), |all, [low, high]| all | low | high),
+        }
+    }
+
     /// Calls `found` with each register and track on which `operand` really clashes.
-    #[inline]
+    #[inline(always)]
     pub fn find_clashes(&mut self, plan: &Plan, step: &Step, operand: Operand, mut found: impl FnMut(Note)) {
         let wanted = step.clashes[operand.access as usize] & self.live;
         for unit in operand.registers.units() {
@@ -223,6 +245,7 @@ impl State {
         self.live |= 1 << track;
         for unit in units {
             self.guards[unit] |= 1 << track;
+            self.guarded_words |= 1 << (unit / 64);
             self.guarded[unit / 64] |= 1 << (unit % 64);
             self.stamps[unit * self.stride + track] = stamp;
         }
@@ -243,11 +266,14 @@ impl State {
             }
         }
         self.pending |= step.effect.raises;
-        operands.for_each(|operand| {
+        if step.joins == [[0; 2]; 2] {
+            return;
+        }
+        for operand in operands {
             for track in members(step.joins[operand.access as usize][usize::from(operand.registers.is_vector())]) {
                 self.guard(operand.registers.units(), track, self.now(plan.tracks[track].class, origin));
             }
-        });
+        }
     }
 
     /// Any number of members of `classes` may be in flight, and none of them ages what is known.

@@ -14,7 +14,7 @@ pub(super) const MOST_MARKS_KEPT: u32 = 1023;
 pub(super) struct Survey {
     pub properties: Properties,
     operations: Vec<Operation>,
-    present: u128,
+    present: Vec<bool>,
     /// By block: the first of the branches, returns and ends that close it, or else its end.
     terminators: Vec<Inst>,
     /// The soft waits and the calls, in layout order.
@@ -29,9 +29,8 @@ pub(super) struct Survey {
     pub needs_heights: bool,
 }
 
-const _: () = assert!(Operation::COUNT <= u128::BITS as usize);
-
 impl Survey {
+    #[inline(never)]
     pub fn compute(
         &mut self,
         function: &impl WaitFunction,
@@ -41,34 +40,44 @@ impl Survey {
     ) -> Result<(), WaitError> {
         self.properties = properties;
         self.operations.clear();
-        self.operations.extend((0..function.num_insts()).map(|index| function.operation(Inst::new(index))));
+        self.operations.extend((0..function.num_insts() as u32).map(|index| function.operation(Inst::from_u32(index))));
+        self.present.clear();
+        self.present.resize(Operation::COUNT, false);
         self.terminators.clear();
         self.landmarks.clear();
         self.repeated_waits.clear();
         self.raises.clear();
-        (self.present, self.marks_tracked, self.needs_heights) = (0, 0, properties.expand_for_profiling);
+        (self.marks_tracked, self.needs_heights) = (0, properties.expand_for_profiling);
         for block in function.blocks() {
             let insts = function.block_insts(block);
-            let role = |inst: &Inst| plan.step(self.operation(*inst)).role;
-            let is_closing = |inst: &Inst| role(inst) == Role::Terminator || self.operation(*inst) == Operation::Meta;
-            let closing = insts.iter().rev().take_while(is_closing);
-            let terminator = closing.filter(|inst| role(inst) == Role::Terminator).last().unwrap_or(insts.end);
-            self.terminators.push(terminator);
-            let mut raises = ClassSet::EMPTY;
-            for inst in insts.iter() {
-                let operation = self.operation(inst);
-                if plan.step(operation).role != Role::Plain {
-                    self.present |= 1 << operation as u32;
-                    raises |= plan.step(operation).effect.raises;
-                    self.inspect(function, plan, target, block, inst)?;
+            let operations = &self.operations[insts.indices()];
+            let mut body = operations.len();
+            for (index, &operation) in operations.iter().enumerate().rev() {
+                match plan.step(operation).role {
+                    Role::Terminator => (body, self.present[operation as usize]) = (index, true),
+                    _ if operation == Operation::Meta => {}
+                    _ => break,
                 }
             }
+            let (mut raises, mut is_ordinary) =
+                (ClassSet::EMPTY, !operations[body..].contains(&Operation::IndirectJump));
+            for &operation in &operations[..body] {
+                raises |= plan.step(operation).effect.raises;
+                is_ordinary &= plan.step(operation).is_ordinary;
+            }
+            self.terminators.push(Inst::new(insts.start.index() + body));
             self.raises.push(raises);
+            if !is_ordinary {
+                for inst in insts.iter() {
+                    if !plan.step(self.operation(inst)).is_ordinary {
+                        self.inspect(function, plan, target, block, inst)?;
+                    }
+                }
+            }
         }
         Ok(())
     }
 
-    #[inline]
     fn inspect(
         &mut self,
         function: &impl WaitFunction,
@@ -78,10 +87,12 @@ impl Survey {
         inst: Inst,
     ) -> Result<(), WaitError> {
         use Operation::*;
-        match self.operation(inst) {
+        let operation = self.operation(inst);
+        self.present[operation as usize] = true;
+        match operation {
             Unknown => return Err(WaitError::Unknown(inst)),
             Indexed => return Err(WaitError::Indexed(inst)),
-            operation if plan.step(operation).role == Role::Refused => {
+            _ if plan.step(operation).role == Role::Refused => {
                 return Err(WaitError::Unsupported { inst, operation, target });
             }
             IndirectJump if function.successors(block).is_empty() => return Err(WaitError::IndirectJump(inst)),
@@ -114,10 +125,15 @@ impl Survey {
         self.operations[inst.index()]
     }
 
-    /// Whether the function has `operation`, which must be more than plain ALU.
+    #[inline]
+    pub fn operations(&self, insts: InstRange) -> &[Operation] {
+        &self.operations[insts.indices()]
+    }
+
+    /// Whether the function has `operation`, which must not be an [ordinary](super::plan::Step::is_ordinary) one.
     #[inline]
     pub fn has(&self, operation: Operation) -> bool {
-        self.present >> operation as u32 & 1 != 0
+        self.present[operation as usize]
     }
 
     #[inline]

@@ -109,14 +109,18 @@ impl<F: WaitFunction> Walk<'_, F> {
         if block == Block::ENTRY {
             self.enter();
         }
-        for inst in (InstRange { start: insts.start, end: terminator }).iter() {
-            let step = self.plan.step(self.survey.operation(inst));
-            let passes = step.role == Role::Plain
-                && !self.demands.open
-                && !(self.state.may_clash(step) && self.state.clashes(step, self.function.operands(inst)));
-            if !passes {
-                self.instruction(inst, first + (inst.index() - insts.start.index()) as Sequence);
+        let body = InstRange { start: insts.start, end: terminator };
+        let operations = self.survey.operations(body);
+        let mut offset = 0;
+        loop {
+            if !self.demands.open {
+                offset += self.count_harmless(&operations[offset..], insts.start.index() + offset);
             }
+            if offset == operations.len() {
+                break;
+            }
+            self.instruction(Inst::new(insts.start.index() + offset), first + offset as Sequence);
+            offset += 1;
         }
 
         // Nothing may stand between terminators, so one wait in front of the first serves them all.
@@ -138,6 +142,21 @@ impl<F: WaitFunction> Walk<'_, F> {
             self.state.drain(self.plan, self.plan.step(self.survey.operation(terminator)).effect.drains);
         }
         self.state.pending().contains(Class::Store) && self.state.notes().all(|note| note.subject != Subject::Scratch)
+    }
+
+    /// How many instructions from number `first` on start nothing and touch nothing in flight. Most do.
+    #[inline(never)]
+    fn count_harmless(&self, operations: &[Operation], first: usize) -> usize {
+        let (function, plan, state) = (self.function, self.plan, &*self.state);
+        let mut steps = operations.iter().map(|&operation| plan.step(operation));
+        let found = if state.guards_any_register() {
+            steps.zip(first..).position(|(step, inst)| {
+                step.role != Role::Plain || state.clashes(step, function.operands(Inst::new(inst)))
+            })
+        } else {
+            steps.position(|step| step.role != Role::Plain)
+        };
+        found.unwrap_or(operations.len())
     }
 
     fn enter(&mut self) {
@@ -204,8 +223,7 @@ impl<F: WaitFunction> Walk<'_, F> {
     fn demand(&mut self, inst: Inst) {
         let (function, plan, operation) = (self.function, self.plan, self.survey.operation(inst));
         let step = plan.step(operation);
-        if self.state.may_clash(step) && (step.role == Role::Plain || self.state.clashes(step, function.operands(inst)))
-        {
+        if self.state.may_clash(step) {
             for operand in function.operands(inst) {
                 self.state.find_clashes(plan, step, operand, |note| self.demands.protect(note));
             }

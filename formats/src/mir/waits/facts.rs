@@ -6,7 +6,8 @@ use gpu_targets::waits::{Counter, Operation, Stages, Syntax, Wait, WaitModel, Wa
 use gpu_waitcnt::{Entry, Marks, Properties, Registers, WaitError};
 
 use super::View;
-use crate::mir::{Bank, Function, Operand, OperandKind, PhysReg};
+use super::operands::{Filter, Touches, is_out_of_range};
+use crate::mir::{Function, Operand, OperandKind, PhysReg};
 
 /// What `llc` takes from its command line and so does not write into MIR. Each adds to the attributes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,25 +47,14 @@ impl FactsError {
     }
 }
 
-/// Which of an instruction's operands the hardware touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Touches {
-    All,
-    /// Implicit numbered registers only record liveness, as in a spill.
-    AllButLiveness,
-    /// The same; and a last operand that repeats the result is the half that the load leaves alone.
-    AllButKeptHalf,
-    /// Implicit operands are arguments and results, for which the other function waits.
-    Explicit,
-    Nothing,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) struct OpcodeFacts {
     pub operation: Operation,
     /// Its operands can change `operation`.
     pub depends_on_operands: bool,
-    pub touches: Touches,
+    /// It is a 16-bit load: a last operand that repeats its result is the half that it leaves alone.
+    pub keeps_half: bool,
+    pub filter: &'static Filter,
     pub wait: Option<&'static WaitOpcode>,
 }
 
@@ -75,7 +65,6 @@ pub struct Facts {
     pub(super) properties: Properties,
     /// By opcode.
     pub(super) opcodes: Vec<OpcodeFacts>,
-    pub(super) wave32: bool,
     /// In threadgroup split mode there is no LDS for FLAT to reach.
     pub(super) without_lds: bool,
     /// Sources such as `$src_scc`, which read another register.
@@ -92,15 +81,17 @@ impl Facts {
         let facts = Self {
             model,
             properties: properties(function, model, overrides),
-            opcodes: function.opcode_names().map(|name| classify(model, name)).collect(),
-            wave32: target.wave_size == 32,
+            opcodes: function.opcode_names().map(|name| classify(model, name, target.wave_size == 32)).collect(),
             without_lds: function.ir_function().is_some_and(|ir| ir.feature("tgsplit") == Some(true)),
             aliases: aliases
                 .into_iter()
                 .filter_map(|(name, read)| Some((function.find_register(name)?, read)))
                 .collect(),
         };
-        (0..function.num_insts()).map(Inst::new).try_for_each(|inst| facts.validate(function, inst))?;
+        // One quick look at every operand spares nearly every function a look at each instruction's.
+        let suspect =
+            function.operands.iter().fold(false, |suspect, operand| suspect | bad_register(operand).is_some());
+        (0..function.num_insts()).map(Inst::new).try_for_each(|inst| facts.validate(function, inst, suspect))?;
         Ok(facts)
     }
 
@@ -115,13 +106,14 @@ impl Facts {
         const NEW: OpcodeFacts = OpcodeFacts {
             operation: Operation::Unknown,
             depends_on_operands: false,
-            touches: Touches::All,
+            keeps_half: false,
+            filter: Touches::All.filter(false),
             wait: None,
         };
         self.opcodes.get(function.opcode(inst).index()).unwrap_or(&NEW)
     }
 
-    fn validate(&self, function: &Function, inst: Inst) -> Result<(), FactsError> {
+    fn validate(&self, function: &Function, inst: Inst, suspect: bool) -> Result<(), FactsError> {
         let expected = match self.of(function, inst).operation {
             Operation::Meta => return Ok(()),
             Operation::Wait | Operation::SoftWait | Operation::Interpolation if self.wait(function, inst).is_none() => {
@@ -133,17 +125,10 @@ impl Facts {
             Operation::WaitForMarks if marks(function.operands(inst), true).is_none() => {
                 "how many marks to keep, and then perhaps a mask of stages below 2048"
             }
-            _ => {
-                return function.operands(inst).iter().try_for_each(|operand| match operand.kind {
-                    OperandKind::Virtual(..) => Err(FactsError::NotAllocated(inst)),
-                    OperandKind::Physical(register)
-                        if file(register.bank).is_some() && registers(register).is_none() =>
-                    {
-                        Err(FactsError::NoSuchRegister(inst))
-                    }
-                    _ => Ok(()),
-                });
+            _ if suspect => {
+                return function.operands(inst).iter().find_map(bad_register).map_or(Ok(()), |error| Err(error(inst)));
             }
+            _ => return Ok(()),
         };
         Err(FactsError::Operand(inst, expected))
     }
@@ -164,6 +149,15 @@ impl Facts {
             _ => return None,
         };
         Some(self.model.decode(opcode, immediate))
+    }
+}
+
+#[inline]
+fn bad_register(operand: &Operand) -> Option<fn(Inst) -> FactsError> {
+    match operand.kind {
+        OperandKind::Virtual(..) => Some(FactsError::NotAllocated),
+        OperandKind::Physical(register) if is_out_of_range(register) => Some(FactsError::NoSuchRegister),
+        _ => None,
     }
 }
 
@@ -201,30 +195,7 @@ pub(super) fn immediates(operands: &[Operand]) -> impl DoubleEndedIterator<Item 
     })
 }
 
-/// All the registers of a bank that memory instructions can read or write.
-#[inline]
-fn file(bank: Bank) -> Option<Registers> {
-    const FILES: [Option<Registers>; 16] = {
-        let mut files = [None; 16];
-        files[Bank::Vgpr as usize] = Some(Registers::VGPRS);
-        files[Bank::Agpr as usize] = Some(Registers::AGPRS);
-        files[Bank::Sgpr as usize] = Some(Registers::SGPRS);
-        files[Bank::Ttmp as usize] = Some(Registers::TTMPS);
-        files[Bank::Vcc as usize] = Some(Registers::VCC);
-        files[Bank::Exec as usize] = Some(Registers::EXEC);
-        files[Bank::M0 as usize] = Some(Registers::M0);
-        files[Bank::Scc as usize] = Some(Registers::SCC);
-        files
-    };
-    FILES[bank as usize]
-}
-
-#[inline]
-pub(super) fn registers(register: PhysReg) -> Option<Registers> {
-    file(register.bank)?.part(register.first.into(), register.count.into())
-}
-
-fn classify(model: &WaitModel, name: &str) -> OpcodeFacts {
+fn classify(model: &WaitModel, name: &str, wave32: bool) -> OpcodeFacts {
     use Operation::*;
     let mut operation = Operation::of(name, Syntax::Mir);
     let mut wait = None;
@@ -232,16 +203,10 @@ fn classify(model: &WaitModel, name: &str) -> OpcodeFacts {
         wait = model.wait_opcode(name, Syntax::Mir);
         operation = if wait.is_some() { operation } else { Unknown };
     }
-    let touches = match operation {
-        Meta | Wait | SoftWait | LdsCopyFence | Mark | WaitForMarks => Touches::Nothing,
-        Call | TailCall | Return | ReturnToEpilog | End => Touches::Explicit,
-        Unknown | Salu | Valu | Transcendental | Matrix | OtherValu | Interpolation | InlineAssembly => Touches::All,
-        GlobalLoad | BufferLoad if name.contains("_D16") => Touches::AllButKeptHalf,
-        _ => Touches::AllButLiveness,
-    };
+    let keeps_half = matches!(operation, GlobalLoad | BufferLoad) && name.contains("_D16");
     let depends_on_operands =
         matches!(operation, LdsCopy | ColorExport | Message | SleepForever) || operation.outside_lds() != operation;
-    OpcodeFacts { operation, depends_on_operands, touches, wait }
+    OpcodeFacts { operation, depends_on_operands, keeps_half, filter: Touches::of(operation).filter(wave32), wait }
 }
 
 fn properties(function: &Function, model: &WaitModel, overrides: Overrides) -> Properties {

@@ -29,6 +29,7 @@
 mod alias;
 mod apply;
 mod facts;
+mod operands;
 mod view;
 
 pub use apply::Explained;

@@ -2,12 +2,13 @@
 
 use gpu_flow::{Block, ControlFlow, Inst, InstRange};
 use gpu_targets::waits::{Operation, Stages, Wait};
-use gpu_waitcnt::{Access, Marks, Operand, Properties, Registers, WaitFunction};
+use gpu_waitcnt::{Marks, Operand, Properties, WaitFunction};
 
 use super::Facts;
 use super::alias::{self, Aliases};
-use super::facts::{Touches, immediates, marks, registers};
-use crate::mir::{self, Bank, Function, OperandKind};
+use super::facts::{immediates, marks};
+use super::operands::Operands;
+use crate::mir::{self, Function, OperandKind};
 
 /// A machine function as a [`WaitFunction`]. [`Facts::view`] makes one.
 #[derive(Debug)]
@@ -57,6 +58,12 @@ fn explicit(operands: &[mir::Operand]) -> &[mir::Operand] {
     &operands[..operands.iter().position(mir::Operand::is_implicit).unwrap_or(operands.len())]
 }
 
+#[cold]
+fn kept_half(operands: &[mir::Operand]) -> Option<&mir::Operand> {
+    let [result, .., last] = explicit(operands) else { return None };
+    (result.kind == last.kind).then_some(last)
+}
+
 impl ControlFlow for View<'_, '_> {
     #[inline]
     fn num_blocks(&self) -> usize {
@@ -81,36 +88,11 @@ impl WaitFunction for View<'_, '_> {
         if facts.depends_on_operands { self.refine(inst, facts.operation) } else { facts.operation }
     }
 
-    #[inline]
+    #[inline(always)]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
-        let (all, touches) = (self.function.operands(inst), self.facts.of(self.function, inst).touches);
-        let (listed, kept_half) = match touches {
-            Touches::Nothing => (&[][..], None),
-            Touches::Explicit => (explicit(all), None),
-            Touches::AllButKeptHalf => match explicit(all) {
-                [result, .., last] if result.kind == last.kind => (all, Some(last)),
-                _ => (all, None),
-            },
-            _ => (all, None),
-        };
-        listed.iter().filter_map(move |operand| {
-            let OperandKind::Physical(register) = operand.kind else { return None };
-            let mut found = match registers(register) {
-                Some(found) => found,
-                None => self.facts.aliases.iter().find(|(alias, _)| *alias == register)?.1,
-            };
-            if touches != Touches::All {
-                let is_numbered = matches!(register.bank, Bank::Vgpr | Bank::Agpr | Bank::Sgpr);
-                if operand.is_implicit() && is_numbered || kept_half.is_some_and(|kept| std::ptr::eq(kept, operand)) {
-                    return None;
-                }
-            }
-            // LLVM's parser wants `implicit $vcc` where wave32 means the low half.
-            if found == Registers::VCC && self.facts.wave32 && operand.is_implicit() {
-                found = Registers::VCC_LO;
-            }
-            Some(Operand { registers: found, access: if operand.is_def() { Access::Write } else { Access::Read } })
-        })
+        let (all, facts) = (self.function.operands(inst), self.facts.of(self.function, inst));
+        let kept = if facts.keeps_half { kept_half(all) } else { None };
+        Operands { rest: all.iter(), filter: facts.filter, kept, aliases: &self.facts.aliases }
     }
 
     fn properties(&self) -> Properties {
