@@ -72,6 +72,12 @@ pub enum NewInst {
     ReleaseRegisters,
     /// `s_alloc_vgpr 0`.
     FreeDynamicVgprs,
+    /// `s_mov_b64 s[64:65], 0`, the address of [`EntryPrefetch`](Self::EntryPrefetch).
+    ClearPrefetchAddress,
+    /// `v_nop`.
+    VectorNop,
+    /// `global_prefetch_b8 v0, s[64:65] scope:SCOPE_SE`.
+    EntryPrefetch,
     /// `s_setreg_imm32_b32 register, value`.
     SetMode {
         /// The hardware register operand.
@@ -79,6 +85,11 @@ pub enum NewInst {
         /// The value.
         value: u32,
     },
+}
+
+impl NewInst {
+    /// The SGPRs that [`EntryPrefetch`](Self::EntryPrefetch) takes its address from. No kernel argument arrives in them.
+    pub const PREFETCH_ADDRESS: Registers = Registers::sgprs(64, 2).unwrap();
 }
 
 /// One wait instruction.

@@ -136,6 +136,9 @@ pub struct Properties {
     pub dynamic_vgprs: bool,
     /// It is a kernel that has yet to switch replay mode on, where the target has one.
     pub needs_replay_mode: bool,
+    /// It is a kernel that is to open with a prefetch, so that its first vector memory instruction is in
+    /// no clause. LLVM has done so since after version 22, on the targets that have a replay mode.
+    pub needs_entry_prefetch: bool,
 }
 
 impl Properties {

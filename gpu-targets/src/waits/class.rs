@@ -44,7 +44,9 @@ pub enum Class {
     AsyncStore,
     /// Tensor copies.
     Tensor,
-    /// Vector memory instructions that may be replayed, and so read their sources again.
+    /// Vector memory instructions that may be replayed, and so read their sources again. Addresses are
+    /// translated in order, so once a member of both this class and [`Load`](Self::Load) is complete, so is
+    /// every earlier member of this one.
     VectorReplay,
     /// Scalar memory instructions that may be replayed.
     ScalarReplay,

@@ -8,7 +8,7 @@ use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::waits::{Operation, Wait};
 
 use super::{CheckError, Fault, Finding};
-use crate::{Registers, WaitFunction};
+use crate::{NewInst, Registers, WaitFunction};
 
 /// What the soft waits of one gap demand of the output.
 #[derive(Clone, Copy, Debug)]
@@ -118,13 +118,14 @@ fn is_same(input: &impl WaitFunction, old: Inst, output: &impl WaitFunction, new
         && (!matches!(operation, Operation::Mark | Operation::WaitForMarks) || input.marks(old) == output.marks(new))
 }
 
-/// Whether `inst` looks like a [`NewInst`](crate::NewInst) other than a wait.
+/// Whether `inst` looks like a [`NewInst`] other than a wait.
 fn may_be_added(function: &impl WaitFunction, inst: Inst) -> bool {
     match function.operation(inst) {
-        Operation::ScalarWriteBack | Operation::ReleaseRegisters | Operation::ModeAccess => true,
-        Operation::Salu => {
-            function.operands(inst).all(|operand| [Registers::VCC, Registers::SCC].contains(&operand.registers))
-        }
+        Operation::ScalarWriteBack | Operation::ReleaseRegisters | Operation::ModeAccess | Operation::Prefetch => true,
+        Operation::Valu => function.operands(inst).all(|operand| operand.registers == Registers::EXEC),
+        Operation::Salu => function
+            .operands(inst)
+            .all(|operand| [Registers::VCC, Registers::SCC, NewInst::PREFETCH_ADDRESS].contains(&operand.registers)),
         _ => false,
     }
 }

@@ -56,6 +56,14 @@ pub(super) fn before_waits(problem: &Problem<impl WaitFunction>, out: &mut Waits
     if let Some(register) = plan.rules.model().replay_mode_register.filter(|_| needs_replay_mode) {
         insert(out, Block::ENTRY, Inst::new(0), NewInst::SetMode { register, value: 1 });
     }
+    if survey.properties.needs_entry_prefetch
+        && survey.properties.entry == Entry::Kernel
+        && plan.rules.model().replay_mode_register.is_some()
+    {
+        for new in [NewInst::ClearPrefetchAddress, NewInst::VectorNop, NewInst::EntryPrefetch] {
+            insert(out, Block::ENTRY, Inst::new(0), new);
+        }
+    }
     if let Some(enable) = scheduling_mode(problem, EXPERT_MODE) {
         insert(out, Block::ENTRY, Inst::new(0), enable);
         calls(survey).for_each(|(block, call)| insert(out, block, Inst::new(call.index() + 1), enable));

@@ -33,6 +33,8 @@ pub(super) struct Flight {
     pub subject: Subject,
     pub class: Class,
     pub age: u8,
+    /// For a vector replay, how many loads have issued from the first at or after it on.
+    pub loads_since: u8,
     pub origin: Sequence,
 }
 
@@ -79,7 +81,9 @@ impl Snapshot {
         let mut now = now.iter();
         let is_kept = |old: &Flight| {
             let found = now.find(|new| new.key().cmp(&old.key()) != Ordering::Less);
-            found.is_some_and(|new| new.key() == old.key() && new.urgency() >= old.urgency())
+            found.is_some_and(|new| {
+                new.key() == old.key() && new.urgency() >= old.urgency() && new.loads_since <= old.loads_since
+            })
         };
         let grew = (old.pending - self.pending).is_empty()
             && self.heights.iter().zip(&old.heights).all(|(now, before)| now >= before)

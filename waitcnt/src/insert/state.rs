@@ -16,6 +16,18 @@ use crate::{Operand, Registers};
 pub(super) struct Stamp {
     pub time: u32,
     pub origin: Sequence,
+    /// For a vector replay, the time of the first load at or after it, whose completion ends it too.
+    pub next_load: u32,
+}
+
+const NEVER: u32 = u32::MAX;
+
+impl Stamp {
+    /// What must be assumed of something that has either stamp.
+    #[inline]
+    pub fn or(self, other: Stamp) -> Stamp {
+        Stamp { next_load: self.next_load.max(other.next_load), ..self.max(other) }
+    }
 }
 
 /// Something in flight that is not a register.
@@ -98,12 +110,14 @@ impl State {
             self.heights = std::array::from_fn(|index| self.heights[index].max(snapshot.heights[index]));
         }
         for flight in &flights[snapshot.flights.clone()] {
-            let stamp = Stamp { time: START - u32::from(flight.age), origin: flight.origin };
+            let next_load =
+                if flight.class == Class::VectorReplay { START + 1 - u32::from(flight.loads_since) } else { NEVER };
+            let stamp = Stamp { time: START - u32::from(flight.age), origin: flight.origin, next_load };
             match flight.subject {
                 Subject::Register { unit, track } => {
                     let (unit, track) = (usize::from(unit), usize::from(track));
                     let known = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track));
-                    self.guard(unit..unit + 1, track, known.map_or(stamp, |known| known.max(stamp)));
+                    self.guard(unit..unit + 1, track, known.map_or(stamp, |known| known.or(stamp)));
                 }
                 subject => self.keep_note(Note { subject, class: flight.class, stamp }),
             }
@@ -120,6 +134,7 @@ impl State {
                     class,
                     age: self.age(class, stamp).min(127) as u8,
                     origin: stamp.origin,
+                    loads_since: (self.clocks[Class::Load as usize] + 1).saturating_sub(stamp.next_load).min(127) as u8,
                 });
             }
         };
@@ -144,7 +159,7 @@ impl State {
 
     #[inline]
     pub fn is_pending(&self, class: Class, stamp: Stamp) -> bool {
-        stamp.time > self.done[class as usize]
+        stamp.time > self.done[class as usize] && stamp.next_load > self.done[Class::Load as usize]
     }
 
     #[inline]
@@ -155,7 +170,7 @@ impl State {
     /// The stamp of the youngest member of `class`, were it `origin`.
     #[inline]
     pub fn now(&self, class: Class, origin: Sequence) -> Stamp {
-        Stamp { time: self.clocks[class as usize], origin }
+        Stamp { time: self.clocks[class as usize], origin, next_load: NEVER }
     }
 
     /// The weakest wait that proves this member of `class` complete.
@@ -266,12 +281,33 @@ impl State {
             }
         }
         self.pending |= step.effect.raises;
+        let is_load = step.effect.raises.contains(Class::Load);
+        if is_load && !step.effect.raises.contains(Class::VectorReplay) && self.pending.contains(Class::VectorReplay) {
+            self.skip_load(plan);
+        }
+        let next_load = self.clocks[Class::Load as usize] + u32::from(!is_load);
         if step.joins == [[0; 2]; 2] {
             return;
         }
         for operand in operands {
             for track in members(step.joins[operand.access as usize][usize::from(operand.registers.is_vector())]) {
-                self.guard(operand.registers.units(), track, self.now(plan.tracks[track].class, origin));
+                let class = plan.tracks[track].class;
+                let next_load = if class == Class::VectorReplay { next_load } else { NEVER };
+                self.guard(operand.registers.units(), track, Stamp { next_load, ..self.now(class, origin) });
+            }
+        }
+    }
+
+    /// What has just issued counts as a load but has no address, so replays must look to the one after it.
+    #[cold]
+    fn skip_load(&mut self, plan: &Plan) {
+        let (now, tracks) = (self.clocks[Class::Load as usize], plan.queue(Class::VectorReplay).tracks);
+        for word in members(self.guarded_words) {
+            for unit in members(self.guarded[word]).map(|bit| word * 64 + bit) {
+                for track in members(self.guards[unit] & tracks) {
+                    let next_load = &mut self.stamps[unit * self.stride + track].next_load;
+                    *next_load += u32::from(*next_load == now);
+                }
             }
         }
     }

@@ -73,9 +73,10 @@ impl Demands {
     fn add(&mut self, class: Class, need: Need) {
         let slot = &mut self.needs[class as usize];
         let rank = |need: &Need| (need.stamp.time, need.early_for.is_none(), need.stamp.origin);
-        if slot.is_none_or(|known| rank(&need) > rank(&known)) {
-            *slot = Some(need);
-        }
+        *slot = Some(slot.map_or(need, |known| {
+            let stronger = if rank(&need) > rank(&known) { need } else { known };
+            Need { stamp: Stamp { next_load: need.stamp.or(known.stamp).next_load, ..stronger.stamp }, ..stronger }
+        }));
         self.classes |= class.into();
         self.open = true;
     }

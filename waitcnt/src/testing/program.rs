@@ -62,6 +62,9 @@ impl From<NewInst> for Instruction {
             NewInst::Nop => Self::new(Operation::Salu),
             NewInst::ReleaseRegisters => Self::new(Operation::ReleaseRegisters),
             NewInst::FreeDynamicVgprs => Self::new(Operation::Salu).writing(Registers::SCC),
+            NewInst::ClearPrefetchAddress => Self::new(Operation::Salu).writing(NewInst::PREFETCH_ADDRESS),
+            NewInst::VectorNop => Self::new(Operation::Valu),
+            NewInst::EntryPrefetch => Self::new(Operation::Prefetch).reading(NewInst::PREFETCH_ADDRESS),
             NewInst::SetMode { .. } => Self::new(Operation::ModeAccess),
         }
     }

@@ -5,6 +5,10 @@ use gpu_waitcnt::{ApplyWaits, Change, Edit, NewInst, WaitInst, Waits};
 
 use crate::mir::{Bank, Function, Instruction, Opcode, Operand, OperandFlags, OperandKind, PhysReg};
 
+const PREFETCH_ADDRESS: PhysReg = PhysReg::new(Bank::Sgpr, 64, 2);
+/// The cache policy for a shader engine's scope.
+const SCOPE_SE: i32 = 8;
+
 impl ApplyWaits for Function<'_> {
     fn apply_waits(&mut self, waits: &Waits) {
         apply(self, waits, |_| None);
@@ -70,6 +74,15 @@ fn create(function: &mut Function, new: NewInst, wait_opcodes: &mut Vec<(&'stati
             ("S_SENDMSG", &[immediate(Operation::RELEASE_MESSAGE.into()), implicit(PhysReg::EXEC), implicit(m0)])
         }
         NewInst::FreeDynamicVgprs => ("S_ALLOC_VGPR", &[immediate(0), implicit_def(scc)]),
+        NewInst::ClearPrefetchAddress => ("S_MOV_B64", &[Operand::write(PREFETCH_ADDRESS), immediate(0)]),
+        NewInst::VectorNop => ("V_NOP_e32", &[implicit(PhysReg::EXEC)]),
+        NewInst::EntryPrefetch => {
+            let offset = Operand::read(PhysReg::new(Bank::Vgpr, 0, 1)).with(OperandFlags::UNDEF);
+            (
+                "GLOBAL_PREFETCH_B8_SADDR",
+                &[Operand::read(PREFETCH_ADDRESS), offset, immediate(0), immediate(SCOPE_SE), implicit(PhysReg::EXEC)],
+            )
+        }
         NewInst::SetMode { register, value } => (
             "S_SETREG_IMM32_B32",
             &[immediate(value as i32), immediate(register.into()), implicit_def(mode), implicit(mode)],

@@ -226,6 +226,8 @@ fn properties(function: &Function, model: &WaitModel, overrides: Overrides) -> P
                 && function.opcode_name(function.opcode(inst)).starts_with("S_SETREG")
         })
     };
+    let needs_replay_mode =
+        entry == Entry::Kernel && model.replay_mode_register.is_some_and(|register| !sets(register));
     Properties {
         entry,
         finished: false,
@@ -238,6 +240,8 @@ fn properties(function: &Function, model: &WaitModel, overrides: Overrides) -> P
         dynamic_vgprs: is_on(function.info("dynamicVGPRBlockSize"))
             || is_on(attribute("amdgpu-dynamic-vgpr-block-size"))
             || has_feature("dynamic-vgpr"),
-        needs_replay_mode: entry == Entry::Kernel && model.replay_mode_register.is_some_and(|register| !sets(register)),
+        needs_replay_mode,
+        // Only LLVM after 22 puts the processor in the triple.
+        needs_entry_prefetch: needs_replay_mode && function.ir().triple_processor().is_some(),
     }
 }
