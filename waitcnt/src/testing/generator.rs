@@ -37,6 +37,7 @@ pub fn generate(model: &'static WaitModel, random: &mut Unstructured<'_>) -> Res
         expand_for_profiling: random.ratio(1, 16)?,
         dynamic_vgprs: model.early_release.is_some() && random.ratio(1, 16)?,
         needs_replay_mode: entry == Entry::Kernel && !finished && random.ratio(1, 4)?,
+        needs_entry_prefetch: entry == Entry::Kernel && !finished && random.ratio(1, 4)?,
     };
     let rules = WaitRules::new(model, properties.mode(Assumptions::default()));
     let mut operations = vec![Valu, Valu, Salu, Wait];
