@@ -28,11 +28,12 @@ fn mir(source: &Path, target: &Target) -> PathBuf {
     file
 }
 
-fn judge_corpus(budget: FileCounts) {
+/// Returns how many modules spill vector registers to scratch memory.
+fn judge_corpus(budget: FileCounts) -> usize {
     let corpus = PathBuf::from(env::var_os("GPU_CORPUS").expect("set GPU_CORPUS to the folder of the corpus"));
     let wanted = env::var("GPU_MODULES").unwrap_or_default();
     let limit = |files: &mut Files| files.budget = std::array::from_fn(|file| files.budget[file].min(budget[file]));
-    let (mut faults, mut covered, mut all) = (Vec::new(), 0, 0);
+    let (mut faults, mut covered, mut all, mut spilling) = (Vec::new(), 0, 0, 0);
     for target in [&GFX950, &GFX1201, &GFX1250] {
         let mut sources: Vec<_> =
             fs::read_dir(corpus.join(target.name)).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -43,6 +44,7 @@ fn judge_corpus(budget: FileCounts) {
             let text = fs::read_to_string(&file).unwrap();
             let before = Module::parse(&text).unwrap();
             let judged = allocate(&text, target, limit).and_then(|allocated| {
+                spilling += usize::from(allocated.contains("SI_SPILL_V"));
                 let after = Module::parse(&allocated).unwrap();
                 match (read_back(&before, &after, target, limit), interpret(&before, &after)) {
                     (Ok(()), Ok(covered)) => Ok(covered),
@@ -56,9 +58,10 @@ fn judge_corpus(budget: FileCounts) {
             all += before.functions().iter().map(ControlFlow::num_insts).sum::<usize>();
         }
     }
-    println!("the interpreter ran {covered} of {all} instructions");
+    println!("the interpreter ran {covered} of {all} instructions; {spilling} modules spill");
     assert!(faults.is_empty(), "{} modules fail:\n{}", faults.len(), faults.join("\n"));
     assert!(4 * covered > 3 * all, "the interpreter ran only {covered} of {all} instructions");
+    spilling
 }
 
 #[test]
@@ -70,5 +73,5 @@ fn corpus_computes_the_same_after_allocation() {
 #[test]
 #[ignore = "needs the corpus and llc-22"]
 fn corpus_computes_the_same_at_a_tight_budget() {
-    judge_corpus([40, 2, 72, 16]);
+    assert_ne!(judge_corpus([40, 2, 72, 16]), 0);
 }

@@ -64,5 +64,9 @@ pub fn check(function: &impl Function, files: &Files, allocation: &Allocation) -
     let _span = tracing::debug_span!("check allocation").entered();
     let code = lowering::lower(function, files, allocation)?;
     let paths = waiting::Paths::of(function, &code)?;
-    solver::solve(&code, &paths, allocation)
+    solver::solve(&code, &paths, Some(&allocation.live_in)).map_err(|error| match error.fault {
+        // A read of the wrong register often shows first as one that is not live, which would mislead.
+        Fault::LiveIn => solver::solve(&code, &paths, None).err().unwrap_or(error),
+        _ => error,
+    })
 }

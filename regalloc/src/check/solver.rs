@@ -6,7 +6,7 @@ use super::names::{Meaning, Name};
 use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
 use super::waiting::{NEVER_ON, Paths, WaitId};
-use crate::output::Allocation;
+use crate::files::Run;
 use gpu_flow::{Block, EntityRef};
 use gpu_targets::Lanes;
 use std::collections::BinaryHeap;
@@ -14,7 +14,7 @@ use std::collections::BinaryHeap;
 struct Solver<'c> {
     code: &'c Code<'c>,
     paths: &'c Paths,
-    allocation: &'c Allocation,
+    live_in: Option<&'c [(Block, Run)]>,
     transfer: Transfer<'c>,
     /// For each segment, the claims that have come to its end and not yet through it.
     pending: Vec<Vec<Claim>>,
@@ -27,12 +27,13 @@ struct Solver<'c> {
     listed_by: Vec<Option<Block>>,
 }
 
-pub(super) fn solve(code: &Code, paths: &Paths, allocation: &Allocation) -> Checked {
+/// Without `live_in`, every register counts as live.
+pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>) -> Checked {
     let (order, count) = (paths.graph.reverse_postorder(), code.segments.len());
     let mut solver = Solver {
         code,
         paths,
-        allocation,
+        live_in,
         transfer: Transfer::new(code, paths),
         pending: vec![Vec::new(); count],
         passed: vec![Vec::new(); count],
@@ -80,7 +81,7 @@ impl Solver<'_> {
             return Ok(());
         }
         self.hold_at_entry(block, claims)?;
-        let live_in = &self.allocation.live_in;
+        let Some(live_in) = self.live_in else { return Ok(()) };
         let own =
             live_in[live_in.partition_point(|entry| entry.0 < block)..].iter().take_while(|entry| entry.0 == block);
         for reg in own.flat_map(|entry| entry.1.iter()) {

@@ -4,10 +4,11 @@ use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
-use gpu_formats::mir::{Function, Module, OperandKind, VirtReg};
+use gpu_formats::mir::{Function, Module, OperandKind, VirtReg, readback};
+use gpu_regalloc::Allocator;
 use gpu_regalloc::function::Freedom;
-use gpu_regalloc::{Allocation, Allocator};
 use gpu_targets::{FileId, Target};
+use rayon::prelude::*;
 
 use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
 use crate::files::statistics::timed;
@@ -33,8 +34,40 @@ pub(in crate::files) fn allocate(
     Ok(record)
 }
 
-pub(in crate::files) fn check_allocation(_: &Input, after: &Input, _: &Options) -> Result<Vec<String>, Error> {
-    Err(after.error("the allocation checker does not read MIR yet"))
+pub(in crate::files) fn check_allocation(
+    before: &Input,
+    after: &Input,
+    options: &Options,
+) -> Result<Vec<String>, Error> {
+    let (earlier, later) = (Origin::file(before), Origin::file(after));
+    let (before, after) = (earlier.parse(before.text()?)?, later.parse(after.text()?)?);
+    Ok(findings((earlier, &before), (later, &after), options, |_| true)?.iter().map(Error::to_string).collect())
+}
+
+/// What is wrong with the allocation that the text of `after` shows, in each function that `is_ours`.
+fn findings(
+    (earlier, before): (Origin<'_>, &Module<'_>),
+    (later, after): (Origin<'_>, &Module<'_>),
+    options: &Options,
+    is_ours: impl Fn(usize) -> bool + Sync,
+) -> Result<Vec<Error>, Error> {
+    let pairs: Vec<_> = match readback::pair_functions(before, after) {
+        Ok(pairs) => pairs.collect(),
+        Err(finding) => return Ok(vec![later.error(Some(finding.line), finding.message)]),
+    };
+    let (targets, restrictions) =
+        (earlier.targets(before, options)?, restrictions(earlier, before, &options.allocation)?);
+    let finding = |(index, (before, after)): (usize, (&Function<'_>, &Function<'_>))| {
+        let restrictions: Vec<_> = restrictions.iter().filter(|wish| wish.function == index).collect();
+        let job =
+            Job { origin: earlier, target: targets[index], options: &options.allocation, restrictions: &restrictions };
+        let finding = match job.facts(before) {
+            Ok(facts) => readback::check(before, &facts, after).err()?,
+            Err(refusal) => return Some(earlier.error_in(before, None, format_args!("not analysed: {refusal}"))),
+        };
+        Some(later.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message)))
+    };
+    Ok(pairs.into_par_iter().enumerate().filter(|pair| is_ours(pair.0)).filter_map(finding).collect())
 }
 
 /// Allocates `module`. Returns its text, which has been checked against the input.
@@ -45,29 +78,24 @@ pub(super) fn run_checked(
     record: &mut Statistics,
 ) -> Result<String, Error> {
     let before = module.clone();
-    let allocations = run(origin, module, options, record)?;
+    let is_ours = run(origin, module, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
     record.time("check", || {
-        let targets = origin.targets(&before, options)?;
-        let findings =
-            before.functions().iter().zip(targets).zip(allocations).filter_map(|((function, target), allocation)| {
-                let facts = Facts::read(function, target).ok()?;
-                let error = gpu_regalloc::check(&facts.view(function).ok()?, facts.files(), &allocation?).err()?;
-                Some(origin.error_in(function, None, error))
-            });
-        rejected("the allocation", findings)
+        let later = Origin::after(origin.input, Stage::Regalloc);
+        let findings = findings((origin, &before), (later, &later.parse(&text)?), options, |index| is_ours[index])?;
+        rejected("the allocation", findings.into_iter())
     })?;
     Ok(text)
 }
 
-/// Allocates each function that our allocator takes, and warns of the others.
+/// Allocates each function that our allocator takes, and warns of the others. Says of each whether it was taken.
 fn run(
     origin: Origin<'_>,
     module: &mut Module<'_>,
     options: &Options,
     record: &mut Statistics,
-) -> Result<Vec<Option<Allocation>>, Error> {
+) -> Result<Vec<bool>, Error> {
     if options.allocation.grf.is_some() {
         return Err(origin.input.error("--grf is for dg2; on AMD's targets, --waves sets the number of registers"));
     }
@@ -86,13 +114,13 @@ fn run(
         let result = job.run(allocator, function, &mut figures)?;
         Ok((figures, result))
     })?;
-    let mut allocations = Vec::new();
+    let mut is_ours = Vec::new();
     for (index, (figures, result)) in outcomes.into_iter().enumerate() {
         record.pass_ns.regalloc += figures.pass_ns.regalloc;
         record.functions[index] = figures;
-        allocations.push(result.map_err(|warning| record.warn(options, warning)).ok());
+        is_ours.push(result.map_err(|warning| record.warn(options, warning)).is_ok());
     }
-    Ok(allocations)
+    Ok(is_ours)
 }
 
 /// Whether allocation has run. A function that needs no register at all looks the same before and after.
@@ -172,7 +200,7 @@ impl Job<'_> {
         allocator: &mut Allocator,
         function: &mut Function<'_>,
         figures: &mut FunctionStatistics,
-    ) -> Result<Result<Allocation, String>, Error> {
+    ) -> Result<Result<(), String>, Error> {
         use gpu_regalloc::Error::{Incomplete, Invalid};
 
         if is_allocated(function) {
@@ -180,7 +208,7 @@ impl Job<'_> {
             return Ok(Err(self.origin.error_in(function, None, "the registers are already allocated").to_string()));
         }
         let refusal = match self.allocate(allocator, function, figures) {
-            Ok(allocation) => return Ok(Ok(allocation)),
+            Ok(()) => return Ok(Ok(())),
             Err(refusal) => refusal,
         };
         let (inst, is_our_limit) = match &refusal {
@@ -204,7 +232,7 @@ impl Job<'_> {
         allocator: &mut Allocator,
         function: &mut Function<'_>,
         figures: &mut FunctionStatistics,
-    ) -> Result<Allocation, Refusal> {
+    ) -> Result<(), Refusal> {
         let facts = self.facts(function)?;
         let mut options = self.options.for_allocator();
         options.track_values = facts.has_debug_values();
@@ -232,7 +260,7 @@ impl Job<'_> {
             ("calls", calls.into()),
         ];
         figures.allocation.extend(extra.map(|(name, value)| (name.to_owned(), value)));
-        Ok(allocation)
+        Ok(())
     }
 
     fn facts(&self, function: &Function<'_>) -> Result<Facts<'_>, Refusal> {

@@ -231,6 +231,10 @@ impl Pairing<'_, '_, '_> {
         let Sameness { function, files, after, .. } = self.sameness;
         let registers = |is_meant: fn(OperandFlags) -> bool| {
             let runs = after.operands(new).iter().filter_map(move |operand| match operand.kind {
+                // In wave32 an implicit `$vcc` stands for its low half.
+                OperandKind::Physical(PhysReg::VCC) if is_meant(operand.flags) && operand.is_implicit() => {
+                    run(PhysReg { count: (files.target.wave_size / 32) as u8, ..PhysReg::VCC })
+                }
                 OperandKind::Physical(register) if is_meant(operand.flags) => run(register),
                 _ => None,
             });
