@@ -1,6 +1,6 @@
 //! The bits that an operand touches, and the lane on whose behalf it touches each.
 
-use super::kernel::{Base, Instruction, Kernel, Mode, Operand, REGISTER_BITS, Region, Use};
+use super::kernel::{Instruction, Kernel, Mode, Operand, REGISTER_BITS, Region, Use};
 use super::opcode::Kind;
 
 /// `count` elements in rows of `width`. Element `i` belongs to the instruction's `i`th lane, wrapping round.
@@ -47,6 +47,7 @@ impl Footprint {
     }
 
     /// Whether its elements follow each other without gap or repeat.
+    #[inline]
     pub fn is_packed(&self) -> bool {
         self.count == 1 || (self.width == self.count && self.horizontal == 1)
     }
@@ -60,7 +61,7 @@ impl Footprint {
 impl Operand {
     /// What `self` touches of its base, which for an indirect operand is the address. `None` if it only
     /// takes an address.
-    #[inline]
+    #[inline(always)]
     pub fn footprint(&self, inst: &Instruction) -> Option<Footprint> {
         let (start, lanes, bits) = (8 * self.offset, u32::from(inst.lanes), 8 * self.element_bytes());
         let rows = |bits: u32, vertical: u32, width: u32, horizontal: u32| match width {
@@ -133,7 +134,6 @@ impl Kernel<'_> {
 
     /// Whether the destination of `inst` must start a register, as it must where the accumulator is used.
     pub(super) fn aligns_destination(&self, inst: &Instruction) -> bool {
-        let is_accumulator = |operand: &Operand| matches!(operand.base, Base::Special { name: 0, .. });
-        inst.kind == Kind::Accumulating || self.operands_of(inst).iter().any(is_accumulator)
+        inst.kind == Kind::Accumulating || self.operands_of(inst).iter().any(|operand| operand.base.is_accumulator())
     }
 }

@@ -14,6 +14,12 @@ pub(super) fn unit_bytes(file: FileId) -> u32 {
     if file == FileId::GRF { GRF_BYTES } else { 2 }
 }
 
+/// The same in bits, as a power of two.
+#[inline]
+pub(super) fn unit_shift(file: FileId) -> u32 {
+    if file == FileId::GRF { REGISTER_BITS.ilog2() } else { 4 }
+}
+
 /// One kernel with its subroutines. It borrows the text that it was read from.
 #[derive(Clone, Debug, Default)]
 pub struct Kernel<'t> {
@@ -125,6 +131,13 @@ pub(super) enum Base {
     Block(u32),
 }
 
+impl Base {
+    #[inline]
+    pub fn is_accumulator(self) -> bool {
+        matches!(self, Self::Special { name: 0, .. })
+    }
+}
+
 /// How an operand uses what it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -185,6 +198,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub fn is_written(&self) -> bool {
         matches!(self.usage, Use::Destination | Use::Condition | Use::Result { .. })
     }

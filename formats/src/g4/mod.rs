@@ -1,7 +1,7 @@
 //! Intel's G4 IR, as IGC's finalizer dumps it before and after register allocation.
 //!
-//! [`read`] gives [`Kernel`]s. A [`View`] shows one to the allocator, and makes the allocated kernel from
-//! the result. That kernel prints as G4 through `Display`, and as Xe assembly through
+//! [`read`] gives [`Kernel`]s. A [`View`] shows one to the allocator, and applies the result to it. The
+//! kernel then prints as G4 through `Display`, and as Xe assembly through
 //! [`Kernel::assembly`]. [`check`] and [`interpret`] judge an allocated kernel, ours or IGC's, against its
 //! input.
 //!
@@ -17,9 +17,10 @@
 //!     (W) send.gtwy (1) null<1>:ud M(0,0) 0x2000010:ud {EOT}
 //! ";
 //! let kernel = &g4::read(text)?[0];
-//! let view = g4::View::new(kernel, 128)?;
+//! let mut allocated = kernel.clone();
+//! let view = g4::View::new(&mut allocated, 128)?;
 //! let allocation = Allocator::new().run(&view, &view.files(), &Options::default())?;
-//! let allocated = view.allocated(&allocation);
+//! view.apply(&allocation);
 //!
 //! g4::check(kernel, &allocated)?;
 //! assert!(allocated.assembly(0)?.contains("send.gtwy (1|M0) null r1"));

@@ -47,10 +47,12 @@ pub(super) fn allocate<'t>(family: &[Variant<'t>], options: &Options, verify: bo
     while let Some(attempt) = next
         && let Some(variant) = family.iter().find(|variant| variant.kernel.simd() == attempt.simd)
     {
-        let (result, time) = timed(|| try_once(&mut allocator, &variant.kernel, attempt));
+        // The input stays as it is, for the checker and for other attempts.
+        let mut kernel = variant.kernel.clone();
+        let (result, time) = timed(|| try_once(&mut allocator, &mut kernel, attempt));
         function.pass_ns.regalloc += time;
         match result {
-            Ok((kernel, cost)) => {
+            Ok(cost) => {
                 function.record_allocation(&gpu_targets::DG2, &cost);
                 return finish(variant, kernel, attempt, function, options, verify);
             }
@@ -70,11 +72,11 @@ pub(super) fn allocate<'t>(family: &[Variant<'t>], options: &Options, verify: bo
     Err(first.error(message))
 }
 
-fn try_once<'t>(
+fn try_once(
     allocator: &mut Allocator,
-    kernel: &Kernel<'t>,
+    kernel: &mut Kernel,
     attempt: Attempt,
-) -> Result<(Kernel<'t>, gpu_regalloc::output::Statistics), Failure> {
+) -> Result<gpu_regalloc::output::Statistics, Failure> {
     let view = View::new(kernel, attempt.grfs).map_err(|error| match error {
         ViewError::Input(error) => Failure { error, shortage: None },
         ViewError::NoRoom(error) => Failure { error, shortage: Some(Shortage::Registers) },
@@ -87,7 +89,8 @@ fn try_once<'t>(
         ..Default::default()
     };
     let allocation = allocator.run(&view, &files, &options).map_err(|error| explain(&view, &error))?;
-    Ok((view.allocated(&allocation), allocation.statistics))
+    view.apply(&allocation);
+    Ok(allocation.statistics)
 }
 
 /// Puts the allocator's error in the terms of the text: lines and the names of variables.

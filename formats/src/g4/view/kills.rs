@@ -1,37 +1,33 @@
-//! Finds the writes at which a register's old contents die.
+//! Finds the writes at which a register's old contents die, in variables that are built in pieces.
 //!
-//! G4 builds a value in pieces and marks no start. A write ends the life of a register's contents if
-//! every cell of it (a byte, or a bit of a flag) that it leaves alone is dead: it is written later in the
-//! block before it is read, or no block reads it without writing it first, or nothing ever writes it.
+//! G4 marks no start of such a variable's life. A write ends the life of a register's contents if every
+//! cell of it (a byte, or a bit of a flag) that it leaves alone is dead: it is written later in the block
+//! before it is read, or no block reads it without writing it first, or nothing ever writes it.
 //!
 //! A masked write counts for the lanes that run it. The exception is a cell that is also written without
 //! the mask: code that fills a variable for all lanes and then for the active ones means the other lanes'
 //! cells to be read.
 
-/// What one operand does to the cells of its registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Effect {
-    None,
-    Reads,
-    /// In every lane that runs the instruction.
-    Writes {
-        masked: bool,
-    },
-    /// Under a predicate, or through an address.
-    MayWrite {
-        masked: bool,
-    },
-}
+use super::Tables;
+use crate::g4::footprint::Footprint;
+use crate::g4::kernel::{Kernel, unit_shift};
+use gpu_flow::EntityRef;
+use gpu_regalloc::function::{Access, Subject};
+use gpu_targets::FileId;
 
-/// The cells that one operand touches.
+/// What one operand does to one register.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Touch {
-    /// Its first register, in a numbering of all registers of all variables.
-    pub unit: u32,
-    pub len: u8,
-    pub effect: Effect,
-    /// The cells of its first two registers. It has all the cells of any others.
-    pub cells: [u32; 2],
+struct Touch {
+    /// In the view's list.
+    operand: u32,
+    block: u32,
+    /// In a numbering of the registers of all variables that are built in pieces.
+    register: u32,
+    cells: u32,
+    is_read: bool,
+    /// It writes in every lane that runs the instruction.
+    is_sure: bool,
+    is_masked: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,85 +36,100 @@ struct Cells {
     written_unmasked: u32,
     /// Read in some block that has not written them.
     exposed: u32,
-    /// Within the block that `visit` names: forwards those written so far, backwards those that are live.
+    /// Within one block: going forwards those written so far, going backwards those that are live.
     current: u32,
+    /// That block, counted from 1 going forwards and inverted going backwards.
     visit: u32,
 }
 
 impl Cells {
-    fn written(&self) -> u32 {
-        self.written_masked | self.written_unmasked
-    }
-
     fn mixed(&self) -> u32 {
         self.written_masked & self.written_unmasked
     }
 }
 
-/// Takes every touch forwards through [`survey`](Self::survey), then backwards through [`kills`](Self::kills).
-pub(super) struct Kills {
-    units: Vec<Cells>,
-    visit: u32,
+/// Settles the access of each operand that writes a variable that is built in pieces.
+pub(super) fn infer(kernel: &Kernel, tables: &mut Tables) {
+    let mut count = 0;
+    for needs in tables.needs.iter_mut().filter(|needs| needs.is_pieced) {
+        needs.first_register = count;
+        count += needs.units();
+    }
+    let touches = touches(kernel, tables);
+    let mut registers = vec![Cells::default(); count as usize];
+    for touch in &touches {
+        let register = &mut registers[touch.register as usize];
+        if register.visit != touch.block + 1 {
+            (register.visit, register.current) = (touch.block + 1, 0);
+        }
+        match touch {
+            Touch { is_read: true, .. } => register.exposed |= touch.cells & !register.current,
+            Touch { is_masked: true, .. } => register.written_masked |= touch.cells,
+            _ => register.written_unmasked |= touch.cells,
+        }
+        register.current |= if touch.is_sure { touch.cells } else { 0 };
+    }
+    for touch in touches.iter().rev() {
+        let register = &mut registers[touch.register as usize];
+        if register.visit != !touch.block {
+            (register.visit, register.current) = (!touch.block, register.exposed | register.mixed());
+        }
+        match touch {
+            Touch { is_read: true, .. } => register.current |= touch.cells,
+            Touch { is_sure: false, .. } => {}
+            Touch { is_masked: true, .. } => register.current &= !touch.cells | register.mixed(),
+            _ => register.current &= !touch.cells,
+        }
+        if !touch.is_read && register.current & (register.written_masked | register.written_unmasked) != 0 {
+            tables.operands[touch.operand as usize].access = Access::Modify;
+        }
+    }
 }
 
-impl Kills {
-    pub fn new(units: u32) -> Self {
-        Self { units: vec![Cells::default(); units as usize], visit: 0 }
-    }
-
-    pub fn start_block(&mut self) {
-        self.visit += 1;
-    }
-
-    #[inline]
-    fn units(&mut self, touch: &Touch) -> impl Iterator<Item = (&mut Cells, u32)> {
-        let units = self.units[touch.unit as usize..][..touch.len.into()].iter_mut();
-        units.enumerate().map(|(index, unit)| (unit, touch.cells.get(index).copied().unwrap_or(u32::MAX)))
-    }
-
-    /// Takes the reads of an instruction before its writes.
-    #[inline]
-    pub fn survey(&mut self, touch: &Touch) {
-        let visit = self.visit;
-        for (unit, cells) in self.units(touch) {
-            if unit.visit != visit {
-                (unit.visit, unit.current) = (visit, 0);
+/// The touches in order, an instruction's reads before its writes. Leaves each write a [`Access::Write`].
+fn touches(kernel: &Kernel, tables: &mut Tables) -> Vec<Touch> {
+    let mut touches = Vec::new();
+    for (block, index) in
+        (0..).zip(&kernel.blocks).flat_map(|(number, block)| block.insts.clone().map(move |index| (number, index)))
+    {
+        let inst = &kernel.insts[index];
+        for position in tables.operand_range(index).rev() {
+            let operand = &mut tables.operands[position];
+            let Subject::Value { value, first } = operand.subject else { continue };
+            let needs = &tables.needs[value.index()];
+            if !needs.is_pieced || operand.access == Access::Mention {
+                continue;
             }
-            match touch.effect {
-                Effect::None => {}
-                Effect::Reads => unit.exposed |= cells & !unit.current,
-                Effect::Writes { masked: true } | Effect::MayWrite { masked: true } => unit.written_masked |= cells,
-                Effect::Writes { masked: false } | Effect::MayWrite { masked: false } => unit.written_unmasked |= cells,
-            }
-            if let Effect::Writes { .. } = touch.effect {
-                unit.current |= cells;
-            }
+            // An indirect access stands for no operand of the kernel, and may touch any cell.
+            let named = kernel.operands_of(inst).get(usize::from(tables.bindings[position].position));
+            let footprint = named.and_then(|named| named.footprint(inst)).filter(|_| operand.len <= 2);
+            let cells = footprint.map_or([u32::MAX; 2], |footprint| cells(needs.file, &footprint));
+            let is_read = operand.access == Access::Read;
+            let (is_sure, is_masked) = (!is_read && named.is_some() && inst.always_writes(), inst.is_masked());
+            touches.extend((0..operand.len).map(|offset| Touch {
+                operand: position as u32,
+                block,
+                register: needs.first_register + u32::from(first + offset),
+                cells: cells[usize::from(offset.min(1))],
+                is_read,
+                is_sure,
+                is_masked,
+            }));
+            operand.access = if is_read { Access::Read } else { Access::Write };
         }
     }
+    touches
+}
 
-    /// Whether nothing that the registers of `touch` held is needed after it. Takes the writes of an
-    /// instruction before its reads.
-    #[inline]
-    pub fn kills(&mut self, touch: &Touch) -> bool {
-        let visit = self.visit;
-        let mut needed = 0;
-        for (unit, cells) in self.units(touch) {
-            if unit.visit != visit {
-                (unit.visit, unit.current) = (visit, unit.exposed | unit.mixed());
-            }
-            match touch.effect {
-                Effect::Reads => unit.current |= cells,
-                Effect::Writes { masked: true } => unit.current &= !cells | unit.mixed(),
-                Effect::Writes { masked: false } => unit.current &= !cells,
-                Effect::None | Effect::MayWrite { .. } => {}
-            }
-            needed |= unit.current & unit.written();
-        }
-        needed == 0
-    }
-
-    /// Whether one of the registers of `touch` is written nowhere.
-    pub fn has_unwritten_register(&mut self, touch: &Touch) -> bool {
-        self.units(touch).any(|(unit, _)| unit.written() == 0)
-    }
+/// The cells that `footprint` has in each of at most two registers of `file`.
+fn cells(file: FileId, footprint: &Footprint) -> [u32; 2] {
+    let (unit, cell) = (unit_shift(file), if file == FileId::GRF { 3 } else { 0 });
+    let origin = footprint.start >> unit << unit;
+    let run = |start: u32, bits: u32| u64::MAX >> (64 - (bits >> cell)) << ((start - origin) >> cell);
+    let cells = match footprint.is_dense() {
+        true => run(footprint.start, footprint.end() - footprint.start),
+        false => (0..footprint.count).fold(0, |cells, index| cells | run(footprint.element(index), footprint.bits)),
+    };
+    let per_register = 1 << (unit - cell);
+    [(cells & ((1 << per_register) - 1)) as u32, (cells >> per_register) as u32]
 }

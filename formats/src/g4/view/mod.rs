@@ -10,11 +10,11 @@ mod operands;
 mod rewrite;
 
 use super::Error;
-use super::kernel::{GRF_BYTES, Kernel, unit_bytes};
+use super::kernel::{GRF_BYTES, Kernel, Variable, unit_shift};
 use blocks::Graphs;
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_regalloc::function::{
-    Apart, Class, Freedom, InstInfo, Operand, Preference, Shape, Subject, Unit, Value, ValueInfo,
+    Access, Apart, Class, Freedom, InstInfo, Operand, Preference, Shape, Subject, Unit, Value, ValueInfo,
 };
 use gpu_regalloc::{Allocation, Files, Function, Reg};
 use gpu_targets::{DG2, FileId, Launch};
@@ -35,42 +35,89 @@ pub enum ViewError {
     NoRoom(Error),
 }
 
-/// What the operands of a variable ask of it.
+/// A variable, and what its operands ask of it.
 #[derive(Clone, Copy, Debug)]
 struct Needs {
+    file: FileId,
+    bytes: u32,
     /// In bytes.
     align: u8,
+    /// The byte at which it lies from the start.
+    home: Option<u16>,
+    /// The view has given it that place.
+    is_reserved: bool,
     is_whole: bool,
     is_stationary: bool,
     /// Its writes, counted up to 2.
     writes: u8,
-    /// Its first register in the numbering of [`kills`], unless it has a fixed place.
-    first_unit: u32,
-    /// The byte at which it lies from the start.
-    home: Option<u32>,
+    /// The registers of it that something writes.
+    written: u64,
+    /// Whether its last write was under the mask.
+    is_masked: bool,
+    /// Some write leaves a part of a register as it was, so [`kills`] must look at it.
+    is_pieced: bool,
+    /// Its first register in the numbering of [`kills`].
+    first_register: u32,
+}
+
+impl Needs {
+    #[inline]
+    fn of(variable: &Variable) -> Self {
+        Self {
+            file: variable.file,
+            bytes: variable.extent.max(1),
+            align: variable.align as u8,
+            home: variable.home.map(|home| home as u16),
+            is_reserved: false,
+            is_whole: false,
+            is_stationary: false,
+            writes: 0,
+            written: 0,
+            is_masked: false,
+            is_pieced: false,
+            first_register: 0,
+        }
+    }
+
+    /// How many registers of its file it takes.
+    #[inline]
+    fn units(&self) -> u32 {
+        ((8 * self.bytes - 1) >> unit_shift(self.file)) + 1
+    }
+
+    /// Whether a general variable can share its register.
+    #[inline]
+    fn is_piece(&self) -> bool {
+        self.bytes <= GRF_BYTES - 2 && !self.is_whole && self.align <= GRF_BYTES as u8
+    }
+
+    #[inline]
+    fn note_write(&mut self, access: Access, is_masked: bool, registers: u64) {
+        self.is_pieced |= access == Access::Modify || (self.written != 0 && self.is_masked != is_masked);
+        (self.writes, self.is_masked) = ((self.writes + 1).min(2), is_masked);
+        self.written |= registers;
+    }
 }
 
 /// The operand of the kernel that an operand of the view stands for.
 #[derive(Clone, Copy, Debug)]
 struct Binding {
-    /// Its index among the operands of its instruction, or [`Binding::NONE`].
-    index: u8,
+    /// Among the operands of its instruction.
+    position: u8,
     /// The register of the variable at which the view's operand starts.
     first: u8,
 }
 
 impl Binding {
-    const NONE: Self = Self { index: u8::MAX, first: 0 };
+    const NONE: Self = Self { position: u8::MAX, first: 0 };
 }
 
-/// A [`Kernel`] as a [`Function`].
+/// What the view has worked out about variables and instructions.
 #[derive(Debug)]
-pub struct View<'k, 't> {
-    kernel: &'k Kernel<'t>,
+struct Tables {
     grfs: u16,
     /// Variables that are too large to be values lie from here to the registers of the last message.
     large_from: u16,
-    graphs: Graphs,
     needs: Vec<Needs>,
     operands: Vec<Operand>,
     bindings: Vec<Binding>,
@@ -81,65 +128,67 @@ pub struct View<'k, 't> {
     ternary: Vec<Inst>,
 }
 
-impl<'k, 't> View<'k, 't> {
-    /// Shows `kernel` for a thread with `grfs` general registers, 128 or 256.
-    pub fn new(kernel: &'k Kernel<'t>, grfs: u16) -> Result<Self, ViewError> {
-        if grfs != 128 && grfs != 256 {
-            return Err(
-                Error::at(kernel.line, format!("a dg2 thread has 128 or 256 general registers, not {grfs}")).into()
-            );
-        }
-        let mut view = Self {
-            kernel,
-            grfs,
-            large_from: grfs - END_OF_THREAD_REGISTERS,
-            graphs: Graphs::of(kernel),
-            needs: Vec::with_capacity(kernel.variables.len()),
-            operands: Vec::with_capacity(kernel.operands.len()),
-            bindings: Vec::with_capacity(kernel.operands.len()),
-            operand_starts: Vec::with_capacity(kernel.insts.len() + 1),
-            infos: Vec::with_capacity(kernel.insts.len()),
-            ternary: Vec::new(),
-        };
-        let units = view.number_variables();
-        view.describe_instructions(units)?;
-        Ok(view)
-    }
-
-    /// Fills in [`Self::needs`], and returns how many registers the variables have together.
-    fn number_variables(&mut self) -> u32 {
-        let mut units = 0;
-        for variable in &self.kernel.variables {
-            let align = variable.align as u8;
-            let home = variable.home;
-            self.needs.push(Needs { align, is_whole: false, is_stationary: false, writes: 0, first_unit: units, home });
-            units += variable.extent.div_ceil(unit_bytes(variable.file)).max(1);
-        }
-        self.needs[Kernel::THREAD_HEADER as usize].home = Some(self.thread_header());
-        units
+impl Tables {
+    #[inline]
+    fn operand_range(&self, inst: usize) -> std::ops::Range<usize> {
+        self.operand_starts[inst] as usize..self.operand_starts[inst + 1] as usize
     }
 
     /// The byte at which the copy of r0 lies.
     fn thread_header(&self) -> u32 {
         u32::from(self.grfs - 1) * GRF_BYTES
     }
+}
+
+/// A [`Kernel`] as a [`Function`].
+#[derive(Debug)]
+pub struct View<'k, 't> {
+    kernel: &'k mut Kernel<'t>,
+    graphs: Graphs,
+    tables: Tables,
+}
+
+impl<'k, 't> View<'k, 't> {
+    /// Shows `kernel` for a thread with `grfs` general registers, 128 or 256. Only [`apply`](Self::apply)
+    /// changes it.
+    pub fn new(kernel: &'k mut Kernel<'t>, grfs: u16) -> Result<Self, ViewError> {
+        if grfs != 128 && grfs != 256 {
+            return Err(
+                Error::at(kernel.line, format!("a dg2 thread has 128 or 256 general registers, not {grfs}")).into()
+            );
+        }
+        let mut tables = Tables {
+            grfs,
+            large_from: grfs - END_OF_THREAD_REGISTERS,
+            needs: kernel.variables.iter().map(Needs::of).collect(),
+            operands: Vec::with_capacity(kernel.operands.len()),
+            bindings: Vec::with_capacity(kernel.operands.len()),
+            operand_starts: Vec::with_capacity(kernel.insts.len() + 1),
+            infos: Vec::with_capacity(kernel.insts.len()),
+            ternary: Vec::new(),
+        };
+        let home = Some(tables.thread_header() as u16);
+        let header = &mut tables.needs[Kernel::THREAD_HEADER as usize];
+        (header.home, header.is_reserved) = (home, true);
+        let mut view = Self { graphs: Graphs::of(kernel), kernel, tables };
+        view.describe_instructions()?;
+        Ok(view)
+    }
 
     /// The registers that the allocator may use.
     pub fn files(&self) -> Files<'static> {
+        let Tables { grfs, large_from, .. } = self.tables;
         let mut files = Files::new(&DG2, &Launch::default());
-        files.budget[FileId::GRF.index()] = self.grfs;
+        files.budget[FileId::GRF.index()] = grfs;
         files.max_waves = DG2.registers.waves(files.budget);
-        let large = self.large_from..self.grfs - END_OF_THREAD_REGISTERS;
-        let reserved = (0..PREEMPTION_REGISTERS).chain(large).chain([self.grfs - 1]);
+        let reserved = (0..PREEMPTION_REGISTERS).chain(large_from..grfs - END_OF_THREAD_REGISTERS).chain([grfs - 1]);
         files.reserved.extend(reserved.map(|index| Reg::new(FileId::GRF, index)));
         files
     }
 
-    /// The kernel with the registers and the edits of `allocation`, which was made for this view.
-    pub fn allocated(&self, allocation: &Allocation) -> Kernel<'t> {
-        let mut rewriter = rewrite::Rewriter::new(self);
-        allocation.apply(&mut rewriter);
-        rewriter.into_kernel()
+    /// Gives the kernel the registers and the edits of `allocation`, which was made for this view.
+    pub fn apply(self, allocation: &Allocation) {
+        allocation.apply(&mut rewrite::Rewriter::new(self.kernel, &self.tables));
     }
 
     /// The line of the text at which `inst` stands.
@@ -150,11 +199,6 @@ impl<'k, 't> View<'k, 't> {
     /// The name of the variable that `value` is.
     pub fn name(&self, value: Value) -> String {
         self.kernel.variable_name(value.as_u32())
-    }
-
-    #[inline]
-    fn operand_range(&self, inst: usize) -> std::ops::Range<usize> {
-        self.operand_starts[inst] as usize..self.operand_starts[inst + 1] as usize
     }
 }
 
@@ -177,31 +221,32 @@ impl ControlFlow for View<'_, '_> {
 
 impl Function for View<'_, '_> {
     fn num_values(&self) -> usize {
-        self.needs.len()
+        self.tables.needs.len()
     }
 
+    #[inline]
     fn value(&self, value: Value) -> ValueInfo {
-        let (variable, needs) = (&self.kernel.variables[value.index()], &self.needs[value.index()]);
-        let count = variable.extent.div_ceil(unit_bytes(variable.file)).max(1) as u8;
-        let shape = match variable.file {
-            FileId::GRF if variable.extent <= GRF_BYTES - 2 && !needs.is_whole && needs.align <= GRF_BYTES as u8 => {
-                Shape::Piece { bytes: variable.extent.max(1).next_multiple_of(2) as u8, align: needs.align }
+        let needs = &self.tables.needs[value.index()];
+        let count = needs.units() as u8;
+        let shape = match needs.file {
+            FileId::GRF if needs.is_piece() => {
+                Shape::Piece { bytes: needs.bytes.next_multiple_of(2) as u8, align: needs.align }
             }
             FileId::GRF => Shape::Registers { count, align: (needs.align / GRF_BYTES as u8).max(1) },
             _ => Shape::Registers { count, align: count.next_power_of_two() },
         };
         let freedom = if needs.is_stationary { Freedom::Stationary } else { Freedom::Free };
-        ValueInfo { class: Class::File(variable.file), shape, hint: None, freedom }
+        ValueInfo { class: Class::File(needs.file), shape, hint: None, freedom }
     }
 
     #[inline]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
-        self.operands[self.operand_range(inst.index())].iter().copied()
+        self.tables.operands[self.tables.operand_range(inst.index())].iter().copied()
     }
 
     #[inline]
     fn info(&self, inst: Inst) -> InstInfo {
-        self.infos[inst.index()]
+        self.tables.infos[inst.index()]
     }
 
     fn parks_at(&self, block: Block) -> Option<Block> {
@@ -215,16 +260,12 @@ impl Function for View<'_, '_> {
 
     /// Three sources from one bank cost a cycle, so it is enough to part two of them.
     fn preferences(&self, wishes: &mut Vec<Preference>) {
-        for &inst in &self.ternary {
-            let mut sources = self.operands(inst).filter_map(|operand| match operand.subject {
-                Subject::Value { value, first } if !operand.access.writes() => {
-                    let is_movable = matches!(
-                        self.value(value),
-                        ValueInfo { shape: Shape::Registers { .. }, class: Class::File(FileId::GRF), .. }
-                    );
-                    is_movable.then_some(Unit { value, offset: first })
-                }
-                _ => None,
+        for &inst in &self.tables.ternary {
+            let mut sources = self.operands(inst).filter_map(|operand| {
+                let Subject::Value { value, first } = operand.subject else { return None };
+                let needs = &self.tables.needs[value.index()];
+                let has_bank = operand.access == Access::Read && needs.file == FileId::GRF && !needs.is_piece();
+                has_bank.then_some(Unit { value, offset: first })
             });
             if let Some(first) = sources.next()
                 && let Some(second) = sources.filter(|second| second.value != first.value).last()

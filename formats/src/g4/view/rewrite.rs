@@ -3,20 +3,20 @@
 //! Every inserted instruction is NoMask and works on whole registers, so it keeps the bytes of lanes that
 //! wait. None touches the accumulator or sets a flag on the side.
 
-use super::View;
+use super::{Needs, Tables};
 use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use, unit_bytes};
 use crate::g4::message::ScratchBlock;
 use crate::g4::opcode::{Kind, Type};
-use gpu_flow::{EntityRef, Inst};
+use gpu_flow::{Block, EntityRef, Inst};
 use gpu_regalloc::output::{Edit, Place, Point, Slot};
 use gpu_regalloc::{Allocation, Reg, Rewrite, files::Run, function::Role};
-use gpu_targets::FileId;
+use gpu_targets::{DG2, FileId};
 
 /// Where a variable has been seen to lie.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Seen {
     Nowhere,
-    At(u32),
+    At(u16),
     InSeveralPlaces,
 }
 
@@ -27,39 +27,25 @@ fn byte_of(reg: Reg) -> Byte {
     (reg.file, u32::from(reg.index) * unit_bytes(reg.file))
 }
 
-pub(super) struct Rewriter<'v, 'k, 't> {
-    view: &'v View<'k, 't>,
-    /// Its instructions are added in [`Rewrite::finish`].
-    kernel: Kernel<'t>,
+pub(super) struct Rewriter<'v, 't> {
+    kernel: &'v mut Kernel<'t>,
+    tables: &'v Tables,
     seen: Vec<Seen>,
+    /// They join the kernel's instructions in [`Rewrite::finish`].
     inserted: Vec<(Point, Instruction<'t>)>,
     removed: Vec<Inst>,
+    /// The operands that each copy had, to name them if it is removed.
+    copies: Vec<(Inst, [(Base, u32); 2])>,
 }
 
-impl<'v, 'k, 't> Rewriter<'v, 'k, 't> {
-    pub fn new(view: &'v View<'k, 't>) -> Self {
-        let before = view.kernel;
-        let mut operands = Vec::with_capacity(before.operands.len() + 64);
-        operands.extend_from_slice(&before.operands);
-        let (variables, blocks) = (before.variables.clone(), before.blocks.clone());
-        let kernel = Kernel {
-            grfs: Some(view.grfs),
-            implied_header: None,
-            variables,
-            blocks,
-            insts: Vec::new(),
-            operands,
-            ..*before
-        };
-        let seen = view.needs.iter().map(|needs| needs.home.map_or(Seen::Nowhere, Seen::At)).collect();
-        let mut rewriter = Self { view, kernel, seen, inserted: Vec::new(), removed: Vec::new() };
-        let entry = Point { block: gpu_flow::Block::ENTRY, before: Inst::new(0) };
-        rewriter.copy(entry, (FileId::GRF, view.thread_header()), (FileId::GRF, 0), GRF_BYTES, " copy of r0");
+impl<'v, 't> Rewriter<'v, 't> {
+    pub fn new(kernel: &'v mut Kernel<'t>, tables: &'v Tables) -> Self {
+        (kernel.grfs, kernel.implied_header) = (Some(tables.grfs), None);
+        let seen = tables.needs.iter().map(|needs| needs.home.map_or(Seen::Nowhere, Seen::At)).collect();
+        let mut rewriter = Self { kernel, tables, seen, inserted: Vec::new(), removed: Vec::new(), copies: Vec::new() };
+        let entry = Point { block: Block::ENTRY, before: Inst::new(0) };
+        rewriter.copy(entry, (FileId::GRF, tables.thread_header()), (FileId::GRF, 0), GRF_BYTES, " copy of r0");
         rewriter
-    }
-
-    pub fn into_kernel(self) -> Kernel<'t> {
-        self.kernel
     }
 
     fn push(&mut self, point: Point, like: Instruction<'t>, operands: &[Operand]) {
@@ -81,7 +67,7 @@ impl<'v, 'k, 't> Rewriter<'v, 'k, 't> {
             condition: None,
             options: "",
             comment,
-            line: self.view.line(point.before),
+            line: self.kernel.insts.get(point.before.index()).map_or(self.kernel.line, |inst| inst.line),
             first_operand: 0,
             num_operands: 0,
         }
@@ -127,7 +113,7 @@ impl<'v, 'k, 't> Rewriter<'v, 'k, 't> {
         let general = |usage, byte| Operand::new(usage, Base::Register(FileId::GRF), byte, Region::Absent, None);
         let number =
             |bits| Operand::new(Use::Descriptor, Base::Immediate([bits, 0]), 0, Region::Absent, Some(Type::DWORD));
-        let header = general(Use::Payload { registers: 1 }, self.view.thread_header());
+        let header = general(Use::Payload { registers: 1 }, self.tables.thread_header());
         let descriptor = number(block.descriptor());
         if writes {
             let null = Operand::new(Use::Result { registers: 0 }, Base::Null, 0, Region::Absent, Some(Type::DWORD));
@@ -151,32 +137,32 @@ fn place(operand: &mut Operand, file: FileId, home: u32) {
     }
 }
 
-impl Rewrite for Rewriter<'_, '_, '_> {
+impl Rewrite for Rewriter<'_, '_> {
     #[inline]
     fn assign(&mut self, inst: Inst, places: &[Place]) {
-        let (view, original) = (self.view, &self.view.kernel.insts[inst.index()]);
+        let (tables, original) = (self.tables, &self.kernel.insts[inst.index()]);
         let operands = &mut self.kernel.operands[original.first_operand as usize..][..original.num_operands.into()];
-        let may_be_removed = view.infos[inst.index()].role == Role::Copy;
-        for (binding, at) in view.bindings[view.operand_range(inst.index())].iter().zip(places) {
-            let Some(operand) = operands.get_mut(usize::from(binding.index)) else { continue };
+        let role = tables.infos[inst.index()].role;
+        if role == Role::Copy {
+            self.copies.push((inst, [0, 1].map(|position| (operands[position].base, operands[position].offset))));
+        }
+        for (binding, at) in tables.bindings[tables.operand_range(inst.index())].iter().zip(places) {
+            let Some(operand) = operands.get_mut(usize::from(binding.position)) else { continue };
             // The registers before the operand's first may lie elsewhere, so this may be below zero.
             let (file, byte) = byte_of(at.reg);
             let home = (byte + u32::from(at.byte)).wrapping_sub(u32::from(binding.first) * unit_bytes(file));
-            if let Base::Variable(variable) = operand.base {
-                let seen = &mut self.seen[variable as usize];
-                if *seen == Seen::Nowhere && !may_be_removed {
-                    *seen = Seen::At(home);
-                } else if *seen != Seen::At(home) && !may_be_removed {
-                    *seen = Seen::InSeveralPlaces;
-                }
+            // The places of an instruction that is removed mean nothing.
+            if let (Base::Variable(variable), Role::Plain | Role::Terminator) = (operand.base, role) {
+                let (seen, here) = (&mut self.seen[variable as usize], Seen::At(home as u16));
+                *seen = if *seen == Seen::Nowhere || *seen == here { here } else { Seen::InSeveralPlaces };
             }
             place(operand, file, home);
         }
         for operand in operands {
             if let Base::Variable(variable) = operand.base
-                && let Some(home) = view.needs[variable as usize].home
+                && let Needs { file, home: Some(home), .. } = tables.needs[variable as usize]
             {
-                place(operand, view.kernel.variables[variable as usize].file, home);
+                place(operand, file, home.into());
             }
         }
     }
@@ -189,10 +175,10 @@ impl Rewrite for Rewriter<'_, '_, '_> {
             Edit::Store { to, from } => self.transfer(point, from, to, true),
             Edit::Load { to, from } => self.transfer(point, to, from, false),
             Edit::Recompute { to, inst } => {
-                let original = self.view.kernel.insts[inst.index()];
-                let mut operands = [0, 1].map(|index| self.view.kernel.operands_of(&original)[index]);
+                let original = self.kernel.insts[inst.index()];
+                let mut operands = [0, 1].map(|index| self.kernel.operands_of(&original)[index]);
                 let (file, byte) = byte_of(to.first);
-                place(&mut operands[0], file, byte);
+                (operands[0].base, operands[0].offset) = (Base::Register(file), byte);
                 self.push(point, Instruction { comment: " recomputed", ..original }, &operands);
             }
             // dg2 has no exchange, so none is asked for, and G4 has no verifier that minds undefined registers.
@@ -205,31 +191,47 @@ impl Rewrite for Rewriter<'_, '_, '_> {
     }
 
     fn finish(&mut self, _: &Allocation) {
-        let before = self.view.kernel;
-        let Kernel { insts, blocks, operands, variables, .. } = &mut self.kernel;
-        insts.reserve(before.insts.len() + self.inserted.len());
-        let (mut inserted, mut removed) = (self.inserted.iter().peekable(), self.removed.iter().peekable());
-        for (index, block) in blocks.iter_mut().enumerate() {
-            let (start, range) = (insts.len(), block.insts.clone());
-            for position in range.start..=range.end {
-                let point = Point { block: gpu_flow::Block::new(index), before: Inst::new(position) };
-                while let Some(&(_, inst)) = inserted.next_if(|(at, _)| *at <= point) {
-                    insts.push(inst);
+        let Kernel { insts, blocks, operands, variables, .. } = &mut *self.kernel;
+        // A removed copy stays as a note, and a removed constant goes.
+        let mut dropped = Vec::new();
+        for &inst in &self.removed {
+            match self.copies.binary_search_by_key(&inst, |&(copy, _)| copy) {
+                Ok(index) => {
+                    let copy = &mut insts[inst.index()];
+                    copy.kind = Kind::Coalesced;
+                    for (operand, named) in operands[copy.first_operand as usize..].iter_mut().zip(self.copies[index].1)
+                    {
+                        (operand.base, operand.offset) = named;
+                    }
                 }
-                let Some(&inst) = before.insts[..range.end].get(position) else { break };
-                if removed.next_if_eq(&&point.before).is_none() {
-                    insts.push(inst);
-                } else if self.view.infos[position].role == Role::Copy {
-                    operands[inst.first_operand as usize..][..2].copy_from_slice(before.operands_of(&inst));
-                    insts.push(Instruction { kind: Kind::Coalesced, ..inst });
-                }
+                Err(_) => dropped.push(inst.index()),
             }
-            block.insts = start..insts.len();
         }
-        let files = self.view.files().budget;
+        let kept = |position: usize| position - dropped.partition_point(|&dropped| dropped < position);
+        let inserted_before = |block: usize| self.inserted.partition_point(|(point, _)| point.block.index() < block);
+        for (index, block) in blocks.iter_mut().enumerate() {
+            block.insts =
+                kept(block.insts.start) + inserted_before(index)..kept(block.insts.end) + inserted_before(index + 1);
+        }
+        for (count, &position) in dropped.iter().enumerate() {
+            let end = dropped.get(count + 1).copied().unwrap_or(insts.len());
+            insts.copy_within(position + 1..end, position - count);
+        }
+        insts.truncate(insts.len() - dropped.len());
+
+        // From the back, each run of instructions moves once, past all that is inserted before it.
+        let mut end = insts.len();
+        insts.extend(self.inserted.iter().map(|&(_, inst)| inst));
+        for (count, &(point, inst)) in self.inserted.iter().enumerate().rev() {
+            let position = kept(point.before.index());
+            insts.copy_within(position..end, position + count + 1);
+            (insts[position + count], end) = (inst, position);
+        }
+
         for (variable, seen) in variables.iter_mut().zip(&self.seen) {
-            let size = u32::from(files[variable.file.index()]) * unit_bytes(variable.file);
-            variable.home = if let &Seen::At(home) = seen { (home < size).then_some(home) } else { None };
+            let size = u32::from(DG2.registers.file(variable.file).count) * unit_bytes(variable.file);
+            variable.home =
+                if let &Seen::At(home) = seen { Some(home.into()).filter(|&home| home < size) } else { None };
         }
     }
 }
