@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Intel's compiler, as the dg2 corpus and scripts/opencl-to-g4 run it. Source this file.
+
+# The code generation options that ocloc gives the finalizer for dg2.
+finalizer_options=(
+    -platform DG2 -enablePreemption -hasRNEandDenorm -noStitchExternFunc -useInlineData
+    -crossThreadDataAlignment 32 -linker 0 -lscEnableImmOffsFor 196638 -boundsChecking
+    -presched-ctrl 22 -presched-rp 100 -nodpsendreorder -SBIDDepLoc -printHexFloatInAsm
+    -noverifyCISA -LSCBackupMode -waClearHDCWrite -cloneEvaluateSampleInst -insertRSDummyMov
+)
+export finalizer_options
+
+# Debian's own GenX_IR leaves temporaries unnamed in its dumps, so use conda-forge's. The package is
+# installed alone, by its address: its OpenCL front end dependency may be unavailable, and GenX_IR needs
+# only the LLVM 14 library that Debian's ocloc brings.
+install_finalizer() { # TOOLS-FOLDER SCRATCH-FOLDER
+    [[ ! -x $1/GenX_IR ]] || return 0
+    command -v micromamba >/dev/null || { echo "micromamba is required to install GenX_IR" >&2; exit 1; }
+    local package
+    package=$(MAMBA_ROOT_PREFIX=$2/mamba micromamba search -c conda-forge --json 'intel-graphics-compiler=1.0.17537.20' |
+        grep -o '"url": *"[^"]*"' | cut -d'"' -f4 | sed -n 1p)
+    MAMBA_ROOT_PREFIX=$2/mamba micromamba create -q -y -p "$2/igc" "$package" >&2
+    install -D -t "$1" "$2/igc/bin/GenX_IR"
+}
+
+# Leaves a .visaasm file for each kernel in the folder. An empty width lets IGC choose.
+opencl_to_visa() { # FILE BUILD-OPTIONS SIMD-WIDTH FOLDER
+    rm -rf "$4"
+    mkdir -p "$4"
+    env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$4" ${3:+IGC_ForceOCLSIMDWidth="$3"} IGC_DisableRecompilation=1 \
+        ocloc compile -q -device dg2 -file "$1" -out_dir "$4/binary" -options "$2" >"$4.log" 2>&1 ||
+        { cat "$4.log" >&2; exit 1; }
+}
+
+kernel_name() { grep -m1 '^\.kernel ' "$1" | cut -d'"' -f2; } # VISA-FILE
