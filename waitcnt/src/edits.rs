@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::Range;
 
 use gpu_flow::{Block, Inst};
-use gpu_targets::waits::{Class, Counter, Wait, WaitOpcode};
+use gpu_targets::waits::{Class, Counter, Operation, Wait, WaitOpcode};
 
-use crate::Registers;
+use crate::{Operand, Registers};
 
 /// An IR that can take the inserter's edits.
 pub trait ApplyWaits {
@@ -68,7 +68,7 @@ pub enum NewInst {
     ScalarWriteBack,
     /// `s_nop 0`.
     Nop,
-    /// `s_sendmsg` with [`Operation::RELEASE_MESSAGE`](gpu_targets::waits::Operation::RELEASE_MESSAGE).
+    /// `s_sendmsg` with [`Operation::RELEASE_MESSAGE`].
     ReleaseRegisters,
     /// `s_alloc_vgpr 0`.
     FreeDynamicVgprs,
@@ -90,6 +90,30 @@ pub enum NewInst {
 impl NewInst {
     /// The SGPRs that [`EntryPrefetch`](Self::EntryPrefetch) takes its address from. No kernel argument arrives in them.
     pub const PREFETCH_ADDRESS: Registers = Registers::sgprs(64, 2).unwrap();
+
+    /// What to answer for it in [`WaitFunction::operation`](crate::WaitFunction::operation).
+    pub const fn operation(&self) -> Operation {
+        match self {
+            Self::Wait(_) => Operation::Wait,
+            Self::RefreshVccz | Self::Nop | Self::FreeDynamicVgprs | Self::ClearPrefetchAddress => Operation::Salu,
+            Self::ScalarWriteBack => Operation::ScalarWriteBack,
+            Self::ReleaseRegisters => Operation::ReleaseRegisters,
+            Self::VectorNop => Operation::Valu,
+            Self::EntryPrefetch => Operation::Prefetch,
+            Self::SetMode { .. } => Operation::ModeAccess,
+        }
+    }
+
+    /// What to answer for it in [`WaitFunction::operands`](crate::WaitFunction::operands).
+    pub const fn operands(&self) -> &'static [Operand] {
+        match self {
+            Self::RefreshVccz => const { &[Operand::write(Registers::VCC), Operand::read(Registers::VCC)] },
+            Self::FreeDynamicVgprs => const { &[Operand::write(Registers::SCC)] },
+            Self::ClearPrefetchAddress => const { &[Operand::write(Self::PREFETCH_ADDRESS)] },
+            Self::EntryPrefetch => const { &[Operand::read(Self::PREFETCH_ADDRESS)] },
+            _ => &[],
+        }
+    }
 }
 
 /// One wait instruction.

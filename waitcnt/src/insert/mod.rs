@@ -25,9 +25,6 @@ use self::solve::{Problem, Solver};
 use self::survey::Survey;
 use crate::{Change, Properties, WaitFunction, Waits};
 
-/// Moving one wait can uncover another that is worth moving. This many rounds look for them.
-const PLACEMENT_ROUNDS: usize = 3;
-
 /// Choices about what to rely on and where waits go. Every combination gives correct code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -109,12 +106,8 @@ impl WaitInserter {
 
         self.solver.reset(&problem);
         self.solver.solve(&problem);
-        self.placement.reset();
-        for _ in 0..if properties.finished || properties.unoptimized { 0 } else { PLACEMENT_ROUNDS } {
-            if !self.placement.improve(&problem, &self.loops, &self.options, &mut self.solver) {
-                break;
-            }
-            self.solver.solve(&problem);
+        if !properties.finished && !properties.unoptimized {
+            self.placement.improve(&problem, &self.loops, &self.options, &mut self.solver);
         }
 
         let waits = edits(&problem, &self.solver);

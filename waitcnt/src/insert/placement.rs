@@ -12,6 +12,9 @@ use super::solve::{Problem, Solver};
 use super::walk::{Awaited, Decision, EarlyWait};
 use crate::WaitFunction;
 
+/// Moving one wait can uncover another that is worth moving. This many rounds look for them.
+const ROUNDS: usize = 3;
+
 /// A wait for something that was issued in another block.
 #[derive(Clone, Copy, Debug)]
 struct Site {
@@ -23,6 +26,12 @@ struct Site {
     producer: Block,
     /// The instruction that holds it waits for something else as well, and would stay.
     rides_along: bool,
+}
+
+impl Site {
+    fn moved_to(&self, block: Block) -> EarlyWait {
+        EarlyWait { block, subject: self.awaited.subject, class: self.awaited.class, user: self.user }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,48 +46,50 @@ pub(super) struct Placement {
 }
 
 impl Placement {
-    pub fn reset(&mut self) {
-        self.is_prepared = false;
-    }
-
-    /// Asks `solver` for earlier waits. Returns whether there is anything new to solve.
-    #[inline(never)]
+    /// Moves the waits of a solved function where `options` allow, and solves it again.
     pub fn improve(
         &mut self,
         problem: &Problem<impl WaitFunction>,
         loops: &Loops,
         options: &Options,
         solver: &mut Solver,
-    ) -> bool {
-        self.find_sites(problem, solver);
+    ) {
+        self.is_prepared = false;
         let in_loop = |site: &Site| loops.innermost(site.block).is_some_and(|id| !loops.contains(id, site.producer));
-        let is_promising = |group: &[Site]| group.len() > 1 || options.split_at_joins || in_loop(&group[0]);
-        if !self.sites.chunk_by(|a, b| a.group == b.group).any(is_promising) {
-            return false;
-        }
-        if !self.is_prepared {
-            self.prepare(problem, loops);
-        }
-        let mut search = Search {
-            problem,
-            loops,
-            options,
-            solver,
-            dominators: &self.dominators,
-            raises: &self.raises,
-            requests: &mut self.requests,
-        };
-        for group in self.sites.chunk_by(|a, b| a.group == b.group) {
-            if !(options.share_between_branches && group.len() > 1 && search.hoist(group)) {
-                for site in group {
-                    if !search.hoist(std::slice::from_ref(site)) && options.split_at_joins {
-                        search.split(site);
-                    }
+        for _ in 0..ROUNDS {
+            self.find_sites(problem, solver);
+            if !self.sites.chunk_by(|a, b| a.group == b.group).any(|group| group.len() > 1 || in_loop(&group[0])) {
+                break;
+            }
+            if !self.is_prepared {
+                self.prepare(problem, loops);
+            }
+            let (dominators, raises, requests) = (&self.dominators, &self.raises[..], &mut self.requests);
+            let mut search = Search { problem, loops, options, solver, dominators, raises, requests };
+            for group in self.sites.chunk_by(|a, b| a.group == b.group) {
+                if !(options.share_between_branches && group.len() > 1 && search.hoist(group)) {
+                    group.chunks(1).for_each(|site| _ = search.hoist(site));
                 }
             }
+            if !self.submit(problem, loops, solver) {
+                break;
+            }
         }
+        if options.split_at_joins {
+            self.find_sites(problem, solver);
+            self.sites.iter().for_each(|site| split(problem, loops, solver, site, &mut self.requests));
+            self.submit(problem, loops, solver);
+        }
+    }
+
+    /// Solves the function again with the requests made. Returns whether any was new.
+    fn submit(&mut self, problem: &Problem<impl WaitFunction>, loops: &Loops, solver: &mut Solver) -> bool {
         let outermost = |block| loops.around(block).last().map_or(block, |id| loops.header(id));
-        solver.request(problem.order, self.requests.drain(..).map(|wait| (wait, outermost(wait.block))))
+        let any = solver.request(problem.order, self.requests.drain(..).map(|wait| (wait, outermost(wait.block))));
+        if any {
+            solver.solve(problem);
+        }
+        any
     }
 
     fn prepare<F>(&mut self, problem: &Problem<F>, loops: &Loops) {
@@ -160,7 +171,7 @@ impl<F> Search<'_, F> {
         };
         let hoists = gains && sites.iter().all(is_in_flight);
         if hoists {
-            sites.iter().for_each(|site| self.request(place, site));
+            self.requests.extend(sites.iter().map(|site| site.moved_to(place)));
         }
         hoists
     }
@@ -178,31 +189,18 @@ impl<F> Search<'_, F> {
             above.find(|&block| self.dominators.dominates(block, site.block))
         })
     }
+}
 
-    /// Where paths bring different ages to a join, waits at the end of those that bring the least.
-    fn split(&mut self, site: &Site) {
-        let &Problem { graph, order, .. } = self.problem;
-        let solver = self.solver;
-        let ages = graph
-            .predecessors(site.block)
-            .iter()
-            .filter_map(|&block| solver.awaited_at_exit(order, block, site.awaited).map(|flight| (block, flight.age)));
-        let least = ages.clone().map(|(_, age)| age).min();
-        let short = ages.clone().filter(|&(_, age)| Some(age) == least).map(|(block, _)| block);
-        let is_no_hotter = |block| self.loops.depth(block) <= self.loops.depth(site.block);
-        if short.clone().count() < ages.count()
-            && short.clone().all(|block| graph.successors(block).len() == 1 && is_no_hotter(block))
-        {
-            short.for_each(|block| self.request(block, site));
-        }
-    }
-
-    fn request(&mut self, block: Block, site: &Site) {
-        self.requests.push(EarlyWait {
-            block,
-            subject: site.awaited.subject,
-            class: site.awaited.class,
-            user: site.user,
-        });
+/// Where paths bring different ages to a join, requests a wait at the end of those that bring the least.
+fn split<F>(problem: &Problem<F>, loops: &Loops, solver: &Solver, site: &Site, requests: &mut Vec<EarlyWait>) {
+    let &Problem { graph, order, .. } = problem;
+    let age_at_exit =
+        |&block: &Block| solver.awaited_at_exit(order, block, site.awaited).map(|flight| (block, flight.age));
+    let ages = graph.predecessors(site.block).iter().filter_map(age_at_exit);
+    let least = ages.clone().map(|(_, age)| age).min();
+    let short = ages.clone().filter(|&(_, age)| Some(age) == least).map(|(block, _)| block);
+    let only_leads_here = |block| graph.successors(block).len() == 1 && loops.depth(block) <= loops.depth(site.block);
+    if short.clone().count() < ages.count() && short.clone().all(only_leads_here) {
+        requests.extend(short.map(|block| site.moved_to(block)));
     }
 }

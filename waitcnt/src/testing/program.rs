@@ -55,18 +55,8 @@ impl Instruction {
 
 impl From<NewInst> for Instruction {
     fn from(new: NewInst) -> Self {
-        match new {
-            NewInst::Wait(inst) => Self { wait: inst.wait, ..Self::new(Operation::Wait) },
-            NewInst::RefreshVccz => Self::new(Operation::Salu).writing(Registers::VCC).reading(Registers::VCC),
-            NewInst::ScalarWriteBack => Self::new(Operation::ScalarWriteBack),
-            NewInst::Nop => Self::new(Operation::Salu),
-            NewInst::ReleaseRegisters => Self::new(Operation::ReleaseRegisters),
-            NewInst::FreeDynamicVgprs => Self::new(Operation::Salu).writing(Registers::SCC),
-            NewInst::ClearPrefetchAddress => Self::new(Operation::Salu).writing(NewInst::PREFETCH_ADDRESS),
-            NewInst::VectorNop => Self::new(Operation::Valu),
-            NewInst::EntryPrefetch => Self::new(Operation::Prefetch).reading(NewInst::PREFETCH_ADDRESS),
-            NewInst::SetMode { .. } => Self::new(Operation::ModeAccess),
-        }
+        let wait = if let NewInst::Wait(inst) = new { inst.wait } else { Wait::NONE };
+        Self { wait, operands: new.operands().to_vec(), ..Self::new(new.operation()) }
     }
 }
 

@@ -5,10 +5,11 @@ use gpu_targets::waits::{Operation, Stages, Wait};
 use gpu_waitcnt::{Marks, Operand, Properties, WaitFunction};
 
 use super::Facts;
+use super::addresses::{are_apart, is_descriptor};
 use super::alias::{self, Aliases};
 use super::facts::{immediates, marks};
 use super::operands::Operands;
-use crate::mir::{self, Function, OperandKind};
+use crate::mir::{self, Function};
 
 /// A machine function as a [`WaitFunction`]. [`Facts::view`] makes one.
 #[derive(Debug)]
@@ -42,8 +43,6 @@ impl<'f, 'a> View<'f, 'a> {
     /// Newer LLVM gives a copy one more immediate than LLVM 22 does, which is 1 if it is asynchronous.
     fn is_asynchronous(&self, inst: Inst) -> bool {
         let operands = explicit(self.function.operands(inst));
-        let is_descriptor =
-            |operand: &mir::Operand| matches!(operand.kind, OperandKind::Physical(register) if register.count == 4);
         let has_flag = match operands.iter().position(is_descriptor) {
             // Scalar offset, offset, cache policy and swizzle.
             Some(descriptor) => operands.len() - (descriptor + 1) == 5,
@@ -114,7 +113,7 @@ impl WaitFunction for View<'_, '_> {
     }
 
     fn may_alias_copy(&self, copy: Inst, access: Inst) -> bool {
-        self.aliases.may_alias_copy(self.function, copy, access)
+        self.aliases.may_alias_copy(self.function, copy, access) && !are_apart(self.function, copy, access)
     }
 
     fn overwrites_scalar_load(&self, load: Inst, store: Inst) -> bool {
