@@ -142,10 +142,7 @@ impl Allocator {
             let slots = self.emitter.first_slot + outcome.slots;
             match space.group.spill_home {
                 SpillHome::Scratch => self.emitter.result.scratch_slots = slots,
-                // The next group's wide transfers start on a boundary.
-                SpillHome::Hosted { file, positions } => {
-                    hosts[file.index()] = slots.next_multiple_of(u32::from(positions).min(16))
-                }
+                SpillHome::Hosted { file, .. } => hosts[file.index()] = slots,
             }
             self.conclude(group, &outcome, files, options)?;
         }

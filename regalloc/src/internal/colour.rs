@@ -18,12 +18,14 @@ use std::cmp::Reverse;
 /// How hard a round tries.
 #[derive(Clone, Copy, Debug)]
 pub struct Strategy<'a> {
-    /// Variables that an earlier round found no home for, and that now go first.
+    /// Variables that cannot move and that an earlier round found no home for, and that now go first.
     pub promoted: &'a [Var],
     /// Variables that cannot be moved go before all others.
     pub anchored_first: bool,
     /// Pack as tightly as possible, whatever it does to waits and banks.
     pub tight: bool,
+    /// Take the most used first, so that those left homeless are cheap to spill.
+    pub by_weight: bool,
     /// For each variable, the file to try first; empty if there is no choice.
     pub files: &'a [Area],
 }
@@ -99,7 +101,7 @@ impl<const W: usize> Colourer<'_, '_, W> {
             let tier: u8 = match () {
                 () if data.source == Source::Fixed => 0,
                 () if data.pin.is_some() => 1,
-                () if self.input.is_anchored(var) && is_promoted => 2,
+                () if is_promoted => 2,
                 () if self.input.is_anchored(var) && self.strategy.anchored_first => 3,
                 () if data.hint.is_some() || (!self.strategy.tight && tied_to_fixed()) => 4,
                 () => 5,
@@ -107,8 +109,8 @@ impl<const W: usize> Colourer<'_, '_, W> {
             let length = range.end.saturating_sub(range.start);
             let (class, rank) = match () {
                 () if tier == 4 && data.hint.is_some() => (0, length),
-                () if is_promoted => (1, range.start),
-                () if self.input.is_global(var) => (2, !length),
+                () if self.strategy.by_weight && self.input.is_global(var) => (1, !range.weight),
+                () if !self.strategy.tight && self.input.is_global(var) => (2, !length),
                 () => (3_u8, range.start),
             };
             let width = if tier == 4 { 0 } else { 64 - data.width };
@@ -162,8 +164,11 @@ impl<const W: usize> Colourer<'_, '_, W> {
             return Some(home);
         }
         let mut free = free.preferring(Bits::range(0, self.space.main.end));
+        if self.strategy.anchored_first {
+            free = free.avoiding(self.input.ranges.scarce.resized().blocked_bases(data.all()));
+        }
         free = free.avoiding(self.space.callee_saved.resized().blocked_bases(data.all()));
-        if data.width > 1 {
+        if data.width > 1 && !self.strategy.tight {
             // A tuple on its natural boundary leaves holes that other tuples fit in.
             free = free.preferring(Bits::aligned(1 << data.width.ilog2().min(3), 0));
         }

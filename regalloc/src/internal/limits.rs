@@ -2,6 +2,7 @@
 
 use super::analysed::Analysed;
 use super::bits::{Bits, WideBits};
+use super::program::Var;
 use super::space::Space;
 use super::whole_wave::untouchable;
 use smallvec::SmallVec;
@@ -32,6 +33,7 @@ impl Limit {
 pub struct Needs {
     pinned: WideBits,
     untouchable: WideBits,
+    scarce: WideBits,
     /// The most units at once that only the extra file can hold.
     extra_only: u16,
     hosts: u32,
@@ -39,27 +41,23 @@ pub struct Needs {
 
 impl Needs {
     pub fn of(input: &Analysed, space: &Space, hosts: u32) -> Self {
-        let (mut pinned, mut changes) = (WideBits::EMPTY, Vec::new());
-        for (var, data) in input.program.vars.iter() {
-            data.pin.into_iter().for_each(|pin| pinned.insert_units(data.all(), pin));
-            let area = input.ranges.of(var).area;
-            if space.group.extra_charged_from.is_some() && area.start >= space.extra.start && !area.is_empty() {
-                for segment in input.ranges.segments(var) {
-                    let units = segment.units.count_ones() as i32;
-                    changes.extend([(segment.start, units), (segment.end, -units)]);
-                }
-                changes.extend([(0, data.width.into()), (0, -i32::from(data.width))]);
-            }
-        }
-        changes.sort_unstable();
-        let levels = changes.iter().scan(0, |live, (_, change)| {
-            *live += change;
-            Some(*live)
-        });
+        let mut pinned = WideBits::EMPTY;
+        input
+            .program
+            .vars
+            .values()
+            .for_each(|data| data.pin.into_iter().for_each(|pin| pinned.insert_units(data.all(), pin)));
+        let is_extra_only = |var: &Var| {
+            let area = input.ranges.of(*var).area;
+            area.start >= space.extra.start && !area.is_empty()
+        };
+        let vars =
+            input.program.vars.keys().take(if space.group.extra_charged_from.is_some() { usize::MAX } else { 0 });
+        let extra_only =
+            input.ranges.peak_of(vars.filter(is_extra_only)).min((space.extra.end - space.extra.start).into()) as u16;
         let highest_pin = pinned.last().map_or(0, |reg| (reg + 1).saturating_sub(space.extra.start));
-        let extra_only = levels.max().unwrap_or(0).min(i32::from(space.extra.end - space.extra.start)) as u16;
         let untouchable = if hosts > 0 { untouchable(&input.program, |_| true) } else { WideBits::EMPTY };
-        Self { pinned, untouchable, extra_only: extra_only.max(highest_pin), hosts }
+        Self { pinned, untouchable, scarce: input.ranges.scarce, extra_only: extra_only.max(highest_pin), hosts }
     }
 
     /// The registers for `waves`, if they leave room for the hosts.
@@ -80,7 +78,11 @@ impl Needs {
         let mut usable = space.allocatable & (main | Bits::range(space.extra.start, space.extra.start + extra));
         let mut hosts = WideBits::EMPTY;
         for _ in 0..self.hosts {
-            let host = ((usable & main) - self.untouchable).last()?;
+            // A register whose neighbour is gone is of no use to a pair anyway.
+            let paired = usable & usable.shifted_down(1) & Bits::aligned(2, 0);
+            let lone = |reg: &u16| !paired.contains(reg & !1);
+            let eligible = ((usable & main) - self.untouchable).avoiding(self.scarce);
+            let host = eligible.iter().filter(lone).last().or(eligible.last())?;
             usable.remove(host);
             hosts.insert(host);
         }

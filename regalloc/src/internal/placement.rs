@@ -8,6 +8,7 @@ use super::bits::{Bits, Units, ones, span};
 use super::program::{OpKind, Ref, RefFlags, Var};
 use super::repair::Repair;
 use super::space::Area;
+
 use gpu_flow::EntityRef;
 use smallvec::SmallVec;
 
@@ -194,7 +195,8 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         if let Some((_, at)) = best.filter(|best| best.0 <= elsewhere) {
             return Some(at);
         }
-        let mut pool = candidates - scene.bystanders.blocked_bases(want.inputs | want.outputs);
+        let units = want.inputs | want.outputs;
+        let mut pool = candidates - scene.bystanders.blocked_bases(units);
         pool = pool.avoiding(self.occupants.busy.blocked_bases(want.inputs));
         if pool.is_empty() {
             let least = candidates.iter().map(|at| self.cost(want, at, scene)).min()?;
@@ -259,12 +261,26 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         let (pool, units, shift) = if whole && !bases.is_empty() { (bases, data.all(), lo) } else { (pool, units, 0) };
         let is_visit = self.space.file_around(pool.first()?) != home_file && !whole;
         let end = range.end.min(if is_visit { now + 4 } else { u32::MAX }).max(now + 1);
-        let mut untroubled = [u32::MAX, 256, 64, 16, 4].into_iter().filter_map(|reach| {
-            let free = pool - self.matrix.taken(now, end.min(now.saturating_add(reach))).blocked_bases(units);
-            free.preferring(Bits::aligned(1 << units.count_ones().max(1).ilog2().min(3), 0)).first()
-        });
-        let at = untroubled.next().or(pool.first())?;
-        self.matrix.take(now, end, Bits::placed(units, at));
+        // The longest stretch for which something is free, to within a quarter.
+        let free_for = |reach: u32| pool - self.matrix.taken(now, now + reach).blocked_bases(units);
+        let (mut reach, mut free) = (end - now, free_for(end - now));
+        if free.is_empty() {
+            let mut too_far = reach;
+            (reach, free) = (0, pool);
+            while too_far - reach > 1 + reach / 4 {
+                let middle = if too_far > 4 * reach.max(1) {
+                    (u64::from(too_far) * u64::from(reach.max(1))).isqrt() as u32
+                } else {
+                    reach.midpoint(too_far)
+                };
+                match free_for(middle) {
+                    none if none.is_empty() => too_far = middle,
+                    some => (reach, free) = (middle, some),
+                }
+            }
+        }
+        let at = free.preferring(Bits::aligned(1 << units.count_ones().max(1).ilog2().min(3), 0)).first()?;
+        self.matrix.take(now, now + reach.max(1), Bits::placed(units, at));
         Some(at + u16::from(shift))
     }
 }

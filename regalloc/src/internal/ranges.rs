@@ -3,10 +3,10 @@
 //! A variable's range is a list of *segments*: stretches of positions over which the same units take a
 //! register. Demand is the most units that do so at once.
 
-use super::bits::{Units, bounds, span};
+use super::bits::{Units, WideBits, bounds, span};
 use super::layout::Layout;
 use super::liveness::{Chunk, ChunkSet, Liveness};
-use super::program::{OpKind, Program, RefFlags, Var};
+use super::program::{Program, RefFlags, Var};
 use super::space::Area;
 use super::table::refill;
 use gpu_flow::EntityRef;
@@ -18,6 +18,9 @@ pub struct Segment {
     pub end: u32,
     next: u32,
 }
+
+/// A class of fewer registers than this is scarce.
+const SCARCE: u16 = 32;
 
 const NO_SEGMENT: u32 = u32::MAX;
 
@@ -36,6 +39,8 @@ pub struct Range {
     pub align: u8,
     /// It is named where no move can be inserted, so it must stay at its home.
     pub in_zone: bool,
+    /// Its references, weighted by how often their blocks run.
+    pub weight: u32,
 }
 
 const UNSEEN: Range = Range {
@@ -47,6 +52,7 @@ const UNSEEN: Range = Range {
     area: Area::ALL,
     align: 0,
     in_zone: false,
+    weight: 0,
 };
 
 /// The most units that are live at once, and where.
@@ -65,6 +71,8 @@ pub struct Ranges {
     pub through_calls: Vec<u32>,
     /// The flags of all references.
     pub flags: RefFlags,
+    /// The registers of the classes that have few, which others had best leave alone.
+    pub scarce: WideBits,
 }
 
 impl Ranges {
@@ -73,7 +81,7 @@ impl Ranges {
         refill(&mut self.ranges, program.vars.len(), UNSEEN);
         refill(&mut self.through_calls, program.clobbers.len(), 0);
         self.segments.clear();
-        (self.demand, self.flags) = (Peak::default(), RefFlags::default());
+        (self.demand, self.flags, self.scarce) = Default::default();
         let mut live_out = ChunkSet::new(liveness.chunks());
         let (mut following, mut live): (&[Chunk], u32) = (&[], 0);
         for &block in layout.order.iter().rev() {
@@ -81,8 +89,9 @@ impl Ranges {
             liveness.live_out(layout, block, &mut live_out);
             live = self.change_to(program, liveness, following, &mut live_out, positions.end);
             self.demand = self.demand.max(Peak { units: live, position: positions.end - 1 });
+            let frequency = layout.loops.frequency(block);
             for position in (positions.start + 1..positions.end - 1).rev() {
-                live = self.step_back(program, position, live);
+                live = self.step_back(program, position, live, frequency);
             }
             following = liveness.live_in(block);
         }
@@ -100,6 +109,16 @@ impl Ranges {
     pub fn segments(&self, var: Var) -> impl Iterator<Item = &Segment> {
         let first = self.segments.get(self.of(var).first_segment as usize);
         std::iter::successors(first, |segment| self.segments.get(segment.next as usize))
+    }
+
+    /// The most units of `vars` that are live at once.
+    pub fn peak_of(&self, vars: impl Iterator<Item = Var>) -> u32 {
+        let ends = |segment: &Segment| {
+            [(segment.start, count(segment.units) as i32), (segment.end, -(count(segment.units) as i32))]
+        };
+        let mut changes: Vec<_> = vars.flat_map(|var| self.segments(var)).flat_map(ends).collect();
+        changes.sort_unstable();
+        changes.iter().fold((0, 0), |(live, peak), (_, change)| (live + change, peak.max(live + change))).1 as u32
     }
 
     /// Goes from the units that are live at `position` and after, `following`, to those of `preceding`.
@@ -126,7 +145,7 @@ impl Ranges {
 
     /// Walks back over the op at `position`, after which `live` units are live. Returns how many are before it.
     #[inline]
-    fn step_back(&mut self, program: &mut Program, position: u32, live: u32) -> u32 {
+    fn step_back(&mut self, program: &mut Program, position: u32, live: u32, frequency: u32) -> u32 {
         let op = *program.op(position);
         let in_zone = op.gap.is_none() || program.op(position + 1).gap.is_none();
         let (mut born, mut dead, mut dying, mut held) = (0, 0, 0, 0);
@@ -140,6 +159,10 @@ impl Ranges {
             range.area = range.area.meet(r.area);
             range.align = range.align.max(r.align);
             range.in_zone |= in_zone;
+            range.weight = range.weight.saturating_add(frequency);
+            if r.area.end < r.area.start + SCARCE {
+                self.scarce |= WideBits::range(r.area.start, r.area.end);
+            }
             self.flags.set(r.flags, true);
             let (through, before) = (r.after & !r.kills(), r.before());
             born += count(r.after & !through);
@@ -159,7 +182,7 @@ impl Ranges {
         if units > self.demand.units {
             self.demand = Peak { units, position };
         }
-        if op.clobbers != 0 && op.kind != OpKind::Entry {
+        if op.clobbers != 0 {
             let most = &mut self.through_calls[usize::from(op.clobbers)];
             *most = through.max(*most);
         }

@@ -26,6 +26,9 @@ use gpu_targets::SpillHome;
 /// How many times a step is coloured before values are moved aside.
 const COLOURINGS: u32 = 2;
 
+/// With fewer free registers than this at the peak, the first colouring is skipped.
+const SLACK: u32 = 3;
+
 /// What the rounds work on.
 pub struct Task<'a> {
     pub input: &'a Analysed,
@@ -93,6 +96,8 @@ struct Plan {
     promoted: Vec<Var>,
     anchored_first: bool,
     banished: Vec<Var>,
+    /// How many registers the spiller should leave free.
+    margin: u32,
     /// Whether the spilled program and the affinities are up to date.
     is_prepared: bool,
     spilling: Option<Spilling>,
@@ -131,10 +136,17 @@ impl Rounds {
                     if spills_cheaply
                         && !fail_safe
                         && plan.banished.is_empty()
+                        && plan.margin == 0
                         && is_cheaper_spilled(task, current, &homeless, emitter, &mark) =>
                 {
                     emitter.go_back(&mark);
-                    plan.banish(homeless.iter().map(parent));
+                    if plan.spilling.is_some() {
+                        // The spiller would fill whatever room a banished variable left.
+                        plan.margin = current.ranges.peak_of(homeless.iter().copied()).min(limit.usable.count() / 4);
+                        plan.banish([]);
+                    } else {
+                        plan.banish(homeless.iter().map(parent));
+                    }
                     continue;
                 }
                 Verdict::Complete { slots, .. }
@@ -159,26 +171,27 @@ impl Rounds {
             if let Some(error) = homeless.iter().find_map(|&var| diagnosis::pin_conflict(current, space, var)) {
                 return Err(error);
             }
-            let anchored: Vec<Var> = homeless.iter().copied().filter(|&var| current.is_anchored(var)).collect();
+            let mut blocked: Vec<Var> = homeless.iter().copied().filter(|&var| current.is_anchored(var)).collect();
+            blocked.extend(stuck_at.iter().flat_map(|&position| current.program.refs_at(position)).map(|r| r.var));
             let all_banished = plan.banished.len() == input.program.vars.len();
             if fail_safe && all_banished {
-                return Err(diagnosis::incomplete(current, task.import, &anchored, stuck_at, iterations));
+                return Err(diagnosis::incomplete(current, task.import, &blocked, stuck_at, iterations));
             }
-            plan.promoted.extend(&homeless);
-            let is_blocked = stuck_at.is_some() || !anchored.is_empty();
+            plan.promoted.extend(blocked.iter().filter(|&&var| current.is_anchored(var)));
+            let is_blocked = stuck_at.is_some() || !blocked.is_empty();
             if fail_safe {
                 plan.banish(input.program.vars.keys());
             } else if plan.colourings < COLOURINGS
-                || (!anchored.is_empty() && !std::mem::replace(&mut plan.anchored_first, true))
+                || (!blocked.is_empty() && !std::mem::replace(&mut plan.anchored_first, true))
             {
                 continue;
             } else if let Some(next) =
-                limits.next_if(|_| !anchored.iter().any(|&var| spills_cheaply && is_spillable(current, var)))
+                limits.next_if(|_| !blocked.iter().any(|&var| spills_cheaply && is_spillable(current, var)))
             {
                 (limit, plan.colourings, plan.is_prepared) = (next, 0, false);
                 plan.promoted.clear();
-            } else if anchored.iter().any(|var| is_spillable(current, *var) && !plan.banished.contains(&parent(var))) {
-                plan.banish(anchored.iter().map(parent));
+            } else if blocked.iter().any(|var| is_spillable(current, *var) && !plan.banished.contains(&parent(var))) {
+                plan.banish(blocked.iter().map(parent));
             } else if is_blocked && !all_banished && plan.colourings > COLOURINGS + 1 {
                 plan.banish(input.program.vars.keys());
             }
@@ -189,7 +202,14 @@ impl Rounds {
         let Task { input, space, layout, .. } = *task;
         if !std::mem::replace(&mut plan.is_prepared, true) {
             let must_spill = !plan.banished.is_empty() || !limit.holds_demand(input);
-            plan.spilling = must_spill.then(|| self.spill(task, limit, &plan.banished)).transpose()?;
+            let mut spill = |margin| self.spill(task, limit, margin, &plan.banished);
+            plan.spilling = must_spill
+                .then(|| spill(plan.margin).or_else(|error| if plan.margin > 0 { spill(0) } else { Err(error) }))
+                .transpose()?;
+            // With next to no slack, only the tightest packing has a chance.
+            if must_spill || input.ranges.demand.units + SLACK > limit.usable.count() {
+                plan.colourings = plan.colourings.max(COLOURINGS - 1);
+            }
             match plan.spilling {
                 Some(_) => self.assigner.affinities.compute(&self.spilled, layout, &[]),
                 None => self.assigner.affinities.compute(input, layout, task.requests),
@@ -200,7 +220,13 @@ impl Rounds {
         let files = if has_choice { file_choice::choose(current, layout, space, limit.usable) } else { Vec::new() };
         plan.colourings += 1;
         let tight = plan.colourings > 1 || task.callable;
-        let strategy = Strategy { promoted: &plan.promoted, anchored_first: plan.anchored_first, tight, files: &files };
+        let strategy = Strategy {
+            promoted: &plan.promoted,
+            anchored_first: plan.anchored_first,
+            tight,
+            by_weight: tight && space.group.spill_home != SpillHome::Scratch,
+            files: &files,
+        };
         let first_slot = plan.spilling.as_ref().map_or(0, |spilling| spilling.slots);
         let round = Round {
             input: current,
@@ -212,9 +238,11 @@ impl Rounds {
         Ok(self.assigner.run(task, round, emitter))
     }
 
-    fn spill(&mut self, task: &Task, limit: &Limit, banished: &[Var]) -> Result<Spilling, Error> {
+    fn spill(&mut self, task: &Task, limit: &Limit, margin: u32, banished: &[Var]) -> Result<Spilling, Error> {
         let Task { input, space, layout, .. } = *task;
-        let goal = spill::Goal { capacity: &limit.capacity(input), transfers: space.group.transfers, banished };
+        let mut capacity = limit.capacity(input);
+        capacity[0] -= margin;
+        let goal = spill::Goal { capacity: &capacity, transfers: space.group.transfers, banished };
         let dropped = spill::run(input, layout, goal, &mut self.spilled.program).map_err(
             |spill::Overfull { peak, capacity }| Error::Pressure {
                 inst: diagnosis::inst_at(input, peak.position),

@@ -205,8 +205,8 @@ impl<'a> Spiller<'a> {
         let growth = exit.map_or(0, |bundle| self.conform(bundle, live_out, zone.start));
         let evicted = self.evict(overall.units.max(at_calls.units) + growth, zone.start, entry.or(exit));
         (overall.units, at_calls.units) = (overall.units + growth - evicted, at_calls.units + growth - evicted);
-        if at_calls.units > 0 && overall.units <= 0 && entry.is_none() {
-            at_calls.units -= self.evict_arguments(at_calls, zone.clone(), exit);
+        if overall.units <= 0 && entry.is_none() {
+            at_calls.units -= self.evict_arguments(at_calls.units, zone.clone(), exit);
         }
         if let Some(Excess { units, position, capacity }) =
             [overall, at_calls].into_iter().find(|excess| excess.units > 0)
@@ -305,9 +305,9 @@ impl<'a> Spiller<'a> {
 
     /// Lets the zone's calls clobber sources that are needed again later, by storing them first. Returns
     /// how many units that saves.
-    fn evict_arguments(&mut self, excess: Excess, zone: Range<u32>, exit: Option<usize>) -> i32 {
+    fn evict_arguments(&mut self, excess: i32, zone: Range<u32>, exit: Option<usize>) -> i32 {
         let program = &self.input.program;
-        let first_call = zone.clone().find(|&position| program.op(position).clobbers != 0).unwrap_or(zone.start);
+        let Some(first_call) = zone.clone().find(|&position| program.op(position).clobbers != 0) else { return 0 };
         let mut saved = 0;
         for r in program.refs_in(zone.start..first_call + 1) {
             let units = self.chunk(r.var, r.reads);
@@ -319,7 +319,7 @@ impl<'a> Spiller<'a> {
             }) {
                 units.bits &= !(1 << (unit % 64));
             }
-            if saved < excess.units {
+            if saved < excess || units.bits & self.banished[units.index as usize] != 0 {
                 saved += units.bits.count_ones() as i32;
                 self.spill(units, zone.start);
                 exit.into_iter().for_each(|bundle| self.residency.demote(bundle, units));
