@@ -79,6 +79,9 @@ impl<'a> Reader<'a> {
             } else {
                 self.key().ok_or_else(|| self.error("expected a field, such as `name: kernel`"))?
             };
+            if key == "body" && depth == 0 && children.iter().any(|child: &Node<'_>| child.key == key) {
+                return Err(self.error("a second `body:`; put `---` between functions"));
+            }
             let value = self.child(key, indent, depth + 1)?;
             self.skip_space();
             let end = if self.at == self.text.len() { self.at } else { line_start(self.text, self.at) };

@@ -20,7 +20,7 @@ impl Display for Function<'_> {
         for (index, field) in children.iter().enumerate() {
             match field.source {
                 Some(source) if field.key == "body" => {
-                    let start = line_start(self.text, self.body.range().start - 1);
+                    let start = source.as_ptr().addr() - self.text.as_ptr().addr();
                     let mut writer = BodyWriter { function: self, f, newline, copied: start, next_source: 0 };
                     self.blocks.iter().try_for_each(|block| writer.block(block))?;
                     writer.copy_up_to(start + source.len())?;

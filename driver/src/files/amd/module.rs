@@ -82,6 +82,7 @@ pub(super) fn for_each_function<'a, S, T: Send>(
 ) -> Result<Vec<T>, Error> {
     let work = |state: &mut S, (index, function): (usize, &mut Function<'a>)| {
         let _span = tracing::info_span!("function", name = function.name()).entered();
+        tracing::debug!(instructions = function.num_insts(), "starting");
         work(state, index, function)
     };
     let functions = module.functions_mut();

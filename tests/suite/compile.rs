@@ -1,0 +1,199 @@
+//! Whole compilations of the kernels in `kernels/` and `examples/`.
+
+use std::path::PathBuf;
+
+use gpu_passes::files::{Compiled, Emit, Input, Options, compile};
+use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
+use rayon::prelude::*;
+
+use crate::llvm::{AMD_TARGETS, kernel, llc, options, path, run};
+
+const GEMM: &str = "../examples/gemm.cl";
+
+/// Compiles without a warning, and with every function allocated by us.
+fn compiled(input: &Input, options: &Options) -> Compiled {
+    let target = &options.target;
+    let compiled = compile(std::slice::from_ref(input), options).unwrap_or_else(|error| panic!("{target:?}: {error}"));
+    assert_eq!(compiled.statistics.warnings, [""; 0], "{target:?}");
+    assert!(compiled.statistics.functions.iter().all(|function| !function.left_to_llvm));
+    compiled
+}
+
+fn assembly(input: &Input, options: Options) -> String {
+    String::from_utf8(compiled(input, &Options { emit: Emit::Asm, ..options }).bytes).unwrap()
+}
+
+fn notes(code_object: &[u8]) -> String {
+    String::from_utf8(run("llvm-readelf-22", &["--notes", "-"], code_object)).unwrap()
+}
+
+fn for_every_kernel(test: impl Fn(&PathBuf, &Target) + Sync) {
+    let files = std::fs::read_dir(path("kernels")).unwrap().map(|entry| entry.unwrap().path()).chain([path(GEMM)]);
+    let cases: Vec<_> = files.flat_map(|file| AMD_TARGETS.map(|target| (file.clone(), target))).collect();
+    assert!(cases.len() > AMD_TARGETS.len());
+    cases.par_iter().for_each(|(file, target)| test(file, target));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_kernel_becomes_a_code_object_on_every_target() {
+    for_every_kernel(|file, target| {
+        let notes = notes(&compiled(&kernel(file, target, &[]), &options(target)).bytes);
+        assert!(notes.contains(&format!(".wavefront_size: {}", target.wave_size)), "{notes}");
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_kernel_compiles_at_the_highest_occupancy_in_one_round() {
+    for_every_kernel(|file, target| {
+        let mut options = options(target);
+        (options.allocation.waves, options.allocation.max_iterations) = (Some(target.max_waves()), Some(1));
+        compiled(&kernel(file, target, &[]), &options);
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn unoptimised_code_goes_through_our_passes() {
+    for_every_kernel(|file, target| {
+        let input = kernel(file, target, &["-O0"]);
+        if input.text().unwrap().contains("optnone") {
+            compiled(&input, &options(target));
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn debug_values_reach_the_assembly_with_their_registers() {
+    for target in AMD_TARGETS {
+        let input = kernel(&path(GEMM), target, &["-g"]);
+        let in_registers = |text: &str| text.lines().filter(|l| l.contains("DEBUG_VALUE") && l.contains("gpr")).count();
+        let (ours, llvms) = (in_registers(&assembly(&input, options(target))), in_registers(&llc(target, &[], &input.bytes)));
+        assert!(llvms > 0 && ours * 10 >= llvms * 9, "{}: {ours} beside LLVM's {llvms}", target.name);
+        compiled(&input, &options(target));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn true16_values_take_register_halves() {
+    for target in [&GFX1201, &GFX1250] {
+        let input = kernel(&path("kernels/halves.cl"), target, &["-Xclang", "-target-feature", "-Xclang", "+real-true16"]);
+        let text = assembly(&input, options(target));
+        assert!(text.contains(".l,") && text.contains(".h"), "{text}");
+        compiled(&input, &options(target));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn arguments_in_the_metadata_are_those_of_straight_llc() {
+    let arguments = |assembly: &str| -> Vec<String> {
+        let lines = assembly.lines().filter(|line| [".offset:", ".size:", ".value_kind:"].iter().any(|k| line.contains(k)));
+        lines.map(str::to_owned).collect()
+    };
+    for target in AMD_TARGETS {
+        let input = kernel(&path("kernels/dynamic-lds.ll"), target, &[]);
+        assert_eq!(arguments(&assembly(&input, options(target))), arguments(&llc(target, &[], &input.bytes)));
+        assert_eq!(notes(&compiled(&input, &options(target)).bytes).matches("hidden_dynamic_lds_size").count(), 2);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn spill_counts_in_the_metadata_are_ours() {
+    let compiled = compiled(&kernel(&path("kernels/pressure.cl"), &GFX1201, &[]), &options(&GFX1201));
+    let notes = notes(&compiled.bytes);
+    for (name, key) in [("vector_pressure", "vgpr"), ("scalar_pressure", "sgpr")] {
+        let function = compiled.statistics.functions.iter().find(|function| function.name == name).unwrap();
+        let spills = function.allocation[&format!("{key}_spills")];
+        assert!(spills > 0 && notes.contains(&format!(".{key}_spill_count: {spills}\n")), "{spills} in {notes}");
+    }
+}
+
+/// The instructions of each function that act on caches, in order.
+fn cache_operations(assembly: &str) -> Vec<&str> {
+    let starts = ["global_inv", "global_wb", "buffer_inv", "buffer_wbl2", "s_endpgm"];
+    assembly.lines().map(str::trim).filter(|line| starts.iter().any(|start| line.starts_with(start))).collect()
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn fences_keep_their_scopes_and_address_spaces() {
+    for target in AMD_TARGETS {
+        let text = kernel(&path("kernels/fences.ll"), target, &[]);
+        let bitcode = Input::new("fences.bc", run("llvm-as-22", &["-", "-o", "-"], &text.bytes));
+        let expected = llc(target, &[], &text.bytes);
+        for input in [text, bitcode] {
+            assert_eq!(cache_operations(&assembly(&input, options(target))), cache_operations(&expected), "{}", target.name);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_fence_on_local_memory_waits_for_local_memory_alone() {
+    let text = assembly(&kernel(&path("kernels/fences.ll"), &GFX1201, &[]), options(&GFX1201));
+    let (_, after_store) = text.split_once("ds_store_b32").unwrap();
+    let (before_barrier, _) = after_store.split_once("s_barrier_signal").unwrap();
+    assert!(before_barrier.contains("s_wait_dscnt 0x0") && !before_barrier.contains("storecnt"), "{before_barrier}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn mir_from_before_allocation_compiles_as_its_ir_does() {
+    let ir = kernel(&path(GEMM), &GFX1250, &[]);
+    let mir = Input::new("gemm.mir", llc(&GFX1250, &["-stop-before=greedy"], &ir.bytes));
+    assert!(compiled(&mir, &options(&GFX1250)).bytes == compiled(&ir, &options(&GFX1250)).bytes);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn allocated_input_is_reported() {
+    let ir = kernel(&path(GEMM), &GFX950, &[]);
+    for flags in [&["-O0", "-stop-before=greedy"][..], &["-stop-after=virtregrewriter,2"]] {
+        let error = compile(&[Input::new("gemm.mir", llc(&GFX950, flags, &ir.bytes))], &options(&GFX950)).unwrap_err();
+        assert!(error.to_string().contains("already allocated"), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn several_inputs_link_into_one_object_whatever_the_number_of_threads() {
+    let inputs = [GEMM, "kernels/calls.cl"].map(|file| kernel(&path(file), &GFX950, &[]));
+    let [one, four] = [1, 4].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| compile(&inputs, &options(&GFX950)).unwrap().bytes)
+    });
+    assert!(one == four);
+    assert!(notes(&one).contains("gemm.kd") && notes(&one).contains("caller.kd"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_target_id_reaches_the_code_object() {
+    let mut options = options(&GFX950);
+    options.target.id = Some("gfx950:sramecc+:xnack-".to_owned());
+    let notes = notes(&compiled(&kernel(&path("kernels/fences.ll"), &GFX950, &[]), &options).bytes);
+    assert!(notes.contains("amdgcn-amd-amdhsa--gfx950:sramecc+:xnack-"), "{notes}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_function_that_we_cannot_take_is_left_to_llvm_with_a_warning() {
+    let ir = "define amdgpu_gfx_whole_wave i32 @all_lanes(i1 %active, i32 %x) {\n  %y = add i32 %x, 1\n  ret i32 %y\n}\n\
+              define amdgpu_kernel void @plain(ptr addrspace(1) %p) {\n  store i32 1, ptr addrspace(1) %p\n  ret void\n}";
+    let statistics = compile(&[Input::new("k.ll", ir)], &options(&GFX1201)).unwrap().statistics;
+    assert_eq!(statistics.functions.iter().map(|function| function.left_to_llvm).collect::<Vec<_>>(), [true, false]);
+    assert!(statistics.warnings[0].contains("`all_lanes`") && statistics.warnings[0].contains("left to LLVM"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn async_marks_are_refused_with_the_way_round() {
+    let ir = "define amdgpu_kernel void @k() {\n  call void @llvm.amdgcn.asyncmark()\n  ret void\n}";
+    let error = compile(&[Input::new("k.ll", ir)], &options(&GFX950)).unwrap_err().to_string();
+    assert!(error.starts_with("k.ll:2: ") && error.contains("async marks") && error.contains("waitcnt"), "{error}");
+}

@@ -1,0 +1,51 @@
+//! LLVM 22's programs, as the tests' source of inputs and of right answers.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use gpu_passes::files::{Input, Options, TargetChoice};
+use gpu_targets::{GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target};
+
+pub static AMD_TARGETS: [&Target; 4] = [&GFX950, &GFX1201, &GFX1201_WAVE64, &GFX1250];
+
+/// The standard output of `program`, which must be installed and succeed.
+pub fn run(program: &str, arguments: &[&str], stdin: &[u8]) -> Vec<u8> {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+    child.stdin.take().unwrap().write_all(stdin).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+/// What `llc` makes of `code` with `flags`.
+pub fn llc(target: &Target, flags: &[&str], code: &[u8]) -> String {
+    let (processor, wave) = (format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size));
+    let arguments = [&["-mtriple=amdgcn-amd-amdhsa", "-enable-ipra=false", &processor, &wave], flags].concat();
+    String::from_utf8(run("llc-22", &arguments, code)).unwrap()
+}
+
+pub fn path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// The IR of a kernel: the file itself, or what clang makes of OpenCL with `flags`.
+pub fn kernel(path: &Path, target: &Target, flags: &[&str]) -> Input {
+    let input = Input::read(path).unwrap();
+    if !input.name.ends_with(".cl") {
+        return input;
+    }
+    let processor = format!("-mcpu={}", target.name);
+    let wave = if target.wave_size == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" };
+    let language = ["-x", "cl", "-cl-std=CL2.0", "-target", "amdgcn-amd-amdhsa", "-nogpulib", "-O3", &processor, wave];
+    let arguments = [&language[..], flags, &["-S", "-emit-llvm", "-", "-o", "-"]].concat();
+    Input::new(format!("{}.ll", input.stem()), run("clang-22", &arguments, &input.bytes))
+}
+
+/// Options for `target`, with LLVM's verifier on.
+pub fn options(target: &Target) -> Options {
+    let target = TargetChoice { id: Some(target.name.to_owned()), wave_size: Some(target.wave_size) };
+    Options { target, verify: true, ..Options::default() }
+}

@@ -1,0 +1,9 @@
+//! Tests that span the crates. Those that need LLVM 22 or the corpus are ignored by default; `scripts/test`
+//! runs them.
+
+mod compile;
+mod corpus;
+mod golden;
+mod llvm;
+mod mir;
+mod occupancy;
