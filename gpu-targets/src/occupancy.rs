@@ -110,7 +110,13 @@ impl Target {
         if let Some(&(_, count)) = workgroups.scalar_budgets.iter().rev().find(|(from, _)| waves >= *from) {
             *sgprs = count;
         }
-        if let Some(asked) = launch.sgprs {
+        // Likewise a request so small that it would allow more waves than the maximum.
+        let allows_more_waves = |asked: u16| {
+            let next_step = |max| workgroups.scalar_budgets.iter().find(|&&(from, _)| from == max + 1);
+            let least = |max| next_step(max).map_or(*sgprs, |&(_, count)| count + 7);
+            !workgroups.scalar_budgets.is_empty() && most_waves < self.max_waves() && asked < least(most_waves)
+        };
+        if let Some(asked) = launch.sgprs.filter(|&asked| !allows_more_waves(asked)) {
             // The request includes the registers that are charged but have no number: six on gfx950, else VCC.
             let unnumbered = if workgroups.scalar_budgets.is_empty() { 2 } else { 6 };
             *sgprs = asked.checked_sub(unnumbered).filter(|&count| count > 0).map_or(*sgprs, |count| count.min(*sgprs));

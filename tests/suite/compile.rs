@@ -56,12 +56,11 @@ fn every_kernel_compiles_at_the_highest_occupancy_in_one_round() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn unoptimised_code_goes_through_our_passes() {
-    for_every_kernel(|file, target| {
-        let input = kernel(file, target, &["-O0"]);
-        if input.text().unwrap().contains("optnone") {
-            compiled(&input, &options(target));
-        }
-    });
+    for (name, target) in ["calls", "divergence", "inline-assembly"].into_iter().flat_map(|n| AMD_TARGETS.map(|t| (n, t))) {
+        let input = kernel(&path(&format!("kernels/{name}.cl")), target, &["-O0"]);
+        assert!(input.text().unwrap().contains("optnone"));
+        compiled(&input, &options(target));
+    }
 }
 
 #[test]
@@ -183,7 +182,8 @@ fn a_target_id_reaches_the_code_object() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn a_function_that_we_cannot_take_is_left_to_llvm_with_a_warning() {
-    let ir = "define amdgpu_gfx_whole_wave i32 @all_lanes(i1 %active, i32 %x) {\n  %y = add i32 %x, 1\n  ret i32 %y\n}\n\
+    let ir = "target triple = \"amdgcn--amdpal\"\n\
+              define amdgpu_gfx_whole_wave i32 @all_lanes(i1 %active, i32 %x) {\n  %y = add i32 %x, 1\n  ret i32 %y\n}\n\
               define amdgpu_kernel void @plain(ptr addrspace(1) %p) {\n  store i32 1, ptr addrspace(1) %p\n  ret void\n}";
     let statistics = compile(&[Input::new("k.ll", ir)], &options(&GFX1201)).unwrap().statistics;
     assert_eq!(statistics.functions.iter().map(|function| function.left_to_llvm).collect::<Vec<_>>(), [true, false]);

@@ -40,7 +40,9 @@ pub fn kernel(path: &Path, target: &Target, flags: &[&str]) -> Input {
     let processor = format!("-mcpu={}", target.name);
     let wave = if target.wave_size == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" };
     let language = ["-x", "cl", "-cl-std=CL2.0", "-target", "amdgcn-amd-amdhsa", "-nogpulib", "-O3", &processor, wave];
-    let arguments = [&language[..], flags, &["-S", "-emit-llvm", "-", "-o", "-"]].concat();
+    // Without this, clang keeps a callable copy of each kernel.
+    let internalize = ["-mllvm", "-amdgpu-internalize-symbols"];
+    let arguments = [&language[..], &internalize, flags, &["-S", "-emit-llvm", "-", "-o", "-"]].concat();
     Input::new(format!("{}.ll", input.stem()), run("clang-22", &arguments, &input.bytes))
 }
 

@@ -5,10 +5,9 @@ use std::io::Write;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
 use gpu_formats::mir::{Function, Module, OperandKind, VirtReg, readback};
-use gpu_regalloc::Allocator;
 use gpu_regalloc::function::Freedom;
+use gpu_regalloc::Allocator;
 use gpu_targets::{FileId, Target};
-use rayon::prelude::*;
 
 use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
 use crate::files::statistics::timed;
@@ -34,43 +33,13 @@ pub(in crate::files) fn allocate(
     Ok(record)
 }
 
-pub(in crate::files) fn check_allocation(
-    before: &Input,
-    after: &Input,
-    options: &Options,
-) -> Result<Vec<String>, Error> {
-    let (earlier, later) = (Origin::file(before), Origin::file(after));
-    let (before, after) = (earlier.parse(before.text()?)?, later.parse(after.text()?)?);
-    Ok(findings((earlier, &before), (later, &after), options, |_| true)?.iter().map(Error::to_string).collect())
+pub(in crate::files) fn check_allocation(before: &Input, after: &Input, options: &Options) -> Result<Vec<String>, Error> {
+    let (origin, result) = (Origin::file(before), Origin::file(after));
+    let findings = check(origin, &origin.parse(before.text()?)?, result, after.text()?, options, |_| true)?;
+    Ok(findings.iter().map(Error::to_string).collect())
 }
 
-/// What is wrong with the allocation that the text of `after` shows, in each function that `is_ours`.
-fn findings(
-    (earlier, before): (Origin<'_>, &Module<'_>),
-    (later, after): (Origin<'_>, &Module<'_>),
-    options: &Options,
-    is_ours: impl Fn(usize) -> bool + Sync,
-) -> Result<Vec<Error>, Error> {
-    let pairs: Vec<_> = match readback::pair_functions(before, after) {
-        Ok(pairs) => pairs.collect(),
-        Err(finding) => return Ok(vec![later.error(Some(finding.line), finding.message)]),
-    };
-    let (targets, restrictions) =
-        (earlier.targets(before, options)?, restrictions(earlier, before, &options.allocation)?);
-    let finding = |(index, (before, after)): (usize, (&Function<'_>, &Function<'_>))| {
-        let restrictions: Vec<_> = restrictions.iter().filter(|wish| wish.function == index).collect();
-        let job =
-            Job { origin: earlier, target: targets[index], options: &options.allocation, restrictions: &restrictions };
-        let finding = match job.facts(before) {
-            Ok(facts) => readback::check(before, &facts, after).err()?,
-            Err(refusal) => return Some(earlier.error_in(before, None, format_args!("not analysed: {refusal}"))),
-        };
-        Some(later.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message)))
-    };
-    Ok(pairs.into_par_iter().enumerate().filter(|pair| is_ours(pair.0)).filter_map(finding).collect())
-}
-
-/// Allocates `module`. Returns its text, which has been checked against the input.
+/// Allocates `module`. Returns its text, which has been read back and checked against the input.
 pub(super) fn run_checked(
     origin: Origin<'_>,
     module: &mut Module<'_>,
@@ -78,24 +47,50 @@ pub(super) fn run_checked(
     record: &mut Statistics,
 ) -> Result<String, Error> {
     let before = module.clone();
-    let is_ours = run(origin, module, options, record)?;
+    run(origin, module, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
-    record.time("check", || {
-        let later = Origin::after(origin.input, Stage::Regalloc);
-        let findings = findings((origin, &before), (later, &later.parse(&text)?), options, |index| is_ours[index])?;
-        rejected("the allocation", findings.into_iter())
-    })?;
+    let is_ours: Vec<_> = record.functions.iter().map(|entry| !entry.left_to_llvm && !entry.already_allocated).collect();
+    let result = Origin::after(origin.input, Stage::Regalloc);
+    let findings = record.time("check", || check(origin, &before, result, &text, options, |index| is_ours[index]))?;
+    rejected("the allocation", findings.into_iter())?;
     Ok(text)
 }
 
-/// Allocates each function that our allocator takes, and warns of the others. Says of each whether it was taken.
+/// What is wrong with `text` as an allocation of `before`, in the functions whose indices are `chosen`.
+fn check(
+    origin: Origin<'_>,
+    before: &Module<'_>,
+    result: Origin<'_>,
+    text: &str,
+    options: &Options,
+    chosen: impl Fn(usize) -> bool + Send + Sync,
+) -> Result<Vec<Error>, Error> {
+    let mut after = result.parse(text)?;
+    if let Err(finding) = readback::pair_functions(before, &after) {
+        return Ok(vec![result.error(Some(finding.line), finding.message)]);
+    }
+    let jobs = jobs(origin, before, options)?;
+    let findings = for_each_function(&mut after, || (), |(), index, after| {
+        let before = &before.functions()[index];
+        Ok(match chosen(index).then(|| jobs[index].facts(before)) {
+            None => None,
+            Some(Err(refusal)) => Some(origin.error_in(before, None, format_args!("not analysed: {refusal}"))),
+            Some(Ok(facts)) => readback::check(before, &facts, after)
+                .err()
+                .map(|finding| result.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message))),
+        })
+    })?;
+    Ok(findings.into_iter().flatten().collect())
+}
+
+/// Allocates each function that our allocator takes, and warns of the others.
 fn run(
     origin: Origin<'_>,
     module: &mut Module<'_>,
     options: &Options,
     record: &mut Statistics,
-) -> Result<Vec<bool>, Error> {
+) -> Result<(), Error> {
     if options.allocation.grf.is_some() {
         return Err(origin.input.error("--grf is for dg2; on AMD's targets, --waves sets the number of registers"));
     }
@@ -104,23 +99,29 @@ fn run(
             .input
             .error("the registers are already allocated; give the MIR of `llc -stop-before=greedy`"));
     }
-    let targets = origin.targets(module, options)?;
-    let restrictions = restrictions(origin, module, &options.allocation)?;
+    let jobs = jobs(origin, module, options)?;
     let blanks = &record.functions;
     let outcomes = for_each_function(module, Allocator::new, |allocator, index, function| {
-        let restrictions: Vec<_> = restrictions.iter().filter(|wish| wish.function == index).collect();
-        let job = Job { origin, target: targets[index], options: &options.allocation, restrictions: &restrictions };
         let mut figures = blanks[index].clone();
-        let result = job.run(allocator, function, &mut figures)?;
-        Ok((figures, result))
+        let warning = jobs[index].run(allocator, function, &mut figures)?;
+        Ok((figures, warning))
     })?;
-    let mut is_ours = Vec::new();
-    for (index, (figures, result)) in outcomes.into_iter().enumerate() {
+    for (index, (figures, warning)) in outcomes.into_iter().enumerate() {
         record.pass_ns.regalloc += figures.pass_ns.regalloc;
         record.functions[index] = figures;
-        is_ours.push(result.map_err(|warning| record.warn(options, warning)).is_ok());
+        warning.into_iter().for_each(|warning| record.warn(options, warning));
     }
-    Ok(is_ours)
+    Ok(())
+}
+
+/// A job for each function of `module`.
+fn jobs<'a>(origin: Origin<'a>, module: &Module<'_>, options: &'a Options) -> Result<Vec<Job<'a>>, Error> {
+    let job = |target| Job { origin, target, options: &options.allocation, restrictions: Vec::new() };
+    let mut jobs: Vec<_> = origin.targets(module, options)?.into_iter().map(job).collect();
+    for restriction in restrictions(origin, module, &options.allocation)? {
+        jobs[restriction.function].restrictions.push(restriction);
+    }
+    Ok(jobs)
 }
 
 /// Whether allocation has run. A function that needs no register at all looks the same before and after.
@@ -180,7 +181,7 @@ struct Job<'a> {
     origin: Origin<'a>,
     target: &'a Target,
     options: &'a AllocationOptions,
-    restrictions: &'a [&'a Restriction],
+    restrictions: Vec<Restriction>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -194,21 +195,21 @@ enum Refusal {
 }
 
 impl Job<'_> {
-    /// The inner error is a warning: the function stays as it is.
+    /// Returns a warning if the function stays as it is.
     fn run(
         &self,
         allocator: &mut Allocator,
         function: &mut Function<'_>,
         figures: &mut FunctionStatistics,
-    ) -> Result<Result<(), String>, Error> {
+    ) -> Result<Option<String>, Error> {
         use gpu_regalloc::Error::{Incomplete, Invalid};
 
         if is_allocated(function) {
             figures.already_allocated = true;
-            return Ok(Err(self.origin.error_in(function, None, "the registers are already allocated").to_string()));
+            return Ok(Some(self.origin.error_in(function, None, "the registers are already allocated").to_string()));
         }
         let refusal = match self.allocate(allocator, function, figures) {
-            Ok(()) => return Ok(Ok(())),
+            Ok(()) => return Ok(None),
             Err(refusal) => refusal,
         };
         let (inst, is_our_limit) = match &refusal {
@@ -224,7 +225,7 @@ impl Job<'_> {
             return Err(error);
         }
         figures.left_to_llvm = true;
-        Ok(Err(format!("{error}; the function is left to LLVM's allocator")))
+        Ok(Some(format!("{error}; the function is left to LLVM's allocator")))
     }
 
     fn allocate(
@@ -265,7 +266,7 @@ impl Job<'_> {
 
     fn facts(&self, function: &Function<'_>) -> Result<Facts<'_>, Refusal> {
         let mut facts = Facts::read(function, self.target)?;
-        for wish in self.restrictions {
+        for wish in &self.restrictions {
             let size = facts.shape(function, wish.register).map(|shape| shape.registers());
             // One register names the start of a longer value.
             if let Some((size, count)) = size.zip(wish.count).filter(|&(size, count)| count != size && count != 1) {

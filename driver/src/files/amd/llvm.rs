@@ -15,6 +15,8 @@ pub(super) struct Llvm<'a> {
     pub target: &'static Target,
     triple: String,
     features: Vec<String>,
+    /// The functions' own `target-features`, which the assembler cannot see in the assembly.
+    written_features: Option<String>,
 }
 
 impl<'a> Llvm<'a> {
@@ -34,7 +36,6 @@ impl<'a> Llvm<'a> {
         let processor = first.and_then(|function| function.attribute("target-cpu")).filter(|name| !name.is_empty());
         let target = amd_target(input, options, processor, first.and_then(|function| function.wave_size()))?;
         let mut features = options.target.features().map_err(Error::Usage)?;
-        // The assembler sees no function attributes, so it must be told what they say.
         for name in ["xnack", "sramecc"] {
             let written = ir.functions().find_map(|function| function.feature(name));
             let Some(written) = written.map(|is_on| format!("{}{name}", if is_on { '+' } else { '-' })) else {
@@ -51,7 +52,8 @@ impl<'a> Llvm<'a> {
         if Target::find(target.name, None).is_ok_and(|default| default.wave_size != target.wave_size) {
             features.push(format!("+wavefrontsize{}", target.wave_size));
         }
-        Ok(Self { input, options, target, triple: triple.to_owned(), features })
+        let written_features = first.and_then(|function| function.attribute("target-features")).map(str::to_owned);
+        Ok(Self { input, options, target, triple: triple.to_owned(), features, written_features })
     }
 
     fn target_arguments(&self, triple_flag: &str) -> Vec<String> {
@@ -68,20 +70,27 @@ impl<'a> Llvm<'a> {
         code: &str,
         record: &mut Statistics,
     ) -> Result<String, Error> {
+        let output = self.llc_bytes(stage, flags, code, record)?;
+        String::from_utf8(output).map_err(|_| self.input.error("llc printed something that is not UTF-8 text"))
+    }
+
+    /// The same, for a result that is not text.
+    pub fn llc_bytes(&self, stage: &'static str, flags: &[&str], code: &str, record: &mut Statistics) -> Result<Vec<u8>, Error> {
         let mut arguments = self.target_arguments("-mtriple");
         arguments.push(format!("-O{}", self.options.optimization.unwrap_or(2)));
         // Interprocedural allocation passes clobber masks from callee to caller in memory, and MIR loses them.
         arguments.push("-enable-ipra=false".to_owned());
         arguments.extend(self.options.verify.then(|| "-verify-machineinstrs".to_owned()));
         arguments.extend(flags.iter().map(|&flag| flag.to_owned()).chain(self.options.llc_arguments.iter().cloned()));
-        let output = self.run(stage, Tool::Llc, arguments, code.as_bytes(), record)?;
-        String::from_utf8(output).map_err(|_| self.input.error("llc printed something that is not UTF-8 text"))
+        self.run(stage, Tool::Llc, arguments, code.as_bytes(), record)
     }
 
     /// Assembles `assembly` to a relocatable object.
     pub fn assemble(&self, assembly: &str, record: &mut Statistics) -> Result<Vec<u8>, Error> {
         let mut arguments = self.target_arguments("-triple");
         arguments.push("-filetype=obj".to_owned());
+        arguments.extend(self.written_features.iter().map(|features| format!("-mattr={features}")));
+        arguments.extend(self.options.llc_arguments.iter().filter(|flag| flag.starts_with("-mattr=")).cloned());
         self.run("assemble", Tool::Mc, arguments, assembly.as_bytes(), record)
     }
 

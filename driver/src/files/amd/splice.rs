@@ -83,12 +83,20 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     let waited = waits::run_checked(origin, &mut module, options, &mut record)?;
     options.tell(Event::Finished(&input.name));
 
-    let assembly = llvm.llc("emit", EMIT, &repairs::for_llc(&waited), &mut record)?;
-    let assembly = metadata::restore(&assembly, &module, &origin.targets(&module, options)?, &mut record);
+    let waited = repairs::for_llc(&waited);
+    let printed = llvm.llc("emit", EMIT, &waited, &mut record)?;
+    let assembly = metadata::restore(&printed, &module, &origin.targets(&module, options)?, &mut record);
     finished(&assembly, Stage::Emit)?;
 
     let bytes = match options.emit {
-        Emit::Object => llvm.assemble(&assembly, &mut record)?,
+        Emit::Object => match llvm.assemble(&assembly, &mut record) {
+            // The assembler refuses some of what llc prints, such as functions with unlike features. llc can
+            // encode that itself, but its metadata is true only if there was nothing to restore.
+            Err(_) if assembly == printed => {
+                llvm.llc_bytes("emit", &[EMIT, &["-filetype=obj"]].concat(), &waited, &mut record)?
+            }
+            result => result?,
+        },
         Emit::Asm => assembly.into_bytes(),
     };
     Ok(Compiled { bytes, statistics: record })
