@@ -160,7 +160,11 @@ fn a_missing_or_wrong_llc_is_met_with_what_to_install() {
 
 #[test]
 fn tracing_shows_each_function() {
-    assert!(Folder::new().expect(0, "regalloc before.mir --target gfx950 -o out.mir --trace").contains("function{name=\"f\"}"));
+    assert!(
+        Folder::new()
+            .expect(0, "regalloc before.mir --target gfx950 -o out.mir --trace")
+            .contains("function{name=\"f\"}")
+    );
 }
 
 #[test]
@@ -181,5 +185,8 @@ fn compile_writes_a_file_for_each_input_and_the_dumps() {
     assert!(output.status.success(), "{output:?}");
     assert!(String::from_utf8(output.stdout).unwrap().starts_with("kernel  VGPRs"));
     assert!(fs::read(folder.0.path().join("out/k.hsaco")).unwrap().starts_with(b"\x7fELF"));
-    assert!(folder.read("dumps/k.emit.s").contains("s_endpgm") && folder.read("dumps/before.regalloc.mir").contains("$vgpr1"));
+    assert!(
+        folder.read("dumps/k.emit.s").contains("s_endpgm")
+            && folder.read("dumps/before.regalloc.mir").contains("$vgpr1")
+    );
 }

@@ -56,7 +56,9 @@ fn every_kernel_compiles_at_the_highest_occupancy_in_one_round() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn unoptimised_code_goes_through_our_passes() {
-    for (name, target) in ["calls", "divergence", "inline-assembly"].into_iter().flat_map(|n| AMD_TARGETS.map(|t| (n, t))) {
+    for (name, target) in
+        ["calls", "divergence", "inline-assembly"].into_iter().flat_map(|n| AMD_TARGETS.map(|t| (n, t)))
+    {
         let input = kernel(&path(&format!("kernels/{name}.cl")), target, &["-O0"]);
         assert!(input.text().unwrap().contains("optnone"));
         compiled(&input, &options(target));
@@ -69,7 +71,8 @@ fn debug_values_reach_the_assembly_with_their_registers() {
     for target in AMD_TARGETS {
         let input = kernel(&path(GEMM), target, &["-g"]);
         let in_registers = |text: &str| text.lines().filter(|l| l.contains("DEBUG_VALUE") && l.contains("gpr")).count();
-        let (ours, llvms) = (in_registers(&assembly(&input, options(target))), in_registers(&llc(target, &[], &input.bytes)));
+        let (ours, llvms) =
+            (in_registers(&assembly(&input, options(target))), in_registers(&llc(target, &[], &input.bytes)));
         assert!(llvms > 0 && ours * 10 >= llvms * 9, "{}: {ours} beside LLVM's {llvms}", target.name);
         compiled(&input, &options(target));
     }
@@ -79,7 +82,8 @@ fn debug_values_reach_the_assembly_with_their_registers() {
 #[ignore = "needs LLVM 22"]
 fn true16_values_take_register_halves() {
     for target in [&GFX1201, &GFX1250] {
-        let input = kernel(&path("kernels/halves.cl"), target, &["-Xclang", "-target-feature", "-Xclang", "+real-true16"]);
+        let input =
+            kernel(&path("kernels/halves.cl"), target, &["-Xclang", "-target-feature", "-Xclang", "+real-true16"]);
         let text = assembly(&input, options(target));
         assert!(text.contains(".l,") && text.contains(".h"), "{text}");
         compiled(&input, &options(target));
@@ -90,7 +94,8 @@ fn true16_values_take_register_halves() {
 #[ignore = "needs LLVM 22"]
 fn arguments_in_the_metadata_are_those_of_straight_llc() {
     let arguments = |assembly: &str| -> Vec<String> {
-        let lines = assembly.lines().filter(|line| [".offset:", ".size:", ".value_kind:"].iter().any(|k| line.contains(k)));
+        let lines =
+            assembly.lines().filter(|line| [".offset:", ".size:", ".value_kind:"].iter().any(|k| line.contains(k)));
         lines.map(str::to_owned).collect()
     };
     for target in AMD_TARGETS {
@@ -126,7 +131,12 @@ fn fences_keep_their_scopes_and_address_spaces() {
         let bitcode = Input::new("fences.bc", run("llvm-as-22", &["-", "-o", "-"], &text.bytes));
         let expected = llc(target, &[], &text.bytes);
         for input in [text, bitcode] {
-            assert_eq!(cache_operations(&assembly(&input, options(target))), cache_operations(&expected), "{}", target.name);
+            assert_eq!(
+                cache_operations(&assembly(&input, options(target))),
+                cache_operations(&expected),
+                "{}",
+                target.name
+            );
         }
     }
 }

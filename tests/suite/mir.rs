@@ -28,7 +28,10 @@ fn insert_nop(function: &mut Function<'_>, block: usize, before: usize, count: i
 }
 
 fn find(function: &Function<'_>, opcode: &str) -> Inst {
-    (0..function.num_insts()).map(Inst::new).find(|&inst| function.opcode_name(function.opcode(inst)) == opcode).unwrap()
+    (0..function.num_insts())
+        .map(Inst::new)
+        .find(|&inst| function.opcode_name(function.opcode(inst)) == opcode)
+        .unwrap()
 }
 
 #[test]
@@ -65,7 +68,10 @@ fn operands_are_parsed() {
     assert_eq!(function.operands(find(function, "V_MOV_B16_t16_e32"))[0], Operand::write(half));
     assert_eq!(function.operands(find(function, "INLINEASM")).last().unwrap().tied_def, Some(3));
     assert!(matches!(function.operands(find(function, "SI_CALL"))[3].kind, OperandKind::RegisterMask(_)));
-    assert_eq!(function.line(find(function, "S_WAITCNT")), SAMPLE.lines().position(|l| l.contains(".Vmcnt")).map(|n| n + 1));
+    assert_eq!(
+        function.line(find(function, "S_WAITCNT")),
+        SAMPLE.lines().position(|l| l.contains(".Vmcnt")).map(|n| n + 1)
+    );
 }
 
 #[test]
@@ -103,7 +109,9 @@ fn missing_successors_are_inferred() {
 fn insertions_respect_bundles_and_comments() {
     let text = function_of("bb.0:\n  BUNDLE {\n    S_SLEEP 1\n    S_SLEEP 2\n  }\n  ; note\n  S_SLEEP 3\n\nbb.1:");
     let result = edited(&text, |function| {
-        [(1, 4, 9), (0, 4, 8), (0, 3, 6), (0, 3, 7), (0, 2, 5)].into_iter().for_each(|(b, at, n)| insert_nop(function, b, at, n));
+        [(1, 4, 9), (0, 4, 8), (0, 3, 6), (0, 3, 7), (0, 2, 5)]
+            .into_iter()
+            .for_each(|(b, at, n)| insert_nop(function, b, at, n));
         function.remove(Inst::new(2));
     });
     let expected = "bb.0:\n  BUNDLE {\n    S_SLEEP 1\n    S_NOP 5\n  }\n  ; note\n  S_NOP 6\n  S_NOP 7\n  S_SLEEP 3\n  \
@@ -179,7 +187,11 @@ fn damaged_text_never_panics() {
     let samples = [SAMPLE, include_str!("../golden/regalloc/divergent-loop.gfx1201.mir")];
     for (text, at) in samples.into_iter().flat_map(|text| (0..text.len()).map(move |at| (text, at))) {
         let replacement = ["é", "\n", ":", "{", "\"", "9", "(", " ", "-", "%"][at % 10];
-        for damaged in [text[..at].to_owned(), [&text[..at], &text[at + 1..]].concat(), [&text[..at], replacement, &text[at + 1..]].concat()] {
+        for damaged in [
+            text[..at].to_owned(),
+            [&text[..at], &text[at + 1..]].concat(),
+            [&text[..at], replacement, &text[at + 1..]].concat(),
+        ] {
             let Ok(module) = Module::parse(&damaged) else { continue };
             assert_eq!(module.to_string(), damaged);
             let input = Input::new("damaged.mir", damaged.as_str());

@@ -23,7 +23,8 @@ fn occupancy_is_that_of_llc() {
             let launch = Launch { workgroup_size, lds_bytes, ..Launch::default() };
             let most = if workgroup_size > 256 { 64 } else { 256 };
             for vgprs in (1..=most).filter(|count| count % 8 < 2 || count % 12 < 2) {
-                let (sgprs, agprs) = ([20, 94, 95, 100][usize::from(vgprs % 4)], agprs[usize::from(vgprs) % agprs.len()]);
+                let (sgprs, agprs) =
+                    ([20, 94, 95, 100][usize::from(vgprs % 4)], agprs[usize::from(vgprs) % agprs.len()]);
                 cases.push((launch, vgprs, agprs, sgprs));
             }
         }
@@ -31,7 +32,8 @@ fn occupancy_is_that_of_llc() {
         for (index, (Launch { workgroup_size: size, lds_bytes, .. }, vgprs, agprs, sgprs)) in cases.iter().enumerate() {
             let accumulators = if *agprs > 0 { format!(",~{{a{}}}", agprs - 1) } else { String::new() };
             let clobbers = format!("~{{v{}}},~{{s{}}}{accumulators}", vgprs - 1, sgprs - 1);
-            let attributes = format!(r#""amdgpu-flat-work-group-size"="{size},{size}" "amdgpu-lds-size"="{lds_bytes}""#);
+            let attributes =
+                format!(r#""amdgpu-flat-work-group-size"="{size},{size}" "amdgpu-lds-size"="{lds_bytes}""#);
             let body = format!(r#"call void asm sideeffect "", "{clobbers}"()"#);
             writeln!(ir, "define amdgpu_kernel void @k{index}() {attributes} {{\n{body}\nret void\n}}").unwrap();
         }
@@ -39,7 +41,8 @@ fn occupancy_is_that_of_llc() {
         assert_eq!(expected.len(), cases.len());
         for (case @ (launch, vgprs, agprs, sgprs), expected) in cases.into_iter().zip(expected) {
             let mut used = FileCounts::default();
-            (used[FileId::VGPR.index()], used[FileId::AGPR.index()], used[FileId::SGPR.index()]) = (vgprs, agprs, sgprs);
+            (used[FileId::VGPR.index()], used[FileId::AGPR.index()], used[FileId::SGPR.index()]) =
+                (vgprs, agprs, sgprs);
             assert_eq!(target.occupancy(&launch, used), expected, "{} wave{}: {case:?}", target.name, target.wave_size);
         }
     }
@@ -70,7 +73,9 @@ fn attribute_sets(target: &Target) -> Vec<String> {
 fn budgets_are_those_of_llc() {
     for target in AMD_TARGETS {
         let sets = attribute_sets(target);
-        let define = |index: usize, body: &str| format!("define amdgpu_kernel void @k{index}() {} {{\n{body}ret void\n}}\n", sets[index]);
+        let define = |index: usize, body: &str| {
+            format!("define amdgpu_kernel void @k{index}() {} {{\n{body}ret void\n}}\n", sets[index])
+        };
         let blank: String = (0..sets.len()).map(|index| define(index, "")).collect();
         let mir = llc(target, &["-stop-before=greedy"], blank.as_bytes());
         let (mut ir, mut expected) = (String::new(), Vec::new());
@@ -91,7 +96,8 @@ fn budgets_are_those_of_llc() {
             ir += &define(index, &format!("call void asm sideeffect \"; k{index}\", \"{}\"()\n", clobbers.join(",")));
         }
         let found = reserved_clobbers(target, &ir);
-        let differing = found.iter().find(|entry| !expected.contains(entry)).or(expected.iter().find(|e| !found.contains(e)));
+        let differing =
+            found.iter().find(|entry| !expected.contains(entry)).or(expected.iter().find(|e| !found.contains(e)));
         let attributes = differing.map(|entry| &sets[entry[1..entry.find(' ').unwrap()].parse::<usize>().unwrap()]);
         assert_eq!(differing, None, "{} wave{}: {attributes:?}", target.name, target.wave_size);
         assert!(!found.is_empty());

@@ -5,8 +5,8 @@ use std::io::Write;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
 use gpu_formats::mir::{Function, Module, OperandKind, VirtReg, readback};
-use gpu_regalloc::function::Freedom;
 use gpu_regalloc::Allocator;
+use gpu_regalloc::function::Freedom;
 use gpu_targets::{FileId, Target};
 
 use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
@@ -33,7 +33,11 @@ pub(in crate::files) fn allocate(
     Ok(record)
 }
 
-pub(in crate::files) fn check_allocation(before: &Input, after: &Input, options: &Options) -> Result<Vec<String>, Error> {
+pub(in crate::files) fn check_allocation(
+    before: &Input,
+    after: &Input,
+    options: &Options,
+) -> Result<Vec<String>, Error> {
     let (origin, result) = (Origin::file(before), Origin::file(after));
     let findings = check(origin, &origin.parse(before.text()?)?, result, after.text()?, options, |_| true)?;
     Ok(findings.iter().map(Error::to_string).collect())
@@ -50,7 +54,8 @@ pub(super) fn run_checked(
     run(origin, module, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
-    let is_ours: Vec<_> = record.functions.iter().map(|entry| !entry.left_to_llvm && !entry.already_allocated).collect();
+    let is_ours: Vec<_> =
+        record.functions.iter().map(|entry| !entry.left_to_llvm && !entry.already_allocated).collect();
     let result = Origin::after(origin.input, Stage::Regalloc);
     let findings = record.time("check", || check(origin, &before, result, &text, options, |index| is_ours[index]))?;
     rejected("the allocation", findings.into_iter())?;
@@ -71,26 +76,25 @@ fn check(
         return Ok(vec![result.error(Some(finding.line), finding.message)]);
     }
     let jobs = jobs(origin, before, options)?;
-    let findings = for_each_function(&mut after, || (), |(), index, after| {
-        let before = &before.functions()[index];
-        Ok(match chosen(index).then(|| jobs[index].facts(before)) {
-            None => None,
-            Some(Err(refusal)) => Some(origin.error_in(before, None, format_args!("not analysed: {refusal}"))),
-            Some(Ok(facts)) => readback::check(before, &facts, after)
-                .err()
-                .map(|finding| result.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message))),
-        })
-    })?;
+    let findings = for_each_function(
+        &mut after,
+        || (),
+        |(), index, after| {
+            let before = &before.functions()[index];
+            Ok(match chosen(index).then(|| jobs[index].facts(before)) {
+                None => None,
+                Some(Err(refusal)) => Some(origin.error_in(before, None, format_args!("not analysed: {refusal}"))),
+                Some(Ok(facts)) => readback::check(before, &facts, after).err().map(|finding| {
+                    result.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message))
+                }),
+            })
+        },
+    )?;
     Ok(findings.into_iter().flatten().collect())
 }
 
 /// Allocates each function that our allocator takes, and warns of the others.
-fn run(
-    origin: Origin<'_>,
-    module: &mut Module<'_>,
-    options: &Options,
-    record: &mut Statistics,
-) -> Result<(), Error> {
+fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {
     if options.allocation.grf.is_some() {
         return Err(origin.input.error("--grf is for dg2; on AMD's targets, --waves sets the number of registers"));
     }

@@ -75,7 +75,13 @@ impl<'a> Llvm<'a> {
     }
 
     /// The same, for a result that is not text.
-    pub fn llc_bytes(&self, stage: &'static str, flags: &[&str], code: &str, record: &mut Statistics) -> Result<Vec<u8>, Error> {
+    pub fn llc_bytes(
+        &self,
+        stage: &'static str,
+        flags: &[&str],
+        code: &str,
+        record: &mut Statistics,
+    ) -> Result<Vec<u8>, Error> {
         let mut arguments = self.target_arguments("-mtriple");
         arguments.push(format!("-O{}", self.options.optimization.unwrap_or(2)));
         // Interprocedural allocation passes clobber masks from callee to caller in memory, and MIR loses them.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_formats::mir::{Function, OperandFlags};
 use memchr::memmem;
 
 /// A replacement of some text.
@@ -33,6 +35,14 @@ pub(super) fn for_llc(mir: &str) -> String {
     // The index counts dead stack objects, which are not printed. Nothing needs it after frame lowering.
     patches.extend(find("\n  scavengeFI:").map(|at| (at + 1..line(mir, at + 1).end, String::new())));
     apply(mir, patches)
+}
+
+/// LLVM's frame lowering reserves registers that it has marked `renamable`, which its parser then refuses.
+/// No pass after wait insertion renames anything.
+pub(super) fn forbid_renaming(function: &mut Function<'_>) {
+    for inst in (0..function.num_insts()).map(Inst::new) {
+        function.operands_mut(inst).iter_mut().for_each(|operand| operand.flags.remove(OperandFlags::RENAMABLE));
+    }
 }
 
 fn line(text: &str, at: usize) -> Range<usize> {
