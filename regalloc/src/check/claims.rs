@@ -68,15 +68,21 @@ impl Claims {
     /// Adds `claim`, and returns those of its bytes that are new.
     #[inline]
     pub fn insert(&mut self, claim: Claim) -> u32 {
-        let mut at = self.heads[claim.unit.index()][By::Unit as usize];
+        let head = &mut self.heads[claim.unit.index()][By::Unit as usize];
+        let (mut at, mut previous) = (*head, END);
         while let Some(Entry { claim: old, next }) = self.entries.get_mut(at as usize) {
-            if old.bytes != 0 && (old.location, old.byte, old.audience) == (claim.location, claim.byte, claim.audience)
-            {
+            let next = next[By::Unit as usize];
+            if old.bytes == 0 {
+                // Unlinked on the way, or a unit that is moved again and again would have a long list.
+                *self.entries.get_mut(previous as usize).map_or(&mut *head, |entry| &mut entry.next[By::Unit as usize]) = next;
+            } else if (old.location, old.byte, old.audience) == (claim.location, claim.byte, claim.audience) {
                 let new = claim.bytes & !old.bytes;
                 old.bytes |= new;
                 return new;
+            } else {
+                previous = at;
             }
-            at = next[By::Unit as usize];
+            at = next;
         }
         let index = self.entries.len() as u32;
         let by_location = std::mem::replace(&mut self.heads[claim.location.index()][By::Location as usize], index);

@@ -90,9 +90,14 @@ impl Pairing<'_, '_, '_> {
             return Err(self.recovered.at(Site::Block(block), format!("{name} is missing from the live-in registers")));
         }
         for listed in after.live_ins(block) {
-            let registers = run(PhysReg { half: None, ..listed.register }).into_iter().flat_map(Run::iter);
-            let live = (0..).zip(registers).filter(|(offset, _)| listed.lanes >> (2 * offset) & 3 != 0);
-            self.recovered.allocation.live_in.extend(live.map(|(_, first)| (block, Run { first, len: 1 })));
+            let Some(whole) = run(PhysReg { half: None, ..listed.register }) else { continue };
+            let live_in = &mut self.recovered.allocation.live_in;
+            if listed.lanes == u64::MAX {
+                live_in.push((block, whole));
+            } else {
+                let live = (0..).zip(whole.iter()).filter(|(offset, _)| listed.lanes >> (2 * offset) & 3 != 0);
+                live_in.extend(live.map(|(_, first)| (block, Run { first, len: 1 })));
+            }
         }
         Ok(())
     }
