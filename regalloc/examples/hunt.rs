@@ -3,6 +3,7 @@
 //! ```text
 //! hunt FIRST LAST FOLDER     tries those seeds, and saves the smallest reproducer of each kind of failure
 //! hunt FILE [ITERATIONS]     allocates a program in the text form, prints it and judges it
+//! hunt --fuzzed FILE         prints the smallest reproducer for an input that the fuzzer saved
 //! ```
 
 use gpu_regalloc::testing::{Failure, allocate_and_judge, case, reproducer, seeded_bytes};
@@ -18,9 +19,10 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let run = || match &arguments[..] {
         [first, last, folder] => hunt(first.parse()?..=last.parse()?, Path::new(folder)),
+        [flag, file] if flag == "--fuzzed" => explain(&std::fs::read(file)?),
         [file] => replay(file, Options::default()),
         [file, iterations] => replay(file, Options { max_iterations: iterations.parse()?, ..Options::default() }),
-        _ => Err("usage: hunt FIRST LAST FOLDER, or hunt FILE [ITERATIONS]".into()),
+        _ => Err("usage: hunt FIRST LAST FOLDER | FILE [ITERATIONS] | --fuzzed FILE".into()),
     };
     run().inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
@@ -29,6 +31,13 @@ fn replay(file: &str, options: Options) -> Result<(), Box<dyn Error>> {
     let program: Program = std::fs::read_to_string(file)?.parse()?;
     print!("{:#}", program.allocated(&Allocator::new().run(&program, &program.files, &options)?));
     Ok(allocate_and_judge(&program, &options)?)
+}
+
+fn explain(bytes: &[u8]) -> Result<(), Box<dyn Error>> {
+    std::panic::set_hook(Box::new(|_| {}));
+    let (program, options) = case(bytes);
+    Ok(allocate_and_judge(&program, &options)
+        .inspect_err(|failure| print!("{}", reproducer(&program, &options, failure)))?)
 }
 
 fn hunt(seeds: RangeInclusive<u64>, folder: &Path) -> Result<(), Box<dyn Error>> {

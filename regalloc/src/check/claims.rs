@@ -74,7 +74,10 @@ impl Claims {
             let next = next[By::Unit as usize];
             if old.bytes == 0 {
                 // Unlinked on the way, or a unit that is moved again and again would have a long list.
-                *self.entries.get_mut(previous as usize).map_or(&mut *head, |entry| &mut entry.next[By::Unit as usize]) = next;
+                *self
+                    .entries
+                    .get_mut(previous as usize)
+                    .map_or(&mut *head, |entry| &mut entry.next[By::Unit as usize]) = next;
             } else if (old.location, old.byte, old.audience) == (claim.location, claim.byte, claim.audience) {
                 let new = claim.bytes & !old.bytes;
                 old.bytes |= new;

@@ -18,13 +18,15 @@ impl Builder<'_, '_> {
         for _ in 0..self.choices.below(4) {
             self.argument();
         }
-        for _ in 0..self.choices.below(12) {
+        // Now and then enough values are live to cost a step of occupancy.
+        let live = self.choices.pick(&[12, 12, 12, 16, 100]);
+        for _ in 0..self.choices.below(live) {
             self.computation(None);
         }
         for _ in 0..=self.choices.below(3) {
             self.region(0, None);
         }
-        for _ in 0..self.choices.below(16) {
+        for _ in 0..self.choices.below(2 * live) {
             let group = self.choices.pick(&self.groups().iter().collect::<Vec<_>>());
             let operands = self.source(group).into_iter().collect();
             self.push(Role::Plain, MaskEffect::Keeps, operands);

@@ -29,7 +29,7 @@ pub(super) struct Builder<'b, 't> {
 impl<'b, 't> Builder<'b, 't> {
     pub fn new(mut choices: Choices<'b>, target: &'t Target) -> Self {
         let (has_fixed, rarity, widest) =
-            (choices.one_in(2), choices.pick(&[200, 40, 12]), choices.pick(&[1, 2, 4, 4, 8]));
+            (choices.one_in(2), choices.pick(&[200, 40, 12]), choices.pick(&[1, 2, 4, 4, 8, 16]));
         let has_calls = has_fixed && choices.one_in(2);
         Self { choices, program: Program::new(target), divergence: 0, has_fixed, has_calls, rarity, widest }
     }
@@ -79,7 +79,7 @@ impl<'b, 't> Builder<'b, 't> {
 
     fn new_value(&mut self, group: &RegisterGroup) -> Value {
         let widest = if is_scarce(group) { self.widest.min(group.steps[0].registers as u8 / 2) } else { self.widest };
-        let count = self.choices.pick(&[1, 1, 1, 2, 2, 3, 4, 8]).min(widest);
+        let count = self.choices.pick(&[1, 1, 1, 2, 2, 3, 4, 8, 16]).min(widest);
         let value = self.value_of(group, if is_scarce(group) { count.next_power_of_two() } else { count });
         let has_pieces = group.piece_bytes < group.register_bytes;
         if has_pieces && (self.rarely() || (group.lanes == Lanes::Packed && self.choices.one_in(4))) {
@@ -158,6 +158,10 @@ impl<'b, 't> Builder<'b, 't> {
         if self.has_fixed && !self.has_calls && only.is_none() && self.rarely() {
             let access = self.choices.pick(&[Access::Read, Access::Write]);
             operands.push(self.fixed(access, 1));
+        }
+        // The two payloads of a send must not overlap.
+        if let Some(last) = operands.last_mut().filter(|last| last.access == Access::Read && self.choices.one_in(24)) {
+            last.overlap = Overlap::Never;
         }
         if let ([a, .., b], true) = (&operands[..], self.choices.one_in(8))
             && let (Some(a), Some(b)) = (named(a), named(b))

@@ -17,6 +17,7 @@ mod choices;
 mod control;
 mod instructions;
 mod interpreter;
+mod layout;
 mod mutation;
 mod planting;
 mod shrinking;

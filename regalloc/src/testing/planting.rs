@@ -6,6 +6,7 @@
 
 use super::choices::Choices;
 use super::instructions::{FIXED_REGISTERS, is_scarce, named};
+use super::layout::move_to_end;
 use crate::files::{Reg, RegSet, Run};
 use crate::function::{Access, Class, Constraint, Freedom, MaskEffect, Role, Shape, Subject, Value};
 use crate::output::{Allocation, Edit, Place, Point, Slot};
@@ -228,7 +229,7 @@ impl<'t> Planter<'_, '_, 't> {
 
     fn tighten(self) -> Option<Allocation> {
         let Self { program, choices, next, used, residents, .. } = self;
-        let slack = choices.pick(&[0, 0, 0, 1, 2, 4, 8, 64]);
+        let slack = choices.pick(&[0, 0, 0, 1, 2, 4, 8, 64, 1024]);
         for (budget, used) in program.files.budget.iter_mut().zip(used) {
             if used > *budget {
                 return None;
@@ -249,6 +250,14 @@ impl<'t> Planter<'_, '_, 't> {
         }
         for set in program.insts.iter_mut().filter_map(|instruction| instruction.clobbers.as_deref_mut()) {
             set.clone_from(&clobbers);
+        }
+        // Intel's threads run their blocks in layout order, so only AMD's may be shuffled.
+        if program.files.target.registers.groups.iter().all(|group| group.lanes != Lanes::Packed) {
+            for _ in 0..choices.pick(&[0, 0, 1, 3]) {
+                let start = 1 + choices.below(program.num_blocks());
+                let len = choices.below(program.num_blocks() + 1 - start);
+                move_to_end(program, start..start + len);
+            }
         }
         let mut allocation = program.allocation();
         list_everything_as_live(program, &mut allocation);

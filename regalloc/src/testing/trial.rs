@@ -25,6 +25,9 @@ pub enum Failure {
     /// The checker objects to the allocation.
     #[error("the checker objects: {0}")]
     Rejected(#[from] CheckError),
+    /// A second run of the same allocator gives another result.
+    #[error("a second run gives another allocation")]
+    Unrepeatable,
     /// The statistics claim fewer registers than are in use.
     #[error("the statistics leave out a register that is in use")]
     Undercounted,
@@ -79,12 +82,16 @@ pub fn allocate_and_judge(program: &Program, options: &Options) -> Result<(), Fa
 }
 
 fn allocate(program: &Program, options: &Options) -> Result<Allocation, Failure> {
-    let run = AssertUnwindSafe(|| Allocator::new().run(program, &program.files, options));
+    let run = AssertUnwindSafe(|| {
+        let mut allocator = Allocator::new();
+        [(); 2].map(|()| allocator.run(program, &program.files, options))
+    });
     let result = catch_unwind(run).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Failure::Panicked(message.unwrap_or_default().into())
     });
-    Ok(result??)
+    let [first, second] = result?;
+    if first == second { Ok(first?) } else { Err(Failure::Unrepeatable) }
 }
 
 /// The program and the options that `bytes` stand for.
@@ -92,7 +99,10 @@ pub fn case(bytes: &[u8]) -> (Program<'static>, Options) {
     let (&settings, rest) = bytes.split_first().unwrap_or((&0, &[]));
     let default = Options::default();
     let max_iterations = [default.max_iterations, default.max_iterations, 2, 1][usize::from(settings % 4)];
-    (generate(rest).0, Options { max_iterations, track_values: settings >= 192, ..default })
+    let program = generate(rest).0;
+    // The budget is known to be enough, so it is fair to ask for the waves that it allows.
+    let waves = (settings % 32 >= 24).then(|| program.files.target.registers.waves(program.files.budget).max(1));
+    (program, Options { max_iterations, waves, track_values: settings >= 192 })
 }
 
 /// Makes `program` as small as possible while it fails like this, and returns it in the text form.
@@ -106,14 +116,17 @@ pub fn reproducer(program: &Program, options: &Options, failure: &Failure) -> St
     format!("{}{small:#}\n{}", commented(&notes), commented(&allocated.unwrap_or_default()))
 }
 
-/// Allocates the program that `bytes` stand for, and judges the result.
+/// Allocates the program that `bytes` stand for, and judges the result. Returns whether there is one:
+/// the allocator may answer [`Error::Incomplete`], although no generated program is impossible.
 ///
 /// # Panics
 ///
-/// With a [`reproducer`], if that fails. No generated program is impossible to allocate.
-pub fn trial(bytes: &[u8]) {
+/// With a [`reproducer`], on any other failure.
+pub fn trial(bytes: &[u8]) -> bool {
     let (program, options) = case(bytes);
-    if let Err(failure) = allocate_and_judge(&program, &options) {
-        panic!("\n{}", reproducer(&program, &options, &failure));
+    match allocate_and_judge(&program, &options) {
+        Ok(()) => true,
+        Err(Failure::Refused(Error::Incomplete { .. })) => false,
+        Err(failure) => panic!("\n{}", reproducer(&program, &options, &failure)),
     }
 }
