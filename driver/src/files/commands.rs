@@ -15,7 +15,7 @@ pub struct Compiled {
     pub statistics: Statistics,
 }
 
-fn unsupported(input: &Input, command: &str, accepted: &str) -> Error {
+pub(super) fn unsupported(input: &Input, command: &str, accepted: &str) -> Error {
     input.error(format!("this is {}, and `{command}` takes {accepted}", input.format().description()))
 }
 

@@ -22,6 +22,7 @@ mod output;
 mod statistics;
 mod target_choice;
 mod tools;
+mod tuning;
 
 pub use commands::{Compiled, allocate, check_allocation, compile, compile_each, insert_waits};
 pub use error::Error;
@@ -31,3 +32,4 @@ pub use output::Output;
 pub use statistics::{FunctionStatistics, PassTimes, Resources, Statistics};
 pub use target_choice::TargetChoice;
 pub use tools::{Tool, Tools};
+pub use tuning::{Choice, Outcome, TunedKernel, Tuning, Work, tune};

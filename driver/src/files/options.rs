@@ -1,12 +1,13 @@
 //! What a command is asked to do.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::{Error, Input, Output, TargetChoice, Tools};
+use super::{Error, Input, Output, TargetChoice, Tools, Tuning};
 
 /// The options of every command. Each reads those that concern it.
 #[derive(Clone, Default)]
@@ -19,6 +20,8 @@ pub struct Options {
     pub allocation: AllocationOptions,
     /// How waits are inserted and checked.
     pub waits: WaitOptions,
+    /// Where the allocation options that [`tune`](super::tune) chose for each kernel are looked up.
+    pub tuning: Option<Arc<Tuning>>,
     /// Check a single pass's result. [`compile`](super::compile) always checks; with this it also has `llc`
     /// verify the code after each of its own passes.
     pub verify: bool,
@@ -46,6 +49,8 @@ pub enum Event<'a> {
     Planned(usize),
     /// A step of the named input or function is done.
     Finished(&'a str),
+    /// A line on how long work is going.
+    Progress(&'a str),
     /// Something that the user should know. It is in [`Statistics::warnings`](super::Statistics::warnings) too.
     Warning(&'a str),
 }
@@ -72,6 +77,8 @@ pub struct WaitOptions {
 pub struct AllocationOptions {
     /// The occupancy to aim at, in place of the best that demand allows.
     pub waves: Option<u32>,
+    /// On AMD, the same for single kernels, by name. It comes before `waves`.
+    pub kernel_waves: BTreeMap<String, u32>,
     /// On dg2, the number of general registers: 128 or 256.
     pub grf: Option<u16>,
     /// On dg2, the sub-group size that the kernels require, which rules out variants of another width.
@@ -85,10 +92,11 @@ pub struct AllocationOptions {
 }
 
 impl AllocationOptions {
-    pub(crate) fn for_allocator(&self) -> gpu_regalloc::Options {
+    pub(crate) fn for_allocator(&self, function: &str) -> gpu_regalloc::Options {
         let default = gpu_regalloc::Options::default();
         let max_iterations = self.max_iterations.unwrap_or(default.max_iterations);
-        gpu_regalloc::Options { waves: self.waves, max_iterations, ..default }
+        let waves = self.kernel_waves.get(function).copied().or(self.waves);
+        gpu_regalloc::Options { waves, max_iterations, ..default }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Event, Options};
+use super::{Event, Options, Work};
 
 /// The figures of one command.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -57,6 +57,9 @@ pub struct FunctionStatistics {
     /// What the finished kernel needs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<Resources>,
+    /// What one wave of the finished code does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Work>,
 }
 
 /// What a finished AMD kernel needs, the functions that it calls included, as its metadata says.

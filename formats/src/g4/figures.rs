@@ -1,6 +1,6 @@
 //! What an allocated kernel costs, counted the same way for any allocator's output.
 
-use super::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Use};
+use super::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Use};
 use super::opcode::Kind;
 use super::view::blocks::Graphs;
 use gpu_flow::{Block, EntityRef, Graph, Loops};
@@ -20,6 +20,10 @@ pub struct Figures {
     pub scratch_bytes: u32,
     /// The bytes that those messages move, each weighted by 8 to the power of its loop depth (at most 3).
     pub scratch_traffic: u64,
+    /// Instructions, weighted likewise, each counted once for every eight of its lanes.
+    pub issues: u64,
+    /// Messages that return data, weighted likewise.
+    pub loads: u64,
     /// Instructions that write a general register from a flag or a flag from a general register, as a
     /// flag's spills and fills do. The input's own are among them.
     pub flag_transfers: u32,
@@ -37,6 +41,8 @@ impl Figures {
             let depth = loops.as_ref().map_or(0, |loops| loops.depth(Block::new(index)).min(3));
             for inst in kernel.insts[block.insts.clone()].iter().filter(|inst| inst.kind != Kind::Coalesced) {
                 figures.instructions += 1;
+                figures.issues += u64::from(inst.lanes.div_ceil(8).max(1)) << (3 * depth);
+                figures.loads += u64::from(returns_data(kernel, inst)) << (3 * depth);
                 figures.flag_transfers += u32::from(is_flag_transfer(kernel, inst));
                 figures.bank_conflicts += bank_conflicts(kernel, inst);
                 if let Some(message) = kernel.scratch_block(inst) {
@@ -48,6 +54,11 @@ impl Figures {
         }
         figures
     }
+}
+
+fn returns_data(kernel: &Kernel, inst: &Instruction) -> bool {
+    let is_result = |operand: &Operand| operand.usage == Use::Destination && operand.base != Base::Null;
+    inst.kind == Kind::Send && kernel.operands_of(inst).iter().any(is_result)
 }
 
 fn is_flag_transfer(kernel: &Kernel, inst: &Instruction) -> bool {

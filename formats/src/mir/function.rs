@@ -158,8 +158,7 @@ impl<'a> Function<'a> {
         if self.info("isEntryFunction").is_some() {
             return self.header.flag(&["machineFunctionInfo", "isEntryFunction"]);
         }
-        let convention = self.ir_function().and_then(|function| function.calling_convention());
-        convention.is_some_and(|name| !name.starts_with("amdgpu_gfx") && !name.starts_with("amdgpu_cs_chain"))
+        self.ir_function().is_some_and(|function| function.is_entry())
     }
 
     /// The processor that its attributes or the triple name.

@@ -129,6 +129,12 @@ impl<'a> IrFunction<'a> {
         before_name.split_ascii_whitespace().find(|word| word.starts_with("amdgpu_") || *word == "spir_kernel")
     }
 
+    /// Whether it is a kernel or a shader, which nothing calls.
+    pub fn is_entry(&self) -> bool {
+        let convention = self.calling_convention();
+        convention.is_some_and(|name| !name.starts_with("amdgpu_gfx") && !name.starts_with("amdgpu_cs_chain"))
+    }
+
     /// The value of the string attribute `"key"="value"`; empty for a bare `"key"`.
     pub fn attribute(&self, key: &str) -> Option<&'a str> {
         [self.group, self.signature].into_iter().find_map(|text| {

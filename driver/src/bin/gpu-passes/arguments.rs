@@ -65,27 +65,35 @@ pub struct Allocation {
 
 impl From<Allocation> for AllocationOptions {
     fn from(Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill }: Allocation) -> Self {
-        Self { waves, grf, sub_group_size, max_iterations, pins: pin, no_spill }
+        Self { waves, grf, sub_group_size, max_iterations, pins: pin, no_spill, ..Self::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct Threads {
+    /// How many threads to use [default: one for each processor].
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Threads {
+    pub fn start(&self) -> Result<(), Error> {
+        let Some(jobs) = self.jobs else { return Ok(()) };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).use_current_thread();
+        pool.build_global().map_err(|error| Error::Usage(format!("cannot start {jobs} threads: {error}")))
     }
 }
 
 #[derive(Args)]
 pub struct Work {
-    /// How many threads to use [default: one for each processor].
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub threads: Threads,
     /// Write times and each function's figures to this file, as JSON.
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
 }
 
 impl Work {
-    pub fn start_threads(&self) -> Result<(), Error> {
-        let Some(jobs) = self.jobs else { return Ok(()) };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).use_current_thread();
-        pool.build_global().map_err(|error| Error::Usage(format!("cannot start {jobs} threads: {error}")))
-    }
-
     /// Puts the outputs and the statistics in their places: all of them, or none.
     pub fn finish(&self, mut outputs: Vec<Output>, statistics: &Statistics) -> Result<Verdict, Error> {
         if let Some(path) = &self.stats {
@@ -101,7 +109,7 @@ impl Work {
         (input, output): (&Path, &Path),
         pass: impl FnOnce(&Input, &mut Output) -> Result<Statistics, Error>,
     ) -> Result<Verdict, Error> {
-        self.start_threads()?;
+        self.threads.start()?;
         let input = Input::read(input)?;
         let mut output = Output::create(output)?;
         let statistics = pass(&input, &mut output)?;

@@ -1,16 +1,18 @@
 //! `gpu-passes compile`.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use gpu_passes::files::{
-    self, Dumps, Emit, Error, Format, FunctionStatistics, Input, Options, Output, Resources, Stage, Statistics,
+    self, Dumps, Emit, Error, Format, FunctionStatistics, Input, Options, Output, Resources, Stage, Statistics, Tuning,
 };
+use gpu_passes::problem_cache::Device;
 
 use crate::arguments::{Allocation, Machine, Work};
 use crate::waiting::Waiting;
-use crate::{Verdict, console};
+use crate::{Verdict, cache, console};
 
 const EXAMPLES: &str = "Examples:
   gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
@@ -54,6 +56,12 @@ pub struct Arguments {
     /// In the dump after `waitcnt`, say what each inserted wait protects.
     #[arg(long)]
     explain: bool,
+    /// Allocate each kernel as `tune` chose, from this problem cache. If repeated, the first hit wins.
+    #[arg(long, value_name = "FILE", requires = "device")]
+    cache: Vec<OsString>,
+    /// The GPU whose entries count, as NAME/CUS/WAVE. It also gives the target.
+    #[arg(long, value_name = "D", requires = "cache")]
+    device: Option<Device>,
     #[command(flatten)]
     work: Work,
     #[command(flatten)]
@@ -63,9 +71,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
-    arguments.work.start_threads()?;
+    arguments.work.threads.start()?;
     let inputs = arguments.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>, _>>()?;
-    let options = Options {
+    let mut options = Options {
         allocation: arguments.allocation.into(),
         verify: arguments.verify,
         explain: arguments.explain,
@@ -76,6 +84,11 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         dumps: Dumps { after: arguments.dump_after, folder: arguments.dump_dir },
         ..arguments.machine.options()
     };
+    if let Some(device) = arguments.device {
+        let tuning = Tuning::open(&arguments.cache, device)?;
+        cache::warn(&tuning.cache.take_reports());
+        (options.target, options.tuning) = (tuning.target(options.target)?, Some(tuning.into()));
+    }
     let destination = &arguments.output;
     let is_folder = destination.is_dir() || destination.to_string_lossy().ends_with(std::path::is_separator);
     if is_folder || !options.dumps.after.is_empty() {
@@ -95,7 +108,9 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         outputs.push(Output::with_contents(destination, &compiled.bytes)?);
         statistics = compiled.statistics;
     }
+    let reports = options.tuning.as_ref().map(|tuning| tuning.cache.take_reports());
     drop(options);
+    cache::warn(&reports.unwrap_or_default());
     let verdict = arguments.work.finish(outputs, &statistics)?;
     match arguments.summary {
         true if destination == "-" => console::note(summary(&statistics)),

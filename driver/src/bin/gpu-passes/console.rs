@@ -44,6 +44,8 @@ pub fn listener() -> Listener {
     Arc::new(move |event| match (event, &bar) {
         (Event::Warning(message), Some(bar)) => bar.suspend(|| warning(message)),
         (Event::Warning(message), None) => warning(message),
+        (Event::Progress(line), Some(bar)) => bar.suspend(|| note(format_args!("{line}\n"))),
+        (Event::Progress(line), None) => note(format_args!("{line}\n")),
         (Event::Planned(steps), Some(bar)) => bar.inc_length(steps as u64),
         (Event::Finished(name), Some(bar)) => {
             bar.set_message(name.to_owned());

@@ -7,6 +7,7 @@ mod compile;
 mod console;
 mod regalloc;
 mod targets;
+mod tune;
 mod waitcnt;
 mod waiting;
 
@@ -33,6 +34,8 @@ enum Command {
     Regalloc(regalloc::Arguments),
     Waitcnt(waitcnt::Arguments),
     Check(check::Arguments),
+    /// Find each kernel's best allocation options, and store them for `compile --cache`.
+    Tune(tune::Arguments),
     Cache(cache::Arguments),
     Targets(targets::Arguments),
     /// Print a script that completes these commands in a shell.
@@ -74,6 +77,7 @@ fn run(command: Command) -> Result<Verdict, Error> {
         Command::Regalloc(arguments) => regalloc::run(arguments),
         Command::Waitcnt(arguments) => waitcnt::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Tune(arguments) => tune::run(arguments),
         Command::Cache(arguments) => cache::run(arguments),
         Command::Targets(arguments) => targets::run(arguments),
         Command::Completions { shell } => {

@@ -239,7 +239,7 @@ impl Job<'_> {
         figures: &mut FunctionStatistics,
     ) -> Result<(), Refusal> {
         let facts = self.facts(function)?;
-        let mut options = self.options.for_allocator();
+        let mut options = self.options.for_allocator(function.name());
         options.track_values = facts.has_debug_values();
         let (allocation, time) = timed(|| {
             let view = facts.view(function)?;

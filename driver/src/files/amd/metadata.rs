@@ -8,7 +8,7 @@ use gpu_formats::mir::{Function, Ir, MemoryFlags, Module, Pointer};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 
 use super::repairs::{self, Patch};
-use crate::files::{FunctionStatistics, Resources, Statistics};
+use crate::files::{FunctionStatistics, Resources, Statistics, Work};
 
 /// Where `hidden_dynamic_lds_size` lies among the hidden arguments, from code object version 5 on.
 const DYNAMIC_LDS_SIZE_OFFSET: u32 = 120;
@@ -19,7 +19,11 @@ pub(super) fn restore(assembly: &str, module: &Module<'_>, targets: &[&Target], 
     let kernels: HashMap<_, _> = kernels(assembly).filter_map(|kernel| Some((kernel.name()?, kernel))).collect();
     let mut patches = Vec::new();
     for ((function, target), figures) in module.functions().iter().zip(targets).zip(&mut record.functions) {
-        let Some(kernel) = kernels.get(function.name()) else { continue };
+        let kernel = kernels.get(function.name());
+        let waves =
+            kernel.map(|kernel| kernel.resources(target).occupancy).or(figures.allocation.get("waves").copied());
+        figures.work = Some(Work::of_mir(function, target, waves.unwrap_or(1)));
+        let Some(kernel) = kernel else { continue };
         let (vgpr_spills, sgpr_spills) = spills(function, figures);
         patches.extend(kernel.set(".vgpr_spill_count", vgpr_spills));
         patches.extend(kernel.set(".sgpr_spill_count", sgpr_spills));

@@ -10,5 +10,6 @@ mod splice;
 mod waits;
 
 pub(super) use allocation::{allocate, check_allocation};
-pub(super) use splice::compile;
+pub(super) use module::{Origin, amd_target};
+pub(super) use splice::{compile, source_text};
 pub(super) use waits::insert_waits;

@@ -14,7 +14,7 @@ const PARALLEL_INSTRUCTIONS: usize = 10_000;
 
 /// Where some MIR came from, for messages.
 #[derive(Clone, Copy)]
-pub(super) struct Origin<'a> {
+pub(in crate::files) struct Origin<'a> {
     pub input: &'a Input,
     /// The stage that made the MIR, if it is not the input itself.
     pub stage: Option<Stage>,
@@ -60,7 +60,7 @@ impl<'a> Origin<'a> {
     }
 }
 
-pub(super) fn amd_target(
+pub(in crate::files) fn amd_target(
     input: &Input,
     options: &Options,
     processor: Option<&str>,

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::llvm::{Llvm, link};
 use super::module::{Origin, blank_statistics};
 use super::{allocation, fences, metadata, repairs, waits};
-use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options, Stage, Statistics, Tool};
+use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options, Stage, Statistics, Tool, tuning};
 
 const SELECT: &[&str] = &["-stop-before=greedy"];
 
@@ -56,6 +56,7 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     let source = source_text(input, options)?;
     let llvm = Llvm::new(input, &Ir::new(&source), options)?;
     let mut record = Statistics::default();
+    let options = &*tuning::amd_options(input, &source, options, &mut record)?;
     let finished = |code: &str, stage| {
         options.tell(Event::Finished(&input.name));
         options.dumps.save(input, stage, if stage == Stage::Emit { "s" } else { "mir" }, code)
@@ -114,7 +115,7 @@ fn follow_order(record: &mut Statistics, module: &Module<'_>) -> Option<()> {
 }
 
 /// The input as text. Bitcode numbers its fences' scopes in a way of its own, so it is disassembled first.
-fn source_text<'a>(input: &'a Input, options: &Options) -> Result<Cow<'a, str>, Error> {
+pub(in crate::files) fn source_text<'a>(input: &'a Input, options: &Options) -> Result<Cow<'a, str>, Error> {
     if input.format() != Format::Bitcode {
         return Ok(input.text()?.trim_start_matches('\u{feff}').into());
     }

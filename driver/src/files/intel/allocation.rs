@@ -9,7 +9,7 @@ use gpu_regalloc::{Allocator, Function};
 use super::located;
 use super::retry::{Attempt, Ladder, Shortage};
 use crate::files::statistics::timed;
-use crate::files::{Error, FunctionStatistics, Input, Options, Stage, Statistics};
+use crate::files::{Error, FunctionStatistics, Input, Options, Stage, Statistics, Work};
 
 /// A kernel at one SIMD width.
 pub(super) struct Variant<'t> {
@@ -163,6 +163,9 @@ fn finish<'t>(
     }
 
     let figures = Figures::of(&kernel);
+    let Figures { issues, loads, scratch_traffic: scratch_bytes, .. } = figures;
+    let waves = gpu_targets::DG2.registers.group_of(gpu_targets::FileId::GRF).map_or(1, |it| it.waves(attempt.grfs));
+    function.work = Some(Work { issues, loads, scratch_bytes, lanes: attempt.simd, waves });
     let figures = [
         ("simd", attempt.simd),
         ("grfs", attempt.grfs.into()),

@@ -10,7 +10,7 @@ use gpu_formats::g4::{self, Kernel};
 use gpu_targets::Vendor;
 use rayon::prelude::*;
 
-use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, Tool};
+use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, Tool, tuning};
 use allocation::{Allocated, Variant};
 
 /// Each kernel of a binary starts at a multiple of this many bytes.
@@ -28,11 +28,11 @@ pub(super) fn refuse_waits(input: &Input, options: &Options) -> Result<(), Error
     Ok(())
 }
 
-fn located(input: &Input) -> impl Fn(g4::Error) -> Error {
+pub(super) fn located(input: &Input) -> impl Fn(g4::Error) -> Error {
     |error| input.error_at(Some(error.line as usize), error.message)
 }
 
-fn read<'t>(input: &'t Input, options: &Options) -> Result<Vec<Kernel<'t>>, Error> {
+pub(super) fn read<'t>(input: &'t Input, options: &Options) -> Result<Vec<Kernel<'t>>, Error> {
     options.target.resolve(Some("dg2"), None).map_err(|message| input.error(message))?;
     g4::read(input.text()?).map_err(located(input))
 }
@@ -56,7 +56,14 @@ fn allocate_all<'t>(inputs: &'t [Input], options: &Options, verify: bool) -> Res
             }
         }
     }
-    let results: Vec<_> = families.par_iter().map(|family| allocation::allocate(family, options, verify)).collect();
+    let allocate = |family: &Vec<Variant<'t>>| {
+        let (mut lookup, variants) = (Statistics::default(), family.iter().map(|variant| &variant.kernel));
+        let options = tuning::intel_options(family[0].input, variants.collect(), options, &mut lookup);
+        let mut allocated = allocation::allocate(family, &options, verify)?;
+        allocated.statistics.merge(lookup);
+        Ok(allocated)
+    };
+    let results: Vec<_> = families.par_iter().map(allocate).collect();
     results.into_iter().collect()
 }
 
