@@ -42,6 +42,12 @@ pub trait WaitFunction: ControlFlow {
         Marks { keep: 0, stages: Stages::ALL }
     }
 
+    /// In a function with [expert scheduling](Properties::expert_scheduling), whether `inst` runs only while
+    /// that mode is off. False is always safe.
+    fn is_interlocked(&self, _inst: Inst) -> bool {
+        false
+    }
+
     /// The barrier of a [`BarrierSignalFirst`](Operation::BarrierSignalFirst) or
     /// [`BarrierWait`](Operation::BarrierWait), if it is a constant. None is always safe.
     fn barrier(&self, _inst: Inst) -> Option<i32> {

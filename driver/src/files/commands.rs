@@ -4,7 +4,7 @@ use std::io::Write;
 
 use rayon::prelude::*;
 
-use super::{Emit, Error, Format, Input, Options, Statistics, amd, intel};
+use super::{Emit, Error, Format, HazardReport, Input, Options, Statistics, amd, intel};
 
 /// The result of [`compile`].
 #[derive(Clone, Debug)]
@@ -57,7 +57,18 @@ pub fn insert_waits(input: &Input, options: &Options, output: &mut impl Write) -
     intel::refuse_waits(input, options)?;
     match input.format() {
         Format::Mir => amd::insert_waits(input, options, output),
+        Format::Assembly => amd::add_waits(input, options, output),
         _ => Err(unsupported(input, "waitcnt", "MIR or AMD assembly")),
+    }
+}
+
+/// Looks for missing waits in MIR, assembly, `llvm-objdump`'s output or a code object.
+pub fn check_hazards(input: &Input, options: &Options) -> Result<HazardReport, Error> {
+    intel::refuse_waits(input, options)?;
+    match input.format() {
+        Format::Mir => amd::check_mir(input, options),
+        Format::Assembly | Format::CodeObject => amd::check_assembly(input, options),
+        _ => Err(unsupported(input, "check", "MIR, AMD assembly or a code object")),
     }
 }
 

@@ -15,6 +15,7 @@
 mod amd;
 mod commands;
 mod error;
+mod hazard_report;
 mod input;
 mod intel;
 mod options;
@@ -24,8 +25,9 @@ mod target_choice;
 mod tools;
 mod tuning;
 
-pub use commands::{Compiled, allocate, check_allocation, compile, compile_each, insert_waits};
+pub use commands::{Compiled, allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
 pub use error::Error;
+pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Site};
 pub use input::{Format, Input};
 pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName, WaitOptions};
 pub use output::Output;

@@ -58,6 +58,9 @@ pub enum Class {
     Matrix,
     /// Vector ALU instructions whose pipeline is not certain: double precision, inline assembly.
     OtherValu,
+    /// Vector ALU instructions up to the last wide matrix instruction, where that keeps its place among them
+    /// all: see [`WaitModel::ordered_matrix_vgprs`](super::WaitModel). No operation joins it at issue.
+    BeforeMatrix,
     /// LDS instructions that have yet to read their sources.
     LdsSources,
     /// FLAT, global and scratch instructions that have yet to read their sources.
@@ -70,7 +73,7 @@ pub enum Class {
 
 impl Class {
     /// How many classes there are.
-    pub const COUNT: usize = 28;
+    pub const COUNT: usize = 29;
 
     /// Every class, in the order of `as usize`.
     pub const ALL: [Class; Self::COUNT] = {
@@ -100,6 +103,7 @@ impl Class {
             Transcendental,
             Matrix,
             OtherValu,
+            BeforeMatrix,
             LdsSources,
             FlatSources,
             BufferSources,
@@ -134,6 +138,7 @@ impl Class {
             Self::Transcendental => "transcendental",
             Self::Matrix => "matrix",
             Self::OtherValu => "other vector ALU",
+            Self::BeforeMatrix => "vector ALU up to a wide matrix",
             Self::LdsSources => "LDS sources",
             Self::FlatSources => "FLAT sources",
             Self::BufferSources => "buffer sources",

@@ -38,6 +38,7 @@ pub static GFX1201_WAITS: WaitModel = WaitModel {
         numeric("s_waitcnt", "S_WAITCNT", 0xBF89, &[]),
     ],
     partial_write_leaves_vccz_stale: false,
+    ordered_matrix_vgprs: None,
     early_release: Some(EarlyRelease { above_vgprs: 96, needs_nop: true }),
     replay_mode_register: None,
     scheduling_mode_register: Some(2074),
@@ -76,6 +77,7 @@ pub static GFX1250_WAITS: WaitModel = WaitModel {
         IDLE,
     ],
     early_release: Some(EarlyRelease { above_vgprs: 64, needs_nop: false }),
+    ordered_matrix_vgprs: Some(8),
     replay_mode_register: Some(1601),
     ..GFX1201_WAITS
 };
@@ -170,6 +172,7 @@ const CLASSES: &[ClassInfo] = &[
     alu_pipeline(Class::Transcendental),
     alu_pipeline(Class::Matrix),
     alu_pipeline(Class::OtherValu).unordered(),
+    alu_pipeline(Class::BeforeMatrix).disturbed_by(&[]),
     source_reader(LdsSources),
     source_reader(FlatSources),
     source_reader(BufferSources),
@@ -197,7 +200,8 @@ const fn vector_memory(classes: &[Class]) -> Effect {
 }
 
 const fn alu(class: Class) -> Effect {
-    Effect::raising(&[class]).ignoring(ALU_CLASSES)
+    let effect = Effect::raising(&[class]).ignoring(ALU_CLASSES);
+    Effect { ignores: effect.ignores.union(super::ClassSet::of(&[Class::BeforeMatrix])), ..effect }
 }
 
 const LDS: Effect = Effect::raising(&[Class::Lds, LdsSources]);

@@ -35,6 +35,7 @@ pub static GFX950_WAITS: WaitModel = WaitModel {
         field_prefix: Some(""),
     }],
     partial_write_leaves_vccz_stale: true,
+    ordered_matrix_vgprs: None,
     early_release: None,
     replay_mode_register: None,
     scheduling_mode_register: None,

@@ -37,6 +37,9 @@ pub struct WaitModel {
     pub opcodes: &'static [WaitOpcode],
     /// Writing one half of VCC leaves the vccz flag stale until VCC is next written whole.
     pub partial_write_leaves_vccz_stale: bool,
+    /// A matrix instruction whose result has at least this many VGPRs lowers va_vdst after every earlier ALU
+    /// instruction and before every later one. The source is the code that Triton 3.9's LLVM emits.
+    pub ordered_matrix_vgprs: Option<u8>,
     /// When a kernel should free its VGPRs before it ends; none if it cannot.
     pub early_release: Option<EarlyRelease>,
     /// The `s_setreg` operand of the bit that a kernel sets on entry to allow several replays in flight.

@@ -77,7 +77,17 @@ pub(super) struct Claim {
     pub class: Class,
     pub kind: Kind,
     pub age: u8,
+    /// For a claim that a later load can settle: the age of the first such load, if one has issued.
+    pub load_age: Option<u8>,
     pub owner: Option<Inst>,
+}
+
+impl Claim {
+    /// The claim of an instruction that has just issued.
+    #[inline]
+    pub fn new(place: Place, class: Class, kind: Kind, owner: Option<Inst>) -> Self {
+        Self { place, class, kind, age: 0, load_age: None, owner }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -88,12 +98,16 @@ struct Slot {
     listed: bool,
     /// The class's clock when the owner issued.
     stamp: u32,
+    /// The stamp of the load that settles it.
+    load_stamp: u32,
     owner: Option<Inst>,
     /// The next slot of the same place.
     next: u32,
 }
 
 const NO_SLOT: u32 = u32::MAX;
+/// A stamp that is never complete.
+const NO_LOAD: u32 = u32::MAX;
 /// Where clocks stand at the start of a block: above every age, so that stamps are positive.
 const CLOCK_START: u32 = 256;
 
@@ -147,6 +161,8 @@ pub(super) struct Flight {
     first_slots: Vec<u32>,
     slots: Vec<Slot>,
     lists: [Vec<u32>; 3],
+    /// The slots of vector replays that no load has followed yet.
+    before_load: Vec<u32>,
     clocks: [u32; Class::COUNT],
     /// Members stamped with this or less are complete.
     complete: [u32; Class::COUNT],
@@ -170,6 +186,7 @@ impl Flight {
             self.first_slots[slot.place.0 as usize] = NO_SLOT;
         }
         self.lists.iter_mut().for_each(Vec::clear);
+        self.before_load.clear();
         self.flags = Flags::default();
         self.clocks = [CLOCK_START; Class::COUNT];
         self.complete = [0; Class::COUNT];
@@ -197,7 +214,8 @@ impl Flight {
     /// Whether `snapshot` holds the same facts, whoever their owners are.
     pub fn matches(&self, snapshot: &Snapshot) -> bool {
         let is_held = |old: &Claim| {
-            self.claims_on(old.place).any(|new| (new.class, new.kind, new.age) == (old.class, old.kind, old.age))
+            self.claims_on(old.place)
+                .any(|new| (new.class, new.kind, new.age, new.load_age) == (old.class, old.kind, old.age, old.load_age))
         };
         self.flags.facts() == snapshot.flags.facts()
             && self.slots.iter().filter_map(|slot| self.claim_in(slot)).count() == snapshot.claims.len()
@@ -240,7 +258,8 @@ impl Flight {
     /// Records `claim`, unless a younger one covers it.
     #[inline]
     pub fn add(&mut self, claim: Claim) {
-        let Claim { place, class, kind, age, owner } = claim;
+        let Claim { place, class, kind, age, load_age, owner } = claim;
+        let load_stamp = load_age.map_or(NO_LOAD, |age| self.clocks[Class::Load as usize] - u32::from(age));
         let stamp = self.clocks[class as usize] - u32::from(age);
         let first = &mut self.first_slots[place.0 as usize];
         let mut index = *first;
@@ -249,13 +268,18 @@ impl Flight {
         }
         if index == NO_SLOT {
             index = self.slots.len() as u32;
-            self.slots.push(Slot { place, class, kind, listed: false, stamp: 0, owner, next: *first });
+            self.slots.push(Slot { place, class, kind, listed: false, stamp: 0, load_stamp: 0, owner, next: *first });
             *first = index;
         }
+        let is_live = self.is_live(&self.slots[index as usize]);
         let slot = &mut self.slots[index as usize];
-        if stamp > slot.stamp {
+        if !is_live || stamp > slot.stamp {
             (slot.stamp, slot.owner) = (stamp, owner);
         }
+        if class == Class::VectorReplay && load_stamp == NO_LOAD && !(is_live && slot.load_stamp == NO_LOAD) {
+            self.before_load.push(index);
+        }
+        slot.load_stamp = if is_live { slot.load_stamp.max(load_stamp) } else { load_stamp };
         if let Some(list) = kind.list()
             && !std::mem::replace(&mut slot.listed, true)
         {
@@ -296,12 +320,40 @@ impl Flight {
         }
     }
 
+    /// The youngest load will settle every vector replay so far. Addresses are translated in order, so
+    /// once a load has finished, nothing before it can be replayed.
+    pub fn settle_replays_by_load(&mut self) {
+        for index in self.before_load.drain(..) {
+            self.slots[index as usize].load_stamp = self.clocks[Class::Load as usize];
+        }
+    }
+
+    /// Moves the members of `from` to `to`. They keep their ages, or with `keep_order` unset start at 0.
+    pub fn merge_class(&mut self, from: Class, to: Class, keep_order: bool) {
+        for index in 0..self.slots.len() {
+            if let Some(claim) =
+                Some(&self.slots[index]).filter(|slot| slot.class == from).and_then(|slot| self.claim_in(slot))
+            {
+                self.add(Claim { class: to, age: if keep_order { claim.age } else { 0 }, ..claim });
+            }
+        }
+        self.complete(from, 0);
+    }
+
+    #[inline]
+    fn is_live(&self, slot: &Slot) -> bool {
+        slot.stamp > self.complete[slot.class as usize] && slot.load_stamp > self.complete[Class::Load as usize]
+    }
+
     #[inline]
     fn claim_in(&self, slot: &Slot) -> Option<Claim> {
-        let index = slot.class as usize;
-        (slot.stamp > self.complete[index]).then(|| {
-            let age = (self.clocks[index] - slot.stamp).min(self.oldest[index].into()) as u8;
-            Claim { place: slot.place, class: slot.class, kind: slot.kind, age, owner: slot.owner }
+        let age = |class: Class, stamp: u32| {
+            (self.clocks[class as usize] - stamp).min(self.oldest[class as usize].into()) as u8
+        };
+        self.is_live(slot).then(|| Claim {
+            age: age(slot.class, slot.stamp),
+            load_age: (slot.load_stamp != NO_LOAD).then(|| age(Class::Load, slot.load_stamp)),
+            ..Claim::new(slot.place, slot.class, slot.kind, slot.owner)
         })
     }
 }

@@ -23,6 +23,8 @@ pub(super) struct Machine<'a, F> {
     deepest: u32,
     /// One more than the largest value that a fence allows each counter.
     count_up_to: [u8; Counter::COUNT],
+    /// The classes that exist only in expert scheduling mode.
+    expert_classes: ClassSet,
     moved: Vec<Claim>,
 }
 
@@ -40,8 +42,22 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         for (counter, count) in fences.iter().flat_map(|fence| fence.wait.iter()) {
             count_up_to[counter as usize] = count_up_to[counter as usize].max(count + 1);
         }
+        let expert_counters = rules.model().counters.iter().filter(|info| info.expert_only);
+        let expert_classes = expert_counters.flat_map(|info| rules.classes_of(info.counter).iter()).collect();
         let (findings, moved) = (Vec::new(), Vec::new());
-        Self { function, rules, fences, flight, findings, curing: false, overflow: None, deepest, count_up_to, moved }
+        Self {
+            function,
+            rules,
+            fences,
+            flight,
+            findings,
+            curing: false,
+            overflow: None,
+            deepest,
+            count_up_to,
+            expert_classes,
+            moved,
+        }
     }
 
     /// Starts what a caller may have left running.
@@ -78,9 +94,15 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     #[inline]
     fn step(&mut self, inst: Inst, fence: Option<&Fence>) {
         let operation = self.function.operation(inst);
-        let Some(effect) = self.rules.effect(operation) else {
+        let Some(mut effect) = self.rules.effect(operation) else {
             return self.report(inst, Fault::NotAnalysed(operation));
         };
+        let interlocked;
+        if !self.expert_classes.is_empty() && self.function.is_interlocked(inst) {
+            let (raises, ignores) = (effect.raises - self.expert_classes, effect.ignores | self.expert_classes);
+            interlocked = Effect { raises, ignores, ..*effect };
+            effect = &interlocked;
+        }
         if matches!(operation, Operation::Wait | Operation::Interpolation) {
             self.wait(self.function.wait(inst));
         }
@@ -186,7 +208,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
         for class in (effect.awaits & flight.flags.pending).iter() {
             let (place, owner) = (Place::NEXT_INSTRUCTION, flight.youngest(class));
-            note(Claim { place, class, kind: Kind::Writes, age: 0, owner }, Danger::NotIdle);
+            note(Claim::new(place, class, Kind::Writes, owner), Danger::NotIdle);
         }
         if returns {
             flight.claims_on(Place::CALLER).for_each(|claim| note(claim, Danger::Return));
@@ -245,7 +267,17 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
             let barrier = (operation == Operation::BarrierSignalFirst).then(|| self.function.barrier(inst)).flatten();
             flags.barrier = barrier.filter(|_| !flags.pending.contains(Class::BarrierScc) || flags.barrier == barrier);
         }
-        for class in effect.raises.iter() {
+        let alu_classes = self.rules.classes_of(Counter::VaVdst);
+        let mut raises = effect.raises;
+        if raises.intersects(alu_classes) {
+            if self.is_ordered_matrix(inst, operation) {
+                self.line_up_alu(alu_classes);
+                raises = Class::BeforeMatrix.into();
+            } else if self.flight.flags.pending.contains(Class::BeforeMatrix) {
+                self.flight.issue(Class::BeforeMatrix, self.flight.youngest(Class::BeforeMatrix));
+            }
+        }
+        for class in raises.iter() {
             let Some(info) = self.rules.class(class) else { continue };
             let Some(counter) = self.rules.counter(info.counter) else { continue };
             let index = info.counter as usize;
@@ -275,6 +307,9 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                 self.claim(Place::SCRATCH, class, Kind::Writes, owner);
             }
         }
+        if effect.raises.contains(Class::Load) && effect.raises.contains(Class::VectorReplay) {
+            self.flight.settle_replays_by_load();
+        }
         let Some(class) = effect.raises.iter().next() else { return };
         match operation {
             Operation::LdsCopy => self.claim_memory(inst, class, Kind::Copies),
@@ -284,9 +319,27 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
     }
 
+    fn is_ordered_matrix(&self, inst: Inst, operation: Operation) -> bool {
+        let is_wide = |least: u8| {
+            let mut results = self.function.operands(inst).filter(|operand| operand.access == Access::Write);
+            results.any(|result| result.registers.units().len() >= least.into())
+        };
+        operation == Operation::Matrix && self.rules.model().ordered_matrix_vgprs.is_some_and(is_wide)
+    }
+
+    /// Whatever the ALU has in flight completes before the matrix instruction that is about to issue, and so
+    /// before every later one. From here on, each of those ages it.
+    fn line_up_alu(&mut self, alu_classes: ClassSet) {
+        let pending = (alu_classes & self.flight.flags.pending) - Class::BeforeMatrix.into();
+        let in_order: ClassSet = pending.iter().filter(|&class| self.disturber(class).is_none()).collect();
+        for class in pending.iter() {
+            self.flight.merge_class(class, Class::BeforeMatrix, in_order.contains(class));
+        }
+    }
+
     #[inline]
     fn claim(&mut self, place: Place, class: Class, kind: Kind, owner: Option<Inst>) {
-        self.flight.add(Claim { place, class, kind, age: 0, owner });
+        self.flight.add(Claim::new(place, class, kind, owner));
     }
 
     fn claim_memory(&mut self, inst: Inst, class: Class, kind: Kind) {

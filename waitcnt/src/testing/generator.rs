@@ -21,6 +21,7 @@ const SUBJECTS: &[&[Operation]] = &[
     &[BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, Message, ModeAccess, SleepForever, WaveSync],
     &[Call, ScratchStore, GlobalStore],
     &[Transcendental, Matrix, OtherValu, InlineAssembly, Meta],
+    &[Transcendental, Matrix, Matrix, Lds],
 ];
 
 /// A small program for a target with this `model`, which keeps every promise of the traits and is
@@ -114,6 +115,10 @@ impl Generator<'_, '_> {
                 _ => new.writing(self.scalar()?).reading(self.scalar()?),
             },
             Valu if self.random.ratio(1, 4)? => masked.writing(self.scalar()?).reading(self.vector()?),
+            Matrix if self.random.ratio(1, 2)? => {
+                let result = Registers::vgprs(3, 8).ok_or(arbitrary::Error::IncorrectFormat)?;
+                masked.writing(result).reading(self.vector()?)
+            }
             Interpolation => {
                 let wait = self.random.choose(&[Counts::NONE, Counts::on(Counter::Exp, 1)]).copied()?;
                 Instruction { wait, ..masked.writing(self.vector()?).reading(self.vector()?) }

@@ -8,7 +8,7 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
-use gpu_targets::waits::{Assumptions, Class, ClassSet, Guarded, Operation, Wait, WaitModel, WaitRules};
+use gpu_targets::waits::{Assumptions, Class, ClassSet, Counter, Guarded, Operation, Wait, WaitModel, WaitRules};
 
 use super::Program;
 use crate::{Access, Entry, Operand, Registers, WaitFunction};
@@ -61,6 +61,8 @@ struct Flying {
     operation: Operation,
     /// The queues that it is still in.
     queues: ClassSet,
+    /// During a wait, the queues that it may leave out of turn.
+    disturbed: ClassSet,
     /// The next instruction counts on its being complete.
     due: bool,
 }
@@ -102,7 +104,13 @@ impl Wave {
     }
 
     fn with(mut self, inst: Option<Inst>, operation: Operation, queues: ClassSet) -> Self {
-        self.events.push(Event::Flying(Flying { inst, operation, queues, due: operation == Operation::WaveSync }));
+        self.events.push(Event::Flying(Flying {
+            inst,
+            operation,
+            queues,
+            disturbed: ClassSet::EMPTY,
+            due: operation == Operation::WaveSync,
+        }));
         self
     }
 
@@ -178,8 +186,8 @@ impl Simulator<'_> {
         }
     }
 
-    /// Every way to shorten the queues of `classes` to `most` in all. Those of `disturbed` keep no order.
-    fn shorten(&self, wave: Wave, classes: ClassSet, most: usize, disturbed: ClassSet) -> Vec<Wave> {
+    /// Every way to shorten the queues of `classes` to `most` in all.
+    fn shorten(&self, wave: Wave, classes: ClassSet, most: usize) -> Vec<Wave> {
         let (mut open, mut tried, mut done) = (vec![wave], HashSet::new(), Vec::new());
         while let Some(wave) = open.pop() {
             if wave.count(classes) <= most {
@@ -188,10 +196,15 @@ impl Simulator<'_> {
             }
             let mut choices = Vec::new();
             for class in classes.iter() {
-                let ordered = self.rules.class(class).is_some_and(|info| info.ordered) && !disturbed.contains(class);
-                let able = wave.queue(class).into_iter().take(if ordered { 1 } else { usize::MAX });
-                choices.extend(able.map(|index| (index, class)));
+                let ordered = self.rules.class(class).is_some_and(|info| info.ordered);
+                let is_free = |index| {
+                    !ordered || matches!(&wave.events[index], Event::Flying(flying) if flying.disturbed.contains(class))
+                };
+                let able =
+                    wave.queue(class).into_iter().enumerate().filter(|&(place, index)| place == 0 || is_free(index));
+                choices.extend(able.map(|(_, index)| (index, class)));
             }
+            choices.retain(|&(index, class)| !self.is_held_back(&wave, index, class));
             // On the way to 0 every order ends alike.
             for (index, class) in choices.into_iter().take(if most == 0 { 1 } else { usize::MAX }) {
                 let mut next = wave.clone();
@@ -203,14 +216,52 @@ impl Simulator<'_> {
         done
     }
 
-    fn wait(&self, wave: Wave, wait: Wait) -> Vec<Wave> {
-        let is_disturbed =
-            |&class: &Class| self.rules.class(class).is_some_and(|info| wave.count(info.disturbed_by) > 0);
-        let disturbed = self.rules.classes().iter().filter(is_disturbed).collect();
-        wait.iter().fold(vec![wave], |waves, (counter, count)| {
-            let classes = self.rules.classes_of(counter);
-            waves.into_iter().flat_map(|wave| self.shorten(wave, classes, count.into(), disturbed)).collect()
+    /// Whether a matrix instruction that keeps its place stops the one at `index` from leaving `class` yet.
+    fn is_held_back(&self, wave: &Wave, index: usize, class: Class) -> bool {
+        let alu = self.rules.classes_of(Counter::VaVdst);
+        let up_to_it = || wave.flying().filter(|(each, flying)| *each <= index && flying.queues.intersects(alu));
+        alu.contains(class) && up_to_it().count() > 1 && up_to_it().any(|(_, flying)| self.keeps_its_place(flying))
+    }
+
+    fn keeps_its_place(&self, flying: &Flying) -> bool {
+        let least = self.rules.model().ordered_matrix_vgprs.filter(|_| flying.operation == Operation::Matrix);
+        least.zip(flying.inst).is_some_and(|(least, inst)| {
+            self.program
+                .operands(inst)
+                .any(|each| each.access == Access::Write && each.registers.units().len() >= least.into())
         })
+    }
+
+    /// Frees from its class's order each instruction that has a disturber in flight, unless a matrix
+    /// instruction that keeps its place stands between them. With `freeing` unset, restores the order.
+    fn disturb(&self, mut wave: Wave, freeing: bool) -> Wave {
+        let is_divider = |event: &Event| matches!(event, Event::Flying(flying) if self.keeps_its_place(flying));
+        let alu = self.rules.classes_of(Counter::VaVdst);
+        let queues = |event: &Event| if let Event::Flying(flying) = event { flying.queues } else { ClassSet::EMPTY };
+        let others = wave.events.iter().fold(ClassSet::EMPTY, |all, event| all | queues(event)) - alu;
+        for stretch in wave.events.split_mut(is_divider) {
+            let present = stretch.iter().fold(others, |all, event| all | queues(event));
+            let is_disturbed = |&class: &Class| {
+                freeing && self.rules.class(class).is_some_and(|info| info.disturbed_by.intersects(present))
+            };
+            for event in stretch {
+                if let Event::Flying(flying) = event {
+                    flying.disturbed = flying.queues.iter().filter(is_disturbed).collect();
+                }
+            }
+        }
+        wave
+    }
+
+    fn wait(&self, wave: Wave, wait: Wait) -> Vec<Wave> {
+        if wait.is_none() {
+            return vec![wave];
+        }
+        let waves = wait.iter().fold(vec![self.disturb(wave, true)], |waves, (counter, count)| {
+            let classes = self.rules.classes_of(counter);
+            waves.into_iter().flat_map(|wave| self.shorten(wave, classes, count.into())).collect()
+        });
+        waves.into_iter().map(|wave| self.disturb(wave, false)).collect()
     }
 
     fn judge_fences(&mut self, mut wave: Wave) -> Wave {
@@ -270,7 +321,7 @@ impl Simulator<'_> {
         let instruction = self.program.at(inst);
         let operation = instruction.operation;
         let Some(&effect) = self.rules.effect(operation) else { return Vec::new() };
-        let drained = self.shorten(wave, effect.drains, 0, ClassSet::EMPTY).remove(0);
+        let drained = self.shorten(wave, effect.drains, 0).remove(0);
         let mut wave = self.judge_fences(drained);
         if wave.flying().any(|(_, flying)| self.collides(flying, inst))
             || operation == Operation::BranchOnVccz && wave.stale_vccz
@@ -305,10 +356,7 @@ impl Simulator<'_> {
         for class in effect.raises.iter() {
             let counter = self.rules.class(class).and_then(|info| self.rules.counter(info.counter));
             if let Some(room) = counter.filter(|info| info.stalls_when_full).map(|info| usize::from(info.limit) - 1) {
-                waves = waves
-                    .into_iter()
-                    .flat_map(|wave| self.shorten(wave, class.into(), room, ClassSet::EMPTY))
-                    .collect();
+                waves = waves.into_iter().flat_map(|wave| self.shorten(wave, class.into(), room)).collect();
             }
         }
         waves.into_iter().map(|wave| wave.with(Some(inst), operation, effect.raises).tidy()).collect()

@@ -131,7 +131,13 @@ impl Judges {
         let raised = effects.fold(ClassSet::EMPTY, |all, effect| all | effect.raises);
         let is_disturbed = |&class: &Class| rules.class(class).is_some_and(|info| info.disturbed_by.intersects(raised));
         let settled = self.model.implications.iter().map(|implication| implication.settles);
-        rules.classes().iter().filter(is_disturbed).chain(settled).chain([Class::BarrierScc]).collect()
+        rules
+            .classes()
+            .iter()
+            .filter(is_disturbed)
+            .chain(settled)
+            .chain([Class::BarrierScc, Class::BeforeMatrix])
+            .collect()
     }
 }
 

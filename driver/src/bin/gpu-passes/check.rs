@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use gpu_passes::files::{self, Error, Input, Options};
+use rayon::prelude::*;
 
 use crate::arguments::{Machine, grf_counts};
-use crate::{Verdict, console};
+use crate::waiting::Hardware;
+use crate::{Verdict, console, findings};
 
 const EXAMPLES: &str = "Examples:
   gpu-passes check kernel.hsaco
@@ -30,6 +32,8 @@ pub struct Arguments {
     format: Style,
     #[command(flatten)]
     machine: Machine,
+    #[command(flatten)]
+    hardware: Hardware,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -42,13 +46,40 @@ enum Style {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
-    let mut options = arguments.machine.options();
+    let mut options = Options { waits: arguments.hardware.into(), ..arguments.machine.options() };
     options.allocation.grf = arguments.grf;
     match (&arguments.allocation_of, &arguments.inputs[..]) {
         (Some(before), [after]) => allocation(before, after, &options, arguments.format),
         (Some(_), _) => Err(Error::Usage("--allocation-of takes one allocated file".to_owned())),
-        (None, _) => Err(Error::Usage("the hazard check is not connected yet".to_owned())),
+        (None, inputs) => hazards(inputs, &options, arguments.format),
     }
+}
+
+/// A file that cannot be checked does not hide the findings in the others.
+fn hazards(inputs: &[PathBuf], options: &Options, style: Style) -> Result<Verdict, Error> {
+    let check = |path: &PathBuf| files::check_hazards(&Input::read(path)?, options);
+    let results: Vec<_> = match inputs {
+        [only] => vec![check(only)],
+        _ => inputs.par_iter().with_max_len(1).map(check).collect(),
+    };
+    let (mut reports, mut errors) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(report) => reports.push(report),
+            Err(error) => errors.push(error),
+        }
+    }
+    let clean = errors.is_empty() && reports.iter().all(|report| report.clean);
+    console::print(match style {
+        Style::Json => {
+            let errors: Vec<_> = errors.iter().map(Error::to_string).collect();
+            format!("{:#}\n", serde_json::json!({ "clean": clean, "files": reports, "errors": errors }))
+        }
+        Style::Text => reports.iter().map(findings::render).collect::<String>() + &findings::not_checked(&reports),
+    })?;
+    let last = errors.pop();
+    errors.iter().for_each(console::error);
+    last.map_or(Ok(if clean { Verdict::Done } else { Verdict::Finding }), Err)
 }
 
 fn allocation(before: &Path, after: &Path, options: &Options, style: Style) -> Result<Verdict, Error> {

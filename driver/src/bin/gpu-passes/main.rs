@@ -5,6 +5,7 @@ mod cache;
 mod check;
 mod compile;
 mod console;
+mod findings;
 mod regalloc;
 mod targets;
 mod tune;

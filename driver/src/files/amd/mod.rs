@@ -1,7 +1,10 @@
 //! AMD's targets: our passes on MIR, and their splice into `llc`.
 
 mod allocation;
+mod assembly;
+mod assembly_waits;
 mod fences;
+mod hazards;
 mod llvm;
 mod metadata;
 mod module;
@@ -10,6 +13,8 @@ mod splice;
 mod waits;
 
 pub(super) use allocation::{allocate, check_allocation};
+pub(super) use assembly_waits::add_waits;
+pub(super) use hazards::{check_assembly, check_mir};
 pub(super) use module::{Origin, amd_target};
 pub(super) use splice::{compile, source_text};
 pub(super) use waits::insert_waits;

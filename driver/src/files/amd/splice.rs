@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::llvm::{Llvm, link};
 use super::module::{Origin, blank_statistics};
-use super::{allocation, fences, metadata, repairs, waits};
+use super::{allocation, fences, hazards, metadata, repairs, waits};
 use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options, Stage, Statistics, Tool, tuning};
 
 const SELECT: &[&str] = &["-stop-before=greedy"];
@@ -91,6 +91,7 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     let printed = llvm.llc("emit", EMIT, &waited, &mut record)?;
     let assembly = metadata::restore(&printed, &module, &origin.targets(&module, options)?, &mut record);
     finished(&assembly, Stage::Emit)?;
+    hazards::check_final(input, &assembly, llvm.target, options, &mut record)?;
 
     let bytes = match options.emit {
         Emit::Object => match llvm.assemble(&assembly, &mut record) {

@@ -65,7 +65,12 @@ pub(super) fn run_checked(
     Ok(text)
 }
 
-fn facts(origin: Origin<'_>, function: &Function<'_>, target: &Target, options: &Options) -> Result<Facts, Error> {
+pub(super) fn facts(
+    origin: Origin<'_>,
+    function: &Function<'_>,
+    target: &Target,
+    options: &Options,
+) -> Result<Facts, Error> {
     let mut modes = options.waits.overrides;
     // These arguments are meant for the pass that ours replaces.
     modes.expert_scheduling |=

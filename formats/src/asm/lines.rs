@@ -1,0 +1,143 @@
+//! Splits assembly text into lines, and takes the comments and labels off each.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr3, memmem};
+
+/// One line. A `/* */` comment that spans lines joins them, as it does for the assembler.
+pub(super) struct Line<'t> {
+    /// Counted from 1.
+    pub number: u32,
+    /// Where the line starts in the text.
+    pub offset: usize,
+    /// What stands before the comment, with `/* */` blanked out so that offsets still hold.
+    pub code: Cow<'t, str>,
+    /// What follows `;` or `//`.
+    pub comment: &'t str,
+}
+
+pub(super) struct Lines<'t> {
+    text: &'t str,
+    offset: usize,
+    number: u32,
+}
+
+impl<'t> Lines<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Self { text, offset: text.len() - text.trim_start_matches('\u{feff}').len(), number: 0 }
+    }
+
+    /// Passes over every line up to the one that holds `terminator`, and that one too. False if there is none.
+    pub fn skip_past(&mut self, terminator: &str) -> bool {
+        let rest = &self.text.as_bytes()[self.offset..];
+        let Some(found) = memmem::find(rest, terminator.as_bytes()) else { return false };
+        self.number += memchr::memchr_iter(b'\n', &rest[..found]).count() as u32 + 1;
+        self.offset = (self.line_end(self.offset + found) + 1).min(self.text.len());
+        true
+    }
+
+    fn line_end(&self, from: usize) -> usize {
+        memchr(b'\n', &self.text.as_bytes()[from..]).map_or(self.text.len(), |length| from + length)
+    }
+}
+
+/// A `/*` with no `*/`, on this line.
+pub(super) struct OpenComment(pub u32);
+
+impl<'t> Iterator for Lines<'t> {
+    type Item = Result<Line<'t>, OpenComment>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (bytes, start) = (self.text.as_bytes(), self.offset);
+        if start >= bytes.len() {
+            return None;
+        }
+        self.number += 1;
+        let number = self.number;
+        let mut end = self.line_end(start);
+        let (mut blanked, mut copied, mut at) = (String::new(), start, start);
+        let (code_end, comment_start) = loop {
+            if at == start && bytes[start..end].trim_ascii_start().starts_with(b"#") {
+                break (start, end);
+            }
+            let Some(found) = memchr3(b';', b'/', b'"', &bytes[at..end]) else { break (end, end) };
+            at += found;
+            match bytes[at..end] {
+                [b';', ..] => break (at, at + 1),
+                [b'/', b'/', ..] => break (at, at + 2),
+                [b'/', b'*', ..] => {
+                    let Some(length) = memmem::find(&bytes[at + 2..], b"*/") else {
+                        self.offset = bytes.len();
+                        return Some(Err(OpenComment(number)));
+                    };
+                    let after = at + length + 4;
+                    blanked.push_str(&self.text[copied..at]);
+                    blanked.extend(std::iter::repeat_n(' ', after - at));
+                    if after > end {
+                        self.number += memchr::memchr_iter(b'\n', &bytes[at..after]).count() as u32;
+                        end = self.line_end(after);
+                    }
+                    (copied, at) = (after, after);
+                }
+                [b'"', ..] => at += string_length(&bytes[at..end]),
+                _ => at += 1,
+            }
+        };
+        self.offset = (end + 1).min(bytes.len());
+        let tail = &self.text[copied..code_end];
+        let code = if blanked.is_empty() { Cow::Borrowed(tail) } else { Cow::Owned(blanked + tail) };
+        Some(Ok(Line { number, offset: start, code, comment: self.text[comment_start..end].trim_ascii() }))
+    }
+}
+
+/// The length of the quoted string at the start of `bytes`, quotes included.
+fn string_length(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    while at < bytes.len() && bytes[at] != b'"' {
+        at += 1 + usize::from(bytes[at] == b'\\');
+    }
+    (at + 1).min(bytes.len())
+}
+
+/// Whether `byte` may stand in a symbol, a mnemonic or a number.
+#[inline]
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    const WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 128u8 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'@');
+            byte += 1;
+        }
+        table
+    };
+    WORD[byte as usize]
+}
+
+/// The word or quoted name at the start of `code`, and what follows it.
+#[inline]
+pub(super) fn split_word(code: &str) -> (&str, &str) {
+    if code.starts_with('"') {
+        return code.split_at(string_length(code.as_bytes()));
+    }
+    code.split_at(code.bytes().position(|byte| !is_word_byte(byte)).unwrap_or(code.len()))
+}
+
+/// The name in a heading of `llvm-objdump`, such as `0000000000002000 <kernel>:`.
+pub(super) fn disassembly_label(code: &str) -> Option<&str> {
+    let heading = code.trim_ascii_end().strip_suffix(">:")?;
+    heading.trim_start_matches(|digit: char| digit.is_ascii_hexdigit()).trim_ascii_start().strip_prefix('<')
+}
+
+/// An integer as the assembler reads it: decimal, `0x`, `0b` or octal, with an optional sign.
+pub(super) fn integer(text: &str) -> Option<i64> {
+    let text = text.trim_ascii();
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let value = match digits.as_bytes() {
+        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&digits[2..], 16),
+        [b'0', b'b' | b'B', ..] => u64::from_str_radix(&digits[2..], 2),
+        [b'0', _, ..] => u64::from_str_radix(digits, 8),
+        _ => digits.parse(),
+    };
+    let value = value.ok()? as i64;
+    Some(if digits.len() < text.len() { value.wrapping_neg() } else { value })
+}

@@ -1,0 +1,371 @@
+//! One pass over the text, which lists its statements and labels.
+
+use std::ops::Range;
+
+use gpu_targets::Target;
+use gpu_targets::waits::{Operation, WaitModel};
+use hashbrown::HashSet;
+
+use super::instruction::{Decoder, Detail, Field};
+use super::lines::{Line, Lines, OpenComment, disassembly_label, integer, split_word};
+use super::{Obstacle, ReadError, immediates};
+
+/// An instruction, a mark's comment, or data among the instructions.
+#[derive(Clone, Debug)]
+pub(super) struct Statement {
+    pub span: Range<u32>,
+    pub line: u32,
+    pub fields: Range<u32>,
+    pub operation: Operation,
+    pub obstacle: Option<Obstacle>,
+    pub detail: Detail,
+    /// It may run in expert scheduling mode.
+    pub expert: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Label<'t> {
+    pub name: &'t str,
+    /// The statement that follows it.
+    pub statement: usize,
+}
+
+impl Label<'_> {
+    /// Whether it is the assembler's own, and so names no function.
+    pub fn is_local(&self) -> bool {
+        self.name.starts_with(".L") || self.name.starts_with(|first: char| first.is_ascii_digit())
+    }
+}
+
+/// Where `llvm-objdump` found a statement.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Address {
+    pub section: u32,
+    pub start: u64,
+    pub end: u64,
+    /// The low half of its first word, which in a branch is the distance.
+    pub immediate: i16,
+}
+
+#[derive(Debug)]
+pub(super) struct Listing<'t> {
+    pub text: &'t str,
+    pub model: &'static WaitModel,
+    pub statements: Vec<Statement>,
+    pub fields: Vec<Field>,
+    pub labels: Vec<Label<'t>>,
+    /// The symbols that are declared to be functions, kernels included.
+    pub functions: HashSet<&'t str>,
+    pub kernels: HashSet<&'t str>,
+    /// The statements that the one before does not run into, since a function or a section ends there.
+    pub breaks: Vec<usize>,
+    /// The statements that follow a run of padding.
+    pub fills: Vec<usize>,
+    pub is_disassembly: bool,
+    /// One for each statement of a disassembly.
+    pub addresses: Vec<Address>,
+}
+
+impl<'t> Listing<'t> {
+    pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
+        let model = target.dependencies.counters().ok_or(ReadError::Target(target.name))?;
+        u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
+        let listing = Listing {
+            text,
+            model,
+            statements: Vec::new(),
+            fields: Vec::new(),
+            labels: Vec::new(),
+            functions: HashSet::new(),
+            kernels: HashSet::new(),
+            breaks: Vec::new(),
+            fills: Vec::new(),
+            is_disassembly: false,
+            addresses: Vec::new(),
+        };
+        let mut reader = Reader {
+            listing,
+            lines: Lines::new(text),
+            decoder: Decoder::new(target, model),
+            sections: Sections::new(),
+        };
+        while let Some(line) = reader.lines.next() {
+            let line =
+                line.map_err(|OpenComment(line)| ReadError::Unterminated { line: line as usize, terminator: "*/" })?;
+            if !reader.line(&line)? {
+                break;
+            }
+        }
+        let is_code = |statement: &Statement| statement.obstacle != Some(Obstacle::Data);
+        if reader.listing.statements.iter().any(is_code) { Ok(reader.listing) } else { Err(ReadError::Empty) }
+    }
+
+    pub fn fields_of(&self, statement: &Statement) -> &[Field] {
+        &self.fields[statement.fields.start as usize..statement.fields.end as usize]
+    }
+
+    /// The text of `statement` after its mnemonic, without comments.
+    pub fn operand_text(&self, statement: &Statement) -> String {
+        let line = Lines::new(&self.text[statement.span.start as usize..statement.span.end as usize]).next();
+        line.and_then(Result::ok).map_or_else(String::new, |line| split_word(&line.code).1.trim_ascii().to_owned())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Section<'t> {
+    name: &'t str,
+    is_code: bool,
+}
+
+const TEXT: Section<'static> = Section { name: ".text", is_code: true };
+
+struct Sections<'t> {
+    current: Section<'t>,
+    previous: Section<'t>,
+    pushed: Vec<Section<'t>>,
+    /// The section of the last statement.
+    last_used: &'t str,
+    /// The sections that were left while their last statement could still run into a next one.
+    interrupted: HashSet<&'t str>,
+    /// How many sections of a disassembly have begun.
+    disassembled: u32,
+}
+
+impl Sections<'_> {
+    fn new() -> Self {
+        Self {
+            current: TEXT,
+            previous: TEXT,
+            pushed: Vec::new(),
+            last_used: TEXT.name,
+            interrupted: HashSet::new(),
+            disassembled: 0,
+        }
+    }
+}
+
+struct Reader<'t> {
+    listing: Listing<'t>,
+    lines: Lines<'t>,
+    decoder: Decoder,
+    sections: Sections<'t>,
+}
+
+impl<'t> Reader<'t> {
+    /// The part of the file's own text that `part` of `line` stands for.
+    fn span(line: &Line<'_>, part: &str) -> Range<usize> {
+        let start = line.offset + (part.as_ptr().addr() - line.code.as_ptr().addr());
+        start..start + part.len()
+    }
+
+    fn name(&self, line: &Line<'_>, word: &str) -> &'t str {
+        self.listing.text[Self::span(line, word)].trim_matches('"')
+    }
+
+    /// Returns whether the file goes on.
+    fn line(&mut self, line: &Line<'t>) -> Result<bool, ReadError> {
+        let mut code = line.code.trim_ascii();
+        if !line.code.starts_with('\t') && self.objdump_line(line, code) {
+            return Ok(true);
+        }
+        while !code.is_empty() {
+            let (word, rest) = split_word(code);
+            match rest.trim_ascii_start().as_bytes() {
+                [b':', ..] if self.listing.is_disassembly && rest.contains("R_AMDGPU_") => {}
+                [b':', ..] if !word.is_empty() => {
+                    self.label(self.name(line, word));
+                    code = rest.trim_ascii_start()[1..].trim_ascii_start();
+                    continue;
+                }
+                [b'=', ..] if !word.is_empty() => {}
+                _ if word == ".end" => return Ok(false),
+                _ if word.starts_with('.') => self.directive(line, code, word, rest.trim_ascii_start())?,
+                _ => {
+                    let first_field = self.listing.fields.len();
+                    let decoded = self.decoder.decode(word, rest, &mut self.listing.fields);
+                    self.push(line, Self::span(line, code), first_field, decoded);
+                }
+            }
+            break;
+        }
+        if let Some((operation, marks)) = immediates::mark(line.comment) {
+            let start = line.comment.as_ptr().addr() - self.listing.text.as_ptr().addr();
+            let decoded = marks.map(|marks| (operation, Detail::Marks(marks))).ok_or(Obstacle::Operands);
+            self.push(line, start..start + line.comment.len(), self.listing.fields.len(), decoded);
+        }
+        Ok(true)
+    }
+
+    /// Takes a line that only `llvm-objdump` writes.
+    fn objdump_line(&mut self, line: &Line<'t>, code: &str) -> bool {
+        if let Some(name) = disassembly_label(code) {
+            self.label(self.name(line, name));
+        } else if code.starts_with("Disassembly of section") {
+            self.sections.disassembled += 1;
+            self.listing.breaks.push(self.listing.statements.len());
+        } else if code == "SYMBOL TABLE:" {
+            while let Some(Ok(symbol)) =
+                self.lines.next().filter(|line| line.as_ref().is_ok_and(|line| !line.code.trim_ascii().is_empty()))
+            {
+                let name = self.name(&symbol, symbol.code.split_ascii_whitespace().next_back().unwrap_or(&symbol.code));
+                self.listing.kernels.extend(name.strip_suffix(".kd"));
+                self.listing.functions.extend(symbol.code.contains(" F ").then_some(name));
+            }
+        } else if !code.ends_with("file format elf64-amdgpu") {
+            return false;
+        }
+        self.listing.is_disassembly = true;
+        true
+    }
+
+    fn label(&mut self, name: &'t str) {
+        let statement = self.listing.statements.len();
+        if name.starts_with(".Lfunc_end") || self.listing.is_disassembly && self.listing.functions.contains(name) {
+            self.listing.breaks.push(statement);
+        }
+        if self.sections.current.is_code {
+            self.listing.labels.push(Label { name, statement });
+        }
+    }
+
+    fn directive(&mut self, line: &Line<'t>, code: &str, directive: &str, rest: &str) -> Result<(), ReadError> {
+        if directive == ".loc" {
+            return Ok(());
+        }
+        let first = self.name(line, split_word(rest).0);
+        let number = line.number as usize;
+        let mut skip_past = |terminator| {
+            self.lines.skip_past(terminator).then_some(()).ok_or(ReadError::Unterminated { line: number, terminator })
+        };
+        let mut buffer = [0; 32];
+        let Some(lower) = buffer.get_mut(..directive.len()) else { return Ok(()) };
+        lower.copy_from_slice(directive.as_bytes());
+        lower.make_ascii_lowercase();
+        match std::str::from_utf8(lower).unwrap_or_default() {
+            ".amdgpu_metadata" => skip_past(".end_amdgpu_metadata")?,
+            ".amdgpu_pal_metadata" => skip_past(".end_amdgpu_pal_metadata")?,
+            ".amd_kernel_code_t" => skip_past(".end_amd_kernel_code_t")?,
+            ".amdhsa_kernel" | ".amdgpu_hsa_kernel" => {
+                self.listing.kernels.insert(first);
+                self.listing.functions.insert(first);
+            }
+            ".type" if rest.ends_with("function") || rest.ends_with("STT_FUNC") => {
+                self.listing.functions.insert(first);
+            }
+            ".text" => self.enter(TEXT),
+            ".data" | ".rodata" | ".bss" => self.enter(Section { name: "", is_code: false }),
+            name @ (".section" | ".pushsection") => {
+                self.sections.pushed.extend((name == ".pushsection").then_some(self.sections.current));
+                let flags = rest.split(',').nth(1).unwrap_or_default();
+                self.enter(Section { name: first, is_code: first.starts_with(".text") || flags.contains('x') });
+            }
+            ".popsection" => self.sections.current = self.sections.pushed.pop().unwrap_or(TEXT),
+            ".previous" => self.enter(self.sections.previous),
+            ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" | ".include" => {
+                return Err(ReadError::NeedsAssembler { line: number });
+            }
+            name if name.starts_with(".if") => return Err(ReadError::NeedsAssembler { line: number }),
+            ".fill" if is_padding(rest) => self.listing.fills.push(self.listing.statements.len()),
+            name if self.sections.current.is_code && emits_data(name) => {
+                self.push(line, Self::span(line, code), self.listing.fields.len(), Err(Obstacle::Data));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, section: Section<'t>) {
+        self.sections.previous = std::mem::replace(&mut self.sections.current, section);
+    }
+
+    fn push(
+        &mut self,
+        line: &Line<'t>,
+        span: Range<usize>,
+        first_field: usize,
+        mut decoded: Result<(Operation, Detail), Obstacle>,
+    ) {
+        if self.sections.current.name != self.sections.last_used && self.resumes_section() {
+            decoded = Err(Obstacle::SplitSection);
+        }
+        let listing = &mut self.listing;
+        if decoded.is_err() {
+            listing.fields.truncate(first_field);
+        }
+        if listing.is_disassembly {
+            let last = listing.addresses.last().copied().unwrap_or_default();
+            listing.addresses.resize(listing.statements.len(), last);
+            let section = self.sections.disassembled;
+            let unplaced = Address { section, start: last.end, immediate: 0, ..last };
+            listing.addresses.push(address(line.comment, section).unwrap_or(unplaced));
+        }
+        let (operation, detail) = decoded.unwrap_or((Operation::Unknown, Detail::None));
+        listing.statements.push(Statement {
+            span: span.start as u32..span.end as u32,
+            line: line.number,
+            fields: first_field as u32..listing.fields.len() as u32,
+            operation,
+            obstacle: decoded.err(),
+            detail,
+            expert: false,
+        });
+        // LLVM may switch banks between a wait for marks and the real wait. The comment is no instruction, so
+        // it can as well follow the switch.
+        let is_labelled = listing.labels.last().is_some_and(|label| label.statement + 1 == listing.statements.len());
+        if let [.., before, last] = &mut listing.statements[..]
+            && (before.operation, last.operation) == (Operation::WaitForMarks, Operation::ModeAccess)
+            && !is_labelled
+        {
+            std::mem::swap(before, last);
+        }
+    }
+
+    /// Notes that a statement follows one of another section. Returns whether older code runs into it.
+    fn resumes_section(&mut self) -> bool {
+        let (listing, sections) = (&mut self.listing, &mut self.sections);
+        let next = listing.statements.len();
+        let has_ended =
+            listing.breaks.last() == Some(&next) || listing.statements.last().is_none_or(|last| !last.falls_through());
+        if !has_ended {
+            sections.interrupted.insert(sections.last_used);
+        }
+        listing.breaks.push(next);
+        sections.last_used = sections.current.name;
+        sections.interrupted.remove(sections.current.name)
+    }
+}
+
+impl Statement {
+    pub fn ends_block(&self) -> bool {
+        !self.falls_through()
+            || matches!(self.operation, Operation::Branch | Operation::BranchOnVccz | Operation::IndirectJump)
+    }
+
+    pub fn falls_through(&self) -> bool {
+        let leaves = matches!(self.operation, Operation::End | Operation::Return | Operation::TailCall);
+        !leaves && !matches!(self.detail, Detail::Unconditional | Detail::RelativeJump | Detail::AbsoluteJump)
+    }
+}
+
+fn emits_data(directive: &str) -> bool {
+    const DATA: &[&str] = &[
+        ".byte", ".short", ".hword", ".word", ".value", ".int", ".long", ".quad", ".octa", ".2byte", ".4byte",
+        ".8byte", ".float", ".single", ".double", ".ascii", ".asciz", ".string", ".fill", ".zero", ".skip", ".space",
+        ".org", ".incbin", ".inst", ".sleb128", ".uleb128", "...",
+    ];
+    DATA.contains(&directive) || directive.starts_with(".dc") || directive.starts_with(".ds")
+}
+
+/// Whether the operands of `.fill` make `s_nop` or `s_code_end`.
+fn is_padding(operands: &str) -> bool {
+    matches!(operands.split(',').nth(2).and_then(integer), Some(0xBF80_0000 | 0xBF9F_0000))
+}
+
+/// The address in a comment such as `000000002008: C0060200 00000000`.
+fn address(comment: &str, section: u32) -> Option<Address> {
+    let (start, words) = comment.split_once(':')?;
+    let start = u64::from_str_radix(start, 16).ok()?;
+    let mut words = words.split_ascii_whitespace().map_while(|word| u32::from_str_radix(word, 16).ok());
+    let immediate = words.next()? as i16;
+    Some(Address { section, start, end: start.checked_add(4 + 4 * words.count() as u64)?, immediate })
+}
