@@ -89,6 +89,12 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         if let Some(fence) = fences.next() {
             self.judge_fence(fence, Inst::new(insts.end.index().saturating_sub(1)));
         }
+        // A counter that a drain emptied must not bring its old bound to a join.
+        for counter in Counter::ALL.into_iter().filter(|_| !self.fences.is_empty()) {
+            if !self.rules.classes_of(counter).intersects(self.flight.flags.pending) {
+                self.flight.flags.most[counter as usize] = 0;
+            }
+        }
     }
 
     #[inline]
@@ -143,6 +149,12 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                 && !self.flight.flags.pending.intersects(implication.unless_pending)
             {
                 self.flight.complete(implication.settles, count);
+                if let Some(counter) = self.rules.class(implication.settles).map(|info| info.counter)
+                    && self.rules.classes_of(counter) & self.flight.flags.pending == implication.settles.into()
+                {
+                    let most = &mut self.flight.flags.most[counter as usize];
+                    *most = count.min(*most);
+                }
             }
         }
     }
