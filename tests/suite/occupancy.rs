@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use gpu_formats::mir::Module;
 use gpu_formats::mir::regalloc::launch;
+use gpu_formats::mir::{Module, PhysReg};
+use gpu_passes::files::{Tool, Tools};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 
 use crate::llvm::{AMD_TARGETS, llc};
@@ -66,7 +67,7 @@ fn attribute_sets(target: &Target) -> Vec<String> {
     axes.iter().fold(vec![String::new()], combine)
 }
 
-/// `llc` warns of each clobbered register that is reserved, so a clobber of the last register within our budget
+/// `llc` warns of the clobbered registers that are reserved. So a clobber of the last register within our budget
 /// and of the first beyond it shows where its budget ends.
 #[test]
 #[ignore = "needs LLVM 22"]
@@ -81,38 +82,31 @@ fn budgets_are_those_of_llc() {
         let (mut ir, mut expected) = (String::new(), Vec::new());
         for (index, function) in Module::parse(&mir).unwrap().functions().iter().enumerate() {
             let budget = target.budget(&launch(function));
-            let mut clobbers = Vec::new();
+            // M0 is always reserved, so every kernel gets its warning.
+            let (mut within, mut beyond) = (Vec::new(), vec!["m0".to_owned()]);
             for (file, letter) in [(FileId::VGPR, 'v'), (FileId::AGPR, 'a')] {
                 // Inline assembly cannot name a register above 255.
                 let (count, most) = (budget[file.index()], target.registers.counts()[file.index()].min(256));
-                clobbers.extend((1..=most).contains(&count).then(|| format!("~{{{letter}{}}}", count - 1)));
-                clobbers.extend((count < most).then(|| format!("~{{{letter}{count}}}")));
-                expected.extend((count < most).then(|| format!("k{index} {letter}{count}")));
+                within.extend((count > 0).then(|| format!("{letter}{}", count.min(most) - 1)));
+                beyond.extend((count < most).then(|| format!("{letter}{count}")));
             }
+            let clobbers: Vec<_> = within.iter().chain(&beyond).map(|register| format!("~{{{register}}}")).collect();
+            ir += &define(index, &format!("call void asm sideeffect \"s_nop 0\", \"{}\"()\n", clobbers.join(",")));
+            expected.push(beyond.join(", "));
+
             // The last SGPRs of the budget are kept for a copy of EXEC.
-            let copy = function.info("sgprForEXECCopy").and_then(gpu_formats::mir::PhysReg::parse).unwrap();
+            let copy = function.info("sgprForEXECCopy").and_then(PhysReg::parse).unwrap();
             let end = budget[FileId::SGPR.index()];
             assert_eq!(copy.first + u16::from(copy.count), end - end % u16::from(copy.count), "{}", sets[index]);
-            ir += &define(index, &format!("call void asm sideeffect \"; k{index}\", \"{}\"()\n", clobbers.join(",")));
         }
-        let found = reserved_clobbers(target, &ir);
-        let differing =
-            found.iter().find(|entry| !expected.contains(entry)).or(expected.iter().find(|e| !found.contains(e)));
-        let attributes = differing.map(|entry| &sets[entry[1..entry.find(' ').unwrap()].parse::<usize>().unwrap()]);
-        assert_eq!(differing, None, "{} wave{}: {attributes:?}", target.name, target.wave_size);
-        assert!(!found.is_empty());
+        let flags = [format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size)];
+        let flags = ["-mtriple=amdgcn-amd-amdhsa", &flags[0], &flags[1]];
+        let (_, warnings) = Tools::default().run(Tool::Llc, flags, ir.as_bytes()).unwrap();
+        let reserved: Vec<_> =
+            warnings.lines().filter_map(|line| Some(line.split_once("reserved registers: ")?.1)).collect();
+        assert_eq!(reserved.len(), sets.len());
+        for ((reserved, expected), attributes) in reserved.into_iter().zip(expected).zip(&sets) {
+            assert_eq!(reserved, expected, "{} wave{}: {attributes}", target.name, target.wave_size);
+        }
     }
-}
-
-/// Each reserved register that `ir` clobbers, after the name in its inline assembly.
-fn reserved_clobbers(target: &Target, ir: &str) -> Vec<String> {
-    let flags = [format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size)];
-    let flags = ["-mtriple=amdgcn-amd-amdhsa", "-filetype=null", &flags[0], &flags[1]];
-    let tools = gpu_passes::files::Tools::default();
-    let (_, messages) = tools.run(gpu_passes::files::Tool::Llc, flags, ir.as_bytes()).unwrap();
-    let warnings = messages.split("reserved registers: ").skip(1).flat_map(|warning| {
-        let name = warning.split("; ").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap_or(warning);
-        warning.lines().next().unwrap().split(", ").map(move |register| format!("{name} {register}"))
-    });
-    warnings.collect()
 }

@@ -3,7 +3,7 @@
 use gpu_flow::{Block, EntityRef};
 
 use super::instruction::{Source, SourceId, State};
-use super::text::{item_length, leading_number};
+use super::text::{byte_set, item_length, leading_number, starts_with};
 use super::{
     Class, Function, Instruction, MemoryOperand, Opcode, Operand, OperandFlags, OperandKind, ParseError, PhysReg, Span,
     StackSlot, SubReg, VirtReg, VirtualRegister,
@@ -13,15 +13,7 @@ use super::{
 pub(super) const NAMED: u32 = 1 << 31;
 
 /// The characters of a name: letters, digits and `_`.
-static IS_NAME: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-        byte += 1;
-    }
-    table
-};
+static IS_NAME: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
 
 /// A cursor on one line of a function's body.
 pub(super) struct LineReader<'f, 'a> {
@@ -39,7 +31,7 @@ impl<'a> LineReader<'_, 'a> {
         ParseError::at(self.text, self.at, message)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn peek(&self) -> u8 {
         self.text.as_bytes().get(self.at).copied().unwrap_or(b'\n')
     }
@@ -49,8 +41,20 @@ impl<'a> LineReader<'_, 'a> {
         &self.text[self.at..]
     }
 
-    #[inline]
+    #[inline(always)]
+    fn bytes(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    #[inline(always)]
     pub fn skip_blanks(&mut self) {
+        self.at += usize::from(self.peek() == b' ');
+        if matches!(self.peek(), b' ' | b'\t' | b'\r' | b'/') {
+            self.skip_more_blanks();
+        }
+    }
+
+    fn skip_more_blanks(&mut self) {
         loop {
             match self.peek() {
                 b' ' | b'\t' | b'\r' => self.at += 1,
@@ -63,7 +67,7 @@ impl<'a> LineReader<'_, 'a> {
     }
 
     /// Takes `byte` and the blanks after it, if it is next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -200,8 +204,7 @@ impl<'a> LineReader<'_, 'a> {
 
     #[inline]
     fn at_annotation(&self) -> bool {
-        const ANNOTATIONS: [&str; 9] = [
-            "debug-location ",
+        const ANNOTATIONS: [&str; 8] = [
             "debug-instr-number ",
             "mmra ",
             "pcsections ",
@@ -211,7 +214,9 @@ impl<'a> LineReader<'_, 'a> {
             "cfi-type ",
             "deactivation-symbol ",
         ];
-        self.peek().is_ascii_lowercase() && ANNOTATIONS.iter().any(|word| self.rest().starts_with(word))
+        self.peek().is_ascii_lowercase()
+            && (self.bytes().starts_with(b"debug-location ")
+                || ANNOTATIONS.iter().any(|word| starts_with(self.bytes(), word)))
     }
 
     fn memory_operands(&mut self, source: &mut Source) -> Result<(), ParseError> {
@@ -231,33 +236,39 @@ impl<'a> LineReader<'_, 'a> {
     }
 
     /// Takes the words before a register.
-    #[inline]
+    #[inline(always)]
     fn flags(&mut self) -> OperandFlags {
-        const WORDS: [(&[u8], OperandFlags); 10] = [
-            (b"renamable", OperandFlags::RENAMABLE),
-            (b"killed", OperandFlags::KILLED),
-            (b"implicit-def", OperandFlags::IMPLICIT.union(OperandFlags::DEF)),
-            (b"implicit", OperandFlags::IMPLICIT),
-            (b"dead", OperandFlags::DEAD),
-            (b"undef", OperandFlags::UNDEF),
-            (b"def", OperandFlags::DEF),
-            (b"internal", OperandFlags::INTERNAL),
-            (b"early-clobber", OperandFlags::EARLY_CLOBBER),
-            (b"debug-use", OperandFlags::DEBUG),
-        ];
         let mut flags = OperandFlags::empty();
-        while self.peek().is_ascii_lowercase() {
-            let rest = &self.text.as_bytes()[self.at..];
-            let is_next = |word: &[u8]| matches!(rest.strip_prefix(word), Some([b' ' | b'\t', ..]));
-            let Some((word, flag)) = WORDS.into_iter().find(|(word, _)| is_next(word)) else { break };
+        loop {
+            let flag = match self.peek() {
+                b'r' if self.eat_word("renamable") => OperandFlags::RENAMABLE,
+                b'k' if self.eat_word("killed") => OperandFlags::KILLED,
+                b'i' if self.eat_word("implicit") => OperandFlags::IMPLICIT,
+                b'i' if self.eat_word("implicit-def") => OperandFlags::IMPLICIT | OperandFlags::DEF,
+                b'i' if self.eat_word("internal") => OperandFlags::INTERNAL,
+                b'd' if self.eat_word("dead") => OperandFlags::DEAD,
+                b'd' if self.eat_word("def") => OperandFlags::DEF,
+                b'd' if self.eat_word("debug-use") => OperandFlags::DEBUG,
+                b'u' if self.eat_word("undef") => OperandFlags::UNDEF,
+                b'e' if self.eat_word("early-clobber") => OperandFlags::EARLY_CLOBBER,
+                _ => return flags,
+            };
             flags |= flag;
-            self.at += word.len() + 1;
-            self.skip_blanks();
         }
-        flags
     }
 
-    #[inline]
+    /// Takes `word` and the blanks after it, if they are next.
+    #[inline(always)]
+    fn eat_word(&mut self, word: &str) -> bool {
+        let found = matches!(self.bytes().strip_prefix(word.as_bytes()), Some([b' ' | b'\t', ..]));
+        if found {
+            self.at += word.len();
+            self.skip_blanks();
+        }
+        found
+    }
+
+    #[inline(always)]
     fn plain_operand(&mut self) -> Result<Operand, ParseError> {
         let kind = match self.peek() {
             b'$' => return self.register(OperandFlags::empty()),
@@ -284,6 +295,10 @@ impl<'a> LineReader<'_, 'a> {
 
     #[inline]
     fn number(&mut self) -> OperandKind {
+        if let [digit @ b'0'..=b'9', b',', ..] = self.bytes() {
+            self.at += 1;
+            return OperandKind::Immediate((digit - b'0').into());
+        }
         let start = self.at;
         let text = self.take_while(|byte| IS_NAME[usize::from(byte)] || matches!(byte, b'-' | b'+' | b'.'));
         text.parse().map_or(OperandKind::Literal(Span::new(start, self.at)), OperandKind::Immediate)
@@ -309,35 +324,55 @@ impl<'a> LineReader<'_, 'a> {
         OTHERS.iter().any(|prefix| rest.starts_with(prefix)).then(|| OperandKind::Other(self.item()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, flags: OperandFlags) -> Result<Operand, ParseError> {
         let kind = match self.peek() {
             b'%' => self.virtual_operand()?,
             _ => OperandKind::Physical(self.physical_register()?),
         };
-        let mut operand = Operand { kind, flags, tied_def: None };
-        // A type or a tie.
-        while self.rest().starts_with('(') || self.rest().starts_with(" (") {
+        let tied_def = if self.at_parenthesis() { self.type_or_tie()? } else { None };
+        Ok(Operand { kind, flags, tied_def })
+    }
+
+    #[inline(always)]
+    fn at_parenthesis(&self) -> bool {
+        matches!(self.bytes(), [b'(', ..] | [b' ', b'(', ..])
+    }
+
+    /// Takes a register's type and its `(tied-def N)`, and returns `N`.
+    #[cold]
+    fn type_or_tie(&mut self) -> Result<Option<u8>, ParseError> {
+        let mut tied_def = None;
+        while self.at_parenthesis() {
             let (inside, _) = self.rest().split_once(')').ok_or_else(|| self.error("expected `)`"))?;
             if let Some((_, index)) = inside.split_once("tied-def") {
-                operand.tied_def = Some(index.trim_ascii().parse().map_err(|_| self.error("bad `tied-def`"))?);
+                tied_def = Some(index.trim_ascii().parse().map_err(|_| self.error("bad `tied-def`"))?);
             }
             self.at += inside.len() + 1;
         }
-        Ok(operand)
+        Ok(tied_def)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn physical_register(&mut self) -> Result<PhysReg, ParseError> {
+        if let [b'$', name @ ..] = self.bytes()
+            && let Some((register, length)) = PhysReg::parse_start(name)
+            && !name.get(length).is_some_and(|&next| IS_NAME[usize::from(next)])
+        {
+            self.at += 1 + length;
+            return Ok(register);
+        }
+        self.other_register()
+    }
+
+    #[cold]
+    fn other_register(&mut self) -> Result<PhysReg, ParseError> {
         let start = self.at;
         if self.peek() != b'$' {
             return Err(self.error("expected a register, such as `$vgpr0`"));
         }
         self.at += 1;
         let name = self.name();
-        if let Some(register) = PhysReg::parse(name) {
-            return Ok(register);
-        }
         let is_misspelt = name.is_empty() || PhysReg::is_numbered(name) || name.bytes().any(|b| b.is_ascii_uppercase());
         if is_misspelt || self.function.other_registers.iter().len() > 1024 {
             return Err(self.error(format!("there is no register `${name}`")));

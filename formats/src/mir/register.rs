@@ -4,7 +4,7 @@ use std::fmt;
 
 use cranelift_entity::entity_impl;
 
-use super::text::leading_number;
+use super::text::starts_with;
 
 /// A virtual register. `%7` has index 7; named ones (`%sum`) are numbered after the numbered ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,19 +124,20 @@ pub struct PhysReg {
 const NUMBERED: [(&str, Bank); 4] =
     [("vgpr", Bank::Vgpr), ("sgpr", Bank::Sgpr), ("agpr", Bank::Agpr), ("ttmp", Bank::Ttmp)];
 
+/// A name comes before those that it starts with.
 const NAMED: [(&str, PhysReg); 12] = [
+    ("exec_lo", PhysReg::new(Bank::Exec, 0, 1)),
+    ("exec_hi", PhysReg::new(Bank::Exec, 1, 1)),
     ("exec", PhysReg::EXEC),
     ("mode", PhysReg::new(Bank::Mode, 0, 1)),
     ("scc", PhysReg::new(Bank::Scc, 0, 1)),
-    ("vcc", PhysReg::VCC),
     ("vcc_lo", PhysReg::new(Bank::Vcc, 0, 1)),
-    ("exec_lo", PhysReg::new(Bank::Exec, 0, 1)),
+    ("vcc_hi", PhysReg::new(Bank::Vcc, 1, 1)),
+    ("vcc", PhysReg::VCC),
     ("m0", PhysReg::new(Bank::M0, 0, 1)),
     ("noreg", PhysReg::NO_REG),
-    ("sgpr_null", PhysReg::new(Bank::Null, 0, 1)),
     ("sgpr_null64", PhysReg::new(Bank::Null, 0, 2)),
-    ("vcc_hi", PhysReg::new(Bank::Vcc, 1, 1)),
-    ("exec_hi", PhysReg::new(Bank::Exec, 1, 1)),
+    ("sgpr_null", PhysReg::new(Bank::Null, 0, 1)),
 ];
 
 impl PhysReg {
@@ -155,43 +156,56 @@ impl PhysReg {
 
     /// Reads a name, with or without its `$`. Gives `None` for a register of [`Bank::Other`], and for a
     /// tuple whose members are not consecutive.
-    #[inline]
     pub fn parse(name: &str) -> Option<Self> {
-        let name = name.strip_prefix('$').unwrap_or(name);
-        if Self::is_numbered(name) {
-            return Self::parse_numbered(name);
+        let name = name.strip_prefix('$').unwrap_or(name).as_bytes();
+        Self::parse_start(name).filter(|&(_, length)| length == name.len()).map(|(register, _)| register)
+    }
+
+    /// Reads as much of a name as makes a register, and says how long that is.
+    #[inline]
+    pub(super) fn parse_start(name: &[u8]) -> Option<(Self, usize)> {
+        let Some((bank, first, mut length)) = numbered(name) else {
+            let found = NAMED.iter().find(|(spelling, _)| starts_with(name, spelling));
+            return found.map(|&(spelling, register)| (register, spelling.len()));
+        };
+        let mut register = Self::new(bank, first, 1);
+        while let Some([b'_', rest @ ..]) = name.get(length..) {
+            match (numbered(rest), rest) {
+                (Some((same, next, more)), _)
+                    if (same, next) == (bank, first + u16::from(register.count)) && register.count < 32 =>
+                {
+                    register.count += 1;
+                    length += 1 + more;
+                }
+                (_, [b'l', b'o', b'1', b'6', ..]) if register.count == 1 => {
+                    return Some((Self { half: Some(Half::Low), ..register }, length + 5));
+                }
+                (_, [b'h', b'i', b'1', b'6', ..]) if register.count == 1 => {
+                    return Some((Self { half: Some(Half::High), ..register }, length + 5));
+                }
+                _ => break,
+            }
         }
-        NAMED.iter().find(|(spelling, _)| *spelling == name).map(|&(_, register)| register)
+        Some((register, length))
     }
 
     /// Whether `name` starts like a member of a numbered bank.
-    #[inline]
     pub(super) fn is_numbered(name: &str) -> bool {
         name.as_bytes().get(4).is_some_and(u8::is_ascii_digit) && NUMBERED.iter().any(|(p, _)| name.starts_with(p))
     }
+}
 
-    #[inline]
-    fn parse_numbered(name: &str) -> Option<Self> {
-        let prefix: &[u8; 4] = name.as_bytes().first_chunk()?;
-        let &(_, bank) = NUMBERED.iter().find(|(spelling, _)| spelling.as_bytes() == prefix)?;
-        let (first, mut rest) = leading_number(&name[4..]).filter(|&(first, _)| first < 1024)?;
-        let mut register = Self::new(bank, first as u16, 1);
-        match rest {
-            "_lo16" => return Some(Self { half: Some(Half::Low), ..register }),
-            "_hi16" => return Some(Self { half: Some(Half::High), ..register }),
-            _ => {}
-        }
-        while !rest.is_empty() {
-            let [b'_', member @ ..] = rest.as_bytes().first_chunk::<5>()? else { return None };
-            let (next, after) = leading_number(rest.get(5..).filter(|_| member == prefix)?)?;
-            if next != first + u32::from(register.count) || next >= 1024 || register.count == 32 {
-                return None;
-            }
-            register.count += 1;
-            rest = after;
-        }
-        Some(register)
+/// The bank and the number at the start of `name`, and their length.
+#[inline(always)]
+fn numbered(name: &[u8]) -> Option<(Bank, u16, usize)> {
+    let (prefix, digits) = name.split_first_chunk::<4>()?;
+    let (_, bank) = NUMBERED.into_iter().find(|(spelling, _)| spelling.as_bytes() == prefix)?;
+    let (mut number, mut length) = (0, 0);
+    while let (Some(digit @ b'0'..=b'9'), ..4) = (digits.get(length), length) {
+        number = number * 10 + u16::from(digit - b'0');
+        length += 1;
     }
+    (length > 0 && number < 1024).then_some((bank, number, 4 + length))
 }
 
 /// MIR's spelling, with the `$`. A register of [`Bank::Other`] needs its function to be named.

@@ -60,6 +60,12 @@ pub(super) fn next_line(text: &str, offset: usize) -> usize {
     memchr::memchr(b'\n', &text.as_bytes()[offset..]).map_or(text.len(), |newline| offset + newline + 1)
 }
 
+/// Whether `bytes` start with `word`. For a word out of a table, this beats a call to `memcmp`.
+#[inline(always)]
+pub(super) fn starts_with(bytes: &[u8], word: &str) -> bool {
+    bytes.len() >= word.len() && bytes.iter().zip(word.bytes()).all(|(&byte, expected)| byte == expected)
+}
+
 /// The decimal number at the start of `text`, and what follows it.
 #[inline]
 pub(super) fn leading_number(text: &str) -> Option<(u32, &str)> {
@@ -71,13 +77,25 @@ pub(super) fn leading_number(text: &str) -> Option<(u32, &str)> {
     (digits > 0).then(|| (value, &text[digits..]))
 }
 
+/// A table that says of each byte whether it is one of `members`.
+pub(super) const fn byte_set(members: &[u8]) -> [bool; 256] {
+    let (mut table, mut index) = ([false; 256], 0);
+    while index < members.len() {
+        table[members[index] as usize] = true;
+        index += 1;
+    }
+    table
+}
+
 /// The length of the first item of a comma-separated list. Commas inside brackets, quotes and `/* */`
 /// belong to the item. A comment, `::` or an unmatched closing bracket ends it too.
 pub(super) fn item_length(text: &str) -> usize {
+    static IS_PUNCTUATION: [bool; 256] = byte_set(b"\"`/()[]{},;:");
     let bytes = text.as_bytes();
     let (mut depth, mut at) = (0usize, 0);
     while let Some(&byte) = bytes.get(at) {
         match byte {
+            _ if !IS_PUNCTUATION[usize::from(byte)] => {}
             b'"' | b'`' => at += memchr::memchr(byte, &bytes[at + 1..]).map_or(bytes.len(), |close| close + 1),
             b'/' if bytes.get(at + 1) == Some(&b'*') => at += text[at..].find("*/").map_or(bytes.len(), |end| end + 1),
             b'(' | b'[' => depth += 1,

@@ -17,6 +17,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use gpu_passes::files::Error;
 
+/// Most runs last milliseconds, and the system's allocator would spend a third of that on page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Register allocation, wait insertion and hazard checking for GPU kernels.
 #[derive(Parser)]
 #[command(name = "gpu-passes", version, after_help = "Exit status: 0 done or clean, 1 a finding, 2 an error.")]
