@@ -1,0 +1,14 @@
+//! The allocator's text form: what is read prints and reads back, and no program makes the allocator or the
+//! checker panic.
+#![no_main]
+
+use gpu_regalloc::text::Program;
+use gpu_regalloc::{Allocator, Options, check};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let Ok(program) = text.parse::<Program>() else { return };
+    let printed = program.to_string();
+    assert_eq!(printed.parse::<Program>().unwrap().to_string(), printed);
+    let _ = check(&program, &program.files, &program.allocation());
+    let _ = Allocator::new().run(&program, &program.files, &Options::default());
+});
