@@ -2,6 +2,10 @@
 
 use std::{fmt, io};
 
+/// A text file with more is some other kind of file, and reports on all of it would be many times its size.
+pub(crate) const MAX_DAMAGED_RECORDS: usize = 10_000;
+pub(crate) const TOO_MUCH_DAMAGE: &str = "more than 10,000 records cannot be read";
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

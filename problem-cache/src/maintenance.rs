@@ -60,7 +60,7 @@ pub fn validate(backend: &mut dyn Backend) -> Result<Validation> {
 }
 
 /// Removes the entries that `doomed` picks, in one transaction, and counts them. Like every write, it also
-/// drops nulls, void notes and, after keeping a copy, damaged records.
+/// drops nulls, void notes and, from a file of which it keeps a copy, damaged records.
 pub fn prune(backend: &mut dyn Backend, mut doomed: impl FnMut(&Record) -> bool) -> Result<usize> {
     let mut picked = Vec::new();
     transact(backend, |backend| {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::error::{MAX_DAMAGED_RECORDS, TOO_MUCH_DAMAGE};
 use crate::{Contents, Device, Entry, Error, Key, Record, Report, Result, Time};
 
 impl Contents {
@@ -34,6 +35,9 @@ impl Contents {
             });
             if let Err(error) = read {
                 contents.reports.push(Report::damaged_record(format_args!("{location}:{line}"), error));
+            }
+            if contents.reports.len() > MAX_DAMAGED_RECORDS {
+                return refuse(format!("not a TunableOp file: {TOO_MUCH_DAMAGE}"));
             }
         }
         if validators.is_empty() {

@@ -184,7 +184,12 @@ impl Backend for Postgres {
         let rows = client.as_mut().expect("it has just answered").query_raw(SELECT, [""; 0]);
         let mut visit_row = |row| record(location, &mut reader, &row, reports).map(&mut *visit);
         rows.and_then(|rows| rows.map(|row| Ok(visit_row(row))).count().map(drop))
-            .map_err(|error| failure(location, &error))
+            .map_err(|error| failure(location, &error))?;
+        // Only another program can have left a null, and no index finds one: so they go when all rows are read anyway.
+        if self.writing {
+            self.run(|client| client.batch_execute("DELETE FROM gpu_passes_solutions WHERE btrim(solution) = 'null'"))?;
+        }
+        Ok(())
     }
 
     fn begin(&mut self) -> Result<()> {

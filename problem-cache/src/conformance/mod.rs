@@ -12,6 +12,7 @@
 //! ```
 
 mod model;
+mod salvage;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -22,6 +23,7 @@ use serde_json::json;
 use crate::backend::{Backend, transact};
 use crate::{Cache, Contents, Device, Digest, Entry, Error, Key, Notes, Provenance, Record, Result};
 pub use model::play;
+pub use salvage::salvage;
 
 /// Opens a handle on the store of a given name.
 pub type Open<'a> = &'a (dyn Fn(&str) -> Box<dyn Backend> + Sync);

@@ -51,7 +51,7 @@ pub(crate) struct Scanner<'a> {
     members: Vec<Member>,
     /// Whether the object that closed last had exactly a string `name` and a `problem`.
     pub closed_a_key: bool,
-    /// A string or number that is unusable, though the text after it can still be read.
+    /// A value that is unusable, though the text after it can still be read.
     pub flaw: Option<Fault>,
 }
 
@@ -139,7 +139,7 @@ impl<'a> Scanner<'a> {
         match self.peek() {
             Some(b'"') => self.string(out),
             Some(b'-' | b'0'..=b'9') => self.number(out),
-            Some(b'[' | b'{') if depth > MAX_DEPTH => Err(self.fault("nested more than 100 levels deep")),
+            Some(b'[' | b'{') if depth > MAX_DEPTH => self.too_deep(out),
             Some(b'[') => self.array(out, depth),
             Some(b'{') => self.object(out, depth),
             first => {
@@ -147,6 +147,30 @@ impl<'a> Scanner<'a> {
                 let word = word.filter(|word| word.bytes().all(|letter| self.input.step_if(|byte| byte == letter)));
                 out.extend_from_slice(word.ok_or_else(|| self.fault("expected a JSON value"))?.as_bytes());
                 Ok(())
+            }
+        }
+    }
+
+    /// Passes over a value by counting its brackets, so that the records after it are still read.
+    #[cold]
+    fn too_deep(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let fault = Fault { at: self.input.at, what: "nested more than 100 levels deep" };
+        let mut open = 0usize;
+        loop {
+            match self.peek().ok_or(fault)? {
+                b'"' => {
+                    self.string(&mut Vec::new())?;
+                    continue;
+                }
+                b'[' | b'{' => open += 1,
+                b']' | b'}' => open -= 1,
+                _ => {}
+            }
+            self.input.at += 1;
+            if open == 0 {
+                self.flaw = Some(fault);
+                out.push(b'0');
+                return Ok(());
             }
         }
     }

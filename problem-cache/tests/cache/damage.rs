@@ -3,7 +3,7 @@
 use std::fs;
 
 use gpu_problem_cache::backend::{self, Access};
-use gpu_problem_cache::{Cache, Error, ReportKind, validate};
+use gpu_problem_cache::{Cache, Contents, Error, ReportKind, validate};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -11,6 +11,7 @@ use crate::fixture::*;
 #[test]
 fn damaged_json_record_is_reported_by_line_and_skipped() {
     let good = |number| format!(r#"[{{"name":"op","problem":{number}}},{number}]"#).into_bytes();
+    let deep = format!(r#"[{{"name":"op","problem":5}},{}"]"{}]"#, "[".repeat(100_000), "]".repeat(100_000));
     for bad in [
         &b"7"[..],
         b"[]",
@@ -24,6 +25,7 @@ fn damaged_json_record_is_reported_by_line_and_skipped() {
         b"[{\"name\":\"op\",\"problem\":\"\xff\"},1]",
         br#"[{"cu_count":"many"},[]]"#,
         br#"[{"cu_count":1},3]"#,
+        deep.as_bytes(),
     ] {
         let records = [good(1), bad.to_vec(), good(2)].join(&b",\n"[..]);
         for (open_with, close_with) in [("[", "]"), ("[[{},[", "]]]")] {
@@ -117,6 +119,7 @@ fn file_that_cannot_be_understood_is_refused_and_left_as_it_is() {
         (folder.write("misnamed.sqlite3", fs::read(&newer_db).unwrap()), "must end in .db or .sqlite"),
         (newer_db, "version 2 is newer"),
         (folder.write("text.db", "no database at all"), "damaged: file is not a database"),
+        (folder.case("tunableop.csv"), "`gpu-passes cache convert`"),
         (folder.write("wide.json", b"\xff\xfe[\0]\0"), "save it as UTF-8"),
     ] {
         let (before, cache) = (fs::read(&path).unwrap(), open(&path));
@@ -127,6 +130,28 @@ fn file_that_cannot_be_understood_is_refused_and_left_as_it_is() {
         }
         assert_eq!(fs::read(&path).unwrap(), before);
     }
+}
+
+#[test]
+fn json_past_four_gibibytes_is_refused_unread() {
+    let folder = Folder::new();
+    let (path, size) = (folder.path("sparse.json"), (4 << 30) + 1);
+    fs::File::create(&path).unwrap().set_len(size).unwrap();
+    let message = open(&path).put(&a(), &key(0), entry(1)).unwrap_err().to_string();
+    assert!(message.starts_with(path.to_str().unwrap()) && message.contains("4 GiB at most"), "{message}");
+    assert_eq!((path.metadata().unwrap().len(), folder.names().len()), (size, 1));
+}
+
+#[test]
+fn reading_stops_after_ten_thousand_damaged_records() {
+    for junk in ["1,", "[{}],", "[{},[]],"] {
+        let text = format!(r#"[[{{"name":"op","problem":1}},1],{}1]"#, junk.repeat(50_000));
+        let read = contents(Folder::new().write("junk.json", text));
+        assert_eq!((read.records.len(), read.reports.len()), (1, 10_001), "{junk}");
+        assert!(read.reports[10_000].message.contains("more than 10,000 records"), "{junk}");
+    }
+    let refusal = Contents::from_tunable_op("junk.csv", "a\n".repeat(50_000).as_bytes(), &a()).unwrap_err();
+    assert!(refusal.to_string().contains("more than 10,000 records"));
 }
 
 #[test]

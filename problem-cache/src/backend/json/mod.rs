@@ -22,6 +22,9 @@ use snapshot::{Slot, Snapshot};
 /// The member of a device's object that holds what we add, quoted.
 const EXTENSION: &str = "\"gpu_passes\"";
 
+/// A file is held in memory whole, so a larger one is neither read nor written.
+const MAX_BYTES: u64 = 4 << 30;
+
 /// An open transaction: `None` removes.
 type Changes = BTreeMap<Device, BTreeMap<Key, Option<Entry>>>;
 
@@ -100,10 +103,17 @@ impl JsonFile {
         }
         let mut out = BufWriter::with_capacity(1 << 16, new);
         write::write(&mut out, &self.snapshot, &self.changes)?;
-        out.into_inner()?.sync_all()?;
+        let new = out.into_inner()?;
+        check_size(&new.metadata()?)?;
+        new.sync_all()?;
         fs::rename(temporary, &path)?;
         sync_folder_of(&path)
     }
+}
+
+fn check_size(metadata: &Metadata) -> io::Result<()> {
+    let advice = "a JSON cache may have 4 GiB at most; SQLite has no such limit";
+    if metadata.len() > MAX_BYTES { Err(io::Error::new(io::ErrorKind::FileTooLarge, advice)) } else { Ok(()) }
 }
 
 impl Backend for JsonFile {
@@ -121,6 +131,7 @@ impl Backend for JsonFile {
         if !metadata.is_file() {
             return Err(self.file.error("read")(io::Error::other("not a regular file")));
         }
+        check_size(&metadata).map_err(self.file.error("read"))?;
         let (snapshot, reports) = read::read(&self.file.location, &mut file, metadata.len())?;
         self.needs_copy = metadata.len() > 0 && reports.iter().any(Report::calls_for_copy);
         (self.snapshot, self.source) = (snapshot, Some((file, metadata.into())));

@@ -5,6 +5,7 @@
 //! skipped. Broken syntax ends the reading, and what came before it is kept.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::Read;
 
 use serde::Deserialize;
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 use super::EXTENSION;
 use super::snapshot::{Bucket, Snapshot};
+use crate::error::{MAX_DAMAGED_RECORDS, TOO_MUCH_DAMAGE};
 use crate::value::input::Input;
 use crate::value::scanner::{Fault, Scanner, Zero};
 use crate::{Device, Digest, Error, FORMAT_VERSION, Key, Notes, Provenance, Report, ReportKind, Result};
@@ -28,6 +30,9 @@ pub(super) fn read(location: &str, file: &mut dyn Read, size: u64) -> Result<(Sn
     if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
         return refuse("this is UTF-16 text; save it as UTF-8");
     }
+    if start.starts_with(b"Validator,") {
+        return refuse("this is a PyTorch TunableOp file; `gpu-passes cache convert` makes a cache of it");
+    }
     let mut reader = Reader {
         location,
         scanner: Scanner::new(Input::new(&start, Some(file))),
@@ -35,6 +40,7 @@ pub(super) fn read(location: &str, file: &mut dyn Read, size: u64) -> Result<(Sn
         reports: Vec::new(),
         seen: BTreeSet::new(),
         newer: None,
+        damaged: 0,
     };
     // Pages that stay untouched cost nothing, and a refusal only means growing by steps.
     let _ = reader.snapshot.text.try_reserve(usize::try_from(size).unwrap_or(0));
@@ -59,6 +65,8 @@ struct Reader<'a> {
     /// Devices that have had a pair of their own.
     seen: BTreeSet<Device>,
     newer: Option<String>,
+    /// How many records were skipped as damaged.
+    damaged: usize,
 }
 
 /// An entry at the end of the snapshot's text, not yet filed.
@@ -140,12 +148,12 @@ impl Reader<'_> {
             return Ok(());
         }
         let no_entries = "a device has no array of entries";
-        let report = match (self.scanner.more(b']', false)?, device) {
-            (false, _) => Some(Report::damaged_record(place, no_entries)),
+        match (self.scanner.more(b']', false)?, device) {
+            (false, _) => self.damaged_at(place, no_entries),
             (true, Ok(device)) if self.seen.contains(&device) => {
                 self.skip_rest(true)?;
                 let detail = format_args!("skipped the entries of {device}, which came before");
-                Some(Report::new(ReportKind::Repeated, place, detail))
+                self.count_damage(Report::new(ReportKind::Repeated, place, detail))
             }
             (true, Ok(device)) if self.scanner.eat(b'[') => {
                 let mut bucket = self.snapshot.buckets.remove(&device).unwrap_or_default();
@@ -153,15 +161,17 @@ impl Reader<'_> {
                 self.snapshot.buckets.insert(device.clone(), bucket);
                 self.seen.insert(device);
                 read?;
-                self.skip_rest(false)?.then(|| Report::damaged_record(place, "something follows a device's entries"))
+                if self.skip_rest(false)? {
+                    self.damaged_at(place, "something follows a device's entries")
+                } else {
+                    Ok(())
+                }
             }
             (true, device) => {
                 self.skip_rest(true)?;
-                Some(Report::damaged_record(place, device.err().as_deref().unwrap_or(no_entries)))
+                self.damaged_at(place, device.err().as_deref().unwrap_or(no_entries))
             }
-        };
-        self.reports.extend(report);
-        Ok(())
+        }
     }
 
     fn entries(&mut self, device: &Device, bucket: &mut Bucket) -> Result<(), Fault> {
@@ -180,8 +190,7 @@ impl Reader<'_> {
         let at = self.scanner.position();
         if !self.scanner.eat(b'{') {
             self.skip_value()?;
-            self.damaged(at, "expected an object");
-            return Ok(());
+            return self.damaged(at, "expected an object");
         }
         let mut name = Vec::new();
         while self.newer.is_none() && self.scanner.more(b'}', name.is_empty())? {
@@ -230,7 +239,7 @@ impl Reader<'_> {
                 let id = str::from_utf8(&name[1..name.len() - 1]).ok().and_then(Digest::from_hex);
                 match (id, reader.scanner.flaw.take()) {
                     (Some(id), None) => drop(reader.snapshot.notes.insert(id, start..reader.snapshot.text.len())),
-                    _ => reader.damaged(at, "unreadable notes"),
+                    _ => reader.damaged(at, "unreadable notes")?,
                 }
                 Ok(())
             }),
@@ -248,7 +257,7 @@ impl Reader<'_> {
                 let place = self.place(at);
                 self.reports.push(Report::null(place));
             }
-            Err(reason) => self.damaged(at, reason),
+            Err(reason) => self.damaged(at, reason)?,
         }
         self.snapshot.text.truncate(start);
         Ok(None)
@@ -317,9 +326,22 @@ impl Reader<'_> {
         Ok(skipped)
     }
 
-    fn damaged(&mut self, at: usize, reason: impl std::fmt::Display) {
+    fn damaged(&mut self, at: usize, reason: impl Display) -> Result<(), Fault> {
         let place = self.place(at);
-        self.reports.push(Report::damaged_record(place, reason));
+        self.damaged_at(place, reason)
+    }
+
+    fn damaged_at(&mut self, place: String, reason: impl Display) -> Result<(), Fault> {
+        self.count_damage(Report::damaged_record(place, reason))
+    }
+
+    fn count_damage(&mut self, report: Report) -> Result<(), Fault> {
+        self.damaged += 1;
+        if self.damaged > MAX_DAMAGED_RECORDS {
+            return Err(Fault { at: self.scanner.position(), what: TOO_MUCH_DAMAGE });
+        }
+        self.reports.push(report);
+        Ok(())
     }
 
     /// `FILE:LINE` for an offset.

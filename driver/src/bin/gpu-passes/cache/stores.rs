@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use gpu_passes::files::Error;
+use gpu_passes::files::{Error, Input};
 use gpu_passes::problem_cache::backend::{self, Access};
 use gpu_passes::problem_cache::{self, Contents, Device, OnConflict, Record, ReportKind};
 
@@ -41,9 +41,7 @@ impl Destination {
         let name = path.display().to_string();
         let mut contents = match (is_csv(path), &self.device) {
             (false, _) => Contents::read(&mut *backend::open_existing(path, Access::ReadOnly)?)?,
-            (true, Some(device)) => {
-                Contents::from_tunable_op(&name, &std::fs::read(path).map_err(Error::io(path))?, device)?
-            }
+            (true, Some(device)) => Contents::from_tunable_op(&name, &Input::read(path)?.bytes, device)?,
             (true, None) => {
                 return Err(Error::Usage(format!(
                     "{name}: TunableOp files lack CU count and wavefront size; give --device"
