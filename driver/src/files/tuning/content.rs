@@ -1,29 +1,32 @@
 //! The digest of a kernel in LLVM IR or MIR.
 //!
-//! It covers the kernel's words, its attributes, and every function and variable that it reaches. It leaves
+//! It covers the kernel's words, its attributes, and every function, variable and type that it reaches. It leaves
 //! out what changes when the kernel does not: layout, comments, metadata, the numbers of attribute groups,
-//! and the names of what the module defines.
+//! and the names of the functions and variables that the module defines.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gpu_flow::{ControlFlow, EntityRef};
 use gpu_formats::mir::{Function, Ir};
 use gpu_problem_cache::Digest;
 
-/// The definitions of a module, by `@name` and `#number`, as words.
+/// The definitions of a module, by `@name`, `#number` and `%name`, as words.
 pub(super) struct Definitions<'a> {
     globals: HashMap<&'a str, Vec<&'a str>>,
     groups: HashMap<&'a str, Vec<&'a str>>,
+    types: HashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'a> Definitions<'a> {
     pub fn of(ir: &Ir<'a>) -> Self {
-        let mut definitions = Self { globals: HashMap::new(), groups: HashMap::new() };
-        for line in ir.text().lines().map(str::trim_start).filter(|line| line.starts_with(['@', 'a'])) {
+        let mut definitions = Self { globals: HashMap::new(), groups: HashMap::new(), types: HashMap::new() };
+        for line in ir.text().lines().map(str::trim_start).filter(|line| line.starts_with(['@', 'a']) || is_type(line))
+        {
             let words: Vec<_> = words(line).collect();
             match words[..] {
                 ["attributes", group, ..] => definitions.groups.insert(group, words[2..].to_vec()),
                 [name, "=", ..] if name.starts_with('@') => definitions.globals.insert(global_name(name), words),
+                [name, "=", "type", ..] => definitions.types.insert(name, words),
                 _ => None,
             };
         }
@@ -43,6 +46,7 @@ impl<'a> Definitions<'a> {
         let mut pending = vec![&code];
         pending.extend(self.globals.get(name));
         let mut numbers = HashMap::from([(name, 0)]);
+        let mut types = HashSet::new();
         let mut text = String::new();
         while let Some(definition) = pending.pop() {
             for &word in definition {
@@ -55,6 +59,10 @@ impl<'a> Definitions<'a> {
                         text += &format!("@{number}");
                     }
                     (b'#', _) => text += &self.groups.get(word).map(|group| group.join(" ")).unwrap_or_default(),
+                    (b'%', _) => {
+                        pending.extend(self.types.get(word).filter(|_| types.insert(word)));
+                        text += word;
+                    }
                     _ => text += word,
                 }
                 text.push(' ');
@@ -62,6 +70,10 @@ impl<'a> Definitions<'a> {
         }
         Digest::of(&[text])
     }
+}
+
+fn is_type(line: &str) -> bool {
+    line.starts_with('%') && line.contains(" type ")
 }
 
 fn global_name(word: &str) -> &str {
@@ -101,7 +113,8 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
-    const MODULE: &str = r#"@table = addrspace(3) global [64 x float] undef
+    const MODULE: &str = r#"%row = type { i8, [64 x float] }
+@table = addrspace(3) global %row undef
 define void @helper() {
   call void asm "s_nop 0 ; first", ""()
   ret void
@@ -140,7 +153,7 @@ attributes #0 = { "amdgpu-flat-work-group-size"="1,256" }
     }
 
     #[test]
-    fn digest_follows_code_attributes_callees_and_variables() {
+    fn digest_follows_code_attributes_callees_variables_and_types() {
         for (from, to) in [("1.0", "2.0"), ("1,256", "1,64"), ("; first", "; second"), ("[64 x", "[4096 x")] {
             assert_ne!(digest_after(from, to), digest_after("", ""), "{to}");
         }

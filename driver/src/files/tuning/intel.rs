@@ -18,8 +18,9 @@ fn kernel(input: &Input, mut variants: Vec<&g4::Kernel<'_>>, options: &Options) 
     let required = options.allocation.sub_group_size.or(variants.iter().find_map(|variant| variant.required_simd()));
     let widths = variants.iter().map(|variant| variant.simd()).filter(|&simd| required.is_none_or(|it| it == simd));
     let choices = widths.flat_map(|simd| GRF_MODES.map(|grf| Choice { simd: Some(simd), grf: Some(grf), waves: None }));
-    let texts: Vec<_> = variants.iter().map(|variant| variant.to_string()).collect();
-    Kernel::new(variants[0].name(), input, Digest::of(&texts), choices.collect())
+    let text: String = variants.iter().map(|variant| variant.to_string()).collect();
+    let unnamed: Vec<_> = text.lines().filter(|line| !line.starts_with(".kernel")).collect();
+    Kernel::new(variants[0].name(), input, Digest::of(&unnamed), choices.collect())
 }
 
 /// `options` with the stored choice for the kernel that has these variants.
