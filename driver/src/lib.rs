@@ -13,13 +13,13 @@
 //! use gpu_passes::regalloc::function::{Access, InstInfo, Operand, Value, ValueInfo};
 //! use gpu_passes::regalloc::output::{Edit, Place, Point};
 //! use gpu_passes::regalloc::{Function, Rewrite};
-//! use gpu_passes::targets::waits::Operation;
+//! use gpu_passes::targets::waits::{Operation, Wait};
 //! use gpu_passes::targets::{FileId, GFX950, Launch};
-//! use gpu_passes::waitcnt::{self, ApplyWaits, Change, NewInst, Registers, WaitFunction, Waits};
+//! use gpu_passes::waitcnt::{self, ApplyWaits, Change, Registers, WaitFunction, Waits};
 //! use gpu_passes::{Context, Pipeline, RegAlloc, WaitCnt};
 //!
 //! /// Operands are numbers of values before allocation, and of VGPRs after it.
-//! struct Op { name: String, operation: Operation, operands: Vec<(Access, u32)> }
+//! struct Op { name: String, operation: Operation, operands: Vec<(Access, u32)>, wait: Wait }
 //! struct Kernel(Vec<Op>);
 //!
 //! impl ControlFlow for Kernel {
@@ -49,6 +49,7 @@
 //!
 //! impl WaitFunction for Kernel {
 //!     fn operation(&self, inst: Inst) -> Operation { self.0[inst.index()].operation }
+//!     fn wait(&self, inst: Inst) -> Wait { self.0[inst.index()].wait }
 //!     fn operands(&self, inst: Inst) -> impl Iterator<Item = waitcnt::Operand> {
 //!         self.0[inst.index()].operands.iter().map(|&(access, number)| {
 //!             let register = Registers::vgprs(number, 1).unwrap();
@@ -60,13 +61,16 @@
 //! impl ApplyWaits for Kernel {
 //!     fn apply_waits(&mut self, waits: &Waits) {
 //!         for edit in waits.edits().iter().rev() {
-//!             let Change::Insert(NewInst::Wait(wait)) = edit.change else { panic!("this IR has no {edit:?}") };
-//!             self.0.insert(edit.inst.index(), Op { name: wait.to_string(), operation: Operation::Wait, operands: vec![] });
+//!             let Change::Insert(new) = edit.change else { panic!("this IR has no {edit:?}") };
+//!             let op = Op { name: new.to_string(), operation: new.operation(), operands: vec![], wait: new.wait() };
+//!             self.0.insert(edit.inst.index(), op);
 //!         }
 //!     }
 //! }
 //!
-//! let op = |name: &str, operation, operands: &[_]| Op { name: name.into(), operation, operands: operands.into() };
+//! let op = |name: &str, operation, operands: &[_]| {
+//!     Op { name: name.into(), operation, operands: operands.into(), wait: Wait::NONE }
+//! };
 //! let mut kernel = Kernel(vec![
 //!     op("load", Operation::GlobalLoad, &[(Access::Write, 70)]),
 //!     op("load", Operation::GlobalLoad, &[(Access::Write, 80)]),
@@ -90,7 +94,7 @@
 mod passes;
 mod pipeline;
 
-pub use passes::{RegAlloc, WaitCnt};
+pub use passes::{RegAlloc, RejectedWaits, WaitCnt, wait_registers};
 pub use pipeline::{Context, Pass, PassError, Pipeline, PipelineError, Report};
 pub use {gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu_waitcnt as waitcnt};
 

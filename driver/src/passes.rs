@@ -1,7 +1,8 @@
 //! Our passes as steps of a [`Pipeline`](crate::Pipeline), for any IR that implements their traits.
 
-use gpu_regalloc::{Allocator, Files, Function, Rewrite};
-use gpu_waitcnt::{ApplyWaits, WaitFunction, WaitInserter};
+use gpu_regalloc::{Allocator, Files, Function, Reg, Rewrite};
+use gpu_targets::{FileId, Target};
+use gpu_waitcnt::{ApplyWaits, Checker, Finding, Registers, WaitFunction, WaitInserter};
 
 use crate::{Context, Pass, PassError};
 
@@ -55,22 +56,61 @@ impl<Ir: Function + Rewrite> Pass<Ir> for RegAlloc {
     }
 }
 
-/// Inserts waits, with [`WaitInserter`].
+/// The wait pass's name for `len` of an AMD target's registers from `first` on, if it has that many. It prints as
+/// assembly.
+///
+/// ```
+/// use gpu_passes::{regalloc::Reg, targets::FileId, wait_registers};
+///
+/// assert_eq!(wait_registers(Reg::new(FileId::VGPR, 4), 2).unwrap().to_string(), "v[4:5]");
+/// assert_eq!(wait_registers(Reg::new(FileId::VCC, 1), 2), None);
+/// ```
+pub fn wait_registers(first: Reg, len: u8) -> Option<Registers> {
+    let file = match first.file {
+        FileId::SGPR => Registers::SGPRS,
+        FileId::VCC => Registers::VCC,
+        FileId::VGPR => Registers::VGPRS,
+        FileId::AGPR => Registers::AGPRS,
+        _ => return None,
+    };
+    file.part(first.index.into(), len.into())
+}
+
+/// The checker objects to a function after [`WaitCnt`] has edited it.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{} of the edited function: {}; see that every edit is applied, and that `WaitFunction` answers for the new \
+     instructions as `NewInst` says",
+    .0.inst,
+    .0.fault
+)]
+pub struct RejectedWaits(pub Finding);
+
+/// Inserts waits with [`WaitInserter`], and checks the edited function. A failed check is a [`RejectedWaits`].
 #[derive(Debug, Default)]
 pub struct WaitCnt {
     options: gpu_waitcnt::Options,
     inserter: Option<WaitInserter>,
+    unchecked: bool,
 }
 
 impl WaitCnt {
     /// The pass, with `options`.
     pub fn new(options: gpu_waitcnt::Options) -> Self {
-        Self { options, inserter: None }
+        Self { options, ..Self::default() }
+    }
+
+    /// The same, without the check.
+    #[must_use]
+    pub fn unchecked(self) -> Self {
+        Self { unchecked: true, ..self }
     }
 
     /// The inserter for `target`. It is kept, with its buffers, until the target changes.
-    pub(crate) fn inserter(&mut self, target: &gpu_targets::Target) -> &mut WaitInserter {
-        self.inserter.take_if(|kept| (kept.target().name, kept.target().wave_size) != (target.name, target.wave_size));
+    pub(crate) fn inserter(&mut self, target: &Target) -> &mut WaitInserter {
+        // A caller's own target may have the name of another.
+        let identity = |it: &Target| (it.name, it.wave_size, it.dependencies.counters().map(std::ptr::from_ref));
+        self.inserter.take_if(|kept| identity(kept.target()) != identity(target));
         self.inserter.get_or_insert_with(|| WaitInserter::new(target).with_options(self.options))
     }
 }
@@ -83,6 +123,10 @@ impl<Ir: WaitFunction + ApplyWaits> Pass<Ir> for WaitCnt {
     fn run(&mut self, ir: &mut Ir, context: &mut Context<'_>) -> Result<(), PassError> {
         let waits = self.inserter(context.target).run(ir)?;
         ir.apply_waits(&waits);
-        Ok(())
+        if self.unchecked {
+            return Ok(());
+        }
+        let findings = Checker::new(context.target).assuming(self.options.assumptions).check(ir)?;
+        findings.into_iter().next().map_or(Ok(()), |finding| Err(RejectedWaits(finding).into()))
     }
 }

@@ -271,6 +271,18 @@ pub struct InstInfo {
     pub writes_late: bool,
 }
 
+impl From<Role> for InstInfo {
+    fn from(role: Role) -> Self {
+        Self { role, ..Self::default() }
+    }
+}
+
+impl From<MaskEffect> for InstInfo {
+    fn from(mask: MaskEffect) -> Self {
+        Self { mask, ..Self::default() }
+    }
+}
+
 /// One register of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unit {

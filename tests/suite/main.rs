@@ -3,6 +3,7 @@
 
 mod compile;
 mod corpus;
+mod example;
 mod golden;
 mod llvm;
 mod mir;

@@ -104,6 +104,11 @@ impl NewInst {
         }
     }
 
+    /// What to answer for it in [`WaitFunction::wait`](crate::WaitFunction::wait).
+    pub const fn wait(&self) -> Wait {
+        if let Self::Wait(inst) = self { inst.wait } else { Wait::NONE }
+    }
+
     /// What to answer for it in [`WaitFunction::operands`](crate::WaitFunction::operands).
     pub const fn operands(&self) -> &'static [Operand] {
         match self {
@@ -112,6 +117,24 @@ impl NewInst {
             Self::ClearPrefetchAddress => const { &[Operand::write(Self::PREFETCH_ADDRESS)] },
             Self::EntryPrefetch => const { &[Operand::read(Self::PREFETCH_ADDRESS)] },
             _ => &[],
+        }
+    }
+}
+
+/// As assembly.
+impl fmt::Display for NewInst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Wait(wait) => wait.fmt(f),
+            Self::RefreshVccz => f.write_str("s_mov_b64 vcc, vcc"),
+            Self::ScalarWriteBack => f.write_str("s_dcache_wb"),
+            Self::Nop => f.write_str("s_nop 0"),
+            Self::ReleaseRegisters => write!(f, "s_sendmsg {}", Operation::RELEASE_MESSAGE),
+            Self::FreeDynamicVgprs => f.write_str("s_alloc_vgpr 0"),
+            Self::ClearPrefetchAddress => write!(f, "s_mov_b64 {}, 0", Self::PREFETCH_ADDRESS),
+            Self::VectorNop => f.write_str("v_nop"),
+            Self::EntryPrefetch => write!(f, "global_prefetch_b8 v0, {} scope:SCOPE_SE", Self::PREFETCH_ADDRESS),
+            Self::SetMode { register, value } => write!(f, "s_setreg_imm32_b32 {register:#x}, {value}"),
         }
     }
 }
