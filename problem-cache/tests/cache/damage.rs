@@ -3,7 +3,7 @@
 use std::fs;
 
 use gpu_problem_cache::backend::{self, Access};
-use gpu_problem_cache::{Cache, Contents, Error, ReportKind, validate};
+use gpu_problem_cache::{Cache, Contents, Error, ReportKind, conformance, validate};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -129,6 +129,15 @@ fn file_that_cannot_be_understood_is_refused_and_left_as_it_is() {
             assert!(message.starts_with(path.to_str().unwrap()) && message.contains(cause), "{message}");
         }
         assert_eq!(fs::read(&path).unwrap(), before);
+    }
+}
+
+#[test]
+fn every_case_survives_a_write() {
+    let names = ["device-keyed.json", "legacy-flat-nulls.json", "provenance-keys.json", "solutions.sql", "format-1.sql"];
+    let folder = Folder::new();
+    for path in names.map(|name| folder.case(name)) {
+        conformance::salvage(&|| backend::open(&path, Access::Writable).unwrap()).unwrap();
     }
 }
 

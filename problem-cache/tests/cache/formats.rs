@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::fixture::*;
 
-/// What `format-1.json` and `format-1.sql` hold. Those files never change; a new format gets new ones.
-fn format_1() -> Vec<Record> {
+/// What the `format-1` cases hold. Those files never change; a new format gets new ones.
+pub fn format_1() -> Vec<Record> {
     let board = Provenance { graphics_clock_mhz: Some(2100), vram_bytes: Some(192 << 30), ..Provenance::default() };
     let awkward = Key::new("pad", &json!({"value": 1e-5, "mode": "µ\t", "by": [-1, 2.0]})).unwrap();
     let records = [

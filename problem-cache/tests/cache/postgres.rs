@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use gpu_problem_cache::backend::{self, Access};
-use gpu_problem_cache::{Cache, Lookup, ReportKind, conformance};
+use gpu_problem_cache::{Cache, Lookup, Record, ReportKind, conformance, prune};
 use postgres::{Client, NoTls};
 
 use crate::fixture::*;
-use crate::{claims, processes};
+use crate::{claims, formats, processes};
 
 fn url(database: &str) -> String {
     let server = std::env::var("GPU_PASSES_TEST_POSTGRES").expect("run this through scripts/with-postgres");
@@ -76,8 +76,22 @@ fn rows_that_others_changed_lose_their_notes_or_are_skipped() {
     assert_eq!([1, 2].map(|number| cache.get(&a(), &key(number))), [Lookup::Miss, Lookup::Miss]);
     assert_eq!(kinds(&cache.take_reports()), [ReportKind::DamagedRecord]);
 
+    prune(&mut *backend::open(url("changed").as_ref(), Access::Writable).unwrap(), |_| false).unwrap();
+    assert_eq!(kinds(&contents(url("changed")).reports), [ReportKind::DamagedRecord]);
+
     run("changed", "UPDATE gpu_passes_format SET version = 2");
     assert!(cache.put(&a(), &key(0), entry(1)).unwrap_err().to_string().contains("version 2 is newer"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn tables_of_format_1_open() {
+    let url = new_database("format");
+    run("format", str::from_utf8(&case("format-1.pgsql")).unwrap());
+    assert_eq!(contents(&url).records, formats::format_1());
+    for Record { device, key, entry } in formats::format_1() {
+        assert_eq!(*open(&url).get(&device, &key).hit().unwrap(), entry);
+    }
 }
 
 #[test]
