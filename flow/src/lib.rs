@@ -1,21 +1,38 @@
 //! The shape of a function as the passes see it, and the graph work that they share.
 //!
-//! Implement [`ControlFlow`] for your IR. [`Graph`] then gives predecessors and a visiting order,
-//! [`Loops`] the loop nest and block frequencies, and [`Dominators`] the dominator tree. Each keeps
-//! its buffers, so one value can serve function after function.
+//! # 1. Show your blocks
+//!
+//! Implement [`ControlFlow`] for your IR, or fill a [`BlockList`]. [`Block`]s and [`Inst`]ructions are numbered
+//! from 0 in layout order; [`EntityRef`] converts them to and from indices. This is all that a pass needs of this
+//! crate.
+//!
+//! # 2. Ask about the graph
+//!
+//! [`Graph`] checks your answers, and gives predecessors and a visiting order. From it come [`Loops`], with the
+//! loop nest and block frequencies, and [`Dominators`]. Each has `of` to make one, and `compute` to reuse its
+//! buffers for the next function.
 //!
 //! ```
-//! use gpu_flow::{Block, BlockList, Graph, Loops};
+//! use gpu_flow::{Block, BlockList, Dominators, Graph, Inst, Loops};
 //!
 //! let [entry, body, exit] = [0, 1, 2].map(Block::from_u32);
 //! let mut function = BlockList::default();
 //! function.push(2, [body]);
 //! function.push(5, [body, exit]);
 //! function.push(1, []);
+//! assert_eq!(function.block_of(Inst::from_u32(6)), body);
 //!
-//! let graph = Graph::of(&function)?;
+//! let mut graph = Graph::of(&function)?;
 //! assert_eq!(graph.predecessors(body), [entry, body]);
-//! assert_eq!(Loops::of(&graph).depth(body), 1);
+//! assert_eq!(graph.reverse_postorder(), [entry, body, exit]);
+//! assert_eq!(Dominators::of(&graph).immediate(exit), Some(body));
+//!
+//! let loops = Loops::of(&graph);
+//! assert_eq!((loops.depth(body), loops.frequency(body), loops.frequency(exit)), (1, 8, 1));
+//!
+//! // An edge to a block that does not exist is an error, here and in every pass.
+//! function.push(1, [Block::from_u32(9)]);
+//! assert!(graph.compute(&function).is_err());
 //! # Ok::<(), gpu_flow::FlowError>(())
 //! ```
 
