@@ -134,7 +134,8 @@ fn file_that_cannot_be_understood_is_refused_and_left_as_it_is() {
 
 #[test]
 fn every_case_survives_a_write() {
-    let names = ["device-keyed.json", "legacy-flat-nulls.json", "provenance-keys.json", "solutions.sql", "format-1.sql"];
+    let names =
+        ["device-keyed.json", "legacy-flat-nulls.json", "provenance-keys.json", "solutions.sql", "format-1.sql"];
     let folder = Folder::new();
     for path in names.map(|name| folder.case(name)) {
         conformance::salvage(&|| backend::open(&path, Access::Writable).unwrap()).unwrap();
