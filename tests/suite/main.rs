@@ -6,5 +6,7 @@ mod corpus;
 mod example;
 mod golden;
 mod llvm;
+mod llvm_caution;
 mod mir;
 mod occupancy;
+mod wait_audit;

@@ -96,8 +96,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The hardware's rules are data in [`gpu_targets::waits`], so another GPU is another table. The feature
-//! `testing` adds a generator of random programs and a simulator, for fuzzing an integration.
+//! The hardware's rules are data in [`gpu_targets::waits`], so another GPU is another table. [`text`]
+//! writes any function to a file and reads it back. The feature `testing` adds a generator of random programs
+//! and a simulator, for fuzzing an integration.
 
 mod check;
 mod edits;
@@ -106,6 +107,7 @@ mod insert;
 mod registers;
 #[cfg(feature = "testing")]
 pub mod testing;
+pub mod text;
 
 pub use check::{CheckError, Checker, Conflict, Danger, Fault, Finding, check, check_against};
 pub use edits::{ApplyWaits, Cause, Change, Edit, NewInst, Purpose, Reason, WaitInst, Waits};

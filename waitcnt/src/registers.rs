@@ -80,6 +80,31 @@ impl Registers {
         if unit < Self::UNITS { Some(Self { start: unit as u16, count: 1 }) } else { None }
     }
 
+    /// The registers that print as `name`.
+    ///
+    /// ```
+    /// use gpu_waitcnt::Registers;
+    ///
+    /// assert_eq!(Registers::named("s[4:7]"), Registers::sgprs(4, 4));
+    /// assert_eq!(Registers::named("vcc_lo"), Some(Registers::VCC_LO));
+    /// assert_eq!(Registers::named("v1024"), None);
+    /// ```
+    pub fn named(name: &str) -> Option<Self> {
+        if let Some(&(_, registers)) = NAMED.iter().find(|(own, _)| *own == name) {
+            return Some(registers);
+        }
+        if let Some(unit) = name.strip_prefix("unit") {
+            return Self::unit(unit.parse().ok()?);
+        }
+        let (numbers, file) = NUMBERED.iter().find_map(|(prefix, file)| Some((name.strip_prefix(prefix)?, file)))?;
+        let (first, last) = match numbers.strip_prefix('[') {
+            Some(run) => run.strip_suffix(']')?.split_once(':')?,
+            None => (numbers, numbers),
+        };
+        let (first, last) = (first.parse::<u16>().ok()?, last.parse::<u16>().ok()?);
+        file.part(first.into(), u32::from(last.checked_sub(first)?) + 1)
+    }
+
     /// `count` of these registers, after skipping `first`.
     #[inline]
     pub const fn part(self, first: u32, count: u32) -> Option<Self> {
@@ -126,31 +151,37 @@ impl Registers {
     }
 }
 
-/// As assembly spells them: `v3`, `s[4:7]`, `vcc_lo`.
+const NUMBERED: [(&str, Registers); 4] =
+    [("s", Registers::SGPRS), ("ttmp", Registers::TTMPS), ("v", Registers::VGPRS), ("a", Registers::AGPRS)];
+
+const NAMED: [(&str, Registers); 11] = [
+    ("vcc", Registers::VCC),
+    ("vcc_lo", Registers::VCC_LO),
+    ("vcc_hi", Registers::VCC_HI),
+    ("m0", Registers::M0),
+    ("exec", Registers::EXEC),
+    ("exec_lo", Registers::EXEC_LO),
+    ("exec_hi", Registers::EXEC_HI),
+    ("scc", Registers::SCC),
+    ("flat_scratch", Registers::FLAT_SCRATCH),
+    ("flat_scratch_lo", Registers::FLAT_SCRATCH_LO),
+    ("flat_scratch_hi", Registers::FLAT_SCRATCH_HI),
+];
+
+/// As assembly spells them: `v3`, `s[4:7]`, `vcc_lo`. A [unit](Registers::unit) that is no register is `unit125`.
 impl fmt::Display for Registers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let files = [("s", SGPRS), ("ttmp", TRAP_TEMPORARIES), ("v", VGPRS), ("a", AGPRS)];
-        if let Some((prefix, file)) = files.into_iter().find(|(_, file)| file.contains(&self.start)) {
-            let first = self.start - file.start;
-            return match self.count {
-                1 => write!(f, "{prefix}{first}"),
-                count => write!(f, "{prefix}[{first}:{}]", first + count - 1),
-            };
+        if let Some((name, _)) = NAMED.iter().find(|(_, named)| named == self) {
+            return f.write_str(name);
         }
-        f.write_str(match *self {
-            Self::VCC => "vcc",
-            Self::VCC_LO => "vcc_lo",
-            Self::VCC_HI => "vcc_hi",
-            Self::M0 => "m0",
-            Self::EXEC => "exec",
-            Self::EXEC_LO => "exec_lo",
-            Self::EXEC_HI => "exec_hi",
-            Self::SCC => "scc",
-            Self::FLAT_SCRATCH => "flat_scratch",
-            Self::FLAT_SCRATCH_LO => "flat_scratch_lo",
-            Self::FLAT_SCRATCH_HI => "flat_scratch_hi",
-            _ => "reserved",
-        })
+        let Some((prefix, file)) = NUMBERED.iter().find(|(_, file)| file.overlaps(*self)) else {
+            return write!(f, "unit{}", self.start);
+        };
+        let first = self.start - file.start;
+        match self.count {
+            1 => write!(f, "{prefix}{first}"),
+            count => write!(f, "{prefix}[{first}:{}]", first + count - 1),
+        }
     }
 }
 

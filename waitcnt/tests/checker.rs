@@ -3,7 +3,7 @@
 use gpu_flow::{EntityRef, Inst};
 use gpu_targets::waits::{Counter, Operation, Operation::*, Stages, Wait as Counts};
 use gpu_targets::{DG2, GFX950, GFX1201, GFX1250, Target};
-use gpu_waitcnt::testing::{Instruction, Program};
+use gpu_waitcnt::text::{Instruction, Program};
 use gpu_waitcnt::{CheckError, Entry, Fault, Marks, Registers, check, check_against};
 
 fn v(number: u32) -> Registers {

@@ -4,7 +4,7 @@ use gpu_flow::{EntityRef, Inst};
 use gpu_targets::waits::Operation::*;
 use gpu_targets::waits::{Assumptions, Counter, CounterInfo, Dependencies, GFX950_WAITS, Operation, Stages, WaitModel};
 use gpu_targets::{DG2, GFX950, GFX1201, GFX1250, Target};
-use gpu_waitcnt::testing::{Instruction, Program};
+use gpu_waitcnt::text::{Instruction, Program};
 use gpu_waitcnt::{ApplyWaits, Change, Checker, Marks, NewInst, Options, Purpose, Registers, WaitError, WaitInserter};
 
 fn v(number: u32) -> Registers {

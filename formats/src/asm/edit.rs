@@ -29,6 +29,10 @@ pub struct Patch {
 }
 
 impl Patch {
+    /// How often [`add_waits`](Self::add_waits) can find something to add. Each round settles at least one
+    /// member of every clause, and a clause has at most 64.
+    pub const MOST_ROUNDS: usize = 130;
+
     /// Whether it changes nothing.
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty()

@@ -30,6 +30,8 @@ mod listing;
 mod mnemonics;
 mod modes;
 mod operands;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 use gpu_targets::Target;
 

@@ -155,6 +155,23 @@ impl Operation {
     /// How many operations there are.
     pub const COUNT: usize = Self::End as usize + 1;
 
+    /// Every operation, in the order of `as usize`.
+    #[rustfmt::skip]
+    pub const ALL: [Operation; Self::COUNT] = {
+        use Operation::*;
+        [
+            Unknown, Meta, Salu, Valu, Transcendental, Matrix, OtherValu, Interpolation, InlineAssembly, Indexed,
+            GlobalLoad, GlobalStore, GlobalAtomic, GlobalAtomicReturn, ScratchStore, BufferLoad, BufferStore,
+            BufferAtomic, BufferAtomicReturn, FlatLoad, FlatStore, FlatAtomic, FlatAtomicReturn, Sample, Bvh, Prefetch,
+            Invalidate, WriteBack, InvalidateAfterLoads, Lds, LaneShuffle, WaveSync, ParameterLoad, LdsCopy,
+            AsyncLdsCopy, AsyncLoad, ClusterAsyncLoad, AsyncStore, Tensor, ScalarLoad, ScalarStore, ScalarWriteBack,
+            ScalarCache, ScalarPrefetch, ScalarQuery, Message, ReleaseRegisters, ModeAccess, SleepForever,
+            BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, ColorExport, PositionExport, PrimitiveExport,
+            DualSourceExport, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks, Branch, BranchOnVccz, IndirectJump,
+            Call, TailCall, Return, ReturnToEpilog, End,
+        ]
+    };
+
     /// The immediate of `s_sendmsg` that frees a wave's VGPRs.
     pub const RELEASE_MESSAGE: u16 = 3;
 
@@ -276,6 +293,11 @@ impl Stages {
             1..=0x7FF => Some(Stages(mask as u16)),
             _ => None,
         }
+    }
+
+    /// A bit for each stage.
+    pub const fn mask(self) -> u16 {
+        self.0
     }
 
     /// Whether `stage`, as [`Operation::stage`] numbers it, is one of these.

@@ -3,7 +3,7 @@
 use arbitrary::{Result, Unstructured};
 use gpu_targets::waits::{Assumptions, Counter, Operation, Operation::*, Stages, Wait as Counts, WaitModel, WaitRules};
 
-use super::{Instruction, Program};
+use crate::text::{Instruction, Program};
 use crate::{Entry, Marks, Properties, Registers};
 
 /// Operations by subject. A program draws on a few subjects, so that those it has meet often.

@@ -1,4 +1,4 @@
-//! A tiny IR, a generator of random programs in it, and a simulator with real queues.
+//! A generator of random [`Program`](crate::text::Program)s, and a simulator with real queues.
 //!
 //! [`trial`] puts them together, and is all that a fuzz target or a property test needs:
 //!
@@ -9,11 +9,9 @@
 //! ```
 
 mod generator;
-mod program;
 mod simulator;
 mod trial;
 
 pub use generator::generate;
-pub use program::{Instruction, Program};
 pub use simulator::{Simulation, simulate};
 pub use trial::{Coverage, trial};

@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet, VecDeque};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_targets::waits::{Assumptions, Class, ClassSet, Counter, Guarded, Operation, Wait, WaitModel, WaitRules};
 
-use super::Program;
+use crate::text::Program;
 use crate::{Access, Entry, Operand, Registers, WaitFunction};
 
 /// A run with more in flight is given up, since the orders of completion multiply.

@@ -9,7 +9,8 @@ use gpu_targets::waits::{
     Assumptions, Class, ClassSet, Counter, CounterInfo, Dependencies, Operation, WaitModel, WaitRules,
 };
 
-use super::{Program, Simulation, generate, simulate};
+use crate::text::Program;
+use super::{Simulation, generate, simulate};
 use crate::{ApplyWaits, Checker, Conflict, Fault, Finding, Options, WaitInserter};
 
 /// How many states one simulation may visit.
@@ -77,11 +78,16 @@ impl Judges {
         findings.retain(|finding| finding.fault != Fault::LeftSoft);
         self.agree(input, &findings, coverage)?;
 
-        let options = Options { assumptions: self.assumptions, ..Options::default() };
+        let options = Options { assumptions: self.assumptions, split_at_joins: victim.is_multiple_of(4), ..Options::default() };
+        let mut inserter = WaitInserter::new(self.target).with_options(options);
+        let waits = inserter.run(input).map_err(|error| error.to_string())?;
+        let text = Program::capture(self.target, input).map_err(|error| error.to_string())?.to_string();
+        let copy: Program = text.parse().map_err(|error| format!("{error} of\n{text}"))?;
+        if copy.to_string() != text || inserter.run(&copy).as_ref() != Ok(&waits) {
+            return Err(format!("the text form is another program:\n{text}"));
+        }
         let mut output = input.clone();
-        output.apply_waits(
-            &WaitInserter::new(self.target).with_options(options).run(input).map_err(|error| error.to_string())?,
-        );
+        output.apply_waits(&waits);
         let findings = checker.check_against(input, &output).map_err(|error| error.to_string())?;
         if !findings.is_empty() {
             return Err(format!("the checker rejects the inserter's output: {findings:?}\n{output}"));

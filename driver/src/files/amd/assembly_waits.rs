@@ -13,9 +13,6 @@ use super::module::{rejected, write};
 use crate::files::statistics::timed;
 use crate::files::{Error, FindingKind, FunctionStatistics, Input, Options, Statistics};
 
-/// Each round settles at least one member of every clause, and a clause has at most 64.
-const MOST_ROUNDS: usize = 130;
-
 pub(in crate::files) fn add_waits(
     input: &Input,
     options: &Options,
@@ -42,7 +39,7 @@ pub(in crate::files) fn add_waits(
         }
         let is_unchanged = patch.is_empty();
         let mut text = loaded.text.to_owned();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..Patch::MOST_ROUNDS {
             text = std::mem::take(&mut patch).apply(&text);
             let assembly = Assembly::read(&text, loaded.target).map_err(|error| input.error(error))?;
             let round = Loaded { assembly, text: &text, target: loaded.target, form: Form::Expanded(None) };

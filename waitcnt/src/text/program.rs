@@ -1,11 +1,10 @@
 //! A tiny IR: operations and registers, with no opcodes.
 
-use std::fmt;
-
 use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_targets::Target;
 use gpu_targets::waits::{Counter, Operation, Stages, Wait};
 
-use crate::{Access, ApplyWaits, Change, Marks, NewInst, Operand, Properties, Registers, WaitFunction, Waits};
+use crate::{ApplyWaits, Change, Marks, NewInst, Operand, Properties, Registers, WaitFunction, Waits};
 
 /// One instruction of a [`Program`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +20,12 @@ pub struct Instruction {
     /// The barrier or the region of memory that it acts on. An unknown region overlaps all of LDS, and
     /// nothing that a scalar load reads.
     pub object: Option<i32>,
+    /// The regions of copies into LDS that it does not touch, whatever its own.
+    pub apart: Vec<i32>,
+    /// The regions of scalar loads that it writes, besides its own.
+    pub overwrites: Vec<i32>,
+    /// It runs while expert scheduling mode is off.
+    pub interlocked: bool,
     /// For the [`Meta`](Operation::Meta) that is left where an edit removed a wait: which kind that was.
     /// The simulator still holds the program to it.
     pub removed: Option<Operation>,
@@ -30,7 +35,7 @@ impl Instruction {
     /// An instruction with no operands.
     pub fn new(operation: Operation) -> Self {
         let marks = Marks { keep: 0, stages: Stages::ALL };
-        Self { operation, operands: Vec::new(), wait: Wait::NONE, marks, object: None, removed: None }
+        Self { operation, operands: Vec::new(), wait: Wait::NONE, marks, object: None, apart: Vec::new(), overwrites: Vec::new(), interlocked: false, removed: None }
     }
 
     /// A hard wait.
@@ -60,13 +65,15 @@ impl From<NewInst> for Instruction {
     }
 }
 
-/// A function for tests. It prints as a listing that shows all there is to it.
+/// A function that prints as text, and parses from it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Program {
     /// Facts about the whole function.
     pub properties: Properties,
-    instructions: Vec<Instruction>,
-    blocks: BlockList,
+    /// The name and the wavefront size of the target that it is meant for.
+    pub target: Option<(String, u32)>,
+    pub(super) instructions: Vec<Instruction>,
+    pub(super) blocks: BlockList,
 }
 
 impl Program {
@@ -79,6 +86,11 @@ impl Program {
         self
     }
 
+    /// The target that it names, if that is one of [`Target::all`].
+    pub fn shipped_target(&self) -> Option<&'static Target> {
+        self.target.as_ref().and_then(|(name, wave_size)| Target::find(name, Some(*wave_size)).ok())
+    }
+
     /// The instructions in layout order.
     pub fn instructions(&self) -> &[Instruction] {
         &self.instructions
@@ -89,7 +101,7 @@ impl Program {
         &mut self.instructions
     }
 
-    pub(super) fn at(&self, inst: Inst) -> &Instruction {
+    pub(crate) fn at(&self, inst: Inst) -> &Instruction {
         &self.instructions[inst.index()]
     }
 }
@@ -129,23 +141,29 @@ impl WaitFunction for Program {
         self.at(inst).marks
     }
 
+    fn is_interlocked(&self, inst: Inst) -> bool {
+        self.at(inst).interlocked
+    }
+
     fn barrier(&self, inst: Inst) -> Option<i32> {
         self.at(inst).object
     }
 
     fn may_alias_copy(&self, copy: Inst, access: Inst) -> bool {
-        self.at(copy).object.zip(self.at(access).object).is_none_or(|(one, other)| one == other)
+        let Instruction { object, apart, .. } = self.at(access);
+        self.at(copy).object.is_none_or(|region| object.is_none_or(|own| own == region) && !apart.contains(&region))
     }
 
     fn overwrites_scalar_load(&self, load: Inst, store: Inst) -> bool {
-        self.at(load).object.zip(self.at(store).object).is_some_and(|(one, other)| one == other)
+        let Instruction { object, overwrites, .. } = self.at(store);
+        self.at(load).object.is_some_and(|region| *object == Some(region) || overwrites.contains(&region))
     }
 }
 
 impl ApplyWaits for Program {
     fn apply_waits(&mut self, waits: &Waits) {
         let mut edits = waits.edits().iter().peekable();
-        let mut edited = Program { properties: self.properties, ..Program::default() };
+        let mut edited = Program { properties: self.properties, target: self.target.take(), ..Program::default() };
         for block in self.blocks() {
             let (range, first) = (self.block_insts(block), edited.instructions.len());
             for inst in range.iter().chain([range.end]) {
@@ -168,32 +186,3 @@ impl ApplyWaits for Program {
     }
 }
 
-impl fmt::Display for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:?}", self.properties)?;
-        for block in self.blocks() {
-            writeln!(f, "{block} -> {:?}", self.successors(block))?;
-            self.block_insts(block).iter().try_for_each(|inst| writeln!(f, "  {inst}: {}", self.at(inst)))?;
-        }
-        Ok(())
-    }
-}
-
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.removed {
-            Some(operation) => write!(f, "; removed {operation:?}")?,
-            None => write!(f, "{:?}", self.operation)?,
-        }
-        for operand in &self.operands {
-            write!(f, " {}{}", if operand.access == Access::Write { "def:" } else { "" }, operand.registers)?;
-        }
-        if !self.wait.is_none() {
-            write!(f, " {}", self.wait)?;
-        }
-        if matches!(self.operation, Operation::Mark | Operation::WaitForMarks) {
-            write!(f, " {:?}", self.marks)?;
-        }
-        self.object.map_or(Ok(()), |object| write!(f, " object:{object}"))
-    }
-}
