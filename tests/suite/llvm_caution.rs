@@ -1,7 +1,9 @@
 //! The ways in which LLVM 22 waits longer than the hardware needs, each as a change to a target's tables.
 
 use gpu_targets::Target;
-use gpu_targets::waits::{Class, ClassInfo, ClassSet, Counter, CounterInfo, Dependencies, Effect, Operation, WaitModel};
+use gpu_targets::waits::{
+    Class, ClassInfo, ClassSet, Counter, CounterInfo, Dependencies, Effect, Operation, WaitModel,
+};
 
 type Caution = fn(WaitModel) -> WaitModel;
 
@@ -20,7 +22,10 @@ pub fn cautions(target: &Target) -> Vec<(&'static str, Target)> {
     let all = CAUTIONS.iter().fold(model, |model, (_, caution)| caution(model));
     let models = CAUTIONS.iter().map(|(name, caution)| (*name, caution(model)));
     let with = |model| Target { dependencies: Dependencies::Counters(Box::leak(Box::new(model))), ..*target };
-    models.chain([("accepted: LLVM's cautions, several at once", all)]).map(|(name, model)| (name, with(model))).collect()
+    models
+        .chain([("accepted: LLVM's cautions, several at once", all)])
+        .map(|(name, model)| (name, with(model)))
+        .collect()
 }
 
 fn with_effects(model: WaitModel, change: impl Fn(Operation, Effect) -> Effect) -> WaitModel {

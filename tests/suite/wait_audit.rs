@@ -60,7 +60,8 @@ type Verdict = Result<&'static str, String>;
 
 /// Prints how many waits of each kind `judge` finds on each target, and fails if any is of none.
 fn tally(title: &str, judge: impl Fn(&'static Target, &Path) -> Vec<Verdict> + Sync) {
-    let results: Vec<_> = corpus::modules().par_iter().map(|(target, path)| (target.name, judge(target, path))).collect();
+    let results: Vec<_> =
+        corpus::modules().par_iter().map(|(target, path)| (target.name, judge(target, path))).collect();
     let (mut counts, mut failures) = (BTreeMap::<_, [usize; 3]>::new(), Vec::new());
     for (target, verdicts) in results {
         let column = ["gfx950", "gfx1201", "gfx1250"].iter().position(|name| *name == target).unwrap();
@@ -121,14 +122,16 @@ fn input_waits(input: &Program, output: &Program) -> Vec<(Wait, Wait)> {
     for block in input.blocks() {
         // LLVM adds other instructions only at the end of a block.
         let mut gaps = input.instructions()[input.block_insts(block).indices()].split(|each| is_real(each.operation));
-        for run in output.instructions()[output.block_insts(block).indices()].split_inclusive(|e| is_real(e.operation)) {
-            let waits = gaps.next().unwrap_or_default().iter().fold((Wait::NONE, Wait::NONE), |(hard, soft), each| {
-                match each.operation {
+        for run in output.instructions()[output.block_insts(block).indices()].split_inclusive(|e| is_real(e.operation))
+        {
+            let waits =
+                gaps.next().unwrap_or_default().iter().fold((Wait::NONE, Wait::NONE), |(hard, soft), each| match each
+                    .operation
+                {
                     SoftWait => (hard, soft.combined(each.wait)),
                     LdsCopyFence => (hard, soft.and(Counter::Vm, 0)),
                     _ => (hard.combined(each.wait), soft),
-                }
-            });
+                });
             found.extend(std::iter::repeat_n(waits, run.len()));
         }
     }
@@ -151,9 +154,11 @@ fn deleting_a_wait_of_llvm_is_a_hazard_unless_it_is_known_to_be_needless() {
             let given = input_waits(&program(target, input), &output);
             let place = |at: usize| format!("{}:{}", path.display(), function.line(Inst::new(at)).unwrap());
             let faults = checker.check(&output).unwrap();
-            verdicts.extend(faults.iter().map(|found| Err(format!("{}: {:?}", place(found.inst.index()), found.fault))));
+            verdicts
+                .extend(faults.iter().map(|found| Err(format!("{}: {:?}", place(found.inst.index()), found.fault))));
             let waits = output.instructions().iter().map(|each| each.wait).enumerate();
-            let fields: Vec<_> = waits.flat_map(|(at, wait)| wait.iter().map(move |(counter, _)| (at, counter))).collect();
+            let fields: Vec<_> =
+                waits.flat_map(|(at, wait)| wait.iter().map(move |(counter, _)| (at, counter))).collect();
             for field @ (at, counter) in fields {
                 let objects = findings_with(&mut checker, &mut output, field, None) != faults;
                 let mut explains = |cautious: &Target| {

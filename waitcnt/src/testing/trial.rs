@@ -9,8 +9,8 @@ use gpu_targets::waits::{
     Assumptions, Class, ClassSet, Counter, CounterInfo, Dependencies, Operation, WaitModel, WaitRules,
 };
 
-use crate::text::Program;
 use super::{Simulation, generate, simulate};
+use crate::text::Program;
 use crate::{ApplyWaits, Checker, Conflict, Fault, Finding, Options, WaitInserter};
 
 /// How many states one simulation may visit.
@@ -78,7 +78,8 @@ impl Judges {
         findings.retain(|finding| finding.fault != Fault::LeftSoft);
         self.agree(input, &findings, coverage)?;
 
-        let options = Options { assumptions: self.assumptions, split_at_joins: victim.is_multiple_of(4), ..Options::default() };
+        let options =
+            Options { assumptions: self.assumptions, split_at_joins: victim.is_multiple_of(4), ..Options::default() };
         let mut inserter = WaitInserter::new(self.target).with_options(options);
         let waits = inserter.run(input).map_err(|error| error.to_string())?;
         let text = Program::capture(self.target, input).map_err(|error| error.to_string())?.to_string();

@@ -35,7 +35,17 @@ impl Instruction {
     /// An instruction with no operands.
     pub fn new(operation: Operation) -> Self {
         let marks = Marks { keep: 0, stages: Stages::ALL };
-        Self { operation, operands: Vec::new(), wait: Wait::NONE, marks, object: None, apart: Vec::new(), overwrites: Vec::new(), interlocked: false, removed: None }
+        Self {
+            operation,
+            operands: Vec::new(),
+            wait: Wait::NONE,
+            marks,
+            object: None,
+            apart: Vec::new(),
+            overwrites: Vec::new(),
+            interlocked: false,
+            removed: None,
+        }
     }
 
     /// A hard wait.
@@ -185,4 +195,3 @@ impl ApplyWaits for Program {
         *self = edited;
     }
 }
-
