@@ -80,6 +80,12 @@ impl Registers {
         if unit < Self::UNITS { Some(Self { start: unit as u16, count: 1 }) } else { None }
     }
 
+    /// The registers that have a name and no number, such as `vcc_lo` and `m0`.
+    #[inline]
+    pub fn special(name: &str) -> Option<Self> {
+        NAMED.iter().find(|(own, _)| *own == name).map(|&(_, registers)| registers)
+    }
+
     /// The registers that print as `name`.
     ///
     /// ```
@@ -90,7 +96,7 @@ impl Registers {
     /// assert_eq!(Registers::named("v1024"), None);
     /// ```
     pub fn named(name: &str) -> Option<Self> {
-        if let Some(&(_, registers)) = NAMED.iter().find(|(own, _)| *own == name) {
+        if let Some(registers) = Self::special(name) {
             return Some(registers);
         }
         if let Some(unit) = name.strip_prefix("unit") {

@@ -73,7 +73,8 @@ impl Patch {
                 _ => continue,
             };
             let at = edit.inst.index();
-            let Some((clause, members, length)) = clause_around(function, at) else {
+            let is_inside = function.block_insts(edit.block).contains(edit.inst);
+            let Some((clause, members, length)) = is_inside.then(|| clause_around(function, at)).flatten() else {
                 self.insert(function, edit, &wait_text(function, wait, reasons, explain));
                 continue;
             };
@@ -111,7 +112,7 @@ impl Patch {
     fn insert(&mut self, function: &Function<'_>, edit: &Edit, lines: &str) {
         let insts = function.block_insts(edit.block);
         if insts.contains(edit.inst) {
-            self.insert_before(function, front_of(function, edit.inst.index()).max(insts.start.index()), lines);
+            self.insert_before(function, front_of(function, edit.inst.index()), lines);
         } else if let Some(last) = insts.iter().next_back() {
             self.insert_after(function, last.index(), lines);
         } else {
@@ -179,11 +180,10 @@ fn jumps<'a>(function: &'a Function<'_>) -> impl Iterator<Item = (usize, usize)>
 /// before `at`, and the clause's immediate.
 fn clause_around(function: &Function<'_>, at: usize) -> Option<(usize, u16, u16)> {
     let mut members = 0;
-    for before in (at.saturating_sub(LONGEST_CLAUSE)..at).rev() {
+    for before in (at.saturating_sub(LONGEST_CLAUSE).max(block_start(function, at))..at).rev() {
         match function.statements[before].detail {
             Detail::Clause(length) => return (1..=length & 63).contains(&members).then_some((before, members, length)),
             Detail::Marks(_) => {}
-            _ if function.statements[before].ends_block() => return None,
             _ => members += 1,
         }
     }
@@ -199,10 +199,16 @@ fn address_start(function: &Function<'_>, at: usize) -> Option<usize> {
     before.into_iter().find(|&each| function.statements[each].detail == Detail::GetPc).filter(|_| is_scalar(&at))
 }
 
-/// The first of the statements that must stay with statement `at`. None of them raises a counter.
+/// The first statement of the block of statement `at`.
+fn block_start(function: &Function<'_>, at: usize) -> usize {
+    function.block_insts(function.layout.blocks.block_of(Inst::new(at))).start.index()
+}
+
+/// The first of the statements that must stay with statement `at`, in its block. None of them raises a counter.
 fn front_of(function: &Function<'_>, at: usize) -> usize {
-    let at = address_start(function, at).unwrap_or(at);
-    at - function.statements[..at].iter().rev().take(2).take_while(|each| each.operation == Operation::Meta).count()
+    let first = address_start(function, at).unwrap_or(at);
+    let before = function.statements[..first].iter().rev().take(2);
+    (first - before.take_while(|each| each.operation == Operation::Meta).count()).max(block_start(function, at))
 }
 
 /// The wait that does, in front of the statements `passed`, what `wait` does behind them. None if it waits

@@ -1,7 +1,7 @@
 //! Cuts the statements into blocks, and the blocks into functions.
 //!
 //! Execution may start at a symbol that is declared a function, and at any code that nothing before it
-//! reaches. Such a start with a name begins a function, unless an edge crosses it.
+//! reaches. Such a start begins a function, unless an edge crosses it or, in source text, it has no name.
 
 use std::ops::Range;
 
@@ -48,7 +48,8 @@ pub(super) fn find_functions<'t>(listing: &mut Listing<'t>, jumps: &Jumps) -> Ve
     let (mut layouts, mut first, mut open) = (Vec::new(), 0, 0);
     for index in 1..=pieces.len() {
         open += crossing[index];
-        if pieces.get(index).is_none_or(|piece| piece.is_start && piece.name.is_some() && open == 0) {
+        let may_begin = |piece: &Piece<'_>| piece.is_start && (piece.name.is_some() || listing.is_disassembly);
+        if pieces.get(index).is_none_or(|piece| may_begin(piece) && open == 0) {
             layouts.extend(lay_out(listing, &pieces[first..index], first));
             first = index;
         }
@@ -63,6 +64,11 @@ fn cut<'t>(listing: &Listing<'t>, jumps: &Jumps) -> Vec<Piece<'t>> {
     let mut fronts: Vec<_> = ends.map(|(at, _)| at + 1).chain([0, count]).collect();
     fronts.extend(jumps.edges.iter().map(|&(_, to)| to).chain(named().map(|label| label.statement)));
     fronts.extend(&listing.breaks);
+    if listing.is_disassembly {
+        // A function whose symbol was stripped starts after the padding.
+        let leaving = (0..count).filter(|&at| !listing.statements[at].falls_through());
+        fronts.extend(leaving.filter_map(|at| (at + 1..count).find(|&next| !listing.is_padding(next))));
+    }
     fronts.sort_unstable();
     fronts.dedup();
     let piece_at = |statement| fronts.binary_search(&statement).ok().filter(|_| statement < count);
@@ -97,13 +103,9 @@ fn mark_starts(listing: &Listing<'_>, pieces: &mut [Piece<'_>]) {
     for index in declared.into_iter().chain(0..pieces.len()) {
         let piece = &mut pieces[index];
         let statements = &listing.statements[piece.statements.clone()];
-        // Padding and tables lie between functions. In a disassembly they can look like instructions.
         let is_code = || match piece.name {
-            Some(_) => statements.iter().any(|each| each.obstacle != Some(Obstacle::Data)),
-            None if listing.is_disassembly && index > 0 => false,
-            None => statements
-                .iter()
-                .any(|each| each.obstacle != Some(Obstacle::Data) && (index == 0 || each.operation != Operation::Meta)),
+            None if index > 0 => !piece.statements.clone().all(|at| listing.is_padding(at)),
+            _ => statements.iter().any(|each| each.obstacle != Some(Obstacle::Data)),
         };
         if piece.is_declared || !piece.is_reached && is_code() {
             piece.is_start = true;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3, memmem};
+use memchr::{memchr, memchr2, memchr3, memmem};
 
 /// One line. A `/* */` comment that spans lines joins them, as it does for the assembler.
 pub(super) struct Line<'t> {
@@ -36,6 +36,20 @@ impl<'t> Lines<'t> {
         true
     }
 
+    /// Passes over the next lines for as long as `is_dull` accepts the text from their start on. It stops at
+    /// one that could open a comment.
+    #[inline]
+    pub fn pass_over(&mut self, is_dull: impl Fn(&[u8]) -> bool) {
+        let mut rest = &self.text.as_bytes()[self.offset..];
+        while is_dull(rest)
+            && let Some(length) = memchr2(b'\n', b'*', rest).filter(|&length| rest[length] == b'\n')
+        {
+            rest = &rest[length + 1..];
+            self.number += 1;
+        }
+        self.offset = self.text.len() - rest.len();
+    }
+
     fn line_end(&self, from: usize) -> usize {
         memchr(b'\n', &self.text.as_bytes()[from..]).map_or(self.text.len(), |length| from + length)
     }
@@ -55,9 +69,9 @@ impl<'t> Iterator for Lines<'t> {
         self.number += 1;
         let number = self.number;
         let mut end = self.line_end(start);
-        let (mut blanked, mut copied, mut at) = (String::new(), start, start);
+        let (mut blanked, mut at) = (Vec::new(), start);
         let (code_end, comment_start) = loop {
-            if at == start && bytes[start..end].trim_ascii_start().starts_with(b"#") {
+            if at == start && bytes[start..end].trim_ascii_start().first() == Some(&b'#') {
                 break (start, end);
             }
             let Some(found) = memchr3(b';', b'/', b'"', &bytes[at..end]) else { break (end, end) };
@@ -66,26 +80,30 @@ impl<'t> Iterator for Lines<'t> {
                 [b';', ..] => break (at, at + 1),
                 [b'/', b'/', ..] => break (at, at + 2),
                 [b'/', b'*', ..] => {
-                    let Some(length) = memmem::find(&bytes[at + 2..], b"*/") else {
+                    let Some(length) = bytes[at + 2..].windows(2).position(|pair| pair == b"*/") else {
                         self.offset = bytes.len();
                         return Some(Err(OpenComment(number)));
                     };
                     let after = at + length + 4;
-                    blanked.push_str(&self.text[copied..at]);
-                    blanked.extend(std::iter::repeat_n(' ', after - at));
                     if after > end {
                         self.number += memchr::memchr_iter(b'\n', &bytes[at..after]).count() as u32;
                         end = self.line_end(after);
                     }
-                    (copied, at) = (after, after);
+                    blanked.extend_from_slice(&bytes[start + blanked.len()..end]);
+                    blanked[at - start..after - start].fill(b' ');
+                    at = after;
                 }
                 [b'"', ..] => at += string_length(&bytes[at..end]),
                 _ => at += 1,
             }
         };
         self.offset = (end + 1).min(bytes.len());
-        let tail = &self.text[copied..code_end];
-        let code = if blanked.is_empty() { Cow::Borrowed(tail) } else { Cow::Owned(blanked + tail) };
+        let code = if blanked.is_empty() {
+            Cow::Borrowed(&self.text[start..code_end])
+        } else {
+            blanked.truncate(code_end - start);
+            Cow::Owned(String::from_utf8(blanked).expect("only whole characters were blanked"))
+        };
         Some(Ok(Line { number, offset: start, code, comment: self.text[comment_start..end].trim_ascii() }))
     }
 }

@@ -10,6 +10,9 @@ use super::instruction::{Decoder, Detail, Field};
 use super::lines::{Line, Lines, OpenComment, disassembly_label, integer, split_word};
 use super::{Obstacle, ReadError, immediates};
 
+/// The bytes of text for each instruction, for sizing lists.
+const USUAL_LINE: usize = 32;
+
 /// An instruction, a mark's comment, or data among the instructions.
 #[derive(Clone, Debug)]
 pub(super) struct Statement {
@@ -45,6 +48,8 @@ pub(super) struct Address {
     pub end: u64,
     /// The low half of its first word, which in a branch is the distance.
     pub immediate: i16,
+    /// It is a word of zeros, which pads a section and reads as an instruction.
+    pub is_zero: bool,
 }
 
 #[derive(Debug)]
@@ -73,8 +78,8 @@ impl<'t> Listing<'t> {
         let listing = Listing {
             text,
             model,
-            statements: Vec::new(),
-            fields: Vec::new(),
+            statements: Vec::with_capacity(text.len() / USUAL_LINE),
+            fields: Vec::with_capacity(3 * text.len() / USUAL_LINE),
             labels: Vec::new(),
             functions: HashSet::new(),
             kernels: HashSet::new(),
@@ -95,6 +100,12 @@ impl<'t> Listing<'t> {
             if !reader.line(&line)? {
                 break;
             }
+            // Debug information can be most of a file.
+            let is_code = reader.sections.current.is_code;
+            reader.lines.pass_over(|line| match line {
+                [b'\t', b'.', rest @ ..] => rest.starts_with(b"loc\t") || !is_code && is_number_directive(rest),
+                _ => false,
+            });
         }
         let is_code = |statement: &Statement| statement.obstacle != Some(Obstacle::Data);
         if reader.listing.statements.iter().any(is_code) { Ok(reader.listing) } else { Err(ReadError::Empty) }
@@ -102,6 +113,14 @@ impl<'t> Listing<'t> {
 
     pub fn fields_of(&self, statement: &Statement) -> &[Field] {
         &self.fields[statement.fields.start as usize..statement.fields.end as usize]
+    }
+
+    /// Whether statement `at` is of the kind that lies between functions.
+    pub fn is_padding(&self, at: usize) -> bool {
+        let statement = &self.statements[at];
+        statement.operation == Operation::Meta
+            || statement.obstacle == Some(Obstacle::Data)
+            || self.addresses.get(at).is_some_and(|address| address.is_zero)
     }
 
     /// The text of `statement` after its mnemonic, without comments.
@@ -188,6 +207,9 @@ impl<'t> Reader<'t> {
             }
             break;
         }
+        if code.is_empty() && is_for_preprocessor(&self.listing.text[line.offset..]) {
+            return Err(ReadError::NeedsPreprocessor { line: line.number as usize });
+        }
         if let Some((operation, marks)) = immediates::mark(line.comment) {
             let start = line.comment.as_ptr().addr() - self.listing.text.as_ptr().addr();
             let decoded = marks.map(|marks| (operation, Detail::Marks(marks))).ok_or(Obstacle::Operands);
@@ -229,9 +251,6 @@ impl<'t> Reader<'t> {
     }
 
     fn directive(&mut self, line: &Line<'t>, code: &str, directive: &str, rest: &str) -> Result<(), ReadError> {
-        if directive == ".loc" {
-            return Ok(());
-        }
         let first = self.name(line, split_word(rest).0);
         let number = line.number as usize;
         let mut skip_past = |terminator| {
@@ -285,7 +304,8 @@ impl<'t> Reader<'t> {
         first_field: usize,
         mut decoded: Result<(Operation, Detail), Obstacle>,
     ) {
-        if self.sections.current.name != self.sections.last_used && self.resumes_section() {
+        let (name, last_used) = (self.sections.current.name, self.sections.last_used);
+        if !std::ptr::eq(name, last_used) && name != last_used && self.resumes_section() {
             decoded = Err(Obstacle::SplitSection);
         }
         let listing = &mut self.listing;
@@ -296,7 +316,7 @@ impl<'t> Reader<'t> {
             let last = listing.addresses.last().copied().unwrap_or_default();
             listing.addresses.resize(listing.statements.len(), last);
             let section = self.sections.disassembled;
-            let unplaced = Address { section, start: last.end, immediate: 0, ..last };
+            let unplaced = Address { section, start: last.end, immediate: 0, is_zero: false, ..last };
             listing.addresses.push(address(line.comment, section).unwrap_or(unplaced));
         }
         let (operation, detail) = decoded.unwrap_or((Operation::Unknown, Detail::None));
@@ -347,6 +367,16 @@ impl Statement {
     }
 }
 
+/// To the assembler such a line is a comment, and the names that it defines are not registers.
+fn is_for_preprocessor(line: &str) -> bool {
+    let directive = line.trim_start_matches([' ', '\t']).strip_prefix('#').map(|rest| split_word(rest).0);
+    matches!(directive, Some("define" | "include" | "if" | "ifdef" | "ifndef"))
+}
+
+fn is_number_directive(line: &[u8]) -> bool {
+    line.starts_with(b"byte\t") || line.starts_with(b"long\t") || line.starts_with(b"quad\t")
+}
+
 fn emits_data(directive: &str) -> bool {
     const DATA: &[&str] = &[
         ".byte", ".short", ".hword", ".word", ".value", ".int", ".long", ".quad", ".octa", ".2byte", ".4byte",
@@ -366,6 +396,7 @@ fn address(comment: &str, section: u32) -> Option<Address> {
     let (start, words) = comment.split_once(':')?;
     let start = u64::from_str_radix(start, 16).ok()?;
     let mut words = words.split_ascii_whitespace().map_while(|word| u32::from_str_radix(word, 16).ok());
-    let immediate = words.next()? as i16;
-    Some(Address { section, start, end: start.checked_add(4 + 4 * words.count() as u64)?, immediate })
+    let first = words.next()?;
+    let end = start.checked_add(4 + 4 * words.count() as u64)?;
+    Some(Address { section, start, end, immediate: first as i16, is_zero: first == 0 })
 }

@@ -3,18 +3,33 @@
 //!
 //! `scripts/list-mnemonics.py` makes `mnemonics.txt` from what `llvm-mc` accepts.
 
-use std::sync::LazyLock;
+use std::cmp::Ordering;
 
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Syntax, WaitOpcode};
 use gpu_waitcnt::{Operand, Registers};
-use hashbrown::HashMap;
+use memchr::{memchr, memrchr};
 
 use super::Obstacle;
 
-/// Each mnemonic, and the names of the targets that have it.
-static MNEMONICS: LazyLock<HashMap<&str, &str>> =
-    LazyLock::new(|| include_str!("mnemonics.txt").lines().filter_map(|line| line.split_once(' ')).collect());
+/// A line for each mnemonic, sorted, with the names of the targets that have it.
+const MNEMONICS: &str = include_str!("mnemonics.txt");
+
+/// The targets that have the mnemonic `name`. Bisecting the text spares a short run from indexing it.
+fn targets_of(name: &str) -> Option<&'static str> {
+    let mut lines = MNEMONICS;
+    while !lines.is_empty() {
+        let bytes = lines.as_bytes();
+        let start = memrchr(b'\n', &bytes[..bytes.len() / 2]).map_or(0, |end| end + 1);
+        let (space, end) = (start + memchr(b' ', &bytes[start..])?, start + memchr(b'\n', &bytes[start..])?);
+        lines = match name.cmp(&lines[start..space]) {
+            Ordering::Less => &lines[..start],
+            Ordering::Equal => return Some(&lines[space + 1..end]),
+            Ordering::Greater => &lines[end + 1..],
+        };
+    }
+    None
+}
 
 /// What the operands before the sources are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +94,7 @@ impl Mnemonic {
         let lower = spelling.to_ascii_lowercase();
         let encodings = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
         let name = encodings.iter().find_map(|suffix| lower.strip_suffix(suffix)).unwrap_or(&lower);
-        if !MNEMONICS.get(name).ok_or(Obstacle::UnknownMnemonic)?.split(' ').any(|each| each == target.name) {
+        if !targets_of(name).ok_or(Obstacle::UnknownMnemonic)?.split(' ').any(|each| each == target.name) {
             return Err(Obstacle::OtherTarget);
         }
         let operation = match name {
@@ -214,4 +229,17 @@ fn hidden(name: &str, operation: Operation, target: &Target) -> Vec<Operand> {
         (reads_m0, Operand::read(Registers::M0)),
     ];
     all.into_iter().filter_map(|(applies, operand)| applies.then_some(operand)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bisection_finds_every_mnemonic_and_no_part_of_one() {
+        for (name, targets) in MNEMONICS.lines().map(|line| line.split_once(' ').unwrap()) {
+            assert_eq!(targets_of(name), Some(targets));
+        }
+        assert_eq!(["", "v_mov", "zz"].map(targets_of), [None; 3]);
+    }
 }

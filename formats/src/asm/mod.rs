@@ -86,6 +86,12 @@ pub enum ReadError {
         /// The directive's line.
         line: usize,
     },
+    /// It has a directive of the C preprocessor, which the assembler would take for a comment.
+    #[error("this line is for the C preprocessor; give the output of `clang -E -x assembler-with-cpp`")]
+    NeedsPreprocessor {
+        /// The directive's line.
+        line: usize,
+    },
     /// A comment or a block of metadata does not end.
     #[error("what starts here has no `{terminator}`")]
     Unterminated {
@@ -109,7 +115,9 @@ impl ReadError {
     /// The line that is at fault, counted from 1.
     pub fn line(&self) -> Option<usize> {
         match self {
-            Self::NeedsAssembler { line } | Self::Unterminated { line, .. } => Some(*line),
+            Self::NeedsAssembler { line } | Self::NeedsPreprocessor { line } | Self::Unterminated { line, .. } => {
+                Some(*line)
+            }
             _ => None,
         }
     }

@@ -3,7 +3,7 @@
 use gpu_waitcnt::Registers;
 
 use super::Obstacle;
-use super::lines::{integer, split_word};
+use super::lines::{integer, is_word_byte, split_word};
 
 /// The operands of one instruction, or of one half of a dual instruction.
 #[derive(Default)]
@@ -25,36 +25,45 @@ impl Scanned {
     pub fn scan<'c>(&mut self, text: &'c str) -> Result<Option<&'c str>, Obstacle> {
         self.registers.clear();
         (self.count, self.to_lds, self.returns, self.wait_exp) = (1, false, false, 0);
-        let (mut rest, mut depth, mut operand_start) = (text, 0u32, 0);
-        while let Some(&byte) = rest.as_bytes().first() {
+        let (bytes, mut at, mut depth, mut operand_start) = (text.as_bytes(), 0, 0u32, 0);
+        while let Some(&byte) = bytes.get(at) {
+            at += 1;
             match byte {
+                b' ' => {}
                 b',' if depth == 0 => {
                     (self.count, operand_start) = (self.count.saturating_add(1), self.registers.len())
                 }
                 b'[' | b'(' => depth += 1,
-                b']' | b')' => depth = depth.checked_sub(1).ok_or(Obstacle::Operands)?,
-                b':' if rest.starts_with("::") => return Ok(Some(&rest[2..])),
-                b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'"' => {
-                    rest = self.word(rest)?;
+                b']' | b')' => {
+                    depth = depth.checked_sub(1).ok_or(Obstacle::Operands)?;
+                    if depth == 0 && byte == b']' {
+                        operand_start = self.registers.len().saturating_sub(1);
+                    }
+                }
+                b':' if bytes.get(at) == Some(&b':') => return Ok(Some(&text[at + 1..])),
+                b'0'..=b'9' => at += bytes[at..].iter().take_while(|&&byte| is_word_byte(byte)).count(),
+                b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'"' => {
+                    let rest = match plain_registers(&bytes[at - 1..]) {
+                        Some((registers, rest)) => {
+                            self.registers.push((self.count - 1, registers));
+                            rest.len()
+                        }
+                        None => self.word(&text[at - 1..])?.len(),
+                    };
+                    at = bytes.len() - rest;
                     // Without commas there is no telling which operand is which.
                     if depth == 0 && self.registers.len() > operand_start + 1 {
                         return Err(Obstacle::Operands);
                     }
-                    continue;
                 }
                 0x80.. | b'\\' | b'%' => return Err(Obstacle::Operands),
                 _ => {}
             }
-            if depth == 0 && byte == b']' {
-                operand_start = self.registers.len().saturating_sub(1);
-            }
-            rest = &rest[1..];
         }
         if depth == 0 { Ok(None) } else { Err(Obstacle::Operands) }
     }
 
     /// Takes the word at the start of `text`, and returns what follows it.
-    #[inline]
     fn word<'c>(&mut self, text: &'c str) -> Result<&'c str, Obstacle> {
         let (word, rest) = split_word(text);
         if let Some(value) = rest.strip_prefix(':').filter(|value| !value.starts_with(':')) {
@@ -75,7 +84,7 @@ impl Scanned {
                 (run(file, range).ok_or(Obstacle::Operands)?, rest)
             }
             (Some(file), number) if is_register_number(number) => {
-                let first = number.split('.').next().and_then(|digits| digits.parse().ok());
+                let first = number.trim_end_matches(['.', 'l', 'h']).parse().ok();
                 (first.and_then(|first| file(first, 1)).ok_or(Obstacle::Operands)?, rest)
             }
             _ => match self.keyword(word) {
@@ -99,6 +108,37 @@ impl Scanned {
         }
         None
     }
+}
+
+/// The registers at the start of `bytes` and what follows them, if they are written as compilers do: `v12`,
+/// `s[4:7]`. Nearly every operand is.
+#[inline]
+fn plain_registers(bytes: &[u8]) -> Option<(Registers, &[u8])> {
+    #[inline]
+    fn number(bytes: &[u8]) -> Option<(u32, &[u8])> {
+        let digit = |byte: &u8| u32::from(byte - b'0');
+        match bytes {
+            [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', rest @ ..] => {
+                Some((100 * digit(a) + 10 * digit(b) + digit(c), rest))
+            }
+            [a @ b'1'..=b'9', b @ b'0'..=b'9', rest @ ..] => Some((10 * digit(a) + digit(b), rest)),
+            [a @ b'0'..=b'9', rest @ ..] => Some((digit(a), rest)),
+            _ => None,
+        }
+    }
+    let (file, rest) = match bytes {
+        [b'v', rest @ ..] => (Registers::VGPRS, rest),
+        [b's', rest @ ..] => (Registers::SGPRS, rest),
+        [b'a', rest @ ..] => (Registers::AGPRS, rest),
+        _ => return None,
+    };
+    if let [b'[', rest @ ..] = rest {
+        let (first, rest) = number(rest)?;
+        let (last, rest) = number(rest.strip_prefix(b":")?)?;
+        return Some((file.part(first, last.checked_sub(first)? + 1)?, rest.strip_prefix(b"]")?));
+    }
+    let (first, rest) = number(rest)?;
+    matches!(rest, [] | [b',' | b' ', ..]).then_some((file.part(first, 1)?, rest))
 }
 
 type File = fn(u32, u32) -> Option<Registers>;
@@ -129,20 +169,11 @@ fn run(file: File, range: &str) -> Option<Registers> {
 }
 
 fn special(word: &str) -> Option<Registers> {
-    Some(match word.strip_prefix("src_").unwrap_or(word) {
-        "vcc" | "vccz" => Registers::VCC,
-        "vcc_lo" => Registers::VCC_LO,
-        "vcc_hi" => Registers::VCC_HI,
-        "exec" | "execz" => Registers::EXEC,
-        "exec_lo" => Registers::EXEC_LO,
-        "exec_hi" => Registers::EXEC_HI,
-        "m0" => Registers::M0,
-        "scc" => Registers::SCC,
-        "flat_scratch" => Registers::FLAT_SCRATCH,
-        "flat_scratch_lo" => Registers::FLAT_SCRATCH_LO,
-        "flat_scratch_hi" => Registers::FLAT_SCRATCH_HI,
-        _ => return None,
-    })
+    match word.strip_prefix("src_").unwrap_or(word) {
+        "vccz" => Some(Registers::VCC),
+        "execz" => Some(Registers::EXEC),
+        name => Registers::special(name),
+    }
 }
 
 fn is_register_in_capitals(word: &str, rest: &str) -> bool {

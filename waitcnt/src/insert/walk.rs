@@ -196,6 +196,10 @@ impl<F: WaitFunction> Walk<'_, F> {
                 let copies = self.state.notes().filter(|note| matches!(note.subject, Subject::LdsCopy(_)));
                 copies.for_each(|note| self.demands.require(note.class, note.stamp, Cause::Fence));
             }
+            // In finished code a mark is a comment, and a wait may as well follow it.
+            Operation::Mark | Operation::WaitForMarks if self.survey.properties.finished => {
+                self.execute(inst, operation, origin);
+            }
             _ => {
                 if operation == Operation::Interpolation {
                     self.hard_wait(inst);

@@ -44,6 +44,11 @@ pub(super) fn with_assembly<T>(
         let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
         return read_made(&disassemble(input, target, options)?, target, Form::Disassembled, Box::new(work));
     }
+    if input.bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || input.bytes.starts_with(b"CCOB") {
+        return Err(
+            input.error("this is an offload bundle; take the code object out with `clang-offload-bundler --unbundle`")
+        );
+    }
     let text = input.text()?;
     let header = Header::of_text(text);
     let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
