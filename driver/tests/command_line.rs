@@ -190,3 +190,21 @@ fn compile_writes_a_file_for_each_input_and_the_dumps() {
             && folder.read("dumps/before.regalloc.mir").contains("$vgpr1")
     );
 }
+
+#[test]
+fn a_hazard_shows_both_instructions_and_its_cure_as_text_and_as_json() {
+    let folder = Folder::new();
+    folder.write("k.s", "k:\n  ds_read_b32 v1, v0\n  ds_read_b32 v2, v0\n  v_not_b32 v3, v1\n  s_endpgm\n");
+    let text = folder.expect(1, "check k.s --target gfx950");
+    for part in
+        ["--> k.s:4", "2 | ds_read_b32 v1, v0", "4 | v_not_b32 v3, v1", "put `s_waitcnt lgkmcnt(1)` before line 4"]
+    {
+        assert!(text.contains(part), "{text}");
+    }
+    let json: serde_json::Value =
+        serde_json::from_str(&folder.expect(1, "check k.s --target gfx950 --format json")).unwrap();
+    assert_eq!(json["files"][0]["findings"][0]["wait"]["lgkmcnt"], 1);
+    folder.expect(0, "waitcnt k.s --target gfx950 -o k.s");
+    let text = folder.expect(0, "check k.s --target gfx950");
+    assert!(["k.s: clean", "not checked", "MFMA", "LDS order"].iter().all(|part| text.contains(part)), "{text}");
+}

@@ -4,6 +4,7 @@
 //! A file is named `NAME.TARGET.EXTENSION`, where the target may end in `-wave64`. Comments such as
 //! `# waves: 8`, `# pin: %1=v4` and `# no-spill: %2` set options. The snapshot leaves out the opening comment.
 
+use std::io::Write;
 use std::path::Path;
 
 use gpu_passes::files::{self, Error, Input, Options, Statistics, TargetChoice};
@@ -53,4 +54,21 @@ fn allocations_match_their_snapshots() {
 #[test]
 fn waits_match_their_snapshots() {
     insta::glob!("../golden", "waitcnt/*.{mir,s}", |path| assert_golden(path, files::insert_waits));
+}
+
+/// Writes each finding, with the instructions that cause it and its cure.
+fn list_findings(input: &Input, options: &Options, output: &mut Vec<u8>) -> Result<Statistics, Error> {
+    for finding in files::check_hazards(input, options)?.findings {
+        writeln!(output, "{}: {}", finding.function.unwrap_or_default(), finding.message).unwrap();
+        for site in finding.causes.iter().filter_map(|cause| cause.at.as_ref()).chain([&finding.at]) {
+            writeln!(output, "  {:>3} | {}", site.line, site.instruction).unwrap();
+        }
+        finding.cure.iter().for_each(|cure| writeln!(output, "  needs {cure}").unwrap());
+    }
+    Ok(Statistics::default())
+}
+
+#[test]
+fn findings_match_their_snapshots() {
+    insta::glob!("../golden", "check/*.{mir,s}", |path| assert_golden(path, list_findings));
 }

@@ -5,6 +5,7 @@ mod compile;
 mod corpus;
 mod example;
 mod golden;
+mod hazards;
 mod llvm;
 mod llvm_caution;
 mod mir;

@@ -149,7 +149,8 @@ fn deleting_a_wait_of_llvm_is_a_hazard_unless_it_is_known_to_be_needless() {
         let [inputs, outputs] = texts.each_ref().map(|text| Module::parse(text).unwrap());
         let (mut verdicts, cautions) = (Vec::new(), cautions(target));
         let mut checker = Checker::new(target);
-        for (input, function) in inputs.functions().iter().zip(outputs.functions()) {
+        for function in outputs.functions() {
+            let input = inputs.functions().iter().find(|input| input.name() == function.name()).unwrap();
             let mut output = program(target, function);
             let given = input_waits(&program(target, input), &output);
             let place = |at: usize| format!("{}:{}", path.display(), function.line(Inst::new(at)).unwrap());

@@ -18,9 +18,9 @@ atomics:
 	v_not_b32 v4, v3
 	v_not_b32 v4, v1
 	s_endpgm
-half_of_a_register:
-	ds_load_b32 v1, v0
-	v_mov_b16 v2.l, v1.h
+sixteen_bit_load:
+	ds_load_u16_d16_hi v1, v0
+	v_add_f16 v2, v1, v3
 	s_endpgm
 count_too_large:
 	s_wait_loadcnt 200

@@ -15,6 +15,8 @@ use crate::files::{
 };
 
 const NEVER_CHECKED: [&str; 2] = ["MFMA, WMMA and other ALU wait states", "LDS order between waves"];
+/// LLVM holds no register for these, and AMD's own checker does.
+const ASYNC_REPLAY: &str = "replay of asynchronous copies";
 
 pub(in crate::files) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport, Error> {
     let origin = Origin::file(input);
@@ -138,6 +140,7 @@ fn checker(target: &'static Target, options: &Options) -> Checker<'static> {
 }
 
 fn blank_report(input: &Input, target: &Target, unchecked: [&'static str; 2]) -> HazardReport {
+    let has_replay = target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some());
     HazardReport {
         file: input.name.clone(),
         target: target.name,
@@ -146,7 +149,7 @@ fn blank_report(input: &Input, target: &Target, unchecked: [&'static str; 2]) ->
         instructions: 0,
         lines_of: None,
         findings: Vec::new(),
-        not_checked: [NEVER_CHECKED, unchecked].concat(),
+        not_checked: NEVER_CHECKED.into_iter().chain(unchecked).chain(has_replay.then_some(ASYNC_REPLAY)).collect(),
     }
 }
 

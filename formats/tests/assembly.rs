@@ -1,0 +1,96 @@
+//! The assembly reader on random programs, on files as people save them, and on bad input.
+
+use gpu_formats::asm::testing::trial;
+use gpu_formats::asm::{Assembly, Obstacle, ReadError};
+use gpu_targets::GFX950;
+use gpu_waitcnt::check;
+
+const KERNEL: &str = "\
+kernel:
+\ts_load_dword s2, s[0:1], 0x0
+.Lloop:
+\tv_not_b32 v2, v1
+\tds_read_b32 v1, v0 offset:4
+\ts_waitcnt vmcnt(0) & lgkmcnt(1)
+\tv_mov_b32 v3, s2
+\ts_cbranch_scc1 .Lloop
+\ts_endpgm
+";
+
+/// The line of each finding, and its cure or its obstacle.
+fn findings(text: &str) -> Vec<(usize, String)> {
+    let assembly = Assembly::read(text, &GFX950).unwrap();
+    let mut all = Vec::new();
+    for function in assembly.functions() {
+        all.extend(check(&GFX950, &function).unwrap().iter().map(|finding| {
+            let obstacle = function.obstacle(finding.inst).map(|obstacle| format!("{obstacle:?}"));
+            let cure = finding.fault.cure().map(|wait| wait.to_string());
+            (function.location(finding.inst).line, obstacle.or(cure).unwrap_or_else(|| finding.fault.to_string()))
+        }));
+    }
+    all
+}
+
+#[test]
+fn patches_of_random_assembly_end_and_leave_no_hazard() {
+    let is_patched = |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut bytes = vec![0; random.usize(2..80)];
+        random.fill(&mut bytes);
+        bytes[0] |= 128;
+        trial(&bytes).unwrap_or_else(|problem| panic!("seed {seed}: {problem}"))
+    };
+    assert!((0..3000).filter(|&seed| is_patched(seed)).count() > 600);
+}
+
+#[test]
+fn a_file_means_the_same_however_it_was_saved() {
+    let expected = findings(KERNEL);
+    assert_eq!(expected, [(4, "lgkmcnt(0)".to_owned())]);
+    let variants = [
+        KERNEL.replace('\n', "\r\n"),
+        format!("\u{feff}{KERNEL}"),
+        KERNEL.replace('\t', "    "),
+        KERNEL.replace(' ', "\t"),
+        KERNEL.replace(", ", ","),
+        KERNEL.replace('\n', " // é ; v1\n"),
+        KERNEL.replace(", ", " /* v[0:9], é */, "),
+        KERNEL.replace("v_mov_b32", "V_MOV_B32_E32").replace("s_waitcnt", "S_WAITCNT"),
+        KERNEL.trim_end().to_owned(),
+    ];
+    for variant in variants {
+        assert_eq!(findings(&variant), expected, "{variant}");
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_off_anywhere_causes_no_panic() {
+    for end in 0..KERNEL.len() {
+        trial(&[b"\0", &KERNEL.as_bytes()[..end]].concat()).unwrap();
+    }
+}
+
+#[test]
+fn operands_that_could_hide_a_register_are_never_clean() {
+    let operands =
+        ["v1024, v0", "v[4:1], v0", "v[0:99999999999], v0", "V1, v0", "v1 v0", "v[base], v0", "x, v0", "v[1"];
+    for operands in operands {
+        assert_eq!(findings(&format!("ds_read_b32 {operands}")), [(1, format!("{:?}", Obstacle::Operands))]);
+    }
+    assert_eq!(findings(&format!("ds_read_b32 v1, {}", "(".repeat(1 << 20))).len(), 1);
+}
+
+#[test]
+fn what_cannot_be_read_is_an_error_with_its_line() {
+    let cases = [
+        ("", ReadError::Empty),
+        ("; a comment\n.text\n", ReadError::Empty),
+        ("s_nop 0\n/* open", ReadError::Unterminated { line: 2, terminator: "*/" }),
+        ("s_nop 0\n.amdgpu_metadata\n", ReadError::Unterminated { line: 2, terminator: ".end_amdgpu_metadata" }),
+        ("\t.loc\t1 2 3\n\t.loc\t1 2 4\n.rept 2\ns_nop 0\n.endr", ReadError::NeedsAssembler { line: 3 }),
+        ("# define nothing\n#define sum v1\nv_not_b32 v2, sum", ReadError::NeedsPreprocessor { line: 2 }),
+    ];
+    for (text, error) in cases {
+        assert_eq!(Assembly::read(text, &GFX950).unwrap_err(), error, "{text}");
+    }
+}

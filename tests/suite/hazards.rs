@@ -1,0 +1,157 @@
+//! `check` and `waitcnt` on finished code, where LLVM's tools or the corpus take part.
+
+use gpu_passes::files::{Error, FindingKind, HazardReport, Input, Options, check_hazards, compile, insert_waits};
+use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
+use rayon::prelude::*;
+
+use crate::corpus;
+use crate::llvm::{options, path, run};
+
+fn checked(target: &Target, name: &str, bytes: impl Into<Vec<u8>>) -> HazardReport {
+    check_hazards(&Input::new(name, bytes), &options(target)).unwrap()
+}
+
+fn cures(report: &HazardReport) -> Vec<String> {
+    report.findings.iter().map(|finding| format!("{}: {}", finding.at.instruction, finding.cure.join(", "))).collect()
+}
+
+fn with_waits(target: &Target, text: &str) -> Result<String, Error> {
+    let mut output = Vec::new();
+    insert_waits(&Input::new("kernel.s", text), &options(target), &mut output)?;
+    Ok(String::from_utf8(output).unwrap())
+}
+
+fn assembled(target: &Target, text: &str) -> Vec<u8> {
+    let processor = format!("-mcpu={}", target.name);
+    run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &processor, "-filetype=obj"], text.as_bytes())
+}
+
+#[test]
+fn a_disassembly_is_checked_with_its_loops_and_its_functions_that_have_no_symbol() {
+    let report = checked(&GFX1201, "stripped.dis", std::fs::read(path("samples/stripped.dis")).unwrap());
+    assert_eq!(cures(&report), ["v_not_b32_e32 v2, v1: s_wait_loadcnt 0x0", "s_setpc_b64 s[30:31]: s_wait_dscnt 0x0"]);
+    assert_eq!(report.findings[0].at.address, Some(0xC));
+}
+
+#[test]
+fn waits_are_not_added_where_they_could_change_a_distance() {
+    let use_of_load = "ds_read_b32 v1, v0\nv_not_b32 v2, v1\n";
+    let cases = [
+        (format!("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 24\n{use_of_load}"), "use a label"),
+        (format!("s_cbranch_scc1 3\n{use_of_load}"), "the target of this jump is not known"),
+    ];
+    for (text, advice) in cases {
+        let message = with_waits(&GFX950, &text).unwrap_err().to_string();
+        assert!(message.contains(advice), "{message}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn macros_and_symbolic_registers_are_checked_at_their_own_lines() {
+    let text = ".set base, 4\n.macro fetch to\nds_read_b32 v[\\to], v0\n.endm\nk:\nfetch base\nv_not_b32 v1, v[base]\ns_endpgm\n";
+    let report = checked(&GFX950, "macros.s", text);
+    assert_eq!(cures(&report), ["v_not_b32_e32 v1, v4: s_waitcnt lgkmcnt(0)"]);
+    assert_eq!((report.findings[0].at.line, report.findings[0].causes[0].at.as_ref().unwrap().line), (7, 6));
+    assert!(checked(&GFX950, "macros.o", assembled(&GFX950, &with_waits(&GFX950, text).unwrap())).clean);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_code_object_names_its_own_target() {
+    for target in [&GFX950, &GFX1201, &GFX1250] {
+        let object = assembled(target, "k:\ns_load_dword s2, s[0:1], 0\ns_mov_b32 s3, s2\ns_endpgm\n");
+        let report = check_hazards(&Input::new("k.hsaco", object), &Options::default()).unwrap();
+        assert_eq!((report.target, report.findings.len()), (target.name, 1));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_branch_that_new_waits_put_out_of_reach_still_assembles() {
+    // Each pair has 3 words, and 4 with its wait. A branch reaches 32,767.
+    let body = "\tds_read_b32 v1, v0\n\tv_not_b32 v2, v1\n".repeat(10_000);
+    let text = format!("k:\n.Lloop:\n\ts_cbranch_scc0 .Lend\n{body}\ts_cbranch_scc1 .Lloop\n.Lend:\n\ts_endpgm\n");
+    assembled(&GFX950, &text);
+    assert!(checked(&GFX950, "far.o", assembled(&GFX950, &with_waits(&GFX950, &text).unwrap())).clean);
+}
+
+fn compile_body(target: &Target, body: &str) -> Result<Vec<String>, Error> {
+    let text = format!("define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr %flat) {{\n{body}\nret void\n}}\n");
+    compile(&[Input::new("k.ll", text)], &options(target)).map(|compiled| compiled.statistics.warnings)
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_hazard_in_inline_assembly_stops_the_build() {
+    let body = |wait| {
+        format!(
+            "%x = call i32 asm sideeffect \"ds_read_b32 $0, $1{wait}\", \"=v,v\"(i32 0)\nstore i32 %x, ptr addrspace(1) %out"
+        )
+    };
+    let in_order = "\\0As_waitcnt lgkmcnt(0)";
+    assert_eq!(compile_body(&GFX950, &body(in_order)).unwrap(), [""; 0]);
+    // The load of the kernel's arguments is waited for first, so that its wait does not cover the read.
+    let hazard = format!("store volatile i32 0, ptr addrspace(1) %out\n{}", body(""));
+    let message = compile_body(&GFX950, &hazard).unwrap_err().to_string();
+    assert!(message.contains("the final assembly") && message.contains("s_waitcnt lgkmcnt(0)"), "{message}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn what_only_the_mir_can_show_does_not_stop_the_build() {
+    let indexed = "%all = load <16 x i32>, ptr addrspace(1) %out
+        %index = ptrtoint ptr %flat to i32
+        %one = extractelement <16 x i32> %all, i32 %index
+        store i32 %one, ptr addrspace(1) %out";
+    for target in [&GFX950, &GFX1201, &GFX1250] {
+        assert_eq!(compile_body(target, indexed).unwrap(), [""; 0]);
+    }
+}
+
+/// The finished code of the corpus whose names end with one of `endings`.
+fn finished(endings: &[&str]) -> Vec<(&'static Target, Input)> {
+    let of = |target: &'static Target| {
+        let entries = std::fs::read_dir(corpus::folder().join(target.name)).expect("run bench/corpus/build.sh first");
+        let paths = entries.map(|entry| entry.unwrap().path());
+        let chosen = paths.filter(|path| endings.iter().any(|ending| path.to_string_lossy().ends_with(ending)));
+        chosen.map(move |path| (target, Input::read(&path).unwrap()))
+    };
+    [&GFX950, &GFX1201, &GFX1250].into_iter().flat_map(of).collect()
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the corpus"]
+fn the_finished_code_of_the_corpus_is_clean_but_for_indexed_registers() {
+    let inputs = finished(&[".triton.s", ".co", ".dis"]);
+    let reports: Vec<_> =
+        inputs.par_iter().map(|(target, input)| check_hazards(input, &options(target)).unwrap()).collect();
+    for (report, finding) in reports.iter().flat_map(|report| report.findings.iter().map(move |each| (report, each))) {
+        let is_indexed =
+            finding.kind == FindingKind::NotAnalysed && finding.at.instruction.starts_with("s_set_gpr_idx_on");
+        assert!(is_indexed, "{}: {finding:?}", report.file);
+    }
+    println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());
+    assert!(reports.len() > 100);
+}
+
+fn without_waits(text: &str) -> String {
+    let is_wait = |line: &&str| line.split_ascii_whitespace().next().is_some_and(|word| word.starts_with("s_wait"));
+    text.split_inclusive('\n').filter(|line| !is_wait(line)).collect()
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the corpus"]
+fn assembly_of_the_corpus_is_left_alone_and_is_repaired_once_its_waits_are_gone() {
+    finished(&[".triton.s"]).par_iter().for_each(|(target, input)| {
+        let text = input.text().unwrap();
+        let bare = without_waits(text);
+        assert!(!checked(target, "bare.s", bare.as_str()).clean, "{}", input.name);
+        let repaired = with_waits(target, &bare).unwrap();
+        // LLVM 22 does not assemble what Triton 3.9 writes.
+        if !input.name.contains("-v39") {
+            assert!(with_waits(target, text).unwrap() == text, "{}", input.name);
+            assert!(checked(target, "repaired.o", assembled(target, &repaired)).clean, "{}", input.name);
+        }
+    });
+}
