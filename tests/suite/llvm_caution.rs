@@ -8,24 +8,37 @@ use gpu_targets::waits::{
 type Caution = fn(WaitModel) -> WaitModel;
 
 const CAUTIONS: &[(&str, Caution)] = &[
-    ("accepted: LLVM lets scalar loads disturb the order of LDS", scalar_loads_disturb_lds),
-    ("accepted: LLVM waits for what a full counter has forced out", counters_never_fill),
-    ("accepted: LLVM does not count invalidations", invalidations_age_nothing),
-    ("accepted: LLVM does not let barriers, messages and s_setreg drain xcnt", barriers_drain_nothing),
-    ("accepted: LLVM waits before an LDS load over an LDS load", lds_writes_keep_no_order),
-    ("accepted: LLVM holds the sources of finished instructions", finished_loads_release_nothing),
+    ("accepted: a scalar load does not disturb the order of LDS", scalar_loads_disturb_lds),
+    ("accepted: a full counter has forced the load out", counters_never_fill),
+    ("accepted: an invalidation ages older loads", invalidations_age_nothing),
+    ("accepted: a barrier, message, call or s_setreg has drained xcnt", control_drains_nothing),
+    ("accepted: an LDS load may overwrite an LDS load", lds_writes_keep_no_order),
+    ("accepted: a finished load has released the holds", finished_loads_release_nothing),
+    ("accepted: a switch between scalar and vector memory drains xcnt", switches_drain_nothing),
+    ("accepted: finished scalar loads have released their holds", finished_scalar_loads_release_nothing),
 ];
+
+fn described(target: &Target, model: WaitModel) -> Target {
+    Target { dependencies: Dependencies::Counters(Box::leak(Box::new(model))), ..*target }
+}
+
+/// Where a vector memory instruction overwrites a held register, LLVM emits no wait and goes on as if it had.
+/// On this target, the checker demands that wait, and so goes on from the same belief.
+pub fn with_imagined_waits(target: &Target) -> Target {
+    let model = *target.dependencies.counters().unwrap();
+    described(
+        target,
+        with_effects(model, |_, effect| Effect { ignores: effect.ignores - Class::VectorReplay.into(), ..effect }),
+    )
+}
 
 /// `target` with each caution alone, and then with all of them.
 pub fn cautions(target: &Target) -> Vec<(&'static str, Target)> {
     let model = *target.dependencies.counters().unwrap();
     let all = CAUTIONS.iter().fold(model, |model, (_, caution)| caution(model));
     let models = CAUTIONS.iter().map(|(name, caution)| (*name, caution(model)));
-    let with = |model| Target { dependencies: Dependencies::Counters(Box::leak(Box::new(model))), ..*target };
-    models
-        .chain([("accepted: LLVM's cautions, several at once", all)])
-        .map(|(name, model)| (name, with(model)))
-        .collect()
+    let models = models.chain([("accepted: several of these at once", all)]);
+    models.map(|(name, model)| (name, described(target, model))).collect()
 }
 
 fn with_effects(model: WaitModel, change: impl Fn(Operation, Effect) -> Effect) -> WaitModel {
@@ -51,16 +64,26 @@ fn invalidations_age_nothing(model: WaitModel) -> WaitModel {
     with_effects(model, |operation, effect| if operation == Operation::Invalidate { Effect::NONE } else { effect })
 }
 
-fn barriers_drain_nothing(model: WaitModel) -> WaitModel {
+fn control_drains_nothing(model: WaitModel) -> WaitModel {
     use Operation::*;
     with_effects(model, |operation, effect| match operation {
-        Message | ModeAccess | BarrierSignal | BarrierSignalFirst | BarrierWait => effect.draining(&[]),
+        Call | Message | ModeAccess | BarrierSignal | BarrierSignalFirst | BarrierWait => effect.draining(&[]),
         _ => effect,
     })
 }
 
+fn switches_drain_nothing(model: WaitModel) -> WaitModel {
+    let replays = ClassSet::of(&[Class::VectorReplay, Class::ScalarReplay]);
+    with_effects(model, |_, effect| if effect.raises.intersects(replays) { effect.draining(&[]) } else { effect })
+}
+
 fn lds_writes_keep_no_order(model: WaitModel) -> WaitModel {
     with_effects(model, |_, effect| Effect { write_order: effect.write_order.filter(|&c| c != Class::Lds), ..effect })
+}
+
+fn finished_scalar_loads_release_nothing(model: WaitModel) -> WaitModel {
+    let others = model.implications.iter().copied().filter(|implication| implication.counter != Counter::Km);
+    WaitModel { implications: Vec::leak(others.collect()), ..model }
 }
 
 /// Only `Class::Load` releases holds as it finishes, so loads move to a class that the target does not use.

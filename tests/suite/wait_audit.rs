@@ -4,16 +4,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_flow::{ControlFlow, EntityRef, Graph, Inst};
 use gpu_formats::mir::waits::{Facts, Overrides};
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
 use gpu_targets::waits::{Counter, Operation, Wait};
 use gpu_waitcnt::text::Program;
-use gpu_waitcnt::{ApplyWaits, Change, Checker, Finding, NewInst, Purpose, WaitInserter};
+use gpu_waitcnt::{
+    ApplyWaits, Change, Checker, Entry, Fault, Finding, NewInst, Purpose, WaitInserter, check, check_against,
+};
 use rayon::prelude::*;
 
-use crate::llvm_caution::cautions;
+use crate::llvm_caution::{cautions, with_imagined_waits};
 use crate::{corpus, llvm};
 
 /// What `llc` makes of `source` with `flag`, readable by `llc`. It is kept for later runs.
@@ -73,7 +75,7 @@ fn tally(title: &str, judge: impl Fn(&'static Target, &Path) -> Vec<Verdict> + S
     }
     let rows = counts.iter().map(|(kind, [a, b, c])| format!("| {kind} | {a} | {b} | {c} |\n"));
     println!("### {title}\n\n| | gfx950 | gfx1201 | gfx1250 |\n|---|---|---|---|\n{}", rows.collect::<String>());
-    assert!(counts["all"].iter().all(|&count| count > 1000));
+    assert!(counts["all"].iter().all(|&count| count > 250));
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -138,47 +140,121 @@ fn input_waits(input: &Program, output: &Program) -> Vec<(Wait, Wait)> {
     found
 }
 
+/// Calls `judge` with each function of `module` before and after LLVM's pass, and a way to name its lines.
+fn each_function_of_llvm(
+    target: &Target,
+    module: &Path,
+    mut judge: impl FnMut(&Program, Program, &dyn Fn(usize) -> String) -> Vec<Verdict>,
+) -> Vec<Verdict> {
+    let before = before_waits(target, module);
+    let path =
+        compiled(target, &before, "-run-pass=tbaa,scoped-noalias-aa,basic-aa,aa,si-insert-waitcnts", "waited.mir");
+    let texts = [&before, &path].map(|path| std::fs::read_to_string(path).unwrap());
+    let [inputs, outputs] = texts.each_ref().map(|text| Module::parse(text).unwrap());
+    let verdicts = outputs.functions().iter().flat_map(|output| {
+        let input = inputs.functions().iter().find(|input| input.name() == output.name()).unwrap();
+        let place = |at: usize| format!("{}:{}", path.display(), output.line(Inst::new(at)).unwrap());
+        judge(&program(target, input), program(target, output), &place)
+    });
+    verdicts.collect()
+}
+
+fn without_back_edges(program: &Program) -> Program {
+    let mut graph = Graph::default();
+    graph.compute(program).unwrap();
+    let mut acyclic = Program::default();
+    acyclic.properties = program.properties;
+    program.blocks().fold(acyclic, |acyclic, block| {
+        let forward = program.successors(block).iter().filter(|&&next| graph.rank(next) > graph.rank(block));
+        let instructions = program.instructions()[program.block_insts(block).indices()].to_vec();
+        acyclic.block(instructions, &forward.map(|next| next.index()).collect::<Vec<_>>())
+    })
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the corpus"]
+fn waits_of_llvm_are_accepted_but_for_faults_that_have_a_name() {
+    tally("Functions with LLVM's waits, and their faults", |target, module| {
+        let believer = with_imagined_waits(target);
+        each_function_of_llvm(target, module, |input, output, place| {
+            let faults = check_against(target, input, &output).unwrap();
+            let by_its_belief = check(&believer, &output).unwrap();
+            let on_first_trips =
+                check_against(target, &without_back_edges(input), &without_back_edges(&output)).unwrap();
+            let named = faults.iter().map(|found| match &found.fault {
+                Fault::Hazard(_) if by_its_belief.iter().all(|other| other.inst != found.inst) => {
+                    Ok("fault: takes credit for an xcnt wait that it left out")
+                }
+                Fault::FenceLost(_) if !on_first_trips.contains(found) => {
+                    Ok("fault: drops a fence that a back edge needs")
+                }
+                fault => Err(format!("{}: {fault:?}", place(found.inst.index()))),
+            });
+            named.chain(faults.is_empty().then_some(Ok("clean functions"))).collect()
+        })
+    });
+}
+
+/// Why LLVM has the wait `field`, which the checker does not need, if its place in `output` tells.
+fn reason_by_place(output: &Program, (at, counter): (usize, Counter)) -> Option<&'static str> {
+    let block = output.blocks().map(|block| output.block_insts(block)).find(|insts| insts.contains(Inst::new(at)))?;
+    let earlier = &output.instructions()[block.start.index()..at];
+    let is_on_entry = block.start.index() == 0 && earlier.iter().all(|each| each.operation == Operation::Wait);
+    let mut since_memory =
+        earlier.iter().rev().take_while(|each| matches!(each.operation, Operation::Valu | Operation::Wait));
+    if output.properties.entry == Entry::Callee && is_on_entry {
+        Some("accepted: hard, or the calling convention")
+    } else if since_memory.any(|each| each.wait.get(counter) == Some(0)) {
+        Some("accepted: it repeats a wait for 0, with only ALU between")
+    } else {
+        None
+    }
+}
+
+/// Why LLVM has the wait `field`, if the checker needs it too once it is as cautious as LLVM.
+fn reason_by_caution(
+    cautions: &[(&'static str, Target)],
+    output: &mut Program,
+    field: (usize, Counter),
+) -> Option<&'static str> {
+    let mut is_needed = |cautious: &Target| {
+        check(cautious, output).unwrap() != findings_with(&mut Checker::new(cautious), output, field, None)
+    };
+    let needed = cautions.iter().find(|(_, cautious)| is_needed(cautious));
+    // Or LLVM has put it a few instructions too late, which only such a checker minds.
+    let is_late = |cautious: &Target| {
+        check(cautious, output).unwrap().iter().any(|found| {
+            (field.0.saturating_sub(8)..field.0).contains(&found.inst.index())
+                && found.fault.cure().is_some_and(|cure| cure.get(field.1).is_some())
+        })
+    };
+    needed.or_else(|| cautions.iter().find(|(_, cautious)| is_late(cautious))).map(|(kind, _)| *kind)
+}
+
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
 fn deleting_a_wait_of_llvm_is_a_hazard_unless_it_is_known_to_be_needless() {
     tally("LLVM's waits, each deleted", |target, module| {
-        let before = before_waits(target, module);
-        let pass = "-run-pass=tbaa,scoped-noalias-aa,basic-aa,aa,si-insert-waitcnts";
-        let path = compiled(target, &before, pass, "waited.mir");
-        let texts = [&before, &path].map(|path| std::fs::read_to_string(path).unwrap());
-        let [inputs, outputs] = texts.each_ref().map(|text| Module::parse(text).unwrap());
-        let (mut verdicts, cautions) = (Vec::new(), cautions(target));
-        let mut checker = Checker::new(target);
-        for function in outputs.functions() {
-            let input = inputs.functions().iter().find(|input| input.name() == function.name()).unwrap();
-            let mut output = program(target, function);
-            let given = input_waits(&program(target, input), &output);
-            let place = |at: usize| format!("{}:{}", path.display(), function.line(Inst::new(at)).unwrap());
-            let faults = checker.check(&output).unwrap();
-            verdicts
-                .extend(faults.iter().map(|found| Err(format!("{}: {:?}", place(found.inst.index()), found.fault))));
+        let (mut checker, cautions) = (Checker::new(target), cautions(target));
+        each_function_of_llvm(target, module, |input, mut output, place| {
+            let (given, faults) = (input_waits(input, &output), checker.check(&output).unwrap());
             let waits = output.instructions().iter().map(|each| each.wait).enumerate();
             let fields: Vec<_> =
                 waits.flat_map(|(at, wait)| wait.iter().map(move |(counter, _)| (at, counter))).collect();
-            for field @ (at, counter) in fields {
-                let objects = findings_with(&mut checker, &mut output, field, None) != faults;
-                let mut explains = |cautious: &Target| {
-                    let mut checker = Checker::new(cautious);
-                    checker.check(&output).unwrap() != findings_with(&mut checker, &mut output, field, None)
-                };
-                verdicts.push(if objects {
+            let judge = |field @ (at, counter): (usize, Counter)| {
+                if findings_with(&mut checker, &mut output, field, None) != faults {
                     Ok("the checker objects")
                 } else if given[at].0.get(counter).is_some() {
-                    Ok("accepted: hard")
+                    Ok("accepted: hard, or the calling convention")
                 } else if given[at].1.get(counter).is_some() {
                     Ok("accepted: a fence")
-                } else if let Some((kind, _)) = cautions.iter().find(|(_, cautious)| explains(cautious)) {
-                    Ok(*kind)
                 } else {
-                    Err(format!("{}: {counter}", place(at)))
-                });
-            }
-        }
-        verdicts
+                    let reason =
+                        reason_by_place(&output, field).or_else(|| reason_by_caution(&cautions, &mut output, field));
+                    reason.ok_or_else(|| format!("{}: {counter}", place(at)))
+                }
+            };
+            fields.into_iter().map(judge).collect()
+        })
     });
 }

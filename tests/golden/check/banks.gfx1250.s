@@ -27,3 +27,8 @@ a_switch_of_banks_ends_replay:
 	s_set_vgpr_msb 0x4
 	v_mov_b32 v1, 0
 	s_endpgm
+a_load_over_a_held_register_releases_nothing:
+	global_store_b32 v[0:1], v3, off
+	global_load_b32 v0, v5, s[0:1]
+	v_mov_b32 v1, 0
+	s_endpgm
