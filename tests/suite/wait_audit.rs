@@ -8,7 +8,7 @@ use gpu_flow::{ControlFlow, EntityRef, Graph, Inst};
 use gpu_formats::mir::waits::{Facts, Overrides};
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
-use gpu_targets::waits::{Counter, Operation, Wait};
+use gpu_targets::waits::{Assumptions, Counter, Operation, Wait};
 use gpu_waitcnt::text::Program;
 use gpu_waitcnt::{
     ApplyWaits, Change, Checker, Entry, Fault, Finding, NewInst, Purpose, WaitInserter, check, check_against,
@@ -181,6 +181,8 @@ fn waits_of_llvm_are_accepted_but_for_faults_that_have_a_name() {
             let by_its_belief = check(&believer, &output).unwrap();
             let on_first_trips =
                 check_against(target, &without_back_edges(input), &without_back_edges(&output)).unwrap();
+            let assumptions = Assumptions { finished_stores_cannot_replay: true, ..Assumptions::default() };
+            let if_stores_finish = Checker::new(target).assuming(assumptions).check_against(input, &output).unwrap();
             let named = faults.iter().map(|found| match &found.fault {
                 Fault::Hazard(_) if by_its_belief.iter().all(|other| other.inst != found.inst) => {
                     Ok("fault: takes credit for an xcnt wait that it left out")
@@ -188,6 +190,7 @@ fn waits_of_llvm_are_accepted_but_for_faults_that_have_a_name() {
                 Fault::FenceLost(_) if !on_first_trips.contains(found) => {
                     Ok("fault: drops a fence that a back edge needs")
                 }
+                Fault::FenceLost(_) if !if_stores_finish.contains(found) => Ok("right with --assume finished-stores"),
                 fault => Err(format!("{}: {fault:?}", place(found.inst.index()))),
             });
             named.chain(faults.is_empty().then_some(Ok("clean functions"))).collect()

@@ -43,6 +43,12 @@ pub enum WaitError {
 }
 
 impl WaitError {
+    /// The message, with `name` in place of the instruction's number.
+    pub fn of(&self, name: &str) -> String {
+        let message = self.to_string();
+        self.inst().map_or_else(|| message.clone(), |inst| message.replacen(&inst.to_string(), name, 1))
+    }
+
     /// The instruction at fault, if there is one.
     pub fn inst(&self) -> Option<Inst> {
         match *self {

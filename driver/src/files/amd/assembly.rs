@@ -16,6 +16,14 @@ pub(super) struct Loaded<'a> {
     pub form: Form,
 }
 
+impl<'a> Loaded<'a> {
+    /// Reads `text`, which was made from `input`.
+    pub fn made(input: &Input, text: &'a str, target: &'static Target, form: Form) -> Result<Self, Error> {
+        let assembly = Assembly::read(text, target).map_err(|error| input.error(error))?;
+        Ok(Self { assembly, text, target, form })
+    }
+}
+
 /// How the text relates to the input.
 pub(super) enum Form {
     /// It is the input.
@@ -34,15 +42,11 @@ pub(super) fn with_assembly<T>(
     trace_lines: bool,
     work: impl FnOnce(Loaded<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let read_made = |text: &str, target, form, work: Box<dyn FnOnce(Loaded<'_>) -> Result<T, Error> + '_>| {
-        let assembly = Assembly::read(text, target).map_err(|error| input.error(error))?;
-        work(Loaded { assembly, text, target, form })
-    };
     if input.format() == Format::CodeObject {
         let header =
             Header::of_code_object(&input.bytes).ok_or_else(|| input.error("this ELF file is not for an AMD GPU"))?;
         let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
-        return read_made(&disassemble(input, target, options)?, target, Form::Disassembled, Box::new(work));
+        return work(Loaded::made(input, &disassemble(input, target, options)?, target, Form::Disassembled)?);
     }
     if input.bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || input.bytes.starts_with(b"CCOB") {
         return Err(
@@ -82,7 +86,7 @@ pub(super) fn with_assembly<T>(
     let lines = String::from_utf8_lossy(&expanded);
     let lines = lines.split_inclusive('\n').filter(|line| !line.starts_with("\t.no_dead_strip"));
     let expanded: String = lines.collect();
-    read_made(&expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))), Box::new(work))
+    work(Loaded::made(input, &expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))))?)
 }
 
 /// Runs `llvm-mc` on `text`, which is `input` or was made from it.

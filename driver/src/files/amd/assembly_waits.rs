@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::asm::{Assembly, Patch};
+use gpu_formats::asm::Patch;
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{WaitFunction, WaitInserter};
 
@@ -41,8 +41,7 @@ pub(in crate::files) fn add_waits(
         let mut text = loaded.text.to_owned();
         for _ in 0..Patch::MOST_ROUNDS {
             text = std::mem::take(&mut patch).apply(&text);
-            let assembly = Assembly::read(&text, loaded.target).map_err(|error| input.error(error))?;
-            let round = Loaded { assembly, text: &text, target: loaded.target, form: Form::Expanded(None) };
+            let round = Loaded::made(input, &text, loaded.target, Form::Expanded(None))?;
             patch = missing_waits(input, &round, options, &mut record)?;
             if patch.is_empty() && !is_unchanged {
                 patch = hops(input, &round, options, &mut record);
@@ -86,7 +85,7 @@ fn missing_waits(
         result.map_err(|error| match error.inst() {
             Some(inst) => match function.obstacle(inst) {
                 Some(obstacle) => refuse(&function, inst, &obstacle),
-                None => refuse(&function, inst, &error),
+                None => refuse(&function, inst, &error.of("this")),
             },
             None => input.error(error),
         })?;

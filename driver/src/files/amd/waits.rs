@@ -96,7 +96,7 @@ fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &
                 };
                 Ok::<_, gpu_waitcnt::WaitError>(())
             });
-            result.map_err(|error| origin.error_in(function, error.inst(), error))?;
+            result.map_err(|error| origin.error_in(function, error.inst(), error.of("this")))?;
             Ok((time, count_waits(function)))
         },
     )?;
