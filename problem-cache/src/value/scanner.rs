@@ -13,6 +13,9 @@ use super::input::Input;
 /// The deepest nesting of one value. With a file's own levels it stays under serde_json's 128.
 pub(crate) const MAX_DEPTH: usize = 100;
 
+/// Text that nests deeper still is not worth following to its end.
+const MAX_SKIPPED_DEPTH: usize = 1_000_000;
+
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
 /// What is wrong, and at which byte of the input.
@@ -162,6 +165,7 @@ impl<'a> Scanner<'a> {
                     self.string(&mut Vec::new())?;
                     continue;
                 }
+                b'[' | b'{' if open == MAX_SKIPPED_DEPTH => return Err(fault),
                 b'[' | b'{' => open += 1,
                 b']' | b'}' => open -= 1,
                 _ => {}
