@@ -212,3 +212,22 @@ fn inserter_forgets_one_function_before_the_next() {
     inserter.run(&busy).unwrap();
     assert_eq!(inserter.run(&idle).unwrap().edits(), []);
 }
+
+/// Settling each loop before the next would take minutes on these graphs.
+#[test]
+fn a_tangle_of_loops_ends_and_gets_safe_waits() {
+    const BLOCKS: usize = 600;
+    let mut random = fastrand::Rng::with_seed(1);
+    for shape in 0..3 {
+        let mut program = Program::default();
+        for block in 0..BLOCKS {
+            let jump = [random.usize(..BLOCKS), block.saturating_sub(2), block.min(BLOCKS - block)][shape];
+            let copy = Instruction { object: Some(random.i32(0..4)), ..op(LdsCopy) };
+            let access = Instruction { object: Some(random.i32(0..40)), ..op(Lds).writing(v(random.u32(..24))) };
+            let code = [load(random.u32(..24)), copy, access, read(random.u32(..24)), op(Branch)];
+            program = program.block(code, &[jump, (block + 1) % BLOCKS]);
+        }
+        program.apply_waits(&WaitInserter::new(&GFX950).run(&program).unwrap());
+        assert_eq!(gpu_waitcnt::check(&GFX950, &program).unwrap(), []);
+    }
+}

@@ -103,6 +103,8 @@ struct Slot {
     owner: Option<Inst>,
     /// The next slot of the same place.
     next: u32,
+    /// The next slot of the same class.
+    next_in_class: u32,
 }
 
 const NO_SLOT: u32 = u32::MAX;
@@ -159,6 +161,7 @@ pub(super) struct Snapshot {
 pub(super) struct Flight {
     pub flags: Flags,
     first_slots: Vec<u32>,
+    first_in_class: [u32; Class::COUNT],
     slots: Vec<Slot>,
     lists: [Vec<u32>; 3],
     /// The slots of vector replays that no load has followed yet.
@@ -187,6 +190,7 @@ impl Flight {
         }
         self.lists.iter_mut().for_each(Vec::clear);
         self.before_load.clear();
+        self.first_in_class = [NO_SLOT; Class::COUNT];
         self.flags = Flags::default();
         self.clocks = [CLOCK_START; Class::COUNT];
         self.complete = [0; Class::COUNT];
@@ -234,8 +238,10 @@ impl Flight {
     pub fn issue_unknown(&mut self, class: Class, owner: Option<Inst>) {
         self.issue(class, owner);
         let complete = self.complete[class as usize];
-        for slot in self.slots.iter_mut().filter(|slot| slot.class == class && slot.stamp > complete) {
-            slot.stamp += 1;
+        let mut index = self.first_in_class[class as usize];
+        while let Some(slot) = self.slots.get_mut(index as usize) {
+            slot.stamp += u32::from(slot.stamp > complete);
+            index = slot.next_in_class;
         }
     }
 
@@ -268,8 +274,19 @@ impl Flight {
         }
         if index == NO_SLOT {
             index = self.slots.len() as u32;
-            self.slots.push(Slot { place, class, kind, listed: false, stamp: 0, load_stamp: 0, owner, next: *first });
-            *first = index;
+            let next = std::mem::replace(first, index);
+            let next_in_class = std::mem::replace(&mut self.first_in_class[class as usize], index);
+            self.slots.push(Slot {
+                place,
+                class,
+                kind,
+                listed: false,
+                stamp: 0,
+                load_stamp: 0,
+                owner,
+                next,
+                next_in_class,
+            });
         }
         let is_live = self.is_live(&self.slots[index as usize]);
         let slot = &mut self.slots[index as usize];
@@ -310,6 +327,14 @@ impl Flight {
         self.lists[list].len()
     }
 
+    /// Forgets every claim of `kind`, which has a list.
+    pub fn forget_all(&mut self, kind: Kind) {
+        for &index in kind.list().map_or(&[][..], |list| &self.lists[list]) {
+            self.slots[index as usize].stamp = 0;
+        }
+        self.prune(kind);
+    }
+
     /// Forgets every claim on `place`.
     #[inline]
     pub fn forget(&mut self, place: Place) {
@@ -330,12 +355,12 @@ impl Flight {
 
     /// Moves the members of `from` to `to`. They keep their ages, or with `keep_order` unset start at 0.
     pub fn merge_class(&mut self, from: Class, to: Class, keep_order: bool) {
-        for index in 0..self.slots.len() {
-            if let Some(claim) =
-                Some(&self.slots[index]).filter(|slot| slot.class == from).and_then(|slot| self.claim_in(slot))
-            {
+        let mut index = self.first_in_class[from as usize];
+        while let Some(&slot) = self.slots.get(index as usize) {
+            if let Some(claim) = self.claim_in(&slot) {
                 self.add(Claim { class: to, age: if keep_order { claim.age } else { 0 }, ..claim });
             }
+            index = slot.next_in_class;
         }
         self.complete(from, 0);
     }

@@ -80,6 +80,11 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     }
 
     pub fn run(&mut self, block: Block) {
+        // The function is reported as not analysed, and these would fill every later snapshot.
+        if self.overflow.is_some() {
+            self.flight.forget_all(Kind::Copies);
+            self.flight.forget_all(Kind::Loads);
+        }
         let insts = self.function.block_insts(block);
         let fences = &self.fences[self.fences.partition_point(|fence| fence.block < block)..];
         let mut fences = fences.iter().take_while(|fence| fence.block == block).peekable();

@@ -57,6 +57,9 @@ impl Placement {
         self.is_prepared = false;
         let in_loop = |site: &Site| loops.innermost(site.block).is_some_and(|id| !loops.contains(id, site.producer));
         for _ in 0..ROUNDS {
+            if solver.is_merging() {
+                return;
+            }
             self.find_sites(problem, solver);
             if !self.sites.chunk_by(|a, b| a.group == b.group).any(|group| group.len() > 1 || in_loop(&group[0])) {
                 break;
@@ -75,7 +78,7 @@ impl Placement {
                 break;
             }
         }
-        if options.split_at_joins {
+        if options.split_at_joins && !solver.is_merging() {
             self.find_sites(problem, solver);
             self.sites.iter().for_each(|site| split(problem, loops, solver, site, &mut self.requests));
             self.submit(problem, loops, solver);

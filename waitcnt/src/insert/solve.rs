@@ -3,8 +3,12 @@
 //! The walk is not monotone: more in flight at the top of a block can call for a stronger wait, and so leave
 //! less in flight at its end. Merging each result into the last would keep what is no longer there, and wait
 //! for it. So a block's exit is *replaced*, and a loop whose input shrank starts afresh, since a stale entry
-//! could otherwise circle in it for ever. A block whose exit keeps shrinking merges after all, which bounds the work.
+//! could otherwise circle in it for ever. A block whose exit keeps shrinking merges after all.
+//!
+//! On a tangle of loops even that takes more than linear time, so the work has a budget. Once it is spent every
+//! block merges, and the details that can change without end are forgotten.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use gpu_flow::{Block, Graph};
@@ -19,6 +23,12 @@ use crate::WaitFunction;
 
 /// How often a block's exit may shrink, and how often a loop may start afresh, in one run.
 const PATIENCE: u8 = 6;
+
+/// The budget, in visits: this many for each block, and some for a small function with deep loops.
+const VISITS_PER_BLOCK: usize = 16;
+const SPARE_VISITS: usize = 4096;
+/// A visit costs as much as stepping over this many blocks.
+const STEPS_PER_VISIT: usize = 32;
 
 /// A function, and what is known of it before any wait is decided.
 pub(super) struct Problem<'a, F> {
@@ -54,6 +64,9 @@ pub(super) struct Solver {
     early: Vec<EarlyWait>,
     state: State,
     demands: Demands,
+    /// What is left of the budget, in steps.
+    steps: usize,
+    is_merging: bool,
 }
 
 impl Solver {
@@ -63,6 +76,8 @@ impl Solver {
         self.flights.clear();
         self.decisions.clear();
         self.early.clear();
+        self.steps = (VISITS_PER_BLOCK * self.results.len() + SPARE_VISITS) * STEPS_PER_VISIT;
+        self.is_merging = false;
         self.state.configure(problem.plan, problem.survey.needs_heights);
     }
 
@@ -71,16 +86,46 @@ impl Solver {
         let cycles = &problem.order.cycles;
         let (mut position, mut next_cycle) = (0, 0);
         while position < self.results.len() {
+            if self.steps == 0 {
+                return self.merge_all(problem);
+            }
+            self.spend(1);
             if !self.results[position].settled {
+                self.spend(STEPS_PER_VISIT);
                 self.visit(problem, position);
             }
             let ending = cycles[next_cycle..].iter().take_while(|&&(last, _)| last as usize == position);
+            self.spend(ending.clone().count());
             match ending.clone().find(|&&(_, first)| !self.results[first as usize].settled) {
                 Some(&(_, first)) => {
                     (position, next_cycle) = (first as usize, cycles.partition_point(|&(last, _)| last < first));
                 }
                 None => (position, next_cycle) = (position + 1, next_cycle + ending.count()),
             }
+        }
+    }
+
+    fn spend(&mut self, steps: usize) {
+        self.steps = self.steps.saturating_sub(steps);
+    }
+
+    /// Whether the budget ran out. The waits are safe, but what each one waits for is no longer known.
+    pub fn is_merging(&self) -> bool {
+        self.is_merging
+    }
+
+    /// Sweeps over the blocks whose input changed, until none does. Exits only grow, so that ends soon.
+    #[cold]
+    fn merge_all(&mut self, problem: &Problem<impl WaitFunction>) {
+        let &Problem { graph, order, .. } = problem;
+        self.is_merging = true;
+        let (mut stale, mut from) = ((0..self.results.len()).collect::<BTreeSet<_>>(), 0);
+        while let Some(&position) = stale.range(from..).next().or(stale.first()) {
+            stale.remove(&position);
+            from = position + 1;
+            self.visit(problem, position);
+            let successors = graph.successors(order.blocks[position]).iter().map(|&next| order.position(next));
+            stale.extend(successors.filter(|&next| !self.results[next].settled));
         }
     }
 
@@ -95,6 +140,7 @@ impl Solver {
                 self.state.join(&self.results[from].exit, &self.flights);
             }
         }
+        self.state.bound_accesses();
         let result = &mut self.results[position];
         if order.cycle_end(position).is_some() {
             let entry = self.state.save(plan, &mut self.flights);
@@ -114,7 +160,17 @@ impl Solver {
         let (state, demands, decisions) = (&mut self.state, &mut self.demands, &mut self.decisions);
         let mut walk = Walk { function, plan, survey, state, demands, decisions };
         result.may_release = walk.block(block, order.first_sequence(block), early);
-        result.decisions = if start == self.decisions.len() { 0..0 } else { start..self.decisions.len() };
+        let count = self.decisions.len() - start;
+        if start > result.decisions.start && count <= result.decisions.len() {
+            self.decisions.copy_within(start.., result.decisions.start);
+            self.decisions.truncate(start);
+            result.decisions.end = result.decisions.start + count;
+        } else {
+            result.decisions = start..start + count;
+        }
+        if count == 0 {
+            result.decisions = 0..0;
+        }
         if position < order.num_reachable && !graph.successors(block).is_empty() {
             self.propagate(problem, position);
         }
@@ -126,23 +182,27 @@ impl Solver {
         let &Problem { plan, graph, order, .. } = problem;
         let result = &mut self.results[position];
         let mut exit = self.state.save(plan, &mut self.flights);
-        if result.shrinks >= PATIENCE {
+        if result.shrinks >= PATIENCE || self.is_merging {
             self.state.clear();
             self.state.join(&exit, &self.flights);
             self.state.join(&result.exit, &self.flights);
             self.flights.truncate(exit.flights.start);
+            if self.is_merging {
+                self.state.generalise_accesses(0);
+            }
             exit = self.state.save(plan, &mut self.flights);
+            self.flights[exit.flights.clone()].iter_mut().filter(|_| self.is_merging).for_each(|each| each.origin = 0);
         }
         let difference = exit.since(&result.exit, &self.flights);
         result.exit.replace(exit, &mut self.flights);
         if result.walked && difference == Difference::Same {
             return;
         }
-        result.shrinks += u8::from(result.walked && difference == Difference::Shrank);
+        result.shrinks = result.shrinks.saturating_add((result.walked && difference == Difference::Shrank).into());
         for &successor in graph.successors(order.blocks[position]) {
             let to = order.position(successor);
             self.results[to].settled = false;
-            if difference == Difference::Shrank && to > position {
+            if difference == Difference::Shrank && to > position && !self.is_merging {
                 self.restart(order, to);
             }
         }
@@ -154,6 +214,7 @@ impl Solver {
         if let Some(last) = order.cycle_end(first).filter(|_| result.walked && result.restarts < PATIENCE) {
             result.restarts += 1;
             self.results[first..=last].iter_mut().for_each(|result| (result.walked, result.settled) = (false, false));
+            self.spend(last - first);
         }
     }
 

@@ -4,6 +4,8 @@
 //! class's clock. Its age is the difference, so ageing costs nothing. A wait moves the class's `done` mark,
 //! and whatever is stamped at or before that is complete; stale entries are cleared when next met.
 
+use std::cmp::Reverse;
+
 use gpu_targets::waits::{Class, ClassSet, Counter};
 
 use super::order::Sequence;
@@ -391,7 +393,7 @@ impl State {
             Ok(index) => self.notes[index].stamp = stamp,
             Err(index) => self.notes.insert(index, Note { subject, class, stamp }),
         }
-        self.bound_accesses(subject);
+        self.bound_accesses();
     }
 
     fn place_of(&self, subject: Subject, class: Class) -> Result<usize, usize> {
@@ -406,18 +408,27 @@ impl State {
     }
 
     /// Keeps the notes few where branches let ever more accesses stay young.
-    fn bound_accesses(&mut self, like: Subject) {
-        let anything = match like {
-            _ if self.notes.len() <= MOST_ACCESSES => return,
-            Subject::LdsCopy(_) => Subject::LdsCopy(None),
-            Subject::ScalarLoad(_) => Subject::ScalarLoad(None),
-            _ => return,
-        };
-        let is_alike = |note: &Note| std::mem::discriminant(&note.subject) == std::mem::discriminant(&like);
-        let mut alike: Vec<_> = self.notes.extract_if(.., |note| is_alike(note)).collect();
-        alike.sort_unstable_by_key(|note| std::cmp::Reverse(note.stamp));
-        for (rank, note) in alike.into_iter().enumerate() {
-            self.keep_note(if rank < MOST_ACCESSES / 2 { note } else { Note { subject: anything, ..note } });
+    #[inline]
+    pub fn bound_accesses(&mut self) {
+        if self.notes.len() > MOST_ACCESSES {
+            self.generalise_accesses(MOST_ACCESSES / 2);
+        }
+    }
+
+    /// Takes all but the youngest `kept` copies and scalar loads to alias everything.
+    #[cold]
+    pub fn generalise_accesses(&mut self, kept: usize) {
+        let is_access =
+            |note: &mut Note| matches!(note.subject, Subject::LdsCopy(Some(_)) | Subject::ScalarLoad(Some(_)));
+        let mut accesses: Vec<_> = self.notes.extract_if(.., is_access).collect();
+        accesses.sort_unstable_by_key(|note| (self.age(note.class, note.stamp), Reverse(note.stamp.origin)));
+        for (rank, note) in accesses.into_iter().enumerate() {
+            let subject = match note.subject {
+                subject if rank < kept => subject,
+                Subject::LdsCopy(_) => Subject::LdsCopy(None),
+                _ => Subject::ScalarLoad(None),
+            };
+            self.keep_note(Note { subject, ..note });
         }
     }
 
