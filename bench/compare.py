@@ -25,6 +25,7 @@ CACHE = Path.home() / ".cache"
 TABLES: dict[str, Callable[[Setup], Iterator[Table]]] = {
     "wait-time": waits.time,
     "wait-quality": waits.quality,
+    "wait-placement": waits.placement,
     "check-time": waits.check_time,
     "allocation-time": registers.time,
     "code": registers.code,

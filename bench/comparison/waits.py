@@ -1,6 +1,7 @@
 """Wait insertion beside LLVM's on the same MIR, and the speed of the hazard check."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from . import assembly
 from .llvm import WAITS, Llvm, repair
@@ -14,17 +15,31 @@ def time(setup: Setup) -> Iterator[Table]:
     return Contest("Wait insertion time", "waitcnt", Llvm.before_waits, "waits", (f"-run-pass={WAITS}",)).tables(setup)
 
 
-def quality(setup: Setup) -> Iterator[Table]:
-    def measure(module: Module) -> tuple[Pair, Pair]:
-        llvm = Llvm(setup, module)
-        waited, finished = setup.our_file(module, "waitcnt.mir"), setup.our_file(module, "waitcnt.s")
-        run([*setup.command("waitcnt", module, llvm.before_waits(), "waitcnt.mir"), "--verify"])
-        repair(waited)
-        run(llvm.llc(waited, finished, f"-start-after={WAITS}"))
-        both = [assembly.read(path).values() for path in (finished, llvm.with_own_waits())]
-        waits = Pair(module.name, *(sum(function.waits for function in side) for side in both))
-        return waits, Pair(module.name, *(sum(function.drains for function in side) for side in both))
+def weigh(setup: Setup, module: Module, flag: str = "--early-waits=loops,branches") -> tuple[Pair, Pair]:
+    """The weighted waits and full drains of the final assembly, with our pass under `flag` and with LLVM's."""
+    llvm = Llvm(setup, module)
+    waited, finished = setup.our_file(module, "waitcnt.mir"), setup.our_file(module, "waitcnt.s")
+    run([*setup.command("waitcnt", module, llvm.before_waits(), "waitcnt.mir"), "--verify", flag])
+    repair(waited)
+    run(llvm.llc(waited, finished, f"-start-after={WAITS}"))
+    both = [assembly.read(path).values() for path in (finished, llvm.with_own_waits())]
+    waits = Pair(module.name, *(sum(function.waits for function in side) for side in both))
+    return waits, Pair(module.name, *(sum(function.drains for function in side) for side in both))
 
+
+def placement(setup: Setup) -> Iterator[Table]:
+    """What the choices of --early-waits other than the default gain or lose."""
+    columns: dict[str, dict[str, object]] = {}
+    for choice in ("none", "loops,branches,joins"):
+        flag = f"--early-waits={choice}"
+        for target, rows in setup.each_module(partial(weigh, setup, flag=flag)).items():
+            column = columns.setdefault(target, {})
+            column[f"`{choice}`: weighted waits"] = sides(total(waits for waits, _ in rows))
+            column[f"`{choice}`: weighted full drains"] = sides(total(drains for _, drains in rows))
+    yield Table.by_column("Waits with other choices of `--early-waits`, ours / LLVM's", columns)
+
+
+def quality(setup: Setup) -> Iterator[Table]:
     def summary(rows: list[tuple[Pair, Pair]]) -> dict[str, object]:
         return {
             "weighted waits": sides(total(waits for waits, _ in rows)),
@@ -33,7 +48,7 @@ def quality(setup: Setup) -> Iterator[Table]:
             "worst module for drains": worst(drains for _, drains in rows),
         }
 
-    results = setup.each_module(measure)
+    results = setup.each_module(partial(weigh, setup))
     yield Table.by_column("Waits in the final assembly, ours / LLVM's", {t: summary(r) for t, r in results.items()})
     if setup.detail:
         rows = [[f"{t}/{waits.name}", sides(waits), sides(drains)] for t in results for waits, drains in results[t]]

@@ -42,6 +42,13 @@ impl Scanned {
                 }
                 b':' if bytes.get(at) == Some(&b':') => return Ok(Some(&text[at + 1..])),
                 b'0'..=b'9' => at += bytes[at..].iter().take_while(|&&byte| is_word_byte(byte)).count(),
+                // After an image's descriptor this is a modifier, and no AGPR.
+                b'a' if depth == 0
+                    && self.registers.len() > operand_start
+                    && split_word(&text[at - 1..]).0 == "a16" =>
+                {
+                    at += 2
+                }
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'"' => {
                     let rest = match plain_registers(&bytes[at - 1..]) {
                         Some((registers, rest)) => {

@@ -1,7 +1,7 @@
 ; Images, exports and interpolation, and VGPRs that are released under a store.
 sample:
 	image_sample v[0:3], [v4, v5], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D
-	image_load v6, [v4, v5], s[0:7] dmask:0x1 dim:SQ_RSRC_IMG_2D
+	image_load v6, v4, s[0:7] dmask:0x1 dim:SQ_RSRC_IMG_2D a16
 	s_wait_loadcnt 0x0
 	v_add_f32 v7, v6, v3
 	s_endpgm
