@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import registers, scaling, waits
+from comparison import dg2, registers, scaling, waits
 from comparison.processes import ToolError
 from comparison.report import Table
 from comparison.setup import AMD_TARGETS, Setup
@@ -31,6 +31,7 @@ TABLES: dict[str, Callable[[Setup], Iterator[Table]]] = {
     "code": registers.code,
     "tight": registers.tight,
     "compile-time": registers.compile_time,
+    "dg2": dg2.allocation,
     "wait-scaling": scaling.waits,
     "allocation-scaling": scaling.allocation,
 }

@@ -4,6 +4,7 @@
 mod compile;
 mod corpus;
 mod example;
+mod dg2;
 mod golden;
 mod hazards;
 mod llvm;

@@ -29,6 +29,7 @@ pub use commands::{Compiled, allocate, check_allocation, check_hazards, compile,
 pub use error::Error;
 pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Site};
 pub use input::{Format, Input};
+pub use intel::allocation_costs;
 pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName, WaitOptions};
 pub use output::Output;
 pub use statistics::{FunctionStatistics, PassTimes, Resources, Statistics};

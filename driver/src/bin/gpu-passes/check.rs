@@ -86,7 +86,10 @@ fn allocation(before: &Path, after: &Path, options: &Options, style: Style) -> R
     let (before, after) = (Input::read(before)?, Input::read(after)?);
     let findings = files::check_allocation(&before, &after, options)?;
     console::print(match style {
-        Style::Json => format!("{:#}\n", serde_json::json!({ "file": after.name, "findings": findings })),
+        Style::Json => {
+            let costs = files::allocation_costs(&after, options)?;
+            format!("{:#}\n", serde_json::json!({ "file": after.name, "findings": findings, "costs": costs }))
+        }
         Style::Text if findings.is_empty() => format!("{}: a right allocation of {}\n", after.name, before.name),
         Style::Text => findings.join("\n") + "\n",
     })?;

@@ -1,5 +1,6 @@
 //! Allocates one kernel, retrying until it is complete or nothing is left to try.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use gpu_formats::g4::{self, Figures, Kernel, View, ViewError};
@@ -162,23 +163,29 @@ fn finish<'t>(
         );
     }
 
-    let figures = Figures::of(&kernel);
-    let Figures { issues, loads, scratch_traffic: scratch_bytes, .. } = figures;
+    let Figures { issues, loads, scratch_traffic: scratch_bytes, .. } = Figures::of(&kernel);
     let waves = gpu_targets::DG2.registers.group_of(gpu_targets::FileId::GRF).map_or(1, |it| it.waves(attempt.grfs));
     function.work = Some(Work { issues, loads, scratch_bytes, lanes: attempt.simd, waves });
-    let figures = [
-        ("simd", attempt.simd),
-        ("grfs", attempt.grfs.into()),
-        ("max_iterations", attempt.max_iterations),
+    function.allocation.extend(figures(&kernel));
+    function.allocation.insert("max_iterations".to_owned(), attempt.max_iterations);
+    function.input.clone_from(&input.name);
+    statistics.functions.push(function);
+    Ok(Allocated { input, kernel, text, statistics })
+}
+
+/// What an allocated kernel costs, by the names that `--stats` uses.
+pub(super) fn figures(kernel: &Kernel) -> BTreeMap<String, u32> {
+    let figures = Figures::of(kernel);
+    let named = [
+        ("simd", kernel.simd()),
+        ("grfs", kernel.grf_mode().into()),
         ("instructions", figures.instructions),
         ("spills", figures.spills),
         ("fills", figures.fills),
         ("scratch_bytes", figures.scratch_bytes),
         ("scratch_traffic", figures.scratch_traffic.try_into().unwrap_or(u32::MAX)),
+        ("flag_transfers", figures.flag_transfers),
         ("bank_conflicts", figures.bank_conflicts),
     ];
-    function.allocation.extend(figures.map(|(name, figure)| (name.to_owned(), figure)));
-    function.input.clone_from(&input.name);
-    statistics.functions.push(function);
-    Ok(Allocated { input, kernel, text, statistics })
+    named.map(|(name, figure)| (name.to_owned(), figure)).into()
 }

@@ -3,6 +3,7 @@
 mod allocation;
 mod retry;
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;
 
@@ -135,4 +136,10 @@ pub(super) fn check_allocation(before: &Input, after: &Input, options: &Options)
     let missing = inputs.iter().filter(|input| results.iter().all(|result| result.name() != input.name()));
     findings.extend(missing.map(|input| format!("{}: the kernel {} is missing", after.name, input.name())));
     Ok(findings)
+}
+
+/// For each kernel of `input`, if that is allocated G4 IR of any origin, its spills, bank conflicts and other costs.
+pub fn allocation_costs(input: &Input, options: &Options) -> Result<BTreeMap<String, BTreeMap<String, u32>>, Error> {
+    let kernels = if input.format() == Format::G4 { read(input, options)? } else { Vec::new() };
+    Ok(kernels.iter().map(|kernel| (kernel.name().to_owned(), allocation::figures(kernel))).collect())
 }

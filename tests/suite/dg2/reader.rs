@@ -1,0 +1,64 @@
+//! Reading and writing G4 IR.
+
+use gpu_formats::g4;
+
+use super::{allocate, kernel, options, sample_text};
+
+fn rewritten(text: &str) -> String {
+    g4::read(text).unwrap().iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn what_is_written_reads_back_the_same() {
+    for name in ["eight-predicates.g4", "subroutine.g4", "subroutine.igc.g4", "matrix.g4", "matrix.igc.g4"] {
+        let once = rewritten(&sample_text(name));
+        assert_eq!(rewritten(&once), once, "{name}");
+    }
+}
+
+#[test]
+fn line_ends_tabs_and_a_byte_order_mark_change_nothing() {
+    let text = sample_text("subroutine.g4");
+    let saved = format!("\u{feff}\r\n{}", text.replace("    ", "\t").replace('\n', " \r\n"));
+    let allocated = |text: &str| allocate(text, &options(None, None)).unwrap().0;
+    assert_eq!(allocated(&saved), allocated(&text));
+}
+
+#[test]
+fn an_alias_names_bytes_of_its_root() {
+    let alias = "//.declare Upper (90) rf=r size=32 type=d alias=Root+32 align=16 words";
+    let body = format!("{alias}\nmov (8) Upper(0,0)<1>:d Root_4(0,1)<0;1,0>:d");
+    assert!(rewritten(&kernel(8, "Root:64", &body)).contains("mov (8)  Root(1,0)<1>:d  Root(0,2)<0;1,0>:d"));
+}
+
+#[test]
+fn bad_input_is_named_with_its_line() {
+    for (line, cause) in [
+        ("mov (16) Missing(0,0)<1>:d 0x0:d", "`Missing` is not declared"),
+        ("mov (16) (0,0)<1>:d 0x0:d", "an operand has no name"),
+        ("mov (16) A(1,0)<1>:d 0x0:d", "reaches byte 96 of `A`, which has 64"),
+        ("mov (12) A(0,0)<1>:d 0x0:d", "`(12)` is no execution size"),
+        ("mov (16) A(0,0)<1>:i32 0x0:d", "unknown type"),
+        ("mov (16) A(0,0):d 0x0:d", "lacks the region"),
+        ("frobnicate (16) A(0,0)<1>:d 0x0:d", "unknown instruction `frobnicate`"),
+        ("(A.0) mov (16) A(0,0)<1>:d 0x0:d", "`A.0` is no flag"),
+        ("(f2.0) mov (16) A(0,0)<1>:d 0x0:d", "dg2 has no register `f2.0`"),
+        ("(W) mov (1) a0.16<1>:uw 0x0:uw", "dg2 has no register `a0.16`"),
+        ("(W) jmpi (1) nowhere", "no label `nowhere`"),
+        ("send.dc1 (16) A(0,0) A(0,0) 0x4205e00:ud // dstLen=1", "the descriptor says 2"),
+        ("sends.dc1 (16) null:w A(0,0) A(0,0) 0x8c:ud 0x4025e00:ud", "must give `src1Len=N`"),
+        ("    pseudo_fcall (16) helper", "stack calls are not supported"),
+        ("//.declare Huge (90) rf=r size=4000000000 type=d align=16 words", "too large"),
+    ] {
+        let error = g4::read(&kernel(16, "A:64", line)).unwrap_err();
+        assert!(error.line == 5 && error.message.contains(cause), "{line}: {error}");
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_never_taken_for_a_kernel() {
+    let text = sample_text("matrix.g4");
+    for end in (0..text.find("{EOT}").unwrap()).step_by(37) {
+        assert!(g4::read(&text[..end]).is_err(), "cut at byte {end}");
+    }
+}
