@@ -1,7 +1,8 @@
 //! The bits that an operand touches, and the lane on whose behalf it touches each.
 
-use super::kernel::{Instruction, Kernel, Mode, Operand, REGISTER_BITS, Region, Use};
+use super::kernel::{Instruction, Kernel, Mode, Operand, REGISTER_BITS, Reach, Region, Use, unit_shift};
 use super::opcode::Kind;
+use gpu_targets::FileId;
 
 /// `count` elements in rows of `width`. Element `i` belongs to the instruction's `i`th lane, wrapping round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,15 @@ impl Footprint {
     #[inline]
     pub fn is_packed(&self) -> bool {
         self.count == 1 || (self.width == self.count && self.horizontal == 1)
+    }
+
+    /// The registers of `file` that it lies in.
+    pub fn reach(&self, file: FileId) -> Reach {
+        let (shift, end) = (unit_shift(file), self.end());
+        let (first, after) = (self.start >> shift, ((end - 1) >> shift) + 1);
+        let is_solid = self.is_packed() && self.start == first << shift;
+        let spare = if is_solid { ((after << shift) - end).div_ceil(8) as u8 } else { Reach::SCATTERED };
+        Reach { first: first as u16, len: (after - first).min(u8::MAX.into()) as u8, spare }
     }
 
     /// How many general registers it touches.

@@ -30,6 +30,8 @@ pub struct Kernel<'t> {
     pub(super) grfs: Option<u16>,
     /// In IGC's dump after allocation, the byte of the copy of r0, which no instruction there fills.
     pub(super) implied_header: Option<u32>,
+    /// Whether any operand is indirect or an address.
+    pub(super) has_pointers: bool,
     /// Root variables only: the reader resolves aliases. The first is [`Kernel::THREAD_HEADER`].
     pub(super) variables: Vec<Variable<'t>>,
     pub(super) blocks: Vec<BasicBlock<'t>>,
@@ -166,6 +168,21 @@ pub(super) enum Region {
     Gathered(u8, u8),
 }
 
+/// The registers of a variable that an operand names, as its offset and region spell them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Reach {
+    pub first: u16,
+    /// 0 if it only takes the variable's address.
+    pub len: u8,
+    /// If it has every bit from the start of the first register on: the bytes that it leaves of the last.
+    pub spare: u8,
+}
+
+impl Reach {
+    /// The `spare` of an operand that has gaps, or starts inside a register.
+    pub const SCATTERED: u8 = u8::MAX;
+}
+
 /// One operand, flags and labels among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Operand {
@@ -178,11 +195,13 @@ pub(super) struct Operand {
     pub element: Option<Type>,
     /// An index into [`MODIFIERS`](super::opcode::MODIFIERS). A predicate that is not 0 is inverted.
     pub modifier: u8,
+    /// Only where the base is a variable.
+    pub reach: Reach,
 }
 
 impl Operand {
     pub fn new(usage: Use, base: Base, offset: u32, region: Region, element: Option<Type>) -> Self {
-        Self { usage, base, offset, mode: Mode::Direct, region, element, modifier: 0 }
+        Self { usage, base, offset, mode: Mode::Direct, region, element, modifier: 0, reach: Reach::default() }
     }
 
     #[inline]

@@ -29,22 +29,28 @@ fn holder(operand: &Operand) -> Option<u32> {
 impl Pointers {
     pub fn of(kernel: &Kernel) -> Self {
         let mut pointers = Self::default();
-        if kernel.operands.iter().all(|operand| operand.mode == Mode::Direct) {
+        if !kernel.has_pointers {
             return pointers;
         }
         let mut holds = vec![false; kernel.variables.len()];
         let mut found = Vec::new();
+        // Another pass is needed only if a variable learns of a target after this pass has read it.
+        let mut is_read = vec![false; kernel.variables.len()];
         let mut changed = true;
         while std::mem::take(&mut changed) {
+            is_read.fill(false);
             for inst in &kernel.insts {
                 let [destination, sources @ ..] = kernel.operands_of(inst) else { continue };
                 for source in sources.iter().filter(|source| source.usage == Use::Source) {
                     match (source.mode, source.base) {
                         (Mode::Address { .. }, Base::Variable(variable)) => found.push(variable),
-                        (Mode::Direct, Base::Variable(variable)) if !holds[variable as usize] => {}
-                        (Mode::Direct, Base::Variable(_) | Base::Register(FileId::ADDRESS)) => {
-                            found.extend(pointers.held_by(source));
+                        (Mode::Direct, Base::Variable(variable)) => {
+                            is_read[variable as usize] = true;
+                            if holds[variable as usize] {
+                                found.extend(pointers.held_by(source));
+                            }
                         }
+                        (Mode::Direct, Base::Register(FileId::ADDRESS)) => found.extend(pointers.held_by(source)),
                         _ => {}
                     }
                 }
@@ -57,7 +63,7 @@ impl Pointers {
                     targets.append(&mut found);
                     targets.sort_unstable();
                     targets.dedup();
-                    changed |= targets.len() > known;
+                    changed |= targets.len() > known && is_read.get(holder as usize).is_none_or(|&is_read| is_read);
                     if let Some(holds) = holds.get_mut(holder as usize) {
                         *holds = true;
                     }

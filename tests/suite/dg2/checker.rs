@@ -231,7 +231,9 @@ fn igcs_subroutine_is_accepted_but_not_with_its_return_address_overwritten() {
     assert_right(&before, &after);
     let header = after.lines().find(|line| line.contains("alias=R0_Copy0")).unwrap().rsplit('(').next().unwrap();
     let moved = |to: &str| {
-        after.replace("r2.0<1>:ud  shape", &format!("{to}<1>:ud  shape")).replace("r2.0<0;2,1>", &format!("{to}<0;2,1>"))
+        after
+            .replace("r2.0<1>:ud  shape", &format!("{to}<1>:ud  shape"))
+            .replace("r2.0<0;2,1>", &format!("{to}<0;2,1>"))
     };
     assert_right(&before, &moved("r110.0"));
     assert_wrong(&before, &moved(header.trim_end_matches(')')), "`R0_Copy0`");

@@ -147,8 +147,9 @@ impl<'t> Reader<'t> {
         if inst.predicated {
             operands.insert(written, self.predicate(predicate)?);
         }
-        operands.iter().try_for_each(|operand| self.measure(&inst, operand))?;
+        operands.iter_mut().try_for_each(|operand| self.measure(&inst, operand))?;
         inst.num_operands = operands.len() as u8;
+        self.kernel.has_pointers |= operands.iter().any(|operand| operand.mode != Mode::Direct);
         self.kernel.operands.extend_from_slice(&operands);
         Ok(Some(inst))
     }
@@ -297,7 +298,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Holds `operand` to its variable, which messages and flags may overrun as far as the register goes.
-    fn measure(&mut self, inst: &Instruction, operand: &Operand) -> Result<(), String> {
+    fn measure(&mut self, inst: &Instruction, operand: &mut Operand) -> Result<(), String> {
         let (Base::Variable(index), Some(footprint)) = (operand.base, operand.footprint(inst)) else { return Ok(()) };
         let variable = &mut self.kernel.variables[index as usize];
         let end = footprint.end().div_ceil(8);
@@ -311,6 +312,7 @@ impl<'t> Reader<'t> {
             return Err(format!("an operand reaches byte {end} of `{}`, which has {}", variable.name, variable.bytes));
         }
         variable.extent = variable.extent.max(end);
+        operand.reach = footprint.reach(variable.file);
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ mod operand;
 use super::Error;
 use super::kernel::{Base, BasicBlock, Exit, Kernel, Use, subroutine_of};
 use super::opcode::{COALESCED, Kind};
+use gpu_targets::FileId;
 use hashbrown::HashMap;
 
 /// Reads the kernels in `text`.
@@ -182,7 +183,9 @@ impl<'t> Reader<'t> {
             if self.kernel.operands[link].base == Base::Null {
                 debug_assert!(matches!(last.kind, Kind::Call | Kind::Return));
                 let variable = *links.entry(entry).or_insert_with(|| self.declare_return_address());
-                self.kernel.operands[link].base = Base::Variable(variable);
+                let link = &mut self.kernel.operands[link];
+                link.base = Base::Variable(variable);
+                link.reach = link.footprint(&last).map_or(link.reach, |footprint| footprint.reach(FileId::GRF));
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use super::Tables;
 use crate::g4::footprint::Footprint;
 use crate::g4::kernel::{Kernel, unit_shift};
 use gpu_flow::EntityRef;
-use gpu_regalloc::function::{Access, Subject};
+use gpu_regalloc::function::{Access, Operand, Subject};
 use gpu_targets::FileId;
 
 /// What one operand does to one register.
@@ -53,7 +53,10 @@ pub(super) fn infer(kernel: &Kernel, tables: &mut Tables) {
     let mut count = 0;
     for needs in tables.needs.iter_mut().filter(|needs| needs.is_pieced) {
         needs.first_register = count;
-        count += needs.units();
+        count += u32::from(needs.units);
+    }
+    if count == 0 {
+        return;
     }
     let touches = touches(kernel, tables);
     let mut registers = vec![Cells::default(); count as usize];
@@ -88,27 +91,32 @@ pub(super) fn infer(kernel: &Kernel, tables: &mut Tables) {
 
 /// The touches in order, an instruction's reads before its writes. Leaves each write a [`Access::Write`].
 fn touches(kernel: &Kernel, tables: &mut Tables) -> Vec<Touch> {
-    let mut touches = Vec::new();
-    for (block, index) in
-        (0..).zip(&kernel.blocks).flat_map(|(number, block)| block.insts.clone().map(move |index| (number, index)))
-    {
-        let inst = &kernel.insts[index];
-        for position in tables.operand_range(index).rev() {
-            let operand = &mut tables.operands[position];
+    let Tables { operands, needs, bindings, operand_starts, .. } = tables;
+    let is_pieced =
+        |operand: &Operand| matches!(operand.subject, Subject::Value { value, .. } if needs[value.index()].is_pieced);
+    let (mut touches, mut block, mut index, mut next) = (Vec::new(), 0, 0, 0);
+    while let Some(skipped) = operands[next..].iter().position(is_pieced) {
+        index += operand_starts[index + 1..].iter().take_while(|&&start| start as usize <= next + skipped).count();
+        block += kernel.blocks[block..].iter().take_while(|block| block.insts.end <= index).count();
+        let (inst, positions) = (&kernel.insts[index], next + skipped..operand_starts[index + 1] as usize);
+        next = positions.end;
+        for position in positions.rev() {
+            let operand = &mut operands[position];
             let Subject::Value { value, first } = operand.subject else { continue };
-            let needs = &tables.needs[value.index()];
+            let needs = &needs[value.index()];
             if !needs.is_pieced || operand.access == Access::Mention {
                 continue;
             }
             // An indirect access stands for no operand of the kernel, and may touch any cell.
-            let named = kernel.operands_of(inst).get(usize::from(tables.bindings[position].position));
-            let footprint = named.and_then(|named| named.footprint(inst)).filter(|_| operand.len <= 2);
-            let cells = footprint.map_or([u32::MAX; 2], |footprint| cells(needs.file, &footprint));
+            let named = kernel.operands_of(inst).get(usize::from(bindings[position].position));
+            let partial = named.filter(|named| named.reach.spare != 0 && operand.len <= 2);
+            let footprint = partial.and_then(|named| named.footprint(inst));
+            let cells = footprint.map_or([all_cells(needs.file); 2], |footprint| cells(needs.file, &footprint));
             let is_read = operand.access == Access::Read;
             let (is_sure, is_masked) = (!is_read && named.is_some() && inst.always_writes(), inst.is_masked());
             touches.extend((0..operand.len).map(|offset| Touch {
                 operand: position as u32,
-                block,
+                block: block as u32,
                 register: needs.first_register + u32::from(first + offset),
                 cells: cells[usize::from(offset.min(1))],
                 is_read,
@@ -121,15 +129,28 @@ fn touches(kernel: &Kernel, tables: &mut Tables) -> Vec<Touch> {
     touches
 }
 
+/// The size of a cell of `file` in bits, as a power of two.
+fn cell_shift(file: FileId) -> u32 {
+    if file == FileId::GRF { 3 } else { 0 }
+}
+
+fn all_cells(file: FileId) -> u32 {
+    u32::MAX >> (32 - (1 << (unit_shift(file) - cell_shift(file))))
+}
+
 /// The cells that `footprint` has in each of at most two registers of `file`.
 fn cells(file: FileId, footprint: &Footprint) -> [u32; 2] {
-    let (unit, cell) = (unit_shift(file), if file == FileId::GRF { 3 } else { 0 });
+    let (unit, cell) = (unit_shift(file), cell_shift(file));
     let origin = footprint.start >> unit << unit;
     let run = |start: u32, bits: u32| u64::MAX >> (64 - (bits >> cell)) << ((start - origin) >> cell);
-    let cells = match footprint.is_dense() {
-        true => run(footprint.start, footprint.end() - footprint.start),
-        false => (0..footprint.count).fold(0, |cells, index| cells | run(footprint.element(index), footprint.bits)),
+    let cells = if footprint.width == footprint.count {
+        // One row: its first element, doubled until it has them all.
+        let (first, period) = (run(footprint.start, footprint.bits), (footprint.horizontal * footprint.bits) >> cell);
+        let repeated = (0..footprint.count.next_power_of_two().ilog2())
+            .fold(first, |cells, step| cells | cells.unbounded_shl(period << step));
+        repeated & run(footprint.start, footprint.end() - footprint.start)
+    } else {
+        (0..footprint.count).fold(0, |cells, index| cells | run(footprint.element(index), footprint.bits))
     };
-    let per_register = 1 << (unit - cell);
-    [(cells & ((1 << per_register) - 1)) as u32, (cells >> per_register) as u32]
+    [cells as u32 & all_cells(file), (cells >> (1 << (unit - cell))) as u32]
 }

@@ -39,7 +39,10 @@ pub enum ViewError {
 #[derive(Clone, Copy, Debug)]
 struct Needs {
     file: FileId,
-    bytes: u32,
+    /// How many registers of its file it takes, counted up to 255.
+    units: u8,
+    /// The bytes of its last register that are not its own.
+    spare: u8,
     /// In bytes.
     align: u8,
     /// The byte at which it lies from the start.
@@ -63,9 +66,12 @@ struct Needs {
 impl Needs {
     #[inline]
     fn of(variable: &Variable) -> Self {
+        let (bytes, shift) = (variable.extent.max(1), unit_shift(variable.file) - 3);
+        let units = ((bytes - 1) >> shift) + 1;
         Self {
             file: variable.file,
-            bytes: variable.extent.max(1),
+            units: units.min(u8::MAX.into()) as u8,
+            spare: ((units << shift) - bytes) as u8,
             align: variable.align as u8,
             home: variable.home.map(|home| home as u16),
             is_reserved: false,
@@ -79,16 +85,10 @@ impl Needs {
         }
     }
 
-    /// How many registers of its file it takes.
-    #[inline]
-    fn units(&self) -> u32 {
-        ((8 * self.bytes - 1) >> unit_shift(self.file)) + 1
-    }
-
     /// Whether a general variable can share its register.
     #[inline]
     fn is_piece(&self) -> bool {
-        self.bytes <= GRF_BYTES - 2 && !self.is_whole && self.align <= GRF_BYTES as u8
+        self.units == 1 && self.spare >= 2 && !self.is_whole && self.align <= GRF_BYTES as u8
     }
 
     #[inline]
@@ -126,6 +126,8 @@ struct Tables {
     infos: Vec<InstInfo>,
     /// The instructions with three sources.
     ternary: Vec<Inst>,
+    /// The instructions that name an input or another variable with a settled place.
+    settled: Vec<Inst>,
 }
 
 impl Tables {
@@ -166,6 +168,7 @@ impl<'k, 't> View<'k, 't> {
             operand_starts: Vec::with_capacity(kernel.insts.len() + 1),
             infos: Vec::with_capacity(kernel.insts.len()),
             ternary: Vec::new(),
+            settled: Vec::new(),
         };
         let home = Some(tables.thread_header() as u16);
         let header = &mut tables.needs[Kernel::THREAD_HEADER as usize];
@@ -227,10 +230,10 @@ impl Function for View<'_, '_> {
     #[inline]
     fn value(&self, value: Value) -> ValueInfo {
         let needs = &self.tables.needs[value.index()];
-        let count = needs.units() as u8;
+        let count = needs.units;
         let shape = match needs.file {
             FileId::GRF if needs.is_piece() => {
-                Shape::Piece { bytes: needs.bytes.next_multiple_of(2) as u8, align: needs.align }
+                Shape::Piece { bytes: (GRF_BYTES as u8 - needs.spare).next_multiple_of(2), align: needs.align }
             }
             FileId::GRF => Shape::Registers { count, align: (needs.align / GRF_BYTES as u8).max(1) },
             _ => Shape::Registers { count, align: count.next_power_of_two() },

@@ -2,7 +2,7 @@
 
 use super::{Binding, END_OF_THREAD_REGISTERS, View, ViewError};
 use crate::g4::Error;
-use crate::g4::kernel::{self, Base, GRF_BYTES, Instruction, Kernel, Mode, Use, unit_shift};
+use crate::g4::kernel::{self, Base, GRF_BYTES, Instruction, Kernel, Mode, Reach, Use, unit_shift};
 use crate::g4::opcode::Kind;
 use crate::g4::pointers::Pointers;
 use gpu_flow::{EntityRef, Inst};
@@ -12,6 +12,16 @@ use gpu_targets::FileId;
 
 /// Large variables leave at least this many registers to the inputs and to other values.
 const LEAST_FREE_REGISTERS: u32 = 32;
+
+/// How the operands of one instruction lie in the general registers.
+#[derive(Clone, Copy, Default)]
+struct Layout {
+    /// One takes more than a register.
+    has_pair: bool,
+    /// One is not two registers at an even distance from the start of a value.
+    has_other: bool,
+    is_indirect: bool,
+}
 
 /// Builds the operands of a [`View`], instruction by instruction.
 pub(super) struct Describer<'v, 't> {
@@ -62,35 +72,32 @@ fn registers(first: u32, len: u32) -> u64 {
 fn move_role(kernel: &Kernel, tables: &super::Tables, index: usize) -> Role {
     let inst = &kernel.insts[index];
     let operands = &tables.operands[tables.operand_range(index)];
-    let [Operand { subject: Subject::Value { value, .. }, access: Access::Write, len, .. }, source @ ..] = operands
-    else {
+    let [Operand { subject: Subject::Value { value, .. }, access: Access::Write, .. }, source @ ..] = operands else {
         return Role::Plain;
     };
-    let Some(plain) = kernel.plain_move(inst) else { return Role::Plain };
-    let (needs, bytes) = (&tables.needs[value.index()], u32::from(inst.lanes) * plain.to.element_bytes());
-    match source {
+    let (needs, [to, from]) = (&tables.needs[value.index()], kernel.operands_of(inst)) else { return Role::Plain };
+    let is_general = |value: &Value| tables.needs[value.index()].file == FileId::GRF;
+    let role = match source {
         // The checker can follow a constant to another place only if the mask has no part in it.
-        [] if inst.no_mask && plain.from.immediate().is_some() && needs.writes == 1 && bytes == needs.bytes => {
-            Role::Constant
+        [] if inst.no_mask && from.immediate().is_some() && needs.writes == 1 => {
+            let bytes = u32::from(inst.lanes) * to.element_bytes();
+            if bytes == kernel.variables[value.index()].extent { Role::Constant } else { Role::Plain }
         }
-        [Operand { subject: Subject::Value { .. }, .. }]
-            if bytes == u32::from(*len) * GRF_BYTES
-                && [plain.to, plain.from].iter().all(|operand| {
-                    kernel.file_of(operand) == Some(FileId::GRF) && operand.offset.is_multiple_of(GRF_BYTES)
-                }) =>
+        [Operand { subject: Subject::Value { value: other, .. }, .. }]
+            if (to.reach.spare, from.reach.spare) == (0, 0) && is_general(value) && is_general(other) =>
         {
             Role::Copy
         }
         _ => Role::Plain,
-    }
+    };
+    if role != Role::Plain && kernel.plain_move(inst).is_some() { role } else { Role::Plain }
 }
 
 impl Describer<'_, '_> {
     /// Gives each variable that is too large to be a value registers of its own, below those of the
     /// thread's last message.
     fn place_large_variables(&mut self) -> Result<(), ViewError> {
-        let is_large =
-            |needs: &super::Needs| needs.bytes > u32::from(Shape::MAX_REGISTERS) * GRF_BYTES && needs.home.is_none();
+        let is_large = |needs: &super::Needs| needs.units > Shape::MAX_REGISTERS && needs.home.is_none();
         if !self.view.needs.iter().any(is_large) {
             return Ok(());
         }
@@ -99,7 +106,7 @@ impl Describer<'_, '_> {
                 let Base::Variable(variable) = operand.base else { continue };
                 let needs = &mut self.view.needs[variable as usize];
                 if is_large(needs) {
-                    let count = needs.bytes.div_ceil(GRF_BYTES);
+                    let count = self.kernel.variables[variable as usize].extent.div_ceil(GRF_BYTES);
                     let start = u32::from(self.view.large_from).saturating_sub(count);
                     if start < LEAST_FREE_REGISTERS {
                         let message = format!(
@@ -120,31 +127,25 @@ impl Describer<'_, '_> {
     fn instruction(&mut self, inst: &Instruction) -> Result<(), ViewError> {
         let (index, start) = (self.view.infos.len(), self.view.operands.len());
         let operands = self.kernel.operands_of(inst);
-        let mut overlap = if inst.kind == Kind::Matrix { Overlap::Never } else { Overlap::Any };
+        let mut layout = Layout::default();
         let mut uses_accumulator = inst.kind == Kind::Accumulating;
-        for (operand, position) in operands.iter().zip(0..) {
-            let len = match operand.base {
+        for (position, operand) in operands.iter().enumerate() {
+            match operand.base {
                 Base::Variable(variable) if self.view.needs[variable as usize].home.is_none() => {
-                    self.value(inst, operand, variable, position)
+                    self.value(inst, operand, (variable, position as u8), &mut layout);
                 }
-                Base::Variable(_) | Base::Register(_) => self.fixed(inst, operand)?,
+                Base::Variable(_) | Base::Register(_) => self.fixed(inst, operand, &mut layout)?,
                 base => {
                     uses_accumulator |= base.is_accumulator();
                     continue;
                 }
-            };
+            }
             if let Mode::Indirect { .. } = operand.mode {
                 self.pointees(inst, operand)?;
-                overlap = Overlap::Never;
-            } else if len > 1 && overlap == Overlap::Any && inst.kind != Kind::Send {
-                // Two registers are done in two halves, and the first half's write must spare the second's reads.
-                overlap = Overlap::Exact;
+                layout.is_indirect = true;
             }
         }
-        if overlap != Overlap::Any {
-            let written = self.view.operands[start..].iter_mut().filter(|operand| operand.access.writes());
-            written.for_each(|operand| operand.overlap = overlap);
-        }
+        self.limit_overlap(inst, layout, start);
         if uses_accumulator && let Some(&kernel::Operand { base: Base::Variable(variable), .. }) = operands.first() {
             let needs = &mut self.view.needs[variable as usize];
             needs.align = needs.align.max(GRF_BYTES as u8);
@@ -172,59 +173,95 @@ impl Describer<'_, '_> {
         Ok(())
     }
 
-    /// Describes an operand that names a value, and returns how many general registers it has.
+    /// Says how the results of an instruction, whose operands are those from `start` on, may overlap its sources.
     #[inline]
-    fn value(&mut self, inst: &Instruction, operand: &kernel::Operand, variable: u32, position: u8) -> u32 {
-        let Some(footprint) = operand.footprint(inst) else {
-            self.whole_value(variable, Access::Mention, Binding { position, first: 0 });
-            return 0;
+    fn limit_overlap(&mut self, inst: &Instruction, layout: Layout, start: usize) {
+        let super::Tables { operands, needs, .. } = &mut *self.view;
+        let overlap = match inst.kind {
+            _ if layout.is_indirect => Overlap::Never,
+            Kind::Matrix => Overlap::Never,
+            _ if !layout.has_pair || inst.kind == Kind::Send => return,
+            // Pairs that start at even registers meet exactly or not at all.
+            _ if !layout.has_other => {
+                for operand in &operands[start..] {
+                    if let Subject::Value { value, .. } = operand.subject
+                        && let needs @ super::Needs { file: FileId::GRF, .. } = &mut needs[value.index()]
+                    {
+                        needs.align = 2 * GRF_BYTES as u8;
+                    }
+                }
+                return;
+            }
+            // Two registers are done in two halves, and the first half's write must spare the second's reads.
+            _ => Overlap::Exact,
         };
-        let needs = &mut self.view.needs[variable as usize];
-        let (file, shift, end) = (needs.file, unit_shift(needs.file), footprint.end());
-        let first = footprint.start >> shift;
-        let len = ((end - 1) >> shift) + 1 - first;
+        let written = operands[start..].iter_mut().filter(|operand| operand.access.writes());
+        written.for_each(|operand| operand.overlap = overlap);
+    }
+
+    /// Describes an operand that names a value.
+    #[inline]
+    fn value(
+        &mut self,
+        inst: &Instruction,
+        operand: &kernel::Operand,
+        (variable, position): (u32, u8),
+        layout: &mut Layout,
+    ) {
+        let Reach { first, len, spare } = operand.reach;
+        if len == 0 {
+            return self.whole_value(variable, Access::Mention, Binding { position, first: 0 });
+        }
+        let (needs, first) = (&mut self.view.needs[variable as usize], first as u8);
         needs.align = needs.align.max(operand.element.map_or(1, |element| element.bytes()) as u8);
+        if needs.file == FileId::GRF {
+            layout.has_pair |= len > 1;
+            layout.has_other |= len != 2 || first % 2 == 1;
+        }
 
         let mut access = Access::Read;
         if operand.is_written() && operand.mode == Mode::Direct {
-            let covers = footprint.is_packed()
-                && footprint.start == first << shift
-                && end >= (8 * needs.bytes).min((first + len) << shift);
+            let covers = spare == 0 || (spare <= needs.spare && first + len == needs.units);
             access = if covers && inst.always_writes() { Access::Write } else { Access::Modify };
-            needs.note_write(access, inst.is_masked(), registers(first, len));
+            needs.note_write(access, inst.is_masked(), registers(first.into(), len.into()));
         }
-        let value = Value::from_u32(variable);
-        let mut described = Operand::value(access, value, first as u8, len as u8);
-        let binding = Binding { position, first: first as u8 };
+        let (file, value) = (needs.file, Value::from_u32(variable));
         let within = |start, end| Constraint::Class(Class::Range { file, start, end });
+        let mut constraint = Constraint::OfValue;
         match operand.usage {
             Use::Source | Use::Destination if !matches!(inst.kind, Kind::Call | Kind::Return) => {}
             Use::Source | Use::Destination => (needs.is_whole, needs.is_stationary) = (true, true),
             Use::Payload { .. } | Use::Result { .. } => {
                 needs.is_whole = true;
                 if inst.ends_thread {
-                    described.constraint = within(self.view.grfs - END_OF_THREAD_REGISTERS, self.view.grfs);
+                    constraint = within(self.view.grfs - END_OF_THREAD_REGISTERS, self.view.grfs);
                 }
             }
-            Use::Descriptor if position + 1 == inst.num_operands => described.constraint = within(0, 2),
+            Use::Descriptor if position + 1 == inst.num_operands => constraint = within(0, 2),
             Use::Condition | Use::Predicate { .. } if inst.first_lane >= 16 => {
                 // Lanes 16 to 31 can only use the upper half of a flag register.
                 self.push(Operand::value(Access::Mention, value, 0, 2), Binding::NONE);
             }
             _ => {}
         }
-        self.push(described, binding);
-        if file == FileId::GRF { len } else { 0 }
+        self.push(Operand { constraint, ..Operand::value(access, value, first, len) }, Binding { position, first });
     }
 
-    /// Describes an operand whose registers are settled, and returns how many general registers it has.
-    fn fixed(&mut self, inst: &Instruction, operand: &kernel::Operand) -> Result<u32, ViewError> {
+    /// Describes an operand whose registers are settled.
+    #[inline(never)]
+    fn fixed(&mut self, inst: &Instruction, operand: &kernel::Operand, layout: &mut Layout) -> Result<(), ViewError> {
+        if let Base::Variable(_) = operand.base {
+            self.view.settled.push(Inst::new(self.view.infos.len()));
+        }
         let (Some(file), Some(footprint)) = (self.kernel.file_of(operand), operand.footprint(inst)) else {
-            return Ok(0);
+            return Ok(());
         };
         let access = if operand.is_written() && operand.mode == Mode::Direct { Access::Modify } else { Access::Read };
         let len = self.input(inst, access, (operand.base, file), footprint.start..footprint.end())?;
-        Ok(if file == FileId::GRF { len } else { 0 })
+        if file == FileId::GRF {
+            (layout.has_pair, layout.has_other) = (layout.has_pair || len > 1, true);
+        }
+        Ok(())
     }
 
     /// Describes the use of some bits of an input, and returns how many registers they lie in. The
@@ -250,12 +287,13 @@ impl Describer<'_, '_> {
     }
 
     /// Describes what an indirect operand does to the variables that it may reach.
+    #[inline(never)]
     fn pointees(&mut self, inst: &Instruction, operand: &kernel::Operand) -> Result<(), ViewError> {
         let access = if operand.is_written() { Access::Modify } else { Access::Read };
         for &variable in self.pointers.targets(inst, operand)? {
             let needs = &mut self.view.needs[variable as usize];
             if needs.home.is_some() {
-                let bits = 0..8 * needs.bytes;
+                let bits = 0..8 * self.kernel.variables[variable as usize].extent.max(1);
                 self.input(inst, access, (Base::Variable(variable), FileId::GRF), bits)?;
                 continue;
             }
@@ -271,7 +309,7 @@ impl Describer<'_, '_> {
     fn whole_value(&mut self, variable: u32, access: Access, binding: Binding) {
         let needs = &mut self.view.needs[variable as usize];
         (needs.is_whole, needs.is_stationary, needs.writes) = (true, true, 2);
-        let len = needs.units() as u8;
+        let len = needs.units;
         self.push(Operand::value(access, Value::from_u32(variable), 0, len), binding);
     }
 

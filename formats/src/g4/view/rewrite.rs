@@ -158,13 +158,6 @@ impl Rewrite for Rewriter<'_, '_> {
             }
             place(operand, file, home);
         }
-        for operand in operands {
-            if let Base::Variable(variable) = operand.base
-                && let Needs { file, home: Some(home), .. } = tables.needs[variable as usize]
-            {
-                place(operand, file, home.into());
-            }
-        }
     }
 
     fn insert(&mut self, point: Point, edit: Edit) {
@@ -192,6 +185,15 @@ impl Rewrite for Rewriter<'_, '_> {
 
     fn finish(&mut self, _: &Allocation) {
         let Kernel { insts, blocks, operands, variables, .. } = &mut *self.kernel;
+        for inst in self.tables.settled.iter().map(|inst| &insts[inst.index()]) {
+            for operand in &mut operands[inst.first_operand as usize..][..inst.num_operands.into()] {
+                if let Base::Variable(variable) = operand.base
+                    && let Needs { file, home: Some(home), .. } = self.tables.needs[variable as usize]
+                {
+                    place(operand, file, home.into());
+                }
+            }
+        }
         // A removed copy stays as a note, and a removed constant goes.
         let mut dropped = Vec::new();
         for &inst in &self.removed {
