@@ -29,7 +29,7 @@ opencl_to_visa() { # FILE BUILD-OPTIONS SIMD-WIDTH FOLDER
     mkdir -p "$4"
     env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$4" ${3:+IGC_ForceOCLSIMDWidth="$3"} IGC_DisableRecompilation=1 \
         ocloc compile -q -device dg2 -file "$1" -out_dir "$4/binary" -options "$2" >"$4.log" 2>&1 ||
-        { cat "$4.log" >&2; exit 1; }
+        { cat "$4.log" >&2; echo "ocloc could not build $1${3:+ at SIMD$3}" >&2; exit 1; }
 }
 
 kernel_name() { grep -m1 '^\.kernel ' "$1" | cut -d'"' -f2; } # VISA-FILE

@@ -115,6 +115,10 @@ impl Assembly<'_> {
                     let region = Region::Stride(if horizontal == 0 { vertical } else { horizontal });
                     self.kernel.operand(&Operand { region, ..*operand }).fmt(f)?
                 }
+                // The other sources of three cannot encode a vertical stride of 2.
+                (.., Region::Ternary(2, 0)) => {
+                    self.kernel.operand(&Operand { region: Region::Ternary(4, 2), ..*operand }).fmt(f)?
+                }
                 _ => self.kernel.operand(operand).fmt(f)?,
             }
         }

@@ -41,12 +41,6 @@ impl Footprint {
         self.element(self.count - 1) + self.bits
     }
 
-    /// Whether it has each bit from its start to its end.
-    #[inline]
-    pub fn is_dense(&self) -> bool {
-        self.width == self.count && (self.horizontal <= 1 || self.count == 1)
-    }
-
     /// Whether its elements follow each other without gap or repeat.
     #[inline]
     pub fn is_packed(&self) -> bool {

@@ -32,6 +32,7 @@ mod check;
 mod figures;
 mod footprint;
 mod kernel;
+mod listing;
 mod message;
 mod opcode;
 mod pointers;
@@ -42,6 +43,7 @@ mod write;
 pub use check::{Coverage, check, interpret};
 pub use figures::Figures;
 pub use kernel::Kernel;
+pub use listing::{Listed, ListedBlock, Purpose};
 pub use read::read;
 pub use view::{View, ViewError};
 

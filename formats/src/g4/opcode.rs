@@ -120,3 +120,8 @@ pub(super) const SPECIAL_REGISTERS: [&str; 9] = ["acc", "cr", "sr", "ce", "tm", 
 
 /// What stands before a removed copy.
 pub(super) const COALESCED: &str = "// coalesced:";
+
+/// The comments of inserted moves that are more than moves.
+pub(super) const SPILL_NOTE: &str = " spill to a register";
+pub(super) const FILL_NOTE: &str = " fill from a register";
+pub(super) const RECOMPUTED_NOTE: &str = " recomputed";

@@ -108,10 +108,8 @@ impl Kernel<'_> {
         operands.filter(|operand| !matches!(operand.usage, Use::Condition | Use::Predicate { .. }))
     }
 
-    fn write_instruction(&self, f: &mut Formatter, inst: &Instruction) -> fmt::Result {
-        if inst.kind == Kind::Coalesced {
-            f.write_str(COALESCED)?;
-        }
+    /// `inst` up to its comment.
+    pub(super) fn write_code(&self, f: &mut Formatter, inst: &Instruction) -> fmt::Result {
         self.write_prefix(f, inst, "!")?;
         f.write_str(inst.mnemonic)?;
         match (inst.kind, inst.first_lane) {
@@ -132,9 +130,14 @@ impl Kernel<'_> {
             f.write_str(if inst.saturates && operand.is_written() { "  (sat)" } else { "  " })?;
             self.operand(operand).fmt(f)?;
         }
-        if !inst.options.is_empty() {
-            write!(f, " {{{}}}", inst.options)?;
+        if inst.options.is_empty() { Ok(()) } else { write!(f, " {{{}}}", inst.options) }
+    }
+
+    fn write_instruction(&self, f: &mut Formatter, inst: &Instruction) -> fmt::Result {
+        if inst.kind == Kind::Coalesced {
+            f.write_str(COALESCED)?;
         }
+        self.write_code(f, inst)?;
         match self.scratch_block(inst).filter(|_| inst.comment.is_empty()) {
             Some(block) => {
                 let (what, result, payload) =

@@ -38,6 +38,14 @@ fn every_register_but_r0_r1_and_the_copy_of_r0_is_used_before_anything_spills() 
 }
 
 #[test]
+fn a_copy_of_two_registers_is_coalesced() {
+    let body = "add (16) A(0,0)<1>:d r2.0<1;1,0>:d 0x1:w\nmov (16) B(0,0)<1>:d A(0,0)<1;1,0>:d\n";
+    let (after, _) =
+        allocate(&kernel(16, "A:64 B:64", &(body.to_owned() + &store("B(0,0)"))), &options(None, None)).unwrap();
+    assert!(after.contains("// coalesced:"), "{after}");
+}
+
+#[test]
 fn scalars_share_registers() {
     let (mut variables, mut definitions, mut uses) = (String::new(), String::new(), String::new());
     for index in 0..400 {

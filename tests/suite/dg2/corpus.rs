@@ -1,12 +1,14 @@
-//! Every dg2 kernel of the corpus, which `bench/corpus/build-dg2.sh` makes in `GPU_CORPUS`.
+//! Every dg2 kernel of the corpus, which `bench/corpus/build-dg2.sh` makes in `GPU_CORPUS`, and
+//! the script that needs the same tools.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use gpu_formats::g4::{self, Figures};
 use gpu_passes::files::{self, Input};
 use rayon::prelude::*;
 
-use super::{allocate, judge, options};
+use super::{allocate, judge, options, sample, sample_text};
 
 struct Case {
     name: String,
@@ -89,4 +91,22 @@ fn spills_and_bank_conflicts_are_within_igcs() {
         spilling.map(|[ours, igc]| (ours.scratch_traffic as f64 / igc.scratch_traffic as f64).max(0.1).ln()).collect();
     let traffic = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
     assert!(traffic <= 0.5, "scratch traffic is {traffic} of IGC's");
+}
+
+#[test]
+#[ignore = "needs ocloc and GenX_IR"]
+fn the_script_gives_the_sample_from_its_opencl() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/opencl-to-g4"));
+    assert!(
+        script
+            .args(["--simd", "8", "--simd", "16"])
+            .arg(sample("matrix.cl"))
+            .arg(folder.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    assert_eq!(std::fs::read_to_string(folder.path().join("matrix.simd8.g4")).unwrap(), sample_text("matrix.g4"));
 }

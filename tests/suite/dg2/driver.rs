@@ -113,6 +113,22 @@ fn a_build_that_lacks_one_kernel_fails_as_a_whole() {
 }
 
 #[test]
+fn a_repeated_variant_counts_once_and_a_different_one_is_refused() {
+    let compiled = compile(&[tables(16, 1, 8), tables(16, 1, 8)], options(None, None)).unwrap();
+    assert_eq!(compiled.statistics.functions.len(), 1);
+    let error = compile(&[tables(16, 1, 8), tables(16, 2, 8)], options(None, None)).unwrap_err();
+    assert_eq!(error.to_string(), "1.g4: 0.g4 has another test at SIMD16 already");
+}
+
+#[test]
+#[ignore = "needs iga64"]
+fn each_stride_of_a_three_source_instruction_is_assembled() {
+    let mad = |stride| format!("mad (8) A(0,0)<1>:d r2.0<{stride};0>:w r4.0<{stride};0>:w r6.0<{stride};0>:w\n");
+    let before = kernel(8, "A:32", &[0, 1, 2, 4].map(mad).concat());
+    assert!(!files::compile(&[Input::new("mad.g4", before)], &options(None, None)).unwrap().bytes.is_empty());
+}
+
+#[test]
 fn a_kernel_that_is_missing_from_an_allocation_is_a_finding() {
     let [first, second] = ["subroutine", "matrix"].map(|name| sample_text(&format!("{name}.g4")));
     let after = Input::new("after.g4", allocate(&first, &options(None, None)).unwrap().0);
@@ -147,33 +163,14 @@ fn kernels_assemble_to_instructions_that_iga64_decodes_again() {
     let compiled = files::compile(&inputs, &options(None, None)).unwrap();
     assert_eq!(compiled.statistics.warnings, [""; 0]);
     let file = tempfile::NamedTempFile::new().unwrap();
-    for (function, mark) in compiled.statistics.functions.iter().zip(["scratch block write", "ret (16|M0)", "dpas.8x8"])
-    {
+    for (function, mark) in compiled.statistics.functions.iter().zip(["0x020F", "ret (16|M0)", "dpas.8x8"]) {
         let [offset, bytes] = ["code_offset", "code_bytes"].map(|name| function.allocation[name] as usize);
         std::fs::write(file.path(), &compiled.bytes[offset..][..bytes]).unwrap();
         let decoded = Command::new("iga64").args(["-d", "-p=12p71"]).arg(file.path()).output().unwrap();
         let decoded = String::from_utf8(decoded.stdout).unwrap();
         assert!(
-            offset % 64 == 0 && decoded.contains(mark) && decoded.contains("{EOT") && decoded.contains(".dst"),
+            offset % 64 == 0 && decoded.contains(mark) && decoded.contains("{EOT") && decoded.contains("{$0}"),
             "{decoded}"
         );
     }
-}
-
-#[test]
-#[ignore = "needs ocloc and GenX_IR"]
-fn the_script_gives_the_sample_from_its_opencl() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/opencl-to-g4"));
-    assert!(
-        script
-            .args(["--simd", "8", "--simd", "16"])
-            .arg(sample("matrix.cl"))
-            .arg(folder.path())
-            .status()
-            .unwrap()
-            .success()
-    );
-    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
-    assert_eq!(std::fs::read_to_string(folder.path().join("matrix.simd8.g4")).unwrap(), sample_text("matrix.g4"));
 }

@@ -1,8 +1,9 @@
 //! Reading and writing G4 IR.
 
 use gpu_formats::g4;
+use gpu_passes::files::Error;
 
-use super::{allocate, kernel, options, sample_text};
+use super::{allocate, kernel, options, sample, sample_text};
 
 fn rewritten(text: &str) -> String {
     g4::read(text).unwrap().iter().map(ToString::to_string).collect()
@@ -60,5 +61,29 @@ fn a_file_that_is_cut_short_is_never_taken_for_a_kernel() {
     let text = sample_text("matrix.g4");
     for end in (0..text.find("{EOT}").unwrap()).step_by(37) {
         assert!(g4::read(&text[..end]).is_err(), "cut at byte {end}");
+    }
+}
+
+#[test]
+fn a_kernel_past_the_size_limit_is_refused() {
+    let variables: String = (0..65).map(|index| format!("Large{index}:{} ", 1 << 20)).collect();
+    assert!(g4::read(&kernel(16, &variables, "")).unwrap_err().message.contains("more than 64 MB"));
+}
+
+/// Each file of `odd/` once made the reader, the allocator and the judges disagree.
+#[test]
+fn odd_kernels_are_allocated_rightly_or_refused() {
+    let files: Vec<_> = sample("odd").read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let refusal = text.lines().find_map(|line| line.strip_prefix("// refused: "));
+        for budget in [None, Some(1)] {
+            match (allocate(&text, &options(None, budget)), refusal) {
+                (Ok(_), None) => {}
+                (Err(Error::Input { message, .. }), Some(cause)) if message.contains(cause) => {}
+                (result, _) => panic!("{}: {result:?}", file.display()),
+            }
+        }
     }
 }

@@ -62,12 +62,14 @@ impl Kernel<'_> {
                 Base::Variable(variable) => self.variables[variable as usize].home,
                 _ => Some(0),
             };
-            let end = footprint.end() + 8 * home.unwrap_or(0);
+            let offset = operand.offset + home.unwrap_or(0);
+            let footprint = Footprint { start: footprint.start + 8 * home.unwrap_or(0), ..footprint };
+            let end = footprint.end();
             match file {
                 FileId::GRF if is_arithmetic && footprint.registers() > 2 => {
                     return fault(&format!("spans {} registers, and the most is two", footprint.registers()));
                 }
-                FileId::GRF if !is_arithmetic && !operand.offset.is_multiple_of(GRF_BYTES) => {
+                FileId::GRF if !is_arithmetic && !offset.is_multiple_of(GRF_BYTES) => {
                     return fault("must start a register");
                 }
                 FileId::GRF if home.is_some() && end > grfs * REGISTER_BITS => {
@@ -76,7 +78,7 @@ impl Kernel<'_> {
                         (end - 1) / REGISTER_BITS
                     ));
                 }
-                FileId::FLAG if end > (operand.offset + home.unwrap_or(0)) / 4 * 32 + 32 => {
+                FileId::FLAG if end > offset / 4 * 32 + 32 => {
                     let lanes = inst.first_lane..inst.first_lane + inst.lanes;
                     return fault(&format!("has no bits for lanes {} to {}", lanes.start, lanes.end - 1));
                 }

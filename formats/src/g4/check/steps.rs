@@ -31,7 +31,18 @@ impl Layout {
         let general = address + REGISTER_BITS..address + 257 * REGISTER_BITS;
         let mut layout = Self { variables: Vec::new(), address, scratch: general.end, general, constants: 0 };
         let mut next_flag = Self::FLAG_REGISTER_BITS;
-        for variable in &kernel.variables {
+        let mut is_used = vec![false; kernel.variables.len()];
+        is_used[Kernel::THREAD_HEADER as usize] = true;
+        for operand in &kernel.operands {
+            if let Base::Variable(variable) = operand.base {
+                is_used[variable as usize] = true;
+            }
+        }
+        for (variable, is_used) in kernel.variables.iter().zip(is_used) {
+            if !is_used {
+                layout.variables.push(u32::MAX);
+                continue;
+            }
             let fixed = variable.home.map(|home| layout.file(variable.file) + 8 * home);
             let (next, bits) = match variable.file {
                 FileId::FLAG => (&mut next_flag, 32),

@@ -40,6 +40,13 @@ impl<'t> Reader<'t> {
         self.add(Variable { bytes: 8, ..whole_register("", 0, None) })
     }
 
+    pub(super) fn limit_size(&self) -> Result<(), String> {
+        match self.declared_bytes {
+            ..=MAX_KERNEL_BYTES => Ok(()),
+            _ => Err(format!("the kernel is too large: its variables take more than {} MB", MAX_KERNEL_BYTES >> 20)),
+        }
+    }
+
     fn add(&mut self, variable: Variable<'t>) -> u32 {
         let index = self.kernel.variables.len() as u32;
         self.names.insert(variable.name, (index, 0));
@@ -92,12 +99,11 @@ impl<'t> Reader<'t> {
             FileId::ADDRESS => 32,
             _ => 4,
         };
-        self.declared_bytes += bytes.min(most) + GRF_BYTES;
-        if bytes > most || self.declared_bytes > MAX_KERNEL_BYTES {
-            return Err(format!(
-                "`{name}` is too large: the limits are {most} bytes, and {MAX_KERNEL_BYTES} for a kernel"
-            ));
+        if bytes > most {
+            return Err(format!("`{name}` is too large: the limit is {most} bytes"));
         }
+        self.declared_bytes += bytes + GRF_BYTES;
+        self.limit_size()?;
         if !words.is_power_of_two() || words > 32 {
             return Err(format!("`{name}` is aligned to {words} words, which is not one of 1, 2, 4, 8, 16 and 32"));
         }

@@ -68,8 +68,12 @@ impl<'t> Reader<'t> {
     }
 
     fn push(&mut self, inst: Instruction<'t>) {
+        if !self.is_open {
+            self.start_block();
+        }
+        // A join starts its block, and the entry block will start with the copy of r0.
         let is_occupied = self.kernel.blocks.last().is_some_and(|block| !block.insts.is_empty());
-        if !self.is_open || (inst.kind == Kind::Join && is_occupied) {
+        if inst.kind == Kind::Join && (is_occupied || self.kernel.blocks.len() == 1) {
             self.start_block();
         }
         self.kernel.insts.push(inst);
@@ -311,8 +315,9 @@ impl<'t> Reader<'t> {
         if end > most {
             return Err(format!("an operand reaches byte {end} of `{}`, which has {}", variable.name, variable.bytes));
         }
+        self.declared_bytes += end.saturating_sub(variable.extent);
         variable.extent = variable.extent.max(end);
         operand.reach = footprint.reach(variable.file);
-        Ok(())
+        self.limit_size()
     }
 }

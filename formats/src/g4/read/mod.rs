@@ -33,9 +33,9 @@ pub fn read(text: &str) -> Result<Vec<Kernel<'_>>, Error> {
 
 /// Code for a stack call starts with variables that the dump does not declare, which would hide the cause.
 fn refuse_stack_calls(text: &str) -> Result<(), Error> {
-    let is_code = |&at: &usize| !text[..at].rsplit('\n').next().is_some_and(|line| line.contains("//"));
-    let Some(at) = memchr::memmem::find_iter(text.as_bytes(), " pseudo_f").find(is_code) else { return Ok(()) };
-    let line = 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count();
+    let is_call = |line: &str| line.find(" pseudo_f").is_some_and(|at| !line[..at].contains("//"));
+    let found = memchr::memmem::find(text.as_bytes(), b" pseudo_f").and_then(|_| text.lines().position(is_call));
+    let Some(line) = found.map(|index| index + 1) else { return Ok(()) };
     let message = "stack calls are not supported; inline the function, or have IGC make it a subroutine with \
                    IGC_FunctionControl=2";
     Err(Error::at(line as u32, message))

@@ -6,7 +6,7 @@
 use super::{Needs, Tables};
 use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use, unit_bytes};
 use crate::g4::message::ScratchBlock;
-use crate::g4::opcode::{Kind, Type};
+use crate::g4::opcode::{FILL_NOTE, Kind, RECOMPUTED_NOTE, SPILL_NOTE, Type};
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_regalloc::output::{Edit, Place, Point, Slot};
 use gpu_regalloc::{Allocation, Reg, Rewrite, files::Run, function::Role};
@@ -103,8 +103,8 @@ impl<'v, 't> Rewriter<'v, 't> {
             Slot::Hosted { host, position } => {
                 let words = (host.file, byte_of(host).1 + 2 * u32::from(position));
                 return match writes {
-                    true => self.copy(point, words, registers, bytes, " spill to a register"),
-                    false => self.copy(point, registers, words, bytes, " fill from a register"),
+                    true => self.copy(point, words, registers, bytes, SPILL_NOTE),
+                    false => self.copy(point, registers, words, bytes, FILL_NOTE),
                 };
             }
         };
@@ -172,7 +172,7 @@ impl Rewrite for Rewriter<'_, '_> {
                 let mut operands = [0, 1].map(|index| self.kernel.operands_of(&original)[index]);
                 let (file, byte) = byte_of(to.first);
                 (operands[0].base, operands[0].offset) = (Base::Register(file), byte);
-                self.push(point, Instruction { comment: " recomputed", ..original }, &operands);
+                self.push(point, Instruction { comment: RECOMPUTED_NOTE, ..original }, &operands);
             }
             // dg2 has no exchange, so none is asked for, and G4 has no verifier that minds undefined registers.
             Edit::Swap(..) | Edit::Undefined(_) => {}
