@@ -70,6 +70,24 @@ impl Allocator {
         self.allocate(files, options, lanes.as_ref())
     }
 
+    /// For [`demand`](crate::demand): each group with its live ranges, before pieces are packed.
+    pub(crate) fn analyse(
+        &mut self,
+        function: &impl Function,
+        files: &Files,
+    ) -> Result<impl Iterator<Item = (&Space, &Analysed)>, Error> {
+        check_settings(&files.target.registers, &Options::default())?;
+        self.layout.compute(function)?;
+        self.read(function, files, &Options::default())?;
+        let lanes = LaneFlow::of(function, &self.layout)?;
+        for (space, group) in self.spaces.iter().zip(&mut self.groups) {
+            let lanes = (space.group.lanes == Lanes::Packed).then_some(&lanes);
+            strictness::enforce(&mut group.program, &mut self.spare, &self.layout, lanes, &mut group.liveness);
+            group.ranges.compute(&mut group.program, &self.layout, &group.liveness);
+        }
+        Ok(self.spaces.iter().zip(&self.groups))
+    }
+
     fn read(&mut self, function: &impl Function, files: &Files, options: &Options) -> Result<(), Error> {
         let groups = files.target.registers.groups;
         self.spaces.clear();

@@ -77,6 +77,7 @@
 
 mod allocator;
 pub mod check;
+pub mod demand;
 pub mod error;
 pub mod files;
 pub mod function;

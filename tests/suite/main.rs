@@ -3,12 +3,13 @@
 
 mod compile;
 mod corpus;
-mod example;
 mod dg2;
+mod example;
 mod golden;
 mod hazards;
 mod llvm;
 mod llvm_caution;
 mod mir;
 mod occupancy;
+mod report;
 mod wait_audit;

@@ -7,6 +7,7 @@ mod compile;
 mod console;
 mod findings;
 mod regalloc;
+mod report;
 mod targets;
 mod tune;
 mod waitcnt;
@@ -39,6 +40,7 @@ enum Command {
     Regalloc(regalloc::Arguments),
     Waitcnt(waitcnt::Arguments),
     Check(check::Arguments),
+    Report(report::Arguments),
     /// Find each kernel's best allocation options, and store them for `compile --cache`.
     Tune(tune::Arguments),
     Cache(cache::Arguments),
@@ -83,6 +85,7 @@ fn run(command: Command) -> Result<Verdict, Error> {
         Command::Waitcnt(arguments) => waitcnt::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Tune(arguments) => tune::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Cache(arguments) => cache::run(arguments),
         Command::Targets(arguments) => targets::run(arguments),
         Command::Completions { shell } => {

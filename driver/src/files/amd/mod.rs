@@ -9,6 +9,7 @@ mod llvm;
 mod metadata;
 mod module;
 mod repairs;
+mod report;
 mod splice;
 mod waits;
 
@@ -16,5 +17,6 @@ pub(super) use allocation::{allocate, check_allocation};
 pub(super) use assembly_waits::add_waits;
 pub(super) use hazards::{check_assembly, check_mir};
 pub(super) use module::{Origin, amd_target};
+pub(super) use report::report;
 pub(super) use splice::{compile, source_text};
 pub(super) use waits::insert_waits;

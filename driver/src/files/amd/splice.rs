@@ -15,7 +15,7 @@ const SELECT: &[&str] = &["-stop-before=greedy"];
 
 /// LLVM's allocator finds nothing to do, but the passes among its three runs save callee-saved registers.
 /// Left to itself, frame lowering would move our spill slots into AGPRs at any cost in occupancy.
-const LOWER: &[&str] = &[
+pub(super) const LOWER: &[&str] = &[
     "-x=mir",
     "-start-before=greedy",
     "-stop-before=si-insert-waitcnts",
@@ -126,7 +126,7 @@ pub(in crate::files) fn source_text<'a>(input: &'a Input, options: &Options) -> 
 }
 
 /// The MIR that is ready for allocation, its fences made safe from the round trip.
-fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> Result<String, Error> {
+pub(super) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> Result<String, Error> {
     let input = llvm.input;
     refuse_async_marks(input, source)?;
     if input.format() == Format::Mir {

@@ -21,6 +21,8 @@ pub(super) struct Variant<'t> {
 /// A kernel with a register for every operand.
 pub(super) struct Allocated<'t> {
     pub input: &'t Input,
+    /// The kernel as it was, if the result has been checked against it.
+    pub before: Option<Kernel<'t>>,
     pub kernel: Kernel<'t>,
     pub text: String,
     /// With one function.
@@ -34,7 +36,11 @@ struct Failure {
     shortage: Option<Shortage>,
 }
 
-pub(super) fn allocate<'t>(family: &[Variant<'t>], options: &Options, verify: bool) -> Result<Allocated<'t>, Error> {
+pub(super) fn allocate<'t>(
+    mut family: Vec<Variant<'t>>,
+    options: &Options,
+    verify: bool,
+) -> Result<Allocated<'t>, Error> {
     let (first, name) = (family[0].input, family[0].kernel.name());
     let required =
         options.allocation.sub_group_size.or(family.iter().find_map(|variant| variant.kernel.required_simd()));
@@ -46,16 +52,16 @@ pub(super) fn allocate<'t>(family: &[Variant<'t>], options: &Options, verify: bo
     let mut allocator = Allocator::new();
     let mut next = ladder.below(u32::MAX);
     while let Some(attempt) = next
-        && let Some(variant) = family.iter().find(|variant| variant.kernel.simd() == attempt.simd)
+        && let Some(variant) = family.iter_mut().find(|variant| variant.kernel.simd() == attempt.simd)
     {
-        // The input stays as it is, for the checker and for other attempts.
-        let mut kernel = variant.kernel.clone();
-        let (result, time) = timed(|| try_once(&mut allocator, &mut kernel, attempt));
+        // An attempt that fails leaves the kernel as it was.
+        let before = verify.then(|| variant.kernel.clone());
+        let (result, time) = timed(|| try_once(&mut allocator, &mut variant.kernel, attempt));
         function.pass_ns.regalloc += time;
         match result {
             Ok(cost) => {
                 function.record_allocation(&gpu_targets::DG2, &cost);
-                return finish(variant, kernel, attempt, function, options, verify);
+                return finish(variant, before, attempt, function, options);
             }
             Err(Failure { error, shortage: None }) => return Err(located(variant.input)(error)),
             Err(Failure { error, shortage: Some(shortage) }) => {
@@ -139,18 +145,18 @@ fn first_few(items: impl ExactSizeIterator<Item = String>) -> String {
 
 /// Checks the result as read back from its text, and reports what was chosen.
 fn finish<'t>(
-    variant: &Variant<'t>,
-    kernel: Kernel<'t>,
+    variant: &mut Variant<'t>,
+    before: Option<Kernel<'t>>,
     attempt: Attempt,
     mut function: FunctionStatistics,
     options: &Options,
-    verify: bool,
 ) -> Result<Allocated<'t>, Error> {
-    let (input, text) = (variant.input, kernel.to_string());
+    let (input, kernel) = (variant.input, std::mem::take(&mut variant.kernel));
+    let text = kernel.to_string();
     let mut statistics = Statistics { pass_ns: function.pass_ns, ..Statistics::default() };
     options.dumps.save(input, Stage::Regalloc, "g4", &text)?;
-    if verify {
-        let check = || g4::read(&text)?.iter().try_for_each(|read_back| g4::check(&variant.kernel, read_back));
+    if let Some(before) = &before {
+        let check = || g4::read(&text)?.iter().try_for_each(|read_back| g4::check(before, read_back));
         statistics.time("check", check).map_err(|fault| {
             Error::Rejected(format!("{}: the allocation of {} is wrong, in its {fault}", input.name, kernel.name()))
         })?;
@@ -170,7 +176,7 @@ fn finish<'t>(
     function.allocation.insert("max_iterations".to_owned(), attempt.max_iterations);
     function.input.clone_from(&input.name);
     statistics.functions.push(function);
-    Ok(Allocated { input, kernel, text, statistics })
+    Ok(Allocated { input, before, kernel, text, statistics })
 }
 
 /// What an allocated kernel costs, by the names that `--stats` uses.

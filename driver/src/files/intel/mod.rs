@@ -1,18 +1,20 @@
 //! The commands on G4 IR, for dg2.
 
 mod allocation;
+mod assembler;
+mod report;
 mod retry;
 
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 
 use gpu_formats::g4::{self, Kernel};
 use gpu_targets::Vendor;
 use rayon::prelude::*;
 
-use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, Tool, tuning};
+use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, tuning};
 use allocation::{Allocated, Variant};
+pub(super) use report::report;
 
 /// Each kernel of a binary starts at a multiple of this many bytes.
 const KERNEL_ALIGNMENT: usize = 64;
@@ -44,27 +46,31 @@ fn allocate_all<'t>(inputs: &'t [Input], options: &Options, verify: bool) -> Res
         return Err(Error::Usage("--pin and --no-spill take MIR, not G4 IR".to_owned()));
     }
     let mut families: Vec<Vec<Variant>> = Vec::new();
+    let mut by_name = HashMap::new();
     let read: Vec<_> = inputs.par_iter().map(|input| read(input, options)).collect();
     for (input, kernels) in inputs.iter().zip(read) {
         for kernel in kernels? {
             kernel.validate().map_err(located(input))?;
-            match families.iter_mut().find(|family| family[0].kernel.name() == kernel.name()) {
-                Some(family) if family.iter().any(|known| known.kernel.simd() == kernel.simd()) => {
-                    return Err(input.error(format!("{} is given twice at SIMD{}", kernel.name(), kernel.simd())));
+            let index = *by_name.entry(kernel.name()).or_insert(families.len());
+            families.resize_with(families.len().max(index + 1), Vec::new);
+            match families[index].iter().find(|known| known.kernel.simd() == kernel.simd()) {
+                Some(known) if known.kernel.to_string() == kernel.to_string() => {}
+                Some(Variant { input: first, .. }) => {
+                    let (name, simd) = (kernel.name(), kernel.simd());
+                    return Err(input.error(format!("{} has another {name} at SIMD{simd} already", first.name)));
                 }
-                Some(family) => family.push(Variant { input, kernel }),
-                None => families.push(vec![Variant { input, kernel }]),
+                None => families[index].push(Variant { input, kernel }),
             }
         }
     }
-    let allocate = |family: &Vec<Variant<'t>>| {
+    let allocate = |family: Vec<Variant<'t>>| {
         let (mut lookup, variants) = (Statistics::default(), family.iter().map(|variant| &variant.kernel));
         let options = tuning::intel_options(family[0].input, variants.collect(), options, &mut lookup);
         let mut allocated = allocation::allocate(family, &options, verify)?;
         allocated.statistics.merge(lookup);
         Ok(allocated)
     };
-    let results: Vec<_> = families.par_iter().map(allocate).collect();
+    let results: Vec<_> = families.into_par_iter().map(allocate).collect();
     results.into_iter().collect()
 }
 
@@ -89,7 +95,7 @@ pub(super) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
             compiled.bytes.extend(assembly.into_bytes());
         } else {
             compiled.bytes.resize(compiled.bytes.len().next_multiple_of(KERNEL_ALIGNMENT), 0);
-            let (code, warnings) = statistics.time("iga64", || assemble(&assembly, options))?;
+            let (code, warnings) = statistics.time("iga64", || assembler::assemble(&assembly, options))?;
             if !warnings.trim().is_empty() {
                 statistics.warn(options, format!("{}: iga64 says:\n{}", input.name, warnings.trim()));
             }
@@ -102,25 +108,15 @@ pub(super) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
     Ok(compiled)
 }
 
-/// The encoded instructions with their scoreboard marks, and the assembler's warnings.
-fn assemble(assembly: &str, options: &Options) -> Result<(Vec<u8>, String), Error> {
-    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-    let [source, binary] = ["kernel.asm", "kernel.bin"].map(|name| folder.path().join(name));
-    std::fs::write(&source, assembly).map_err(Error::io(&source))?;
-    let flags = ["-a", "-p=12p71", "-Xauto-deps", "-Wregions", "-o"].map(OsStr::new);
-    let (_, warnings) =
-        options.tools.run(Tool::Iga, flags.into_iter().chain([binary.as_ref(), source.as_ref()]), &[])?;
-    Ok((std::fs::read(&binary).map_err(Error::io(&binary))?, warnings))
-}
-
 pub(super) fn check_allocation(before: &Input, after: &Input, options: &Options) -> Result<Vec<String>, Error> {
     let (inputs, mut results) = (read(before, options)?, read(after, options)?);
+    let by_name: HashMap<_, _> = inputs.iter().map(|input| ((input.name(), input.simd()), input)).collect();
     let mut findings = Vec::new();
     for result in &mut results {
         if let Some(grfs) = options.allocation.grf {
             result.set_grfs(grfs);
         }
-        match inputs.iter().find(|input| (input.name(), input.simd()) == (result.name(), result.simd())) {
+        match by_name.get(&(result.name(), result.simd())) {
             Some(input) => {
                 findings.extend(g4::check(input, result).err().map(|fault| located(after)(fault).to_string()))
             }
@@ -133,7 +129,8 @@ pub(super) fn check_allocation(before: &Input, after: &Input, options: &Options)
             )),
         }
     }
-    let missing = inputs.iter().filter(|input| results.iter().all(|result| result.name() != input.name()));
+    let names: HashSet<_> = results.iter().map(Kernel::name).collect();
+    let missing = inputs.iter().filter(|input| !names.contains(input.name()));
     findings.extend(missing.map(|input| format!("{}: the kernel {} is missing", after.name, input.name())));
     Ok(findings)
 }

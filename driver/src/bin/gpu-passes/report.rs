@@ -1,0 +1,47 @@
+//! `gpu-passes report`.
+
+use std::path::PathBuf;
+
+use gpu_passes::files::{self, Error, Options};
+
+use crate::Verdict;
+use crate::arguments::{Allocation, Machine, Work};
+use crate::waiting::Waiting;
+
+const EXAMPLES: &str = "Examples:
+  gpu-passes report kernel.ll --target gfx950 -o kernel.html
+  gpu-passes report before.mir --waves 4 -o kernel.html
+  gpu-passes report blur.simd16.g4 -o blur.html";
+
+/// Picture register demand, occupancy, spills and waits in one HTML page.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// LLVM IR (.ll, .bc), MIR from before allocation or before waits (.mir), or G4 IR (.g4); `-` is standard input.
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The page; `-` is standard output.
+    #[arg(long, short, value_name = "OUT.html")]
+    output: PathBuf,
+    #[command(flatten)]
+    machine: Machine,
+    /// llc's optimisation level [default: 2].
+    #[arg(short = 'O', value_name = "1|2|3", value_parser = clap::value_parser!(u8).range(1..=3))]
+    optimization: Option<u8>,
+    /// Pass an argument to every run of llc. May be repeated.
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    llc_arg: Vec<String>,
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    allocation: Allocation,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
+    let Arguments { input, output, machine, optimization, llc_arg, work, allocation, waiting } = arguments;
+    let (allocation, waits) = (allocation.into(), waiting.into());
+    let options = Options { allocation, waits, optimization, llc_arguments: llc_arg, ..machine.options() };
+    work.run_pass((&input, &output), move |input, output| files::report(input, &options, output))
+}
