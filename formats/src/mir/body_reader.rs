@@ -29,64 +29,89 @@ const BARRIERS: [&str; 11] = [
     "SI_BR_UNDEF",
 ];
 
-/// Reads the function in `document`, which starts on `line`.
-pub(super) fn read_function<'a>(
+/// Tables of virtual registers are dense. A function may number as many as it has bytes, and a file this many more.
+const SPARE_REGISTERS: usize = 1 << 20;
+
+/// Reads the functions of a file, in order.
+pub(super) struct FunctionReader<'a> {
     text: &'a str,
-    document: Span,
-    line: usize,
     ir: Arc<Ir<'a>>,
-) -> Result<Function<'a>, ParseError> {
-    let (start, end) = (document.range().start, document.range().end);
-    let header_reader::Document { header, start: first_field, body } = header_reader::read(&text[..end], start)?;
-    let missing = |field| ParseError::at(text, first_field, format!("this function has no `{field}`"));
-    header.get(&["name"]).filter(|name| !name.is_empty()).ok_or_else(|| missing("name:"))?;
-    let body = body.ok_or_else(|| missing("body: |"))?;
-    let stack_ids = header.items(&["stack"]).iter().filter_map(|object| object.get("id")?.parse::<u32>().ok());
-    let expected = body.range().len() / 96;
-    let mut function = Function {
-        text,
-        ir,
-        span: Span::new(first_field, end),
-        line,
-        body,
-        first_new_slot: stack_ids.max().map_or(0, |last| last.min(u32::MAX / 2) + 1),
-        header,
-        blocks: Vec::new(),
-        successors: Vec::new(),
-        live_ins: Vec::new(),
-        instructions: Vec::with_capacity(expected),
-        operands: Vec::with_capacity(expected * 5),
-        memory: Vec::new(),
-        sources: Vec::with_capacity(expected),
-        comments: Vec::new(),
-        opcodes: Names::default(),
-        classes: Names::default(),
-        other_registers: Names::default(),
-        virtual_registers: Vec::new(),
-        virtual_names: Names::default(),
-        new_slots: Vec::new(),
-        virtual_registers_cleared: false,
-        insertions: Vec::new(),
-        removals: Vec::new(),
-    };
-    let mut named = Vec::new();
-    let mut reader = BodyReader {
-        line: LineReader { function: &mut function, named: &mut named, text, at: first_field },
-        listed: Vec::new(),
-        branches: Vec::new(),
-        open_bundle: None,
-    };
-    reader.register_table()?;
-    reader.body(line + count_lines(&text.as_bytes()[start..body.range().start]))?;
-    reader.connect_blocks()?;
-    if !named.is_empty() {
-        number_named_registers(&mut function, named);
+    reads_live_ins: bool,
+    /// How far lines have been counted, and the line there.
+    counted: (usize, usize),
+    spare_registers: usize,
+}
+
+impl<'a> FunctionReader<'a> {
+    pub fn new(text: &'a str, ir: Arc<Ir<'a>>, reads_live_ins: bool) -> Self {
+        Self { text, ir, reads_live_ins, counted: (0, 1), spare_registers: SPARE_REGISTERS }
     }
-    Ok(function)
+
+    /// The line that holds `offset`, which must not be before the last one asked for.
+    fn line_at(&mut self, offset: usize) -> usize {
+        self.counted = (offset, self.counted.1 + count_lines(&self.text.as_bytes()[self.counted.0..offset]));
+        self.counted.1
+    }
+
+    pub fn read(&mut self, document: Span) -> Result<Function<'a>, ParseError> {
+        let (text, start, end) = (self.text, document.range().start, document.range().end);
+        let header_reader::Document { header, start: first_field, body } = header_reader::read(&text[..end], start)?;
+        let missing = |field| ParseError::at(text, first_field, format!("this function has no `{field}`"));
+        header.get(&["name"]).filter(|name| !name.is_empty()).ok_or_else(|| missing("name:"))?;
+        let body = body.ok_or_else(|| missing("body: |"))?;
+        let stack_ids = header.items(&["stack"]).iter().filter_map(|object| object.get("id")?.parse::<u32>().ok());
+        let line = self.line_at(start);
+        let first_body_line = self.line_at(body.range().start);
+        let expected = (self.line_at(body.range().end) - first_body_line).min(body.range().len() / 32);
+        let mut function = Function {
+            text,
+            ir: Arc::clone(&self.ir),
+            span: Span::new(first_field, end),
+            line,
+            body,
+            first_new_slot: stack_ids.max().map_or(0, |last| last.min(u32::MAX / 2) + 1),
+            header,
+            blocks: Vec::new(),
+            successors: Vec::new(),
+            live_ins: Vec::new(),
+            instructions: Vec::with_capacity(expected),
+            operands: Vec::with_capacity(expected * 5),
+            memory: Vec::new(),
+            sources: Vec::with_capacity(expected),
+            comments: Vec::new(),
+            opcodes: Names::default(),
+            classes: Names::default(),
+            other_registers: Names::default(),
+            virtual_registers: Vec::new(),
+            virtual_names: Names::default(),
+            new_slots: Vec::new(),
+            virtual_registers_cleared: false,
+            insertions: Vec::new(),
+            removals: Vec::new(),
+        };
+        let mut named = Vec::new();
+        let register_limit = (end - start + self.spare_registers).min(NAMED as usize / 2);
+        let mut reader = BodyReader {
+            line: LineReader { function: &mut function, named: &mut named, register_limit, text, at: first_field },
+            reads_live_ins: self.reads_live_ins,
+            listed: Vec::new(),
+            branches: Vec::new(),
+            open_bundle: None,
+        };
+        reader.register_table()?;
+        reader.body(first_body_line)?;
+        reader.connect_blocks()?;
+        self.spare_registers -= function.virtual_registers.len().saturating_sub(end - start);
+        if !named.is_empty() {
+            number_named_registers(&mut function, named);
+        }
+        Ok(function)
+    }
 }
 
 struct BodyReader<'f, 'a> {
     line: LineReader<'f, 'a>,
+    reads_live_ins: bool,
     /// For each block that has a `successors:` line, the numbers on it.
     listed: Vec<Option<Vec<u32>>>,
     /// The instructions that name a block.
@@ -161,7 +186,8 @@ impl<'a> BodyReader<'_, 'a> {
             self.preamble_line(block, line, "successors:", Self::successor)?;
             self.listed[block].get_or_insert_default();
         } else if rest.starts_with("liveins:") {
-            self.preamble_line(block, line, "liveins:", Self::live_in)?;
+            let read_item = if self.reads_live_ins { Self::live_in } else { Self::skip_line };
+            self.preamble_line(block, line, "liveins:", read_item)?;
             self.line.function.blocks[block].live_in_lines.push(line);
         } else if self.line.eat(b'}') {
             if self.open_bundle.take().is_none() || !self.line.at_line_end() {
@@ -249,6 +275,11 @@ impl<'a> BodyReader<'_, 'a> {
         let (number, _) = number.ok_or_else(|| self.line.error("expected a block, such as `%bb.1`"))?;
         self.listed[block].get_or_insert_default().push(number);
         self.line.item();
+        Ok(())
+    }
+
+    fn skip_line(&mut self, _: usize) -> Result<(), ParseError> {
+        self.line.at = self.line.text.len();
         Ok(())
     }
 

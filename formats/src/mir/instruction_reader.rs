@@ -20,6 +20,8 @@ pub(super) struct LineReader<'f, 'a> {
     pub function: &'f mut Function<'a>,
     /// What is known of the named virtual registers.
     pub named: &'f mut Vec<VirtualRegister>,
+    /// Numbered virtual registers stay below this.
+    pub register_limit: usize,
     /// The file up to the end of the line.
     pub text: &'a str,
     pub at: usize,
@@ -405,8 +407,7 @@ impl<'a> LineReader<'_, 'a> {
             self.named.resize(self.named.len().max(index as usize + 1), VirtualRegister::default());
             return Ok(VirtReg::from_u32(NAMED | index));
         }
-        // The table is dense, so a number is refused if it is out of all proportion to the function.
-        let limit = self.function.span.range().len().clamp(1 << 20, NAMED as usize / 2);
+        let limit = self.register_limit;
         let number = name.parse::<usize>().ok().filter(|&number| number < limit);
         let number = number.ok_or_else(|| self.error(format!("`%{name}` is no virtual register below %{limit}")))?;
         if number >= self.function.virtual_registers.len() {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use memchr::memmem;
 
-use super::text::{count_lines, next_line};
-use super::{Function, Ir, ParseError, Span, body_reader};
+use super::body_reader::FunctionReader;
+use super::text::next_line;
+use super::{Function, Ir, ParseError, Span};
 
 /// A MIR file. Display it to get its text.
 #[derive(Clone, Debug)]
@@ -20,19 +21,29 @@ impl<'a> Module<'a> {
     /// Reads MIR as `llc` prints it, or as people write it for tests. Opcodes are not looked up, so those
     /// of any LLVM version are read.
     pub fn parse(text: &'a str) -> Result<Self, ParseError> {
+        Self::read(text, true)
+    }
+
+    /// The same, for a pass that does not look at the blocks' `liveins:`. After allocation those can be half of the
+    /// text. They are written back as they are, and [`Function::live_ins`] gives none.
+    pub fn parse_without_live_ins(text: &'a str) -> Result<Self, ParseError> {
+        Self::read(text, false)
+    }
+
+    fn read(text: &'a str, reads_live_ins: bool) -> Result<Self, ParseError> {
         if u32::try_from(text.len()).is_err() {
             return Err(ParseError::at(text, 0, "a MIR file must be smaller than 4 GiB"));
+        }
+        if !text.contains('\n') && text.contains('\r') {
+            return Err(ParseError::at(text, 0, "the lines end in CR alone; save the file with LF or CRLF"));
         }
         let mut documents = documents(text).into_iter().peekable();
         let ir = documents.next_if(|document| content(&text[document.range()]).starts_with('|'));
         let ir = Arc::new(Ir::new(ir.map_or("", |document| &text[document.range()])));
-        let (mut line, mut counted) = (1, 0);
-        let functions = documents.map(|document| {
-            line += count_lines(&text.as_bytes()[counted..document.range().start]);
-            counted = document.range().start;
-            body_reader::read_function(text, document, line, Arc::clone(&ir))
-        });
-        let functions = functions.collect::<Result<Vec<_>, _>>()?;
+        let documents: Vec<_> = documents.collect();
+        refuse_cut_off(text, &ir, &documents)?;
+        let mut reader = FunctionReader::new(text, Arc::clone(&ir), reads_live_ins);
+        let functions = documents.into_iter().map(|document| reader.read(document)).collect::<Result<Vec<_>, _>>()?;
         if functions.is_empty() && ir.text().is_empty() {
             return Err(ParseError::at(text, 0, "no machine function here; MIR has `name:` and `body:` fields"));
         }
@@ -58,6 +69,22 @@ impl<'a> Module<'a> {
     pub fn functions_mut(&mut self) -> &mut [Function<'a>] {
         &mut self.functions
     }
+}
+
+/// `llc` ends every document with `...`, and what comes before a cut may well be good MIR. People leave the marker out,
+/// but they do not write the fields by which `llc`'s own text is known here.
+fn refuse_cut_off(text: &str, ir: &Ir<'_>, functions: &[Span]) -> Result<(), ParseError> {
+    let is_printed = |document: &Span| {
+        let mut fields = text[document.range()].lines().take(12);
+        fields.any(|line| line.starts_with("exposesReturnsTwice:"))
+            && fields.any(|line| line.starts_with("failedISel:"))
+    };
+    let is_cut = match functions.last() {
+        Some(last) => last.range().end == text.len() && is_printed(last),
+        None => !ir.text().is_empty() && !text.trim_ascii_end().ends_with("\n..."),
+    };
+    let advice = "the file looks cut off; if it is whole, end it with a line `...`";
+    if is_cut { Err(ParseError::at(text, text.len() - 1, advice)) } else { Ok(()) }
 }
 
 /// What is left of a document after its leading blank lines and comments.

@@ -20,7 +20,7 @@ const ASYNC_REPLAY: &str = "replay of asynchronous copies";
 
 pub(in crate::files) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport, Error> {
     let origin = Origin::file(input);
-    let module = origin.parse(input.text()?)?;
+    let module = origin.parse_without_live_ins(input.text()?)?;
     let targets = origin.targets(&module, options)?;
     let target = targets.first().ok_or_else(|| input.error("there is no function in it"))?;
     let mut report =

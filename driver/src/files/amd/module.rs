@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use gpu_flow::{ControlFlow, Inst};
+use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::{Target, Vendor};
 use rayon::prelude::*;
@@ -43,11 +43,21 @@ impl<'a> Origin<'a> {
         let inst = inst.filter(|inst| (inst.as_u32() as usize) < function.num_insts());
         let line = inst.and_then(|inst| function.line(inst)).unwrap_or(function.first_line());
         let shown = inst.map(|inst| format!(", at `{}`", function.display(inst))).unwrap_or_default();
+        // A pass knows instructions by their numbers, which the text does not show.
+        let message = rename(&message.to_string(), "inst", |index| match Inst::new(index) {
+            other if Some(other) == inst => Some("this instruction".to_owned()),
+            other => Some(format!("line {}", (index < function.num_insts()).then(|| function.line(other))??)),
+        });
         self.error(Some(line), format_args!("in `{}`{shown}: {message}", function.name()))
     }
 
     pub fn parse(self, text: &str) -> Result<Module<'_>, Error> {
         Module::parse(text).map_err(|error| self.error(Some(error.line), error.message))
+    }
+
+    /// For waits, which do not depend on what is live.
+    pub fn parse_without_live_ins(self, text: &str) -> Result<Module<'_>, Error> {
+        Module::parse_without_live_ins(text).map_err(|error| self.error(Some(error.line), error.message))
     }
 
     /// The target of each function of `module`.
@@ -58,6 +68,18 @@ impl<'a> Origin<'a> {
         };
         module.functions().iter().map(target).collect()
     }
+}
+
+/// `message`, with what `name` gives for the number in place of each word that is `prefix` and a number.
+pub(super) fn rename(message: &str, prefix: &str, name: impl Fn(usize) -> Option<String>) -> String {
+    let renamed = |word: &str| {
+        let end = word.trim_end_matches([' ', ',', ';', ':']).len();
+        Some(
+            name(word[..end].strip_prefix(prefix)?.parse::<u32>().ok().filter(|&n| n < u32::MAX)? as usize)?
+                + &word[end..],
+        )
+    };
+    message.split_inclusive(' ').map(|word| renamed(word).unwrap_or_else(|| word.to_owned())).collect()
 }
 
 pub(in crate::files) fn amd_target(

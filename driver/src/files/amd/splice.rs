@@ -79,7 +79,7 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     finished(&lowered, Stage::Lower)?;
 
     let origin = Origin::after(input, Stage::Lower);
-    let mut module = origin.parse(&lowered)?;
+    let mut module = origin.parse_without_live_ins(&lowered)?;
     follow_order(&mut record, &module).ok_or_else(|| input.error("the MIR lacks a function that its IR defines"))?;
     for (function, _) in module.functions_mut().iter_mut().zip(&record.functions).filter(|(_, of)| of.left_to_llvm) {
         repairs::forbid_renaming(function);

@@ -19,7 +19,7 @@ pub(in crate::files) fn insert_waits(
     output: &mut impl Write,
 ) -> Result<Statistics, Error> {
     let origin = Origin::file(input);
-    let mut module = origin.parse(input.text()?)?;
+    let mut module = origin.parse_without_live_ins(input.text()?)?;
     let mut record = blank_statistics(input, &module);
     if options.verify {
         write(run_checked(origin, &mut module, options, &mut record)?, output)?;
@@ -45,7 +45,7 @@ pub(super) fn run_checked(
         let targets = origin.targets(&before, options)?;
         let result = Origin::after(origin.input, Stage::Waitcnt);
         let findings = for_each_function(
-            &mut result.parse(&text)?,
+            &mut result.parse_without_live_ins(&text)?,
             || (),
             |(), index, after| {
                 let (before, target) = (&before.functions()[index], targets[index]);
