@@ -27,7 +27,7 @@
 //!
 //! | Line | Meaning |
 //! |---|---|
-//! | `target gfx1201 wave=64` | Comes first. |
+//! | `target gfx1201 wave=64` | Comes first. For a GPU of your own, read the text with [`Program::parse_for`]. |
 //! | `budget s=20 v=8` | Registers for each file; the whole file where none is given. |
 //! | `reserved s32`, `callee-saved v40..48`, `max-waves 4`, `callable`, `scratch-bytes 64` | The rest of [`Files`](crate::Files). |
 //! | `value %0 class=v size=2 align=2` | A class is a file, a group (`v*`) or a range (`v0..128`). Also `piece=BYTES`, `hint=REG`, `nospill`, `stationary`, `pin=REG`. |

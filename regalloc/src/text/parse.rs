@@ -9,8 +9,10 @@ use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::{FileId, Target};
 use std::str::FromStr;
 
-/// Numbers of values, blocks and instructions stay below this, which bounds the memory that a line can ask for.
+/// Numbers of values, blocks and instructions stay below this.
 const MAX_NUMBER: usize = 1 << 24;
+/// The table of values is dense, so a text may number as many as it has bytes, and this many more.
+const SPARE_VALUES: usize = 1 << 20;
 
 /// A line that is not in the text form.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,38 +30,57 @@ impl FromStr for Program<'static> {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let mut reader: Option<Reader> = None;
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-            let line = line.split('#').next().unwrap_or_default().to_ascii_lowercase();
-            let words: Vec<_> = line.split_whitespace().collect();
-            match &mut reader {
-                _ if words.is_empty() => Ok(()),
-                Some(reader) => reader.line(&words),
-                None => Reader::new(&words).map(|new| reader = Some(new)),
+        read(text, |name, wave_size| Target::find(name, wave_size).map_err(|error| error.to_string()))
+    }
+}
+
+impl<'t> Program<'t> {
+    /// Reads a program for `target`, which need not be one that is shipped. The text must name it.
+    pub fn parse_for(text: &str, target: &'t Target) -> Result<Self, ParseError> {
+        read(text, |name, wave_size| {
+            let is_it = name.eq_ignore_ascii_case(target.name) && wave_size.is_none_or(|size| size == target.wave_size);
+            is_it
+                .then_some(target)
+                .ok_or_else(|| format!("expected `target {} wave={}`", target.name, target.wave_size))
+        })
+    }
+}
+
+fn read<'t>(text: &str, find: impl Fn(&str, Option<u32>) -> Parsed<&'t Target>) -> Result<Program<'t>, ParseError> {
+    let mut reader: Option<Reader> = None;
+    let start =
+        |target| Reader { program: Program::new(target), declared: Vec::new(), value_limit: text.len() + SPARE_VALUES };
+    for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        let line = line.split('#').next().unwrap_or_default().to_ascii_lowercase();
+        let words: Vec<_> = line.split_whitespace().collect();
+        match &mut reader {
+            _ if words.is_empty() => Ok(()),
+            Some(reader) => reader.line(&words),
+            None => {
+                target_line(&words).and_then(|(name, size)| find(name, size)).map(|target| reader = Some(start(target)))
             }
-            .map_err(|message| ParseError { line: index + 1, message })?;
         }
-        let empty = || ParseError { line: 1, message: "the text is empty; it starts with `target NAME`".into() };
-        reader.map(|reader| reader.program).ok_or_else(empty)
+        .map_err(|message| ParseError { line: index + 1, message })?;
+    }
+    let empty = || ParseError { line: 1, message: "the text is empty; it starts with `target NAME`".into() };
+    reader.map(|reader| reader.program).ok_or_else(empty)
+}
+
+fn target_line<'w>(words: &[&'w str]) -> Parsed<(&'w str, Option<u32>)> {
+    match *words {
+        ["target", name] => Ok((name, None)),
+        ["target", name, wave] => Ok((name, Some(number(wave.trim_start_matches("wave="))?))),
+        _ => Err("the text starts with `target NAME`".into()),
     }
 }
 
-struct Reader {
-    program: Program<'static>,
+struct Reader<'t> {
+    program: Program<'t>,
     declared: Vec<bool>,
+    value_limit: usize,
 }
 
-impl Reader {
-    fn new(words: &[&str]) -> Parsed<Self> {
-        let (name, wave_size) = match *words {
-            ["target", name] => (name, None),
-            ["target", name, wave] => (name, Some(number(wave.trim_start_matches("wave="))?)),
-            _ => return Err("the text starts with `target NAME`".into()),
-        };
-        let target = Target::find(name, wave_size).map_err(|error| error.to_string())?;
-        Ok(Self { program: Program::new(target), declared: Vec::new() })
-    }
-
+impl Reader<'_> {
     fn line(&mut self, words: &[&str]) -> Parsed {
         match *words {
             ["budget", ref counts @ ..] => {
@@ -112,6 +133,9 @@ impl Reader {
         }
         info.shape = piece.map_or(Shape::Registers { count, align }, |bytes| Shape::Piece { bytes, align });
         let index = value(name)?.index();
+        if index >= self.value_limit {
+            return Err(expected(&format!("a value below %{}", self.value_limit), name));
+        }
         if self.declared.len() <= index {
             self.declared.resize(index + 1, false);
             self.program.values.resize(index + 1, unnamed);
@@ -244,10 +268,16 @@ impl Reader {
         index.map(|index| FileId(index as u8)).ok_or_else(|| format!("{} has no register file `{prefix}`", target.name))
     }
 
-    fn run(&self, word: &str) -> Parsed<Run> {
+    fn any_run(&self, word: &str) -> Parsed<Run> {
         let digit = word.find(|c: char| c.is_ascii_digit()).ok_or_else(|| expected("a register", word))?;
         let (index, len) = span(&word[digit..])?;
         Ok(Run { first: Reg::new(self.file(&word[..digit])?, index), len })
+    }
+
+    fn run(&self, word: &str) -> Parsed<Run> {
+        let run = self.any_run(word)?;
+        let fits = usize::from(run.first.index + run.len) <= RegSet::FILE_SIZE;
+        if fits { Ok(run) } else { Err(expected(&format!("registers below {}", RegSet::FILE_SIZE), word)) }
     }
 
     fn reg(&self, word: &str) -> Parsed<Reg> {
@@ -266,11 +296,8 @@ impl Reader {
         if let Some(prefix) = word.strip_suffix('*') {
             self.file(prefix).map(Class::Group)
         } else if word.contains("..") {
-            self.run(word).map(|Run { first, len }| Class::Range {
-                file: first.file,
-                start: first.index,
-                end: first.index + len,
-            })
+            let Run { first, len } = self.any_run(word)?;
+            Ok(Class::Range { file: first.file, start: first.index, end: first.index + len })
         } else {
             self.file(word).map(Class::File)
         }
