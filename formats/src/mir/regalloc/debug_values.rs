@@ -49,6 +49,12 @@ pub fn follow(facts: &Facts, function: &mut Function, allocation: &Allocation) -
                 written(edit).for_each(|reg| _ = contents.holders.remove(&reg));
                 was_edited = true;
             }
+            // A write ends a location, even if the same value comes back to that register.
+            for binding in bindings.iter_mut().filter(|_| was_edited) {
+                binding
+                    .shown_at
+                    .take_if(|at| contents.find(facts, function, binding.register, binding.part) != Some(*at));
+            }
             while let Some(note) = notes.next_if(|note| note.point == point) {
                 contents.write((VirtReg::from_u32(note.value.as_u32()), note.first), note.len, note.place, false);
             }
