@@ -46,14 +46,31 @@ pub struct Input {
 }
 
 impl Input {
+    /// The most bytes that [`Input::read`] takes.
+    pub const MAX_BYTES: u64 = 1 << 30;
+
     /// Reads the file at `path`; `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        if path == "-" {
-            let mut bytes = Vec::new();
-            std::io::stdin().read_to_end(&mut bytes).map_err(Error::io(path))?;
-            return Ok(Self { name: "<stdin>".to_owned(), bytes });
+        let mut input = Self::new(if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }, []);
+        if input.fill(path).map_err(Error::io(path))? > Self::MAX_BYTES {
+            return Err(input.error("an input may have 1 GiB at most"));
         }
-        Ok(Self { name: path.display().to_string(), bytes: std::fs::read(path).map_err(Error::io(path))? })
+        Ok(input)
+    }
+
+    /// Returns the size. What is known to be too large is not read.
+    fn fill(&mut self, path: &Path) -> std::io::Result<u64> {
+        let file = (path != "-").then(|| std::fs::File::open(path)).transpose()?;
+        let size = file.as_ref().map_or(Ok(0), |file| file.metadata().map(|metadata| metadata.len()))?;
+        if size > Self::MAX_BYTES {
+            return Ok(size);
+        }
+        self.bytes.try_reserve_exact(size as usize)?;
+        let read = match file {
+            Some(file) => file.take(Self::MAX_BYTES + 1).read_to_end(&mut self.bytes),
+            None => std::io::stdin().take(Self::MAX_BYTES + 1).read_to_end(&mut self.bytes),
+        };
+        Ok(read? as u64)
     }
 
     /// An input that is already in memory.

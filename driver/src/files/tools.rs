@@ -121,7 +121,12 @@ impl Tools {
         })?;
         let messages = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
-            return Err(Error::Tool(format!("{} failed ({}):\n{}", tool.name(), output.status, abridge(&messages))));
+            let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy);
+            let (name, status, line) = (tool.name(), output.status, words.collect::<Vec<_>>().join(" "));
+            return Err(Error::Tool(format!(
+                "{name} failed ({status}):\n{}\nthe command was: {line}",
+                abridge(&messages)
+            )));
         }
         Ok((output.stdout, messages.into_owned()))
     }

@@ -200,6 +200,8 @@ static FAMILIES: &[Family] = &[
             row(ReturnToEpilog, &["return_to_epilog"]),
             row(Return, &["return", "whole_wave_func_return"]),
             row(Meta, &["masked_unreachable"]),
+            // It becomes a branch on SCC to an export of nothing and the end of the program.
+            row(Salu, &["early_terminate_scc0"]),
         ],
     ),
 ];

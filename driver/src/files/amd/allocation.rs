@@ -5,11 +5,12 @@ use std::io::Write;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
 use gpu_formats::mir::{Function, Module, OperandKind, VirtReg, readback};
-use gpu_regalloc::Allocator;
+use gpu_regalloc::Error::{Incomplete, Invalid, Pin, Pressure};
 use gpu_regalloc::function::Freedom;
+use gpu_regalloc::{Allocation, Allocator};
 use gpu_targets::{FileId, Target};
 
-use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
+use super::module::{Origin, blank_statistics, for_each_function, rejected, rename, write};
 use crate::files::statistics::timed;
 use crate::files::{AllocationOptions, Error, FunctionStatistics, Input, Options, Stage, Statistics, ValueName};
 
@@ -39,7 +40,7 @@ pub(in crate::files) fn check_allocation(
     options: &Options,
 ) -> Result<Vec<String>, Error> {
     let (origin, result) = (Origin::file(before), Origin::file(after));
-    let findings = check(origin, &origin.parse(before.text()?)?, result, after.text()?, options, |_| true)?;
+    let findings = check(origin, &origin.parse(before.text()?)?, result, after.text()?, options, &[])?;
     Ok(findings.iter().map(Error::to_string).collect())
 }
 
@@ -54,22 +55,21 @@ pub(super) fn run_checked(
     run(origin, module, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
-    let is_ours: Vec<_> =
-        record.functions.iter().map(|entry| !entry.left_to_llvm && !entry.already_allocated).collect();
+    let outcomes = record.functions.clone();
     let result = Origin::after(origin.input, Stage::Regalloc);
-    let findings = record.time("check", || check(origin, &before, result, &text, options, |index| is_ours[index]))?;
+    let findings = record.time("check", || check(origin, &before, result, &text, options, &outcomes))?;
     rejected("the allocation", findings.into_iter())?;
     Ok(text)
 }
 
-/// What is wrong with `text` as an allocation of `before`, in the functions whose indices are `chosen`.
+/// What is wrong with `text` as an allocation of `before`. `outcomes` say what we did to each function, if it was us.
 fn check(
     origin: Origin<'_>,
     before: &Module<'_>,
     result: Origin<'_>,
     text: &str,
     options: &Options,
-    chosen: impl Fn(usize) -> bool + Send + Sync,
+    outcomes: &[FunctionStatistics],
 ) -> Result<Vec<Error>, Error> {
     let mut after = result.parse(text)?;
     if let Err(finding) = readback::pair_functions(before, &after) {
@@ -81,13 +81,22 @@ fn check(
         || (),
         |(), index, after| {
             let before = &before.functions()[index];
-            Ok(match chosen(index).then(|| jobs[index].facts(before)) {
-                None => None,
-                Some(Err(refusal)) => Some(origin.error_in(before, None, format_args!("not analysed: {refusal}"))),
-                Some(Ok(facts)) => readback::check(before, &facts, after).err().map(|finding| {
-                    result.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message))
-                }),
-            })
+            let outcome = outcomes.get(index);
+            if outcome.is_some_and(|outcome| outcome.left_to_llvm || outcome.already_allocated) {
+                return Ok(None);
+            }
+            let mut facts = match jobs[index].facts(before) {
+                Ok(facts) => facts,
+                Err(refusal) => {
+                    return Ok(Some(origin.error_in(before, None, format_args!("not analysed: {refusal}"))));
+                }
+            };
+            if outcome.is_some_and(|outcome| outcome.forgoes_inactive_lanes) {
+                facts.forgo_inactive_lanes();
+            }
+            Ok(readback::check(before, &facts, after).err().map(|finding| {
+                result.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message))
+            }))
         },
     )?;
     Ok(findings.into_iter().flatten().collect())
@@ -135,6 +144,10 @@ fn is_allocated(function: &Function<'_>) -> bool {
         && (function.header().flag(&["noVRegs"])
             || function.virtual_registers().is_empty()
                 && operands.any(|op| matches!(op.kind, OperandKind::Physical(r) if op.is_def() && reg(r).is_some())))
+}
+
+fn has_calls(function: &Function<'_>) -> bool {
+    function.opcode_names().any(|name| name.starts_with("SI_CALL") || name.starts_with("SI_TCRETURN"))
 }
 
 /// What `--pin` or `--no-spill` asks of one value.
@@ -206,8 +219,6 @@ impl Job<'_> {
         function: &mut Function<'_>,
         figures: &mut FunctionStatistics,
     ) -> Result<Option<String>, Error> {
-        use gpu_regalloc::Error::{Incomplete, Invalid};
-
         if is_allocated(function) {
             figures.already_allocated = true;
             return Ok(Some(self.origin.error_in(function, None, "the registers are already allocated").to_string()));
@@ -220,10 +231,18 @@ impl Job<'_> {
             Refusal::Unsupported(cause) => (cause.inst, true),
             Refusal::Failed(error @ Invalid { .. }) => (error.inst(), true),
             Refusal::Failed(error @ Incomplete { .. }) => (error.inst(), self.options.max_iterations.is_none()),
+            // We need a few registers that outlast calls, and LLVM can do without.
+            Refusal::Failed(error @ Pressure { .. }) => {
+                (error.inst(), has_calls(function) && self.options.waves.is_none())
+            }
             Refusal::Failed(error) => (error.inst(), false),
             Refusal::PinSize(_) => (None, false),
         };
-        let error = self.origin.error_in(function, inst, refusal);
+        let message = match &refusal {
+            Refusal::Failed(error) => self.explain(function, error),
+            _ => refusal.to_string(),
+        };
+        let error = self.origin.error_in(function, inst, message);
         // LLVM would ignore the pins.
         if !is_our_limit || !self.restrictions.is_empty() {
             return Err(error);
@@ -232,24 +251,33 @@ impl Job<'_> {
         Ok(Some(format!("{error}; the function is left to LLVM's allocator")))
     }
 
+    /// The allocator's error, with values and registers spelled as the user does.
+    fn explain(&self, function: &Function<'_>, error: &gpu_regalloc::Error) -> String {
+        let message = match error {
+            Pin { value, reg, obstacle } => {
+                format!("{value} cannot be pinned to {}: {obstacle}", reg.name(self.target))
+            }
+            _ => error.to_string(),
+        };
+        rename(&message, "%", |index| {
+            (index < function.virtual_registers().len()).then(|| function.virtual_register_name(VirtReg::new(index)))
+        })
+    }
+
     fn allocate(
         &self,
         allocator: &mut Allocator,
         function: &mut Function<'_>,
         figures: &mut FunctionStatistics,
     ) -> Result<(), Refusal> {
-        let facts = self.facts(function)?;
-        let mut options = self.options.for_allocator(function.name());
-        options.track_values = facts.has_debug_values();
+        let mut facts = self.facts(function)?;
         let (allocation, time) = timed(|| {
-            let view = facts.view(function)?;
-            let allocation = match allocator.run(&view, facts.files(), &options) {
-                Err(gpu_regalloc::Error::Incomplete { .. }) if self.options.max_iterations.is_none() => {
-                    options.max_iterations *= RETRY_FACTOR;
-                    allocator.run(&view, facts.files(), &options)
-                }
-                result => result,
-            }?;
+            let mut result = self.attempt(allocator, function, &facts)?;
+            if matches!(result, Err(Incomplete { .. } | Pressure { .. })) && facts.forgo_inactive_lanes() {
+                figures.forgoes_inactive_lanes = true;
+                result = self.attempt(allocator, function, &facts)?;
+            }
+            let allocation = result?;
             facts.apply(function, &allocation);
             Ok::<_, Refusal>(allocation)
         });
@@ -258,14 +286,31 @@ impl Job<'_> {
 
         let (files, cost) = (facts.files(), &allocation.statistics);
         figures.record_allocation(self.target, cost);
-        let calls = function.opcode_names().any(|name| name.starts_with("SI_CALL") || name.starts_with("SI_TCRETURN"));
         let extra = [
             ("vector_budget", (files.budget[FileId::VGPR.index()] + files.budget[FileId::AGPR.index()]).into()),
             ("demand_waves", self.target.registers.waves(cost.demand).min(files.max_waves)),
-            ("calls", calls.into()),
+            ("calls", has_calls(function).into()),
         ];
         figures.allocation.extend(extra.map(|(name, value)| (name.to_owned(), value)));
         Ok(())
+    }
+
+    /// Runs the allocator, and once more if an iteration budget that the user did not fix ran out.
+    fn attempt(
+        &self,
+        allocator: &mut Allocator,
+        function: &Function<'_>,
+        facts: &Facts<'_>,
+    ) -> Result<Result<Allocation, gpu_regalloc::Error>, Unsupported> {
+        let (view, mut options) = (facts.view(function)?, self.options.for_allocator(function.name()));
+        options.track_values = facts.has_debug_values();
+        Ok(match allocator.run(&view, facts.files(), &options) {
+            Err(Incomplete { .. }) if self.options.max_iterations.is_none() => {
+                options.max_iterations *= RETRY_FACTOR;
+                allocator.run(&view, facts.files(), &options)
+            }
+            result => result,
+        })
     }
 
     fn facts(&self, function: &Function<'_>) -> Result<Facts<'_>, Refusal> {

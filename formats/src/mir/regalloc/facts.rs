@@ -94,6 +94,15 @@ impl<'t> Facts<'t> {
         }
     }
 
+    /// Stops keeping what switched-off lanes hold for instructions that read other lanes, such as `V_READLANE` and
+    /// MFMA. LLVM never keeps it, and promises nothing of it; keeping it holds those values in one place. Returns
+    /// whether there is such an instruction.
+    pub fn forgo_inactive_lanes(&mut self) -> bool {
+        let count =
+            self.opcodes.iter_mut().map(|opcode| usize::from(std::mem::take(&mut opcode.cross_lane))).sum::<usize>();
+        count + std::mem::take(&mut self.cross_lane_asm).len() > 0
+    }
+
     /// The size of `register`, if it has a class that is understood.
     #[inline]
     pub fn shape(&self, function: &Function, register: VirtReg) -> Option<Shape> {
