@@ -100,5 +100,7 @@ pub use {gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu
 
 #[cfg(feature = "files")]
 pub mod files;
+#[cfg(feature = "testing")]
+pub mod testing;
 #[cfg(feature = "files")]
 pub use gpu_problem_cache as problem_cache;

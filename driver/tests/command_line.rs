@@ -91,7 +91,7 @@ fn a_dash_is_standard_input_and_output() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let folder = Folder::new();
-    for arguments in ["targets", "regalloc before.mir --target gfx950 -o -"] {
+    for arguments in ["targets", "--help", "completions zsh", "regalloc before.mir --target gfx950 -o -"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = folder.command(arguments).stdout(writer).output().unwrap();
@@ -156,6 +156,50 @@ fn a_missing_or_wrong_llc_is_met_with_what_to_install() {
     fs::set_permissions(folder.0.path().join("llc"), fs::Permissions::from_mode(0o755)).unwrap();
     let wrong = folder.expect(2, "compile before.mir --target gfx950 -o k.hsaco --llvm-bin .");
     assert!(wrong.contains("is version 14, not 22") && wrong.contains("apt install llvm-22"), "{wrong}");
+}
+
+#[test]
+fn a_tool_that_crashes_is_reported_with_its_command_and_message() {
+    let folder = Folder::new();
+    folder.write(
+        "llc",
+        "#!/bin/sh\n[ $1 = --version ] && echo LLVM version 22.1 && exit\necho oh no >&2\nkill -SEGV $$\n",
+    );
+    fs::set_permissions(folder.0.path().join("llc"), fs::Permissions::from_mode(0o755)).unwrap();
+    let printed = folder.expect(2, "compile before.mir --target gfx950 --emit asm -o k.s --llvm-bin .");
+    let parts = ["before.mir", "SIGSEGV", "oh no", "llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx950"];
+    assert!(parts.iter().all(|part| printed.contains(part)), "{printed}");
+    assert!(!folder.0.path().join("k.s").exists());
+}
+
+#[test]
+fn pins_and_forbidden_spills_are_met_or_refused_by_name() {
+    let folder = Folder::new();
+    assert!(
+        folder.expect(0, "regalloc before.mir -t gfx950 -o - --pin f:%1=v9 --no-spill %0").contains("$vgpr9 = DS_READ")
+    );
+    let conflict = folder.expect(2, "regalloc before.mir -t gfx950 -o - --pin %0=v9 --pin %1=v9");
+    assert!(conflict.contains("%0") && conflict.contains("%1") && conflict.contains("v9"), "{conflict}");
+    assert!(folder.expect(2, "regalloc before.mir -t gfx950 -o - --pin %0").contains("such as %12=v[4:7]"));
+    assert!(folder.expect(2, "regalloc before.mir -t gfx950 -o - --no-spill %5").contains("no such register"));
+}
+
+#[test]
+fn every_command_has_help_with_an_example_and_is_completed() {
+    let folder = Folder::new();
+    let (help, completions) = (folder.expect(0, "--help"), folder.expect(0, "completions bash"));
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<_> =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    assert!(commands.contains(&"compile"), "{help}");
+    for command in commands {
+        let help = folder.expect(0, &format!("{command} --help"));
+        assert!(
+            help.split_once("Example").is_some_and(|(_, rest)| rest.contains(&format!("gpu-passes {command}"))),
+            "{help}"
+        );
+        assert!(completions.contains(&format!("gpu__passes,{command})")), "{command}");
+    }
 }
 
 #[test]

@@ -1,9 +1,10 @@
-//! Whole compilations of the kernels in `kernels/` and `examples/`.
+//! Whole compilations of the kernels in `kernels/` and `examples/`. A comment such as `targets: gfx950` keeps a
+//! kernel to those processors.
 
 use std::path::PathBuf;
 
 use gpu_passes::files::{Compiled, Emit, Input, Options, compile};
-use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
+use gpu_targets::{FileCounts, FileId, GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
 use crate::llvm::{AMD_TARGETS, kernel, llc, options, path, run};
@@ -29,7 +30,11 @@ fn notes(code_object: &[u8]) -> String {
 
 fn for_every_kernel(test: impl Fn(&PathBuf, &Target) + Sync) {
     let files = std::fs::read_dir(path("kernels")).unwrap().map(|entry| entry.unwrap().path()).chain([path(GEMM)]);
-    let cases: Vec<_> = files.flat_map(|file| AMD_TARGETS.map(|target| (file.clone(), target))).collect();
+    let suits = |(file, target): &(PathBuf, &Target)| {
+        let text = std::fs::read_to_string(file).unwrap();
+        text.lines().find_map(|line| line.split_once(" targets: ")).is_none_or(|(_, names)| names.contains(target.name))
+    };
+    let cases: Vec<_> = files.flat_map(|file| AMD_TARGETS.map(|target| (file.clone(), target))).filter(suits).collect();
     assert!(cases.len() > AMD_TARGETS.len());
     cases.par_iter().for_each(|(file, target)| test(file, target));
 }
@@ -45,10 +50,12 @@ fn every_kernel_becomes_a_code_object_on_every_target() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn every_kernel_compiles_at_the_highest_occupancy_in_one_round() {
+fn every_kernel_compiles_in_64_registers_and_one_round() {
     for_every_kernel(|file, target| {
         let mut options = options(target);
-        (options.allocation.waves, options.allocation.max_iterations) = (Some(target.max_waves()), Some(1));
+        let mut used = FileCounts::default();
+        used[FileId::VGPR.index()] = 64;
+        (options.allocation.waves, options.allocation.max_iterations) = (Some(target.registers.waves(used)), Some(1));
         compiled(&kernel(file, target, &[]), &options);
     });
 }
@@ -56,10 +63,11 @@ fn every_kernel_compiles_at_the_highest_occupancy_in_one_round() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn unoptimised_code_goes_through_our_passes() {
-    for (name, target) in
-        ["calls", "divergence", "inline-assembly"].into_iter().flat_map(|n| AMD_TARGETS.map(|t| (n, t)))
+    for (name, target) in ["calls.cl", "control-flow.cl", "divergence.cl", "indirect-calls.hip", "inline-assembly.cl"]
+        .into_iter()
+        .flat_map(|n| AMD_TARGETS.map(|t| (n, t)))
     {
-        let input = kernel(&path(&format!("kernels/{name}.cl")), target, &["-O0"]);
+        let input = kernel(&path(&format!("kernels/{name}")), target, &["-O0"]);
         assert!(input.text().unwrap().contains("optnone"));
         compiled(&input, &options(target));
     }

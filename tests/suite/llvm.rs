@@ -31,18 +31,19 @@ pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-/// The IR of a kernel: the file itself, or what clang makes of OpenCL with `flags`.
+/// The IR of a kernel: the file itself, or what clang makes of OpenCL or HIP with `flags`.
 pub fn kernel(path: &Path, target: &Target, flags: &[&str]) -> Input {
     let input = Input::read(path).unwrap();
-    if !input.name.ends_with(".cl") {
-        return input;
-    }
-    let processor = format!("-mcpu={}", target.name);
+    let language = match path.extension().unwrap().to_str().unwrap() {
+        // Unless symbols are internalized, clang keeps a callable copy of each kernel.
+        "cl" => "-x cl -cl-std=CL2.0 -target amdgcn-amd-amdhsa -mllvm -amdgpu-internalize-symbols -mcpu",
+        "hip" => "-x hip --cuda-device-only -nogpuinc --offload-arch",
+        _ => return input,
+    };
     let wave = if target.wave_size == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" };
-    let language = ["-x", "cl", "-cl-std=CL2.0", "-target", "amdgcn-amd-amdhsa", "-nogpulib", "-O3", &processor, wave];
-    // Without this, clang keeps a callable copy of each kernel.
-    let internalize = ["-mllvm", "-amdgpu-internalize-symbols"];
-    let arguments = [&language[..], &internalize, flags, &["-S", "-emit-llvm", "-", "-o", "-"]].concat();
+    let machine = format!("{language}={} {wave} -DWAVE_SIZE={} -nogpulib -O3", target.name, target.wave_size);
+    let arguments: Vec<_> =
+        machine.split(' ').chain(flags.iter().copied()).chain(["-S", "-emit-llvm", "-", "-o", "-"]).collect();
     Input::new(format!("{}.ll", input.stem()), run("clang-22", &arguments, &input.bytes))
 }
 

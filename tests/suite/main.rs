@@ -1,10 +1,13 @@
 //! Tests that span the crates. Those that need LLVM 22 or the corpus are ignored by default; `scripts/test`
 //! runs them.
 
+mod allocation;
+mod bad_input;
 mod compile;
 mod corpus;
 mod dg2;
 mod example;
+mod generated;
 mod golden;
 mod hazards;
 mod llvm;
