@@ -121,6 +121,7 @@ fn bad_ir_is_refused_with_its_place() {
         ("target triple = \"x86_64-linux-gnu\"\ndefine void @f() {\n  ret void\n}", "the triple is `x86_64"),
         ("define void @f() \"target-cpu\"=\"gfx1201\" {\n  ret void\n}", "made for gfx1201"),
         ("kernel void k(global int *p) { *p = 1; }", "no function to compile"),
+        ("define void @0() {\n  ret void\n}", "@0 has no name"),
         ("BC\u{0}", "no function to compile"),
     ];
     for (text, message) in cases {

@@ -93,6 +93,21 @@ fn the_ir_gives_attributes_and_alias_scopes() {
 }
 
 #[test]
+fn a_name_with_escapes_finds_its_attributes() {
+    for (ir, yaml, name) in [
+        (r"gr\C3\B6\C3\9Fe", "\"größe\"", "größe"),
+        (r"a'b\\", r"'a''b\'", r"a'b\"),
+        (r"\01\22x\5C", r#""\x01\"x\\""#, "\x01\"x\\"),
+    ] {
+        let text =
+            format!("--- |\n  define void @\"{ir}\"() \"key\"=\"7\" {{}}\n---\nname: {yaml}\nbody: |\n  bb.0:\n");
+        let module = Module::parse(&text).unwrap();
+        let function = &module.functions()[0];
+        assert_eq!((function.name(), function.ir_function().unwrap().attribute("key")), (name, Some("7")));
+    }
+}
+
+#[test]
 fn missing_successors_are_inferred() {
     let text = function_of(
         "bb.0:\n S_CBRANCH_SCC1 %bb.7, implicit $scc\nbb.3:\nbb.4:\n S_BRANCH %bb.0\nbb.5:\n successors:\n\

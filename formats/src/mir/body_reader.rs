@@ -11,6 +11,7 @@ use super::header::{Node, Value, unquote};
 use super::instruction::State;
 use super::instruction_reader::{LineReader, NAMED};
 use super::names::Names;
+use super::quoting::yaml_string;
 use super::text::{count_lines, leading_number, line_start, next_line};
 use super::{Function, Ir, LiveIn, OperandKind, ParseError, PhysReg, Register, Span, VirtReg, header_reader};
 
@@ -57,7 +58,10 @@ impl<'a> FunctionReader<'a> {
         let (text, start, end) = (self.text, document.range().start, document.range().end);
         let header_reader::Document { header, start: first_field, body } = header_reader::read(&text[..end], start)?;
         let missing = |field| ParseError::at(text, first_field, format!("this function has no `{field}`"));
-        header.get(&["name"]).filter(|name| !name.is_empty()).ok_or_else(|| missing("name:"))?;
+        let name = match header.node(&["name"]).map(|field| &field.value) {
+            Some(Value::Scalar(name)) if !unquote(name).is_empty() => yaml_string(name).into_owned(),
+            _ => return Err(missing("name:")),
+        };
         let body = body.ok_or_else(|| missing("body: |"))?;
         let stack_ids = header.items(&["stack"]).iter().filter_map(|object| object.get("id")?.parse::<u32>().ok());
         let line = self.line_at(start);
@@ -66,6 +70,7 @@ impl<'a> FunctionReader<'a> {
         let mut function = Function {
             text,
             ir: Arc::clone(&self.ir),
+            name,
             span: Span::new(first_field, end),
             line,
             body,

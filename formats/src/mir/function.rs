@@ -24,6 +24,7 @@ pub struct Function<'a> {
     /// The whole file, which spans refer to.
     pub(super) text: &'a str,
     pub(super) ir: Arc<Ir<'a>>,
+    pub(super) name: String,
     /// From the first field to the end of the document.
     pub(super) span: Span,
     pub(super) line: usize,
@@ -125,7 +126,7 @@ pub struct AliasScope {
 impl<'a> Function<'a> {
     /// Its name.
     pub fn name(&self) -> &str {
-        self.header.get(&["name"]).unwrap_or_default()
+        &self.name
     }
 
     /// The line on which its document starts.

@@ -180,7 +180,12 @@ impl<'a> Reader<'a> {
         if let Some(quote @ (b'\'' | b'"')) = self.peek() {
             // A doubled quote stands for one, so it reads as two strings in a row.
             while self.peek() == Some(quote) {
-                let length = memchr::memchr(quote, &self.text.as_bytes()[self.at + 1..]);
+                let mut is_escaped = false;
+                let length = self.text.as_bytes()[self.at + 1..].iter().position(|&byte| {
+                    let closes = byte == quote && !is_escaped;
+                    is_escaped = byte == b'\\' && quote == b'"' && !is_escaped;
+                    closes
+                });
                 self.at += length.ok_or_else(|| self.error("this quote is never closed"))? + 2;
             }
         } else {

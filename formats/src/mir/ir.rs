@@ -1,6 +1,7 @@
 //! The LLVM IR module that opens a MIR file. It can be most of the file, so it is searched on demand and
 //! never parsed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -8,6 +9,7 @@ use hashbrown::HashMap;
 use memchr::memmem;
 
 use super::MetadataId;
+use super::quoting::ir_string;
 use super::text::{item_length, leading_number, line_start, next_line};
 
 /// The embedded IR. It is empty when the file has none.
@@ -70,7 +72,7 @@ impl<'a> Ir<'a> {
     }
 
     fn definitions(&self) -> &HashMap<String, usize> {
-        let named = |(start, line)| (defined_name(line).to_owned(), start);
+        let named = |(start, line)| (ir_string(defined_name(line)).into_owned(), start);
         self.definitions.get_or_init(|| self.lines_starting("define ").map(named).collect())
     }
 
@@ -107,9 +109,14 @@ pub struct IrFunction<'a> {
 }
 
 impl<'a> IrFunction<'a> {
-    /// Its name, without `@` and quotes.
+    /// Its name as the IR spells it, without `@` and quotes.
     pub fn name(&self) -> &'a str {
         defined_name(self.signature)
+    }
+
+    /// Its name without escapes, as [`Function::name`](super::Function::name) gives it.
+    pub fn symbol(&self) -> Cow<'a, str> {
+        ir_string(self.name())
     }
 
     /// The `define` line.

@@ -235,6 +235,7 @@ static WHOLE_NAMES: &[Row] = &[
     row(ColorExport, &["exp", "exp_done*", "exp_row*", "export"]),
     row(ParameterLoad, &["lds_param_load", "lds_direct_load"]),
     row(OtherValu, &["copy"]),
+    row(Valu, &["fptrunc_round_*"]),
 ];
 
 static VECTOR: &[Row] = &[

@@ -1,10 +1,11 @@
 //! Restores what the kernels' metadata loses on the way through MIR, and reads what each kernel needs.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Function, Ir, MemoryFlags, Module, Pointer};
+use gpu_formats::mir::{Function, Ir, MemoryFlags, Module, Pointer, yaml_string};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 
 use super::repairs::{self, Patch};
@@ -96,8 +97,8 @@ impl<'a> Kernel<'a> {
         Some(after_key + value.len() - value.trim_start().len()..after_key + value.len())
     }
 
-    fn name(&self) -> Option<&'a str> {
-        Some(self.text[self.field(".name")?].trim_start_matches("!str ").trim_matches(['\'', '"']))
+    fn name(&self) -> Option<Cow<'a, str>> {
+        Some(yaml_string(self.text[self.field(".name")?].trim_start_matches("!str ")))
     }
 
     fn number(&self, key: &str) -> u32 {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use gpu_formats::mir::{Ir, Module};
+use gpu_formats::mir::{Ir, IrFunction, Module};
 use rayon::prelude::*;
 
 use super::llvm::{Llvm, link};
@@ -136,6 +136,13 @@ pub(super) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> 
     }
     if Ir::new(source).functions().next().is_none() {
         return Err(input.error("there is no function to compile"));
+    }
+    let is_unnamed = |function: &IrFunction<'_>| {
+        function.signature().split_once('@').is_some_and(|(_, name)| name.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    if let Some(function) = Ir::new(source).functions().find(is_unnamed) {
+        let advice = "has no name, and MIR needs one; `opt -passes=name-anon-globals` gives it one";
+        return Err(input.error(format!("the function @{} {advice}", function.name())));
     }
     let selected = llvm.llc("select", SELECT, source, record)?;
     if memchr::memmem::find(selected.as_bytes(), b"ATOMIC_FENCE").is_none() {

@@ -36,7 +36,7 @@ fn kernels(input: &Input, source: &str, options: &Options) -> Result<Vec<Kernel>
     let definitions = Definitions::of(&ir);
     let entries = ir.functions().filter(IrFunction::is_entry);
     entries
-        .map(|it| kernel(it.name(), it.attribute("target-cpu"), it.wave_size(), definitions.digest(it.name(), None)))
+        .map(|it| kernel(&it.symbol(), it.attribute("target-cpu"), it.wave_size(), definitions.digest(it.name(), None)))
         .collect()
 }
 
