@@ -85,6 +85,7 @@ fn what_cannot_be_read_is_an_error_with_its_line() {
     let cases = [
         ("", ReadError::Empty),
         ("; a comment\n.text\n", ReadError::Empty),
+        ("s_nop 0\r\ns_nop 0\rs_endpgm", ReadError::CarriageReturn { line: 2 }),
         ("s_nop 0\n/* open", ReadError::Unterminated { line: 2, terminator: "*/" }),
         ("s_nop 0\n.amdgpu_metadata\n", ReadError::Unterminated { line: 2, terminator: ".end_amdgpu_metadata" }),
         ("\t.loc\t1 2 3\n\t.loc\t1 2 4\n.rept 2\ns_nop 0\n.endr", ReadError::NeedsAssembler { line: 3 }),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, WaitModel};
 use hashbrown::HashSet;
+use memchr::memchr_iter;
 
 use super::instruction::{Decoder, Detail, Field};
 use super::lines::{Line, Lines, OpenComment, disassembly_label, integer, split_word};
@@ -75,6 +76,11 @@ impl<'t> Listing<'t> {
     pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
         let model = target.dependencies.counters().ok_or(ReadError::Target(target.name))?;
         u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
+        // The assembler ends a line there, and would see instructions that we take for operands or a comment.
+        let bytes = text.as_bytes();
+        if let Some(at) = memchr_iter(b'\r', bytes).find(|at| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r'))) {
+            return Err(ReadError::CarriageReturn { line: 1 + memchr_iter(b'\n', &bytes[..at]).count() });
+        }
         let listing = Listing {
             text,
             model,

@@ -92,6 +92,12 @@ pub enum ReadError {
         /// The directive's line.
         line: usize,
     },
+    /// A line ends with a carriage return alone.
+    #[error("this line ends with a carriage return alone; save the file with LF or CRLF line ends")]
+    CarriageReturn {
+        /// The line.
+        line: usize,
+    },
     /// A comment or a block of metadata does not end.
     #[error("what starts here has no `{terminator}`")]
     Unterminated {
@@ -115,7 +121,7 @@ impl ReadError {
     /// The line that is at fault, counted from 1.
     pub fn line(&self) -> Option<usize> {
         match self {
-            Self::NeedsAssembler { line } | Self::NeedsPreprocessor { line } | Self::Unterminated { line, .. } => {
+            Self::CarriageReturn { line } | Self::NeedsAssembler { line } | Self::NeedsPreprocessor { line } | Self::Unterminated { line, .. } => {
                 Some(*line)
             }
             _ => None,
