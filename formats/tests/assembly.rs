@@ -2,7 +2,7 @@
 
 use gpu_formats::asm::testing::trial;
 use gpu_formats::asm::{Assembly, Obstacle, ReadError};
-use gpu_targets::GFX950;
+use gpu_targets::{GFX950, GFX1250};
 use gpu_waitcnt::check;
 
 const KERNEL: &str = "\
@@ -94,4 +94,27 @@ fn what_cannot_be_read_is_an_error_with_its_line() {
     for (text, error) in cases {
         assert_eq!(Assembly::read(text, &GFX950).unwrap_err(), error, "{text}");
     }
+}
+
+#[test]
+fn banks_that_llc_did_not_mean_are_found_outside_inline_assembly() {
+    let text = "k:
+        s_set_vgpr_msb 0x41
+        v_dual_mov_b32 v0 /*v256*/, v2 /*v258*/ :: v_dual_add_f32 v1 /*v257*/, -v3 /*v259*/, v4
+        v_mov_b64 v[0:1] /*v[256:257]*/, v[2:3]
+        ;;#ASMSTART
+        v_mov_b32 v0, v1
+        ;;#ASMEND
+        s_set_vgpr_msb 0x4100
+        v_mov_b32 v0 /*v256*/, 0";
+    let assembly = Assembly::read(text, &GFX1250).unwrap();
+    let function = assembly.functions().next().unwrap();
+    assert_eq!(function.misbanked().into_iter().map(|inst| function.location(inst).line).collect::<Vec<_>>(), [4, 9]);
+}
+
+#[test]
+fn a_tail_call_is_known_after_an_epilogue_of_any_length() {
+    let (entry, epilogue) =
+        ("s_waitcnt 0\ns_getpc_b64 s[0:1]\ns_add_u32 s0, s0, g@rel32@lo+4", "s_mov_b32 s4, 0\n".repeat(300));
+    assert_eq!(findings(&format!("f:\n{entry}\n{epilogue}s_setpc_b64 s[0:1]")), []);
 }

@@ -1,11 +1,12 @@
 //! `check` and `waitcnt` on finished code, where LLVM's tools or the corpus take part.
 
-use gpu_passes::files::{Error, FindingKind, HazardReport, Input, Options, check_hazards, compile, insert_waits};
+use gpu_formats::asm::Assembly;
+use gpu_passes::files::{Emit, Error, FindingKind, HazardReport, Input, Options, check_hazards, compile, insert_waits};
 use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
 use crate::corpus;
-use crate::llvm::{options, path, run};
+use crate::llvm::{llc, options, path, run};
 
 fn checked(target: &Target, name: &str, bytes: impl Into<Vec<u8>>) -> HazardReport {
     check_hazards(&Input::new(name, bytes), &options(target)).unwrap()
@@ -107,6 +108,23 @@ fn what_only_the_mir_can_show_does_not_stop_the_build() {
     for target in [&GFX950, &GFX1201, &GFX1250] {
         assert_eq!(compile_body(target, indexed).unwrap(), [""; 0]);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_instruction_before_a_barrier_keeps_its_vgpr_bank() {
+    let loads = (0..300).map(|n| format!("%v{n} = load volatile i32, ptr addrspace(3) null\n"));
+    let stores = (0..150).flat_map(|n| [n, 299 - n]).map(|n| {
+        format!("store volatile i32 %v{n}, ptr addrspace(3) null\ncall void @llvm.amdgcn.s.barrier.signal(i32 -1)\n")
+    });
+    let body: String = loads.chain(stores).collect();
+    let text =
+        format!("define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,128\" {{\n{body}\nret void\n}}\n");
+    let misbanked =
+        |text: &str| Assembly::read(text, &GFX1250).unwrap().functions().map(|f| f.misbanked().len()).sum::<usize>();
+    assert!(misbanked(&llc(&GFX1250, &[], text.as_bytes())) > 0, "llc no longer has this fault");
+    let compiled = compile(&[Input::new("k.ll", text)], &Options { emit: Emit::Asm, ..options(&GFX1250) }).unwrap();
+    assert_eq!(misbanked(std::str::from_utf8(&compiled.bytes).unwrap()), 0);
 }
 
 /// The finished code of the corpus whose names end with one of `endings`.

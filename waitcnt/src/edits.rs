@@ -115,7 +115,9 @@ impl NewInst {
             Self::RefreshVccz => const { &[Operand::write(Registers::VCC), Operand::read(Registers::VCC)] },
             Self::FreeDynamicVgprs => const { &[Operand::write(Registers::SCC)] },
             Self::ClearPrefetchAddress => const { &[Operand::write(Self::PREFETCH_ADDRESS)] },
-            Self::EntryPrefetch => const { &[Operand::read(Self::PREFETCH_ADDRESS)] },
+            Self::EntryPrefetch => {
+                const { &[Operand::read(Self::PREFETCH_ADDRESS), Operand::read(Registers::vgprs(0, 1).unwrap())] }
+            }
             _ => &[],
         }
     }

@@ -17,3 +17,14 @@ fn inserter_leaves_no_hazard_and_checker_agrees_with_simulator() {
     let Coverage { faulty, proved_clean, confirmed } = coverage;
     assert!([faulty, proved_clean, confirmed].iter().all(|&count| count > trials / 5), "{coverage:?}");
 }
+
+/// Each file of `finds` is an input on which the fuzz target once failed.
+#[test]
+fn finds_of_the_fuzzer_stay_fixed() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/finds")).unwrap() {
+        let path = entry.unwrap().path();
+        if let Err(problem) = trial(&std::fs::read(&path).unwrap(), &mut Coverage::default()) {
+            panic!("{}: {problem}", path.display());
+        }
+    }
+}

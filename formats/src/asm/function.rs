@@ -9,7 +9,10 @@ use gpu_waitcnt::{Marks, Operand, Properties, WaitFunction};
 use super::Obstacle;
 use super::instruction::Detail;
 use super::layout::Layout;
+use super::lines::split_word;
 use super::listing::{Listing, Statement};
+use super::modes::ModeChange;
+use super::operands::Scanned;
 
 /// One function of an [`Assembly`](super::Assembly). Marks' comments count as instructions.
 #[derive(Clone, Copy, Debug)]
@@ -67,10 +70,47 @@ impl<'a> Function<'a> {
         self.statements.iter().enumerate().filter(move |(_, each)| is_oversized(each)).map(|(at, _)| Inst::new(at))
     }
 
+    /// In the output of `llc`, the instructions whose VGPRs, by the banks in force, are not those that it meant.
+    /// It writes each one above 255 in a comment, as in `v1 /*v257*/`. Inline assembly is left out.
+    pub fn misbanked(&self) -> Vec<Inst> {
+        if !self.statements.iter().any(|each| matches!(each.detail, Detail::Mode(ModeChange::Banks(1..)))) {
+            return Vec::new();
+        }
+        let (text, mut scanned) = (self.listing.text, Scanned::default());
+        let (mut is_inline, mut seen) = (false, self.statements[0].span.start as usize);
+        let mut differs = |inst: &Inst| {
+            let start = self.at(*inst).span.start as usize;
+            let between = text.get(seen..start).unwrap_or_default();
+            is_inline = between.rfind(";;#ASM").map_or(is_inline, |at| between[at..].starts_with(";;#ASMSTART"));
+            seen = start;
+            let meant = as_commented(text[start..].lines().next().unwrap_or_default());
+            let mut wanted = Vec::new();
+            for half in meant.split(';').take(1).flat_map(|code| code.split("::")) {
+                if is_inline || scanned.scan(split_word(half.trim_ascii_start()).1).is_err() {
+                    return false;
+                }
+                wanted.extend(scanned.registers.iter().map(|&(_, registers)| registers));
+            }
+            self.operands(*inst).any(|real| real.registers.is_vector() && !wanted.contains(&real.registers))
+        };
+        (0..self.statements.len()).map(Inst::new).filter(&mut differs).collect()
+    }
+
     #[inline]
     pub(super) fn at(&self, inst: Inst) -> &'a Statement {
         &self.statements[inst.index()]
     }
+}
+
+/// `line` with each comment in place of the register before it.
+fn as_commented(line: &str) -> String {
+    let mut parts = line.split(" /*");
+    let mut meant = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        meant.truncate(meant.rfind('v').unwrap_or(meant.len()));
+        meant += &part.replacen("*/", "", 1);
+    }
+    meant
 }
 
 impl ControlFlow for Function<'_> {

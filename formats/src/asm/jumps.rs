@@ -12,9 +12,6 @@ use super::instruction::Detail;
 use super::lines::{integer, split_word};
 use super::listing::Listing;
 
-/// How far before a jump its address may be computed.
-const REACH: usize = 64;
-
 /// The edges that are not fall-throughs.
 #[derive(Debug, Default)]
 pub(super) struct Jumps {
@@ -153,8 +150,7 @@ impl Resolver<'_, '_> {
 
     /// The statement before `at`, with no branch between, that last wrote `register`.
     fn last_write(&self, at: usize, register: Registers) -> Option<usize> {
-        let before =
-            (at.saturating_sub(REACH)..at).rev().take_while(|&each| !self.listing.statements[each].ends_block());
+        let before = (0..at).rev().take_while(|&each| !self.listing.statements[each].ends_block());
         before
             .into_iter()
             .find(|&each| self.register(each, Access::Write).is_some_and(|written| written.overlaps(register)))

@@ -78,7 +78,8 @@ impl<'t> Listing<'t> {
         u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
         // The assembler ends a line there, and would see instructions that we take for operands or a comment.
         let bytes = text.as_bytes();
-        if let Some(at) = memchr_iter(b'\r', bytes).find(|at| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r'))) {
+        if let Some(at) = memchr_iter(b'\r', bytes).find(|at| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r')))
+        {
             return Err(ReadError::CarriageReturn { line: 1 + memchr_iter(b'\n', &bytes[..at]).count() });
         }
         let listing = Listing {

@@ -121,9 +121,10 @@ impl ReadError {
     /// The line that is at fault, counted from 1.
     pub fn line(&self) -> Option<usize> {
         match self {
-            Self::CarriageReturn { line } | Self::NeedsAssembler { line } | Self::NeedsPreprocessor { line } | Self::Unterminated { line, .. } => {
-                Some(*line)
-            }
+            Self::CarriageReturn { line }
+            | Self::NeedsAssembler { line }
+            | Self::NeedsPreprocessor { line }
+            | Self::Unterminated { line, .. } => Some(*line),
             _ => None,
         }
     }

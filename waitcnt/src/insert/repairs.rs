@@ -49,6 +49,17 @@ fn calls(survey: &Survey) -> impl Iterator<Item = (Block, Inst)> {
     survey.landmarks.iter().copied().filter(|&(_, inst)| survey.operation(inst) == Operation::Call)
 }
 
+/// The instructions that open a kernel with a prefetch, if this one needs them.
+pub(super) fn entry_prefetch(plan: &Plan, survey: &Survey) -> &'static [NewInst] {
+    let Properties { needs_entry_prefetch, entry, finished, .. } = survey.properties;
+    if needs_entry_prefetch && entry == Entry::Kernel && !finished && plan.rules.model().replay_mode_register.is_some()
+    {
+        &[NewInst::ClearPrefetchAddress, NewInst::VectorNop, NewInst::EntryPrefetch]
+    } else {
+        &[]
+    }
+}
+
 /// Appends what goes in front of any wait at the same place.
 pub(super) fn before_waits(problem: &Problem<impl WaitFunction>, out: &mut Waits) {
     let &Problem { function, plan, survey, .. } = problem;
@@ -56,14 +67,7 @@ pub(super) fn before_waits(problem: &Problem<impl WaitFunction>, out: &mut Waits
     if let Some(register) = plan.rules.model().replay_mode_register.filter(|_| needs_replay_mode) {
         insert(out, Block::ENTRY, Inst::new(0), NewInst::SetMode { register, value: 1 });
     }
-    if survey.properties.needs_entry_prefetch
-        && survey.properties.entry == Entry::Kernel
-        && plan.rules.model().replay_mode_register.is_some()
-    {
-        for new in [NewInst::ClearPrefetchAddress, NewInst::VectorNop, NewInst::EntryPrefetch] {
-            insert(out, Block::ENTRY, Inst::new(0), new);
-        }
-    }
+    entry_prefetch(plan, survey).iter().for_each(|&new| insert(out, Block::ENTRY, Inst::new(0), new));
     if let Some(enable) = scheduling_mode(problem, EXPERT_MODE) {
         insert(out, Block::ENTRY, Inst::new(0), enable);
         calls(survey).for_each(|(block, call)| insert(out, block, Inst::new(call.index() + 1), enable));

@@ -162,6 +162,9 @@ impl<F: WaitFunction> Walk<'_, F> {
 
     fn enter(&mut self) {
         let entry = self.survey.properties.entry;
+        for new in repairs::entry_prefetch(self.plan, self.survey) {
+            self.state.issue(self.plan, self.plan.step(new.operation()), 0, new.operands().iter().copied());
+        }
         if entry != Entry::Kernel {
             self.meet_other_function(0);
         }

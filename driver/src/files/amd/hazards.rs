@@ -70,7 +70,17 @@ pub(super) fn check_final(
     let options = Options { target, ..options.clone() };
     let assembly = Input::new(format!("{}.s", input.name), text);
     let report = record.time("check", || {
-        with_assembly(&assembly, &options, true, |loaded| report_on(&assembly, &loaded, &options, counts))
+        with_assembly(&assembly, &options, true, |loaded| {
+            let mut report = report_on(&assembly, &loaded, &options, counts)?;
+            // The assembler's output has no comments on registers.
+            for function in loaded.assembly.functions().filter(|_| matches!(loaded.form, Form::Own)) {
+                report.findings.extend(function.misbanked().into_iter().map(|inst| {
+                    let message = "llc has selected the wrong bank of VGPRs".to_owned();
+                    bare_finding(FindingKind::Hazard, message, function.name(), site(&loaded, &function, inst))
+                }));
+            }
+            Ok(report)
+        })
     })?;
     let (hazards, others): (Vec<_>, Vec<_>) =
         report.findings.iter().partition(|finding| finding.kind == FindingKind::Hazard);

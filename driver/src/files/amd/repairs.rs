@@ -37,6 +37,14 @@ pub(super) fn for_llc(mir: &str) -> String {
     apply(mir, patches)
 }
 
+/// `llc` 22 moves a switch of VGPR banks in front of a barrier, and then one instruction further, which so gets
+/// the wrong registers. This puts an instruction there that emits nothing.
+pub(super) fn pin_bank_switches(mir: &str) -> String {
+    let barriers = memmem::find_iter(mir.as_bytes(), " S_BARRIER").map(|at| (line(mir, at).start, at + 1));
+    let opcodes = barriers.filter(|&(start, at)| mir[start..at].bytes().all(|byte| byte == b' '));
+    apply(mir, opcodes.map(|(start, at)| (start..start, format!("{}SCHED_BARRIER 0\n", &mir[start..at]))).collect())
+}
+
 /// LLVM's frame lowering reserves registers that it has marked `renamable`, which its parser then refuses.
 /// No pass after wait insertion renames anything.
 pub(super) fn forbid_renaming(function: &mut Function<'_>) {

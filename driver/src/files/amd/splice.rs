@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use gpu_formats::mir::{Ir, IrFunction, Module};
+use gpu_targets::GFX1250;
 use rayon::prelude::*;
 
 use super::llvm::{Llvm, link};
@@ -87,7 +88,10 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     let waited = waits::run_checked(origin, &mut module, options, &mut record)?;
     options.tell(Event::Finished(&input.name));
 
-    let waited = repairs::for_llc(&waited);
+    let mut waited = repairs::for_llc(&waited);
+    if llvm.target.name == GFX1250.name {
+        waited = repairs::pin_bank_switches(&waited);
+    }
     let printed = llvm.llc("emit", EMIT, &waited, &mut record)?;
     let assembly = metadata::restore(&printed, &module, &origin.targets(&module, options)?, &mut record);
     finished(&assembly, Stage::Emit)?;
