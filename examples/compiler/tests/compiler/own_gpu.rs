@@ -2,6 +2,8 @@
 
 use example_compiler::kernel;
 use example_compiler::lowering::lower_copies;
+use gpu_passes::regalloc::Files;
+use gpu_passes::regalloc::text::Program;
 use gpu_passes::targets::waits::Operation::*;
 use gpu_passes::targets::waits::{
     Class, ClassInfo, Counter, CounterInfo, Dependencies, Effect, GFX950_WAITS, WaitField, WaitModel, WaitOpcode,
@@ -102,6 +104,13 @@ fn waits_use_the_callers_instructions_and_counters() {
     let (kernel, _) = compiled(3, &POCKET);
     let waits = ["await_vector 0x2", "await_vector 0x1", "await_vector 0x0", "await_scalar 0x0", "s_waitcnt"];
     assert_eq!(waits.map(|wait| count(&kernel, wait)), [1, 1, 1, 2, 0]);
+}
+
+#[test]
+fn function_on_the_callers_gpu_reads_back_from_text() {
+    let text = Program::capture(&kernel::polynomials(2), &Files::new(&POCKET, &Launch::default())).to_string();
+    assert!(text.starts_with("target pocket"), "{text}");
+    assert_eq!(Program::parse_for(&text, &POCKET).unwrap().to_string(), text);
 }
 
 #[test]
