@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         view.apply(&allocation);
         let written = after.to_string();
         let after = &g4::read(&written).unwrap()[0];
-        g4::check(before, after).unwrap();
+        g4::check(before, after).unwrap_or_else(|fault| assert!(fault.message.starts_with("not analysed"), "{fault}"));
         g4::interpret(before, after, 0..1).unwrap();
         _ = after.assembly(0);
     }

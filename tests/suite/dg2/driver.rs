@@ -52,6 +52,13 @@ fn a_register_count_that_the_user_fixed_is_kept() {
     assert!(error.contains("the kernel test cannot be allocated") && !error.contains("256"), "{error}");
 }
 
+#[test]
+fn a_register_count_that_contradicts_the_occupancy_is_refused() {
+    let mut options = options(Some(256), None);
+    options.allocation.waves = Some(8);
+    assert!(matches!(compile(&[tables(16, 1, 8)], options), Err(Error::Usage(_))));
+}
+
 /// Three tables of 50 registers that cannot move. Only two are alive at a time, so demand fits in 128
 /// registers; but each pair is alive together at some time, so no placement does.
 fn unplaceable() -> String {

@@ -23,6 +23,7 @@ fn line_ends_tabs_and_a_byte_order_mark_change_nothing() {
     let saved = format!("\u{feff}\r\n{}", text.replace("    ", "\t").replace('\n', " \r\n"));
     let allocated = |text: &str| allocate(text, &options(None, None)).unwrap().0;
     assert_eq!(allocated(&saved), allocated(&text));
+    assert!(g4::read(&text.replace('\n', "\r")).unwrap_err().message.contains("CR alone"));
 }
 
 #[test]

@@ -158,7 +158,12 @@ fn finish<'t>(
     if let Some(before) = &before {
         let check = || g4::read(&text)?.iter().try_for_each(|read_back| g4::check(before, read_back));
         statistics.time("check", check).map_err(|fault| {
-            Error::Rejected(format!("{}: the allocation of {} is wrong, in its {fault}", input.name, kernel.name()))
+            let (name, g4::Error { line, message }) = (kernel.name(), fault);
+            Error::Rejected(format!(
+                "{}: the check of {name} failed, so nothing was written: {message} (line {line} of what \
+                 `--dump-after regalloc` writes)",
+                input.name
+            ))
         })?;
     }
     if !function.failed_attempts.is_empty() {

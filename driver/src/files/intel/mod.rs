@@ -45,6 +45,11 @@ fn allocate_all<'t>(inputs: &'t [Input], options: &Options, verify: bool) -> Res
     if !options.allocation.pins.is_empty() || !options.allocation.no_spill.is_empty() {
         return Err(Error::Usage("--pin and --no-spill take MIR, not G4 IR".to_owned()));
     }
+    if let Some((grfs, waves)) = options.allocation.grf.zip(options.allocation.waves)
+        && retry::grfs_for(waves).is_some_and(|most| most < grfs)
+    {
+        return Err(Error::Usage(format!("{waves} threads do not fit with {grfs} GRFs; give --grf or --waves")));
+    }
     let mut families: Vec<Vec<Variant>> = Vec::new();
     let mut by_name = HashMap::new();
     let read: Vec<_> = inputs.par_iter().map(|input| read(input, options)).collect();

@@ -8,6 +8,11 @@ use crate::files::AllocationOptions;
 /// How many times the default budget a retry gets.
 const MORE_ITERATIONS: u32 = 4;
 
+/// The most general registers with which `waves` threads fit.
+pub(super) fn grfs_for(waves: u32) -> Option<u16> {
+    gpu_targets::DG2.registers.group_of(gpu_targets::FileId::GRF).map(|group| group.limit(waves))
+}
+
 /// One way to allocate a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Attempt {
@@ -42,9 +47,7 @@ pub(super) struct Ladder {
 impl Ladder {
     /// `variants` are SIMD widths, each with the register count that its text states.
     pub fn new(variants: impl Iterator<Item = (u32, Option<u16>)>, options: &AllocationOptions) -> Self {
-        let for_waves =
-            |waves| gpu_targets::DG2.registers.group_of(gpu_targets::FileId::GRF).map(|group| group.limit(waves));
-        let fixed_grfs = options.grf.or(options.waves.and_then(for_waves));
+        let fixed_grfs = options.grf.or(options.waves.and_then(grfs_for));
         let mut variants: Vec<_> = variants.map(|(simd, grfs)| (simd, fixed_grfs.or(grfs).unwrap_or(128))).collect();
         variants.sort_unstable_by(|a, b| b.cmp(a));
         Self { variants, fixed_grfs, fixed_iterations: options.max_iterations }

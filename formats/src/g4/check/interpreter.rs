@@ -87,6 +87,20 @@ impl<'p> Thread<'p> {
         [0, u32::MAX, a & b & c, a & b, a, a, a | b][self.random.usize(..7)]
     }
 
+    /// The lanes that take a branch. They favour a side that has not run, or deep code would seldom be reached.
+    fn steer(&mut self, has_run: &[bool], next: usize, target: usize) -> u32 {
+        // Bit 0 also decides a jump of the whole thread.
+        let (drawn, first_on) = (self.draw_lanes(), self.active & self.active.wrapping_neg());
+        let is_new = |blocks: Range<usize>| has_run.get(blocks).is_some_and(|blocks| blocks.contains(&false));
+        if is_new(target..target + 1) && !is_new(next..next + 1) {
+            drawn | first_on | 1
+        } else if is_new(next..target) && self.random.u8(..8) > 0 {
+            drawn & self.draw_lanes() & !first_on & !1
+        } else {
+            drawn
+        }
+    }
+
     fn run(&mut self, has_run: &mut [bool]) -> Result<(), Error> {
         let blocks = &self.program.blocks;
         let mut waiting = vec![0; blocks.len() + 1];
@@ -99,7 +113,11 @@ impl<'p> Thread<'p> {
             has_run[block] |= self.active != 0 || steps.is_empty();
             self.program.steps[steps.clone()].iter().try_for_each(|step| self.step(step))?;
 
-            let (next, drawn, active) = (block + 1, self.draw_lanes(), self.active);
+            let (next, active) = (block + 1, self.active);
+            let drawn = match *exit {
+                Exit::Forward { target, .. } | Exit::Jump { target, .. } => self.steer(has_run, next, target),
+                _ => self.draw_lanes(),
+            };
             let taking = |conditional: bool| if conditional { drawn & active } else { active };
             trips[block] += 1;
             block = match *exit {

@@ -9,7 +9,7 @@ use crate::g4::Error;
 use crate::g4::kernel::Exit;
 use hashbrown::HashMap;
 
-/// Far above any real kernel's; recursion gets there quickly.
+/// Far above any real kernel's.
 const MAX_SITUATIONS: usize = 1 << 20;
 
 /// A block under a stack of calls, which is 0 in the kernel itself.
@@ -56,10 +56,7 @@ pub(super) fn situations(program: &Program) -> Result<Vec<Situation>, Error> {
             }
         }
         if states.len() > MAX_SITUATIONS {
-            return Err(Error::at(
-                program.line,
-                "not analysed: the kernel is recursive, or its branches nest too deeply",
-            ));
+            return Err(Error::at(program.line, "not analysed: the branches and calls of the kernel nest too deeply"));
         }
         index += 1;
     }

@@ -51,6 +51,10 @@ impl Kernel<'_> {
     }
 
     fn operands_fit(&self, inst: &Instruction, grfs: u32) -> Result<(), String> {
+        // A kernel of one lane is explicit SIMD, which runs with all lanes on.
+        if inst.is_masked() && self.simd > 1 && inst.first_lane + inst.lanes > self.simd {
+            return Err(format!("lane {} is outside a SIMD{} thread", inst.first_lane + inst.lanes - 1, self.simd));
+        }
         for operand in self.operands_of(inst) {
             let is_arithmetic = matches!(operand.usage, Use::Destination | Use::Source);
             let fault = |what: &str| Err(format!("`{}` {what}", self.operand(operand)));

@@ -10,11 +10,14 @@ use super::Error;
 use super::kernel::{Base, BasicBlock, Exit, Kernel, Use, subroutine_of};
 use super::opcode::{COALESCED, Kind};
 use gpu_targets::FileId;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 /// Reads the kernels in `text`.
 pub fn read(text: &str) -> Result<Vec<Kernel<'_>>, Error> {
     refuse_stack_calls(text)?;
+    if !text.contains('\n') && text.contains('\r') {
+        return Err(Error::at(1, "the lines end with CR alone; save the file with LF or CRLF"));
+    }
     let mut kernels = Vec::new();
     let mut reader: Option<Reader> = None;
     for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
@@ -165,9 +168,25 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// A subroutine has one place for its return address. Dropping the calls to those that make none leaves
+    /// only calls that lead into a cycle.
+    fn refuse_recursion(&self, calls: &[(usize, usize)]) -> Result<(), Error> {
+        let mut left: Vec<_> = calls.iter().map(|&(site, entry)| (site, subroutine_of(calls, site), entry)).collect();
+        while let Some(&(site, ..)) = left.last() {
+            let (count, callers) = (left.len(), left.iter().map(|&(_, caller, _)| caller).collect::<HashSet<_>>());
+            left.retain(|&(.., entry)| callers.contains(&Some(entry)));
+            if left.len() == count {
+                let line = self.kernel.insts[self.kernel.blocks[site].insts.end - 1].line;
+                return Err(Error::at(line, "this call leads to recursion, which a subroutine cannot have"));
+            }
+        }
+        Ok(())
+    }
+
     /// Gives each subroutine a variable for its return address, which IGC leaves out before allocation.
     fn link_subroutines(&mut self) -> Result<(), Error> {
         let calls: Vec<_> = self.kernel.calls().collect();
+        self.refuse_recursion(&calls)?;
         let mut links = HashMap::new();
         for block in 0..self.kernel.blocks.len() {
             let Some(&last) = self.kernel.insts[self.kernel.blocks[block].insts.clone()].last() else { continue };
