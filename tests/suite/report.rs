@@ -155,6 +155,15 @@ fn the_page_has_the_waits_and_the_occupancy_that_compile_gives() {
 }
 
 #[test]
+#[ignore = "needs llc"]
+fn markers_that_become_no_code_pass_through_llc() {
+    let body = "bb.0:\n  %0:vgpr_32 = V_NOT_B32_e32 1, implicit $exec\n  KILL %0\n  SCHED_BARRIER 0\n  S_ENDPGM 0";
+    let page = page(&mir(body), &options("gfx950"));
+    assert!(!page.contains("class=\"note\""), "{page}");
+    assert_eq!((rows(&page).len(), live_at_peak(&page)), (2, vec!["%0"]));
+}
+
+#[test]
 #[ignore = "needs iga64"]
 fn a_token_wait_links_to_the_send_that_holds_the_token() {
     let page = page(&sample("kernels/dg2/eight-predicates.g4"), &Options::default());

@@ -10,6 +10,9 @@ use crate::files::amd::repairs::{self, Patch};
 const KEYWORD: &str = "debug-instr-number ";
 /// Above the numbers that the input may have of its own.
 const FIRST: usize = 1_000_000_000;
+/// How the opcodes start that become machine code. `llc` refuses a number on one that does not.
+const MACHINE_OPCODES: [&str; 10] =
+    ["V_", "S_", "DS_", "GLOBAL_", "BUFFER_", "TBUFFER_", "FLAT_", "SCRATCH_", "IMAGE_", "SI_CALL"];
 
 /// The text of `module`, in which each instruction carries its number.
 pub(super) fn marked(module: &Module<'_>) -> String {
@@ -24,7 +27,8 @@ fn mark(function: &Function<'_>, inst: Inst) -> Option<Patch> {
     let (span, annotations) = (function.source_span(inst)?, function.annotations(inst));
     let (text, number) = (function.text(span), FIRST + inst.index());
     let has_sources = function.operands(inst).last().is_some_and(|last| !last.is_def() || last.is_implicit());
-    if !has_sources || text.contains('"') || function.instruction(inst).opens_bundle() {
+    let name = function.opcode_name(function.opcode(inst));
+    if !has_sources || !MACHINE_OPCODES.iter().any(|prefix| name.starts_with(prefix)) {
         return None;
     }
     let (at, mark) = match annotations {
