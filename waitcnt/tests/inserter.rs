@@ -231,3 +231,9 @@ fn a_tangle_of_loops_ends_and_gets_safe_waits() {
         assert_eq!(gpu_waitcnt::check(&GFX950, &program).unwrap(), []);
     }
 }
+
+#[test]
+fn the_opening_prefetch_is_never_put_in_a_loop() {
+    let program: Program = "function needs_entry_prefetch\nblock0 to=0\n  Branch".parse().unwrap();
+    assert_eq!(WaitInserter::new(&GFX1250).run(&program), Err(WaitError::EntryInLoop));
+}

@@ -7,7 +7,8 @@ use gpu_waitcnt::testing::{Coverage, trial};
 fn inserter_leaves_no_hazard_and_checker_agrees_with_simulator() {
     let trials = std::env::var("WAIT_TRIALS").map_or(1000, |count| count.parse().expect("WAIT_TRIALS is a number"));
     let mut coverage = Coverage::default();
-    for seed in 0..trials {
+    // Longer runs once failed on these.
+    for seed in (0..trials).chain([1361, 2643, 57778]) {
         let mut entropy = [0; 512];
         fastrand::Rng::with_seed(seed as u64).fill(&mut entropy);
         if let Err(problem) = trial(&entropy, &mut coverage) {

@@ -51,6 +51,10 @@ pub(super) fn compare(
             (Some(old), Some(new)) => is_same(input, old, output, new),
             (old, new) => old == new,
         };
+        let is_within = |old: &[Gap], new: &[Gap]| {
+            let mut rest = new.iter();
+            old.iter().all(|wanted| rest.any(|found| same(wanted, found)))
+        };
         let mut next = 0;
         for (index, wanted) in old.iter().enumerate() {
             let mut hard = new[next].hard;
@@ -60,7 +64,9 @@ pub(super) fn compare(
             while new.len() - next > old.len() - index
                 && new[next].closed_by.is_some_and(|inst| may_be_added(output, inst))
                 && (!same(wanted, &new[next])
-                    || same(wanted, &new[next + 1]) && !lacking(hard, wanted.hard.combined(wanted.soft)).is_none())
+                    || same(wanted, &new[next + 1])
+                        && !lacking(hard, wanted.hard.combined(wanted.soft)).is_none()
+                        && is_within(&old[index..], &new[next + 1..]))
             {
                 let raises = |&inst: &Inst| {
                     matches!(output.operation(inst), Operation::ScalarWriteBack | Operation::ReleaseRegisters)

@@ -40,6 +40,9 @@ pub enum WaitError {
     /// The function asks for expert scheduling mode on a target without one.
     #[error("{0} has no expert scheduling mode")]
     NoExpertMode(&'static str),
+    /// The kernel is to open with a prefetch, whose address would overwrite registers on every trip.
+    #[error("the kernel must open with a prefetch, so no branch may lead to its first block; add a block in front")]
+    EntryInLoop,
 }
 
 impl WaitError {
@@ -57,7 +60,7 @@ impl WaitError {
             | Self::IndirectJump(inst)
             | Self::BranchInsideBlock(inst)
             | Self::Unsupported { inst, .. } => Some(inst),
-            Self::NoCounters(_) | Self::Model(_) | Self::Flow(_) | Self::NoExpertMode(_) => None,
+            Self::NoCounters(_) | Self::Model(_) | Self::Flow(_) | Self::NoExpertMode(_) | Self::EntryInLoop => None,
         }
     }
 }

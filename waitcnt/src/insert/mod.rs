@@ -13,7 +13,7 @@ mod survey;
 mod vccz;
 mod walk;
 
-use gpu_flow::{Graph, Loops};
+use gpu_flow::{Block, Graph, Loops};
 use gpu_targets::Target;
 use gpu_targets::waits::{Assumptions, Operation, WaitRules};
 
@@ -100,6 +100,10 @@ impl WaitInserter {
         let plan = &self.plans[plan];
         self.graph.compute(function)?;
         self.survey.compute(function, properties, plan, self.target.name)?;
+        if !self.graph.predecessors(Block::ENTRY).is_empty() && !repairs::entry_prefetch(plan, &self.survey).is_empty()
+        {
+            return Err(WaitError::EntryInLoop);
+        }
         self.loops.compute(&self.graph);
         self.order.compute(function, &self.graph, &self.loops);
         let problem = Problem { function, plan, survey: &self.survey, graph: &self.graph, order: &self.order };

@@ -59,6 +59,7 @@ pub fn generate(model: &'static WaitModel, random: &mut Unstructured<'_>) -> Res
             instructions.push(generator.instruction(operation)?);
         }
         let successors = generator.terminate(block, num_blocks, &mut instructions)?;
+        program.properties.needs_entry_prefetch &= !successors.contains(&0);
         program = program.block(instructions, &successors);
     }
     Ok(program)

@@ -258,8 +258,14 @@ impl Simulator<'_> {
             return vec![wave];
         }
         let waves = wait.iter().fold(vec![self.disturb(wave, true)], |waves, (counter, count)| {
-            let classes = self.rules.classes_of(counter);
-            waves.into_iter().flat_map(|wave| self.shorten(wave, classes, count.into())).collect()
+            let shorten = |wave: Wave| {
+                // Each reader of sources keeps its own order, and is only not relied on while another is busy.
+                // That can end with no wait on this counter, so no overtaking may outlast it.
+                let unproved = wave.flying().filter(|_| counter == Counter::VmVsrc && count > 0);
+                let classes = unproved.fold(self.rules.classes_of(counter), |rest, (_, each)| rest - each.disturbed);
+                self.shorten(wave, classes, count.into())
+            };
+            waves.into_iter().flat_map(shorten).collect()
         });
         waves.into_iter().map(|wave| self.disturb(wave, false)).collect()
     }
