@@ -33,8 +33,8 @@ def wait_counts(mnemonic: str, operands: str) -> list[int]:
     return [value >> 8, value & 255] if mnemonic.count("cnt") == 2 else [value]
 
 
-def spill_bytes(mnemonic: str, comment: str) -> int:
-    if not mnemonic.startswith("scratch_") or not re.search(r"-byte (Folded )?(Spill|Reload)", comment):
+def scratch_bytes(mnemonic: str) -> int:
+    if not mnemonic.startswith("scratch_"):
         return 0
     width = SCRATCH_WIDTH.match(mnemonic)
     if not width:
@@ -43,7 +43,8 @@ def spill_bytes(mnemonic: str, comment: str) -> int:
 
 
 def measure_body(body: str) -> Function:
-    function, weight = Function(), 1
+    # llc marks a spill or a reload with a comment, which for the members of a clause stands on `s_clause`.
+    function, weight, marked = Function(), 1, 0
     for line in body.splitlines():
         if line.startswith((".LBB", "; %bb.")):
             weight = 1
@@ -54,7 +55,10 @@ def measure_body(body: str) -> Function:
             function.instructions += 1
             function.waits += weight * bool(counts)
             function.drains += weight * (0 in counts)
-            function.spill_traffic += weight * spill_bytes(match[1], match[3])
+            if re.search(r"-byte (Folded )?(Spill|Reload)", match[3]):
+                marked = int(match[2], 0) % 64 + 2 if match[1] == "s_clause" else 1
+            function.spill_traffic += weight * scratch_bytes(match[1]) * (marked > 0)
+            marked -= 1
     return function
 
 

@@ -10,7 +10,7 @@ use crate::internal::emit::Emitter;
 use crate::internal::import::{Groups, Import};
 use crate::internal::layout::Layout;
 use crate::internal::limits::Needs;
-use crate::internal::program::{Program, RefFlags};
+use crate::internal::program::Program;
 use crate::internal::rounds::{Outcome, Rounds, Task};
 use crate::internal::space::Space;
 use crate::internal::strictness::LaneFlow;
@@ -102,7 +102,7 @@ impl Allocator {
             Groups { spaces: &self.spaces, programs: &mut self.imported },
         )?;
         self.groups.iter_mut().zip(self.imported.drain(..)).for_each(|(group, program)| group.program = program);
-        self.emitter.reset(self.import.origins, options.track_values);
+        self.emitter.reset(self.import.places.len(), options.track_values);
 
         self.wishes.clear();
         function.preferences(&mut self.wishes);
@@ -164,7 +164,7 @@ impl Allocator {
             }
             self.conclude(group, &outcome, files, options)?;
         }
-        let mut allocation = self.emitter.finish(&self.import, &self.layout);
+        let mut allocation = self.emitter.finish(&self.import);
         count_edits(&mut allocation, files);
         Ok(allocation)
     }
@@ -174,32 +174,22 @@ impl Allocator {
         let (layout, space, input) = (&self.layout, &mut self.spaces[group], &mut self.groups[group]);
         let lanes = lanes.filter(|_| space.group.lanes == Lanes::Packed);
         strictness::enforce(&mut input.program, &mut self.spare, layout, lanes, &mut input.liveness);
-        input.ranges.compute(&mut input.program, layout, &input.liveness);
-        diagnosis::check_pins(input, space)?;
-        if space.group.lanes == Lanes::Private && input.ranges.flags.has(RefFlags::CROSS_LANE) {
+        if space.group.lanes == Lanes::Private && self.import.reads_other_lanes {
             cross_lane::hold_exposed_values(&mut input.program, layout);
         }
         if input.program.vars.values().any(|data| data.piece.is_some()) {
-            pieces::pack(
-                &input.program,
-                &mut self.spare,
-                (layout, space),
-                (&input.liveness, &input.ranges),
-                &mut self.emitter,
-            );
-            std::mem::swap(&mut input.program, &mut self.spare);
-            input.refresh(layout);
+            input.ranges.outline(&mut input.program, layout, &input.liveness);
+            pieces::pack(input, layout, space, &mut self.emitter);
+            input.liveness.compute(&mut input.program, layout);
         }
+        input.ranges.compute(&mut input.program, layout, &input.liveness);
+        diagnosis::check_pins(input, space)?;
         let allocatable = space.allocatable;
         if input.program.vars.values().any(|data| data.whole_wave) {
-            let analyses = (&input.liveness, &input.ranges);
-            if let Err(var) =
-                whole_wave::set_aside((&input.program, &mut self.spare), (layout, space), analyses, &mut self.emitter)
-            {
+            if let Err(var) = whole_wave::set_aside(input, layout, space, &mut self.emitter) {
                 let pinned = diagnosis::pin_conflict(input, space, var);
                 return Err(pinned.unwrap_or_else(|| diagnosis::incomplete(input, &self.import, &[var], None, 1)));
             }
-            std::mem::swap(&mut input.program, &mut self.spare);
             input.refresh(layout);
         }
         Ok(allocatable - space.allocatable)

@@ -1,5 +1,6 @@
 //! A program together with its liveness and ranges.
 
+use super::bits::count;
 use super::layout::Layout;
 use super::liveness::Liveness;
 use super::program::{Mobility, Program, Var};
@@ -17,6 +18,23 @@ impl Analysed {
     pub fn refresh(&mut self, layout: &Layout) {
         self.liveness.compute(&mut self.program, layout);
         self.ranges.compute(&mut self.program, layout, &self.liveness);
+    }
+
+    /// As [`refresh`](Self::refresh), with only an [outline](Ranges::outline) of the ranges.
+    pub fn refresh_outline(&mut self, layout: &Layout) {
+        self.liveness.compute(&mut self.program, layout);
+        self.ranges.outline(&mut self.program, layout, &self.liveness);
+    }
+
+    /// For each position, how many units take a register.
+    pub fn levels(&self) -> Vec<i32> {
+        let mut levels = vec![0; self.program.ops.len() + 1];
+        for segment in self.ranges.all_segments() {
+            levels[segment.start as usize] += count(segment.units) as i32;
+            levels[segment.end as usize] -= count(segment.units) as i32;
+        }
+        (1..levels.len()).for_each(|position| levels[position] += levels[position - 1]);
+        levels
     }
 
     /// Whether `var` can be nowhere but at its home.

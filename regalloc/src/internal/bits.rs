@@ -16,6 +16,12 @@ fn low_bits(count: u32) -> u64 {
     u64::MAX.checked_shr(64 - count).unwrap_or(0)
 }
 
+/// How many bits are set. Most variables are one register, and the baseline x86-64 has no instruction for this.
+#[inline]
+pub fn count(word: u64) -> u32 {
+    if word & word.wrapping_sub(1) == 0 { u32::from(word != 0) } else { word.count_ones() }
+}
+
 /// The numbers of the set bits, rising.
 #[inline]
 pub fn ones(mut word: u64) -> impl Iterator<Item = u8> {
@@ -93,11 +99,17 @@ impl<const W: usize> Bits<W> {
     }
 
     /// The bases at which `units` would meet one of these registers.
-    #[inline]
+    #[inline(always)]
     pub fn blocked_bases(self, units: Units) -> Self {
-        if units == 1 {
-            return self;
+        match units {
+            0 => Self::EMPTY,
+            1 => self,
+            3 => self | self.shifted_down(1),
+            _ => self.smeared(units),
         }
+    }
+
+    fn smeared(self, units: Units) -> Self {
         let mut blocked = Self::EMPTY;
         for (start, end) in runs(units) {
             let (mut smeared, mut covered) = (self.shifted_down(start), 1);
@@ -148,6 +160,13 @@ impl<const W: usize> Bits<W> {
         if let Some(next) = self.0.get_mut(first + 1) {
             *next |= (wide >> 64) as u64;
         }
+    }
+
+    /// Adds those of the registers of `units` at `base` that are missing, and removes the others.
+    #[inline]
+    pub fn toggle_units(&mut self, units: Units, base: u16) {
+        let toggled = Self::placed(units, base);
+        *self = (*self | toggled) - (*self & toggled);
     }
 
     #[inline]

@@ -9,10 +9,11 @@ use super::affinities::Affinities;
 use super::analysed::Analysed;
 use super::bits::Bits;
 use super::matrix::Matrix;
-use super::program::{Mobility, Source, Var};
-use super::space::{Area, Space};
+use super::program::{Mobility, RefFlags, Source, Var};
+use super::space::{Area, Space, Starts};
 use crate::function::Apart;
 use gpu_flow::EntityRef;
+use smallvec::SmallVec;
 use std::cmp::Reverse;
 
 /// How hard a round tries.
@@ -30,17 +31,41 @@ pub struct Strategy<'a> {
     pub files: &'a [Area],
 }
 
+/// Registers that an op holds in flight are avoided in its cell of positions and in the next few.
+const CELL: u32 = 8;
+const CELLS_IN_FLIGHT: u32 = 4;
+
 pub struct Colourer<'a, 'm, const W: usize> {
-    pub input: &'a Analysed,
-    pub space: &'a Space,
-    pub affinities: &'a Affinities,
-    pub strategy: Strategy<'a>,
-    pub usable: Bits<W>,
-    pub matrix: &'a mut Matrix<'m, W>,
-    pub homes: &'a mut Vec<Option<u16>>,
+    input: &'a Analysed,
+    space: &'a Space,
+    affinities: &'a Affinities,
+    strategy: Strategy<'a>,
+    starts: Starts<'a, W>,
+    main: Bits<W>,
+    /// The registers to take last: those that others need more, then those that cost a save.
+    shunned: SmallVec<[Bits<W>; 2]>,
+    /// For each cell, the registers that may still be in flight; empty if that is of no concern.
+    in_flight: Vec<Bits<W>>,
+    matrix: &'a mut Matrix<'m, W>,
+    homes: &'a mut Vec<Option<u16>>,
 }
 
-impl<const W: usize> Colourer<'_, '_, W> {
+impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
+    pub fn new(
+        (input, space, affinities): (&'a Analysed, &'a Space, &'a Affinities),
+        (strategy, usable): (Strategy<'a>, Bits<W>),
+        matrix: &'a mut Matrix<'m, W>,
+        homes: &'a mut Vec<Option<u16>>,
+    ) -> Self {
+        let scarce = if strategy.anchored_first { input.ranges.scarce.resized() } else { Bits::EMPTY };
+        let shunned = [scarce, space.callee_saved.resized()].into_iter().filter(|set| !set.is_empty()).collect();
+        let minds_flight = !strategy.tight && input.ranges.flags.has(RefFlags::LINGERS);
+        let cells = if minds_flight { input.program.ops.len() as u32 / CELL + CELLS_IN_FLIGHT + 1 } else { 0 };
+        let (starts, main) = (Starts::new(space, usable), Bits::range(0, space.main.end));
+        let in_flight = vec![Bits::EMPTY; cells as usize];
+        Self { input, space, affinities, strategy, starts, main, shunned, in_flight, matrix, homes }
+    }
+
     /// Returns the variables that found no home.
     pub fn run(mut self) -> Vec<Var> {
         let program = &self.input.program;
@@ -80,7 +105,10 @@ impl<const W: usize> Colourer<'_, '_, W> {
                 if self.homes[other.index()].is_none()
                     && self.input.program.vars[other].pin.is_none()
                     && !self.strategy.anchored_first
-                    && let Some(home) = self.linked_home(other, self.free_homes(other) & self.preferred_file(other))
+                    && let Some(home) = self.linked_home(
+                        other,
+                        self.free_homes(other) & self.preferred_file(other).unwrap_or(Bits([!0; W])),
+                    )
                 {
                     self.settle(other, home);
                     placed.push(other);
@@ -107,24 +135,32 @@ impl<const W: usize> Colourer<'_, '_, W> {
                 () => 5,
             };
             let length = range.end.saturating_sub(range.start);
+            let is_global = self.input.is_global(var);
             let (class, rank) = match () {
                 () if tier == 4 && data.hint.is_some() => (0, length),
-                () if self.strategy.by_weight && self.input.is_global(var) => (1, !range.weight),
-                () if !self.strategy.tight && self.input.is_global(var) => (2, !length),
+
+                () if self.strategy.by_weight && is_global => (1, !range.weight),
+                () if !self.strategy.tight && is_global => (2, !length),
                 () => (3_u8, range.start),
             };
             let width = if tier == 4 { 0 } else { 64 - data.width };
-            u128::from(u32::from_be_bytes([0, tier, width, class])) << 64
-                | u128::from(rank) << 32
-                | u128::from(var.as_u32())
+            (u32::from_be_bytes([0, tier, width, class]), rank)
         };
-        let mut keys: Vec<u128> = program.vars.keys().filter(|&var| ranges.of(var).align != 0).map(key).collect();
-        keys.sort_unstable();
-        keys.into_iter().map(|key| Var::from_u32(key as u32)).collect()
+        // Most variables are single registers within one block. They go last, and are nearly in order already.
+        const LAST: u32 = u32::from_be_bytes([0, 5, 63, 3]);
+        let (mut keyed, mut rest) = (Vec::new(), Vec::with_capacity(program.vars.len()));
+        for var in program.vars.keys().filter(|&var| ranges.of(var).align != 0) {
+            match key(var) {
+                (LAST, _) => rest.push(var),
+                (class, rank) => keyed.push((u64::from(class) << 32 | u64::from(rank), var)),
+            }
+        }
+        keyed.sort_by_key(|&(key, _)| key);
+        keyed.into_iter().map(|(_, var)| var).chain(rest).collect()
     }
 
     /// The homes that suit `var` and that are free wherever it is live.
-    #[inline]
+    #[inline(always)]
     fn free_homes(&self, var: Var) -> Bits<W> {
         let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
         let align = if data.mobility == Mobility::Stationary { data.align } else { range.align };
@@ -141,7 +177,7 @@ impl<const W: usize> Colourer<'_, '_, W> {
                 }
             }
         };
-        let mut homes = self.space.starts(self.usable, area, data.width) & Bits::aligned(align, data.offset);
+        let mut homes = self.starts.of(area, data.width) & Bits::aligned(align, data.offset);
         if let Some(pin) = data.pin {
             homes &= Bits::range(pin, pin + 1);
         }
@@ -152,36 +188,43 @@ impl<const W: usize> Colourer<'_, '_, W> {
     }
 
     #[inline]
-    fn preferred_file(&self, var: Var) -> Bits<W> {
-        self.strategy.files.get(var.index()).map_or(self.usable, |file| Bits::range(file.start, file.end))
+    fn preferred_file(&self, var: Var) -> Option<Bits<W>> {
+        let is_main = *self.strategy.files.get(var.index())? == self.space.main;
+        Some(if is_main { self.main } else { Bits([!0; W]) - self.main })
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&self, var: Var, free: Bits<W>) -> Option<u16> {
-        let data = &self.input.program.vars[var];
-        let free = free.preferring(self.preferred_file(var));
+        let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
+        let free = self.preferred_file(var).map_or(free, |file| free.preferring(file));
         if let Some(home) = self.linked_home(var, free).or(data.hint.filter(|&hint| free.contains(hint))) {
             return Some(home);
         }
-        let mut free = free.preferring(Bits::range(0, self.space.main.end));
-        if self.strategy.anchored_first {
-            free = free.avoiding(self.input.ranges.scarce.resized().blocked_bases(data.all()));
+        let mut free = if self.space.extra.is_empty() { free } else { free.preferring(self.main) };
+        for shunned in &self.shunned {
+            free = free.avoiding(shunned.blocked_bases(data.all()));
         }
-        free = free.avoiding(self.space.callee_saved.resized().blocked_bases(data.all()));
-        if data.width > 1 && !self.strategy.tight {
+        if self.strategy.tight {
+            return free.first();
+        }
+        if data.width > 1 {
             // A tuple on its natural boundary leaves holes that other tuples fit in.
             free = free.preferring(Bits::aligned(1 << data.width.ilog2().min(3), 0));
         }
-        if !self.strategy.tight {
-            free = self.granting_wishes(var, free);
+        if let Some(mut in_flight) = self.in_flight.get((range.start / CELL) as usize).copied() {
+            if range.lingers_from != 0 {
+                let end = (range.lingers_from + CELL * CELLS_IN_FLIGHT).min(self.input.program.ops.len() as u32);
+                in_flight |= self.matrix.taken(range.lingers_from, end);
+            }
+            free = free.avoiding(in_flight.blocked_bases(data.all()));
         }
-        free.first()
+        self.granting_wishes(var, free).first()
     }
 
     /// The one of the `free` homes that removes the most copies.
     #[inline]
     fn linked_home(&self, var: Var, free: Bits<W>) -> Option<u16> {
-        let links = self.affinities.links.row(var.index());
+        let links = Some(self.affinities.links.row(var.index())).filter(|links| !links.is_empty())?;
         let homes = links
             .iter()
             .filter_map(|link| Some((self.homes[link.other.index()]?.checked_add_signed(link.distance)?, link.weight)));
@@ -208,18 +251,33 @@ impl<const W: usize> Colourer<'_, '_, W> {
                     .saturating_add(wish.weight * u32::from(kinds[(phase + usize::from(wish.unit)) % 4] == other));
             }
         }
-        let phases = (0..4)
-            .map(|phase| (penalties[usize::from(phase)], free & Bits::aligned(4, phase)))
-            .filter(|(_, homes)| !homes.is_empty());
-        let least = phases.clone().map(|(penalty, _)| penalty).min();
-        phases.filter(|&(penalty, _)| Some(penalty) == least).fold(Bits::EMPTY, |all, (_, homes)| all | homes)
+        // The cheapest phases, then the next cheapest, until one is free.
+        let mut floor = 0;
+        loop {
+            let Some(least) = penalties.into_iter().filter(|&penalty| u64::from(penalty) >= floor).min() else {
+                return free;
+            };
+            let phases = (0..4).fold(0, |bits, phase| bits | u64::from(penalties[phase] == least) << phase);
+            let homes = free & Bits([phases * 0x1111_1111_1111_1111; W]);
+            if !homes.is_empty() {
+                return homes;
+            }
+            floor = u64::from(least) + 1;
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, var: Var, home: u16) {
         self.homes[var.index()] = Some(home);
         for segment in self.input.ranges.segments(var) {
-            self.matrix.take(segment.start, segment.end, Bits::placed(segment.units, home));
+            self.matrix.take_units(segment.start, segment.end, segment.units, home);
+        }
+        let from = self.input.ranges.of(var).lingers_from;
+        if from != 0
+            && let Some(cells) =
+                self.in_flight.get_mut((from / CELL) as usize..=(from / CELL + CELLS_IN_FLIGHT) as usize)
+        {
+            cells.iter_mut().for_each(|cell| cell.insert_units(self.input.program.vars[var].all(), home));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::analysed::Analysed;
 use super::bits::{Bits, WideBits};
-use super::import::{Import, Pending};
+use super::import::Import;
 use super::program::{Source, Var};
 use super::space::Space;
 use crate::error::{Error, Obstacle, OperandId};
@@ -16,11 +16,8 @@ pub fn incomplete(input: &Analysed, import: &Import, vars: &[Var], position: Opt
     for (op, at) in program.ops.iter().zip(0..) {
         for r in program.refs_at(at).iter().filter(|r| position == Some(at) || vars.contains(&r.var)) {
             let Some(origin) = r.origin.expand() else { continue };
-            let is_behind =
-                |operand: &Pending| matches!(operand, Pending::Value { origin: other, .. } if *other == origin);
-            let value = value_of(input, r.var);
-            let behind = import.operands_of(op.inst).iter().enumerate().filter(|(_, operand)| is_behind(operand));
-            operands.extend(behind.map(|(operand, _)| OperandId { inst: op.inst, operand, value }));
+            let (value, behind) = (value_of(input, r.var), import.operands_behind(op.inst, origin));
+            operands.extend(behind.map(|operand| OperandId { inst: op.inst, operand, value }));
         }
     }
     operands.sort_by_key(|id| (id.inst, id.operand));

@@ -1,13 +1,14 @@
 //! Collects the results of all groups, and builds the [`Allocation`].
 
 use super::analysed::Analysed;
-use super::bits::{Bits, WideBits, runs, span};
-use super::import::Import;
+use super::bits::{Bits, WideBits, ones, runs, span};
+use super::import::{BlockOperands, Import};
 use super::layout::Layout;
-use super::program::{Op, OpKind, Origin, Program, Ref, RefFlags, Source, VarData};
+use super::program::{Op, OpKind, Origin, Program, Ref, RefFlags, Source, Var, VarData};
 use super::space::Space;
+use super::table::Table;
 use crate::files::{Reg, Run};
-use crate::function::Role;
+
 use crate::output::{Allocation, Edit, Place, Point, Slot, Whereabouts};
 use cranelift_entity::packed_option::PackedOption;
 use gpu_flow::{Block, EntityRef, Inst};
@@ -18,8 +19,12 @@ pub struct Emitter {
     pub result: Allocation,
     /// For each origin, where register 0 of its value would be.
     starts: Vec<Place>,
+    /// The same for each variable that stays at its home.
+    bases: Vec<Reg>,
     /// The origin of a piece, that of the reference to its container, and its first byte there.
     pieces: Vec<(Origin, Origin, u8)>,
+    /// The entries of [`Allocation::live_in`], each after the number of its block.
+    live_in: Vec<(u32, (Block, Run))>,
     /// The registers of the current group that are named.
     pub used: WideBits,
     /// The current group's first slot in its spill home.
@@ -37,19 +42,23 @@ impl Emitter {
     pub fn reset(&mut self, origins: usize, tracks_values: bool) {
         super::table::refill(&mut self.starts, origins, Place { reg: Reg::new(FileId(0), 0), byte: 0 });
         self.pieces.clear();
+        self.live_in.clear();
         (self.result, self.used, self.tracks_values) = (Allocation::default(), WideBits::EMPTY, tracks_values);
     }
 
     pub fn mark(&self) -> Mark {
-        let Allocation { edits, removed, forms, live_in, whereabouts, .. } = &self.result;
-        Mark { lengths: [edits.len(), removed.len(), forms.len(), live_in.len(), whereabouts.len()], used: self.used }
+        let Allocation { edits, removed, forms, whereabouts, .. } = &self.result;
+        Mark {
+            lengths: [edits.len(), removed.len(), forms.len(), self.live_in.len(), whereabouts.len()],
+            used: self.used,
+        }
     }
 
     pub fn go_back(&mut self, &Mark { lengths: [edits, removed, forms, live_in, whereabouts], used }: &Mark) {
         self.result.edits.truncate(edits);
         self.result.removed.truncate(removed);
         self.result.forms.truncate(forms);
-        self.result.live_in.truncate(live_in);
+        self.live_in.truncate(live_in);
         self.result.whereabouts.truncate(whereabouts);
         self.used = used;
     }
@@ -63,30 +72,63 @@ impl Emitter {
         homes: &[Option<u16>],
     ) {
         let program = &input.program;
-        let home = |var: super::program::Var| homes[var.index()].unwrap_or(0);
+        let home = |var: Var| homes[var.index()].unwrap_or(0);
+        let mut used = Bits::<W>::EMPTY;
+        self.bases.clear();
+        self.bases.extend(program.vars.iter().map(|(var, data)| {
+            used.insert_units(span(0, input.ranges.of(var).named), home(var));
+            let reg = space.reg(home(var));
+            Reg::new(reg.file, reg.index.wrapping_sub(data.offset.into()))
+        }));
+        self.used |= used.resized();
+        let (mut live, mut previous) = (Bits::<W>::EMPTY, &[][..]);
         for &block in &layout.order {
-            let (mut live, ends) = (Bits::<W>::EMPTY, program.ends(block));
-            for (var, units) in input.liveness.vars_into(program, block) {
-                live.insert_units(units, home(var));
-                for (lo, hi) in runs(if self.tracks_values { units } else { 0 }) {
-                    self.note(
-                        space,
-                        program.op(ends.entry),
-                        block,
-                        &program.vars[var],
-                        (lo, hi),
-                        home(var) + u16::from(lo),
-                    );
+            // A register that passes from one unit to another is toggled twice.
+            let live_in = input.liveness.live_in(block);
+            input.liveness.differences(previous, live_in, |var, units| live.toggle_units(units, home(var)));
+            previous = live_in;
+            self.live_in(space, block, live);
+            self.note_live_in(space, input, block, |var, unit| Some(home(var) + u16::from(unit)));
+
+            let mut is_plain = true;
+            for r in program.refs_in(program.positions(block)) {
+                if let Some(origin) = r.origin.expand() {
+                    self.starts[origin.index()].reg = self.bases[r.var.index()];
+                }
+                is_plain &=
+                    !(r.flags.has(RefFlags::FORM) | (r.flags.has(RefFlags::BEGINS) & (r.after & !r.writes != 0)));
+            }
+            for position in program.positions(block) {
+                if !is_plain || program.op(position).kind > OpKind::Copy {
+                    let starts = program.refs_at(position).iter().map(|r| home(r.var) + u16::from(r.lo));
+                    self.op(space, program, (block, position), starts);
                 }
             }
-            self.live_in(space, block, live);
-            for position in ends.entry + 1..ends.exit {
-                self.op(
-                    space,
-                    program,
-                    (block, position),
-                    program.refs_at(position).iter().map(|r| home(r.var) + u16::from(r.lo)),
-                );
+        }
+    }
+
+    /// Records where the units that are live at the start of `block` are.
+    #[inline]
+    pub fn note_live_in(
+        &mut self,
+        space: &Space,
+        input: &Analysed,
+        block: Block,
+        register: impl Fn(Var, u8) -> Option<u16>,
+    ) {
+        if !self.tracks_values {
+            return;
+        }
+        let point = point_before(block, input.program.op(input.program.ends(block).entry));
+        for (var, mut units) in input.liveness.vars_into(block) {
+            while let Some(lo) = ones(units).next() {
+                let at = register(var, lo);
+                let follows = |&unit: &u8| {
+                    units >> unit & 1 == 1 && register(var, unit) == at.map(|at| at + u16::from(unit - lo))
+                };
+                let hi = lo + (lo..64).take_while(follows).count() as u8;
+                at.into_iter().for_each(|at| self.note_at(space, point, &input.program.vars[var], (lo, hi), at));
+                units &= !span(lo, hi);
             }
         }
     }
@@ -153,12 +195,7 @@ impl Emitter {
         self.pieces.extend(piece.expand().zip(container.expand()).map(|(piece, container)| (piece, container, byte)));
     }
 
-    /// Records that units `lo..hi` of a variable are at `at` just before `op`.
-    #[inline]
-    pub fn note(&mut self, space: &Space, op: &Op, block: Block, data: &VarData, units: (u8, u8), at: u16) {
-        self.note_at(space, point_before(block, op), data, units, at);
-    }
-
+    /// Records that units `lo..hi` of a variable are at `at` from `point` on.
     #[inline]
     pub fn note_at(&mut self, space: &Space, point: Point, data: &VarData, (lo, hi): (u8, u8), at: u16) {
         if let (true, Source::Value(value)) = (self.tracks_values, data.source) {
@@ -177,12 +214,12 @@ impl Emitter {
 
     #[inline]
     pub fn live_in<const W: usize>(&mut self, space: &Space, block: Block, live: Bits<W>) {
-        for file in [space.main, space.extra].into_iter().filter(|file| !file.is_empty()) {
-            for (word, first) in (live & Bits::range(file.start, file.end)).0.into_iter().zip((0..).step_by(64)) {
-                let run = |(lo, hi): (u8, u8)| {
-                    (block, Run { first: space.reg(first + u16::from(lo)), len: (hi - lo).into() })
-                };
-                self.result.live_in.extend(runs(word).map(run));
+        for (word, first) in live.0.into_iter().zip((0..).step_by(64)).filter(|&(word, _)| word != 0) {
+            // No run goes from one file into the other.
+            let main = span(0, space.extra.start.saturating_sub(first).min(64) as u8);
+            for (lo, hi) in runs(word & main).chain(runs(word & !main)) {
+                let run = Run { first: space.reg(first + u16::from(lo)), len: (hi - lo).into() };
+                self.live_in.push((block.as_u32(), (block, run)));
             }
         }
     }
@@ -251,29 +288,38 @@ impl Emitter {
     }
 
     /// Puts everything in the caller's order.
-    pub fn finish(&mut self, import: &Import, layout: &Layout) -> Allocation {
+    pub fn finish(&mut self, import: &Import) -> Allocation {
         for &(piece, container, byte) in &self.pieces {
             self.starts[piece.index()] = Place { byte, ..self.starts[container.index()] };
         }
+        for &(operand, origin) in &import.ties {
+            self.starts[operand.index()] = self.starts[origin.index()];
+        }
         let mut result = std::mem::take(&mut self.result);
-        result.places.reserve_exact(import.operands.len());
-        result.place_starts.reserve_exact(layout.infos.len() + 1);
-        for (index, info) in layout.infos.iter().enumerate() {
-            let (inst, first) = (Inst::new(index), result.places.len());
-            result.place_starts.push(first as u32);
-            result.places.extend(
-                import.operands_of(inst).iter().map(|operand| operand.place(|origin| self.starts[origin.index()])),
-            );
-            if info.role == Role::Copy && result.places[first] == result.places[first + 1] {
-                result.removed.push(inst);
-            }
+        result.places.reserve_exact(import.places.len());
+        result.place_starts.reserve_exact(import.first_operands.len() + 1);
+        for BlockOperands { insts, operands } in import.blocks.iter().cloned() {
+            let shift = (result.places.len() as u32).wrapping_sub(operands.start as u32);
+            result.place_starts.extend(import.first_operands[insts].iter().map(|first| first.wrapping_add(shift)));
+            // A fixed operand's start is all zeros. A value whose low registers are elsewhere may start below 0.
+            let place = |(start, own): (&Place, &Place)| Place {
+                reg: Reg::new(FileId(start.reg.file.0 | own.reg.file.0), start.reg.index.wrapping_add(own.reg.index)),
+                byte: start.byte,
+            };
+            result.places.extend(self.starts[operands.clone()].iter().zip(&import.places[operands]).map(place));
         }
         result.place_starts.push(result.places.len() as u32);
+        for &copy in &import.copies {
+            if matches!(result.places(copy), [to, from] if to == from) {
+                result.removed.push(copy);
+            }
+        }
+        result.live_in = Table::of(import.blocks.len(), &self.live_in).into_items();
         result.edits.sort_by_key(|edit| edit.0);
         result.removed.sort_unstable();
         result.removed.dedup();
         result.forms.sort_unstable();
-        result.live_in.sort_by_key(|live| live.0);
+
         result.whereabouts.sort_by_key(|note| note.point);
         result
     }

@@ -25,12 +25,7 @@ pub fn choose(input: &Analysed, layout: &Layout, space: &Space, usable: WideBits
     let segments = |set: usize| members.row(set).iter().flat_map(|&var| ranges.segments(var));
     let room = |file: Area| (usable & Bits::range(file.start, file.end)).count() as i32;
 
-    let mut in_main = vec![0; program.ops.len() + 1];
-    for segment in program.vars.keys().flat_map(|var| ranges.segments(var)) {
-        in_main[segment.start as usize] += segment.units.count_ones() as i32;
-        in_main[segment.end as usize] -= segment.units.count_ones() as i32;
-    }
-    (1..in_main.len()).for_each(|position| in_main[position] += in_main[position - 1]);
+    let mut in_main = input.levels();
     let mut in_extra = vec![0; in_main.len()];
 
     let mut order: Vec<(f32, usize)> = (0..program.vars.len())

@@ -1,33 +1,23 @@
 //! Reads a function through its trait, once, into one [`Program`] for each register group.
 
 use super::bits::span;
-use super::layout::Layout;
+use super::layout::{Gap, Layout};
 use super::program::{Mobility, Op, OpKind, Origin, Piece, Program, Ref, RefFlags, Source, Var, VarData};
 use super::space::{Area, Space};
 use super::table::refill;
 use crate::error::Error;
 use crate::files::{Files, Reg, RegSet};
-use crate::function::{Access, Constraint, Freedom, Function, Operand, Overlap, Role, Shape, Subject, Value};
+use crate::function::{Access, Constraint, Freedom, Function, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
 use crate::output::Place;
 use cranelift_entity::packed_option::PackedOption;
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::{FileCounts, Lanes, MAX_FILES};
-
-/// How an operand learns its place.
-#[derive(Clone, Copy, Debug)]
-pub enum Pending {
-    Fixed(Reg),
-    /// `first` registers past where the origin's value starts.
-    Value {
-        origin: Origin,
-        first: u8,
-    },
-}
+use gpu_targets::{FileCounts, FileId, Lanes, MAX_FILES};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug)]
 struct Known {
     var: Var,
-    /// The variable's latest reference.
+    /// One past the variable's latest reference.
     latest: u32,
     area: Area,
     group: u8,
@@ -35,12 +25,25 @@ struct Known {
     align: u8,
 }
 
+/// Where the operands of one block lie among those imported.
+#[derive(Clone, Debug, Default)]
+pub struct BlockOperands {
+    pub insts: Range<usize>,
+    pub operands: Range<usize>,
+}
+
 #[derive(Debug, Default)]
 pub struct Import {
-    pub operands: Vec<Pending>,
-    /// For each instruction, where its operands lie in `operands`.
-    pub operand_ranges: Vec<(u32, u32)>,
-    pub origins: usize,
+    /// For each operand in layout order: its place if it is fixed, and else its place if its value
+    /// started at register 0 of file 0.
+    pub places: Vec<Place>,
+    /// For each instruction, its first operand.
+    pub first_operands: Vec<u32>,
+    pub blocks: Vec<BlockOperands>,
+    /// The operands that name the same value as an earlier one of their instruction, each with that one.
+    pub ties: Vec<(Origin, Origin)>,
+    pub copies: Vec<Inst>,
+    pub reads_other_lanes: bool,
     /// For each file, one past the highest register that a fixed operand names.
     pub fixed_counts: FileCounts,
     values: Vec<PackedOption<KnownId>>,
@@ -71,7 +74,13 @@ impl Import {
         mut groups: Groups,
     ) -> Result<(), Error> {
         self.reset(function, files);
-        groups.programs.iter_mut().for_each(|program| program.reset(function.num_blocks()));
+        for program in groups.programs.iter_mut() {
+            program.reset(function.num_blocks());
+            // Memory that is never touched costs nothing, and growing would copy.
+            program.ops.reserve(function.num_insts() + 2 * function.num_blocks());
+            program.refs.reserve(3 * function.num_insts());
+            program.vars.reserve(function.num_insts());
+        }
         for &block in &layout.order {
             self.block(function, layout, block, &mut groups)?;
         }
@@ -84,25 +93,31 @@ impl Import {
         Some((known.group.into(), known.var))
     }
 
-    /// The operands of `inst`.
-    #[inline]
-    pub fn operands_of(&self, inst: Inst) -> &[Pending] {
-        let (start, end) = self.operand_ranges[inst.index()];
-        &self.operands[start as usize..end as usize]
+    /// The operands of `inst` that are behind `origin`, by their numbers in the instruction.
+    pub fn operands_behind(&self, inst: Inst, origin: Origin) -> impl Iterator<Item = usize> {
+        let later = &self.ties[self.ties.partition_point(|tie| tie.0 < origin)..];
+        // The instruction's own ties come first, and no instruction has more than this.
+        let tied = later.iter().take(u8::MAX.into()).filter(move |tie| tie.1 == origin).map(|tie| tie.0);
+        let first = self.first_operands[inst.index()] as usize;
+        std::iter::once(origin).chain(tied).map(move |operand| operand.index() - first)
     }
 
     fn reset(&mut self, function: &impl Function, files: &Files) {
         let registers = &files.target.registers;
-        self.operands.clear();
-        refill(&mut self.operand_ranges, function.num_insts(), (0, 0));
+        self.places.clear();
+        self.places.reserve(4 * function.num_insts());
+        refill(&mut self.first_operands, function.num_insts(), 0);
+        refill(&mut self.blocks, function.num_blocks(), BlockOperands::default());
+        self.ties.clear();
+        self.copies.clear();
         refill(&mut self.values, function.num_values(), None.into());
         self.known.clear();
+        self.known.reserve(function.num_insts());
         self.clobber_sets.clear();
-        (self.origins, self.fixed_counts) = (0, FileCounts::default());
+        (self.reads_other_lanes, self.fixed_counts, self.first_refs) = Default::default();
         for (index, count) in registers.counts().into_iter().enumerate() {
             refill(&mut self.fixed[index], count.into(), None.into());
-            self.group_of_file[index] =
-                registers.group_index(gpu_targets::FileId(index as u8)).map(|group| group as u8);
+            self.group_of_file[index] = registers.group_index(FileId(index as u8)).map(|group| group as u8);
         }
     }
 
@@ -113,140 +128,138 @@ impl Import {
         block: Block,
         groups: &mut Groups,
     ) -> Result<(), Error> {
-        let insts = function.block_insts(block);
-        groups
-            .programs
-            .iter_mut()
-            .for_each(|program| program.push(block, Op::new(OpKind::Entry, insts.start, None.into())));
-        let mut open = [PackedOption::<Inst>::default(); MAX_FILES];
-        let mut masked = [false; MAX_FILES];
-        for (group, space) in groups.spaces.iter().enumerate() {
-            masked[group] = space.group.lanes == Lanes::Private;
-            self.first_refs[group] = groups.programs[group].refs.len() as u32;
+        let (insts, first_operand) = (function.block_insts(block), self.places.len());
+        for program in groups.programs.iter_mut() {
+            program.push(block, Op::new(OpKind::Entry, insts.start, None.into()));
         }
-        for inst in insts.iter() {
-            let (gap, info) = (layout.gap(block, inst), layout.infos[inst.index()]);
-            let start = self.operands.len() as u32;
-            let mut has_early = false;
+        // The latest gap that is open to unmasked and to masked code, and each group's first unused gap.
+        let (mut open, mut unused) = ([None; 2], [insts.start; MAX_FILES]);
+        let pass = |open: &mut [Option<Inst>; 2], inst: Inst, gap: Gap| {
+            *open = [gap.unmasked.then_some(inst).or(open[0]), gap.masked.then_some(inst).or(open[1])];
+        };
+        for ((inst, &gap), info) in insts.iter().zip(layout.gaps(block, insts)).zip(&layout.infos[insts.indices()]) {
+            pass(&mut open, inst, gap);
+            let start = self.places.len();
+            self.first_operands[inst.index()] = start as u32;
+            let (mut has_early, mut names_value) = (false, false);
             for operand in function.operands(inst) {
                 has_early |= operand.overlap != Overlap::Any;
-                let pending = self.operand(function, operand, groups).map_err(|cause| Error::invalid(inst, cause))?;
-                self.operands.push(pending);
+                names_value |= matches!(operand.subject, Subject::Value { .. });
+                self.operand(function, operand, info, groups).map_err(|cause| Error::invalid(inst, cause))?;
             }
-            self.operand_ranges[inst.index()] = (start, self.operands.len() as u32);
-            let kind = self.kind(inst, info.role, gap.whole_wave)?;
+            let kind = match info.role {
+                Role::Plain => OpKind::Plain,
+                role => self.kind(inst, role, self.places.len() - start, names_value && !gap.whole_wave)?,
+            };
             let clobbers = function.clobbers(inst).map_or(Ok(0), |set| self.clobber_index(inst, set, groups))?;
 
-            for (group, program) in groups.programs.iter_mut().enumerate() {
-                if if masked[group] { gap.masked } else { gap.unmasked } {
-                    open[group] = inst.into();
-                }
-                let first = std::mem::replace(&mut self.first_refs[group], program.refs.len() as u32) as usize;
+            let states = self.first_refs.iter_mut().zip(&mut unused);
+            for ((program, space), (first_ref, unused)) in groups.programs.iter_mut().zip(groups.spaces).zip(states) {
+                let first = std::mem::replace(first_ref, program.refs.len() as u32) as usize;
                 if first == program.refs.len() && clobbers == 0 {
                     continue;
                 }
-                if has_early || groups.spaces[group].group.lanes == Lanes::Packed {
+                let masked = space.group.lanes == Lanes::Private;
+                let since = std::mem::replace(unused, Inst::new(inst.index() + 1));
+                let mut op = Op::new(kind, inst, open[usize::from(masked)].filter(|&gap| gap >= since).into());
+                op.clobbers = clobbers;
+                if has_early || space.group.lanes == Lanes::Packed {
                     // Even a source that holds nothing must then keep clear of the other operands.
-                    program.refs[first..]
-                        .iter_mut()
-                        .for_each(|r| r.flags.set(RefFlags::EARLY, r.writes == 0 || r.reads != 0));
+                    let refs = program.refs[first..].iter_mut();
+                    refs.for_each(|r| r.flags.set(RefFlags::EARLY, r.writes == 0 || r.reads != 0));
                 }
-                if gap.whole_wave && masked[group] {
+                if masked && gap.whole_wave {
                     program.refs[first..].iter().for_each(|r| program.vars[r.var].whole_wave |= r.writes != 0);
-                }
-                let mut op = Op::new(kind, inst, std::mem::take(&mut open[group]));
-                if gap.bypassed && masked[group] && !gap.whole_wave {
+                } else if masked && gap.bypassed {
                     program.refs[first..].iter_mut().for_each(|r| r.keep(r.writes));
                     op.kind = op.kind.when_partial();
                 }
-                (op.clobbers, op.holds_sources, op.writes_late) = (clobbers, info.holds_sources, info.writes_late);
                 program.push(block, op);
             }
         }
-        let gap = layout.gap(block, insts.end);
-        for (group, program) in groups.programs.iter_mut().enumerate() {
-            let is_open = if masked[group] { gap.masked } else { gap.unmasked };
-            program.push(block, Op::new(OpKind::Exit, insts.end, if is_open { insts.end.into() } else { open[group] }));
+        pass(&mut open, insts.end, layout.gaps(block, insts)[insts.indices().len()]);
+        for ((program, space), since) in groups.programs.iter_mut().zip(groups.spaces).zip(unused) {
+            let gap = open[usize::from(space.group.lanes == Lanes::Private)].filter(|&gap| gap >= since);
+            program.push(block, Op::new(OpKind::Exit, insts.end, gap.into()));
         }
+        self.blocks[block.index()] =
+            BlockOperands { insts: insts.indices(), operands: first_operand..self.places.len() };
         Ok(())
     }
 
-    #[inline]
-    fn kind(&self, inst: Inst, role: Role, whole_wave: bool) -> Result<OpKind, Error> {
-        let operands = self.operands_of(inst);
+    fn kind(&mut self, inst: Inst, role: Role, operands: usize, can_repeat: bool) -> Result<OpKind, Error> {
         Ok(match (role, operands) {
             (Role::Plain | Role::Terminator, _) => OpKind::Plain,
             (Role::KeepAlive, _) => OpKind::KeepAlive,
-            (Role::Copy, [_, _]) => OpKind::Copy,
-            (Role::Constant, [Pending::Value { .. }]) if !whole_wave => OpKind::Constant,
-            (Role::Constant, [_]) => OpKind::Plain,
-            (Role::Undefined, [_]) => OpKind::Undefined,
+            (Role::Copy, 2) => {
+                self.copies.push(inst);
+                OpKind::Copy
+            }
+            (Role::Constant, 1) if can_repeat => OpKind::Constant,
+            (Role::Constant, 1) => OpKind::Plain,
+            (Role::Undefined, 1) => OpKind::Undefined,
             (Role::Copy, _) => return Err(Error::invalid(inst, "a copy must have two operands")),
             _ => return Err(Error::invalid(inst, "a constant or an undefined write must have one operand")),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(
         &mut self,
         function: &impl Function,
         operand: Operand,
+        info: &InstInfo,
         groups: &mut Groups,
-    ) -> Result<Pending, &'static str> {
+    ) -> Result<(), &'static str> {
         if operand.len == 0 {
             return Err("an operand has no register");
         }
         let (value, first) = match operand.subject {
             Subject::Value { value, first } => (value, first),
-            Subject::Fixed(reg) => return self.fixed(reg, operand, groups).map(|()| Pending::Fixed(reg)),
+            Subject::Fixed(reg) => return self.fixed(reg, operand, groups),
         };
         let id = match self.values.get(value.index()).ok_or("an operand names a value past `num_values`")?.expand() {
             Some(id) => id,
             None => self.declare(function, value, groups)?,
         };
-        let known = self.known[id];
-        let hi = first
-            .checked_add(operand.len)
-            .filter(|&hi| hi <= known.width)
-            .ok_or("an operand reaches past its value")?;
-        let mut new = reference(known.var, (first, hi), operand);
-        new.align = known.align.min(operand.len.next_power_of_two());
-        new.area = match operand.constraint {
-            Constraint::OfValue => known.area,
-            Constraint::Form => Area::ALL,
-            Constraint::Class(class) if self.group_of(class.file()) == Some(known.group) => {
-                groups.spaces[usize::from(known.group)].area(class)
+        let (origin, known) = (Origin::new(self.places.len()), &mut self.known[id]);
+        if u16::from(first) + u16::from(operand.len) > known.width.into() {
+            return Err("an operand reaches past its value");
+        }
+        let group = usize::from(known.group);
+        let mut new = reference(known.var, (first, first + operand.len), operand);
+        (new.origin, new.area) = (origin.into(), known.area);
+        if operand.len > 1 {
+            new.align = known.align.min(operand.len.next_power_of_two());
+        }
+        match operand.constraint {
+            Constraint::OfValue => {}
+            Constraint::Form => (new.area, new.flags.0) = (Area::ALL, new.flags.0 | RefFlags::FORM.0),
+            Constraint::Class(class) if self.group_of_file.get(class.file().index()) == Some(&Some(known.group)) => {
+                new.area = groups.spaces[group].area(class);
             }
             Constraint::Class(_) => return Err("an operand's class is of another group than its value"),
-        };
-        new.flags.set(RefFlags::FORM, operand.constraint == Constraint::Form);
-        new.flags.set(RefFlags::BEGINS, operand.access == Access::Begin);
-        new.flags.set(RefFlags::CROSS_LANE, operand.cross_lane);
-        let program = &mut groups.programs[usize::from(known.group)];
-        program.vars[known.var].written |= new.writes;
-        let (origin, fresh) = (Origin::new(self.origins), self.add(id, new, program));
-        let r = &mut program.refs[self.known[id].latest as usize];
-        if fresh {
-            self.origins += 1;
-            r.origin = origin.into();
         }
-        Ok(Pending::Value { origin: r.origin.expand().unwrap_or(origin), first })
+        if operand.cross_lane {
+            new.flags.set(RefFlags::CROSS_LANE, true);
+            self.reads_other_lanes = true;
+        }
+        let program = &mut groups.programs[group];
+        if operand.access.writes() {
+            program.vars[known.var].written |= new.writes;
+            new.flags.set(RefFlags::BEGINS, operand.access == Access::Begin);
+            new.flags.set(RefFlags::LINGERS, info.writes_late);
+        } else {
+            new.flags.set(RefFlags::LINGERS, info.holds_sources);
+        }
+        if let Some(earlier) = known.add(new, self.first_refs[group % MAX_FILES], program) {
+            self.ties.push((origin, earlier));
+        }
+        self.places.push(Place { reg: Reg::new(FileId(0), first.into()), byte: 0 });
+        Ok(())
     }
 
-    /// Adds `new` to the current instruction. Returns whether it is its variable's first reference there.
-    #[inline]
-    fn add(&mut self, id: KnownId, new: Ref, program: &mut Program) -> bool {
-        let known = &mut self.known[id];
-        let current = known.latest >= self.first_refs[usize::from(known.group)];
-        if let Some(earlier) = program.refs.get_mut(known.latest as usize).filter(|_| current) {
-            earlier.merge(&new);
-            return false;
-        }
-        known.latest = program.refs.len() as u32;
-        program.refs.push(new);
-        true
-    }
-
+    #[inline(never)]
     fn fixed(&mut self, first: Reg, operand: Operand, groups: &mut Groups) -> Result<(), &'static str> {
         let group = self.group_of(first.file).ok_or("an operand names a file that the target lacks")?;
         let file = first.file.index();
@@ -263,14 +276,17 @@ impl Import {
             }
             let id = self.fixed[file][usize::from(reg.index)].expand().unwrap_or_else(|| {
                 let var = program.vars.push(VarData::single(Source::Fixed, Mobility::Stationary, Some(index)));
-                self.known.push(Known { var, latest: u32::MAX, area: Area::ALL, group, width: 1, align: 1 })
+                self.known.push(Known { var, latest: 0, area: Area::ALL, group, width: 1, align: 1 })
             });
             self.fixed[file][usize::from(reg.index)] = id.into();
-            self.add(id, reference(self.known[id].var, (0, 1), operand), program);
+            let known = &mut self.known[id];
+            known.add(reference(known.var, (0, 1), operand), self.first_refs[usize::from(group)], program);
         }
+        self.places.push(Place { reg: first, byte: 0 });
         Ok(())
     }
 
+    #[inline(never)]
     fn declare(
         &mut self,
         function: &impl Function,
@@ -312,7 +328,7 @@ impl Import {
         };
         let var = groups.programs[usize::from(group)].vars.push(data);
         let area = space.area(info.class);
-        let id = self.known.push(Known { var, latest: u32::MAX, area, group, width: data.width, align: data.align });
+        let id = self.known.push(Known { var, latest: 0, area, group, width: data.width, align: data.align });
         self.values[value.index()] = id.into();
         Ok(id)
     }
@@ -332,12 +348,12 @@ impl Import {
     }
 
     #[inline]
-    fn group_of(&self, file: gpu_targets::FileId) -> Option<u8> {
+    fn group_of(&self, file: FileId) -> Option<u8> {
         *self.group_of_file.get(file.index())?
     }
 }
 
-#[inline]
+#[inline(always)]
 fn reference(var: Var, (lo, hi): (u8, u8), operand: Operand) -> Ref {
     let units = |touched: bool| if touched { span(lo, hi) } else { 0 };
     let mut new = Ref::inserted(var, (lo, hi), units(operand.access.reads()), units(operand.access.writes()));
@@ -345,17 +361,18 @@ fn reference(var: Var, (lo, hi): (u8, u8), operand: Operand) -> Ref {
     new
 }
 
-impl Pending {
-    /// The operand's place, given where each origin's value starts.
-    #[inline]
-    pub fn place(self, starts: impl FnOnce(Origin) -> Place) -> Place {
-        match self {
-            Self::Fixed(reg) => Place { reg, byte: 0 },
-            Self::Value { origin, first } => {
-                // A value whose low registers are elsewhere may start below register 0.
-                let Place { reg, byte } = starts(origin);
-                Place { reg: Reg::new(reg.file, reg.index.wrapping_add(first.into())), byte }
-            }
+impl Known {
+    /// Adds `new` to the instruction whose references start at `first`. If that names the variable
+    /// already, returns the operand that did.
+    #[inline(always)]
+    fn add(&mut self, new: Ref, first: u32, program: &mut Program) -> Option<Origin> {
+        if self.latest > first {
+            let earlier = &mut program.refs[self.latest as usize - 1];
+            earlier.merge(&new);
+            return earlier.origin.expand();
         }
+        program.refs.push(new);
+        self.latest = program.refs.len() as u32;
+        None
     }
 }

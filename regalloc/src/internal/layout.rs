@@ -89,10 +89,10 @@ impl Layout {
         Ok(())
     }
 
-    /// The gap before `inst`, which may be the end of `block`.
+    /// The gaps before each of the `insts` of `block`, and that at its end.
     #[inline]
-    pub fn gap(&self, block: Block, inst: Inst) -> Gap {
-        self.gaps[inst.index() + block.index()]
+    pub fn gaps(&self, block: Block, insts: InstRange) -> &[Gap] {
+        &self.gaps[insts.start.index() + block.index()..=insts.end.index() + block.index()]
     }
 
     /// Lists in `region` the blocks that can run while lanes which left one of `from` wait at `at`.
@@ -205,7 +205,19 @@ impl Layout {
         let masking = self.masking[block.index()];
         let mut rejoined = masking.rejoin.is_none() && !masking.starts_detached;
         let (mut narrowed, mut whole_wave, mut terminated) = (false, false, false);
+        let mut is_usual = false;
         for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]) {
+            // Between two instructions that change nothing, the gap is like the one before.
+            let is_plain = info.mask == MaskEffect::Keeps
+                && !info.glued
+                && !matches!(info.role, Role::Undefined | Role::Terminator);
+            if std::mem::replace(&mut is_usual, is_plain)
+                && is_plain
+                && let Some(&gap) = self.gaps.last()
+            {
+                self.gaps.push(gap);
+                continue;
+            }
             let unmasked = !terminated && !info.glued;
             let has_parked = masking.parks && masking.last_narrowing.is_some_and(|last| last < inst);
             // Lanes that wait at a join have come along an edge, so a marker before the restore speaks for them too.

@@ -4,7 +4,7 @@
 //! of 64, in order of appearance, and each chunk is propagated backwards on its own through just the
 //! blocks where it is live. So the work is bit-parallel, and yet does not grow with blocks times variables.
 
-use super::bits::{Units, span};
+use super::bits::Units;
 use super::layout::Layout;
 use super::program::{Program, Var};
 use super::table::{Table, refill};
@@ -73,6 +73,11 @@ impl ChunkSet {
         self.words[index as usize] &= !bits;
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.touched.is_empty()
+    }
+
     /// Stops listing the chunks that have become empty.
     pub fn prune(&mut self) {
         self.touched.retain(|&index| {
@@ -95,7 +100,7 @@ impl ChunkSet {
     }
 }
 
-/// What one block does with one chunk.
+/// What one block does with the units of one variable or chunk.
 #[derive(Clone, Copy, Debug)]
 struct Summary {
     block: Block,
@@ -118,8 +123,11 @@ pub struct Liveness {
     first_bits: Vec<u32>,
     /// For each bit, its variable.
     owners: Vec<Var>,
+    /// For each chunk, the bits at which a variable starts.
+    heads: Vec<u64>,
     pub live_in: Table<Chunk>,
-    killed: Vec<(Block, Units)>,
+    /// For each variable, the units that something writes, and what the latest block to name it does.
+    latest: Vec<(Units, Summary)>,
     summaries: Vec<(u32, Summary)>,
     by_chunk: Table<Summary>,
     solving: Vec<Solving>,
@@ -138,7 +146,6 @@ impl Liveness {
         layout: &Layout,
         predecessors: impl Fn(Block) -> &'a [Block],
     ) {
-        self.number_globals(program, layout);
         self.summarise(program, layout);
         refill(&mut self.solving, layout.order.len(), Solving::default());
         self.found.clear();
@@ -146,8 +153,9 @@ impl Liveness {
         for index in 0..self.chunks() as u32 {
             let summaries = self.by_chunk.row(index as usize);
             for &Summary { block, exposed, killed } in summaries {
-                self.solving[block.index()] = Solving { killed, live: exposed, queued: exposed != 0 };
-                if exposed != 0 {
+                let state = &mut self.solving[block.index()];
+                (state.killed, state.live) = (state.killed | killed, state.live | exposed);
+                if exposed != 0 && !std::mem::replace(&mut state.queued, true) {
                     queue.push(layout.rank[block.index()]);
                     touched.push(block);
                 }
@@ -186,11 +194,27 @@ impl Liveness {
         self.live_in.row(block.index())
     }
 
-    /// Makes `set` the units that are live at the end of `block`.
+    /// The units that are live at the end of `block`, by rising chunk. They may be put together in `buffer`.
     #[inline]
-    pub fn live_out(&self, layout: &Layout, block: Block, set: &mut ChunkSet) {
-        set.clear();
-        layout.graph.successors(block).iter().for_each(|&next| set.add_all(self.live_in(next)));
+    pub fn live_out<'a>(&'a self, layout: &Layout, block: Block, buffer: &'a mut Vec<Chunk>) -> &'a [Chunk] {
+        let (first, rest) = match layout.graph.successors(block) {
+            [] => return &[],
+            &[only] => return self.live_in(only),
+            [first, rest @ ..] => (first, rest),
+        };
+        buffer.clear();
+        buffer.extend_from_slice(self.live_in(*first));
+        for &next in rest {
+            let mut at = 0;
+            for &chunk in self.live_in(next) {
+                at += buffer[at..].iter().take_while(|known| known.index < chunk.index).count();
+                match buffer.get_mut(at) {
+                    Some(known) if known.index == chunk.index => known.bits |= chunk.bits,
+                    _ => buffer.insert(at, chunk),
+                }
+            }
+        }
+        buffer
     }
 
     /// The number of unit 0 of `var` among all chunks' bits, if it can be live between blocks.
@@ -201,60 +225,81 @@ impl Liveness {
 
     /// The variables that have a unit in `chunk`: each with those units, and where unit 0 lies in the chunk.
     #[inline]
-    pub fn vars<'a>(&'a self, program: &'a Program, mut chunk: Chunk) -> impl Iterator<Item = (Var, Units, u32)> + 'a {
+    pub fn vars(&self, mut chunk: Chunk) -> impl Iterator<Item = (Var, Units, u32)> {
         std::iter::from_fn(move || {
             let bit = (chunk.bits != 0).then(|| chunk.bits.trailing_zeros())?;
             let var = self.owners[(chunk.index * 64 + bit) as usize];
             let shift = self.first_bits[var.index()] % 64;
-            let units = chunk.bits >> shift & program.vars[var].all();
-            chunk.bits &= !(units << shift);
-            Some((var, units, shift))
+            let later = self.heads[chunk.index as usize] & (!1 << bit);
+            let own = chunk.bits & (later.wrapping_sub(1) & !later);
+            chunk.bits ^= own;
+            Some((var, own >> shift, shift))
         })
     }
 
     /// The variables that are live at the start of `block`, with their live units.
-    pub fn vars_into<'a>(&'a self, program: &'a Program, block: Block) -> impl Iterator<Item = (Var, Units)> + 'a {
-        self.live_in(block).iter().flat_map(|&chunk| self.vars(program, chunk)).map(|(var, units, _)| (var, units))
+    pub fn vars_into(&self, block: Block) -> impl Iterator<Item = (Var, Units)> {
+        self.live_in(block).iter().flat_map(|&chunk| self.vars(chunk)).map(|(var, units, _)| (var, units))
     }
 
-    fn number_globals(&mut self, program: &mut Program, layout: &Layout) {
+    /// Calls `visit` with each variable's units that are in just one of `a` and `b`, which go by rising chunk.
+    #[inline]
+    pub fn differences<'a>(&self, mut a: &'a [Chunk], mut b: &'a [Chunk], mut visit: impl FnMut(Var, Units)) {
+        let first = |chunks: &[Chunk]| chunks.first().map_or(u32::MAX, |chunk| chunk.index);
+        while !a.is_empty() || !b.is_empty() {
+            let mut changed = Chunk { index: first(a).min(first(b)), bits: 0 };
+            for side in [&mut a, &mut b].into_iter().filter(|side| first(side) == changed.index) {
+                changed.bits ^= side[0].bits;
+                *side = &side[1..];
+            }
+            self.vars(changed).for_each(|(var, units, _)| visit(var, units));
+        }
+    }
+
+    /// Numbers the variables that some block reads before writing, and notes what each block does with them.
+    fn summarise(&mut self, program: &mut Program, layout: &Layout) {
+        let nothing = |block| Summary { block, exposed: 0, killed: 0 };
         refill(&mut self.first_bits, program.vars.len(), LOCAL);
-        refill(&mut self.killed, program.vars.len(), (Block::ENTRY, 0));
+        self.latest.clear();
+        self.latest.extend(program.vars.values().map(|data| (data.written, nothing(Block::ENTRY))));
         self.owners.clear();
+        self.heads.clear();
+        self.summaries.clear();
+        let mut globals = Vec::new();
         for &block in &layout.order {
             let indices = program.ref_indices(program.positions(block));
             for r in &mut program.refs[indices] {
-                let data = &program.vars[r.var];
-                if r.reads & data.written != 0 {
-                    r.reads &= data.written;
+                let (written, summary) = &mut self.latest[r.var.index()];
+                if summary.block != block {
+                    let earlier = std::mem::replace(summary, nothing(block));
+                    if earlier.exposed | earlier.killed != 0 {
+                        self.summaries.push((r.var.as_u32(), earlier));
+                    }
                 }
-                let (latest, killed) = &mut self.killed[r.var.index()];
-                let earlier = if *latest == block { *killed } else { 0 };
-                (*latest, *killed) = (block, earlier | r.kills());
-                if r.reads & !earlier != 0 && self.first_bits[r.var.index()] == LOCAL {
-                    self.first_bits[r.var.index()] = pack(&mut self.owners, r.var, data.width);
+                if r.reads & !(*written & summary.killed) != 0 {
+                    if r.reads & *written != 0 {
+                        r.reads &= *written;
+                    }
+                    summary.exposed |= r.reads & !summary.killed;
+                    if summary.exposed != 0 && self.first_bits[r.var.index()] == LOCAL {
+                        let first = pack(&mut self.owners, r.var, program.vars[r.var].width);
+                        self.first_bits[r.var.index()] = first;
+                        self.heads.resize(self.owners.len().div_ceil(64), 0);
+                        self.heads[first as usize / 64] |= 1 << (first % 64);
+                        globals.push(r.var);
+                    }
                 }
+                summary.killed |= r.kills();
             }
         }
-    }
-
-    fn summarise(&mut self, program: &Program, layout: &Layout) {
-        self.summaries.clear();
-        let mut latest = vec![usize::MAX; self.chunks()];
-        for &block in &layout.order {
-            let first = self.summaries.len();
-            for r in program.refs_in(program.positions(block)) {
-                let Some(bit) = self.first_bit(r.var) else { continue };
-                let at = &mut latest[bit as usize / 64];
-                if !(first..self.summaries.len()).contains(at) {
-                    *at = self.summaries.len();
-                    self.summaries.push((bit / 64, Summary { block, exposed: 0, killed: 0 }));
-                }
-                let summary = &mut self.summaries[*at].1;
-                summary.exposed |= r.reads << (bit % 64) & !summary.killed;
-                summary.killed |= (r.kills() & span(0, program.vars[r.var].width)) << (bit % 64);
-            }
-        }
+        self.summaries.extend(globals.into_iter().map(|var| (var.as_u32(), self.latest[var.index()].1)));
+        self.summaries.retain_mut(|(key, summary)| {
+            let (first, all) = (self.first_bits[*key as usize], program.vars[Var::from_u32(*key)].all());
+            (summary.exposed, summary.killed) =
+                (summary.exposed << (first % 64), (summary.killed & all) << (first % 64));
+            *key = first / 64;
+            first != LOCAL
+        });
         let chunks = self.chunks();
         self.by_chunk.fill(chunks, &self.summaries);
     }

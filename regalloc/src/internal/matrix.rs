@@ -1,92 +1,119 @@
 //! Which registers are taken over which positions.
 //!
-//! It is a tree over positions, eight children to a node, whose nodes hold masks of all registers. One
-//! query therefore answers for every register at once, in time that grows with the logarithm of the
-//! stretch's length.
+//! Positions are gathered in eights, and those in eights again. Each node holds masks of all registers,
+//! so one query answers for every register at once, at about one step for 64 positions. The lengths of
+//! all ranges add up to no more than positions times registers, which keeps a whole colouring linear.
 
-use super::bits::Bits;
-use smallvec::SmallVec;
+use super::bits::{Bits, Units};
+use std::ops::Range;
 
 const FAN_OUT: usize = 8;
+
+/// What is taken somewhere in a node, and what was added for all of it.
+type Node<const W: usize> = [[u64; W]; 2];
+const SOMEWHERE: usize = 0;
+const THROUGHOUT: usize = 1;
 
 pub struct Matrix<'a, const W: usize> {
     /// For each position, what was added for it alone.
     leaves: &'a mut [[u64; W]],
-    /// Level after level: what is taken somewhere in a node, and what was added for all of it.
-    nodes: &'a mut [[[u64; W]; 2]],
-    level_starts: SmallVec<[usize; 12]>,
+    lower: &'a mut [Node<W>],
+    upper: &'a mut [Node<W>],
 }
-
-const SOMEWHERE: usize = 0;
-const THROUGHOUT: usize = 1;
 
 impl<'a, const W: usize> Matrix<'a, W> {
     pub fn new(buffer: &'a mut Vec<u64>, positions: usize) -> Self {
-        let (mut level_starts, mut nodes, mut len) = (SmallVec::new(), 0, positions);
-        while len > 2 * FAN_OUT {
-            level_starts.push(nodes);
-            len = len.div_ceil(FAN_OUT);
-            nodes += len;
-        }
-        super::table::refill(buffer, (positions + 2 * nodes) * W, 0);
+        let lower = positions.div_ceil(FAN_OUT);
+        super::table::refill(buffer, (positions + 2 * (lower + lower.div_ceil(FAN_OUT))) * W, 0);
         let (leaves, nodes) = buffer.as_chunks_mut().0.split_at_mut(positions);
-        Self { leaves, nodes: nodes.as_chunks_mut().0, level_starts }
+        let (lower, upper) = nodes.as_chunks_mut().0.split_at_mut(lower);
+        Self { leaves, lower, upper }
     }
 
     /// The registers that are taken anywhere in `start..end`, which is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn taken(&self, start: u32, end: u32) -> Bits<W> {
-        let mut taken = Bits::EMPTY;
-        let (mut first, mut last) = (start as usize, end as usize - 1);
-        let mut rest = start as usize..end as usize;
-        for part in split(&mut rest, self.level_starts.is_empty()) {
-            self.leaves[part].iter().for_each(|leaf| taken |= Bits(*leaf));
+        let (start, end) = (start as usize, end as usize);
+        let (first, last) = (start / FAN_OUT, (end - 1) / FAN_OUT);
+        let above = |node: usize| Bits(self.lower[node][THROUGHOUT]) | Bits(self.upper[node / FAN_OUT][THROUGHOUT]);
+        let leaves = |part: Range<usize>| self.leaves[part].iter().fold(Bits::EMPTY, |all, leaf| all | Bits(*leaf));
+        let taken = above(first) | above(last);
+        if last <= first + 1 {
+            return taken | leaves(start..end);
         }
-        for (level, &offset) in self.level_starts.iter().enumerate() {
-            (first, last) = (first / FAN_OUT, last / FAN_OUT);
-            let nodes = &self.nodes[offset..];
-            taken |= Bits(nodes[first][THROUGHOUT]) | Bits(nodes[last][THROUGHOUT]);
-            if !rest.is_empty() {
-                for part in split(&mut rest, level + 1 == self.level_starts.len()) {
-                    nodes[part].iter().for_each(|node| taken |= Bits(node[SOMEWHERE]));
-                }
-            }
+        let within = |nodes: &[Node<W>]| nodes.iter().fold(Bits::EMPTY, |all, node| all | Bits(node[SOMEWHERE]));
+        let [left, middle, right] = split(first + 1..last);
+        let ends = leaves(start..(first + 1) * FAN_OUT) | leaves(last * FAN_OUT..end);
+        taken | ends | within(&self.lower[left]) | within(&self.upper[middle]) | within(&self.lower[right])
+    }
+
+    /// Takes the registers of `units` at `base` over `start..end`, which is not empty.
+    #[inline(always)]
+    pub fn take_units(&mut self, start: u32, end: u32, units: Units, base: u16) {
+        let (word, wide) = (usize::from(base / 64) % W, u128::from(units) << (base % 64));
+        self.take_word(start as usize..end as usize, word, wide as u64);
+        if wide >> 64 != 0 {
+            self.take(start, end, Bits::placed(units, base));
         }
-        taken
     }
 
     /// Takes `registers` over `start..end`, which is not empty.
-    #[inline]
     pub fn take(&mut self, start: u32, end: u32, registers: Bits<W>) {
-        let add = |mask: &mut [u64; W]| *mask = (Bits(*mask) | registers).0;
-        let (mut first, mut last) = (start as usize, end as usize - 1);
-        let mut rest = start as usize..end as usize;
-        for part in split(&mut rest, self.level_starts.is_empty()) {
-            self.leaves[part].iter_mut().for_each(add);
+        for (word, bits) in registers.0.into_iter().enumerate().filter(|&(_, bits)| bits != 0) {
+            self.take_word(start as usize..end as usize, word, bits);
         }
-        for (level, &offset) in self.level_starts.iter().enumerate() {
-            (first, last) = (first / FAN_OUT, last / FAN_OUT);
-            let nodes = &mut self.nodes[offset..];
-            add(&mut nodes[first][SOMEWHERE]);
-            add(&mut nodes[last][SOMEWHERE]);
-            if !rest.is_empty() {
-                for part in split(&mut rest, level + 1 == self.level_starts.len()) {
-                    nodes[part].iter_mut().flatten().for_each(add);
-                }
-            }
+    }
+
+    #[inline(always)]
+    fn take_word(&mut self, Range { start, end }: Range<usize>, word: usize, bits: u64) {
+        let (first, last) = (start / FAN_OUT, (end - 1) / FAN_OUT);
+        for node in [first, last] {
+            self.lower[node][SOMEWHERE][word] |= bits;
+            self.upper[node / FAN_OUT][SOMEWHERE][word] |= bits;
         }
+        let add = |masks: &mut [[u64; W]]| masks.iter_mut().for_each(|mask| mask[word] |= bits);
+        if last <= first + 1 {
+            return add(&mut self.leaves[start..end]);
+        }
+        let [left, middle, right] = split(first + 1..last);
+        add(&mut self.leaves[start..(first + 1) * FAN_OUT]);
+        add(&mut self.leaves[last * FAN_OUT..end]);
+        add(self.lower[left].as_flattened_mut());
+        add(self.upper[middle].as_flattened_mut());
+        add(self.lower[right].as_flattened_mut());
     }
 }
 
-/// Returns the ends of `stretch` that fill no whole parent, and leaves in it the parents of the rest.
+/// Cuts lower `nodes` into those before the first whole upper node, the whole upper nodes, and the rest.
 #[inline]
-fn split(stretch: &mut std::ops::Range<usize>, is_top: bool) -> [std::ops::Range<usize>; 2] {
-    let whole = std::mem::take(stretch);
-    let parents = whole.start.div_ceil(FAN_OUT)..whole.end / FAN_OUT;
-    if is_top || parents.is_empty() {
-        return [whole, 0..0];
+fn split(nodes: Range<usize>) -> [Range<usize>; 3] {
+    let whole = nodes.start.div_ceil(FAN_OUT)..nodes.end / FAN_OUT;
+    if whole.start > whole.end {
+        return [nodes, 0..0, 0..0];
     }
-    let ends = [whole.start..parents.start * FAN_OUT, parents.end * FAN_OUT..whole.end];
-    *stretch = parents;
-    ends
+    [nodes.start..whole.start * FAN_OUT, whole.clone(), whole.end * FAN_OUT..nodes.end]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn answers_as_a_mask_for_each_position_does() {
+        let (mut dice, mut buffer) = (fastrand::Rng::with_seed(1), Vec::new());
+        for positions in [1, 9, 64, 65, 700] {
+            let (mut matrix, mut plain) = (Matrix::<2>::new(&mut buffer, positions), vec![Bits::EMPTY; positions]);
+            for _ in 0..60 {
+                let [taken, asked] = [(); 2].map(|()| {
+                    let start = dice.usize(..positions);
+                    start..(start + 1 + (dice.usize(..positions) >> dice.u8(..6))).min(positions)
+                });
+                let (units, base) = (dice.u64(1..8), dice.u16(..125));
+                matrix.take_units(taken.start as u32, taken.end as u32, units, base);
+                plain[taken].iter_mut().for_each(|mask| mask.insert_units(units, base));
+                let expected = plain[asked.clone()].iter().fold(Bits::EMPTY, |all, &mask| all | mask);
+                assert_eq!(matrix.taken(asked.start as u32, asked.end as u32), expected);
+            }
+        }
+    }
 }

@@ -15,22 +15,23 @@ pub mod layout;
 pub mod limits;
 mod liveness;
 mod matrix;
-mod next_use;
+
 mod occupants;
 mod parallel_moves;
 pub mod pieces;
 mod placement;
 pub mod program;
 mod ranges;
-mod recipes;
+
 mod repair;
-mod residency;
+
 pub mod rounds;
-mod slots;
+
 pub mod space;
 mod spill;
 pub mod strictness;
 mod table;
 mod union_find;
+
 mod webs;
 pub mod whole_wave;

@@ -14,6 +14,7 @@ pub struct Occupants<const W: usize> {
     locations: Vec<Option<Location>>,
     /// For each unit, the register that it was in before its last move.
     previous: Vec<Option<u16>>,
+    moved: Vec<u32>,
     /// For each register, the unit that was last put in it, live or not.
     contents: Vec<Option<u32>>,
     pub busy: Bits<W>,
@@ -24,15 +25,15 @@ impl<const W: usize> Occupants<W> {
         Self {
             locations: vec![None; units],
             previous: vec![None; units],
+            moved: Vec::new(),
             contents: vec![None; W * 64],
             busy: Bits::EMPTY,
         }
     }
 
-    /// Forgets what the registers hold. Locations are set anew before they are asked for.
-    pub fn start_block(&mut self) {
-        self.contents.fill(None);
-        self.busy = Bits::EMPTY;
+    /// Forgets where units were before: another way into a block need not have left them there.
+    pub fn forget_copies(&mut self) {
+        self.moved.drain(..).for_each(|unit| self.previous[unit as usize] = None);
     }
 
     #[inline]
@@ -67,14 +68,22 @@ impl<const W: usize> Occupants<W> {
         self.put(unit, location);
     }
 
-    /// Frees the register of a live `unit`, which is about to be [`put`](Self::put) elsewhere or to end.
+    /// Frees the register of a live `unit` that ends.
     #[inline]
     pub fn lift(&mut self, unit: u32) {
-        if let Some(reg) = self.register(unit) {
+        if let Some(Location::Register(reg)) = self.locations[unit as usize].take() {
             self.busy.remove(reg);
-            self.previous[unit as usize] = Some(reg);
         }
-        self.locations[unit as usize] = None;
+    }
+
+    /// Frees the register of a live `unit` that is about to be [`put`](Self::put) elsewhere.
+    #[inline]
+    pub fn lift_for_move(&mut self, unit: u32) {
+        if let Some(reg) = self.register(unit) {
+            self.previous[unit as usize] = Some(reg);
+            self.moved.push(unit);
+        }
+        self.lift(unit);
     }
 
     #[inline]

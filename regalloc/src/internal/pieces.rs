@@ -4,10 +4,11 @@
 //! lives on, and else replaces it. Members that cross blocks are kept apart from those that do not, so
 //! that a container which is spilled is seldom written again.
 
+use super::analysed::Analysed;
 use super::emit::Emitter;
 use super::layout::Layout;
 use super::liveness::Liveness;
-use super::program::{Mobility, Op, OpKind, Piece, Program, Ref, RefFlags, Source, Var, VarData};
+use super::program::{Mobility, OpKind, Piece, Program, RefFlags, Source, Var, VarData};
 use super::ranges::{Range, Ranges};
 use super::space::{Area, Space};
 use gpu_flow::EntityRef;
@@ -25,79 +26,72 @@ struct Container {
 /// Where a value was packed: its container, and its first piece there.
 type Packed = Option<(Var, u8)>;
 
-pub fn pack(
-    old: &Program,
-    new: &mut Program,
-    (layout, space): (&Layout, &Space),
-    (liveness, ranges): (&Liveness, &Ranges),
-    emitter: &mut Emitter,
-) {
-    new.reset_like(old);
-    let packed = choose_containers(old, new, space, liveness, ranges);
-    let mut members = vec![0_u8; new.vars.len()];
+/// Needs an [outline](Ranges::outline) of the ranges.
+pub fn pack(input: &mut Analysed, layout: &Layout, space: &Space, emitter: &mut Emitter) {
+    let Analysed { program, liveness, ranges } = input;
+    let packed = choose_containers(program, space, liveness, ranges);
+    // For each container, how many of its members are live.
+    let mut members = vec![0_u8; program.vars.len()];
     let mut entered = Vec::new();
-    for &block in &layout.order {
-        entered.drain(..).for_each(|var: Var| members[var.index()] = 0);
-        for (container, _) in liveness.vars_into(old, block).filter_map(|(var, _)| packed[var.index()]) {
-            members[container.index()] += 1;
-            entered.push(container);
+    program.shrink(&layout.order, |block, op, refs| {
+        if op.kind == OpKind::Entry {
+            entered.drain(..).for_each(|var: Var| members[var.index()] = 0);
+            for (container, _) in liveness.vars_into(block).filter_map(|(var, _)| packed[var.index()]) {
+                members[container.index()] += 1;
+                entered.push(container);
+            }
         }
-        for position in old.positions(block) {
-            let (mut op, first): (Op, usize) = (*old.op(position), new.refs.len());
-            let pieces = || old.refs_at(position).iter().filter_map(|r| Some((r, packed[r.var.index()]?)));
-            // What remains counted is the members that live through the op untouched by a write.
-            pieces().for_each(|(r, (var, _))| {
-                members[var.index()] -= u8::from(r.before() != 0 && r.after & !r.kills() == 0)
-            });
-            new.refs.extend(old.refs_at(position).iter().filter(|r| packed[r.var.index()].is_none()));
-            for (r, (var, piece)) in pieces() {
-                let mut whole = Ref { var, ..*r };
-                whole.flags.0 &= !RefFlags::BEGINS.0;
-                whole.reads |= r.writes & u64::from(members[var.index()] > 0);
-                let earlier = new.refs[first..].iter_mut().find(|earlier| earlier.var == var);
-                emitter.note_piece(
-                    r.origin,
-                    earlier.as_ref().map_or(r.origin, |earlier| earlier.origin),
-                    piece * space.group.piece_bytes,
-                );
-                match earlier {
-                    Some(earlier) => earlier.merge(&whole),
-                    None => new.refs.push(whole),
+        // Nothing changes for an op without pieces. For the others, what remains counted is the members
+        // that live through the op untouched by a write.
+        let mut has_pieces = false;
+        for r in refs.iter() {
+            if let Some((var, _)) = packed[r.var.index()] {
+                members[var.index()] -= u8::from(r.before() != 0 && r.after & !r.kills() == 0);
+                has_pieces = true;
+            }
+        }
+        if !has_pieces {
+            return Some(refs.len());
+        }
+        let (mut kept, first_new, mut is_shared) = (0, entered.len(), false);
+        for index in 0..refs.len() {
+            let mut r = refs[index];
+            if let Some((var, piece)) = packed[r.var.index()] {
+                entered.extend((r.after & r.kills() != 0).then_some(var));
+                (r.var, r.reads) = (var, r.reads | (r.writes & u64::from(members[var.index()] > 0)));
+                r.flags.0 &= !RefFlags::BEGINS.0;
+                is_shared |= r.reads != 0;
+                let earlier = refs[..kept].iter_mut().find(|earlier| earlier.var == var);
+                let origin = earlier.as_ref().map_or(r.origin, |earlier| earlier.origin);
+                emitter.note_piece(r.origin, origin, piece * space.group.piece_bytes);
+                if let Some(earlier) = earlier {
+                    earlier.merge(&r);
+                    continue;
                 }
-                op.kind = match op.kind {
-                    // Another member lives in the register, so it must not be declared undefined.
-                    OpKind::Declare if whole.reads != 0 => OpKind::KeepAlive,
-                    OpKind::Declare | OpKind::KeepAlive => op.kind,
-                    OpKind::Undefined if whole.reads == 0 => op.kind,
-                    _ => OpKind::Plain,
-                };
             }
-            for (r, (var, _)) in pieces() {
-                members[var.index()] += u8::from(r.after & r.kills() != 0);
-                entered.push(var);
-            }
-            if old.op(position).kind == OpKind::Declare && op.kind != OpKind::Declare {
-                new.refs.truncate(first);
-            } else {
-                new.push(block, op);
-            }
+            refs[kept] = r;
+            kept += 1;
         }
-    }
+        entered[first_new..].iter().for_each(|var| members[var.index()] += 1);
+        op.kind = match op.kind {
+            // Another member lives in the register, so it must not be declared undefined.
+            OpKind::Declare if is_shared => return None,
+            OpKind::Declare | OpKind::KeepAlive => op.kind,
+            OpKind::Undefined if !is_shared => op.kind,
+            _ => OpKind::Plain,
+        };
+        Some(kept)
+    });
 }
 
-fn choose_containers(
-    old: &Program,
-    new: &mut Program,
-    space: &Space,
-    liveness: &Liveness,
-    ranges: &Ranges,
-) -> Vec<Packed> {
-    let mut pieces: Vec<(Var, Piece)> = old.vars.iter().filter_map(|(var, data)| Some((var, data.piece?))).collect();
+fn choose_containers(program: &mut Program, space: &Space, liveness: &Liveness, ranges: &Ranges) -> Vec<Packed> {
+    let mut pieces: Vec<(Var, Piece)> =
+        program.vars.iter().filter_map(|(var, data)| Some((var, data.piece?))).collect();
     pieces.sort_by_key(|&(var, _)| ranges.of(var).start);
     let size = space.group.register_bytes / space.group.piece_bytes;
-    let (mut open, mut packed): (Vec<Container>, _) = (Vec::new(), vec![None; old.vars.len()]);
+    let (mut open, mut packed): (Vec<Container>, _) = (Vec::new(), vec![None; program.vars.len()]);
     for (var, piece) in pieces {
-        let (data, range) = (&old.vars[var], ranges.of(var));
+        let (data, range) = (&program.vars[var], ranges.of(var));
         if data.mobility != Mobility::Free || data.whole_wave || range.start >= range.end {
             // It stays a variable of its own, in the low piece of a register.
             continue;
@@ -110,7 +104,7 @@ fn choose_containers(
             .filter_map(|(index, container)| Some((index, container.room(piece, range)?)))
             .min_by_key(|&(index, _)| (range.end.saturating_sub(open[index].end), open[index].end));
         let (index, first) = best.unwrap_or_else(|| {
-            let var = new.vars.push(VarData::single(Source::Container, Mobility::Free, None));
+            let var = program.vars.push(VarData::single(Source::Container, Mobility::Free, None));
             open.push(Container { var, global, area: range.area, free_from: smallvec![0; size.into()], end: 0 });
             (open.len() - 1, 0)
         });

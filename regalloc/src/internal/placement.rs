@@ -15,6 +15,9 @@ use smallvec::SmallVec;
 /// The search for a placement gives up after this many tries.
 const SEARCH_BUDGET: u32 = 20_000;
 
+/// How many positions ahead a register is looked at.
+const HORIZON: u32 = 4096;
+
 /// What a move costs, in the units of [`Repair::cost`].
 const MOVE: u32 = 2;
 
@@ -138,10 +141,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         let starts = match self.homes[var.index()].filter(|_| self.input.is_anchored(var)) {
             Some(home) if area.holds(home + u16::from(lo), hi - lo) => Bits::placed(1, home + u16::from(lo)),
             Some(_) => Bits::EMPTY,
-            None => {
-                self.space.starts(self.usable, area, hi - lo)
-                    & Bits::aligned(align, self.input.program.vars[var].offset + lo)
-            }
+            None => self.starts.of(area, hi - lo) & Bits::aligned(align, self.input.program.vars[var].offset + lo),
         };
         let starts = starts - (claims.inputs | scene.immovable).blocked_bases(want.inputs);
         starts
@@ -254,13 +254,12 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
         let home_file = self.homes[var.index()].map_or(self.space.main, |home| self.space.file_around(home));
         let pool = pool.preferring(Bits::range(home_file.start, home_file.end));
-        let bases = pool.shifted_down(lo)
-            & Bits::aligned(range.align, data.offset)
-            & self.space.starts(self.usable, Area::ALL, data.width);
+        let bases =
+            pool.shifted_down(lo) & Bits::aligned(range.align, data.offset) & self.starts.of(Area::ALL, data.width);
         let bases = bases - self.occupants.busy.blocked_bases(data.all() & !(units << lo));
         let (pool, units, shift) = if whole && !bases.is_empty() { (bases, data.all(), lo) } else { (pool, units, 0) };
         let is_visit = self.space.file_around(pool.first()?) != home_file && !whole;
-        let end = range.end.min(if is_visit { now + 4 } else { u32::MAX }).max(now + 1);
+        let end = range.end.min(now + if is_visit { 4 } else { HORIZON }).max(now + 1);
         // The longest stretch for which something is free, to within a quarter.
         let free_for = |reach: u32| pool - self.matrix.taken(now, now + reach).blocked_bases(units);
         let (mut reach, mut free) = (end - now, free_for(end - now));
@@ -280,7 +279,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
             }
         }
         let at = free.preferring(Bits::aligned(1 << units.count_ones().max(1).ilog2().min(3), 0)).first()?;
-        self.matrix.take(now, now + reach.max(1), Bits::placed(units, at));
+        self.matrix.take_units(now, now + reach.max(1), units, at);
         Some(at + u16::from(shift))
     }
 }

@@ -17,8 +17,9 @@ use std::ops::Range;
 pub struct Var(u32);
 entity_impl!(Var, "var");
 
-/// A reference as it was imported. Operands learn their place from it, whatever became of the variable.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The first operand behind a reference, among all that were imported. It learns its place from the
+/// reference, whatever became of the variable.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub struct Origin(u32);
 entity_impl!(Origin, "origin");
 
@@ -113,6 +114,8 @@ impl RefFlags {
     /// It lies in the same file as the op's other such references.
     pub const FORM: Self = Self(4);
     pub const CROSS_LANE: Self = Self(8);
+    /// The op stays in flight with these registers, so that writing them soon after costs a wait.
+    pub const LINGERS: Self = Self(16);
 
     #[inline]
     pub fn has(self, flag: Self) -> bool {
@@ -127,6 +130,7 @@ impl RefFlags {
 
 impl Ref {
     /// A reference of inserted code to units `lo..hi`, which may lie anywhere.
+    #[inline]
     pub fn inserted(var: Var, (lo, hi): (u8, u8), reads: Units, writes: Units) -> Self {
         let (origin, flags) = (None.into(), RefFlags::default());
         Self { reads, writes, after: 0, var, origin, area: Area::ALL, lo, hi, align: 1, flags }
@@ -175,7 +179,8 @@ impl Ref {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Up to `Copy`, an op needs nothing but its operands' places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum OpKind {
     Entry,
     Exit,
@@ -210,16 +215,24 @@ pub struct Op {
     pub gap: PackedOption<Inst>,
     /// An index into [`Program::clobbers`], whose first entry is empty.
     pub clobbers: u8,
-    pub holds_sources: bool,
-    pub writes_late: bool,
-    refs_end: u32,
+
+    /// One past its last reference.
+    pub refs_end: u32,
 }
 
 impl Op {
     #[inline]
     pub fn new(kind: OpKind, inst: Inst, gap: PackedOption<Inst>) -> Self {
-        Self { kind, inst, gap, clobbers: 0, holds_sources: false, writes_late: false, refs_end: 0 }
+        Self { kind, inst, gap, clobbers: 0, refs_end: 0 }
     }
+}
+
+/// What [`Program::splice`] does at a position.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    /// Puts an op with one reference before the op there.
+    Insert(Op, Ref),
+    Drop,
 }
 
 /// The positions of a block's `Entry` and `Exit`.
@@ -249,11 +262,62 @@ impl Program {
         super::table::refill(&mut self.ends, blocks, Ends::default());
     }
 
-    /// Starts a rewritten copy of `old`: its variables, and no op yet.
-    pub fn reset_like(&mut self, old: &Program) {
+    /// Becomes a copy of `old` with the `changes`, which go by rising position.
+    pub fn splice(&mut self, old: &Program, order: &[Block], changes: &[(u32, Change)]) {
         self.reset(old.ends.len());
-        old.vars.values().for_each(|data| _ = self.vars.push(*data));
+        self.vars = old.vars.clone();
         self.clobbers.clone_from(&old.clobbers);
+        self.ops.reserve(old.ops.len() + changes.len());
+        self.refs.reserve(old.refs.len() + changes.len());
+        let (mut changes, mut copied) = (changes.iter().peekable(), 0);
+        for &block in order {
+            let Ends { entry, exit } = old.ends(block);
+            self.ends[block.index()].entry = self.ops.len() as u32 + entry - copied;
+            while let Some(&(position, change)) = changes.next_if(|change| change.0 <= exit) {
+                self.append(old, std::mem::replace(&mut copied, position)..position);
+                match change {
+                    Change::Insert(op, r) => {
+                        self.refs.push(r);
+                        self.push(block, op);
+                    }
+                    Change::Drop => copied += 1,
+                }
+            }
+            self.ends[block.index()].exit = self.ops.len() as u32 + exit - copied;
+        }
+        self.append(old, copied..old.ops.len() as u32);
+    }
+
+    fn append(&mut self, old: &Program, positions: Range<u32>) {
+        let refs = old.ref_indices(positions.clone());
+        let shift = (self.refs.len() as u32).wrapping_sub(refs.start as u32);
+        self.refs.extend_from_slice(&old.refs[refs]);
+        let ops = &old.ops[positions.start as usize..positions.end as usize];
+        self.ops.extend(ops.iter().map(|op| Op { refs_end: op.refs_end.wrapping_add(shift), ..*op }));
+    }
+
+    /// Lets `edit` change each op and its references in place. It returns how many of them, from the
+    /// first on, are kept, or nothing to drop the op.
+    #[inline]
+    pub fn shrink(&mut self, order: &[Block], mut edit: impl FnMut(Block, &mut Op, &mut [Ref]) -> Option<usize>) {
+        let (mut ops, mut refs, mut start) = (0, 0, 0);
+        for &block in order {
+            let (positions, entry) = (self.positions(block), ops);
+            for position in positions {
+                let mut op = *self.op(position);
+                let own = std::mem::replace(&mut start, op.refs_end as usize)..op.refs_end as usize;
+                let Some(kept) = edit(block, &mut op, &mut self.refs[own.clone()]) else { continue };
+                if refs != own.start {
+                    self.refs.copy_within(own.start..own.start + kept, refs);
+                }
+                refs += kept;
+                self.ops[ops as usize] = Op { refs_end: refs as u32, ..op };
+                ops += 1;
+            }
+            self.ends[block.index()] = Ends { entry, exit: ops - 1 };
+        }
+        self.ops.truncate(ops as usize);
+        self.refs.truncate(refs);
     }
 
     /// Appends `op` to `block`. It gets the references that were pushed since the op before.
@@ -265,12 +329,6 @@ impl Program {
             _ => {}
         }
         self.ops.push(Op { refs_end: self.refs.len() as u32, ..op });
-    }
-
-    /// Appends the op of `old` at `position`.
-    pub fn push_from(&mut self, block: Block, old: &Program, position: u32) {
-        self.refs.extend_from_slice(old.refs_at(position));
-        self.push(block, *old.op(position));
     }
 
     #[inline]
@@ -295,6 +353,12 @@ impl Program {
         start(positions.start)..start(positions.end)
     }
 
+    /// The one of `positions` whose op has the reference at `index`.
+    pub fn position_of(&self, index: usize, positions: Range<u32>) -> u32 {
+        let ops = &self.ops[positions.start as usize..positions.end as usize];
+        positions.start + ops.partition_point(|op| op.refs_end as usize <= index) as u32
+    }
+
     #[inline]
     pub fn refs_in(&self, positions: Range<u32>) -> &[Ref] {
         &self.refs[self.ref_indices(positions)]
@@ -306,6 +370,7 @@ impl Program {
     }
 
     /// The zones of `block`, in order. The first holds its `Entry` and the last its `Exit`.
+    #[inline]
     pub fn zones(&self, block: Block) -> impl Iterator<Item = Range<u32>> {
         let Range { mut start, end } = self.positions(block);
         std::iter::from_fn(move || {
@@ -313,6 +378,18 @@ impl Program {
             start = zone.end;
             (zone.start < end).then_some(zone)
         })
+    }
+
+    /// Whether the op at `position` of `zone` only declares a unit for the blocks that follow, in a block
+    /// with no gap. Such a unit needs a register only if it has one there.
+    #[inline]
+    pub fn is_floating(&self, position: u32, zone: &Range<u32>) -> bool {
+        let is_block = || self.op(zone.start).kind == OpKind::Entry && self.op(zone.end - 1).kind == OpKind::Exit;
+        let own = || self.refs_at(position)[0];
+        let meets = |r: &Ref| r.var == own().var && (r.inputs() | r.defines()) & own().writes != 0;
+        self.op(position).kind == OpKind::Declare
+            && is_block()
+            && !self.refs_in(position + 1..zone.end).iter().any(meets)
     }
 
     /// The first zone of `block`.

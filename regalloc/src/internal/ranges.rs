@@ -3,10 +3,10 @@
 //! A variable's range is a list of *segments*: stretches of positions over which the same units take a
 //! register. Demand is the most units that do so at once.
 
-use super::bits::{Units, WideBits, bounds, span};
+use super::bits::{Units, WideBits, bounds, count, span};
 use super::layout::Layout;
-use super::liveness::{Chunk, ChunkSet, Liveness};
-use super::program::{Program, RefFlags, Var};
+use super::liveness::{Chunk, Liveness};
+use super::program::{Program, Ref, RefFlags, Var};
 use super::space::Area;
 use super::table::refill;
 use gpu_flow::EntityRef;
@@ -41,6 +41,10 @@ pub struct Range {
     pub in_zone: bool,
     /// Its references, weighted by how often their blocks run.
     pub weight: u32,
+    /// The last op that stays in flight with a register that the variable then gives up; 0 if there is none.
+    pub lingers_from: u32,
+    /// One past the highest unit that a reference names.
+    pub named: u8,
 }
 
 const UNSEEN: Range = Range {
@@ -53,6 +57,8 @@ const UNSEEN: Range = Range {
     align: 0,
     in_zone: false,
     weight: 0,
+    lingers_from: 0,
+    named: 0,
 };
 
 /// The most units that are live at once, and where.
@@ -78,26 +84,46 @@ pub struct Ranges {
 impl Ranges {
     /// Also fills in [`Ref::after`](super::program::Ref::after).
     pub fn compute(&mut self, program: &mut Program, layout: &Layout, liveness: &Liveness) {
+        self.walk::<true>(program, layout, liveness);
+        let mut latest = Area::ALL;
+        for Range { area, .. } in &self.ranges {
+            if area.end < area.start + SCARCE && std::mem::replace(&mut latest, *area) != *area {
+                self.scarce |= WideBits::range(area.start, area.end);
+            }
+        }
+    }
+
+    /// Fills in [`Ref::after`](super::program::Ref::after), and of the ranges only `start`, `end` and `area`.
+    pub fn outline(&mut self, program: &mut Program, layout: &Layout, liveness: &Liveness) {
+        self.walk::<false>(program, layout, liveness);
+    }
+
+    fn walk<const FULL: bool>(&mut self, program: &mut Program, layout: &Layout, liveness: &Liveness) {
         refill(&mut self.ranges, program.vars.len(), UNSEEN);
         refill(&mut self.through_calls, program.clobbers.len(), 0);
         self.segments.clear();
+        self.segments.reserve(if FULL { 2 * program.vars.len() } else { 0 });
         (self.demand, self.flags, self.scarce) = Default::default();
-        let mut live_out = ChunkSet::new(liveness.chunks());
+        let mut buffer = Vec::new();
         let (mut following, mut live): (&[Chunk], u32) = (&[], 0);
         for &block in layout.order.iter().rev() {
-            let positions = program.positions(block);
-            liveness.live_out(layout, block, &mut live_out);
-            live = self.change_to(program, liveness, following, &mut live_out, positions.end);
-            self.demand = self.demand.max(Peak { units: live, position: positions.end - 1 });
+            let ends = program.ends(block);
+            let live_out = liveness.live_out(layout, block, &mut buffer);
+            self.change::<FULL>(liveness, (following, live_out), ends.exit + 1, &mut live);
+            self.demand = self.demand.max(Peak { units: live, position: ends.exit });
             let frequency = layout.loops.frequency(block);
-            for position in (positions.start + 1..positions.end - 1).rev() {
-                live = self.step_back(program, position, live, frequency);
+            let mut refs = &mut program.refs[..program.ops[ends.exit as usize].refs_end as usize];
+            let ops = program.ops[ends.entry as usize..=ends.exit as usize].array_windows();
+            for ([before, op, after], position) in ops.rev().zip((0..ends.exit).rev()) {
+                let own;
+                (refs, own) = refs.split_at_mut(before.refs_end as usize);
+                let in_zone = op.gap.is_none() | after.gap.is_none();
+                live = self.step_back::<FULL>(own, (position, op.clobbers), live, (frequency, in_zone));
             }
             following = liveness.live_in(block);
         }
         self.demand = self.demand.max(Peak { units: live, position: 0 });
-        live_out.clear();
-        self.change_to(program, liveness, following, &mut live_out, 0);
+        self.change::<FULL>(liveness, (following, &[]), 0, &mut live);
     }
 
     #[inline]
@@ -111,6 +137,10 @@ impl Ranges {
         std::iter::successors(first, |segment| self.segments.get(segment.next as usize))
     }
 
+    pub fn all_segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
     /// The most units of `vars` that are live at once.
     pub fn peak_of(&self, vars: impl Iterator<Item = Var>) -> u32 {
         let ends = |segment: &Segment| {
@@ -121,98 +151,105 @@ impl Ranges {
         changes.iter().fold((0, 0), |(live, peak), (_, change)| (live + change, peak.max(live + change))).1 as u32
     }
 
-    /// Goes from the units that are live at `position` and after, `following`, to those of `preceding`.
-    /// Returns how many the latter are.
-    fn change_to(
+    /// Goes from the `live` units at `position` and after, `following`, to those of `preceding`.
+    fn change<const FULL: bool>(
         &mut self,
-        program: &Program,
         liveness: &Liveness,
-        following: &[Chunk],
-        preceding: &mut ChunkSet,
+        (following, preceding): (&[Chunk], &[Chunk]),
         position: u32,
-    ) -> u32 {
-        following.iter().for_each(|chunk| preceding.add(Chunk { index: chunk.index, bits: 0 }));
-        let mut live = 0;
-        for Chunk { index, bits } in preceding.iter() {
-            live += bits.count_ones();
-            let old = following.binary_search_by_key(&index, |chunk| chunk.index).map_or(0, |at| following[at].bits);
-            for (var, changed, _) in liveness.vars(program, Chunk { index, bits: bits ^ old }) {
-                self.set_live(var, position, self.of(var).live ^ changed);
+        live: &mut u32,
+    ) {
+        liveness.differences(following, preceding, |var, changed| {
+            let range = &mut self.ranges[var.index()];
+            if FULL {
+                *live = *live + count(changed & !range.live) - count(changed & range.live);
             }
-        }
-        live
+            range.set_live::<FULL>(&mut self.segments, position, range.live ^ changed);
+        });
     }
 
     /// Walks back over the op at `position`, after which `live` units are live. Returns how many are before it.
-    #[inline]
-    fn step_back(&mut self, program: &mut Program, position: u32, live: u32, frequency: u32) -> u32 {
-        let op = *program.op(position);
-        let in_zone = op.gap.is_none() || program.op(position + 1).gap.is_none();
+    #[inline(always)]
+    fn step_back<const FULL: bool>(
+        &mut self,
+        refs: &mut [Ref],
+        (position, clobbers): (u32, u8),
+        live: u32,
+        (frequency, in_zone): (u32, bool),
+    ) -> u32 {
         let (mut born, mut dead, mut dying, mut held) = (0, 0, 0, 0);
-        let indices = program.ref_indices(position..position + 1);
-        for r in &mut program.refs[indices] {
+        let (count, segments) = (|units| if FULL { count(units) } else { 0 }, &mut self.segments);
+        for r in refs {
             let range = &mut self.ranges[r.var.index()];
             r.after = range.live;
-            if r.flags.has(RefFlags::BEGINS) {
-                (r.lo, r.hi) = bounds(span(r.lo, r.hi) | r.after);
+            if r.area != range.area {
+                range.area = range.area.meet(r.area);
             }
-            range.area = range.area.meet(r.area);
-            range.align = range.align.max(r.align);
-            range.in_zone |= in_zone;
-            range.weight = range.weight.saturating_add(frequency);
-            if r.area.end < r.area.start + SCARCE {
-                self.scarce |= WideBits::range(r.area.start, r.area.end);
+            if FULL {
+                range.align = range.align.max(r.align);
+                range.in_zone |= in_zone;
+                range.weight = range.weight.saturating_add(frequency);
+                self.flags.set(r.flags, true);
             }
-            self.flags.set(r.flags, true);
-            let (through, before) = (r.after & !r.kills(), r.before());
-            born += count(r.after & !through);
-            dying += count(before & !through);
-            if r.writes & !r.after != 0 {
-                dead += count(r.writes & !r.after);
-                self.set_live(r.var, position + 1, r.after | r.writes);
+            let (mut through, mut before) = (r.after, r.after | r.reads);
+            if r.writes != 0 {
+                if r.flags.has(RefFlags::BEGINS) {
+                    (r.lo, r.hi) = bounds(span(r.lo, r.hi) | r.after);
+                }
+                (through, before) = (r.after & !r.kills(), r.before());
+                born += count(r.after ^ through);
+                if r.writes & !r.after != 0 {
+                    dead += count(r.writes & !r.after);
+                    range.set_live::<FULL>(segments, position + 1, r.after | r.writes);
+                }
             }
-            self.set_live(r.var, position, before);
+            if FULL {
+                range.named = range.named.max(r.hi);
+                if r.flags.has(RefFlags::LINGERS) && (r.reads | r.writes) & !r.after != 0 {
+                    range.lingers_from = range.lingers_from.max(position);
+                }
+            }
+            if before != through {
+                dying += count(before ^ through);
+            }
+            range.set_live::<FULL>(segments, position, before);
             if r.flags.has(RefFlags::EARLY) && r.inputs() & !before != 0 {
                 held += count(r.inputs() & !before);
-                self.push(r.var, r.inputs() & !before, position - 1, position);
+                range.push::<FULL>(segments, r.inputs() & !before, position - 1, position);
             }
         }
         let through = live - born;
         let units = (live + dead).max(through + dying + held);
-        if units > self.demand.units {
+        if FULL && units > self.demand.units {
             self.demand = Peak { units, position };
         }
-        if op.clobbers != 0 {
-            let most = &mut self.through_calls[usize::from(op.clobbers)];
+        if FULL && clobbers != 0 {
+            let most = &mut self.through_calls[usize::from(clobbers)];
             *most = through.max(*most);
         }
         through + dying
     }
+}
 
-    /// Notes that just `units` of `var` are live before `position`.
-    #[inline]
-    fn set_live(&mut self, var: Var, position: u32, units: Units) {
-        let range = &mut self.ranges[var.index()];
-        if range.live != units {
+impl Range {
+    /// Notes that just `units` are live before `position`.
+    #[inline(always)]
+    fn set_live<const FULL: bool>(&mut self, segments: &mut Vec<Segment>, position: u32, units: Units) {
+        if self.live != units {
             let (old, end) =
-                (std::mem::replace(&mut range.live, units), std::mem::replace(&mut range.live_until, position));
+                (std::mem::replace(&mut self.live, units), std::mem::replace(&mut self.live_until, position));
             if old != 0 && position < end {
-                self.push(var, old, position, end);
+                self.push::<FULL>(segments, old, position, end);
             }
         }
     }
 
-    #[inline]
-    fn push(&mut self, var: Var, units: Units, start: u32, end: u32) {
-        let range = &mut self.ranges[var.index()];
-        (range.start, range.end) = (range.start.min(start), range.end.max(end));
-        let next = std::mem::replace(&mut range.first_segment, self.segments.len() as u32);
-        self.segments.push(Segment { units, start, end, next });
+    #[inline(always)]
+    fn push<const FULL: bool>(&mut self, segments: &mut Vec<Segment>, units: Units, start: u32, end: u32) {
+        (self.start, self.end) = (self.start.min(start), self.end.max(end));
+        if FULL {
+            let next = std::mem::replace(&mut self.first_segment, segments.len() as u32);
+            segments.push(Segment { units, start, end, next });
+        }
     }
-}
-
-/// Most variables are one register, and the baseline x86-64 has no instruction that counts bits.
-#[inline]
-fn count(units: Units) -> u32 {
-    if units <= 1 { units as u32 } else { units.count_ones() }
 }

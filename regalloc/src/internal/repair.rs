@@ -11,13 +11,13 @@ use super::bits::{Bits, Units, bounds, ones};
 use super::boundaries::Boundaries;
 use super::emit::Emitter;
 use super::layout::Layout;
-use super::liveness::ChunkSet;
+use super::liveness::Chunk;
 use super::matrix::Matrix;
 use super::occupants::{Location, Occupants};
 use super::parallel_moves::{self, Step, Transfer};
-use super::placement::{Positions, Want};
-use super::program::{Mobility, OpKind, Var};
-use super::space::Space;
+use super::placement::Want;
+use super::program::{Mobility, OpKind, Ref, RefFlags, Var};
+use super::space::{Area, Space, Starts};
 use crate::output::Point;
 use gpu_flow::{Block, EntityRef};
 use smallvec::SmallVec;
@@ -32,6 +32,7 @@ pub struct Repair<'a, 'm, const W: usize> {
     layout: &'a Layout,
     pub(super) space: &'a Space,
     pub(super) usable: Bits<W>,
+    pub(super) starts: Starts<'a, W>,
     pub(super) homes: &'a [Option<u16>],
     pub(super) matrix: &'a mut Matrix<'m, W>,
     emitter: &'a mut Emitter,
@@ -41,6 +42,9 @@ pub struct Repair<'a, 'm, const W: usize> {
     pub(super) occupants: Occupants<W>,
     /// The registers that were last written by a variable that must not move.
     pub(super) anchored: Bits<W>,
+    /// By chunk: the units that have no home, and those that may be away from theirs.
+    homeless: Vec<u64>,
+    strayed: Vec<u64>,
     transfers: Vec<Transfer>,
     /// The slots of the units that went to memory, numbered from `first_slot`.
     slots: BTreeMap<u32, u32>,
@@ -58,7 +62,15 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         let (first_units, owners) = input.liveness.number_all(&input.program);
         let (boundaries, occupants) = (Boundaries::new(input, layout, matrix), Occupants::new(owners.len()));
         let (anchored, transfers, slots) = (Bits::EMPTY, Vec::new(), BTreeMap::new());
+        let mut homeless = vec![0; owners.len() / 64];
+        for (var, data) in input.program.vars.iter().filter(|(var, _)| homes[var.index()].is_none()) {
+            let units = Chunk::of(first_units[var.index()], data.all());
+            homeless[units.index as usize] |= units.bits;
+        }
         Self {
+            strayed: vec![0; homeless.len()],
+            homeless,
+            starts: Starts::new(space, usable),
             input,
             layout,
             space,
@@ -80,16 +92,16 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     /// Returns how many slots it took.
     pub fn run(mut self) -> Result<u32, Stuck> {
         let (program, layout) = (&self.input.program, self.layout);
-        let mut live_out = ChunkSet::new(self.input.liveness.chunks());
+        let (mut buffer, mut left) = (Vec::new(), Vec::new());
         for &block in &layout.order {
             let ends = program.ends(block);
-            self.enter(block).ok_or(Stuck(ends.entry))?;
+            self.enter(block, &left).ok_or(Stuck(ends.entry))?;
+            left.clear();
+            left.extend_from_slice(self.input.liveness.live_out(layout, block, &mut buffer));
             for zone in program.zones(block) {
                 let prepared = match program.op(zone.start).gap.expand().map(|before| Point { block, before }) {
-                    Some(point) if zone.end > ends.exit => {
-                        self.input.liveness.live_out(layout, block, &mut live_out);
-                        self.conform(point, &live_out)
-                    }
+                    Some(point) if zone.end > ends.exit => self.conform(point, &left),
+                    Some(_) if zone.len() == 1 && self.fits_at_home(zone.start) => Some(()),
                     Some(point) if zone.len() == 1 => {
                         self.single(point, zone.start).ok_or(Stuck(zone.start))?;
                         continue;
@@ -136,28 +148,32 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         (location != Location::Memory || self.can_spill(first)).then_some(location)
     }
 
-    fn enter(&mut self, block: Block) -> Option<()> {
-        let Analysed { program, liveness, .. } = self.input;
-        self.occupants.start_block();
-        let (bundle, mut busy) = (self.boundaries.bundles.at_entry(block), Bits::EMPTY);
-        for (var, units) in liveness.vars_into(program, block) {
-            for offset in ones(units) {
-                let location = self.at_boundary(bundle, var, offset, 0)?;
-                self.define(var, offset, location);
-                if let Location::Register(reg) = location {
-                    busy.insert(reg);
-                    self.emitter.note(
-                        self.space,
-                        program.op(program.ends(block).entry),
-                        block,
-                        &program.vars[var],
-                        (offset, offset + 1),
-                        reg,
-                    );
+    /// Goes from the end of the block before, where the units of `left` were live, to the start of `block`.
+    fn enter(&mut self, block: Block, left: &[Chunk]) -> Option<()> {
+        let liveness = &self.input.liveness;
+        self.occupants.forget_copies();
+        // What has a home is there between blocks, so only the differences need work.
+        let arriving = liveness.live_in(block);
+        let staying = |chunk: &Chunk, others: &[Chunk]| {
+            others.binary_search_by_key(&chunk.index, |other| other.index).map_or(0, |at| others[at].bits)
+        };
+        for chunk in left {
+            let gone = chunk.masked(!staying(chunk, arriving) | self.homeless[chunk.index as usize]);
+            gone.numbers().for_each(|unit| self.occupants.lift(unit));
+        }
+        let bundle = self.boundaries.bundles.at_entry(block);
+        for chunk in arriving {
+            let new = chunk.masked(!staying(chunk, left) | self.homeless[chunk.index as usize]);
+            for (var, units, _) in liveness.vars(new) {
+                for offset in ones(units) {
+                    let location = self.at_boundary(bundle, var, offset, 0)?;
+                    self.define(var, offset, location);
                 }
             }
         }
-        self.emitter.live_in::<W>(self.space, block, busy);
+        self.emitter.live_in::<W>(self.space, block, self.occupants.busy);
+        let register = |var: Var, unit: u8| self.occupants.register(self.first_units[var.index()] + u32::from(unit));
+        self.emitter.note_live_in(self.space, self.input, block, register);
         Some(())
     }
 
@@ -171,17 +187,50 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         }
     }
 
-    fn conform(&mut self, point: Point, live_out: &ChunkSet) -> Option<()> {
-        let input = self.input;
+    fn conform(&mut self, point: Point, live_out: &[Chunk]) -> Option<()> {
         let bundle = self.boundaries.bundles.at_exit(point.block);
-        let vars = live_out.iter().flat_map(|chunk| input.liveness.vars(&input.program, chunk));
-        for (var, units, _) in vars.filter(|&(var, ..)| !input.is_anchored(var)) {
-            for offset in ones(units) {
-                let to = self.at_boundary(bundle, var, offset, units)?;
-                self.send(self.unit(var, offset), to);
+        for chunk in live_out {
+            let index = chunk.index as usize;
+            let unsettled = chunk.masked(std::mem::take(&mut self.strayed[index]) | self.homeless[index]);
+            for (var, units, _) in self.input.liveness.vars(unsettled) {
+                for offset in ones(units) {
+                    let to = self.at_boundary(bundle, var, offset, units)?;
+                    self.send(self.unit(var, offset), to);
+                }
             }
         }
         self.flush(point)
+    }
+
+    /// Notes that `unit` may be away from its home.
+    #[inline]
+    fn stray(&mut self, unit: u32) {
+        self.strayed[unit as usize / 64] |= 1 << (unit % 64);
+    }
+
+    /// Whether the op at `position` can run with every operand at its home, and nothing moved.
+    #[inline]
+    fn fits_at_home(&self, position: u32) -> bool {
+        let (program, occupants) = (&self.input.program, &self.occupants);
+        let (refs, mut form) = (program.refs_at(position), None);
+        let ends_here = |unit: u32| {
+            let own = refs.iter().find(|r| r.var == self.owners[unit as usize]);
+            own.is_some_and(|r| (r.reads & !r.after) >> self.offset(unit) & 1 == 1)
+        };
+        let fits = |r: &Ref| {
+            let Some(home) = self.homes[r.var.index()] else { return false };
+            let (first, file) = (self.unit(r.var, 0), home < self.space.extra.start);
+            let is_home = |unit: u8| occupants.register(first + u32::from(unit)) == Some(home + u16::from(unit));
+            let (carried, occupant) = (r.inputs() & r.before(), |unit: u8| occupants.occupant(home + u16::from(unit)));
+            r.area.holds(home + u16::from(r.lo), r.hi - r.lo)
+                && (!r.flags.has(RefFlags::FORM) || *form.get_or_insert(file) == file)
+                && ones(carried).all(is_home)
+                && ones(r.inputs() & !carried).all(|unit| occupant(unit).is_none())
+                && ones(r.defines() & !carried).all(|unit| occupant(unit).is_none_or(ends_here))
+                // A part that is written away from its siblings would have to be moved again.
+                && (carried != 0 || ones(r.after & !r.kills() & !r.inputs()).take(1).all(is_home))
+        };
+        program.op(position).clobbers == 0 && refs.iter().all(fits)
     }
 
     /// Moves the bystanders out of the registers that a zone's own variables take.
@@ -200,9 +249,8 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     fn run_at_home(&mut self, block: Block, zone: Range<u32>) {
         for position in zone {
             let refs = self.input.program.refs_at(position);
-            let positions: Positions =
-                refs.iter().map(|r| self.homes[r.var.index()].unwrap_or(0) + u16::from(r.lo)).collect();
-            self.execute(block, position, &positions);
+            let homes = self.homes;
+            self.execute(block, position, refs.iter().map(|r| homes[r.var.index()].unwrap_or(0) + u16::from(r.lo)));
         }
     }
 
@@ -235,7 +283,11 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         let clobbered = program.clobbers[usize::from(program.op(position).clobbers)].resized();
         self.make_room(claims.inputs | claims.outputs | clobbered, bystanders, position)?;
         self.flush(point)?;
-        self.execute(point.block, position, &positions);
+        self.execute(point.block, position, positions.iter().copied());
+        for r in program.refs_at(position) {
+            let defined = Chunk::of(self.unit(r.var, 0), r.defines());
+            self.strayed[defined.index as usize] |= defined.bits;
+        }
 
         // A unit that only visited the other file is still in its home, and need not be moved back.
         for (unit, _) in wants.iter().flat_map(carried) {
@@ -244,8 +296,9 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
                 && self.space.file_around(reg) != self.space.file_around(copy)
                 && !self.occupants.busy.contains(copy)
             {
-                self.occupants.lift(unit);
+                self.occupants.lift_for_move(unit);
                 self.occupants.put(unit, Location::Register(copy));
+                self.anchored.remove(copy);
             }
         }
         Some(())
@@ -296,8 +349,8 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     fn shelter(&mut self, var: Var, units: Units, free: Bits<W>, now: u32) -> Option<u16> {
         let (lo, hi) = bounds(units);
         let align = self.input.ranges.of(var).align.min((hi - lo).next_power_of_two());
-        let starts = self.space.starts(self.usable, super::space::Area::ALL, hi - lo)
-            & Bits::aligned(align, self.input.program.vars[var].offset + lo);
+        let starts =
+            self.starts.of(Area::ALL, hi - lo) & Bits::aligned(align, self.input.program.vars[var].offset + lo);
         let pool = starts - (self.usable - free).blocked_bases(units >> lo);
         let unit = self.unit(var, lo);
         let known = self.home_of(unit).into_iter().chain(self.occupants.copy(unit)).find(|&reg| pool.contains(reg));
@@ -321,9 +374,10 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         let is_there =
             |transfer: &Transfer| self.occupants.copy(transfer.unit).map(Location::Register) == Some(transfer.to);
         let real: Vec<Transfer> = transfers.iter().copied().filter(|transfer| !is_there(transfer)).collect();
-        transfers.iter().for_each(|transfer| self.occupants.lift(transfer.unit));
+        transfers.iter().for_each(|transfer| self.occupants.lift_for_move(transfer.unit));
         for Transfer { unit, to, .. } in transfers.drain(..) {
             self.occupants.put(unit, to);
+            self.stray(unit);
             if let Location::Register(reg) = to {
                 self.anchored.remove(reg);
                 let (data, offset) = (&self.input.program.vars[self.owners[unit as usize]], self.offset(unit));
@@ -367,16 +421,16 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
 
     /// Runs the op at `position`, whose references start at `positions`.
     #[inline]
-    fn execute(&mut self, block: Block, position: u32, positions: &[u16]) {
+    fn execute(&mut self, block: Block, position: u32, positions: impl Iterator<Item = u16> + Clone) {
         let program = &self.input.program;
-        self.emitter.op(self.space, program, (block, position), positions.iter().copied());
+        self.emitter.op(self.space, program, (block, position), positions.clone());
         self.end_dying(position);
         if let clobbers @ 1.. = program.op(position).clobbers {
             (program.clobbers[usize::from(clobbers)].resized() - self.occupants.busy)
                 .iter()
                 .for_each(|reg| self.occupants.spoil(reg));
         }
-        for (r, &at) in program.refs_at(position).iter().zip(positions) {
+        for (r, at) in program.refs_at(position).iter().zip(positions) {
             for offset in ones(r.defines()) {
                 self.define(r.var, offset, Location::Register(at + u16::from(offset - r.lo)));
                 if r.after >> offset & 1 == 0 {

@@ -18,7 +18,7 @@ use super::matrix::Matrix;
 use super::program::{Mobility, OpKind, RefFlags, Var};
 use super::repair::{Repair, Stuck};
 use super::space::Space;
-use super::{diagnosis, file_choice, slots, spill, webs};
+use super::{diagnosis, file_choice, spill, webs};
 use crate::error::Error;
 use gpu_flow::{EntityRef, Inst};
 use gpu_targets::SpillHome;
@@ -76,6 +76,8 @@ struct Round<'a> {
     usable: WideBits,
     strategy: Strategy<'a>,
     may_repair: bool,
+    /// Homeless variables may be spilled instead, if the repair would take long over them.
+    may_spill: bool,
     first_slot: u32,
 }
 
@@ -86,6 +88,8 @@ enum Verdict {
         slots: u32,
     },
     Homeless(Vec<Var>),
+    /// These found no home, and live through too many blocks to be worth repairing.
+    Sprawling(Vec<Var>),
     Stuck(u32),
 }
 
@@ -98,6 +102,8 @@ struct Plan {
     banished: Vec<Var>,
     /// How many registers the spiller should leave free.
     margin: u32,
+    /// How many more times sprawling variables may be spilled.
+    spare_spillings: u32,
     /// Whether the spilled program and the affinities are up to date.
     is_prepared: bool,
     spilling: Option<Spilling>,
@@ -121,17 +127,28 @@ impl Rounds {
         let mut limit = limits.next().ok_or_else(|| no_room_for_hosts(task))?;
         let (mut plan, mark, mut iterations) = (Plan::default(), emitter.mark(), 0);
         let spills_cheaply = space.group.spill_home != SpillHome::Scratch;
+        plan.spare_spillings = if spills_cheaply { 2 } else { 0 };
         loop {
             iterations = task.max_iterations.min(iterations + 1);
             let fail_safe = iterations == task.max_iterations;
             if fail_safe {
-                limit = limits.by_ref().last().unwrap_or(limit);
+                (limit, plan.spare_spillings) = (limits.by_ref().last().unwrap_or(limit), 0);
                 (plan.anchored_first, plan.colourings) = (true, plan.colourings.max(COLOURINGS));
             }
             let verdict = self.round(task, &limit, &mut plan, emitter)?;
             let current = if plan.spilling.is_some() { &self.spilled } else { input };
             let parent = |var: &Var| current.program.vars[*var].parent.expand().unwrap_or(*var);
             let (homeless, stuck_at) = match verdict {
+                Verdict::Sprawling(homeless) => {
+                    // The spiller would fill whatever room a banished variable left.
+                    if plan.margin > 0 || !limit.holds_demand(input) {
+                        plan.margin = (plan.margin + current.ranges.peak_of(homeless.iter().copied()))
+                            .min(limit.usable.count() / 2);
+                    }
+                    plan.spare_spillings -= 1;
+                    plan.banish(homeless.iter().map(parent));
+                    continue;
+                }
                 Verdict::Complete { homeless, .. }
                     if spills_cheaply
                         && !fail_safe
@@ -233,6 +250,7 @@ impl Rounds {
             usable: limit.usable,
             strategy,
             may_repair: plan.colourings >= COLOURINGS,
+            may_spill: plan.spare_spillings > 0,
             first_slot,
         };
         Ok(self.assigner.run(task, round, emitter))
@@ -252,8 +270,8 @@ impl Rounds {
                 unspillable: diagnosis::unspillable_at(input, peak.position),
             },
         )?;
-        let slots = slots::assign(input, &mut self.spilled.program, layout, &space.group);
-        self.spilled.refresh(layout);
+        let slots = spill::slots::assign(input, &mut self.spilled.program, layout, &space.group);
+        self.spilled.refresh_outline(layout);
         webs::split(&mut self.spilled.program, layout, &self.spilled.liveness);
         self.spilled.refresh(layout);
         Ok(Spilling { slots, dropped })
@@ -306,10 +324,18 @@ impl Assigner {
         let (Task { space, layout, .. }, Round { input, strategy, .. }) = (task, round);
         let usable: Bits<W> = round.usable.resized();
         let mut matrix = Matrix::new(&mut self.matrix, input.program.ops.len());
-        let (affinities, homes) = (&self.affinities, &mut self.homes);
-        let homeless = Colourer { input, space, affinities, strategy, usable, matrix: &mut matrix, homes }.run();
+
+        let homeless =
+            Colourer::new((input, space, &self.affinities), (strategy, usable), &mut matrix, &mut self.homes).run();
         if homeless.iter().any(|&var| !round.may_repair || input.is_anchored(var)) {
             return Verdict::Homeless(homeless);
+        }
+        let is_sprawling = |&var: &Var| input.is_global(var) && is_spillable(input, var);
+        if round.may_spill
+            && homeless.iter().filter(|var| is_sprawling(var)).count() * layout.order.len() > input.program.ops.len()
+        {
+            tracing::debug!(group = space.group.name, homeless = homeless.len(), "spilling the homeless");
+            return Verdict::Sprawling(homeless.into_iter().filter(is_sprawling).collect());
         }
         // Without a choice of files, a home lies where all the variable's operands allow it.
         let may_misfit = !strategy.files.is_empty() || input.ranges.flags.has(RefFlags::FORM);

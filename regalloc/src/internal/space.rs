@@ -4,6 +4,7 @@ use super::bits::{Bits, WideBits, span};
 use crate::files::{Files, Reg, RegSet};
 use crate::function::Class;
 use gpu_targets::{FileId, RegisterGroup};
+use std::cell::Cell;
 
 /// The registers `start..end` of a [`Space`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,12 +112,35 @@ impl Space {
     }
 
     /// Where `len` registers can start so that all are `usable` and lie in `area` and in one file.
-    #[inline]
+    #[inline(never)]
     pub fn starts<const W: usize>(&self, usable: Bits<W>, area: Area, len: u8) -> Bits<W> {
         let inside = |file: Area| {
             let area = area.meet(file);
             Bits::range(area.start, (area.end.min(Bits::<W>::SIZE) + 1).saturating_sub(len.into()))
         };
         (inside(self.main) | inside(self.extra)) - (Bits([!0; W]) - usable).blocked_bases(span(0, len))
+    }
+}
+
+/// [`Space::starts`] for one set of usable registers. A function has few classes, so answers are kept.
+pub struct Starts<'a, const W: usize> {
+    space: &'a Space,
+    usable: Bits<W>,
+    known: [(Cell<Option<(Area, u8)>>, Cell<Bits<W>>); 32],
+}
+
+impl<'a, const W: usize> Starts<'a, W> {
+    pub fn new(space: &'a Space, usable: Bits<W>) -> Self {
+        Self { space, usable, known: Default::default() }
+    }
+
+    #[inline(always)]
+    pub fn of(&self, area: Area, len: u8) -> Bits<W> {
+        let hash = u32::from(area.start) << 20 | u32::from(area.end) << 8 | u32::from(len);
+        let (question, answer) = &self.known[(hash.wrapping_mul(0x9e37_79b9) >> 27) as usize];
+        if question.replace(Some((area, len))) != Some((area, len)) {
+            answer.set(self.space.starts(self.usable, area, len));
+        }
+        answer.get()
     }
 }

@@ -10,11 +10,12 @@
 use super::bits::{Units, runs, span};
 use super::layout::{Layout, check_edge};
 use super::liveness::{Chunk, ChunkSet, Liveness};
-use super::program::{Op, OpKind, Program, Ref, Source, Var};
+use super::program::{Change, Op, OpKind, Program, Ref, Source, Var};
 use super::table::Table;
 use crate::error::Error;
 use crate::function::Function;
 use gpu_flow::{Block, EntityRef};
+use std::ops::Range;
 
 /// How lanes move where they do not follow the wavefront.
 #[derive(Debug, Default)]
@@ -64,13 +65,16 @@ pub fn enforce(
     let same_edges = |lanes: &LaneFlow| {
         layout.order.iter().all(|&block| lanes.predecessors.row(block.index()) == layout.graph.predecessors(block))
     };
-    if !has_waiting && lanes.is_none_or(same_edges) && liveness.vars_into(program, Block::ENTRY).all(is_input) {
+    if !has_waiting && lanes.is_none_or(same_edges) && liveness.vars_into(Block::ENTRY).all(is_input) {
         return;
     }
     let wanted = keep_for_waiting_lanes(program, layout, lanes, liveness);
     let defined = maybe_defined(program, layout, liveness, &wanted);
-    declare(program, spare, layout, liveness, (&wanted, &defined));
-    std::mem::swap(program, spare);
+    let declarations = declare(program, layout, liveness, (&wanted, &defined));
+    if !declarations.is_empty() {
+        spare.splice(program, &layout.order, &declarations);
+        std::mem::swap(program, spare);
+    }
     liveness.compute(program, layout);
 }
 
@@ -86,16 +90,16 @@ fn keep_for_waiting_lanes(
         set.clear();
         let waiting_at = lanes.map_or(&[][..], |lanes| lanes.waiting_at.row(block.index()));
         waiting_at.iter().for_each(|&at| set.add_all(liveness.live_in(at)));
-        for position in program.positions(block).filter(|_| !waiting_at.is_empty()) {
-            for index in program.ref_indices(position..position + 1) {
-                let r = &mut program.refs[index];
-                let Some(bit) = liveness.first_bit(r.var) else { continue };
-                let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();
-                if kept != 0 {
-                    r.keep(kept);
-                    let kind = &mut program.ops[position as usize].kind;
-                    *kind = kind.when_partial();
-                }
+        let positions = program.positions(block);
+        for index in program.ref_indices(if waiting_at.is_empty() { 0..0 } else { positions.clone() }) {
+            let r = &mut program.refs[index];
+            let Some(bit) = liveness.first_bit(r.var).filter(|_| r.writes != 0) else { continue };
+            let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();
+            if kept != 0 {
+                r.keep(kept);
+                let position = program.position_of(index, positions.clone());
+                let kind = &mut program.ops[position as usize].kind;
+                *kind = kind.when_partial();
             }
         }
         set.add_all(liveness.live_in(block));
@@ -108,12 +112,19 @@ fn keep_for_waiting_lanes(
 fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted: &Table<Chunk>) -> Vec<u64> {
     let mut defined = vec![0; wanted.items().len()];
     for index in wanted.indices(Block::ENTRY.index()) {
-        let inputs = liveness
-            .vars(program, wanted.items()[index])
-            .filter(|(var, ..)| program.vars[*var].source == Source::Fixed);
+        let inputs =
+            liveness.vars(wanted.items()[index]).filter(|(var, ..)| program.vars[*var].source == Source::Fixed);
         defined[index] = inputs.fold(0, |bits, (_, units, shift)| bits | units << shift);
     }
     let mut set = ChunkSet::new(liveness.chunks());
+    let mut written = Vec::new();
+    for &block in &layout.order {
+        let refs = program.refs_in(program.positions(block)).iter();
+        refs.filter_map(|r| Some(Chunk::of(liveness.first_bit(r.var)?, r.writes))).for_each(|chunk| set.add(chunk));
+        written.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
+        set.clear();
+    }
+    let written = Table::of(layout.order.len(), &written);
     let mut stale = vec![true; layout.order.len()];
     let mut rank = 0;
     while let Some(&block) = layout.order.get(rank) {
@@ -122,7 +133,7 @@ fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted
             continue;
         }
         load(&mut set, wanted, &defined, block);
-        program.refs_in(program.positions(block)).iter().for_each(|r| add_units(&mut set, liveness, r.var, r.writes));
+        set.add_all(written.row(block.index()));
         for &next in layout.graph.successors(block) {
             for index in wanted.indices(next.index()) {
                 let chunk = wanted.items()[index];
@@ -138,54 +149,52 @@ fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted
     defined
 }
 
-/// Copies `old` to `new`, with a `Declare` before each read of, and each edge into, what nothing has written.
+/// A `Declare` before each read of, and each edge into, what nothing has written.
 fn declare(
-    old: &Program,
-    new: &mut Program,
+    program: &Program,
     layout: &Layout,
     liveness: &Liveness,
     (wanted, defined): (&Table<Chunk>, &[u64]),
-) {
-    new.reset_like(old);
-    let mut set = ChunkSet::new(liveness.chunks());
+) -> Vec<(u32, Change)> {
+    let (mut set, mut changes) = (ChunkSet::new(liveness.chunks()), Vec::new());
+    let mut declare = |position: u32, var: Var, units: Units| {
+        let op = program.op(position);
+        let op = Op::new(OpKind::Declare, op.gap.expand().unwrap_or(op.inst), op.gap);
+        for (start, end) in runs(units) {
+            // Where there is no gap the spiller keeps or drops each whole, so each has one unit.
+            let step = if op.gap.is_some() { end - start } else { 1 };
+            for (lo, hi) in (start..end).step_by(step.into()).map(|lo| (lo, lo + step)) {
+                changes.push((position, Change::Insert(op, Ref::inserted(var, (lo, hi), 0, span(lo, hi)))));
+            }
+        }
+    };
     for &block in &layout.order {
         load(&mut set, wanted, defined, block);
-        let tail = old.tail(block);
-        let last_gap = tail.start.max(old.ends(block).entry + 1);
-        for position in old.positions(block) {
-            let op = old.op(position);
-            let mut declare = |set: &mut ChunkSet, var: Var, units: Units| {
-                let Some(bit) = liveness.first_bit(var) else { return };
-                for (lo, hi) in runs(units & !(set.get(bit / 64) >> (bit % 64))) {
-                    new.refs.push(Ref::inserted(var, (lo, hi), 0, span(lo, hi)));
-                    new.push(block, Op::new(OpKind::Declare, op.gap.expand().unwrap_or(op.inst), op.gap));
-                }
-                add_units(set, liveness, var, units);
-            };
-            if position == last_gap {
-                for index in layout.graph.successors(block).iter().flat_map(|next| wanted.indices(next.index())) {
-                    let chunk = wanted.items()[index];
-                    let missing = Chunk { bits: defined[index] & !set.get(chunk.index), ..chunk };
-                    liveness.vars(old, missing).for_each(|(var, units, _)| declare(&mut set, var, units));
-                }
+        let Range { start, end } = program.positions(block);
+        let last_gap = program.tail(block).start.max(start + 1);
+        for positions in [start..last_gap, last_gap..end] {
+            let successors = if positions.start == last_gap { layout.graph.successors(block) } else { &[] };
+            for index in successors.iter().flat_map(|next| wanted.indices(next.index())) {
+                let chunk = wanted.items()[index];
+                let missing = Chunk { bits: defined[index] & !set.get(chunk.index), ..chunk };
+                liveness.vars(missing).for_each(|(var, units, _)| declare(last_gap, var, units));
+                set.add(missing);
             }
-            for r in old.refs_at(position) {
-                declare(&mut set, r.var, r.reads);
-                add_units(&mut set, liveness, r.var, r.writes);
+            let indices = program.ref_indices(positions.clone());
+            for (r, index) in program.refs[indices.clone()].iter().zip(indices) {
+                let Some(bit) = liveness.first_bit(r.var) else { continue };
+                let missing = r.reads & !(set.get(bit / 64) >> (bit % 64));
+                if missing != 0 {
+                    declare(program.position_of(index, positions.clone()), r.var, missing);
+                }
+                set.add(Chunk::of(bit, r.reads | r.writes));
             }
-            new.push_from(block, old, position);
         }
     }
+    changes
 }
 
 fn load(set: &mut ChunkSet, wanted: &Table<Chunk>, defined: &[u64], block: Block) {
     set.clear();
     wanted.indices(block.index()).for_each(|index| set.add(Chunk { bits: defined[index], ..wanted.items()[index] }));
-}
-
-#[inline]
-fn add_units(set: &mut ChunkSet, liveness: &Liveness, var: Var, units: Units) {
-    if let Some(bit) = liveness.first_bit(var) {
-        set.add(Chunk::of(bit, units));
-    }
 }

@@ -49,6 +49,10 @@ impl<T: Copy> Table<T> {
         &self.items[self.indices(key)]
     }
 
+    pub fn into_items(self) -> Vec<T> {
+        self.items
+    }
+
     /// All items, by rising key.
     #[inline]
     pub fn items(&self) -> &[T] {

@@ -6,7 +6,7 @@
 use super::bits::{bounds, ones, span};
 use super::bundles::Bundles;
 use super::layout::Layout;
-use super::liveness::{ChunkSet, Liveness};
+use super::liveness::Liveness;
 use super::program::{Mobility, Program, Var, VarData};
 use super::union_find::UnionFind;
 use cranelift_entity::PrimaryMap;
@@ -66,7 +66,7 @@ fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind
     let mut webs = UnionFind::new(nodes as usize);
     let mut current = vec![0; owners.len()];
     let mut stationary = vec![None; program.vars.len()];
-    let mut live_out = ChunkSet::new(liveness.chunks());
+    let mut buffer = Vec::new();
     for &block in &layout.order {
         for (slot, chunk) in bundles.slots(bundles.at_entry(block), liveness.live_in(block).iter().copied()) {
             bundle_nodes(slot, chunk.bits)
@@ -81,8 +81,8 @@ fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind
                 webs.unite(node, *stationary[r.var.index()].get_or_insert(node));
             }
         }
-        liveness.live_out(layout, block, &mut live_out);
-        for (slot, chunk) in bundles.slots(bundles.at_exit(block), live_out.iter()) {
+        let live_out = liveness.live_out(layout, block, &mut buffer);
+        for (slot, chunk) in bundles.slots(bundles.at_exit(block), live_out.iter().copied()) {
             bundle_nodes(slot, chunk.bits)
                 .for_each(|(bit, node)| webs.unite(node, current[chunk.index as usize * 64 + usize::from(bit)]));
         }

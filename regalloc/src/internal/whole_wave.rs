@@ -3,12 +3,12 @@
 //! Such a write reaches lanes that are switched off, in which any other value may be waiting. So the
 //! registers leave the allocatable set for the whole function, and the values leave the program.
 
+use super::analysed::Analysed;
 use super::bits::{Bits, WideBits, span};
 use super::emit::Emitter;
 use super::layout::Layout;
-use super::liveness::Liveness;
 use super::program::{OpKind, Program, Source, Var};
-use super::ranges::Ranges;
+
 use super::space::Space;
 use gpu_flow::EntityRef;
 
@@ -19,13 +19,9 @@ struct Taken {
     free_from: u32,
 }
 
-/// Copies to `rest` what remains of `program`. Returns the value that found no register, if there is one.
-pub fn set_aside(
-    (program, rest): (&Program, &mut Program),
-    (layout, space): (&Layout, &mut Space),
-    (liveness, ranges): (&Liveness, &Ranges),
-    emitter: &mut Emitter,
-) -> Result<(), Var> {
+/// Takes the whole-wave values out of `input`. Returns the value that found no register, if there is one.
+pub fn set_aside(input: &mut Analysed, layout: &Layout, space: &mut Space, emitter: &mut Emitter) -> Result<(), Var> {
+    let Analysed { program, liveness, ranges } = input;
     let mut vars: Vec<Var> = program
         .vars
         .iter()
@@ -58,23 +54,22 @@ pub fn set_aside(
         };
         bases[var.index()] = Some(base);
     }
-    rest.reset_like(program);
-    vars.iter().for_each(|&var| rest.vars[var].pin = None);
-    for &block in &layout.order {
-        for position in program.positions(block) {
-            let mut op = *program.op(position);
-            for r in program.refs_at(position) {
-                match bases[r.var.index()] {
-                    Some(base) => {
-                        emitter.resolve(space, &program.vars[r.var], r, base + u16::from(r.lo));
-                        op.kind = OpKind::Plain;
-                    }
-                    None => rest.refs.push(*r),
-                }
+    vars.iter().for_each(|&var| program.vars[var].pin = None);
+    let data = program.vars.clone();
+    program.shrink(&layout.order, |_, op, refs| {
+        let mut kept = 0;
+        for index in 0..refs.len() {
+            let r = refs[index];
+            if let Some(base) = bases[r.var.index()] {
+                emitter.resolve(space, &data[r.var], &r, base + u16::from(r.lo));
+                op.kind = OpKind::Plain;
+            } else {
+                refs[kept] = r;
+                kept += 1;
             }
-            rest.push(block, op);
         }
-    }
+        Some(kept)
+    });
     Ok(())
 }
 

@@ -37,13 +37,21 @@ pub fn launch(function: &Function) -> Launch {
 }
 
 pub fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
-    let launch = launch(function);
-    let mut files = Files::new(target, &launch);
+    let mut launch = launch(function);
     // The occupancy that counts is that of the best workgroup size which the function allows.
     let smallest =
         pair(function, "amdgpu-flat-work-group-size").map_or(1, |(least, _)| least.min(launch.workgroup_size));
-    files.max_waves = files.max_waves.max(target.launch_waves(&Launch { workgroup_size: smallest, ..launch }));
-    files.max_waves = files.max_waves.min(target.granted_waves(&launch).1);
+    let best_waves = |launch: Launch| {
+        let sizes = (smallest..launch.workgroup_size).step_by(target.wave_size as usize).chain([launch.workgroup_size]);
+        sizes.map(|workgroup_size| target.launch_waves(&Launch { workgroup_size, ..launch })).max().unwrap_or(1)
+    };
+    // LLVM ignores a request for more waves than the LDS that the IR declares leaves room for.
+    let declared = Launch { lds_bytes: pair(function, "amdgpu-lds-size").map_or(0, |(bytes, _)| bytes), ..launch };
+    if launch.min_waves > Some(best_waves(declared)) {
+        (launch.min_waves, launch.max_waves) = (None, None);
+    }
+    let mut files = Files::new(target, &launch);
+    files.max_waves = best_waves(launch).min(target.granted_waves(&launch).1);
 
     let fields = [
         "stackPtrOffsetReg",

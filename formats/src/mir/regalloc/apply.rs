@@ -89,24 +89,23 @@ pub(super) fn placed(shape: Shape, part: Option<crate::mir::SubReg>, place: Plac
 impl Rewrite for Rewriter<'_, '_> {
     #[inline]
     fn assign(&mut self, inst: Inst, places: &[Place]) {
-        let mut places = places.iter();
-        for index in 0..self.function.operands(inst).len() {
-            let operand = self.function.operands(inst)[index];
-            if !Facts::is_shown(&operand) {
-                continue;
-            }
+        let (mut places, holds_any) = (places.iter(), self.whole_wave.is_some() || !self.facts.freedoms.is_empty());
+        let is_virtual = |operand: &Operand| matches!(operand.kind, OperandKind::Virtual(..));
+        if places.len() == 0 || !self.function.operands(inst).iter().any(is_virtual) {
+            return;
+        }
+        let (operands, registers) = self.function.operands_and_registers_mut(inst);
+        for operand in operands.iter_mut().filter(|operand| Facts::is_shown(operand)) {
             let Some(&place) = places.next() else { return };
             let OperandKind::Virtual(register, part) = operand.kind else { continue };
-            let Some(shape) = self.facts.shape(self.function, register) else { continue };
-            let mut flags = operand.flags - OperandFlags::KILLED;
-            if operand.is_def() {
-                flags -= OperandFlags::UNDEF;
-            }
-            let is_held = self.whole_wave.as_ref().is_some_and(|registers| registers.contains(place.reg))
-                || matches!(self.facts.freedoms.get(&register), Some(Freedom::Pinned(_)));
-            flags.set(OperandFlags::RENAMABLE, !is_held);
-            self.function.operands_mut(inst)[index] =
-                Operand { kind: OperandKind::Physical(placed(shape, part, place)), flags, ..operand };
+            let Some((_, shape)) = self.facts.class_of(&registers[register.index()]) else { continue };
+            let is_held = holds_any
+                && (self.whole_wave.as_ref().is_some_and(|registers| registers.contains(place.reg))
+                    || matches!(self.facts.freedoms.get(&register), Some(Freedom::Pinned(_))));
+            operand.flags -=
+                if operand.is_def() { OperandFlags::KILLED | OperandFlags::UNDEF } else { OperandFlags::KILLED };
+            operand.flags.set(OperandFlags::RENAMABLE, !is_held);
+            operand.kind = OperandKind::Physical(placed(shape, part, place));
         }
     }
 

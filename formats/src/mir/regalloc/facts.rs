@@ -2,7 +2,7 @@
 
 use super::opcodes::{self, Kind, OpcodeFacts};
 use super::{abi, classes};
-use crate::mir::{Function, Opcode, OperandKind, Span, VirtReg};
+use crate::mir::{Function, Opcode, OperandKind, Span, VirtReg, VirtualRegister};
 use gpu_flow::{EntityRef, Inst};
 use gpu_regalloc::function::{Class, Freedom, Shape};
 use gpu_regalloc::{Files, RegSet};
@@ -111,7 +111,12 @@ impl<'t> Facts<'t> {
 
     #[inline]
     pub(super) fn class(&self, function: &Function, register: VirtReg) -> Option<(Class, Shape)> {
-        self.classes[function.virtual_register(register).class?.index()]
+        self.class_of(function.virtual_register(register))
+    }
+
+    #[inline]
+    pub(super) fn class_of(&self, register: &VirtualRegister) -> Option<(Class, Shape)> {
+        self.classes[register.class?.index()]
     }
 
     fn read_instruction<'a>(

@@ -148,7 +148,7 @@ impl View<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn access(&self, operand: &mir::Operand) -> Access {
         match (operand.is_def(), operand.is_undef()) {
             (false, false) => Access::Read,
@@ -159,22 +159,24 @@ impl View<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&self, inst: Inst, opcode: &OpcodeFacts, index: usize, operand: &mir::Operand) -> Option<Operand> {
-        let access = self.access(operand);
         let mut shown = match operand.kind {
             OperandKind::Virtual(register, part) => {
                 let (class, shape) = self.facts.class(self.function, register)?;
                 let (first, len) = part.map_or((0, shape.registers()), |part| {
                     (part.first_half / 2, (part.first_half % 2 + part.halves).div_ceil(2))
                 });
-                let mut shown = Operand::value(access, Value::from_u32(register.as_u32()), first, len);
+                let mut shown = Operand::value(self.access(operand), Value::from_u32(register.as_u32()), first, len);
                 if opcode.kind != Kind::Plain || opcode.cross_lane || opcode.either_file != 0 {
-                    self.refine(inst, opcode, index, class, &mut shown);
+                    shown = self.refine(inst, opcode, index, class, shown);
                 }
                 shown
             }
-            OperandKind::Physical(register) => Operand::fixed(access, reg(register)?, register.count),
+            OperandKind::Physical(register) => {
+                let first = reg(register)?;
+                Operand::fixed(self.access(operand), first, register.count)
+            }
             _ => return None,
         };
         if opcode.kind == Kind::Bundle {
@@ -186,7 +188,7 @@ impl View<'_, '_> {
     }
 
     /// Adds what particular opcodes allow or demand of a virtual operand.
-    fn refine(&self, inst: Inst, opcode: &OpcodeFacts, index: usize, class: Class, shown: &mut Operand) {
+    fn refine(&self, inst: Inst, opcode: &OpcodeFacts, index: usize, class: Class, mut shown: Operand) -> Operand {
         let is_vector = matches!(class.file(), FileId::VGPR | FileId::AGPR);
         let has_agprs = self.facts.files().target.registers.counts()[FileId::AGPR.index()] > 0;
         let has = |operands: u8| index < 8 && operands >> index & 1 == 1;
@@ -210,6 +212,7 @@ impl View<'_, '_> {
         if opcode.kind == Kind::SetInactive && !is_vector && shown.access == Access::Mention {
             shown.access = Access::Read;
         }
+        shown
     }
 }
 
@@ -252,7 +255,17 @@ impl Function for View<'_, '_> {
     #[inline]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
         let opcode = self.opcode(inst);
-        self.shown(inst).filter_map(move |(index, operand)| self.operand(inst, opcode, index, operand))
+        let mut operands =
+            if opcode.kind == Kind::Debug { &[] } else { self.function.operands(inst) }.iter().enumerate();
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let (index, operand) = operands.next()?;
+                if let Some(shown) = self.operand(inst, opcode, index, operand) {
+                    return Some(shown);
+                }
+            },
+        )
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Finds the units that can be recomputed instead of reloaded: those that one constant alone writes.
 
-use super::bits::{ones, span};
-use super::program::{OpKind, Program};
+use crate::internal::bits::{ones, span};
+use crate::internal::program::{OpKind, Program};
 use gpu_flow::EntityRef;
 
 /// A constant of more registers than this is spilled like any value.

@@ -4,10 +4,10 @@
 //! loop, a unit that was used earlier in the body is used again on the next trip, and a use after the
 //! loop is further off than any inside it.
 
-use super::bits::ones;
-use super::layout::Layout;
-use super::program::Program;
-use super::table::Table;
+use crate::internal::bits::ones;
+use crate::internal::layout::Layout;
+use crate::internal::program::Program;
+use crate::internal::table::Table;
 use gpu_flow::{EntityRef, Loop};
 use std::ops::Range;
 
@@ -35,12 +35,13 @@ pub struct Outlook {
 
 impl NextUses {
     pub fn of(program: &Program, layout: &Layout, first_bits: &[u32], units: usize) -> Self {
-        let (mut touches, mut writes) = (Vec::new(), Vec::new());
+        let (mut touches, mut writes) =
+            (Vec::with_capacity(4 * program.refs.len()), Vec::with_capacity(2 * program.refs.len()));
         for position in 0..program.ops.len() as u32 {
             for r in program.refs_at(position) {
-                let pairs = |units| ones(units).map(|unit| (first_bits[r.var.index()] + u32::from(unit), position));
-                touches.extend(pairs(r.reads | r.defines()));
-                writes.extend(pairs(r.defines()));
+                let (first, defined) = (first_bits[r.var.index()], r.defines());
+                ones(r.reads | defined).for_each(|unit| touches.push((first + u32::from(unit), position)));
+                ones(defined).for_each(|unit| writes.push((first + u32::from(unit), position)));
             }
         }
         let stretch =

@@ -1,9 +1,9 @@
 //! Gives the spilled units their slots. Variables whose slots are never in use at once share them.
 
-use super::analysed::Analysed;
-use super::bits::{Units, span};
-use super::layout::Layout;
-use super::program::{OpKind, Program};
+use crate::internal::analysed::Analysed;
+use crate::internal::bits::{Units, span};
+use crate::internal::layout::Layout;
+use crate::internal::program::{OpKind, Program};
 use gpu_flow::EntityRef;
 use gpu_targets::{RegisterGroup, SpillHome};
 use std::cmp::Reverse;

@@ -4,10 +4,10 @@
 //! Every unit starts out in a register and can only be demoted, so repeating the spiller's walk until
 //! nothing that it relied on changes must end, and never overfills a boundary that fitted before.
 
-use super::analysed::Analysed;
-use super::bundles::Bundles;
-use super::layout::Layout;
-use super::liveness::Chunk;
+use crate::internal::analysed::Analysed;
+use crate::internal::bundles::Bundles;
+use crate::internal::layout::Layout;
+use crate::internal::liveness::Chunk;
 use gpu_flow::{Block, EntityRef, Loop};
 
 pub struct Residency {
@@ -15,9 +15,16 @@ pub struct Residency {
     /// By bundle slot: the units in registers, and those that must be, since a zone names them.
     in_registers: Vec<u64>,
     required: Vec<u64>,
+    /// By bundle slot: the units that are written in the loop ahead, and evicted there before their first use.
+    /// They are worth a register here only if they are in one anyway.
+    doubted: Vec<u64>,
+    /// By bundle slot: the units that this walk has brought here with no valid copy in memory.
+    dirty: Vec<u64>,
     /// By bundle: whether this walk has relied on it, and the deepest loop that it leads into.
     relied_on: Vec<bool>,
     loops: Vec<Option<Loop>>,
+    /// By bundle: its last exit, and the least depth of loops at one of its entries.
+    reaches: Vec<(u32, u32)>,
     /// By item of the live-in table.
     pub cleanliness: Vec<Cleanliness>,
     /// Whether this walk changed something after relying on it.
@@ -42,15 +49,22 @@ impl Residency {
         let bundles = Bundles::of(program, layout, liveness);
         let mut required = vec![0; bundles.live.items().len()];
         let mut loops = vec![None; 2 * layout.order.len()];
+        let mut reaches = vec![(0, u32::MAX); loops.len()];
         for &block in &layout.order {
             let read_first =
                 program.refs_in(program.head(block)).iter().map(|r| (bundles.at_entry(block), r.var, r.reads));
-            let written_last =
-                program.refs_in(program.tail(block)).iter().map(|r| (bundles.at_exit(block), r.var, r.defines()));
+            let tail = program.tail(block);
+            let writers = tail.clone().filter(|&position| !program.is_floating(position, &tail));
+            let written_last = writers
+                .flat_map(|position| program.refs_at(position))
+                .map(|r| (bundles.at_exit(block), r.var, r.defines()));
             for (bundle, var, units) in read_first.chain(written_last) {
                 let chunk = liveness.first_bit(var).map(|first| Chunk::of(first, units));
                 bundles.slots(bundle, chunk.into_iter()).for_each(|(slot, chunk)| required[slot] |= chunk.bits);
             }
+            reaches[bundles.at_exit(block)].0 = program.ends(block).exit;
+            let shallowest = &mut reaches[bundles.at_entry(block)].1;
+            *shallowest = layout.loops.depth(block).min(*shallowest);
             let depth = |id: Option<Loop>| id.map(|id| layout.loops.depth(layout.loops.header(id)));
             let deepest = &mut loops[bundles.at_entry(block)];
             *deepest = std::cmp::max_by_key(layout.loops.headed_by(block), *deepest, |&id| depth(id));
@@ -63,9 +77,12 @@ impl Residency {
                 .zip(&required)
                 .map(|(live, required)| !banished[live.index as usize] | required)
                 .collect(),
+            doubted: vec![0; required.len()],
+            dirty: vec![0; required.len()],
             required,
             relied_on: vec![false; loops.len()],
             loops,
+            reaches,
             cleanliness: vec![Cleanliness::default(); liveness.live_in.items().len()],
             changed: false,
             bundles,
@@ -74,8 +91,14 @@ impl Residency {
 
     pub fn start_walk(&mut self) {
         self.relied_on.fill(false);
+        self.dirty.fill(0);
         self.cleanliness.iter_mut().for_each(|item| item.clean = !item.known_dirty);
         self.changed = false;
+    }
+
+    /// Lets the next walk find out afresh which units are dirty.
+    pub fn forget_dirt(&mut self) {
+        self.cleanliness.iter_mut().for_each(|item| item.known_dirty = 0);
     }
 
     pub fn rely_on(&mut self, bundle: usize) {
@@ -84,6 +107,12 @@ impl Residency {
 
     pub fn is_relied_on(&self, bundle: usize) -> bool {
         self.relied_on[bundle]
+    }
+
+    /// Whether all ways into `bundle` come before `position`, and none leaves the loops of that `depth`.
+    pub fn is_calm(&self, bundle: usize, position: u32, depth: usize) -> bool {
+        let (last_exit, shallowest) = self.reaches[bundle];
+        last_exit < position && depth <= shallowest as usize
     }
 
     pub fn loop_ahead(&self, bundle: usize) -> Option<Loop> {
@@ -96,6 +125,22 @@ impl Residency {
 
     pub fn required(&self, bundle: usize, chunk: u32) -> u64 {
         self.bundles.slot(bundle, chunk).map_or(0, |slot| self.required[slot])
+    }
+
+    pub fn doubted(&self, bundle: usize, chunk: u32) -> u64 {
+        self.bundles.slot(bundle, chunk).map_or(0, |slot| self.doubted[slot])
+    }
+
+    pub fn doubt(&mut self, bundle: usize, chunk: Chunk) {
+        self.bundles.slot(bundle, chunk.index).into_iter().for_each(|slot| self.doubted[slot] |= chunk.bits);
+    }
+
+    pub fn dirty_so_far(&self, bundle: usize, chunk: u32) -> u64 {
+        self.bundles.slot(bundle, chunk).map_or(0, |slot| self.dirty[slot])
+    }
+
+    pub fn note_dirty(&mut self, bundle: usize, chunk: Chunk) {
+        self.bundles.slot(bundle, chunk.index).into_iter().for_each(|slot| self.dirty[slot] |= chunk.bits);
     }
 
     /// Puts the units of `chunk` in memory at `bundle`, except those that are required there.

@@ -1,0 +1,274 @@
+//! Lowers demand to the number of registers, by inserting stores, loads and recomputations of units.
+//!
+//! It walks forwards and counts; it knows no register numbers. Where a zone needs more than there is,
+//! it evicts the units whose next use is furthest off for what bringing them back costs. A unit that is
+//! evicted in a loop before the trip has touched it should not have been brought into the loop, and one
+//! that the loop stores without ever writing should have been stored before it. The walk notes both in
+//! the [`Residency`] and is then repeated.
+
+mod early_stores;
+mod eviction;
+mod joins;
+mod next_use;
+mod recipes;
+mod residency;
+pub mod slots;
+mod victims;
+mod zones;
+
+use self::next_use::NextUses;
+use self::residency::Residency;
+use self::victims::Victims;
+use crate::internal::analysed::Analysed;
+use crate::internal::bits::{Units, count};
+use crate::internal::layout::Layout;
+use crate::internal::liveness::{Chunk, ChunkSet};
+use crate::internal::program::{Change, Mobility, OpKind, Program, Var};
+use crate::internal::ranges::Peak;
+use gpu_flow::{Block, EntityRef, Inst, Loop};
+use gpu_targets::Widths;
+use std::ops::Range;
+
+/// After this many walks, only what is needed for correctness is changed.
+const LEARNING_WALKS: u32 = 3;
+
+/// A choice that concerns less than one part in this many of the traffic is not tried both ways.
+const NEGLIGIBLE_SHARE: u64 = 16;
+
+/// What the spiller must achieve.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    /// How many registers there are: in all, then for what lives through each clobber set.
+    pub capacity: &'a [u32],
+    pub transfers: Widths,
+    /// Variables that take a register only around their own operands, however many are free.
+    pub banished: &'a [Var],
+}
+
+/// A zone that needs more registers than `capacity` whatever is evicted.
+pub struct Overfull {
+    pub peak: Peak,
+    pub capacity: u32,
+}
+
+/// Writes the spilled program to `output`. Returns the instructions that it dropped.
+pub fn run(input: &Analysed, layout: &Layout, goal: Goal, output: &mut Program) -> Result<Vec<Inst>, Overfull> {
+    let mut spiller = Spiller::new(input, layout, goal);
+    spiller.settle()?;
+    let cost = spiller.cost();
+    if spiller.wagered > cost / NEGLIGIBLE_SHARE {
+        let first = std::mem::take(&mut spiller.changes);
+        spiller.start_over();
+        if spiller.settle().is_err() || spiller.cost() >= cost {
+            spiller.changes = first;
+        }
+    }
+    output.splice(&input.program, &layout.order, &spiller.changes);
+    let dropped = spiller
+        .changes
+        .iter()
+        .filter(|change| matches!(change.1, Change::Drop))
+        .map(|change| input.program.op(change.0));
+    Ok(dropped.filter(|op| op.kind == OpKind::KeepAlive).map(|op| op.inst).collect())
+}
+
+struct Spiller<'a> {
+    input: &'a Analysed,
+    layout: &'a Layout,
+    goal: Goal<'a>,
+    changes: Vec<(u32, Change)>,
+    first_bits: Vec<u32>,
+    owners: Vec<Var>,
+    uses: NextUses,
+    recipes: Vec<Option<u32>>,
+    residency: Residency,
+    learning: bool,
+    stores_early: bool,
+    /// The stretches of positions where something has to be out of the registers.
+    crowded: Vec<Range<u32>>,
+    /// By chunk.
+    recomputable: Vec<u64>,
+    unspillable: Vec<u64>,
+    banished: Vec<u64>,
+    /// The units that are stored right after each write, since that is cheaper than at each eviction.
+    stored_early: Vec<u64>,
+    /// Whether a unit that one way into a join has in memory, and an earlier way has dirty in a register, is
+    /// reloaded. That saves a store, unless it is evicted again. Then what such loads have weighed so far.
+    reloads_at_joins: bool,
+    wagered: u64,
+    clean: Vec<u64>,
+    resident: ChunkSet,
+    count: u32,
+    /// Whether a banished unit may be in a register.
+    holds_banished: bool,
+    /// The loops around the current block, from the inside out.
+    around: Vec<Loop>,
+    victims: Victims,
+    /// What the current zone names, and what must be loaded and stored before it.
+    named: ChunkSet,
+    loads: ChunkSet,
+    stores: ChunkSet,
+}
+
+impl<'a> Spiller<'a> {
+    fn new(input: &'a Analysed, layout: &'a Layout, goal: Goal<'a>) -> Self {
+        let program = &input.program;
+        let (first_bits, owners) = input.liveness.number_all(program);
+        let chunks = owners.len() / 64;
+        let recipes = recipes::find(program, &first_bits, owners.len());
+        let recomputable = recipes
+            .chunks(64)
+            .map(|units| units.iter().rev().fold(0, |bits, recipe| bits << 1 | u64::from(recipe.is_some())))
+            .collect();
+        let units_of = |vars: &mut dyn Iterator<Item = Var>| {
+            let mut words = vec![0; chunks];
+            vars.map(|var| Chunk::of(first_bits[var.index()], program.vars[var].all()))
+                .for_each(|chunk| words[chunk.index as usize] |= chunk.bits);
+            words
+        };
+        let is_free = |var: &Var| program.vars[*var].mobility == Mobility::Free;
+        let unspillable = units_of(&mut program.vars.keys().filter(|var| !is_free(var)));
+        let banished = units_of(&mut goal.banished.iter().copied().filter(is_free));
+        let set = || ChunkSet::new(chunks);
+        Self {
+            input,
+            layout,
+            goal,
+            changes: Vec::new(),
+            uses: NextUses::of(program, layout, &first_bits, owners.len()),
+            residency: Residency::new(input, layout, &banished),
+            banished,
+            learning: true,
+            stores_early: false,
+            recomputable,
+            unspillable,
+            clean: vec![0; chunks],
+            reloads_at_joins: true,
+            wagered: 0,
+            stored_early: vec![0; chunks],
+            crowded: crowded(input, goal.capacity),
+            resident: set(),
+            count: 0,
+            holds_banished: false,
+            around: Vec::new(),
+            victims: Victims::new(chunks),
+            named: set(),
+            loads: set(),
+            stores: set(),
+
+            first_bits,
+            owners,
+            recipes,
+        }
+    }
+
+    /// Walks until nothing that a walk relied on has changed.
+    fn settle(&mut self) -> Result<(), Overfull> {
+        let mut has_weighed_stores = false;
+        for walk in 1.. {
+            self.learning = walk <= LEARNING_WALKS;
+            self.walk()?;
+            let settled = !self.residency.changed;
+            if settled && (std::mem::replace(&mut has_weighed_stores, true) || !self.choose_early_stores()) {
+                tracing::debug!(walks = walk, "spilled");
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The units that the latest walk stores and loads, weighted by how often they run.
+    fn cost(&self) -> u64 {
+        let mut rest = self.changes.as_slice();
+        let cost_in = |&block: &Block| {
+            let own;
+            (own, rest) = rest.split_at(rest.partition_point(|change| change.0 <= self.input.program.ends(block).exit));
+            let units = |change: &(u32, Change)| match change.1 {
+                Change::Insert(op, r) if op.kind != OpKind::Recompute => count(r.reads | r.writes),
+                _ => 0,
+            };
+            u64::from(own.iter().map(units).sum::<u32>()) * u64::from(self.layout.loops.frequency(block))
+        };
+        self.layout.order.iter().map(cost_in).sum()
+    }
+
+    /// Forgets all that was learnt, and stops reloading at joins.
+    fn start_over(&mut self) {
+        self.residency = Residency::new(self.input, self.layout, &self.banished);
+        self.reloads_at_joins = false;
+        self.stored_early.fill(0);
+        self.stores_early = false;
+    }
+
+    fn walk(&mut self) -> Result<(), Overfull> {
+        let (program, layout) = (&self.input.program, self.layout);
+        self.changes.clear();
+        self.residency.start_walk();
+        self.victims.clear(true);
+        let mut buffer = Vec::new();
+        for &block in &layout.order {
+            self.enter(block);
+            let (live_out, ends) = (self.input.liveness.live_out(layout, block, &mut buffer), program.ends(block));
+            for zone in program.zones(block) {
+                let is_inner_op = zone.len() == 1 && zone.start != ends.entry && zone.start != ends.exit;
+                if !(is_inner_op && self.passes_untouched(zone.start)) {
+                    self.zone(block, zone.clone(), live_out)?;
+                }
+                if self.stores_early {
+                    self.store_early(zone);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reload(&mut self, units: Chunk) {
+        self.loads.add(units);
+        self.admit(units);
+        self.clean[units.index as usize] |= units.bits;
+    }
+
+    #[inline]
+    fn admit(&mut self, units: Chunk) {
+        self.count += count(units.bits & !self.resident.get(units.index));
+        self.resident.add(units);
+        self.holds_banished |= units.bits & self.banished[units.index as usize] != 0;
+    }
+
+    #[inline]
+    fn release(&mut self, units: Chunk) {
+        if units.bits != 0 {
+            self.count -= count(units.bits & self.resident.get(units.index));
+            self.resident.remove(units);
+        }
+    }
+
+    fn dirty(&self, units: Chunk) -> Chunk {
+        units.masked(!(self.clean[units.index as usize] | self.recomputable[units.index as usize]))
+    }
+
+    #[inline]
+    fn absent(&self, var: Var, units: Units) -> Chunk {
+        let chunk = self.chunk(var, units);
+        chunk.masked(!self.resident.get(chunk.index))
+    }
+
+    #[inline]
+    fn chunk(&self, var: Var, units: Units) -> Chunk {
+        Chunk::of(self.first_bits[var.index()], units)
+    }
+}
+
+/// The stretches of positions at which more is live than `capacity` holds.
+fn crowded(input: &Analysed, capacity: &[u32]) -> Vec<Range<u32>> {
+    let mut stretches: Vec<Range<u32>> = Vec::new();
+    for ((op, units), position) in input.program.ops.iter().zip(input.levels()).zip(0..) {
+        if units as u32 > capacity[usize::from(op.clobbers)] {
+            match stretches.last_mut().filter(|last| last.end == position) {
+                Some(last) => last.end += 1,
+                None => stretches.push(position..position + 1),
+            }
+        }
+    }
+    stretches
+}
