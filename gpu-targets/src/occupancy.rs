@@ -91,13 +91,14 @@ impl Target {
         // A request that would need more registers than the waves leave is ignored.
         let files = if vector.extra.is_some() { 2 } else { 1 };
         let total = vector.limit(waves);
-        let least = if most_waves < self.max_waves() { total.min(vector.limit(most_waves + 1) + 1) } else { 1 };
-        let asked = launch.vgprs.map(|count| count.saturating_mul(files));
-        let total = asked.filter(|count| (least..=total).contains(count)).unwrap_or(total);
+        let above =
+            (most_waves + 1..=self.max_waves()).map(|waves| vector.limit(waves)).find(|&limit| limit < vector.limit(1));
+        let least = above.map_or(1, |limit| total.min(limit + 1));
+        let total = launch.vgprs.map_or(total, |count| count.saturating_mul(files).clamp(least, total));
         let [vgprs, agprs] = [FileId::VGPR, FileId::AGPR].map(|file| budget[file.index()]);
         (budget[FileId::VGPR.index()], budget[FileId::AGPR.index()]) = match (vector.extra_charged_from, launch.agprs) {
             (None, _) => (total, 0),
-            (Some(_), None) => (total / 2, total / 2),
+            (Some(_), None) => (total - total / 2, total / 2),
             (Some(multiple), Some((least, most))) => {
                 let least = least.min(agprs).next_multiple_of(multiple);
                 let most = most.max(least).min(total);

@@ -118,7 +118,12 @@ impl Allocator {
             if let [Some((group, a)), Some((other_group, b))] = units.map(find)
                 && group == other_group
             {
-                self.requests[group].push(Request { units: [a, b], apart, weight: self.layout.loops.frequency(block) });
+                self.requests[group].push(Request {
+                    inst,
+                    units: [a, b],
+                    apart,
+                    weight: self.layout.loops.frequency(block),
+                });
             }
         }
         Ok(())

@@ -5,7 +5,10 @@ use super::layout::Layout;
 use super::program::{OpKind, Var};
 use super::table::Table;
 use crate::function::Apart;
-use gpu_flow::EntityRef;
+use gpu_flow::{EntityRef, Inst};
+
+/// How many ops before its instruction a wish may name an operand of.
+const LOOK_BACK: u32 = 6;
 
 /// A copy disappears if this variable's home is `distance` past that of `other`.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +31,7 @@ pub struct Wish {
 /// A wish of the caller's about two units, each given by its variable as imported and its offset.
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
+    pub inst: Inst,
     pub units: [(Var, u8); 2],
     pub apart: Apart,
     pub weight: u32,
@@ -42,8 +46,8 @@ pub struct Affinities {
 }
 
 impl Affinities {
-    /// `requests` must be about the variables of `input`.
-    pub fn compute(&mut self, input: &Analysed, layout: &Layout, requests: &[Request]) {
+    /// `requests` are about the variables of `input`, or of the program that it was spilled from.
+    pub fn compute(&mut self, input: &Analysed, layout: &Layout, requests: &[Request], is_spilled: bool) {
         let program = &input.program;
         self.link_pairs.clear();
         for &block in &layout.order {
@@ -61,9 +65,26 @@ impl Affinities {
         self.links.fill(program.vars.len(), &self.link_pairs);
 
         self.wish_pairs.clear();
-        for &Request { units: [a, b], apart, weight } in
-            requests.iter().filter(|request| request.units[0].0 != request.units[1].0)
-        {
+        let mut positions = vec![0; if is_spilled && !requests.is_empty() { layout.infos.len() } else { 0 }];
+        for (op, position) in program.ops.iter().zip(0..).filter(|(op, _)| op.kind == OpKind::Plain) {
+            let Some(known) = positions.get_mut(op.inst.index()) else { break };
+            *known = position;
+        }
+        // The web that a unit belongs to at an instruction, or shortly before it.
+        let web = |inst: Inst, (var, unit): (Var, u8)| {
+            let position: u32 = *positions.get(inst.index())?;
+            program.refs_in(position.saturating_sub(LOOK_BACK)..position + 1).iter().rev().find_map(|r| {
+                let data = Some(&program.vars[r.var]).filter(|data| data.parent == var.into())?;
+                Some((r.var, unit.checked_sub(data.offset).filter(|&unit| unit < data.width)?))
+            })
+        };
+        for &Request { inst, units, apart, weight } in requests {
+            let [Some(a), Some(b)] = units.map(|unit| if is_spilled { web(inst, unit) } else { Some(unit) }) else {
+                continue;
+            };
+            if a.0 == b.0 {
+                continue;
+            }
             let wish = |(var, unit): (Var, u8), (other, other_unit)| {
                 (var.index() as u32, Wish { other, unit, other_unit, apart, weight })
             };

@@ -25,6 +25,8 @@ pub struct Strategy<'a> {
     pub anchored_first: bool,
     /// Pack as tightly as possible, whatever it does to waits and banks.
     pub tight: bool,
+    /// Every usable register is as cheap as the lowest.
+    pub fills_step: bool,
     /// Take the most used first, so that those left homeless are cheap to spill.
     pub by_weight: bool,
     /// For each variable, the file to try first; empty if there is no choice.
@@ -205,12 +207,15 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             free = free.avoiding(shunned.blocked_bases(data.all()));
         }
         if self.strategy.tight {
-            return free.first();
+            // Single registers come last, and fit in one hole as well as in another.
+            let is_easy = data.width == 1 && self.strategy.fills_step && !self.strategy.anchored_first;
+            return if is_easy { self.granting_wishes(var, free) } else { free }.first();
         }
         if data.width > 1 {
             // A tuple on its natural boundary leaves holes that other tuples fit in.
             free = free.preferring(Bits::aligned(1 << data.width.ilog2().min(3), 0));
         }
+        free = self.granting_wishes(var, free);
         if let Some(mut in_flight) = self.in_flight.get((range.start / CELL) as usize).copied() {
             if range.lingers_from != 0 {
                 let end = (range.lingers_from + CELL * CELLS_IN_FLIGHT).min(self.input.program.ops.len() as u32);
@@ -218,7 +223,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             }
             free = free.avoiding(in_flight.blocked_bases(data.all()));
         }
-        self.granting_wishes(var, free).first()
+        free.first()
     }
 
     /// The one of the `free` homes that removes the most copies.

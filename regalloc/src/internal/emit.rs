@@ -1,7 +1,7 @@
 //! Collects the results of all groups, and builds the [`Allocation`].
 
 use super::analysed::Analysed;
-use super::bits::{Bits, WideBits, ones, runs, span};
+use super::bits::{Bits, Units, WideBits, ones, runs, span};
 use super::import::{BlockOperands, Import};
 use super::layout::Layout;
 use super::program::{Op, OpKind, Origin, Program, Ref, RefFlags, Source, Var, VarData};
@@ -99,7 +99,7 @@ impl Emitter {
                     !(r.flags.has(RefFlags::FORM) | (r.flags.has(RefFlags::BEGINS) & (r.after & !r.writes != 0)));
             }
             for position in program.positions(block) {
-                if !is_plain || program.op(position).kind > OpKind::Copy {
+                if !is_plain || program.op(position).kind > OpKind::Plain {
                     let starts = program.refs_at(position).iter().map(|r| home(r.var) + u16::from(r.lo));
                     self.op(space, program, (block, position), starts);
                 }
@@ -140,9 +140,12 @@ impl Emitter {
         space: &Space,
         program: &Program,
         (block, position): (Block, u32),
-        starts: impl Iterator<Item = u16>,
+        starts: impl Iterator<Item = u16> + Clone,
     ) {
         let op = program.op(position);
+        if op.kind == OpKind::Copy {
+            self.fill_holes(space, program, (block, position), starts.clone());
+        }
         for (r, at) in program.refs_at(position).iter().zip(starts) {
             let data = &program.vars[r.var];
             if op.kind == OpKind::Constant && r.after & r.writes == 0 && r.defines() == r.writes {
@@ -153,17 +156,50 @@ impl Emitter {
             if r.flags.has(RefFlags::FORM) && self.result.forms.last().is_none_or(|last| last.0 != op.inst) {
                 self.result.forms.push((op.inst, space.reg(at).file));
             }
-            if r.flags.has(RefFlags::BEGINS)
-                && let Some(before) = program.op(position + 1).gap.expand()
-            {
-                for (lo, hi) in runs(r.after & !r.writes) {
-                    let rest = Run { first: space.reg(at + u16::from(lo - r.lo)), len: (hi - lo).into() };
-                    self.result.edits.push((Point { block, before }, Edit::Undefined(rest)));
-                }
+            if r.flags.has(RefFlags::BEGINS) {
+                self.declare_after(space, program, (block, position), (r.after & !r.writes) >> r.lo, at);
             }
             if matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Load | OpKind::Recompute) {
                 self.inserted(space, program, (block, position), r, at);
             }
+        }
+    }
+
+    /// A copy in place is removed, and then nothing would write the units that its source lacks.
+    fn fill_holes(
+        &mut self,
+        space: &Space,
+        program: &Program,
+        (block, position): (Block, u32),
+        starts: impl Iterator<Item = u16>,
+    ) {
+        // For the source and the result: the first register, and those that are read or stay live.
+        let mut sides: [Option<(u16, u64)>; 2] = [None; 2];
+        for (r, at) in program.refs_at(position).iter().zip(starts) {
+            let (first, units) = sides[usize::from(r.writes != 0)].get_or_insert((at, 0));
+            let own = if r.writes != 0 { r.after & r.writes } else { r.reads };
+            *units |= (own >> r.lo).unbounded_shl(at.wrapping_sub(*first).into());
+        }
+        if let [Some((from, read)), Some((to, live))] = sides
+            && from == to
+        {
+            self.declare_after(space, program, (block, position), live & !read, to);
+        }
+    }
+
+    /// Declares the registers of `units` at `base` written, after the op at `position`.
+    fn declare_after(
+        &mut self,
+        space: &Space,
+        program: &Program,
+        (block, position): (Block, u32),
+        units: Units,
+        base: u16,
+    ) {
+        let Some(before) = program.op(position + 1).gap.expand() else { return };
+        for (lo, hi) in runs(units) {
+            let run = Run { first: space.reg(base + u16::from(lo)), len: (hi - lo).into() };
+            self.result.edits.push((Point { block, before }, Edit::Undefined(run)));
         }
     }
 

@@ -5,7 +5,7 @@ use super::layout::{Gap, Layout};
 use super::program::{Mobility, Op, OpKind, Origin, Piece, Program, Ref, RefFlags, Source, Var, VarData};
 use super::space::{Area, Space};
 use super::table::refill;
-use crate::error::Error;
+use crate::error::{Error, Obstacle};
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Access, Constraint, Freedom, Function, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
 use crate::output::Place;
@@ -44,6 +44,7 @@ pub struct Import {
     pub ties: Vec<(Origin, Origin)>,
     pub copies: Vec<Inst>,
     pub reads_other_lanes: bool,
+    stray_pins: Vec<(Value, Reg)>,
     /// For each file, one past the highest register that a fixed operand names.
     pub fixed_counts: FileCounts,
     values: Vec<PackedOption<KnownId>>,
@@ -84,7 +85,9 @@ impl Import {
         for &block in &layout.order {
             self.block(function, layout, block, &mut groups)?;
         }
-        Ok(())
+        self.stray_pins
+            .first()
+            .map_or(Ok(()), |&(value, reg)| Err(Error::Pin { value, reg, obstacle: Obstacle::Class }))
     }
 
     /// The group and the variable that `value` was imported as.
@@ -109,6 +112,7 @@ impl Import {
         refill(&mut self.first_operands, function.num_insts(), 0);
         refill(&mut self.blocks, function.num_blocks(), BlockOperands::default());
         self.ties.clear();
+        self.stray_pins.clear();
         self.copies.clear();
         refill(&mut self.values, function.num_values(), None.into());
         self.known.clear();
@@ -322,7 +326,8 @@ impl Import {
             Freedom::Stationary => Mobility::Stationary,
             Freedom::Pinned(reg) => {
                 let inside = index_of(reg).filter(|&index| index < space.file_area(reg.file).end);
-                data.pin = Some(inside.ok_or("a value is pinned to a register outside its own register files")?);
+                self.stray_pins.extend(inside.is_none().then_some((value, reg)));
+                data.pin = inside;
                 Mobility::Stationary
             }
         };

@@ -179,7 +179,7 @@ impl Ref {
     }
 }
 
-/// Up to `Copy`, an op needs nothing but its operands' places.
+/// Up to `Plain`, an op needs nothing but its operands' places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum OpKind {
     Entry,

@@ -79,18 +79,13 @@ pub struct Ranges {
     pub flags: RefFlags,
     /// The registers of the classes that have few, which others had best leave alone.
     pub scarce: WideBits,
+    latest_scarce: Option<Area>,
 }
 
 impl Ranges {
     /// Also fills in [`Ref::after`](super::program::Ref::after).
     pub fn compute(&mut self, program: &mut Program, layout: &Layout, liveness: &Liveness) {
         self.walk::<true>(program, layout, liveness);
-        let mut latest = Area::ALL;
-        for Range { area, .. } in &self.ranges {
-            if area.end < area.start + SCARCE && std::mem::replace(&mut latest, *area) != *area {
-                self.scarce |= WideBits::range(area.start, area.end);
-            }
-        }
     }
 
     /// Fills in [`Ref::after`](super::program::Ref::after), and of the ranges only `start`, `end` and `area`.
@@ -103,7 +98,7 @@ impl Ranges {
         refill(&mut self.through_calls, program.clobbers.len(), 0);
         self.segments.clear();
         self.segments.reserve(if FULL { 2 * program.vars.len() } else { 0 });
-        (self.demand, self.flags, self.scarce) = Default::default();
+        (self.demand, self.flags, self.scarce, self.latest_scarce) = Default::default();
         let mut buffer = Vec::new();
         let (mut following, mut live): (&[Chunk], u32) = (&[], 0);
         for &block in layout.order.iter().rev() {
@@ -184,6 +179,12 @@ impl Ranges {
             r.after = range.live;
             if r.area != range.area {
                 range.area = range.area.meet(r.area);
+                if FULL
+                    && r.area.end < r.area.start + SCARCE
+                    && std::mem::replace(&mut self.latest_scarce, r.area.into()) != Some(r.area)
+                {
+                    self.scarce |= WideBits::range(r.area.start, r.area.end);
+                }
             }
             if FULL {
                 range.align = range.align.max(r.align);

@@ -227,10 +227,8 @@ impl Rounds {
             if must_spill || input.ranges.demand.units + SLACK > limit.usable.count() {
                 plan.colourings = plan.colourings.max(COLOURINGS - 1);
             }
-            match plan.spilling {
-                Some(_) => self.assigner.affinities.compute(&self.spilled, layout, &[]),
-                None => self.assigner.affinities.compute(input, layout, task.requests),
-            }
+            let current = if must_spill { &self.spilled } else { input };
+            self.assigner.affinities.compute(current, layout, task.requests, must_spill);
         }
         let current = if plan.spilling.is_some() { &self.spilled } else { input };
         let has_choice = space.group.extra_charged_from.is_some() && limit.usable.last() >= Some(space.extra.start);
@@ -241,6 +239,7 @@ impl Rounds {
             promoted: &plan.promoted,
             anchored_first: plan.anchored_first,
             tight,
+            fills_step: !task.callable,
             by_weight: tight && space.group.spill_home != SpillHome::Scratch,
             files: &files,
         };

@@ -122,11 +122,14 @@ impl Space {
     }
 }
 
+/// An area, and how many registers are to start in it.
+type Question = (Area, u8);
+
 /// [`Space::starts`] for one set of usable registers. A function has few classes, so answers are kept.
 pub struct Starts<'a, const W: usize> {
     space: &'a Space,
     usable: Bits<W>,
-    known: [(Cell<Option<(Area, u8)>>, Cell<Bits<W>>); 32],
+    known: [(Cell<Option<Question>>, Cell<Bits<W>>); 32],
 }
 
 impl<'a, const W: usize> Starts<'a, W> {

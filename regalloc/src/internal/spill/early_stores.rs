@@ -3,7 +3,7 @@
 
 use super::Spiller;
 use crate::internal::program::{Change, Op, OpKind};
-use gpu_flow::EntityRef;
+
 use std::ops::Range;
 
 impl Spiller<'_> {
