@@ -24,48 +24,63 @@ struct Contents {
     holders: HashMap<Reg, [Option<Unit>; 2]>,
 }
 
-/// A `DBG_VALUE` that is still in force.
+/// A `DBG_VALUE` of a virtual register.
 struct Binding<'a> {
     variable: &'a str,
     inst: Inst,
-    register: VirtReg,
     part: Option<SubReg>,
     shown_at: Option<PhysReg>,
+}
+
+/// The debug values of a block so far.
+#[derive(Default)]
+struct Bindings<'a> {
+    /// Those since each register was last written.
+    of: HashMap<VirtReg, Vec<Binding<'a>>>,
+    /// For each variable, the one that is in force.
+    latest: HashMap<&'a str, Inst>,
+}
+
+impl<'a> Bindings<'a> {
+    fn in_force(&mut self, register: VirtReg) -> &mut [Binding<'a>] {
+        let Some(list) = self.of.get_mut(&register) else { return &mut [] };
+        list.retain(|binding| self.latest[binding.variable] == binding.inst);
+        list
+    }
 }
 
 /// Rewrites the debug values of `function`, whose other instructions are still virtual. Returns those to
 /// insert, after the allocation's edits at the same point.
 pub fn follow(facts: &Facts, function: &mut Function, allocation: &Allocation) -> Vec<(Point, Instruction)> {
     let (mut edits, mut notes) = (allocation.edits.iter().peekable(), allocation.whereabouts.iter().peekable());
-    let (mut contents, mut bindings, mut repeated) = (Contents::default(), Vec::<Binding>::new(), Vec::new());
+    let (mut repeated, mut arrived) = (Vec::new(), Vec::new());
     for block in function.blocks() {
         let insts = function.block_insts(block);
-        contents.places.clear();
-        bindings.clear();
+        let (mut contents, mut bindings) = (Contents::default(), Bindings::default());
         for before in insts.iter().chain([insts.end]) {
             let point = Point { block, before };
-            let mut was_edited = false;
             while let Some((_, edit)) = edits.next_if(|edit| edit.0 == point) {
                 written(edit).for_each(|reg| _ = contents.holders.remove(&reg));
-                was_edited = true;
-            }
-            // A write ends a location, even if the same value comes back to that register.
-            for binding in bindings.iter_mut().filter(|_| was_edited) {
-                binding
-                    .shown_at
-                    .take_if(|at| contents.find(facts, function, binding.register, binding.part) != Some(*at));
             }
             while let Some(note) = notes.next_if(|note| note.point == point) {
-                contents.write((VirtReg::from_u32(note.value.as_u32()), note.first), note.len, note.place, false);
-            }
-            for binding in bindings.iter_mut().filter(|_| was_edited) {
-                let now = contents.find(facts, function, binding.register, binding.part);
-                if let Some(register) = now.filter(|_| now != binding.shown_at) {
-                    let (copy, operands) = function.duplicate(binding.inst);
-                    operands[0] = Operand::read(register);
-                    repeated.push((point, copy));
+                let register = VirtReg::from_u32(note.value.as_u32());
+                // A write ends a location, even if the same value comes back to that register.
+                for binding in bindings.in_force(register) {
+                    binding.shown_at.take_if(|at| contents.find(facts, function, register, binding.part) != Some(*at));
                 }
-                binding.shown_at = now;
+                contents.write((register, note.first), note.len, note.place, false);
+                arrived.push(register);
+            }
+            for register in arrived.drain(..) {
+                for binding in bindings.in_force(register) {
+                    let now = contents.find(facts, function, register, binding.part);
+                    if let Some(place) = now.filter(|_| now != binding.shown_at) {
+                        let (copy, operands) = function.duplicate(binding.inst);
+                        operands[0] = Operand::read(place);
+                        repeated.push((point, copy));
+                    }
+                    binding.shown_at = now;
+                }
             }
             if before == insts.end {
                 break;
@@ -85,26 +100,22 @@ fn rewrite<'a>(
     function: &mut Function<'a>,
     inst: Inst,
     contents: &Contents,
-    bindings: &mut Vec<Binding<'a>>,
+    bindings: &mut Bindings<'a>,
 ) {
     let variable = function
         .operands(inst)
         .iter()
         .find_map(|operand| if let OperandKind::Other(span) = operand.kind { Some(function.text(span)) } else { None });
-    bindings.retain(|binding| Some(binding.variable) != variable);
+    bindings.latest.extend(variable.map(|variable| (variable, inst)));
     for index in 0..function.operands(inst).len() {
         let OperandKind::Virtual(register, part) = function.operands(inst)[index].kind else { continue };
         let shown_at = contents.find(facts, function, register, part);
         let operand = &mut function.operands_mut(inst)[index];
         (operand.kind, operand.flags) =
             (OperandKind::Physical(shown_at.unwrap_or(PhysReg::NO_REG)), operand.flags & OperandFlags::DEBUG);
-        bindings.extend(variable.filter(|_| index == 0).map(|variable| Binding {
-            variable,
-            inst,
-            register,
-            part,
-            shown_at,
-        }));
+        if let Some(variable) = variable.filter(|_| index == 0) {
+            bindings.of.entry(register).or_default().push(Binding { variable, inst, part, shown_at });
+        }
     }
 }
 
@@ -124,7 +135,7 @@ impl Contents {
         function: &Function,
         inst: Inst,
         allocation: &Allocation,
-        bindings: &mut Vec<Binding>,
+        bindings: &mut Bindings,
     ) {
         if let Ok(call) = facts.calls.binary_search_by_key(&inst, |call| call.0) {
             self.holders.retain(|&reg, _| !facts.clobber_sets[facts.calls[call].1].contains(reg));
@@ -136,7 +147,7 @@ impl Contents {
         for (operand, &place) in shown.zip(allocation.places(inst)).filter(|(operand, _)| operand.is_def()) {
             match operand.kind {
                 OperandKind::Virtual(register, part) => {
-                    bindings.retain(|binding| binding.register != register);
+                    bindings.of.remove(&register);
                     if let Some(shape) = facts.shape(function, register).filter(|_| !is_gone) {
                         let named = placed(shape, part, place);
                         self.write(
