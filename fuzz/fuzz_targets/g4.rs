@@ -1,13 +1,14 @@
 //! The G4 reader and allocation behind it: any text is refused, or gets an allocation that both judges accept.
 #![no_main]
 
-use gpu_formats::g4::{self, View};
+use gpu_formats::g4::{self, Arrays, View};
 use gpu_regalloc::{Allocator, Options};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for before in g4::read(text).unwrap_or_default().iter().filter(|kernel| kernel.validate().is_ok()) {
         let mut after = before.clone();
-        let Ok(view) = View::new(&mut after, before.grfs().unwrap_or(128)) else { continue };
+        let arrays = [Arrays::Resident, Arrays::Spillable][text.len() / 2 % 2];
+        let Ok(view) = View::with(&mut after, before.grfs().unwrap_or(128), arrays) else { continue };
         let options = Options { max_iterations: [1, 10][text.len() % 2], ..Options::default() };
         let Ok(allocation) = Allocator::new().run(&view, &view.files(), &options) else { continue };
         view.apply(&allocation);

@@ -284,6 +284,11 @@ impl<'t> Kernel<'t> {
         self.grfs
     }
 
+    /// Whether it reaches registers through addresses.
+    pub fn has_pointers(&self) -> bool {
+        self.has_pointers
+    }
+
     /// Says that it has `grfs` general registers, whatever its text says.
     pub fn set_grfs(&mut self, grfs: u16) {
         self.grfs = Some(grfs.clamp(128, 256));

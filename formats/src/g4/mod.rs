@@ -45,7 +45,7 @@ pub use figures::Figures;
 pub use kernel::Kernel;
 pub use listing::{Listed, ListedBlock, Purpose};
 pub use read::read;
-pub use view::{View, ViewError};
+pub use view::{Arrays, View, ViewError};
 
 /// What is wrong with a kernel, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

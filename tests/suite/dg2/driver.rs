@@ -7,14 +7,20 @@ use gpu_passes::files::{self, Compiled, Emit, Error, Input, Options, TargetChoic
 use super::allocation::crowded;
 use super::{allocate, kernel, options, sample, sample_text, store};
 
-/// A kernel that indexes `count` tables of `registers` registers each, which can be neither spilled nor moved.
-fn tables(simd: u32, count: usize, registers: usize) -> String {
+/// A kernel that indexes `count` tables of `registers` registers each through `pointer`, in which `#` stands
+/// for a table's number.
+fn indexing(simd: u32, count: usize, registers: usize, pointer: &str) -> String {
     let each = |text: &str| (0..count).map(|table| text.replace('#', &table.to_string())).collect::<String>();
     let variables = each(&format!("Table#:{} Index#:a ", 32 * registers)) + "Sum:64";
-    let index = "add (16) Index#(0,0)<1>:uw r4.0<1;1,0>:uw &Table#+0\n";
-    let writes = each(&format!("{index}mov (16) r[Index#(0,0), 0]<1>:d r2.0<1;1,0>:d\n"));
-    let reads = each(&format!("{index}add (16) Sum(0,0)<1>:d r[Index#(0,0), 0]<1,0>:d Sum(0,0)<1;1,0>:d\n"));
+    let index = format!("add (16) {pointer}(0,0)<1>:uw r4.0<1;1,0>:uw &Table#+0\n");
+    let writes = each(&format!("{index}mov (16) r[{pointer}(0,0), 0]<1>:d r2.0<1;1,0>:d\n"));
+    let reads = each(&format!("{index}add (16) Sum(0,0)<1>:d r[{pointer}(0,0), 0]<1,0>:d Sum(0,0)<1;1,0>:d\n"));
     kernel(simd, &variables, &(writes + &reads + &store("Sum(0,0)")))
+}
+
+/// With one pointer for all the tables, all must be in registers at each access.
+fn tables(simd: u32, count: usize, registers: usize) -> String {
+    indexing(simd, count, registers, "Index0")
 }
 
 fn compile(texts: &[String], options: Options) -> Result<Compiled, Error> {
@@ -59,16 +65,28 @@ fn a_register_count_that_contradicts_the_occupancy_is_refused() {
     assert!(matches!(compile(&[tables(16, 1, 8)], options), Err(Error::Usage(_))));
 }
 
-/// Three tables of 50 registers that cannot move. Only two are alive at a time, so demand fits in 128
-/// registers; but each pair is alive together at some time, so no placement does.
+#[test]
+fn arrays_are_spilled_only_when_nothing_else_is_left() {
+    let before = indexing(16, 3, 50, "Index#");
+    assert_eq!(chosen(&compile(std::slice::from_ref(&before), options(None, None)).unwrap()), (16, 256));
+    for budget in [None, Some(1)] {
+        let (_, function) = allocate(&before, &options(Some(128), budget)).unwrap();
+        assert!(function.allocation["spills"] > 0 && function.failed_attempts.len() == 1);
+    }
+}
+
+/// Three tables of 50 registers, each with one address. Only two are alive at a time, so demand fits in 128
+/// registers; but each pair is reached through one pointer at some time, so no placement does.
 fn unplaceable() -> String {
-    let fill = |table: usize| format!("add (16) A{table}(0,0)<1>:uw r2.0<1;1,0>:uw &T{table}+0\n");
     let define = |table: usize| {
         (0..25).map(|pair| format!("mov (16) T{table}({},0)<1>:d r2.0<1;1,0>:d\n", 2 * pair)).collect::<String>()
     };
-    let read =
-        |table: usize| fill(table) + &format!("add (16) Sum(0,0)<1>:d r[A{table}(0,0), 0]<1,0>:d Sum(0,0)<1;1,0>:d\n");
-    let body = [define(0), define(1), read(0), define(2), read(1), define(0), read(2), read(0), store("Sum(0,0)")];
+    let read = |first: usize| {
+        let point = |table| format!("add (16) A{first}(0,0)<1>:uw r2.0<1;1,0>:uw &T{table}+0\n");
+        let sum = format!("add (16) Sum(0,0)<1>:d r[A{first}(0,0), 0]<1,0>:d Sum(0,0)<1;1,0>:d\n");
+        point(first) + &point((first + 1) % 3) + &sum
+    };
+    let body = [define(0), define(1), read(0), define(2), read(1), define(0), read(2), store("Sum(0,0)")];
     kernel(16, "T0:1600 T1:1600 T2:1600 A0:a A1:a A2:a Sum:64", &body.concat())
 }
 

@@ -45,12 +45,13 @@ pub(super) fn allocate<'t>(
     let required =
         options.allocation.sub_group_size.or(family.iter().find_map(|variant| variant.kernel.required_simd()));
     let allowed = family.iter().filter(|variant| required.is_none_or(|simd| variant.kernel.simd() == simd));
-    let ladder =
-        Ladder::new(allowed.map(|variant| (variant.kernel.simd(), variant.kernel.grfs())), &options.allocation);
+    let has_arrays = family.iter().any(|variant| variant.kernel.has_pointers());
+    let widths = allowed.map(|variant| (variant.kernel.simd(), variant.kernel.grfs()));
+    let ladder = Ladder::new(widths, has_arrays, &options.allocation);
 
     let mut function = FunctionStatistics { name: name.to_owned(), ..FunctionStatistics::default() };
     let mut allocator = Allocator::new();
-    let mut next = ladder.below(u32::MAX);
+    let mut next = ladder.first();
     while let Some(attempt) = next
         && let Some(variant) = family.iter_mut().find(|variant| variant.kernel.simd() == attempt.simd)
     {
@@ -84,7 +85,7 @@ fn try_once(
     kernel: &mut Kernel,
     attempt: Attempt,
 ) -> Result<gpu_regalloc::output::Statistics, Failure> {
-    let view = View::new(kernel, attempt.grfs).map_err(|error| match error {
+    let view = View::with(kernel, attempt.grfs, attempt.arrays).map_err(|error| match error {
         ViewError::Input(error) => Failure { error, shortage: None },
         ViewError::NoRoom(error) => Failure { error, shortage: Some(Shortage::Registers) },
     })?;

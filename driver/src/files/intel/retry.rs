@@ -1,7 +1,9 @@
 //! What to try when a kernel cannot be allocated: more iterations, then 256 registers, then a narrower
-//! variant, as far as the user has not fixed them.
+//! variant, as far as the user has not fixed them. The last resort is all that again with arrays spilled.
 
 use std::fmt;
+
+use gpu_formats::g4::Arrays;
 
 use crate::files::AllocationOptions;
 
@@ -19,12 +21,14 @@ pub(super) struct Attempt {
     pub simd: u32,
     pub grfs: u16,
     pub max_iterations: u32,
+    pub arrays: Arrays,
 }
 
 impl fmt::Display for Attempt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { simd, grfs, max_iterations } = self;
-        write!(f, "SIMD{simd} with {grfs} GRFs and an iteration budget of {max_iterations}")
+        let Self { simd, grfs, max_iterations, arrays } = self;
+        let arrays = if *arrays == Arrays::Spillable { ", spillable arrays" } else { "" };
+        write!(f, "SIMD{simd} with {grfs} GRFs{arrays} and an iteration budget of {max_iterations}")
     }
 }
 
@@ -42,25 +46,34 @@ pub(super) struct Ladder {
     variants: Vec<(u32, u16)>,
     fixed_grfs: Option<u16>,
     fixed_iterations: Option<u32>,
+    has_arrays: bool,
 }
 
 impl Ladder {
     /// `variants` are SIMD widths, each with the register count that its text states.
-    pub fn new(variants: impl Iterator<Item = (u32, Option<u16>)>, options: &AllocationOptions) -> Self {
+    pub fn new(
+        variants: impl Iterator<Item = (u32, Option<u16>)>,
+        has_arrays: bool,
+        options: &AllocationOptions,
+    ) -> Self {
         let fixed_grfs = options.grf.or(options.waves.and_then(grfs_for));
         let mut variants: Vec<_> = variants.map(|(simd, grfs)| (simd, fixed_grfs.or(grfs).unwrap_or(128))).collect();
         variants.sort_unstable_by(|a, b| b.cmp(a));
-        Self { variants, fixed_grfs, fixed_iterations: options.max_iterations }
+        Self { variants, fixed_grfs, fixed_iterations: options.max_iterations, has_arrays }
     }
 
     fn budget(&self) -> u32 {
         self.fixed_iterations.unwrap_or(gpu_regalloc::Options::default().max_iterations)
     }
 
+    pub fn first(&self) -> Option<Attempt> {
+        self.below(u32::MAX, Arrays::Resident)
+    }
+
     /// The first attempt on the widest variant that is narrower than `simd`.
-    pub fn below(&self, simd: u32) -> Option<Attempt> {
+    fn below(&self, simd: u32, arrays: Arrays) -> Option<Attempt> {
         let &(simd, grfs) = self.variants.iter().find(|&&(narrower, _)| narrower < simd)?;
-        Some(Attempt { simd, grfs, max_iterations: self.budget() })
+        Some(Attempt { simd, grfs, max_iterations: self.budget(), arrays })
     }
 
     /// What to try after `failed`.
@@ -71,7 +84,9 @@ impl Ladder {
         } else if self.fixed_grfs.is_none() && failed.grfs < 256 {
             Some(Attempt { grfs: 256, max_iterations: budget, ..failed })
         } else {
-            self.below(failed.simd)
+            let can_spill_arrays = self.has_arrays && failed.arrays == Arrays::Resident;
+            let again = self.below(u32::MAX, Arrays::Spillable).filter(|_| can_spill_arrays);
+            self.below(failed.simd, failed.arrays).or(again)
         }
     }
 }
@@ -81,8 +96,8 @@ mod tests {
     use super::*;
 
     fn attempts(widths: &[u32], options: &AllocationOptions, shortage: Shortage) -> Vec<(u32, u16, u32)> {
-        let ladder = Ladder::new(widths.iter().map(|&simd| (simd, None)), options);
-        let all = std::iter::successors(ladder.below(u32::MAX), |&failed| ladder.after(failed, shortage));
+        let ladder = Ladder::new(widths.iter().map(|&simd| (simd, None)), false, options);
+        let all = std::iter::successors(ladder.first(), |&failed| ladder.after(failed, shortage));
         all.map(|attempt| (attempt.simd, attempt.grfs, attempt.max_iterations)).collect()
     }
 

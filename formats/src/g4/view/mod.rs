@@ -35,6 +35,16 @@ pub enum ViewError {
     NoRoom(Error),
 }
 
+/// What becomes of variables whose address is taken. Either way each has one address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrays {
+    /// Each stays at its address for as long as it lives.
+    Resident,
+    /// Each is at its address for every indirect access, and may be spilled in between. Addresses may
+    /// overlap, so this fits more, at the price of moving whole arrays.
+    Spillable,
+}
+
 /// A variable, and what its operands ask of it.
 #[derive(Clone, Copy, Debug)]
 struct Needs {
@@ -154,6 +164,11 @@ impl<'k, 't> View<'k, 't> {
     /// Shows `kernel` for a thread with `grfs` general registers, 128 or 256. Only [`apply`](Self::apply)
     /// changes it.
     pub fn new(kernel: &'k mut Kernel<'t>, grfs: u16) -> Result<Self, ViewError> {
+        Self::with(kernel, grfs, Arrays::Resident)
+    }
+
+    /// The same, with a choice of how variables whose address is taken are treated.
+    pub fn with(kernel: &'k mut Kernel<'t>, grfs: u16, arrays: Arrays) -> Result<Self, ViewError> {
         if grfs != 128 && grfs != 256 {
             return Err(
                 Error::at(kernel.line, format!("a dg2 thread has 128 or 256 general registers, not {grfs}")).into()
@@ -174,7 +189,7 @@ impl<'k, 't> View<'k, 't> {
         let header = &mut tables.needs[Kernel::THREAD_HEADER as usize];
         (header.home, header.is_reserved) = (home, true);
         let mut view = Self { graphs: Graphs::of(kernel), kernel, tables };
-        view.describe_instructions()?;
+        view.describe_instructions(arrays)?;
         Ok(view)
     }
 

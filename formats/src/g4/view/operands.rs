@@ -1,6 +1,6 @@
 //! Turns the operands of G4 instructions into the allocator's.
 
-use super::{Binding, END_OF_THREAD_REGISTERS, View, ViewError};
+use super::{Arrays, Binding, END_OF_THREAD_REGISTERS, View, ViewError};
 use crate::g4::Error;
 use crate::g4::kernel::{self, Base, GRF_BYTES, Instruction, Kernel, Mode, Reach, Use, unit_shift};
 use crate::g4::opcode::Kind;
@@ -9,9 +9,10 @@ use gpu_flow::{EntityRef, Inst};
 use gpu_regalloc::Reg;
 use gpu_regalloc::function::{Access, Class, Constraint, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
 use gpu_targets::FileId;
+use hashbrown::HashMap;
 
-/// Large variables leave at least this many registers to the inputs and to other values.
-const LEAST_FREE_REGISTERS: u32 = 32;
+/// Large variables and spillable arrays leave at least this many registers to the inputs and to other values.
+const LEAST_FREE_REGISTERS: u16 = 32;
 
 /// How the operands of one instruction lie in the general registers.
 #[derive(Clone, Copy, Default)]
@@ -30,12 +31,33 @@ pub(super) struct Describer<'v, 't> {
     pointers: &'v Pointers,
     /// The moves that may turn out to be copies or constants, and the sends with two payloads.
     special: Vec<usize>,
+    /// For [`Arrays::Spillable`].
+    addresses: Option<Addresses>,
+}
+
+/// The first register of each spillable array.
+#[derive(Default)]
+struct Addresses {
+    given: HashMap<u32, u16>,
+    latest: u16,
+}
+
+impl Addresses {
+    /// Arrays lie side by side down from `top`, and start there again when the room runs out.
+    fn of(&mut self, variable: u32, len: u16, top: u16) -> u16 {
+        *self.given.entry(variable).or_insert_with(|| {
+            let end = if self.latest >= LEAST_FREE_REGISTERS + len { self.latest } else { top };
+            self.latest = end.saturating_sub(len) & !1;
+            self.latest
+        })
+    }
 }
 
 impl View<'_, '_> {
-    pub(super) fn describe_instructions(&mut self) -> Result<(), ViewError> {
+    pub(super) fn describe_instructions(&mut self, arrays: Arrays) -> Result<(), ViewError> {
         let (kernel, pointers) = (&*self.kernel, &Pointers::of(self.kernel));
-        let mut describer = Describer { kernel, view: &mut self.tables, pointers, special: Vec::new() };
+        let addresses = (arrays == Arrays::Spillable).then(Addresses::default);
+        let mut describer = Describer { kernel, view: &mut self.tables, pointers, special: Vec::new(), addresses };
         describer.place_large_variables()?;
         kernel.insts.iter().try_for_each(|inst| describer.instruction(inst))?;
         let special = describer.special;
@@ -108,7 +130,7 @@ impl Describer<'_, '_> {
                 if is_large(needs) {
                     let count = self.kernel.variables[variable as usize].extent.div_ceil(GRF_BYTES);
                     let start = u32::from(self.view.large_from).saturating_sub(count);
-                    if start < LEAST_FREE_REGISTERS {
+                    if start < LEAST_FREE_REGISTERS.into() {
                         let message = format!(
                             "there is no room for the {count} registers of {}",
                             self.kernel.variable_name(variable)
@@ -308,9 +330,17 @@ impl Describer<'_, '_> {
     /// Describes a use of all of a variable whose address is taken.
     fn whole_value(&mut self, variable: u32, access: Access, binding: Binding) {
         let needs = &mut self.view.needs[variable as usize];
-        (needs.is_whole, needs.is_stationary, needs.writes) = (true, true, 2);
-        let len = needs.units;
-        self.push(Operand::value(access, Value::from_u32(variable), 0, len), binding);
+        (needs.is_whole, needs.writes) = (true, 2);
+        let mut operand = Operand::value(access, Value::from_u32(variable), 0, needs.units);
+        match &mut self.addresses {
+            None => needs.is_stationary = true,
+            Some(addresses) => {
+                let start = addresses.of(variable, needs.units.into(), self.view.large_from);
+                let end = start + u16::from(needs.units);
+                operand.constraint = Constraint::Class(Class::Range { file: FileId::GRF, start, end });
+            }
+        }
+        self.push(operand, binding);
     }
 
     #[inline]
