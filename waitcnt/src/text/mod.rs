@@ -31,7 +31,7 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `target gfx1201 wave=64` | Optional. |
-//! | `function callee finished` | [`Properties`](crate::Properties): `callee` or `naked`, and the name of each field that is set. |
+//! | `function callee finished` | [`Properties`]: `callee` or `naked`, and the name of each field that is set. |
 //! | `block0 to=1,2` | Starts a block, and lists its successors. Blocks are numbered in order. |
 //! | `GlobalLoad write:v[4:5] read:exec` | An [`Operation`](gpu_targets::waits::Operation), its operands as assembly spells them, and any of the words below. |
 //!
