@@ -88,7 +88,9 @@ fn generate(seed: u64) -> String {
         .lines
         .extend((0..vectors).map(|index| format!("add {} V{index}(0,0)<1>:d r2.0<1;1,0>:d 0x1:w", lanes(index))));
     let width = if simd == 32 { "ud" } else { "uw" };
-    generator.lines.extend((0..FLAGS).map(|flag| format!("(W) mov (1) P{flag}(0,0)<1>:{width} 0x0:{width}")));
+    // The other flags are undefined on some paths.
+    let defined = generator.random.usize(..=FLAGS);
+    generator.lines.extend((0..defined).map(|flag| format!("(W) mov (1) P{flag}(0,0)<1>:{width} 0x0:{width}")));
     (0..3).for_each(|_| generator.region(3, ""));
     generator.lines.extend((0..vectors).map(|index| store(&format!("V{index}(0,0)")).replace("(16)", &lanes(index))));
     let variables = (0..vectors).map(|index| format!("V{index}:64 "));
