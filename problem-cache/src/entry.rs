@@ -87,15 +87,21 @@ impl Provenance {
 }
 
 impl Time {
-    /// The duration of `ms` milliseconds, to the nanosecond. Fails if that is negative or not finite.
+    /// Stored times are exact to the nanosecond up to this, some 11 days. A longer one counts as this.
+    pub const LONGEST: Duration = Duration::from_secs(1_000_000);
+
+    /// The duration of `ms` milliseconds. Fails if that is negative or not finite.
     pub fn duration_of_ms(ms: f64) -> Result<Duration> {
-        Duration::try_from_secs_f64(ms / 1e3).map_err(|_| Error::Value(format!("{ms} is not a time in milliseconds")))
+        if !(0.0..f64::INFINITY).contains(&ms) {
+            return Err(Error::Value(format!("{ms} is not a time in milliseconds")));
+        }
+        Ok(Duration::from_secs_f64(Self::LONGEST.as_secs_f64().min(ms / 1e3)))
     }
 
     /// The time in milliseconds, measured or not.
     pub fn ms(self) -> f64 {
         let (Self::Measured(time) | Self::Estimated(time)) = self;
-        time.as_nanos() as f64 / 1e6
+        time.min(Self::LONGEST).as_nanos() as f64 / 1e6
     }
 }
 
@@ -139,13 +145,13 @@ impl Entry {
 
     /// Records a time that was measured on the device.
     pub fn measured(mut self, time: Duration) -> Self {
-        self.notes.time = Some(Time::Measured(time));
+        self.notes.time = Some(Time::Measured(time.min(Time::LONGEST)));
         self
     }
 
     /// Records a time that was predicted.
     pub fn estimated(mut self, time: Duration) -> Self {
-        self.notes.time = Some(Time::Estimated(time));
+        self.notes.time = Some(Time::Estimated(time.min(Time::LONGEST)));
         self
     }
 

@@ -1,8 +1,9 @@
 //! Times, versions and provenance.
 
 use std::fs;
+use std::time::Duration;
 
-use gpu_problem_cache::{Cache, Device, Error, Lookup, Provenance, Put};
+use gpu_problem_cache::{Cache, Contents, Device, Error, Lookup, Notes, Provenance, Put, Time};
 
 use crate::fixture::*;
 
@@ -99,5 +100,18 @@ fn notes_are_void_once_someone_else_changes_the_solution() {
             assert_eq!(entries, [entry("theirs"), noted("untouched")]);
             open(&path).save().unwrap();
         }
+    }
+}
+
+#[test]
+fn any_time_reads_back_as_it_was_given() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let times = (0..10_000).map(|_| Duration::from_nanos(random.u64(..) >> random.u32(..64)));
+    let csv = b"Validator,PT_VERSION,2\nop,p,s,888777777777777777777\nop,q,s,-0";
+    let imported = Contents::from_tunable_op("t.csv", csv, &a()).unwrap().records;
+    assert_eq!(imported[0].entry.notes.time, Some(Time::Measured(Time::LONGEST)));
+    let given = times.chain([Duration::MAX]).map(|time| entry(1).measured(time));
+    for entry in given.chain(imported.into_iter().map(|record| record.entry)) {
+        assert_eq!(Notes::parse(entry.notes.to_json().unwrap().as_bytes()).unwrap(), entry.notes);
     }
 }
