@@ -56,7 +56,7 @@ fn an_impossible_pin_names_what_is_in_its_way() {
     let cases: [(&[&str], &[&str]); 8] = [
         (&["%pair=v40", "%other=v41"], &["%pair", "%other", "both are live"]),
         (&["%pair=v41"], &["%pair cannot be pinned to v41", "alignment"]),
-        (&["%pair=s8"], &["pinned", "register files"]),
+        (&["%pair=s8"], &["%pair cannot be pinned to s8", "class"]),
         (&["%pair=v200"], &["%pair cannot be pinned to v200", "over the budget"]),
         (&["%callee=s32"], &["%callee cannot be pinned to s32", "reserved"]),
         (&["%pair=v2"], &["k.mir:9: ", "%pair cannot be pinned to v2", "clobbers"]),
@@ -179,6 +179,17 @@ fn a_tuple_that_is_read_across_lanes_can_outlast_a_call() {
         S_ENDPGM 0, implicit %0";
     let forgoes = |code| allocate("gfx1201", None, &[], code).unwrap().1.functions[0].forgoes_inactive_lanes;
     assert!(forgoes(code) && !forgoes(&code.replace("vreg_512", "vreg_128")));
+}
+
+/// LLVM's verifier refuses a read of a register that nothing has defined.
+#[test]
+fn a_copy_that_is_removed_still_defines_what_its_source_lacks() {
+    let code = "undef %0.sub0:vreg_64_align2 = V_BFREV_B32_e32 1, implicit $exec
+        %1:vreg_64_align2 = COPY %0
+        S_NOP 0, implicit %1.sub0
+        S_ENDPGM 0, implicit %1.sub1";
+    let (text, _) = allocate("gfx950", None, &[], code).unwrap();
+    assert!(text.contains(&format!("{} = IMPLICIT_DEF", register_at(&text, "S_ENDPGM"))), "{text}");
 }
 
 #[test]

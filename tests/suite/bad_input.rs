@@ -98,6 +98,7 @@ fn high_register_numbers_do_not_multiply_memory() {
 #[ignore = "needs LLVM 22"]
 fn what_llc_printed_is_refused_wherever_it_is_cut() {
     let mir = llc(&GFX950, &["-stop-before=greedy"], &kernel(&path("kernels/halves.cl"), &GFX950, &[]).bytes);
+    assert_eq!(Module::parse(&mir).unwrap().to_string(), mir);
     let between_documents = mir.find("\n...\n").unwrap() + 4..mir.find("\nname:").unwrap() + 2;
     for end in (0..mir.trim_end().len()).filter(|end| !between_documents.contains(end)) {
         assert!(Module::parse(&mir[..end]).is_err(), "{}", &mir[..end]);
@@ -122,6 +123,7 @@ fn bad_ir_is_refused_with_its_place() {
         ("define void @f() \"target-cpu\"=\"gfx1201\" {\n  ret void\n}", "made for gfx1201"),
         ("kernel void k(global int *p) { *p = 1; }", "no function to compile"),
         ("define void @0() {\n  ret void\n}", "@0 has no name"),
+        ("; k\rdefine void @f() {\r  ret void\r}", "CR alone"),
         ("BC\u{0}", "no function to compile"),
     ];
     for (text, message) in cases {

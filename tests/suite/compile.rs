@@ -29,7 +29,8 @@ fn notes(code_object: &[u8]) -> String {
 }
 
 fn for_every_kernel(test: impl Fn(&PathBuf, &Target) + Sync) {
-    let files = std::fs::read_dir(path("kernels")).unwrap().map(|entry| entry.unwrap().path()).chain([path(GEMM)]);
+    let files = std::fs::read_dir(path("kernels")).unwrap().map(|entry| entry.unwrap().path());
+    let files = files.filter(|file| file.is_file()).chain([path(GEMM)]);
     let suits = |(file, target): &(PathBuf, &Target)| {
         let text = std::fs::read_to_string(file).unwrap();
         text.lines().find_map(|line| line.split_once(" targets: ")).is_none_or(|(_, names)| names.contains(target.name))

@@ -41,7 +41,7 @@ pub struct Arguments {
     /// Also have llc verify the code after each of its passes. Our own checks always run.
     #[arg(long)]
     verify: bool,
-    /// llc's optimisation level [default: 2].
+    /// llc's optimisation level; unoptimised and optnone IR need none of their own [default: 2].
     #[arg(short = 'O', value_name = "1|2|3", value_parser = clap::value_parser!(u8).range(1..=3))]
     optimization: Option<u8>,
     /// Pass an argument to every run of llc. May be repeated.

@@ -12,7 +12,7 @@ use gpu_targets::{FileId, Target};
 
 use super::module::{Origin, blank_statistics, for_each_function, rejected, rename, write};
 use crate::files::statistics::timed;
-use crate::files::{AllocationOptions, Error, FunctionStatistics, Input, Options, Stage, Statistics, ValueName};
+use crate::files::{AllocationOptions, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics, ValueName};
 
 /// By how much the iteration budget grows when it ran out and the user did not fix it.
 const RETRY_FACTOR: u32 = 4;
@@ -114,9 +114,11 @@ fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &
     }
     let jobs = jobs(origin, module, options)?;
     let blanks = &record.functions;
+    options.tell(Event::Planned(jobs.len()));
     let outcomes = for_each_function(module, Allocator::new, |allocator, index, function| {
         let mut figures = blanks[index].clone();
         let warning = jobs[index].run(allocator, function, &mut figures)?;
+        options.tell(Event::Finished(function.name()));
         Ok((figures, warning))
     })?;
     for (index, (figures, warning)) in outcomes.into_iter().enumerate() {

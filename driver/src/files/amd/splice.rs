@@ -139,7 +139,10 @@ pub(super) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> 
         return Ok(module.to_string());
     }
     if Ir::new(source).functions().next().is_none() {
-        return Err(input.error("there is no function to compile"));
+        return Err(input.error(match source.contains('\r') && !source.contains('\n') {
+            true => "the lines end in CR alone; save the file with LF or CRLF",
+            false => "there is no function to compile",
+        }));
     }
     let is_unnamed = |function: &IrFunction<'_>| {
         function.signature().split_once('@').is_some_and(|(_, name)| name.starts_with(|c: char| c.is_ascii_digit()))
