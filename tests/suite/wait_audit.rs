@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use gpu_flow::{ControlFlow, EntityRef, Graph, Inst};
 use gpu_formats::mir::waits::{Facts, Overrides};
 use gpu_formats::mir::{Function, Module};
+use gpu_passes::files::{Input, insert_waits};
 use gpu_targets::Target;
 use gpu_targets::waits::{Assumptions, Counter, Operation, Wait};
 use gpu_waitcnt::text::Program;
@@ -113,6 +114,16 @@ fn weakening_a_wait_of_ours_by_one_is_a_hazard_unless_it_is_a_fence_or_hard_or_e
             }
         }
         verdicts
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the corpus"]
+fn the_checker_accepts_our_waits_for_expert_scheduling_mode() {
+    corpus::modules().par_iter().filter(|(target, _)| target.name != "gfx950").for_each(|(target, module)| {
+        let mut options = llvm::options(target);
+        options.waits.overrides.expert_scheduling = true;
+        insert_waits(&Input::read(&before_waits(target, module)).unwrap(), &options, &mut std::io::sink()).unwrap();
     });
 }
 

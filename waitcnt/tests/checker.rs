@@ -219,3 +219,15 @@ fn other_changes_to_the_code_are_caught() {
     }
     assert_eq!(check_against(&GFX950, &input, &input.clone().block([], &[])), Err(CheckError::OtherBlocks));
 }
+
+#[test]
+fn a_wait_for_lds_frees_sources_that_are_older_than_vm_vsrc_can_count() {
+    let with = |count| {
+        let stores = (0..10).map(|number| op(Lds).reading(v(number)));
+        let mut program = line(stores.chain([wait(Counter::Ds, count), op(Valu).writing(v(1))]));
+        program.properties.expert_scheduling = true;
+        cures(&GFX1250, &program)
+    };
+    assert_eq!(with(8), CLEAN);
+    assert_eq!(with(9), ["11: vm_vsrc(6)"]);
+}

@@ -24,3 +24,10 @@ transcendental:
 	s_wait_alu depctr_va_vdst(1)
 	ds_store_b32 v0, v1
 	s_endpgm
+a_finished_load_has_read_its_sources:
+	s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2
+	global_store_b32 v0, v1, s[0:1]
+	global_load_b32 v2, v3, s[0:1]
+	s_wait_loadcnt 0x0
+	v_mov_b32 v3, 0
+	s_endpgm

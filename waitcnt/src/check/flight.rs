@@ -107,6 +107,9 @@ struct Slot {
     next_in_class: u32,
 }
 
+/// The ordered classes of instructions that have yet to read their sources, of which a load can be a member.
+const SETTLED_BY_LOADS: [Class; 3] = [Class::VectorReplay, Class::FlatSources, Class::BufferSources];
+
 const NO_SLOT: u32 = u32::MAX;
 /// A stamp that is never complete.
 const NO_LOAD: u32 = u32::MAX;
@@ -164,8 +167,8 @@ pub(super) struct Flight {
     first_in_class: [u32; Class::COUNT],
     slots: Vec<Slot>,
     lists: [Vec<u32>; 3],
-    /// The slots of vector replays that no load has followed yet.
-    before_load: Vec<u32>,
+    /// For each of [`SETTLED_BY_LOADS`], the slots that no load of that class has followed yet.
+    before_load: [Vec<u32>; SETTLED_BY_LOADS.len()],
     clocks: [u32; Class::COUNT],
     /// Members stamped with this or less are complete.
     complete: [u32; Class::COUNT],
@@ -189,7 +192,7 @@ impl Flight {
             self.first_slots[slot.place.0 as usize] = NO_SLOT;
         }
         self.lists.iter_mut().for_each(Vec::clear);
-        self.before_load.clear();
+        self.before_load.iter_mut().for_each(Vec::clear);
         self.first_in_class = [NO_SLOT; Class::COUNT];
         self.flags = Flags::default();
         self.clocks = [CLOCK_START; Class::COUNT];
@@ -293,8 +296,11 @@ impl Flight {
         if !is_live || stamp > slot.stamp {
             (slot.stamp, slot.owner) = (stamp, owner);
         }
-        if class == Class::VectorReplay && load_stamp == NO_LOAD && !(is_live && slot.load_stamp == NO_LOAD) {
-            self.before_load.push(index);
+        if let Some(list) = SETTLED_BY_LOADS.iter().position(|&each| each == class)
+            && load_stamp == NO_LOAD
+            && !(is_live && slot.load_stamp == NO_LOAD)
+        {
+            self.before_load[list].push(index);
         }
         slot.load_stamp = if is_live { slot.load_stamp.max(load_stamp) } else { load_stamp };
         if let Some(list) = kind.list()
@@ -345,10 +351,11 @@ impl Flight {
         }
     }
 
-    /// The youngest load will settle every vector replay so far. Addresses are translated in order, so
-    /// once a load has finished, nothing before it can be replayed.
-    pub fn settle_replays_by_load(&mut self) {
-        for index in self.before_load.drain(..) {
+    /// The youngest load, which has also joined `classes`, will settle their members so far. Once it has
+    /// finished it has read its sources for the last time, and so has everything before it in their order.
+    pub fn settle_by_load(&mut self, classes: ClassSet) {
+        let lists = self.before_load.iter_mut().zip(SETTLED_BY_LOADS).filter(|(_, class)| classes.contains(*class));
+        for index in lists.flat_map(|(list, _)| list.drain(..)) {
             self.slots[index as usize].load_stamp = self.clocks[Class::Load as usize];
         }
     }

@@ -1,7 +1,7 @@
 //! What one instruction needs of those in flight, and what it does to them.
 
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Operation, Wait, WaitRules};
+use gpu_targets::waits::{Class, ClassSet, Counter, CounterInfo, Effect, Guarded, Operation, Wait, WaitRules};
 
 use super::compare::Fence;
 use super::flight::{Claim, Flight, Kind, Place};
@@ -32,7 +32,11 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     pub fn new(function: &'a F, rules: &'a WaitRules, fences: &'a [Fence], flight: &'a mut Flight) -> Self {
         let oldest = Class::ALL.map(|class| {
             let counter = rules.class(class).filter(|info| info.ordered).and_then(|info| rules.counter(info.counter));
-            counter.map_or(0, |counter| counter.limit - u8::from(!counter.stalls_when_full))
+            // A wait on a wider counter can settle the class too, and tells older members apart.
+            let settling = rules.implications().filter(|implication| implication.settles == class);
+            let widest =
+                settling.filter_map(|implication| rules.counter(implication.counter)).map(|other| other.limit - 1);
+            counter.map_or(0, |counter| widest.fold(counter.limit - u8::from(!counter.stalls_when_full), u8::max))
         });
         flight.prepare(function.num_insts(), oldest);
         let insts = (0..function.num_insts()).map(Inst::new);
@@ -140,7 +144,10 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     }
 
     fn wait(&mut self, wait: Wait) {
-        for (counter, count) in wait.iter() {
+        let rules = self.rules;
+        for (counter, count) in
+            wait.iter().filter(|&(each, count)| rules.counter(each).is_some_and(|info| count < info.limit))
+        {
             for class in (self.rules.classes_of(counter) & self.flight.flags.pending).iter() {
                 if count == 0 || self.disturber(class).is_none() {
                     self.flight.complete(class, count);
@@ -245,9 +252,10 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
 
     #[cold]
     fn keep_first(&self, first: &mut Option<Conflict>, claim: Claim, danger: Danger) {
-        let Some(counter) = self.rules.class(claim.class).map(|info| info.counter) else { return };
+        let info = self.rules.class(claim.class).and_then(|info| self.rules.counter(info.counter));
+        let Some(&CounterInfo { counter, limit, .. }) = info else { return };
         let disturbed_by = self.disturber(claim.class);
-        let count = if disturbed_by.is_some() { 0 } else { claim.age };
+        let count = if disturbed_by.is_some() { 0 } else { claim.age.min(limit - 1) };
         if first.is_none_or(|first| (counter, count) < (first.counter, first.count)) {
             *first =
                 Some(Conflict { in_flight: claim.owner, class: claim.class, danger, counter, count, disturbed_by });
@@ -324,8 +332,8 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                 self.claim(Place::SCRATCH, class, Kind::Writes, owner);
             }
         }
-        if effect.raises.contains(Class::Load) && effect.raises.contains(Class::VectorReplay) {
-            self.flight.settle_replays_by_load();
+        if effect.raises.contains(Class::Load) {
+            self.flight.settle_by_load(effect.raises);
         }
         let Some(class) = effect.raises.iter().next() else { return };
         match operation {
