@@ -136,6 +136,8 @@ impl Allocator {
             .waves
             .unwrap_or_else(|| groups.clone().fold(files.max_waves, |waves, group| self.best_waves(group, waves)));
         let mut hosts = [0; MAX_FILES];
+        let statistics = &mut self.emitter.result.statistics;
+        (statistics.used, statistics.iterations) = (self.import.fixed_counts, 1);
         for group in groups {
             let (space, input) = (&self.spaces[group], &self.groups[group]);
             self.emitter.used = set_aside[group];
@@ -149,6 +151,9 @@ impl Allocator {
                 }
                 _ => None,
             });
+            if input.program.refs.is_empty() && hosted.unwrap_or(0) == 0 && set_aside[group].is_empty() {
+                continue;
+            }
             let task = Task {
                 input,
                 space,

@@ -2,7 +2,7 @@
 
 use super::analysed::Analysed;
 use super::layout::Layout;
-use super::program::{OpKind, Var};
+use super::program::{OpKind, Program, Var};
 use super::table::Table;
 use crate::function::Apart;
 use gpu_flow::{EntityRef, Inst};
@@ -41,6 +41,9 @@ pub struct Request {
 pub struct Affinities {
     pub links: Table<Link>,
     pub wishes: Table<Wish>,
+    /// For each variable, those that it should share a [window](gpu_targets::RegisterGroup::window) with, and
+    /// how much it matters.
+    pub neighbours: Table<(Var, u32)>,
     link_pairs: Vec<(u32, Link)>,
     wish_pairs: Vec<(u32, Wish)>,
 }
@@ -91,5 +94,24 @@ impl Affinities {
             self.wish_pairs.extend([wish(a, b), wish(b, a)]);
         }
         self.wishes.fill(program.vars.len(), &self.wish_pairs);
+    }
+
+    /// Each operand position has a window selected, and changing one costs an instruction. So a variable's
+    /// neighbours are those that have its position in the ops before and after.
+    pub fn find_neighbours(&mut self, program: &Program, layout: &Layout) {
+        let (mut pairs, mut latest) = (Vec::with_capacity(2 * program.refs.len()), [None; 4]);
+        for &block in &layout.order {
+            let weight = layout.loops.frequency(block);
+            for position in program.positions(block) {
+                let refs = program.refs_at(position);
+                let has_result = refs.first().is_some_and(|r| r.writes != 0);
+                for (r, latest) in refs.iter().zip(&mut latest[usize::from(!has_result)..]) {
+                    if let Some(other) = latest.replace(r.var).filter(|&other| other != r.var) {
+                        pairs.extend([(r.var.as_u32(), (other, weight)), (other.as_u32(), (r.var, weight))]);
+                    }
+                }
+            }
+        }
+        self.neighbours.fill(program.vars.len(), &pairs);
     }
 }

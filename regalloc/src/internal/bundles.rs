@@ -64,8 +64,10 @@ impl Bundles {
         Some(self.live.indices(bundle).start + at)
     }
 
-    /// The chunks of `chunks`, which are live in `bundle`, each with its slot.
-    pub fn slots(&self, bundle: usize, chunks: impl Iterator<Item = Chunk>) -> impl Iterator<Item = (usize, Chunk)> {
-        chunks.filter_map(move |chunk| Some((self.slot(bundle, chunk.index)?, chunk)))
+    /// The slot of each of `chunks`, which are live in `bundle` and go by rising index.
+    #[inline]
+    pub fn slots<'a>(&'a self, bundle: usize, chunks: &'a [Chunk]) -> impl Iterator<Item = (usize, Chunk)> {
+        let mut slots = self.live.indices(bundle).zip(self.live.row(bundle));
+        chunks.iter().filter_map(move |&chunk| Some((slots.find(|(_, live)| live.index == chunk.index)?.0, chunk)))
     }
 }

@@ -44,8 +44,9 @@ pub struct Colourer<'a, 'm, const W: usize> {
     strategy: Strategy<'a>,
     starts: Starts<'a, W>,
     main: Bits<W>,
-    /// The registers to take last: those that others need more, then those that cost a save.
-    shunned: SmallVec<[Bits<W>; 2]>,
+    /// The registers to take last: those that others need more, that need one more window, and that cost a save.
+    shunned: SmallVec<[Bits<W>; 3]>,
+    windows: SmallVec<[(Area, Bits<W>); 4]>,
     /// For each cell, the registers that may still be in flight; empty if that is of no concern.
     in_flight: Vec<Bits<W>>,
     matrix: &'a mut Matrix<'m, W>,
@@ -60,12 +61,16 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         homes: &'a mut Vec<Option<u16>>,
     ) -> Self {
         let scarce = if strategy.anchored_first { input.ranges.scarce.resized() } else { Bits::EMPTY };
-        let shunned = [scarce, space.callee_saved.resized()].into_iter().filter(|set| !set.is_empty()).collect();
+        let windows: SmallVec<_> =
+            space.windows(input.ranges.demand.units).map(|area| (area, Bits::range(area.start, area.end))).collect();
+        let beyond = windows.last().map_or(Bits::EMPTY, |last: &(Area, _)| usable - Bits::range(0, last.0.end));
+        let shunned =
+            [scarce, beyond, space.callee_saved.resized()].into_iter().filter(|set| !set.is_empty()).collect();
         let minds_flight = !strategy.tight && input.ranges.flags.has(RefFlags::LINGERS);
         let cells = if minds_flight { input.program.ops.len() as u32 / CELL + CELLS_IN_FLIGHT + 1 } else { 0 };
         let (starts, main) = (Starts::new(space, usable), Bits::range(0, space.main.end));
         let in_flight = vec![Bits::EMPTY; cells as usize];
-        Self { input, space, affinities, strategy, starts, main, shunned, in_flight, matrix, homes }
+        Self { input, space, affinities, strategy, starts, main, shunned, windows, in_flight, matrix, homes }
     }
 
     /// Returns the variables that found no home.
@@ -206,6 +211,9 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         for shunned in &self.shunned {
             free = free.avoiding(shunned.blocked_bases(data.all()));
         }
+        if self.windows.len() > 1 && (!self.strategy.tight || data.width <= 2) {
+            free = self.near_neighbours(var, free);
+        }
         if self.strategy.tight {
             // Single registers come last, and fit in one hole as well as in another.
             let is_easy = data.width == 1 && self.strategy.fills_step && !self.strategy.anchored_first;
@@ -224,6 +232,21 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             free = free.avoiding(in_flight.blocked_bases(data.all()));
         }
         free.first()
+    }
+
+    /// The `free` homes in the window that has the most weight of neighbours.
+    fn near_neighbours(&self, var: Var, free: Bits<W>) -> Bits<W> {
+        let gain = |area: Area| {
+            let neighbours = self.affinities.neighbours.row(var.index()).iter();
+            let near =
+                neighbours.filter(|(other, _)| self.homes[other.index()].is_some_and(|home| area.holds(home, 1)));
+            near.map(|&(_, weight)| u64::from(weight)).sum::<u64>()
+        };
+        // Short-lived values have the most operands. They get the first window, and the others the last.
+        let is_bulk = self.input.program.vars[var].width >= 8 || self.input.is_global(var);
+        let open = self.windows.iter().filter(|(_, registers)| !(free & *registers).is_empty());
+        let best = open.max_by_key(|(area, _)| (gain(*area), if is_bulk { area.start } else { !area.start }));
+        best.map_or(free, |&(_, registers)| free & registers)
     }
 
     /// The one of the `free` homes that removes the most copies.

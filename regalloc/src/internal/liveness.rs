@@ -137,16 +137,12 @@ pub struct Liveness {
 impl Liveness {
     /// Liveness along the wavefront's edges.
     pub fn compute(&mut self, program: &mut Program, layout: &Layout) {
-        self.compute_along(program, layout, |block| layout.graph.predecessors(block));
+        self.summarise(program, layout);
+        self.solve(layout, |block| layout.graph.predecessors(block));
     }
 
-    pub fn compute_along<'a>(
-        &mut self,
-        program: &mut Program,
-        layout: &Layout,
-        predecessors: impl Fn(Block) -> &'a [Block],
-    ) {
-        self.summarise(program, layout);
+    /// Liveness along any edges, for the program that was last [summarised](Self::summarise).
+    pub fn solve<'a>(&mut self, layout: &Layout, predecessors: impl Fn(Block) -> &'a [Block]) {
         refill(&mut self.solving, layout.order.len(), Solving::default());
         self.found.clear();
         let (mut queue, mut touched) = (BinaryHeap::new(), Vec::new());
@@ -257,7 +253,7 @@ impl Liveness {
     }
 
     /// Numbers the variables that some block reads before writing, and notes what each block does with them.
-    fn summarise(&mut self, program: &mut Program, layout: &Layout) {
+    pub fn summarise(&mut self, program: &mut Program, layout: &Layout) {
         let nothing = |block| Summary { block, exposed: 0, killed: 0 };
         refill(&mut self.first_bits, program.vars.len(), LOCAL);
         self.latest.clear();

@@ -229,6 +229,9 @@ impl Rounds {
             }
             let current = if must_spill { &self.spilled } else { input };
             self.assigner.affinities.compute(current, layout, task.requests, must_spill);
+            if space.windows(current.ranges.demand.units).len() > 1 {
+                self.assigner.affinities.find_neighbours(&current.program, layout);
+            }
         }
         let current = if plan.spilling.is_some() { &self.spilled } else { input };
         let has_choice = space.group.extra_charged_from.is_some() && limit.usable.last() >= Some(space.extra.start);

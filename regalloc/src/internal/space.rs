@@ -98,6 +98,13 @@ impl Space {
         }
     }
 
+    /// The fewest [windows](RegisterGroup::window) that hold `demand` registers; none if the group has no such.
+    pub fn windows(&self, demand: u32) -> impl ExactSizeIterator<Item = Area> + use<> {
+        let size = self.group.window.unwrap_or(0).min(self.main.end);
+        let count = if size == 0 { 0 } else { demand.clamp(1, self.main.end.into()).div_ceil(size.into()) as u16 };
+        (0..count).map(move |index| Area { start: index * size, end: (index + 1) * size })
+    }
+
     /// The members of `set` that belong to this group.
     pub fn bits(&self, set: &RegSet) -> WideBits {
         let mut bits = WideBits::EMPTY;

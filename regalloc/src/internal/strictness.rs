@@ -10,7 +10,7 @@
 use super::bits::{Units, runs, span};
 use super::layout::{Layout, check_edge};
 use super::liveness::{Chunk, ChunkSet, Liveness};
-use super::program::{Change, Op, OpKind, Program, Ref, Source, Var};
+use super::program::{Change, Op, OpKind, Program, Ref, RefFlags, Source, Var};
 use super::table::Table;
 use crate::error::Error;
 use crate::function::Function;
@@ -56,36 +56,39 @@ pub fn enforce(
     lanes: Option<&LaneFlow>,
     liveness: &mut Liveness,
 ) {
-    match lanes {
-        Some(lanes) => liveness.compute_along(program, layout, |block| lanes.predecessors.row(block.index())),
-        None => liveness.compute(program, layout),
-    }
+    let wavefront = |block: Block| layout.graph.predecessors(block);
+    let along_lanes = |block: Block| lanes.map_or(wavefront(block), |lanes| lanes.predecessors.row(block.index()));
+    liveness.summarise(program, layout);
+    liveness.solve(layout, along_lanes);
     let is_input = |(var, _): (Var, Units)| program.vars[var].source == Source::Fixed;
     let has_waiting = lanes.is_some() && !layout.parks.is_empty();
-    let same_edges = |lanes: &LaneFlow| {
-        layout.order.iter().all(|&block| lanes.predecessors.row(block.index()) == layout.graph.predecessors(block))
-    };
-    if !has_waiting && lanes.is_none_or(same_edges) && liveness.vars_into(Block::ENTRY).all(is_input) {
+    let same_edges = lanes.is_none() || layout.order.iter().all(|&block| along_lanes(block) == wavefront(block));
+    if !has_waiting && same_edges && liveness.vars_into(Block::ENTRY).all(is_input) {
         return;
     }
-    let wanted = keep_for_waiting_lanes(program, layout, lanes, liveness);
+    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, lanes, liveness);
     let defined = maybe_defined(program, layout, liveness, &wanted);
     let declarations = declare(program, layout, liveness, (&wanted, &defined));
     if !declarations.is_empty() {
         spare.splice(program, &layout.order, &declarations);
         std::mem::swap(program, spare);
     }
-    liveness.compute(program, layout);
+    if has_kept || !declarations.is_empty() {
+        liveness.compute(program, layout);
+    } else if !same_edges {
+        liveness.solve(layout, wavefront);
+    }
 }
 
-/// Turns writes to the units of waiting lanes into modifications. Returns what each block needs at its start.
+/// Turns writes to the units of waiting lanes into modifications. Returns what each block needs at its start,
+/// and whether there was such a write.
 fn keep_for_waiting_lanes(
     program: &mut Program,
     layout: &Layout,
     lanes: Option<&LaneFlow>,
     liveness: &Liveness,
-) -> Table<Chunk> {
-    let (mut set, mut wanted) = (ChunkSet::new(liveness.chunks()), Vec::new());
+) -> (Table<Chunk>, bool) {
+    let (mut set, mut wanted, mut has_kept) = (ChunkSet::new(liveness.chunks()), Vec::new(), false);
     for &block in &layout.order {
         set.clear();
         let waiting_at = lanes.map_or(&[][..], |lanes| lanes.waiting_at.row(block.index()));
@@ -96,6 +99,7 @@ fn keep_for_waiting_lanes(
             let Some(bit) = liveness.first_bit(r.var).filter(|_| r.writes != 0) else { continue };
             let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();
             if kept != 0 {
+                has_kept |= r.flags.has(RefFlags::BEGINS) || kept & !r.reads != 0;
                 r.keep(kept);
                 let position = program.position_of(index, positions.clone());
                 let kind = &mut program.ops[position as usize].kind;
@@ -105,7 +109,7 @@ fn keep_for_waiting_lanes(
         set.add_all(liveness.live_in(block));
         wanted.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
     }
-    Table::of(layout.order.len(), &wanted)
+    (Table::of(layout.order.len(), &wanted), has_kept)
 }
 
 /// For each entry of `wanted`, the units that some path has written.

@@ -3,7 +3,7 @@
 use super::next_use::Outlook;
 use super::victims::Cost;
 use super::{Spiller, recipes};
-use crate::internal::bits::span;
+use crate::internal::bits::{count, span};
 use crate::internal::liveness::Chunk;
 use gpu_flow::EntityRef;
 use smallvec::SmallVec;
@@ -73,7 +73,7 @@ impl Spiller<'_> {
         while evicted < wanted
             && let Some(unit) = self.victims.best(now)
         {
-            // Neighbours that are as good a choice go too: one wide transfer carries them all.
+            // Neighbours that are as good a choice go too, if their room will be needed: one transfer carries them all.
             let var = self.owners[unit as usize];
             let width = match self.recipes[unit as usize] {
                 Some(_) => recipes::WIDEST,
@@ -81,7 +81,12 @@ impl Spiller<'_> {
             };
             let lo = (unit - self.first_bits[var.index()]) as u8 / width * width;
             let neighbours = self.chunk(var, span(lo, (lo + width).min(self.input.program.vars[var].width)));
-            let victims = self.victims.equals(unit, neighbours);
+            let mut victims = self.victims.equals(unit, neighbours);
+            while self.recipes[unit as usize].is_none()
+                && count(victims.bits) as i32 > wanted - evicted + self.crowding.rise(now)
+            {
+                victims.bits ^= 1 << victims.bits.ilog2();
+            }
             evicted += victims.bits.count_ones() as i32;
             self.spill(victims, now);
             bundle.into_iter().for_each(|bundle| self.residency.demote(bundle, victims));

@@ -5,6 +5,7 @@ use super::Spiller;
 use crate::internal::bits::count;
 use crate::internal::liveness::Chunk;
 use gpu_flow::{Block, EntityRef};
+use smallvec::SmallVec;
 
 impl Spiller<'_> {
     pub(super) fn enter(&mut self, block: Block) {
@@ -22,19 +23,18 @@ impl Spiller<'_> {
         // What a later predecessor may have written by the time that it comes back here is not clean.
         let again = layout.graph.predecessors(block).iter().map(|&from| program.ends(from).exit).max();
         let cycle = program.ends(block).entry..again.unwrap_or(0);
-        for item in live_in.indices(block.index()) {
-            let live = live_in.items()[item];
-            let resident = live.masked(self.residency.in_registers(bundle, live.index));
+        let arriving: SmallVec<[Chunk; 32]> = self.residency.in_registers(bundle, live_in.row(block.index())).collect();
+        for (item, resident) in live_in.indices(block.index()).zip(arriving) {
             self.admit(resident);
             let clean = &mut self.residency.cleanliness[item].clean;
             for unit in resident
-                .masked(*clean & !self.stored_early[live.index as usize])
+                .masked(*clean & !self.stored_early[resident.index as usize])
                 .numbers()
                 .filter(|_| !cycle.is_empty())
             {
                 *clean &= !(u64::from(self.uses.is_written(unit, cycle.clone())) << (unit % 64));
             }
-            self.clean[live.index as usize] = *clean;
+            self.clean[resident.index as usize] = *clean;
         }
     }
 
@@ -45,11 +45,12 @@ impl Spiller<'_> {
         let is_settled = !self.learning && self.residency.is_relied_on(bundle);
         let ahead = self.residency.loop_ahead(bundle).map(|id| self.uses.stretch(id));
         // What is needed before the registers are next crowded is reloaded now, once for all the ways on.
-        let next_crowd = self.crowded.get(self.crowded.partition_point(|crowd| crowd.end <= now + 1));
-        let calm = now..next_crowd.map_or(u32::MAX, |crowd| crowd.start);
+        let calm = now..self.crowding.next(now);
         let calm = Some(calm).filter(|calm| self.residency.is_calm(bundle, calm.end, self.around.len()));
-        for &live in live_out {
-            let (expected, resident) = (self.residency.in_registers(bundle, live.index), self.resident.get(live.index));
+        let differs = |(live, expected): &(Chunk, Chunk)| expected.bits != live.bits & self.resident.get(live.index);
+        let pairs = live_out.iter().copied().zip(self.residency.in_registers(bundle, live_out));
+        for (live, expected) in pairs.filter(differs).collect::<SmallVec<[_; 4]>>() {
+            let (expected, resident) = (expected.bits, self.resident.get(live.index));
             let surplus = live.masked(resident & !expected);
             growth -= (surplus.bits & !self.named.get(live.index)).count_ones() as i32;
             self.spill(surplus, now);
@@ -80,7 +81,7 @@ impl Spiller<'_> {
     }
 
     /// Tells the successors of `block` which units are clean.
-    pub(super) fn leave(&mut self, block: Block, can_store: bool) {
+    pub(super) fn leave(&mut self, block: Block, live_out: &[Chunk], can_store: bool) {
         let (layout, live_in) = (self.layout, &self.input.liveness.live_in);
         for &next in layout.graph.successors(block) {
             let was_entered = layout.rank[next.index()] <= layout.rank[block.index()];
@@ -99,8 +100,11 @@ impl Spiller<'_> {
                     self.residency.changed = true;
                 }
                 state.clean &= !dirty.bits;
-                self.residency.note_dirty(self.residency.bundles.at_exit(block), dirty);
             }
         }
+        let dirty = |Chunk { index, bits }| {
+            bits & self.resident.get(index) & !(self.clean[index as usize] | self.recomputable[index as usize])
+        };
+        self.residency.note_dirty(self.residency.bundles.at_exit(block), live_out, dirty);
     }
 }

@@ -6,6 +6,7 @@
 //! that the loop stores without ever writing should have been stored before it. The walk notes both in
 //! the [`Residency`] and is then repeated.
 
+mod crowding;
 mod early_stores;
 mod eviction;
 mod joins;
@@ -16,6 +17,7 @@ pub mod slots;
 mod victims;
 mod zones;
 
+use self::crowding::Crowding;
 use self::next_use::NextUses;
 use self::residency::Residency;
 use self::victims::Victims;
@@ -27,7 +29,6 @@ use crate::internal::program::{Change, Mobility, OpKind, Program, Var};
 use crate::internal::ranges::Peak;
 use gpu_flow::{Block, EntityRef, Inst, Loop};
 use gpu_targets::Widths;
-use std::ops::Range;
 
 /// After this many walks, only what is needed for correctness is changed.
 const LEARNING_WALKS: u32 = 3;
@@ -84,8 +85,7 @@ struct Spiller<'a> {
     residency: Residency,
     learning: bool,
     stores_early: bool,
-    /// The stretches of positions where something has to be out of the registers.
-    crowded: Vec<Range<u32>>,
+    crowding: Crowding,
     /// By chunk.
     recomputable: Vec<u64>,
     unspillable: Vec<u64>,
@@ -146,7 +146,7 @@ impl<'a> Spiller<'a> {
             reloads_at_joins: true,
             wagered: 0,
             stored_early: vec![0; chunks],
-            crowded: crowded(input, goal.capacity),
+            crowding: Crowding::of(input, goal.capacity),
             resident: set(),
             count: 0,
             holds_banished: false,
@@ -257,18 +257,4 @@ impl<'a> Spiller<'a> {
     fn chunk(&self, var: Var, units: Units) -> Chunk {
         Chunk::of(self.first_bits[var.index()], units)
     }
-}
-
-/// The stretches of positions at which more is live than `capacity` holds.
-fn crowded(input: &Analysed, capacity: &[u32]) -> Vec<Range<u32>> {
-    let mut stretches: Vec<Range<u32>> = Vec::new();
-    for ((op, units), position) in input.program.ops.iter().zip(input.levels()).zip(0..) {
-        if units as u32 > capacity[usize::from(op.clobbers)] {
-            match stretches.last_mut().filter(|last| last.end == position) {
-                Some(last) => last.end += 1,
-                None => stretches.push(position..position + 1),
-            }
-        }
-    }
-    stretches
 }

@@ -60,7 +60,11 @@ impl Residency {
                 .map(|r| (bundles.at_exit(block), r.var, r.defines()));
             for (bundle, var, units) in read_first.chain(written_last) {
                 let chunk = liveness.first_bit(var).map(|first| Chunk::of(first, units));
-                bundles.slots(bundle, chunk.into_iter()).for_each(|(slot, chunk)| required[slot] |= chunk.bits);
+                if let Some(chunk) = chunk
+                    && let Some(slot) = bundles.slot(bundle, chunk.index)
+                {
+                    required[slot] |= chunk.bits;
+                }
             }
             reaches[bundles.at_exit(block)].0 = program.ends(block).exit;
             let shallowest = &mut reaches[bundles.at_entry(block)].1;
@@ -119,8 +123,10 @@ impl Residency {
         self.loops[bundle]
     }
 
-    pub fn in_registers(&self, bundle: usize, chunk: u32) -> u64 {
-        self.bundles.slot(bundle, chunk).map_or(0, |slot| self.in_registers[slot])
+    /// The units that are in registers at `bundle`, for each of `chunks`, which are live there.
+    #[inline]
+    pub fn in_registers<'a>(&'a self, bundle: usize, chunks: &'a [Chunk]) -> impl Iterator<Item = Chunk> {
+        self.bundles.slots(bundle, chunks).map(|(slot, chunk)| chunk.masked(self.in_registers[slot]))
     }
 
     pub fn required(&self, bundle: usize, chunk: u32) -> u64 {
@@ -139,8 +145,9 @@ impl Residency {
         self.bundles.slot(bundle, chunk).map_or(0, |slot| self.dirty[slot])
     }
 
-    pub fn note_dirty(&mut self, bundle: usize, chunk: Chunk) {
-        self.bundles.slot(bundle, chunk.index).into_iter().for_each(|slot| self.dirty[slot] |= chunk.bits);
+    /// Notes which of `chunks` come to `bundle` dirty.
+    pub fn note_dirty(&mut self, bundle: usize, chunks: &[Chunk], dirty: impl Fn(Chunk) -> u64) {
+        self.bundles.slots(bundle, chunks).for_each(|(slot, chunk)| self.dirty[slot] |= dirty(chunk));
     }
 
     /// Puts the units of `chunk` in memory at `bundle`, except those that are required there.

@@ -83,7 +83,7 @@ impl Spiller<'_> {
         let steps = zone.clone().filter_map(|position| {
             if let Some(bundle) = exit.filter(|_| program.is_floating(position, &zone)) {
                 let unit = self.chunk(program.refs_at(position)[0].var, program.refs_at(position)[0].writes);
-                if unit.bits & self.residency.in_registers(bundle, unit.index) == 0 {
+                if self.residency.in_registers(bundle, &[unit]).all(|resident| resident.bits == 0) {
                     self.changes.push((position, Change::Drop));
                     return None;
                 }
@@ -103,7 +103,7 @@ impl Spiller<'_> {
             return Err(Overfull { peak: Peak { units: capacity + units as u32, position }, capacity });
         }
         if let Some(bundle) = exit {
-            self.leave(block, entry.is_none());
+            self.leave(block, live_out, entry.is_none());
             self.residency.rely_on(bundle);
         }
         if entry.is_none() {
@@ -144,6 +144,9 @@ impl Spiller<'_> {
     }
 
     fn insert_transfers(&mut self, now: u32) {
+        if self.stores.is_empty() && self.loads.is_empty() {
+            return;
+        }
         let program = &self.input.program;
         let before = program.op(now);
         for (kind, set) in [(OpKind::Store, &mut self.stores), (OpKind::Load, &mut self.loads)] {
