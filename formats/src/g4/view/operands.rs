@@ -179,6 +179,9 @@ impl Describer<'_, '_> {
             Kind::Send if self.kernel.scratch_block(inst).is_some() => {
                 return Err(Error::at(inst.line, "the kernel has spill code, so it is allocated already").into());
             }
+            Kind::Coalesced => {
+                return Err(Error::at(inst.line, "the kernel has a coalesced copy, so it is allocated already").into());
+            }
             Kind::Send => {
                 (info.holds_sources, info.writes_late) = (true, true);
                 self.special.extend((operands.len() >= 5).then_some(index));
