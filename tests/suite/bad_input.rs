@@ -56,6 +56,13 @@ fn a_program_for_a_gpu_of_the_callers_is_read_with_that_gpu() {
 }
 
 #[test]
+fn a_value_that_only_a_preference_names_is_printed() {
+    let text =
+        "target gfx950\nvalue %0 class=v\nvalue %1 class=v\nblock0\n  op read:%0\nprefer 0 bank %0[0..1] %1[0..1]\n";
+    assert_eq!(text.parse::<Program>().unwrap().to_string(), text);
+}
+
+#[test]
 fn a_file_of_the_wrong_kind_is_named_as_such() {
     let utf16 = format!("\u{feff}{LOOP}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let ir = "; ModuleID = 'k'\ndefine void @f() {\n  ret void\n}\n";

@@ -13,6 +13,7 @@ impl Display for Program<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.print_files(f)?;
         let mut named: Vec<_> = self.insts.iter().flat_map(Instruction::values).collect();
+        named.extend(self.preferences.iter().flat_map(|wish| wish.units.map(|unit| unit.value)));
         named.sort_unstable();
         named.dedup();
         named.into_iter().try_for_each(|value| self.print_value(f, value))?;
