@@ -264,6 +264,9 @@ impl<'t> Kernel<'t> {
     /// The variable `R0_Copy0`, through which the code reads r0.
     pub(super) const THREAD_HEADER: u32 = 0;
 
+    /// The name of r0 itself, which is never declared.
+    pub(super) const R0: &'static str = "BuiltInR0";
+
     /// Its name.
     pub fn name(&self) -> &'t str {
         self.name

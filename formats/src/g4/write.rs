@@ -158,7 +158,7 @@ impl Kernel<'_> {
 impl Display for Kernel<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, ".kernel {}", self.name)?;
-        for variable in self.variables.iter().filter(|variable| variable.id != 0) {
+        for variable in self.variables.iter().filter(|variable| !["", Self::R0].contains(&variable.name)) {
             write!(f, "//.declare {} ({})  rf=", variable.name, variable.id)?;
             match variable.file {
                 FileId::GRF => f.write_str("r")?,

@@ -217,6 +217,18 @@ fn a_variable_whose_address_is_taken_is_whole_and_in_place_at_each_indirect_acce
 }
 
 #[test]
+fn an_indirect_write_does_not_make_the_bytes_of_a_waiting_lane_common() {
+    let body = [
+        "add (16) Index(0,0)<1>:uw r2.0<2;1,0>:uw &Table+0\nmov (16) r[Index(0,0), 0]<1>:d r2.0<1;1,0>:d",
+        "add (16) Other(0,0)<1>:d r2.0<1;1,0>:d 0x1:w\ncmp (16) (lt)P.0 null<1>:d Other(0,0)<1;1,0>:d 0x1:w",
+        "(P.0) goto.fwd (16) done done\nadd (16) Table(0,0)<1>:d r2.0<1;1,0>:d 0x2:w",
+        "mov (16) Found(0,0)<1>:d r[Index(0,0), 0]<1,0>:d\ndone:\njoin (16)",
+    ];
+    let before = kernel(16, "Table:64 Other:64 Found:64 Index:a P:f16", &body.join("\n"));
+    assert_right(&before, &assign(&before, "Table=r10 Other=r10 Found=r12 Index=a0 P=f0.0"));
+}
+
+#[test]
 fn a_result_from_the_accumulator_must_start_a_register() {
     let body =
         "(W) mul (1) acc0.0<1>:d r4.0<0;1,0>:d r4.2<0;1,0>:uw\n(W) mach (1) High(0,0)<1>:d r4.0<0;1,0>:d r4.1<0;1,0>:d";

@@ -27,13 +27,27 @@ const MAX_VISITS: usize = 40;
 
 pub(super) fn run(program: &Program, seeds: Range<u64>) -> Result<Coverage, Error> {
     let mut has_run = vec![false; program.blocks.len()];
-    let mut compared = 0;
+    let (mut compared, owners) = (0, owners(program));
     for seed in seeds {
-        let mut thread = Thread::new(program, seed);
+        let mut thread = Thread::new(program, &owners, seed);
         thread.run(&mut has_run)?;
         compared += thread.compared;
     }
     Ok(Coverage { blocks: has_run.len(), blocks_run: has_run.iter().filter(|&&ran| ran).count(), compared })
+}
+
+/// For each cell of the input, the lanes that write it directly; 0 if none does.
+fn owners(program: &Program) -> Vec<u32> {
+    let layout = &program.layout;
+    let mut owners = vec![0; layout.cell(layout.scratch)];
+    for step in &program.steps {
+        if let Action::Write { certainty: Certainty::Always | Certainty::Predicated, .. }
+        | Action::Copy { side: Side::Input, .. } = step.action
+        {
+            step.for_each_cell(layout.grain(step.at.start), |bit, lanes| owners[layout.cell(bit)] |= lanes);
+        }
+    }
+    owners
 }
 
 /// Bytes that are addressed by the bit.
@@ -53,6 +67,7 @@ impl Memory {
 
 struct Thread<'p> {
     program: &'p Program<'p>,
+    owners: &'p [u32],
     input: Memory,
     allocated: Memory,
     /// For each cell of the input, the lanes of which one must be on for it to be defined.
@@ -65,7 +80,7 @@ struct Thread<'p> {
 }
 
 impl<'p> Thread<'p> {
-    fn new(program: &'p Program<'p>, seed: u64) -> Self {
+    fn new(program: &'p Program<'p>, owners: &'p [u32], seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut allocated = Memory(vec![0; program.end as usize / 8]);
         random.fill(&mut allocated.0);
@@ -78,7 +93,7 @@ impl<'p> Thread<'p> {
         }
         let defined_for = is_shared.iter().map(|&is_shared| if is_shared { u32::MAX } else { 0 }).collect();
         let active = u32::MAX >> (32 - program.input.simd);
-        Self { program, input, allocated, defined_for, is_shared, active, random, compared: 0 }
+        Self { program, owners, input, allocated, defined_for, is_shared, active, random, compared: 0 }
     }
 
     /// Some lanes: none, all, few, half or most.
@@ -187,8 +202,12 @@ impl<'p> Thread<'p> {
                         self.input.set(bit, grain, value);
                         self.allocated.set(bit.wrapping_add_signed(shift), grain, value);
                         // Which lane an indirect write is for is unknown, so the cell keeps its owner.
-                        if certainty != Certainty::Indirect || self.defined_for[layout.cell(bit)] == 0 {
+                        let cell = layout.cell(bit);
+                        if certainty != Certainty::Indirect {
                             self.define(step, bit, lanes & enabled, true);
+                        } else if self.defined_for[cell] == 0 {
+                            let owners = Some(self.owners[cell]).filter(|&owners| owners != 0).unwrap_or(lanes);
+                            self.define(step, bit, owners & lanes & enabled, true);
                         }
                     }
                 });

@@ -90,11 +90,32 @@ impl Kernel<'_> {
                 _ => {}
             }
         }
-        Ok(())
+        self.payloads_are_apart(inst).map_err(str::to_owned)
+    }
+
+    fn payloads_are_apart(&self, inst: &Instruction) -> Result<(), &'static str> {
+        let place = |index: usize| {
+            let operand = self.listed_operands(inst).nth(index).filter(|it| self.file_of(it) == Some(FileId::GRF))?;
+            let Range { start, end } = bits(operand.footprint(inst)?);
+            Some(match operand.base {
+                Base::Variable(variable) if let Some(home) = self.variables[variable as usize].home => {
+                    (Base::Register(FileId::GRF), 8 * home + start..8 * home + end)
+                }
+                base => (base, start..end),
+            })
+        };
+        let meet = |a, b| place(a).zip(place(b)).is_some_and(|(a, b)| a.0 == b.0 && intersect(&a.1, &b.1));
+        let start = |index| place(index).map(|(_, bits)| bits.start);
+        match inst.kind {
+            Kind::Matrix if meet(0, 2) => Err("the result of `dpas` overlaps its src1"),
+            Kind::Matrix if meet(0, 1) && start(0) != start(1) => Err("the result of `dpas` overlaps its src0 in part"),
+            Kind::Send if meet(1, 2) => Err("the two payloads of the send overlap"),
+            _ => Ok(()),
+        }
     }
 
     fn payloads_fit(&self, inst: &Instruction, grfs: u32) -> Result<(), String> {
-        if !matches!(inst.kind, Kind::Send | Kind::Matrix) {
+        if inst.kind != Kind::Send {
             return Ok(());
         }
         let operands: Vec<_> = self.listed_operands(inst).collect();
@@ -103,20 +124,14 @@ impl Kernel<'_> {
         let is_low = |index| !range(index).is_empty() && range(index).start < last_registers * REGISTER_BITS;
         let length = |index| range(index).len() as u32 / REGISTER_BITS;
         let lengths = |data: u32, writes: bool| if writes { [0, 1, data] } else { [data, 1, 0] };
-        Err(match (inst.kind, self.scratch_block(inst), operands.last()) {
-            (Kind::Matrix, ..) if intersect(&range(0), &range(2)) => "the result of `dpas` overlaps its src1".into(),
-            (Kind::Matrix, ..) if intersect(&range(0), &range(1)) && range(0).start != range(1).start => {
-                "the result of `dpas` overlaps its src0 in part".into()
-            }
-            (Kind::Matrix, ..) => return Ok(()),
-            _ if intersect(&range(1), &range(2)) => "the two payloads of the send overlap".into(),
+        Err(match (self.scratch_block(inst), operands.last()) {
             _ if inst.ends_thread && (is_low(1) || is_low(2)) => {
                 format!("the payload of an EOT send must lie in r{last_registers} to r{}", grfs - 1)
             }
-            (_, Some(block), _) if [0, 1, 2].map(length) != lengths(block.registers, block.writes) => {
+            (Some(block), _) if [0, 1, 2].map(length) != lengths(block.registers, block.writes) => {
                 format!("this scratch message must have a header and move {} registers", block.registers)
             }
-            (.., Some(Operand { base: Base::Register(_), offset: 1.., .. })) => "a descriptor must be in a0.0".into(),
+            (_, Some(Operand { base: Base::Register(_), offset: 1.., .. })) => "a descriptor must be in a0.0".into(),
             _ => return Ok(()),
         })
     }

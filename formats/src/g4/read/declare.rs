@@ -12,7 +12,7 @@ const MAX_KERNEL_BYTES: u32 = 1 << 26;
 
 /// The variables that IGC uses without declaring them, with their numbers.
 const BUILTINS: [(&str, u32, Option<u32>); 3] =
-    [("R0_Copy0", 1, None), ("samplerHeader", 7, None), ("BuiltInR0", 0, Some(0))];
+    [("R0_Copy0", 1, None), ("samplerHeader", 7, None), (Kernel::R0, 0, Some(0))];
 
 fn whole_register(name: &str, id: u32, home: Option<u32>) -> Variable<'_> {
     let bytes = GRF_BYTES;

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::operand::split;
-use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Mode, Operand, Region, Use};
+use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use};
 use crate::g4::message;
 use crate::g4::opcode::{CONDITIONS, Kind, Type};
 use gpu_targets::FileId;
@@ -107,8 +107,8 @@ impl<'t> Reader<'t> {
         }
         let kind = Kind::of(mnemonic)?;
         let (lanes, first_lane) = match take_if(&mut words, parenthesised) {
+            _ if kind == Kind::Pause => (1, 0),
             Some(size) => execution_size(size).ok_or_else(|| format!("`({size})` is no execution size"))?,
-            None if kind == Kind::Pause => (1, 0),
             None => return Err(format!("`{mnemonic}` needs an execution size such as `(16)`")),
         };
         let (no_mask, predicate) = match prefix {
@@ -307,6 +307,7 @@ impl<'t> Reader<'t> {
         let variable = &mut self.kernel.variables[index as usize];
         let end = footprint.end().div_ceil(8);
         let most = match operand.usage {
+            _ if index == Kernel::THREAD_HEADER => variable.bytes,
             Use::Result { .. } | Use::Payload { .. } if operand.offset < variable.bytes => end,
             _ if variable.file == FileId::FLAG => 4,
             _ if variable.bytes > GRF_BYTES => variable.bytes.next_multiple_of(GRF_BYTES),

@@ -194,6 +194,11 @@ impl<'t> Reader<'t> {
                 Exit::Call { target, .. } => target,
                 Exit::Return => subroutine_of(&calls, block)
                     .ok_or_else(|| Error::at(last.line, "this `return` is in no subroutine that is called"))?,
+                Exit::Forward { target, .. } | Exit::Backward { target, .. } | Exit::Jump { target, .. }
+                    if subroutine_of(&calls, target) != subroutine_of(&calls, block) =>
+                {
+                    return Err(Error::at(last.line, "this branch leaves its subroutine, or enters one"));
+                }
                 _ => continue,
             };
             let operands = &self.kernel.operands[last.first_operand as usize..];
