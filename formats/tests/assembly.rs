@@ -118,3 +118,11 @@ fn a_tail_call_is_known_after_an_epilogue_of_any_length() {
         ("s_waitcnt 0\ns_getpc_b64 s[0:1]\ns_add_u32 s0, s0, g@rel32@lo+4", "s_mov_b32 s4, 0\n".repeat(300));
     assert_eq!(findings(&format!("f:\n{entry}\n{epilogue}s_setpc_b64 s[0:1]")), []);
 }
+
+/// Each file of `finds` is an input on which the fuzz target once failed.
+#[test]
+fn finds_of_the_fuzzer_stay_fixed() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/finds")).unwrap() {
+        trial(&std::fs::read(entry.unwrap().path()).unwrap()).unwrap();
+    }
+}

@@ -51,9 +51,13 @@ pub(super) fn compare(
             (Some(old), Some(new)) => is_same(input, old, output, new),
             (old, new) => old == new,
         };
-        let is_within = |old: &[Gap], new: &[Gap]| {
-            let mut rest = new.iter();
-            old.iter().all(|wanted| rest.any(|found| same(wanted, found)))
+        // Whether `old` could as well start at a later gap of `new`, with only added instructions before that.
+        let fits_later = |old: &[Gap], new: &[Gap]| {
+            let added = new.iter().take_while(|gap| gap.closed_by.is_some_and(|inst| may_be_added(output, inst)));
+            (1..=added.count()).find(|&later| same(&old[0], &new[later])).is_some_and(|later| {
+                let mut rest = new[later..].iter();
+                old.iter().all(|wanted| rest.any(|found| same(wanted, found)))
+            })
         };
         let mut next = 0;
         for (index, wanted) in old.iter().enumerate() {
@@ -64,9 +68,8 @@ pub(super) fn compare(
             while new.len() - next > old.len() - index
                 && new[next].closed_by.is_some_and(|inst| may_be_added(output, inst))
                 && (!same(wanted, &new[next])
-                    || same(wanted, &new[next + 1])
-                        && !lacking(hard, wanted.hard.combined(wanted.soft)).is_none()
-                        && is_within(&old[index..], &new[next + 1..]))
+                    || !lacking(hard, wanted.hard.combined(wanted.soft)).is_none()
+                        && fits_later(&old[index..], &new[next..]))
             {
                 let raises = |&inst: &Inst| {
                     matches!(output.operation(inst), Operation::ScalarWriteBack | Operation::ReleaseRegisters)

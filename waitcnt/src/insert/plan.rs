@@ -127,6 +127,17 @@ impl Plan {
         &self.steps[operation as usize]
     }
 
+    /// `step` while expert scheduling mode is off: it neither joins, ages nor minds that mode's classes.
+    #[cold]
+    pub fn interlocked(&self, step: &Step) -> Step {
+        let is_expert =
+            |&class: &Class| self.rules.counter(self.queue(class).counter).is_some_and(|info| info.expert_only);
+        let classes: ClassSet = self.rules.classes().iter().filter(is_expert).collect();
+        let others = |tracks: Tracks| classes.iter().fold(tracks, |rest, class| rest & !self.queue(class).tracks);
+        let effect = Effect { raises: step.effect.raises - classes, ..step.effect };
+        Step { effect, clashes: step.clashes.map(others), joins: step.joins.map(|each| each.map(others)), ..*step }
+    }
+
     #[inline]
     pub fn queue(&self, class: Class) -> &Queue {
         &self.queues[class as usize]

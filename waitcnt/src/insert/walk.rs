@@ -8,7 +8,7 @@ use gpu_flow::{Block, EntityRef, Inst, InstRange};
 use gpu_targets::waits::{Class, ClassSet, Counter, Operation, Wait};
 
 use super::order::Sequence;
-use super::plan::{Guard, Plan, Role, members};
+use super::plan::{Guard, Plan, Role, Step, members};
 use super::repairs;
 use super::snapshot::Subject;
 use super::state::{Note, Stamp, State};
@@ -226,11 +226,19 @@ impl<F: WaitFunction> Walk<'_, F> {
         }
     }
 
+    /// The step of `inst`, if it runs while its function has expert scheduling mode off.
+    #[inline]
+    fn interlocked(&self, inst: Inst) -> Option<Step> {
+        let is_interlocked = self.survey.properties.expert_scheduling && self.function.is_interlocked(inst);
+        is_interlocked.then(|| self.plan.interlocked(self.plan.step(self.survey.operation(inst))))
+    }
+
     /// Collects what must be complete before `inst`.
     #[inline]
     fn demand(&mut self, inst: Inst) {
         let (function, plan, operation) = (self.function, self.plan, self.survey.operation(inst));
-        let step = plan.step(operation);
+        let interlocked = self.interlocked(inst);
+        let step = interlocked.as_ref().unwrap_or(plan.step(operation));
         if self.state.may_clash(step) {
             for operand in function.operands(inst) {
                 self.state.find_clashes(plan, step, operand, |note| self.demands.protect(note));
@@ -334,7 +342,8 @@ impl<F: WaitFunction> Walk<'_, F> {
     fn execute(&mut self, inst: Inst, operation: Operation, origin: Sequence) {
         use Operation::*;
         let (function, plan, survey) = (self.function, self.plan, self.survey);
-        let step = plan.step(operation);
+        let interlocked = self.interlocked(inst);
+        let step = interlocked.as_ref().unwrap_or(plan.step(operation));
         self.state.drain(plan, step.effect.drains);
         if !step.effect.raises.is_empty() {
             self.state.issue(plan, step, origin, function.operands(inst));
