@@ -8,10 +8,12 @@
 mod function;
 mod statements;
 
+use std::sync::{Arc, Mutex};
+
 use arbitrary::Unstructured;
 use gpu_targets::{GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target};
 
-use crate::files::{Emit, Input, Options, TargetChoice, Tool, compile};
+use crate::files::{Emit, Error, Event, Input, Options, TargetChoice, Tool, compile};
 
 /// A module of LLVM IR, and how to compile it.
 #[derive(Clone, Debug)]
@@ -57,7 +59,7 @@ pub fn generate(bytes: &[u8]) -> Kernel {
 pub enum Outcome {
     /// The kernel compiles, with no warning.
     Compiled,
-    /// It compiles, but a function was left to LLVM's allocator with this warning.
+    /// A function was left to LLVM's allocator with this warning.
     LeftToLlvm(String),
     /// Plain `llc` does not compile it either, and says this.
     Untried(String),
@@ -70,12 +72,20 @@ pub fn trial(bytes: &[u8]) -> Result<Outcome, String> {
     let mut options = Options { target: choice, verify: true, emit: Emit::Asm, ..Options::default() };
     options.allocation.waves = waves;
     options.tools.locate(Tool::Llc).map_err(|error| error.to_string())?;
-    let fault = match compile(&[Input::new("kernel.ll", ir.as_str())], &options) {
-        Ok(compiled) if compiled.statistics.warnings.is_empty() => return Ok(Outcome::Compiled),
-        Ok(compiled) if compiled.statistics.functions.iter().any(|function| function.left_to_llvm) => {
-            return Ok(Outcome::LeftToLlvm(compiled.statistics.warnings.join("\n")));
+    let warnings = Arc::new(Mutex::new(String::new()));
+    let heard = Arc::clone(&warnings);
+    options.listener = Some(Arc::new(move |event| {
+        if let (Event::Warning(warning), Ok(mut heard)) = (event, heard.lock()) {
+            *heard += &format!("{warning}\n");
         }
-        Ok(compiled) => compiled.statistics.warnings.join("\n"),
+    }));
+    let result = compile(&[Input::new("kernel.ll", ir.as_str())], &options);
+    let warnings = warnings.lock().map_err(|error| error.to_string())?.clone();
+    let fault = match result {
+        Ok(_) if warnings.is_empty() => return Ok(Outcome::Compiled),
+        // LLVM's verifier objects to some of LLVM's own allocations.
+        Ok(_) | Err(Error::Tool(_)) if warnings.contains("left to LLVM") => return Ok(Outcome::LeftToLlvm(warnings)),
+        Ok(_) => warnings,
         Err(error) => error.to_string(),
     };
     let machine = [format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size)];
