@@ -45,7 +45,12 @@ fn for_every_kernel(test: impl Fn(&PathBuf, &Target) + Sync) {
 fn every_kernel_becomes_a_code_object_on_every_target() {
     for_every_kernel(|file, target| {
         let notes = notes(&compiled(&kernel(file, target, &[]), &options(target)).bytes);
-        assert!(notes.contains(&format!(".wavefront_size: {}", target.wave_size)), "{notes}");
+        let expected = if file.ends_with("shaders.ll") {
+            format!("amdpal--{}", target.name)
+        } else {
+            format!(".wavefront_size: {}", target.wave_size)
+        };
+        assert!(notes.contains(&expected), "{notes}");
     });
 }
 
