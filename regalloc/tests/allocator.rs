@@ -164,3 +164,12 @@ fn a_loop_keeps_to_one_block_of_256_registers() {
     let body = "block0 to=1; op write:%0; block1; op read:%0";
     assert_eq!(register(&allocate("target gfx1250; max-waves 1", 1, body), 0, 0), 0);
 }
+
+#[test]
+fn a_tuple_that_is_used_word_by_word_travels_whole() {
+    let words = "op read:%0[0..1]; op read:%0[1..2]; op read:%0[2..3]; op read:%0[3..4]";
+    let body = format!(
+        "value %0 class=v size=4; value %1 class=v size=4; block0; op write:%0; op write:%1; op read:%1; {words}"
+    );
+    assert_eq!(transfers(&allocate("target gfx1201; budget v=4", 0, &body)), [[0], [0]]);
+}

@@ -262,7 +262,12 @@ impl Rounds {
         let Task { input, space, layout, .. } = *task;
         let mut capacity = limit.capacity(input);
         capacity[0] -= margin;
-        let goal = spill::Goal { capacity: &capacity, transfers: space.group.transfers, banished };
+        let goal = spill::Goal {
+            capacity: &capacity,
+            transfers: space.group.transfers,
+            counts_units: space.group.spill_home == SpillHome::Scratch,
+            banished,
+        };
         let dropped = spill::run(input, layout, goal, &mut self.spilled.program).map_err(
             |spill::Overfull { peak, capacity }| Error::Pressure {
                 inst: diagnosis::inst_at(input, peak.position),

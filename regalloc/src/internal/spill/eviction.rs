@@ -74,18 +74,15 @@ impl Spiller<'_> {
             && let Some(unit) = self.victims.best(now)
         {
             // Neighbours that are as good a choice go too, if their room will be needed: one transfer carries them all.
-            let var = self.owners[unit as usize];
-            let width = match self.recipes[unit as usize] {
-                Some(_) => recipes::WIDEST,
-                None => self.goal.transfers.lengths.last().copied().unwrap_or(1),
-            };
-            let lo = (unit - self.first_bits[var.index()]) as u8 / width * width;
-            let neighbours = self.chunk(var, span(lo, (lo + width).min(self.input.program.vars[var].width)));
+            let neighbours = self.travelling_with(unit);
             let mut victims = self.victims.equals(unit, neighbours);
-            while self.recipes[unit as usize].is_none()
+            while self.goal.counts_units
+                && self.recipes[unit as usize].is_none()
                 && count(victims.bits) as i32 > wanted - evicted + self.crowding.rise(now)
             {
-                victims.bits ^= 1 << victims.bits.ilog2();
+                let other = victims.bits & !Chunk::of(unit, 1).bits;
+                victims.bits ^=
+                    if other < Chunk::of(unit, 1).bits { other & other.wrapping_neg() } else { 1 << other.ilog2() };
             }
             evicted += victims.bits.count_ones() as i32;
             self.spill(victims, now);
@@ -93,6 +90,17 @@ impl Spiller<'_> {
         }
 
         evicted
+    }
+
+    /// The units that one transfer or recomputation can carry together with `unit`.
+    pub(super) fn travelling_with(&self, unit: u32) -> Chunk {
+        let var = self.owners[unit as usize];
+        let width = match self.recipes[unit as usize] {
+            Some(_) => recipes::WIDEST,
+            None => self.goal.transfers.lengths.last().copied().unwrap_or(1),
+        };
+        let lo = (unit - self.first_bits[var.index()]) as u8 / width * width;
+        self.chunk(var, span(lo, lo.saturating_add(width).min(self.input.program.vars[var].width)))
     }
 
     /// Takes resident `units` out of their registers.

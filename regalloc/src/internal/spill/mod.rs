@@ -42,6 +42,8 @@ pub struct Goal<'a> {
     /// How many registers there are: in all, then for what lives through each clobber set.
     pub capacity: &'a [u32],
     pub transfers: Widths,
+    /// Each unit of a transfer costs, as in memory. Otherwise only the transfer does.
+    pub counts_units: bool,
     /// Variables that take a register only around their own operands, however many are free.
     pub banished: &'a [Var],
 }

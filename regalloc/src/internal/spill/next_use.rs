@@ -14,6 +14,9 @@ use std::ops::Range;
 /// The distance that leaving a loop adds.
 const LOOP_EXIT: u64 = 1 << 32;
 
+/// Uses that are at most this many positions apart can share a transfer.
+pub const NEAR: u32 = 4;
+
 pub struct NextUses {
     /// For each unit, the positions that read or write it, and those that write it.
     touches: Table<u32>,

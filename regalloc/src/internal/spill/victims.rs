@@ -5,7 +5,7 @@
 //! entry that has gone stale is dropped when it comes to the top. Code without pressure thus pays one
 //! mask operation for each operand.
 
-use super::next_use::{NextUses, Outlook};
+use super::next_use::{NEAR, NextUses, Outlook};
 use crate::internal::liveness::Chunk;
 use gpu_flow::Loop;
 use std::collections::BinaryHeap;
@@ -102,10 +102,12 @@ impl Victims {
         best.map(|(_, unit)| unit)
     }
 
-    /// Those of `units` that are queued and as good a choice as `unit`.
+    /// Those of `units` that are queued and about as good a choice as `unit`.
     pub fn equals(&self, unit: u32, units: Chunk) -> Chunk {
         let queued = units.masked(self.queued[units.index as usize]);
-        let equal = queued.numbers().filter(|&other| self.entries[other as usize] == self.entries[unit as usize]);
+        let (next, cost) = self.entries[unit as usize];
+        let is_equal = |(other, other_cost): (u64, usize)| other_cost == cost && other.abs_diff(next) <= NEAR.into();
+        let equal = queued.numbers().filter(|&other| is_equal(self.entries[other as usize]));
         Chunk { bits: equal.fold(0, |bits, other| bits | 1 << (other % 64)), ..units }
     }
 }

@@ -1,5 +1,6 @@
 //! The walk through one zone: reload its sources, count what it needs, and evict the excess.
 
+use super::next_use::NEAR;
 use super::{Overfull, Spiller};
 use crate::internal::bits::{Units, bounds, count, runs, span};
 use crate::internal::liveness::Chunk;
@@ -77,6 +78,9 @@ impl Spiller<'_> {
         }
         let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
         let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
+        if entry.is_none() && exit.is_none() && !self.loads.is_empty() {
+            self.reload_neighbours(refs, zone.end..ends.exit.min(zone.end + NEAR));
+        }
         if entry.is_none() && self.holds_banished {
             self.evict_banished(zone.start, exit);
         }
@@ -122,6 +126,27 @@ impl Spiller<'_> {
                 self.reload(absent.masked(!self.named.get(absent.index)));
             }
             self.named.add(self.chunk(r.var, r.reads | r.defines()));
+        }
+    }
+
+    /// Lets the loads for `refs` also carry the units beside theirs that are read `soon`.
+    fn reload_neighbours(&mut self, refs: &[Ref], soon: Range<u32>) {
+        for r in refs {
+            let loaded = self.chunk(r.var, r.reads);
+            let Some(unit) = loaded
+                .masked(self.loads.get(loaded.index) & !self.recomputable[loaded.index as usize])
+                .numbers()
+                .last()
+            else {
+                continue;
+            };
+            let index = loaded.index as usize;
+            let held = self.named.get(loaded.index) | self.banished[index] | self.recomputable[index];
+            let mut wanted = self.travelling_with(unit).masked(self.absent(r.var, r.after).bits & !held);
+            for other in wanted.numbers().filter(|&other| !self.uses.is_touched(other, soon.clone())) {
+                wanted.bits ^= Chunk::of(other, 1).bits;
+            }
+            self.reload(wanted);
         }
     }
 
