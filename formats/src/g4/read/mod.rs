@@ -168,6 +168,37 @@ impl<'t> Reader<'t> {
         }
     }
 
+    /// Only a call enters a subroutine. And since a call without lanes is skipped, and with it the NoMask moves
+    /// that allocation puts in the subroutine, a thread without lanes must go from join to join.
+    fn check_flow_round_calls(&self, calls: &[(usize, usize)]) -> Result<(), Error> {
+        let kernel = &self.kernel;
+        let is_join =
+            |block: usize| kernel.insts.get(kernel.blocks[block].insts.start).is_some_and(|it| it.kind == Kind::Join);
+        for (index, block) in kernel.blocks.iter().enumerate().filter(|_| !calls.is_empty()) {
+            let next = Some(index + 1);
+            let (successors, skip) = match kernel.exit(index) {
+                Exit::FallsThrough | Exit::Call { .. } => ([next, None], None),
+                Exit::Forward { skip, target, .. } => ([next, Some(target)], Some(skip).filter(|&skip| skip != target)),
+                Exit::Join { skip } => ([next, Some(skip)], Some(skip)),
+                Exit::Backward { target, conditional } | Exit::Jump { target, conditional } => {
+                    ([next.filter(|_| conditional), Some(target)], None)
+                }
+                Exit::Return | Exit::End => continue,
+            };
+            let line = kernel.insts[..block.insts.end].last().map_or(kernel.line, |inst| inst.line);
+            if successors.into_iter().flatten().any(|to| subroutine_of(calls, to) != subroutine_of(calls, index)) {
+                return Err(Error::at(
+                    line,
+                    "the code here leaves its subroutine, or enters one, without `return` or `call`",
+                ));
+            }
+            if skip.is_some_and(|skip| !is_join(skip)) {
+                return Err(Error::at(line, "when no lane is on, this resumes at a label that has no `join`"));
+            }
+        }
+        Ok(())
+    }
+
     /// A subroutine has one place for its return address. Dropping the calls to those that make none leaves
     /// only calls that lead into a cycle.
     fn refuse_recursion(&self, calls: &[(usize, usize)]) -> Result<(), Error> {
@@ -187,6 +218,7 @@ impl<'t> Reader<'t> {
     fn link_subroutines(&mut self) -> Result<(), Error> {
         let calls: Vec<_> = self.kernel.calls().collect();
         self.refuse_recursion(&calls)?;
+        self.check_flow_round_calls(&calls)?;
         let mut links = HashMap::new();
         for block in 0..self.kernel.blocks.len() {
             let Some(&last) = self.kernel.insts[self.kernel.blocks[block].insts.clone()].last() else { continue };
@@ -194,11 +226,6 @@ impl<'t> Reader<'t> {
                 Exit::Call { target, .. } => target,
                 Exit::Return => subroutine_of(&calls, block)
                     .ok_or_else(|| Error::at(last.line, "this `return` is in no subroutine that is called"))?,
-                Exit::Forward { target, .. } | Exit::Backward { target, .. } | Exit::Jump { target, .. }
-                    if subroutine_of(&calls, target) != subroutine_of(&calls, block) =>
-                {
-                    return Err(Error::at(last.line, "this branch leaves its subroutine, or enters one"));
-                }
                 _ => continue,
             };
             let operands = &self.kernel.operands[last.first_operand as usize..];
