@@ -173,3 +173,16 @@ fn a_tuple_that_is_used_word_by_word_travels_whole() {
     );
     assert_eq!(transfers(&allocate("target gfx1201; budget v=4", 0, &body)), [[0], [0]]);
 }
+
+#[test]
+fn a_copy_into_the_upper_part_of_a_tuple_is_not_taken_for_one_in_place() {
+    let body = "value %0 class=v size=2 pin=v1; block0; op write:v1; copy begin:%0[1..2] read:v1; op read:%0";
+    let edits = allocate("target gfx1201", 0, body).edits;
+    assert!(matches!(edits[..], [(_, Edit::Undefined(run))] if (run.first.index, run.len) == (1, 1)));
+}
+
+#[test]
+fn a_live_value_that_a_call_only_mentions_is_spilled_around_it() {
+    let body = "value %0 class=f size=2 align=2; block0; op write:%0; op clobbers=f0..4 mention:%0; op read:%0";
+    assert_eq!(transfers(&allocate("target dg2", 0, body)), [[0], [0]]);
+}

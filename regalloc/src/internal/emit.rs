@@ -171,19 +171,22 @@ impl Emitter {
         space: &Space,
         program: &Program,
         (block, position): (Block, u32),
-        starts: impl Iterator<Item = u16>,
+        starts: impl Iterator<Item = u16> + Clone,
     ) {
-        // For the source and the result: the first register, and those that are read or stay live.
-        let mut sides: [Option<(u16, u64)>; 2] = [None; 2];
-        for (r, at) in program.refs_at(position).iter().zip(starts) {
-            let (first, units) = sides[usize::from(r.writes != 0)].get_or_insert((at, 0));
-            let own = if r.writes != 0 { r.after & r.writes } else { r.reads };
-            *units |= (own >> r.lo).unbounded_shl(at.wrapping_sub(*first).into());
+        let refs = program.refs_at(position);
+        if refs.iter().all(|r| r.writes != 0 || r.reads == span(r.lo, r.hi)) {
+            return;
         }
-        if let [Some((from, read)), Some((to, live))] = sides
-            && from == to
-        {
-            self.declare_after(space, program, (block, position), live & !read, to);
+        let [mut source, mut result, mut read] = [WideBits::EMPTY; 3];
+        for (r, at) in refs.iter().zip(starts.clone()) {
+            source.insert_units(if r.writes == 0 { span(0, r.hi - r.lo) } else { 0 }, at);
+            result.insert_units(r.writes >> r.lo, at);
+            read.insert_units(r.reads >> r.lo, at);
+        }
+        for (r, at) in refs.iter().zip(starts).filter(|_| source == result) {
+            let live = ones((r.after & r.writes) >> r.lo);
+            let holes = live.filter(|&unit| !read.contains(at + u16::from(unit))).fold(0, |all, unit| all | 1 << unit);
+            self.declare_after(space, program, (block, position), holes, at);
         }
     }
 

@@ -1,6 +1,6 @@
 //! The property that the seeded test and the fuzzer share.
 
-use super::{generate, interpret, mutate, shrink};
+use super::{generate, interpret, mutate, seeded_bytes, shrink};
 use crate::check::Fault;
 use crate::testing::Mismatch;
 use crate::text::Program;
@@ -99,7 +99,9 @@ pub fn case(bytes: &[u8]) -> (Program<'static>, Options) {
     let (&settings, rest) = bytes.split_first().unwrap_or((&0, &[]));
     let default = Options::default();
     let max_iterations = [default.max_iterations, default.max_iterations, 2, 1][usize::from(settings % 4)];
-    let program = generate(rest).0;
+    // A fuzzer's inputs start short, and would give programs too small to spill or to diverge.
+    let seed = rest.iter().take(8).fold(0, |seed, &byte| seed << 8 | u64::from(byte));
+    let program = generate(&[rest, &seeded_bytes(seed)].concat()).0;
     // The budget is known to be enough, so it is fair to ask for the waves that it allows.
     let waves = (settings % 32 >= 24).then(|| program.files.target.registers.waves(program.files.budget).max(1));
     (program, Options { max_iterations, waves, track_values: settings >= 192 })

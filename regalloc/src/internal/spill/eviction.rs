@@ -28,7 +28,7 @@ impl Spiller<'_> {
         let Some(first_call) = zone.clone().find(|&position| program.op(position).clobbers != 0) else { return 0 };
         let mut saved = 0;
         for r in program.refs_in(zone.start..first_call + 1) {
-            let units = self.chunk(r.var, r.reads);
+            let units = self.chunk(r.var, r.inputs());
             let kept = self.unspillable[units.index as usize]
                 | exit.map_or(0, |bundle| self.residency.required(bundle, units.index));
             let mut units = units.masked(self.resident.get(units.index) & !kept);
