@@ -82,7 +82,13 @@ impl Allocator {
         let lanes = LaneFlow::of(function, &self.layout)?;
         for (space, group) in self.spaces.iter().zip(&mut self.groups) {
             let lanes = (space.group.lanes == Lanes::Packed).then_some(&lanes);
-            strictness::enforce(&mut group.program, &mut self.spare, &self.layout, lanes, &mut group.liveness);
+            strictness::enforce(
+                &mut group.program,
+                &mut self.spare,
+                &self.layout,
+                (lanes, space.group.lanes == Lanes::Private),
+                &mut group.liveness,
+            );
             group.ranges.compute(&mut group.program, &self.layout, &group.liveness);
         }
         Ok(self.spaces.iter().zip(&self.groups))
@@ -183,7 +189,13 @@ impl Allocator {
     fn prepare(&mut self, group: usize, lanes: Option<&LaneFlow>) -> Result<WideBits, Error> {
         let (layout, space, input) = (&self.layout, &mut self.spaces[group], &mut self.groups[group]);
         let lanes = lanes.filter(|_| space.group.lanes == Lanes::Packed);
-        strictness::enforce(&mut input.program, &mut self.spare, layout, lanes, &mut input.liveness);
+        strictness::enforce(
+            &mut input.program,
+            &mut self.spare,
+            layout,
+            (lanes, space.group.lanes == Lanes::Private),
+            &mut input.liveness,
+        );
         if space.group.lanes == Lanes::Private && self.import.reads_other_lanes {
             cross_lane::hold_exposed_values(&mut input.program, layout);
         }

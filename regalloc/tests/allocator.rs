@@ -186,3 +186,18 @@ fn a_live_value_that_a_call_only_mentions_is_spilled_around_it() {
     let body = "value %0 class=f size=2 align=2; block0; op write:%0; op clobbers=f0..4 mention:%0; op read:%0";
     assert_eq!(transfers(&allocate("target dg2", 0, body)), [[0], [0]]);
 }
+
+#[test]
+fn a_spilled_value_that_a_branch_mentions_takes_its_registers_once() {
+    let body = "value %0 class=f size=2 align=2; block0 to=1; op write:%0; op clobbers=f0..2; branch mention:%0;
+        block1; branch read:%0[1..2]";
+    assert_eq!(allocate("target dg2; budget f=2", 0, body).hosts.len(), 1);
+}
+
+#[test]
+fn lanes_that_skip_a_write_in_a_waterfall_keep_what_they_read_on_the_next_trip() {
+    let body = "block0 to=1; op write:%0;
+        block1 to=1,2 parks=2; op write:%1 read:%0; op narrows; op write:%0; branch narrows; block2; op restores";
+    let allocation = allocate("target gfx1201", 2, body);
+    assert_ne!(register(&allocation, 1, 0), register(&allocation, 1, 1));
+}

@@ -55,6 +55,8 @@ pub struct Layout {
     pub loop_ends: Vec<Block>,
     /// Each block that can park lanes, and where.
     pub parks: Vec<(Block, Block)>,
+    /// Each block of a waterfall loop, rising, and the header at which its switched-off lanes come round.
+    pub waterfall_blocks: Vec<(Block, Block)>,
     pub infos: Vec<InstInfo>,
     /// The gap before instruction `i` of block `b` is at `i + b`.
     gaps: Vec<Gap>,
@@ -82,9 +84,11 @@ impl Layout {
         self.detach();
         let waterfalls = self.waterfalls();
         self.gaps.clear();
+        self.waterfall_blocks.clear();
         for block in function.blocks() {
-            let comes_round = self.loops.innermost(block).is_some_and(|id| waterfalls[id.index()]);
-            self.find_gaps(block, function.block_insts(block), comes_round);
+            let waterfall = self.loops.innermost(block).filter(|id| waterfalls[id.index()]);
+            self.waterfall_blocks.extend(waterfall.map(|id| (block, self.loops.header(id))));
+            self.find_gaps(block, function.block_insts(block), waterfall.is_some());
         }
         Ok(())
     }

@@ -48,12 +48,13 @@ impl LaneFlow {
     }
 }
 
-/// Makes `program` strict, using `spare` as room to work in, and computes its liveness.
+/// Makes `program` strict, using `spare` as room to work in, and computes its liveness. With `is_masked`, a
+/// write reaches the active lanes only.
 pub fn enforce(
     program: &mut Program,
     spare: &mut Program,
     layout: &Layout,
-    lanes: Option<&LaneFlow>,
+    (lanes, is_masked): (Option<&LaneFlow>, bool),
     liveness: &mut Liveness,
 ) {
     let wavefront = |block: Block| layout.graph.predecessors(block);
@@ -61,12 +62,19 @@ pub fn enforce(
     liveness.summarise(program, layout);
     liveness.solve(layout, along_lanes);
     let is_input = |(var, _): (Var, Units)| program.vars[var].source == Source::Fixed;
-    let has_waiting = lanes.is_some() && !layout.parks.is_empty();
+    let waterfalls = if is_masked { layout.waterfall_blocks.as_slice() } else { &[] };
+    let has_waiting = !waterfalls.is_empty() || (lanes.is_some() && !layout.parks.is_empty());
     let same_edges = lanes.is_none() || layout.order.iter().all(|&block| along_lanes(block) == wavefront(block));
     if !has_waiting && same_edges && liveness.vars_into(Block::ENTRY).all(is_input) {
         return;
     }
-    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, lanes, liveness);
+    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, liveness, |block| match lanes {
+        Some(lanes) => lanes.waiting_at.row(block.index()),
+        // In a waterfall, the lanes that skip a write come round with what they held before.
+        None => waterfalls
+            .binary_search_by_key(&block, |pair| pair.0)
+            .map_or(&[], |at| std::slice::from_ref(&waterfalls[at].1)),
+    });
     let defined = maybe_defined(program, layout, liveness, &wanted);
     let declarations = declare(program, layout, liveness, (&wanted, &defined));
     if !declarations.is_empty() {
@@ -82,16 +90,16 @@ pub fn enforce(
 
 /// Turns writes to the units of waiting lanes into modifications. Returns what each block needs at its start,
 /// and whether there was such a write.
-fn keep_for_waiting_lanes(
+fn keep_for_waiting_lanes<'a>(
     program: &mut Program,
     layout: &Layout,
-    lanes: Option<&LaneFlow>,
     liveness: &Liveness,
+    waiting_at: impl Fn(Block) -> &'a [Block],
 ) -> (Table<Chunk>, bool) {
     let (mut set, mut wanted, mut has_kept) = (ChunkSet::new(liveness.chunks()), Vec::new(), false);
     for &block in &layout.order {
         set.clear();
-        let waiting_at = lanes.map_or(&[][..], |lanes| lanes.waiting_at.row(block.index()));
+        let waiting_at = waiting_at(block);
         waiting_at.iter().for_each(|&at| set.add_all(liveness.live_in(at)));
         let positions = program.positions(block);
         for index in program.ref_indices(if waiting_at.is_empty() { 0..0 } else { positions.clone() }) {

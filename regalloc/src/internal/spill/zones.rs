@@ -74,6 +74,11 @@ impl Spiller<'_> {
             self.reload_sources(program.refs_at(position));
         }
         for r in refs.iter().filter(|r| r.flags.has(RefFlags::EARLY)) {
+            // The next block may want it loaded, and then it must not be counted twice.
+            if zone.end > ends.exit && zone.start != ends.entry {
+                let absent = self.absent(r.var, r.inputs() & r.before());
+                self.reload(absent.masked(!self.named.get(absent.index)));
+            }
             self.named.add(self.chunk(r.var, r.inputs()));
         }
         let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
