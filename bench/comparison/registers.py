@@ -39,6 +39,10 @@ class Function:
         return self.ours.occupancy > 0
 
     @property
+    def best_peer_occupancy(self) -> int:
+        return max(peer.occupancy for peer in self.peers)
+
+    @property
     def spills(self) -> bool:
         return any(side.spill_traffic for side in (self.ours, *self.peers))
 
@@ -76,16 +80,19 @@ def summary(functions: list[Function]) -> dict[str, object]:
     kernels = [function for function in functions if function.is_kernel]
     spilling = [kernel for kernel in kernels if kernel.spills]
     others = [kernel for kernel in kernels if not kernel.spills]
-    best = {kernel.name: max(peer.occupancy for peer in kernel.peers) for kernel in kernels}
-    could_gain = [k for k in kernels if not k.statistics["calls"] and k.statistics["demand_waves"] > best[k.name]]
+    could_gain = [
+        k for k in kernels if not k.statistics["calls"] and k.statistics["demand_waves"] > k.best_peer_occupancy
+    ]
     return {
         "kernels": len(kernels),
         "lower occupancy than LLVM's": names(
             [k for k in kernels if k.ours.occupancy < min(p.occupancy for p in k.peers)]
         ),
-        "higher occupancy": sum(kernel.ours.occupancy > best[kernel.name] for kernel in kernels),
+        "higher occupancy": sum(kernel.ours.occupancy > kernel.best_peer_occupancy for kernel in kernels),
         "demand allows higher": len(could_gain),
-        "of those, not higher": names([kernel for kernel in could_gain if kernel.ours.occupancy <= best[kernel.name]]),
+        "of those, not higher": names(
+            [kernel for kernel in could_gain if kernel.ours.occupancy <= kernel.best_peer_occupancy]
+        ),
         "spill to scratch though demand fits": names(
             [k for k in spilling if k.ours.spill_traffic and k.demand_fits and not k.statistics["calls"]]
         ),
