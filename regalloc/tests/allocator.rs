@@ -201,3 +201,11 @@ fn lanes_that_skip_a_write_in_a_waterfall_keep_what_they_read_on_the_next_trip()
     let allocation = allocate("target gfx1201", 2, body);
     assert_ne!(register(&allocation, 1, 0), register(&allocation, 1, 1));
 }
+
+#[test]
+fn full_vgprs_and_agprs_exchange_values_without_scratch() {
+    let round = |access| (0..12).map(|value| format!("op {access}:%{value};")).collect::<String>();
+    let body = format!("block0; {}{}{}", round("write"), round("read"), round("read"));
+    let [stores, loads] = transfers(&allocate("target gfx950; budget v=4 a=4", 12, &body));
+    assert!(stores.len() <= 10 && loads.len() <= 10, "{stores:?} {loads:?}");
+}

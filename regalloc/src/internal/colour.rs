@@ -13,7 +13,7 @@ use super::program::{Mobility, RefFlags, Source, Var};
 use super::space::{Area, Space, Starts};
 use crate::function::Apart;
 use gpu_flow::EntityRef;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
 
 /// How hard a round tries.
@@ -236,17 +236,21 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
 
     /// The `free` homes in the window that has the most weight of neighbours.
     fn near_neighbours(&self, var: Var, free: Bits<W>) -> Bits<W> {
-        let gain = |area: Area| {
-            let neighbours = self.affinities.neighbours.row(var.index()).iter();
-            let near =
-                neighbours.filter(|(other, _)| self.homes[other.index()].is_some_and(|home| area.holds(home, 1)));
-            near.map(|&(_, weight)| u64::from(weight)).sum::<u64>()
-        };
+        let is_open = |(_, registers): &&(Area, Bits<W>)| !(free & *registers).is_empty();
+        if self.windows.iter().filter(is_open).count() < 2 {
+            return self.windows.iter().find(is_open).map_or(free, |&(_, registers)| free & registers);
+        }
+        let mut gains: SmallVec<[u64; 4]> = smallvec![0; self.windows.len()];
+        for &(other, weight) in self.affinities.neighbours.row(var.index()) {
+            let window =
+                self.homes[other.index()].and_then(|home| gains.get_mut(usize::from(home / self.windows[0].0.end)));
+            window.into_iter().for_each(|gain| *gain += u64::from(weight));
+        }
         // Short-lived values have the most operands. They get the first window, and the others the last.
         let is_bulk = self.input.program.vars[var].width >= 8 || self.input.is_global(var);
-        let open = self.windows.iter().filter(|(_, registers)| !(free & *registers).is_empty());
-        let best = open.max_by_key(|(area, _)| (gain(*area), if is_bulk { area.start } else { !area.start }));
-        best.map_or(free, |&(_, registers)| free & registers)
+        let open = self.windows.iter().zip(gains).filter(|(window, _)| is_open(window));
+        let best = open.max_by_key(|&((area, _), gain)| (gain, if is_bulk { area.start } else { !area.start }));
+        best.map_or(free, |(&(_, registers), _)| free & registers)
     }
 
     /// The one of the `free` homes that removes the most copies.

@@ -23,6 +23,7 @@ mod placement;
 pub mod program;
 mod ranges;
 
+mod refuges;
 mod repair;
 
 pub mod rounds;

@@ -17,11 +17,11 @@ use super::occupants::{Location, Occupants};
 use super::parallel_moves::{self, Step, Transfer};
 use super::placement::Want;
 use super::program::{Mobility, OpKind, Ref, RefFlags, Var};
+use super::refuges::Refuges;
 use super::space::{Area, Space, Starts};
 use crate::output::Point;
 use gpu_flow::{Block, EntityRef};
 use smallvec::SmallVec;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The op at this position could not be given registers.
@@ -46,8 +46,7 @@ pub struct Repair<'a, 'm, const W: usize> {
     homeless: Vec<u64>,
     strayed: Vec<u64>,
     transfers: Vec<Transfer>,
-    /// The slots of the units that went to memory, numbered from `first_slot`.
-    slots: BTreeMap<u32, u32>,
+    refuges: Refuges,
     first_slot: u32,
 }
 
@@ -61,7 +60,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     ) -> Self {
         let (first_units, owners) = input.liveness.number_all(&input.program);
         let (boundaries, occupants) = (Boundaries::new(input, layout, matrix), Occupants::new(owners.len()));
-        let (anchored, transfers, slots) = (Bits::EMPTY, Vec::new(), BTreeMap::new());
+        let (anchored, transfers, refuges) = (Bits::EMPTY, Vec::new(), Refuges::new(first_slot));
         let mut homeless = vec![0; owners.len() / 64];
         for (var, data) in input.program.vars.iter().filter(|(var, _)| homes[var.index()].is_none()) {
             let units = Chunk::of(first_units[var.index()], data.all());
@@ -84,7 +83,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             occupants,
             anchored,
             transfers,
-            slots,
+            refuges,
             first_slot,
         }
     }
@@ -113,7 +112,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
                 self.run_at_home(block, zone);
             }
         }
-        Ok(self.slots.len() as u32)
+        Ok(self.refuges.next - self.first_slot)
     }
 
     #[inline]
@@ -386,8 +385,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         }
         self.transfers = transfers;
         for step in parallel_moves::sequence(self.space, &real, self.usable - self.occupants.busy)? {
-            let next_slot = self.first_slot + self.slots.len() as u32;
-            let mut slot = |unit: u32| *self.slots.entry(unit).or_insert(next_slot);
+            let is_local = |unit: u32| !self.input.is_global(self.owners[unit as usize]);
             let written = match step {
                 Step::Move { to, from, len } => {
                     self.emitter.moves(self.space, point, to, from, len);
@@ -398,11 +396,16 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
                     [a..a + 1, b..b + 1]
                 }
                 Step::Store { unit, from } => {
-                    self.emitter.transfers(self.space, point, OpKind::Store, slot(unit), (from, 1));
+                    let slot = self.refuges.slot(unit, is_local(unit));
+                    self.emitter.transfers(self.space, point, OpKind::Store, slot, (from, 1));
                     [0..0, 0..0]
                 }
                 Step::Load { unit, to } => {
-                    self.emitter.transfers(self.space, point, OpKind::Load, slot(unit), (to, 1));
+                    let slot = self.refuges.slot(unit, is_local(unit));
+                    if is_local(unit) {
+                        self.refuges.vacate(unit);
+                    }
+                    self.emitter.transfers(self.space, point, OpKind::Load, slot, (to, 1));
                     [0..0, 0..0]
                 }
             };

@@ -217,11 +217,14 @@ impl Rounds {
 
     fn round(&mut self, task: &Task, limit: &Limit, plan: &mut Plan, emitter: &mut Emitter) -> Result<Verdict, Error> {
         let Task { input, space, layout, .. } = *task;
+        let has_choice = space.group.extra_charged_from.is_some() && limit.usable.last() >= Some(space.extra.start);
         if !std::mem::replace(&mut plan.is_prepared, true) {
+            // Two files can exchange values only by way of a free register.
+            let margin = plan.margin.max(has_choice.into());
             let must_spill = !plan.banished.is_empty() || !limit.holds_demand(input);
             let mut spill = |margin| self.spill(task, limit, margin, &plan.banished);
             plan.spilling = must_spill
-                .then(|| spill(plan.margin).or_else(|error| if plan.margin > 0 { spill(0) } else { Err(error) }))
+                .then(|| spill(margin).or_else(|error| if margin > 0 { spill(0) } else { Err(error) }))
                 .transpose()?;
             // With next to no slack, only the tightest packing has a chance.
             if must_spill || input.ranges.demand.units + SLACK > limit.usable.count() {
@@ -234,7 +237,7 @@ impl Rounds {
             }
         }
         let current = if plan.spilling.is_some() { &self.spilled } else { input };
-        let has_choice = space.group.extra_charged_from.is_some() && limit.usable.last() >= Some(space.extra.start);
+
         let files = if has_choice { file_choice::choose(current, layout, space, limit.usable) } else { Vec::new() };
         plan.colourings += 1;
         let tight = plan.colourings > 1 || task.callable;
