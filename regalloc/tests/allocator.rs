@@ -176,7 +176,8 @@ fn a_tuple_that_is_used_word_by_word_travels_whole() {
 
 #[test]
 fn a_copy_into_the_upper_part_of_a_tuple_is_not_taken_for_one_in_place() {
-    let body = "value %0 class=v size=2 pin=v1; block0; op write:v1; copy begin:%0[1..2] read:v1; op read:%0";
+    let body =
+        "value %0 class=v size=2 pin=v1; block0; op write:%0; op write:v1; copy begin:%0[1..2] read:v1; op read:%0";
     let edits = allocate("target gfx1201", 0, body).edits;
     assert!(matches!(edits[..], [(_, Edit::Undefined(run))] if (run.first.index, run.len) == (1, 1)));
 }
@@ -208,4 +209,18 @@ fn full_vgprs_and_agprs_exchange_values_without_scratch() {
     let body = format!("block0; {}{}{}", round("write"), round("read"), round("read"));
     let [stores, loads] = transfers(&allocate("target gfx950; budget v=4 a=4", 12, &body));
     assert!(stores.len() <= 10 && loads.len() <= 10, "{stores:?} {loads:?}");
+}
+
+#[test]
+fn too_many_hosts_are_not_reported_as_an_impossible_instruction() {
+    let each = |access| (1..4).map(|value| format!("op {access}:%{value};")).collect::<String>();
+    let values: String = (1..4).map(|value| format!("value %{value} class=a size=16;")).collect();
+    let text = format!(
+        "target dg2; budget r=5; value %0 class=r size=4; {values} block0; {} op write:%0; {}",
+        each("write"),
+        each("read")
+    );
+    let program: Program = text.replace(';', "\n").parse().unwrap();
+    let result = Allocator::new().run(&program, &program.files, &Options::default());
+    assert!(matches!(result, Err(gpu_regalloc::Error::Incomplete { .. })), "{result:?}");
 }

@@ -271,15 +271,16 @@ impl Rounds {
             counts_units: space.group.spill_home == SpillHome::Scratch,
             banished,
         };
-        let dropped = spill::run(input, layout, goal, &mut self.spilled.program).map_err(
-            |spill::Overfull { peak, capacity }| Error::Pressure {
-                inst: diagnosis::inst_at(input, peak.position),
-                group: space.group.name,
-                demand: peak.units,
-                budget: capacity,
-                unspillable: diagnosis::unspillable_at(input, peak.position),
-            },
-        )?;
+        let refusal = |spill::Overfull { peak, capacity }| {
+            let unspillable = diagnosis::unspillable_at(input, peak.position);
+            // Earlier groups might have done with fewer hosts than they took, so this proves nothing impossible.
+            if task.hosts > 1 && peak.units < capacity + task.hosts && unspillable.is_empty() {
+                return diagnosis::incomplete(input, task.import, &[], Some(peak.position), task.max_iterations);
+            }
+            let (inst, group) = (diagnosis::inst_at(input, peak.position), space.group.name);
+            Error::Pressure { inst, group, demand: peak.units, budget: capacity, unspillable }
+        };
+        let dropped = spill::run(input, layout, goal, &mut self.spilled.program).map_err(refusal)?;
         let slots = spill::slots::assign(input, &mut self.spilled.program, layout, &space.group);
         self.spilled.refresh_outline(layout);
         webs::split(&mut self.spilled.program, layout, &self.spilled.liveness);
