@@ -81,14 +81,7 @@ impl Allocator {
         self.read(function, files, &Options::default())?;
         let lanes = LaneFlow::of(function, &self.layout)?;
         for (space, group) in self.spaces.iter().zip(&mut self.groups) {
-            let lanes = (space.group.lanes == Lanes::Packed).then_some(&lanes);
-            strictness::enforce(
-                &mut group.program,
-                &mut self.spare,
-                &self.layout,
-                (lanes, space.group.lanes == Lanes::Private),
-                &mut group.liveness,
-            );
+            strictness::enforce(group, &mut self.spare, &self.layout, space.group.lanes, Some(&lanes));
             group.ranges.compute(&mut group.program, &self.layout, &group.liveness);
         }
         Ok(self.spaces.iter().zip(&self.groups))
@@ -188,14 +181,7 @@ impl Allocator {
     /// Brings a group into the form that the rounds need. Returns its whole-wave registers.
     fn prepare(&mut self, group: usize, lanes: Option<&LaneFlow>) -> Result<WideBits, Error> {
         let (layout, space, input) = (&self.layout, &mut self.spaces[group], &mut self.groups[group]);
-        let lanes = lanes.filter(|_| space.group.lanes == Lanes::Packed);
-        strictness::enforce(
-            &mut input.program,
-            &mut self.spare,
-            layout,
-            (lanes, space.group.lanes == Lanes::Private),
-            &mut input.liveness,
-        );
+        strictness::enforce(input, &mut self.spare, layout, space.group.lanes, lanes);
         if space.group.lanes == Lanes::Private && self.import.reads_other_lanes {
             cross_lane::hold_exposed_values(&mut input.program, layout);
         }

@@ -153,7 +153,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             let width = if tier == 4 { 0 } else { 64 - data.width };
             (u32::from_be_bytes([0, tier, width, class]), rank)
         };
-        // Most variables are single registers within one block. They go last, and are nearly in order already.
+        // Most variables are single registers with no other claim to go early. They go last, and are nearly in order already.
         const LAST: u32 = u32::from_be_bytes([0, 5, 63, 3]);
         let (mut keyed, mut rest) = (Vec::new(), Vec::with_capacity(program.vars.len()));
         for var in program.vars.keys().filter(|&var| ranges.of(var).align != 0) {

@@ -7,6 +7,7 @@
 //! waiting lanes are added to every block that runs meanwhile, and writes to them become modifications.
 //! Then `Declare` ops are inserted wherever a unit would otherwise be live with nothing in it.
 
+use super::analysed::Analysed;
 use super::bits::{Units, runs, span};
 use super::layout::{Layout, check_edge};
 use super::liveness::{Chunk, ChunkSet, Liveness};
@@ -15,6 +16,7 @@ use super::table::Table;
 use crate::error::Error;
 use crate::function::Function;
 use gpu_flow::{Block, EntityRef};
+use gpu_targets::Lanes;
 use std::ops::Range;
 
 /// How lanes move where they do not follow the wavefront.
@@ -48,21 +50,17 @@ impl LaneFlow {
     }
 }
 
-/// Makes `program` strict, using `spare` as room to work in, and computes its liveness. With `is_masked`, a
-/// write reaches the active lanes only.
-pub fn enforce(
-    program: &mut Program,
-    spare: &mut Program,
-    layout: &Layout,
-    (lanes, is_masked): (Option<&LaneFlow>, bool),
-    liveness: &mut Liveness,
-) {
+/// Makes the program of `input` strict, using `spare` as room to work in, and computes its liveness.
+/// Packed registers need the `flow` of lanes.
+pub fn enforce(input: &mut Analysed, spare: &mut Program, layout: &Layout, kind: Lanes, flow: Option<&LaneFlow>) {
+    let Analysed { program, liveness, .. } = input;
+    let lanes = flow.filter(|_| kind == Lanes::Packed);
     let wavefront = |block: Block| layout.graph.predecessors(block);
     let along_lanes = |block: Block| lanes.map_or(wavefront(block), |lanes| lanes.predecessors.row(block.index()));
     liveness.summarise(program, layout);
     liveness.solve(layout, along_lanes);
     let is_input = |(var, _): (Var, Units)| program.vars[var].source == Source::Fixed;
-    let waterfalls = if is_masked { layout.waterfall_blocks.as_slice() } else { &[] };
+    let waterfalls = if kind == Lanes::Private { layout.waterfall_blocks.as_slice() } else { &[] };
     let has_waiting = !waterfalls.is_empty() || (lanes.is_some() && !layout.parks.is_empty());
     let same_edges = lanes.is_none() || layout.order.iter().all(|&block| along_lanes(block) == wavefront(block));
     if !has_waiting && same_edges && liveness.vars_into(Block::ENTRY).all(is_input) {

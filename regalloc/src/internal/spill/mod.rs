@@ -2,9 +2,9 @@
 //!
 //! It walks forwards and counts; it knows no register numbers. Where a zone needs more than there is,
 //! it evicts the units whose next use is furthest off for what bringing them back costs. A unit that is
-//! evicted in a loop before the trip has touched it should not have been brought into the loop, and one
-//! that the loop stores without ever writing should have been stored before it. The walk notes both in
-//! the [`Residency`] and is then repeated.
+//! evicted in a loop before the trip has touched it should not have been brought into the loop, unless the
+//! loop writes it and has it in a register at its end anyway. One that the loop stores without ever writing
+//! should have been stored before it. The walk notes both in the [`Residency`] and is then repeated.
 
 mod crowding;
 mod early_stores;

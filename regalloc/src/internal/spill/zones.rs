@@ -69,20 +69,21 @@ impl Spiller<'_> {
             self.changes.push((zone.start, Change::Drop));
             return Ok(());
         }
+        let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
+        let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
         self.named.clear();
         for position in zone.clone().filter(|&position| !program.is_floating(position, &zone)) {
             self.reload_sources(program.refs_at(position));
         }
         for r in refs.iter().filter(|r| r.flags.has(RefFlags::EARLY)) {
             // The next block may want it loaded, and then it must not be counted twice.
-            if zone.end > ends.exit && zone.start != ends.entry {
+            if exit.is_some() && entry.is_none() {
                 let absent = self.absent(r.var, r.inputs() & r.before());
                 self.reload(absent.masked(!self.named.get(absent.index)));
             }
             self.named.add(self.chunk(r.var, r.inputs()));
         }
-        let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
-        let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
+
         if entry.is_none() && exit.is_none() && !self.loads.is_empty() {
             self.reload_neighbours(refs, zone.end..ends.exit.min(zone.end + NEAR));
         }
