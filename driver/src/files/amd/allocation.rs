@@ -272,8 +272,8 @@ impl Job<'_> {
         function: &mut Function<'_>,
         figures: &mut FunctionStatistics,
     ) -> Result<(), Refusal> {
-        let mut facts = self.facts(function)?;
-        let (allocation, time) = timed(|| {
+        let (result, time) = timed(|| {
+            let mut facts = self.facts(function)?;
             let mut result = self.attempt(allocator, function, &facts)?;
             if matches!(result, Err(Incomplete { .. } | Pressure { .. })) && facts.forgo_inactive_lanes() {
                 figures.forgoes_inactive_lanes = true;
@@ -281,10 +281,10 @@ impl Job<'_> {
             }
             let allocation = result?;
             facts.apply(function, &allocation);
-            Ok::<_, Refusal>(allocation)
+            Ok::<_, Refusal>((facts, allocation))
         });
         figures.pass_ns.regalloc = time;
-        let allocation = allocation?;
+        let (facts, allocation) = result?;
 
         let (files, cost) = (facts.files(), &allocation.statistics);
         figures.record_allocation(self.target, cost);
