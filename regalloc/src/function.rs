@@ -338,6 +338,21 @@ pub trait Function: ControlFlow {
         None
     }
 
+    /// Whether `inst` ignores the execution mask when it writes its [`Lanes::Private`](gpu_targets::Lanes::Private)
+    /// operands, as an MFMA and `v_writelane` do. A [`Write`](Access::Write) then replaces every lane, and a
+    /// [`Modify`](Access::Modify) may change any lane. Such a result never shares a register with another value
+    /// that a switched-off lane still needs.
+    fn writes_inactive_lanes(&self, _inst: Inst) -> bool {
+        false
+    }
+
+    /// Whether the allocator may insert [edits that run with all lanes on](crate::Allocation::whole_wave_edits).
+    /// A caller that answers yes promises to lower them, in [`Rewrite::insert_whole_wave`](crate::Rewrite::insert_whole_wave).
+    /// Without them, a value whose switched-off lanes matter stays in one place, which may leave no allocation.
+    fn allows_whole_wave_edits(&self) -> bool {
+        false
+    }
+
     /// If the branch that ends `block` can split the lanes: the block at whose start some of them wait
     /// while the wavefront goes on elsewhere. That is the join or the else arm for a branch forwards, and
     /// the exit for a loop. The caller promises that the wavefront comes there.

@@ -125,6 +125,10 @@ pub struct Allocation {
     pub place_starts: Vec<u32>,
     /// The instructions to insert, by rising point. Those at one point run in this order.
     pub edits: Vec<(Point, Edit)>,
+    /// The indices in `edits`, rising, of those that must run with all lanes switched on. Such an edit reads and
+    /// writes every lane of its registers and slots. Only a function that
+    /// [allows](crate::Function::allows_whole_wave_edits) them gets any.
+    pub whole_wave_edits: Vec<usize>,
     /// The instructions to delete, rising: copies onto themselves, constants that are recomputed where
     /// they are needed, and markers.
     pub removed: Vec<Inst>,
@@ -153,13 +157,30 @@ impl Allocation {
         &self.places[self.place_starts[inst.index()] as usize..self.place_starts[inst.index() + 1] as usize]
     }
 
-    /// Makes the changes in `ir`, through the methods of [`Rewrite`] in the order in which they are declared.
+    /// Whether the edit at `index` in [`edits`](Self::edits) runs with all lanes switched on.
+    #[inline]
+    pub fn is_whole_wave_edit(&self, index: usize) -> bool {
+        self.whole_wave_edits.binary_search(&index).is_ok()
+    }
+
+    /// Makes the changes in `ir` through [`Rewrite`]: first the places, then the forms, the edits and the removals.
     pub fn apply(&self, ir: &mut impl Rewrite) {
         for inst in (0..self.place_starts.len().saturating_sub(1)).map(Inst::new) {
             ir.assign(inst, self.places(inst));
         }
         self.forms.iter().for_each(|&(inst, file)| ir.select_form(inst, file));
-        self.edits.iter().for_each(|&(point, edit)| ir.insert(point, edit));
+        let mut batch = Vec::new();
+        for (index, &(point, edit)) in self.edits.iter().enumerate() {
+            if !self.is_whole_wave_edit(index) {
+                ir.insert(point, edit);
+                continue;
+            }
+            batch.push(edit);
+            if !(self.is_whole_wave_edit(index + 1) && self.edits.get(index + 1).is_some_and(|next| next.0 == point)) {
+                ir.insert_whole_wave(point, &batch);
+                batch.clear();
+            }
+        }
         self.removed.iter().for_each(|&inst| ir.remove(inst));
         ir.finish(self);
     }
@@ -177,6 +198,18 @@ pub trait Rewrite {
 
     /// Inserts `edit` at `point`, after all that was inserted there before. Points never go back.
     fn insert(&mut self, point: Point, edit: Edit);
+
+    /// Inserts `edits` at `point` as [`insert`](Self::insert) does, between code that switches all lanes on and
+    /// code that puts the mask back. That code must change no condition code and no register that the allocator
+    /// may use, so keep a [reserved](crate::Files::reserved) register for the saved mask.
+    ///
+    /// # Panics
+    ///
+    /// The default panics. It is called only for a function that
+    /// [allows such edits](crate::Function::allows_whole_wave_edits), whose IR must therefore implement it.
+    fn insert_whole_wave(&mut self, _point: Point, _edits: &[Edit]) {
+        panic!("an IR that allows whole-wave edits must implement `Rewrite::insert_whole_wave`");
+    }
 
     /// Deletes `inst`.
     fn remove(&mut self, inst: Inst);

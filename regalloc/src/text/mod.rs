@@ -30,9 +30,10 @@
 //! | `target gfx1201 wave=64` | Comes first. For a GPU of your own, read the text with [`Program::parse_for`]. |
 //! | `budget s=20 v=8` | Registers for each file; the whole file where none is given. |
 //! | `reserved s32`, `callee-saved v40..48`, `max-waves 4`, `callable`, `scratch-bytes 64` | The rest of [`Files`](crate::Files). |
+//! | `allows-whole-wave-edits` | See [`Function::allows_whole_wave_edits`](crate::Function::allows_whole_wave_edits). |
 //! | `value %0 class=v size=2 align=2` | A class is a file, a group (`v*`) or a range (`v0..128`). Also `piece=BYTES`, `hint=REG`, `nospill`, `stationary`, `pin=REG`. |
 //! | `block0 to=1,2 parks=2 lanes=2` | Starts a block: its successors, where it parks lanes, where a lane may go. |
-//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `clobbers=RUNS`, `equals=INST`; then operands. |
+//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `all-lanes` (it writes inactive lanes), `clobbers=RUNS`, `equals=INST`; then operands. |
 //! | `prefer 3 bank %0[0..1] %1[0..1]` | A [`Preference`](crate::function::Preference) of instruction 3: `bank` or `parity`. |
 //!
 //! An operand is `read`, `write`, `begin`, `modify` or `mention`, a colon, and a value or a run. Marks
@@ -47,6 +48,7 @@
 //! | `live=v0..2,s4` on a block | Its live-in registers. |
 //! | `hosts v7`, `whole-wave v6`, `scratch-slots 2` | The rest of [`Allocation`](crate::Allocation). |
 //! | `+ move v2 v0..2`, `+ swap v0 v1`, `+ store 0 v0`, `+ load s4 v7.3`, `+ recompute v0 12`, `+ undefined v0` | Edits, destination first. A slot is an offset, or a host and a position. |
+//! | `+ whole-wave move v2 v0` | An edit that runs with all lanes on. |
 
 mod parse;
 mod print;

@@ -92,6 +92,7 @@ impl Reader<'_> {
             ["callee-saved", list] => self.program.files.callee_saved = self.registers(list)?,
             ["max-waves", count] => self.program.files.max_waves = number(count)?,
             ["callable"] => self.program.files.callable = true,
+            ["allows-whole-wave-edits"] => self.program.allows_whole_wave_edits = true,
             ["scratch-bytes", count] => self.program.files.scratch_bytes = number(count)?,
             ["hosts", list] => self.program.hosts = self.runs(list)?.into_iter().flat_map(Run::iter).collect(),
             ["whole-wave", list] => self.program.whole_wave = self.runs(list)?,
@@ -104,6 +105,11 @@ impl Reader<'_> {
                 self.program.preferences.push(wish);
             }
             [name, ref settings @ ..] if name.starts_with("block") => self.block(name, settings)?,
+            ["+", "whole-wave", ref edit @ ..] => {
+                let edit = (self.point()?, self.edit(edit)?);
+                self.program.whole_wave_edits.push(self.program.edits.len());
+                self.program.edits.push(edit);
+            }
             ["+", ref edit @ ..] => {
                 let edit = (self.point()?, self.edit(edit)?);
                 self.program.edits.push(edit);
@@ -192,6 +198,7 @@ impl Reader<'_> {
                 ("glued", "") => instruction.info.glued = true,
                 ("holds", "") => instruction.info.holds_sources = true,
                 ("late", "") => instruction.info.writes_late = true,
+                ("all-lanes", "") => instruction.writes_inactive_lanes = true,
                 ("clobbers", runs) => instruction.clobbers = Some(Box::new(self.registers(runs)?)),
                 ("equals", inst) => instruction.equals = Some(id(inst)?),
                 ("form", file) => instruction.form = Some(self.file(file)?),

@@ -17,13 +17,15 @@ impl Display for Program<'_> {
         named.sort_unstable();
         named.dedup();
         named.into_iter().try_for_each(|value| self.print_value(f, value))?;
-        let mut edits = self.edits.iter().peekable();
+        let mut edits = self.edits.iter().enumerate().peekable();
         for (block, data) in self.blocks().zip(&self.blocks) {
             self.print_block(f, block, data)?;
             let insts = self.block_insts(block);
             for before in insts.iter().chain([insts.end]) {
-                while let Some((_, edit)) = edits.next_if(|(point, _)| *point <= Point { block, before }) {
-                    writeln!(f, "  + {}", edit.text(self.files.target))?;
+                while let Some((index, (_, edit))) = edits.next_if(|(_, (point, _))| *point <= Point { block, before })
+                {
+                    let mode = if self.whole_wave_edits.binary_search(&index).is_ok() { "whole-wave " } else { "" };
+                    writeln!(f, "  + {mode}{}", edit.text(self.files.target))?;
                 }
                 if before != insts.end {
                     self.print_instruction(f, before)?;
@@ -73,6 +75,9 @@ impl Program<'_> {
         for (word, number, _) in numbers.iter().filter(|row| row.1 != row.2) {
             writeln!(f, "{word} {number}")?;
         }
+        if self.allows_whole_wave_edits {
+            writeln!(f, "allows-whole-wave-edits")?;
+        }
         if files.callable { writeln!(f, "callable") } else { Ok(()) }
     }
 
@@ -121,7 +126,12 @@ impl Program<'_> {
         let (instruction, target) = (&self.insts[inst.index()], self.files.target);
         let info = instruction.info;
         write!(f, "  {}{}", if instruction.removed { "- " } else { "" }, ROLES.word(info.role).unwrap_or_default())?;
-        let flags = [(info.glued, "glued"), (info.holds_sources, "holds"), (info.writes_late, "late")];
+        let flags = [
+            (info.glued, "glued"),
+            (info.holds_sources, "holds"),
+            (info.writes_late, "late"),
+            (instruction.writes_inactive_lanes, "all-lanes"),
+        ];
         for word in MASK_EFFECTS.word(info.mask).into_iter().chain(flags.iter().filter(|row| row.0).map(|row| row.1)) {
             write!(f, " {word}")?;
         }

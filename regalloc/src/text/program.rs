@@ -19,8 +19,12 @@ pub struct Program<'t> {
     pub insts: Vec<Instruction>,
     /// Wishes about register numbers.
     pub preferences: Vec<Preference>,
+    /// See [`Function::allows_whole_wave_edits`].
+    pub allows_whole_wave_edits: bool,
     /// After allocation: [`Allocation::edits`].
     pub edits: Vec<(Point, Edit)>,
+    /// After allocation: [`Allocation::whole_wave_edits`].
+    pub whole_wave_edits: Vec<usize>,
     /// After allocation: [`Allocation::hosts`].
     pub hosts: Vec<Reg>,
     /// After allocation: [`Allocation::whole_wave`].
@@ -53,6 +57,8 @@ pub struct Instruction {
     pub operands: Vec<Operand>,
     /// See [`Function::clobbers`].
     pub clobbers: Option<Box<RegSet>>,
+    /// See [`Function::writes_inactive_lanes`].
+    pub writes_inactive_lanes: bool,
     /// An earlier constant that writes the same.
     pub equals: Option<Inst>,
     /// After allocation: the place of each operand.
@@ -73,7 +79,9 @@ impl<'t> Program<'t> {
             blocks: Vec::new(),
             insts: Vec::new(),
             preferences: Vec::new(),
+            allows_whole_wave_edits: false,
             edits: Vec::new(),
+            whole_wave_edits: Vec::new(),
             hosts: Vec::new(),
             whole_wave: Vec::new(),
             scratch_slots: 0,
@@ -83,6 +91,7 @@ impl<'t> Program<'t> {
     /// A copy of all that the allocator and the checker can see of `function`.
     pub fn capture(function: &impl Function, files: &Files<'t>) -> Self {
         let mut program = Self { files: files.clone(), ..Self::new(files.target) };
+        program.allows_whole_wave_edits = function.allows_whole_wave_edits();
         for block in function.blocks() {
             let (successors, lanes) = (function.successors(block), function.lane_successors(block));
             program.blocks.push(BasicBlock {
@@ -115,6 +124,7 @@ impl<'t> Program<'t> {
     pub fn allocation(&self) -> Allocation {
         let mut allocation = Allocation {
             edits: self.edits.clone(),
+            whole_wave_edits: self.whole_wave_edits.clone(),
             hosts: self.hosts.clone(),
             whole_wave: self.whole_wave.clone(),
             scratch_slots: self.scratch_slots,
@@ -146,6 +156,7 @@ impl Instruction {
             info,
             operands: function.operands(inst).collect(),
             clobbers: function.clobbers(inst).cloned().map(Box::new),
+            writes_inactive_lanes: function.writes_inactive_lanes(inst),
             equals: (info.role == Role::Constant).then(|| function.first_equal_constant(inst)).filter(|&to| to != inst),
             ..Self::default()
         }
@@ -196,6 +207,14 @@ impl Function for Program<'_> {
         self.insts[inst.index()].clobbers.as_deref()
     }
 
+    fn writes_inactive_lanes(&self, inst: Inst) -> bool {
+        self.insts[inst.index()].writes_inactive_lanes
+    }
+
+    fn allows_whole_wave_edits(&self) -> bool {
+        self.allows_whole_wave_edits
+    }
+
     fn parks_at(&self, block: Block) -> Option<Block> {
         self.blocks[block.index()].parks_at
     }
@@ -225,6 +244,11 @@ impl Rewrite for Program<'_> {
 
     fn insert(&mut self, point: Point, edit: Edit) {
         self.edits.push((point, edit));
+    }
+
+    fn insert_whole_wave(&mut self, point: Point, edits: &[Edit]) {
+        self.whole_wave_edits.extend(self.edits.len()..self.edits.len() + edits.len());
+        self.edits.extend(edits.iter().map(|&edit| (point, edit)));
     }
 
     fn remove(&mut self, inst: Inst) {
