@@ -1,21 +1,25 @@
 //! The entry point: the phases in order.
 
+use crate::analysis::analysed::Analysed;
+use crate::analysis::import::{Groups, Import};
+use crate::analysis::layout::Layout;
+use crate::assign::affinities::Request;
+use crate::collections::bits::{Bits, WideBits};
+use crate::diagnosis;
+use crate::emit::Emitter;
 use crate::error::Error;
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Function, Preference, Unit};
-use crate::internal::affinities::Request;
-use crate::internal::analysed::Analysed;
-use crate::internal::bits::{Bits, WideBits};
-use crate::internal::emit::Emitter;
-use crate::internal::import::{Groups, Import};
-use crate::internal::layout::Layout;
-use crate::internal::limits::Needs;
-use crate::internal::program::Program;
-use crate::internal::rounds::{Outcome, Rounds, Task};
-use crate::internal::space::Space;
-use crate::internal::strictness::LaneFlow;
-use crate::internal::{cross_lane, diagnosis, pieces, strictness, whole_wave};
+use crate::ir::program::Program;
+use crate::ir::space::Space;
 use crate::output::{Allocation, Edit};
+use crate::prepare::inactive_lanes;
+use crate::prepare::pieces;
+use crate::prepare::strictness;
+use crate::prepare::strictness::LaneFlow;
+use crate::prepare::whole_wave;
+use crate::rounds::ladder::{Outcome, Rounds, Task};
+use crate::rounds::limits::Needs;
 use gpu_flow::{Block, EntityRef};
 use gpu_targets::{Lanes, MAX_FILES, Registers, SpillHome};
 
@@ -47,7 +51,7 @@ pub struct Allocator {
     imported: Vec<Program>,
     groups: Vec<Analysed>,
     spare: Program,
-    wishes: Vec<Preference>,
+    preferences: Vec<Preference>,
     requests: [Vec<Request>; MAX_FILES],
     rounds: Rounds,
     emitter: Emitter,
@@ -103,12 +107,12 @@ impl Allocator {
         self.groups.iter_mut().zip(self.imported.drain(..)).for_each(|(group, program)| group.program = program);
         self.emitter.reset(self.import.places.len(), options.track_values);
 
-        self.wishes.clear();
-        function.preferences(&mut self.wishes);
+        self.preferences.clear();
+        function.preferences(&mut self.preferences);
         self.requests.iter_mut().for_each(Vec::clear);
         let mut block = Block::ENTRY;
         for &Preference { inst, units, apart } in
-            self.wishes.iter().filter(|wish| wish.inst.index() < function.num_insts())
+            self.preferences.iter().filter(|preference| preference.inst.index() < function.num_insts())
         {
             if !function.block_insts(block).contains(inst) {
                 block = block_of(function, inst);
@@ -183,7 +187,7 @@ impl Allocator {
         let (layout, space, input) = (&self.layout, &mut self.spaces[group], &mut self.groups[group]);
         strictness::enforce(input, &mut self.spare, layout, space.group.lanes, lanes);
         if space.group.lanes == Lanes::Private && self.import.reads_other_lanes {
-            cross_lane::hold_exposed_values(&mut input.program, layout);
+            inactive_lanes::hold_exposed_values(&mut input.program, layout);
         }
         if input.program.vars.values().any(|data| data.piece.is_some()) {
             input.ranges.outline(&mut input.program, layout, &input.liveness);

@@ -12,10 +12,10 @@
 //! # Ok(()) }
 //! ```
 
+use crate::analysis::analysed::Analysed;
 use crate::function::Subject;
-use crate::internal::analysed::Analysed;
-use crate::internal::program::{OpKind, Source, VarData};
-use crate::internal::space::Space;
+use crate::ir::program::{OpKind, Source, VarData};
+use crate::ir::space::Space;
 use crate::{Allocator, Error, Files, Function};
 use gpu_flow::{EntityRef, Inst};
 

@@ -76,13 +76,22 @@
 //! adds a generator of random programs and an interpreter, for fuzzing an integration.
 
 mod allocator;
+mod analysis;
+mod assign;
 pub mod check;
+mod collections;
 pub mod demand;
+mod diagnosis;
+mod emit;
 pub mod error;
 pub mod files;
 pub mod function;
-mod internal;
+mod ir;
 pub mod output;
+mod prepare;
+mod rounds;
+mod spill;
+mod split;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;

@@ -1,0 +1,51 @@
+//! A program together with its liveness and ranges.
+
+use super::layout::Layout;
+use super::liveness::Liveness;
+use super::ranges::Ranges;
+use crate::collections::bits::count;
+use crate::ir::program::{Mobility, Program, Var};
+
+#[derive(Debug, Default)]
+pub struct Analysed {
+    pub program: Program,
+    pub liveness: Liveness,
+    pub ranges: Ranges,
+}
+
+impl Analysed {
+    /// Brings the analyses up to date with the program.
+    pub fn refresh(&mut self, layout: &Layout) {
+        self.liveness.compute(&mut self.program, layout);
+        self.ranges.compute(&mut self.program, layout, &self.liveness);
+    }
+
+    /// As [`refresh`](Self::refresh), with only an [outline](Ranges::outline) of the ranges.
+    pub fn refresh_outline(&mut self, layout: &Layout) {
+        self.liveness.compute(&mut self.program, layout);
+        self.ranges.outline(&mut self.program, layout, &self.liveness);
+    }
+
+    /// For each position, how many units take a register.
+    pub fn levels(&self) -> Vec<i32> {
+        let mut levels = vec![0; self.program.ops.len() + 1];
+        for segment in self.ranges.all_segments() {
+            levels[segment.start as usize] += count(segment.units) as i32;
+            levels[segment.end as usize] -= count(segment.units) as i32;
+        }
+        (1..levels.len()).for_each(|position| levels[position] += levels[position - 1]);
+        levels
+    }
+
+    /// Whether `var` can be nowhere but at its home.
+    #[inline]
+    pub fn is_unsplittable(&self, var: Var) -> bool {
+        self.program.vars[var].mobility == Mobility::Stationary || self.ranges.of(var).in_zone
+    }
+
+    /// Whether `var` can be live between blocks.
+    #[inline]
+    pub fn is_global(&self, var: Var) -> bool {
+        self.liveness.first_bit(var).is_some()
+    }
+}

@@ -1,0 +1,323 @@
+//! Which units are live at the start of each block.
+//!
+//! Only variables that some block reads before writing take part. Their units are packed into *chunks*
+//! of 64, in order of appearance, and each chunk is propagated backwards on its own through just the
+//! blocks where it is live. So the work is bit-parallel, and yet does not grow with blocks times variables.
+
+use super::layout::Layout;
+use crate::collections::bits::Units;
+use crate::collections::table::{Table, refill};
+use crate::ir::program::{Program, Var};
+use gpu_flow::{Block, EntityRef};
+use std::collections::BinaryHeap;
+
+/// Some units of one chunk.
+#[derive(Clone, Copy, Debug)]
+pub struct Chunk {
+    pub index: u32,
+    pub bits: u64,
+}
+
+impl Chunk {
+    /// `units` of the variable whose unit 0 is bit `first` among all chunks' bits.
+    #[inline]
+    pub fn of(first: u32, units: Units) -> Self {
+        Self { index: first / 64, bits: units << (first % 64) }
+    }
+
+    /// Its bits' numbers among all chunks' bits.
+    #[inline]
+    pub fn numbers(self) -> impl Iterator<Item = u32> {
+        crate::collections::bits::ones(self.bits).map(move |bit| self.index * 64 + u32::from(bit))
+    }
+
+    #[inline]
+    pub fn masked(self, mask: u64) -> Self {
+        Self { bits: self.bits & mask, ..self }
+    }
+}
+
+/// A set of units that is cheap to clear and to list.
+#[derive(Debug, Default)]
+pub struct ChunkSet {
+    words: Vec<u64>,
+    listed: Vec<bool>,
+    touched: Vec<u32>,
+}
+
+impl ChunkSet {
+    pub fn new(chunks: usize) -> Self {
+        Self { words: vec![0; chunks], listed: vec![false; chunks], touched: Vec::new() }
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> u64 {
+        self.words[index as usize]
+    }
+
+    #[inline]
+    pub fn add(&mut self, Chunk { index, bits }: Chunk) {
+        if !std::mem::replace(&mut self.listed[index as usize], true) {
+            self.touched.push(index);
+        }
+        self.words[index as usize] |= bits;
+    }
+
+    #[inline]
+    pub fn add_all(&mut self, chunks: &[Chunk]) {
+        chunks.iter().for_each(|&chunk| self.add(chunk));
+    }
+
+    #[inline]
+    pub fn remove(&mut self, Chunk { index, bits }: Chunk) {
+        self.words[index as usize] &= !bits;
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.touched.is_empty()
+    }
+
+    /// Stops listing the chunks that have become empty.
+    pub fn prune(&mut self) {
+        self.touched.retain(|&index| {
+            self.listed[index as usize] = self.words[index as usize] != 0;
+            self.listed[index as usize]
+        });
+    }
+
+    /// Every chunk that was added to, even with no bits.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = Chunk> {
+        self.touched.iter().map(|&index| Chunk { index, bits: self.get(index) })
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        for index in self.touched.drain(..) {
+            (self.words[index as usize], self.listed[index as usize]) = (0, false);
+        }
+    }
+}
+
+/// What one block does with the units of one variable or chunk.
+#[derive(Clone, Copy, Debug)]
+struct Summary {
+    block: Block,
+    exposed: u64,
+    killed: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Solving {
+    killed: u64,
+    live: u64,
+    queued: bool,
+}
+
+const LOCAL: u32 = u32::MAX;
+
+#[derive(Debug, Default)]
+pub struct Liveness {
+    /// For each variable, the number of its unit 0 among all chunks' bits, or `LOCAL`.
+    first_bits: Vec<u32>,
+    /// For each bit, its variable.
+    owners: Vec<Var>,
+    /// For each chunk, the bits at which a variable starts.
+    heads: Vec<u64>,
+    pub live_in: Table<Chunk>,
+    /// For each variable, the units that something writes, and what the latest block to name it does.
+    latest: Vec<(Units, Summary)>,
+    summaries: Vec<(u32, Summary)>,
+    by_chunk: Table<Summary>,
+    solving: Vec<Solving>,
+    found: Vec<(u32, Chunk)>,
+}
+
+impl Liveness {
+    /// Liveness along the wavefront's edges.
+    pub fn compute(&mut self, program: &mut Program, layout: &Layout) {
+        self.summarise(program, layout);
+        self.solve(layout, |block| layout.graph.predecessors(block));
+    }
+
+    /// Liveness along any edges, for the program that was last [summarised](Self::summarise).
+    pub fn solve<'a>(&mut self, layout: &Layout, predecessors: impl Fn(Block) -> &'a [Block]) {
+        refill(&mut self.solving, layout.order.len(), Solving::default());
+        self.found.clear();
+        let (mut queue, mut touched) = (BinaryHeap::new(), Vec::new());
+        for index in 0..self.chunks() as u32 {
+            let summaries = self.by_chunk.row(index as usize);
+            for &Summary { block, exposed, killed } in summaries {
+                let state = &mut self.solving[block.index()];
+                (state.killed, state.live) = (state.killed | killed, state.live | exposed);
+                if exposed != 0 && !std::mem::replace(&mut state.queued, true) {
+                    queue.push(layout.rank[block.index()]);
+                    touched.push(block);
+                }
+            }
+            while let Some(rank) = queue.pop() {
+                let block = layout.order[rank as usize];
+                self.solving[block.index()].queued = false;
+                let live = self.solving[block.index()].live;
+                for &before in predecessors(block) {
+                    let state = &mut self.solving[before.index()];
+                    let new = live & !state.killed & !state.live;
+                    if new != 0 {
+                        touched.extend((state.live == 0).then_some(before));
+                        state.live |= new;
+                        if !std::mem::replace(&mut state.queued, true) {
+                            queue.push(layout.rank[before.index()]);
+                        }
+                    }
+                }
+            }
+            for block in touched.drain(..) {
+                let bits = std::mem::take(&mut self.solving[block.index()].live);
+                self.found.push((block.as_u32(), Chunk { index, bits }));
+            }
+            summaries.iter().for_each(|summary| self.solving[summary.block.index()].killed = 0);
+        }
+        self.live_in.fill(layout.order.len(), &self.found);
+    }
+
+    pub fn chunks(&self) -> usize {
+        self.owners.len().div_ceil(64)
+    }
+
+    #[inline]
+    pub fn live_in(&self, block: Block) -> &[Chunk] {
+        self.live_in.row(block.index())
+    }
+
+    /// The units that are live at the end of `block`, by rising chunk. They may be put together in `buffer`.
+    #[inline]
+    pub fn live_out<'a>(&'a self, layout: &Layout, block: Block, buffer: &'a mut Vec<Chunk>) -> &'a [Chunk] {
+        let (first, rest) = match layout.graph.successors(block) {
+            [] => return &[],
+            &[only] => return self.live_in(only),
+            [first, rest @ ..] => (first, rest),
+        };
+        buffer.clear();
+        buffer.extend_from_slice(self.live_in(*first));
+        for &next in rest {
+            let mut at = 0;
+            for &chunk in self.live_in(next) {
+                at += buffer[at..].iter().take_while(|known| known.index < chunk.index).count();
+                match buffer.get_mut(at) {
+                    Some(known) if known.index == chunk.index => known.bits |= chunk.bits,
+                    _ => buffer.insert(at, chunk),
+                }
+            }
+        }
+        buffer
+    }
+
+    /// The number of unit 0 of `var` among all chunks' bits, if it can be live between blocks.
+    #[inline]
+    pub fn first_bit(&self, var: Var) -> Option<u32> {
+        Some(self.first_bits[var.index()]).filter(|&bit| bit != LOCAL)
+    }
+
+    /// The variables that have a unit in `chunk`: each with those units, and where unit 0 lies in the chunk.
+    #[inline]
+    pub fn vars(&self, mut chunk: Chunk) -> impl Iterator<Item = (Var, Units, u32)> {
+        std::iter::from_fn(move || {
+            let bit = (chunk.bits != 0).then(|| chunk.bits.trailing_zeros())?;
+            let var = self.owners[(chunk.index * 64 + bit) as usize];
+            let shift = self.first_bits[var.index()] % 64;
+            let later = self.heads[chunk.index as usize] & (!1 << bit);
+            let own = chunk.bits & (later.wrapping_sub(1) & !later);
+            chunk.bits ^= own;
+            Some((var, own >> shift, shift))
+        })
+    }
+
+    /// The variables that are live at the start of `block`, with their live units.
+    pub fn vars_into(&self, block: Block) -> impl Iterator<Item = (Var, Units)> {
+        self.live_in(block).iter().flat_map(|&chunk| self.vars(chunk)).map(|(var, units, _)| (var, units))
+    }
+
+    /// Calls `visit` with each variable's units that are in just one of `a` and `b`, which go by rising chunk.
+    #[inline]
+    pub fn differences<'a>(&self, mut a: &'a [Chunk], mut b: &'a [Chunk], mut visit: impl FnMut(Var, Units)) {
+        let first = |chunks: &[Chunk]| chunks.first().map_or(u32::MAX, |chunk| chunk.index);
+        while !a.is_empty() || !b.is_empty() {
+            let mut changed = Chunk { index: first(a).min(first(b)), bits: 0 };
+            for side in [&mut a, &mut b].into_iter().filter(|side| first(side) == changed.index) {
+                changed.bits ^= side[0].bits;
+                *side = &side[1..];
+            }
+            self.vars(changed).for_each(|(var, units, _)| visit(var, units));
+        }
+    }
+
+    /// Numbers the variables that some block reads before writing, and notes what each block does with them.
+    pub fn summarise(&mut self, program: &mut Program, layout: &Layout) {
+        let nothing = |block| Summary { block, exposed: 0, killed: 0 };
+        refill(&mut self.first_bits, program.vars.len(), LOCAL);
+        self.latest.clear();
+        self.latest.extend(program.vars.values().map(|data| (data.written, nothing(Block::ENTRY))));
+        self.owners.clear();
+        self.heads.clear();
+        self.summaries.clear();
+        let mut globals = Vec::new();
+        for &block in &layout.order {
+            let indices = program.ref_indices(program.positions(block));
+            for r in &mut program.refs[indices] {
+                let (written, summary) = &mut self.latest[r.var.index()];
+                if summary.block != block {
+                    let earlier = std::mem::replace(summary, nothing(block));
+                    if earlier.exposed | earlier.killed != 0 {
+                        self.summaries.push((r.var.as_u32(), earlier));
+                    }
+                }
+                if r.reads & !(*written & summary.killed) != 0 {
+                    if r.reads & *written != 0 {
+                        r.reads &= *written;
+                    }
+                    summary.exposed |= r.reads & !summary.killed;
+                    if summary.exposed != 0 && self.first_bits[r.var.index()] == LOCAL {
+                        let first = pack(&mut self.owners, r.var, program.vars[r.var].width);
+                        self.first_bits[r.var.index()] = first;
+                        self.heads.resize(self.owners.len().div_ceil(64), 0);
+                        self.heads[first as usize / 64] |= 1 << (first % 64);
+                        globals.push(r.var);
+                    }
+                }
+                summary.killed |= r.kills();
+            }
+        }
+        self.summaries.extend(globals.into_iter().map(|var| (var.as_u32(), self.latest[var.index()].1)));
+        self.summaries.retain_mut(|(key, summary)| {
+            let (first, all) = (self.first_bits[*key as usize], program.vars[Var::from_u32(*key)].all());
+            (summary.exposed, summary.killed) =
+                (summary.exposed << (first % 64), (summary.killed & all) << (first % 64));
+            *key = first / 64;
+            first != LOCAL
+        });
+        let chunks = self.chunks();
+        self.by_chunk.fill(chunks, &self.summaries);
+    }
+
+    /// Gives every variable bits, after those of the chunks. Returns each variable's first bit and each
+    /// bit's variable.
+    pub fn number_all(&self, program: &Program) -> (Vec<u32>, Vec<Var>) {
+        let mut owners = self.owners.clone();
+        owners.resize(self.chunks() * 64, Var::new(0));
+        let number = |(var, data): (Var, &crate::ir::program::VarData)| {
+            self.first_bit(var).unwrap_or_else(|| pack(&mut owners, var, data.width))
+        };
+        let first_bits = program.vars.iter().map(number).collect();
+        owners.resize(owners.len().next_multiple_of(64), Var::new(0));
+        (first_bits, owners)
+    }
+}
+
+/// Appends `width` bits for `var`, all in one chunk, and returns the first.
+fn pack(owners: &mut Vec<Var>, var: Var, width: u8) -> u32 {
+    let fits = owners.len() % 64 + usize::from(width) <= 64;
+    let first = if fits { owners.len() } else { owners.len().next_multiple_of(64) };
+    owners.resize(first + usize::from(width), var);
+    first as u32
+}

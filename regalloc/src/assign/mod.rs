@@ -1,0 +1,6 @@
+//! Assignment: gives each variable one register for its whole life, where that is possible.
+
+pub mod affinities;
+pub mod colour;
+pub mod file_choice;
+pub mod matrix;

@@ -1,0 +1,4 @@
+//! The allocator's own representation of a function and of a group's registers.
+
+pub mod program;
+pub mod space;

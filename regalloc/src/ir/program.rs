@@ -1,0 +1,405 @@
+//! The allocator's own copy of what a function does with one register group.
+//!
+//! A program is one list of *ops* in layout order: each block's `Entry`, its instructions that touch
+//! the group, and its `Exit`. An op's index is its *position*, and stands for the moment just after it.
+//! Ops with no open gap between them form a *zone*, which spilling and moving treat as one op.
+
+use super::space::Area;
+use crate::collections::bits::{Units, WideBits, span};
+use crate::function::Value;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use gpu_flow::{Block, EntityRef, Inst};
+use std::ops::Range;
+
+/// A variable: what gets one home. It is a value, a part of one, or a fixed register.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Var(u32);
+entity_impl!(Var, "var");
+
+/// The first operand behind a reference, among all that were imported. It learns its place from the
+/// reference, whatever became of the variable.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+pub struct Origin(u32);
+entity_impl!(Origin, "origin");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Value(Value),
+    Fixed,
+    /// A register that holds pieces.
+    Container,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mobility {
+    Free,
+    NoSpill,
+    Stationary,
+}
+
+/// The size and alignment of a value that takes part of a register, in the group's smallest pieces.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub len: u8,
+    pub align: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VarData {
+    /// The units that something writes. Reading the others keeps nothing alive.
+    pub written: Units,
+    pub source: Source,
+    /// Which register of the source is unit 0. Alignment is counted from the start of the source.
+    pub offset: u8,
+    pub width: u8,
+    pub align: u8,
+    pub mobility: Mobility,
+    pub pin: Option<u16>,
+    pub hint: Option<u16>,
+    pub piece: Option<Piece>,
+    pub whole_wave: bool,
+    /// For a web, the variable that it was split from.
+    pub parent: PackedOption<Var>,
+}
+
+impl VarData {
+    pub fn single(source: Source, mobility: Mobility, pin: Option<u16>) -> Self {
+        Self {
+            written: 1,
+            source,
+            offset: 0,
+            width: 1,
+            align: 1,
+            mobility,
+            pin,
+            hint: None,
+            piece: None,
+            whole_wave: false,
+            parent: None.into(),
+        }
+    }
+
+    #[inline]
+    pub fn all(&self) -> Units {
+        span(0, self.width)
+    }
+}
+
+/// All that one op does with one variable.
+#[derive(Clone, Copy, Debug)]
+pub struct Ref {
+    pub reads: Units,
+    pub writes: Units,
+    /// The units that are live after the op. [`Ranges`](crate::analysis::ranges::Ranges) fills it in.
+    pub after: Units,
+    pub var: Var,
+    pub origin: PackedOption<Origin>,
+    /// Where units `lo..hi` must lie, side by side.
+    pub area: Area,
+    pub lo: u8,
+    pub hi: u8,
+    pub align: u8,
+    pub flags: RefFlags,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RefFlags(pub u8);
+
+impl RefFlags {
+    /// All of `lo..hi` is taken before the op writes anything.
+    pub const EARLY: Self = Self(1);
+    /// The units that the op does not write hold nothing after it.
+    pub const BEGINS: Self = Self(2);
+    /// It lies in the same file as the op's other such references.
+    pub const FORM: Self = Self(4);
+    pub const CROSS_LANE: Self = Self(8);
+    /// The op stays in flight with these registers, so that writing them soon after costs a wait.
+    pub const IN_FLIGHT: Self = Self(16);
+
+    #[inline]
+    pub fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
+    }
+
+    #[inline]
+    pub fn set(&mut self, flag: Self, on: bool) {
+        self.0 |= flag.0 * u8::from(on);
+    }
+}
+
+impl Ref {
+    /// A reference of inserted code to units `lo..hi`, which may lie anywhere.
+    #[inline]
+    pub fn inserted(var: Var, (lo, hi): (u8, u8), reads: Units, writes: Units) -> Self {
+        let (origin, flags) = (None.into(), RefFlags::default());
+        Self { reads, writes, after: 0, var, origin, area: Area::ALL, lo, hi, align: 1, flags }
+    }
+
+    /// Adds what `other`, a reference of the same op to the same variable, does.
+    #[inline]
+    pub fn merge(&mut self, other: &Ref) {
+        self.reads |= other.reads;
+        self.writes |= other.writes;
+        self.area = self.area.meet(other.area);
+        (self.lo, self.hi) = (self.lo.min(other.lo), self.hi.max(other.hi));
+        self.align = self.align.max(other.align);
+        self.flags.set(other.flags, true);
+    }
+
+    /// Turns the write of `units` into a modification.
+    #[inline]
+    pub fn keep(&mut self, units: Units) {
+        self.reads |= units & self.writes;
+        self.flags.0 &= !RefFlags::BEGINS.0;
+    }
+
+    /// The units whose earlier contents end here.
+    #[inline]
+    pub fn kills(&self) -> Units {
+        if self.flags.has(RefFlags::BEGINS) { !0 } else { self.writes }
+    }
+
+    /// The units that take a register from this op on.
+    #[inline]
+    pub fn defines(&self) -> Units {
+        self.writes | (self.after & self.kills())
+    }
+
+    /// The units that are live before the op.
+    #[inline]
+    pub fn before(&self) -> Units {
+        (self.after & !self.kills()) | self.reads
+    }
+
+    /// The units that take a register while the op reads its sources.
+    #[inline]
+    pub fn inputs(&self) -> Units {
+        if self.flags.has(RefFlags::EARLY) { span(self.lo, self.hi) } else { self.reads }
+    }
+}
+
+/// Up to `Plain`, an op needs nothing but its operands' places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
+pub enum OpKind {
+    Entry,
+    Exit,
+    Plain,
+    Copy,
+    Constant,
+    Undefined,
+    KeepAlive,
+    /// Inserted: declares its units written, so that they are not live on a path that never writes them.
+    Declare,
+    /// Inserted: spills its units.
+    Store,
+    /// Inserted: reloads its units.
+    Load,
+    /// Inserted: repeats the op's `inst`.
+    Remat,
+}
+
+impl OpKind {
+    /// What the op is once its write leaves something of the old contents.
+    pub fn when_partial(self) -> Self {
+        if matches!(self, Self::Constant | Self::Undefined) { Self::Plain } else { self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Op {
+    pub kind: OpKind,
+    /// Its instruction, or the one that it stands before.
+    pub inst: Inst,
+    /// The last open gap since the op before, as the instruction after that gap.
+    pub gap: PackedOption<Inst>,
+    /// An index into [`Program::clobbers`], whose first entry is empty.
+    pub clobbers: u8,
+
+    /// One past its last reference.
+    pub refs_end: u32,
+}
+
+impl Op {
+    #[inline]
+    pub fn new(kind: OpKind, inst: Inst, gap: PackedOption<Inst>) -> Self {
+        Self { kind, inst, gap, clobbers: 0, refs_end: 0 }
+    }
+}
+
+/// What [`Program::splice`] does at a position.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    /// Puts an op with one reference before the op there.
+    Insert(Op, Ref),
+    Drop,
+}
+
+/// The positions of a block's `Entry` and `Exit`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ends {
+    pub entry: u32,
+    pub exit: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub vars: PrimaryMap<Var, VarData>,
+    pub ops: Vec<Op>,
+    pub refs: Vec<Ref>,
+    pub clobbers: Vec<WideBits>,
+    /// After spilling: for each `Store` and `Load`, by position, the slot of its first unit.
+    pub slots: Vec<u32>,
+    ends: Vec<Ends>,
+}
+
+impl Program {
+    pub fn reset(&mut self, blocks: usize) {
+        self.vars.clear();
+        self.ops.clear();
+        self.refs.clear();
+        crate::collections::table::refill(&mut self.clobbers, 1, WideBits::EMPTY);
+        crate::collections::table::refill(&mut self.ends, blocks, Ends::default());
+    }
+
+    /// Becomes a copy of `old` with the `changes`, which go by rising position.
+    pub fn splice(&mut self, old: &Program, order: &[Block], changes: &[(u32, Change)]) {
+        self.reset(old.ends.len());
+        self.vars = old.vars.clone();
+        self.clobbers.clone_from(&old.clobbers);
+        self.ops.reserve(old.ops.len() + changes.len());
+        self.refs.reserve(old.refs.len() + changes.len());
+        let (mut changes, mut copied) = (changes.iter().peekable(), 0);
+        for &block in order {
+            let Ends { entry, exit } = old.ends(block);
+            self.ends[block.index()].entry = self.ops.len() as u32 + entry - copied;
+            while let Some(&(position, change)) = changes.next_if(|change| change.0 <= exit) {
+                self.append(old, std::mem::replace(&mut copied, position)..position);
+                match change {
+                    Change::Insert(op, r) => {
+                        self.refs.push(r);
+                        self.push(block, op);
+                    }
+                    Change::Drop => copied += 1,
+                }
+            }
+            self.ends[block.index()].exit = self.ops.len() as u32 + exit - copied;
+        }
+        self.append(old, copied..old.ops.len() as u32);
+    }
+
+    fn append(&mut self, old: &Program, positions: Range<u32>) {
+        let refs = old.ref_indices(positions.clone());
+        let shift = (self.refs.len() as u32).wrapping_sub(refs.start as u32);
+        self.refs.extend_from_slice(&old.refs[refs]);
+        let ops = &old.ops[positions.start as usize..positions.end as usize];
+        self.ops.extend(ops.iter().map(|op| Op { refs_end: op.refs_end.wrapping_add(shift), ..*op }));
+    }
+
+    /// Lets `edit` change each op and its references in place. It returns how many of them, from the
+    /// first on, are kept, or nothing to drop the op.
+    #[inline]
+    pub fn shrink(&mut self, order: &[Block], mut edit: impl FnMut(Block, &mut Op, &mut [Ref]) -> Option<usize>) {
+        let (mut ops, mut refs, mut start) = (0, 0, 0);
+        for &block in order {
+            let (positions, entry) = (self.positions(block), ops);
+            for position in positions {
+                let mut op = *self.op(position);
+                let own = std::mem::replace(&mut start, op.refs_end as usize)..op.refs_end as usize;
+                let Some(kept) = edit(block, &mut op, &mut self.refs[own.clone()]) else { continue };
+                if refs != own.start {
+                    self.refs.copy_within(own.start..own.start + kept, refs);
+                }
+                refs += kept;
+                self.ops[ops as usize] = Op { refs_end: refs as u32, ..op };
+                ops += 1;
+            }
+            self.ends[block.index()] = Ends { entry, exit: ops - 1 };
+        }
+        self.ops.truncate(ops as usize);
+        self.refs.truncate(refs);
+    }
+
+    /// Appends `op` to `block`. It gets the references that were pushed since the op before.
+    #[inline]
+    pub fn push(&mut self, block: Block, op: Op) {
+        match op.kind {
+            OpKind::Entry => self.ends[block.index()].entry = self.ops.len() as u32,
+            OpKind::Exit => self.ends[block.index()].exit = self.ops.len() as u32,
+            _ => {}
+        }
+        self.ops.push(Op { refs_end: self.refs.len() as u32, ..op });
+    }
+
+    #[inline]
+    pub fn op(&self, position: u32) -> &Op {
+        &self.ops[position as usize]
+    }
+
+    #[inline]
+    pub fn ends(&self, block: Block) -> Ends {
+        self.ends[block.index()]
+    }
+
+    #[inline]
+    pub fn positions(&self, block: Block) -> Range<u32> {
+        self.ends(block).entry..self.ends(block).exit + 1
+    }
+
+    /// Where the references of the ops at `positions` lie in [`refs`](Self::refs).
+    #[inline]
+    pub fn ref_indices(&self, positions: Range<u32>) -> Range<usize> {
+        let start = |position: u32| position.checked_sub(1).map_or(0, |before| self.op(before).refs_end as usize);
+        start(positions.start)..start(positions.end)
+    }
+
+    /// The one of `positions` whose op has the reference at `index`.
+    pub fn position_of(&self, index: usize, positions: Range<u32>) -> u32 {
+        let ops = &self.ops[positions.start as usize..positions.end as usize];
+        positions.start + ops.partition_point(|op| op.refs_end as usize <= index) as u32
+    }
+
+    #[inline]
+    pub fn refs_in(&self, positions: Range<u32>) -> &[Ref] {
+        &self.refs[self.ref_indices(positions)]
+    }
+
+    #[inline]
+    pub fn refs_at(&self, position: u32) -> &[Ref] {
+        self.refs_in(position..position + 1)
+    }
+
+    /// The zones of `block`, in order. The first holds its `Entry` and the last its `Exit`.
+    #[inline]
+    pub fn zones(&self, block: Block) -> impl Iterator<Item = Range<u32>> {
+        let Range { mut start, end } = self.positions(block);
+        std::iter::from_fn(move || {
+            let zone = start..(start + 1..end).find(|&position| self.op(position).gap.is_some()).unwrap_or(end);
+            start = zone.end;
+            (zone.start < end).then_some(zone)
+        })
+    }
+
+    /// Whether the op at `position` of `zone` only declares a unit for the blocks that follow, in a block
+    /// with no gap. Such a unit needs a register only if it has one there.
+    #[inline]
+    pub fn is_floating(&self, position: u32, zone: &Range<u32>) -> bool {
+        let is_block = || self.op(zone.start).kind == OpKind::Entry && self.op(zone.end - 1).kind == OpKind::Exit;
+        let own = || self.refs_at(position)[0];
+        let meets = |r: &Ref| r.var == own().var && (r.inputs() | r.defines()) & own().writes != 0;
+        self.op(position).kind == OpKind::Declare
+            && is_block()
+            && !self.refs_in(position + 1..zone.end).iter().any(meets)
+    }
+
+    /// The first zone of `block`.
+    pub fn head(&self, block: Block) -> Range<u32> {
+        self.zones(block).next().unwrap_or_default()
+    }
+
+    /// The last zone of `block`.
+    pub fn tail(&self, block: Block) -> Range<u32> {
+        let Range { start, end } = self.positions(block);
+        (start..end).rfind(|&position| self.op(position).gap.is_some()).unwrap_or(start)..end
+    }
+}

@@ -1,0 +1,210 @@
+//! Makes a program *strict*: every path to a read passes a write, so plain liveness along the
+//! wavefront's edges is both safe and tight. All later phases rely on that.
+//!
+//! Two things stand in the way. A unit that some path never writes would be live from the entry. And in
+//! [packed](gpu_targets::Lanes::Packed) registers, lanes that wait need their units kept whole while the
+//! other lanes run on: there a write ends nothing. So liveness is first found lane by lane, the units of
+//! waiting lanes are added to every block that runs meanwhile, and writes to them become modifications.
+//! Then `Declare` ops are inserted wherever a unit would otherwise be live with nothing in it.
+
+use crate::analysis::analysed::Analysed;
+use crate::analysis::layout::{Layout, check_edge};
+use crate::analysis::liveness::{Chunk, ChunkSet, Liveness};
+use crate::collections::bits::{Units, runs, span};
+use crate::collections::table::Table;
+use crate::error::Error;
+use crate::function::Function;
+use crate::ir::program::{Change, Op, OpKind, Program, Ref, RefFlags, Source, Var};
+use gpu_flow::{Block, EntityRef};
+use gpu_targets::Lanes;
+use std::ops::Range;
+
+/// How lanes move where they do not follow the wavefront.
+#[derive(Debug, Default)]
+pub struct LaneFlow {
+    predecessors: Table<Block>,
+    /// For each block, the blocks at which lanes may be waiting while it runs.
+    waiting_at: Table<Block>,
+}
+
+impl LaneFlow {
+    pub fn of(function: &impl Function, layout: &Layout) -> Result<Self, Error> {
+        let blocks = function.num_blocks();
+        let mut pairs = Vec::new();
+        for from in function.blocks() {
+            for &to in function.lane_successors(from) {
+                check_edge(function, from, to)?;
+                pairs.push((to.as_u32(), from));
+            }
+        }
+        let predecessors = Table::of(blocks, &pairs);
+        let parkers: Vec<_> = layout.parks.iter().map(|&(from, at)| (at.as_u32(), from)).collect();
+        let parkers = Table::of(blocks, &parkers);
+        let (mut seen, mut region) = (vec![u32::MAX; blocks], Vec::new());
+        pairs.clear();
+        for at in function.blocks() {
+            layout.region(parkers.row(at.index()), at, (&mut seen, at.as_u32()), &mut region);
+            pairs.extend(region.iter().map(|block| (block.as_u32(), at)));
+        }
+        Ok(Self { predecessors, waiting_at: Table::of(blocks, &pairs) })
+    }
+}
+
+/// Makes the program of `input` strict, using `spare` as room to work in, and computes its liveness.
+/// Packed registers need the `flow` of lanes.
+pub fn enforce(input: &mut Analysed, spare: &mut Program, layout: &Layout, kind: Lanes, flow: Option<&LaneFlow>) {
+    let Analysed { program, liveness, .. } = input;
+    let lanes = flow.filter(|_| kind == Lanes::Packed);
+    let wavefront = |block: Block| layout.graph.predecessors(block);
+    let along_lanes = |block: Block| lanes.map_or(wavefront(block), |lanes| lanes.predecessors.row(block.index()));
+    liveness.summarise(program, layout);
+    liveness.solve(layout, along_lanes);
+    let is_input = |(var, _): (Var, Units)| program.vars[var].source == Source::Fixed;
+    let waterfalls = if kind == Lanes::Private { layout.waterfall_blocks.as_slice() } else { &[] };
+    let has_waiting = !waterfalls.is_empty() || (lanes.is_some() && !layout.parks.is_empty());
+    let same_edges = lanes.is_none() || layout.order.iter().all(|&block| along_lanes(block) == wavefront(block));
+    if !has_waiting && same_edges && liveness.vars_into(Block::ENTRY).all(is_input) {
+        return;
+    }
+    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, liveness, |block| match lanes {
+        Some(lanes) => lanes.waiting_at.row(block.index()),
+        // In a waterfall, the lanes that skip a write come round with what they held before.
+        None => waterfalls
+            .binary_search_by_key(&block, |pair| pair.0)
+            .map_or(&[], |at| std::slice::from_ref(&waterfalls[at].1)),
+    });
+    let defined = maybe_defined(program, layout, liveness, &wanted);
+    let declarations = declare(program, layout, liveness, (&wanted, &defined));
+    if !declarations.is_empty() {
+        spare.splice(program, &layout.order, &declarations);
+        std::mem::swap(program, spare);
+    }
+    if has_kept || !declarations.is_empty() {
+        liveness.compute(program, layout);
+    } else if !same_edges {
+        liveness.solve(layout, wavefront);
+    }
+}
+
+/// Turns writes to the units of waiting lanes into modifications. Returns what each block needs at its start,
+/// and whether there was such a write.
+fn keep_for_waiting_lanes<'a>(
+    program: &mut Program,
+    layout: &Layout,
+    liveness: &Liveness,
+    waiting_at: impl Fn(Block) -> &'a [Block],
+) -> (Table<Chunk>, bool) {
+    let (mut set, mut wanted, mut has_kept) = (ChunkSet::new(liveness.chunks()), Vec::new(), false);
+    for &block in &layout.order {
+        set.clear();
+        let waiting_at = waiting_at(block);
+        waiting_at.iter().for_each(|&at| set.add_all(liveness.live_in(at)));
+        let positions = program.positions(block);
+        for index in program.ref_indices(if waiting_at.is_empty() { 0..0 } else { positions.clone() }) {
+            let r = &mut program.refs[index];
+            let Some(bit) = liveness.first_bit(r.var).filter(|_| r.writes != 0) else { continue };
+            let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();
+            if kept != 0 {
+                has_kept |= r.flags.has(RefFlags::BEGINS) || kept & !r.reads != 0;
+                r.keep(kept);
+                let position = program.position_of(index, positions.clone());
+                let kind = &mut program.ops[position as usize].kind;
+                *kind = kind.when_partial();
+            }
+        }
+        set.add_all(liveness.live_in(block));
+        wanted.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
+    }
+    (Table::of(layout.order.len(), &wanted), has_kept)
+}
+
+/// For each entry of `wanted`, the units that some path has written.
+fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted: &Table<Chunk>) -> Vec<u64> {
+    let mut defined = vec![0; wanted.items().len()];
+    for index in wanted.indices(Block::ENTRY.index()) {
+        let inputs =
+            liveness.vars(wanted.items()[index]).filter(|(var, ..)| program.vars[*var].source == Source::Fixed);
+        defined[index] = inputs.fold(0, |bits, (_, units, shift)| bits | units << shift);
+    }
+    let mut set = ChunkSet::new(liveness.chunks());
+    let mut written = Vec::new();
+    for &block in &layout.order {
+        let refs = program.refs_in(program.positions(block)).iter();
+        refs.filter_map(|r| Some(Chunk::of(liveness.first_bit(r.var)?, r.writes))).for_each(|chunk| set.add(chunk));
+        written.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
+        set.clear();
+    }
+    let written = Table::of(layout.order.len(), &written);
+    let mut stale = vec![true; layout.order.len()];
+    let mut rank = 0;
+    while let Some(&block) = layout.order.get(rank) {
+        rank += 1;
+        if !std::mem::take(&mut stale[block.index()]) {
+            continue;
+        }
+        load(&mut set, wanted, &defined, block);
+        set.add_all(written.row(block.index()));
+        for &next in layout.graph.successors(block) {
+            for index in wanted.indices(next.index()) {
+                let chunk = wanted.items()[index];
+                let new = set.get(chunk.index) & chunk.bits & !defined[index];
+                if new != 0 {
+                    defined[index] |= new;
+                    stale[next.index()] = true;
+                    rank = rank.min(layout.rank[next.index()] as usize);
+                }
+            }
+        }
+    }
+    defined
+}
+
+/// A `Declare` before each read of, and each edge into, what nothing has written.
+fn declare(
+    program: &Program,
+    layout: &Layout,
+    liveness: &Liveness,
+    (wanted, defined): (&Table<Chunk>, &[u64]),
+) -> Vec<(u32, Change)> {
+    let (mut set, mut changes) = (ChunkSet::new(liveness.chunks()), Vec::new());
+    let mut declare = |position: u32, var: Var, units: Units| {
+        let op = program.op(position);
+        let op = Op::new(OpKind::Declare, op.gap.expand().unwrap_or(op.inst), op.gap);
+        for (start, end) in runs(units) {
+            // Where there is no gap the spiller keeps or drops each whole, so each has one unit.
+            let step = if op.gap.is_some() { end - start } else { 1 };
+            for (lo, hi) in (start..end).step_by(step.into()).map(|lo| (lo, lo + step)) {
+                changes.push((position, Change::Insert(op, Ref::inserted(var, (lo, hi), 0, span(lo, hi)))));
+            }
+        }
+    };
+    for &block in &layout.order {
+        load(&mut set, wanted, defined, block);
+        let Range { start, end } = program.positions(block);
+        let last_gap = program.tail(block).start.max(start + 1);
+        for positions in [start..last_gap, last_gap..end] {
+            let successors = if positions.start == last_gap { layout.graph.successors(block) } else { &[] };
+            for index in successors.iter().flat_map(|next| wanted.indices(next.index())) {
+                let chunk = wanted.items()[index];
+                let missing = Chunk { bits: defined[index] & !set.get(chunk.index), ..chunk };
+                liveness.vars(missing).for_each(|(var, units, _)| declare(last_gap, var, units));
+                set.add(missing);
+            }
+            let indices = program.ref_indices(positions.clone());
+            for (r, index) in program.refs[indices.clone()].iter().zip(indices) {
+                let Some(bit) = liveness.first_bit(r.var) else { continue };
+                let missing = r.reads & !(set.get(bit / 64) >> (bit % 64));
+                if missing != 0 {
+                    declare(program.position_of(index, positions.clone()), r.var, missing);
+                }
+                set.add(Chunk::of(bit, r.reads | r.writes));
+            }
+        }
+    }
+    changes
+}
+
+fn load(set: &mut ChunkSet, wanted: &Table<Chunk>, defined: &[u64], block: Block) {
+    set.clear();
+    wanted.indices(block.index()).for_each(|index| set.add(Chunk { bits: defined[index], ..wanted.items()[index] }));
+}

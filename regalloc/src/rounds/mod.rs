@@ -1,0 +1,4 @@
+//! The rounds.
+
+pub mod ladder;
+pub mod limits;

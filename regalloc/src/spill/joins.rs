@@ -1,0 +1,112 @@
+//! What happens between blocks: the walk takes up what a bundle has in registers, and brings the units
+//! to where the next bundle has them, or changes that.
+
+use super::Spiller;
+use crate::analysis::liveness::Chunk;
+use crate::collections::bits::count;
+use gpu_flow::{Block, EntityRef};
+use smallvec::SmallVec;
+
+impl Spiller<'_> {
+    pub(super) fn enter(&mut self, block: Block) {
+        let (program, layout, live_in) = (&self.input.program, self.layout, &self.input.liveness.live_in);
+        let changes_loop = self.around.first().copied() != layout.loops.innermost(block);
+        if changes_loop {
+            self.around.clear();
+            self.around.extend(layout.loops.around(block));
+        }
+        self.victims.clear(changes_loop);
+        let bundle = self.residency.bundles.at_entry(block);
+        self.residency.rely_on(bundle);
+        self.resident.clear();
+        self.count = 0;
+        // What a later predecessor may have written by the time that it comes back here is not clean.
+        let again = layout.graph.predecessors(block).iter().map(|&from| program.ends(from).exit).max();
+        let cycle = program.ends(block).entry..again.unwrap_or(0);
+        let arriving: SmallVec<[Chunk; 32]> = self.residency.in_registers(bundle, live_in.row(block.index())).collect();
+        for (item, resident) in live_in.indices(block.index()).zip(arriving) {
+            self.admit(resident);
+            let clean = &mut self.residency.cleanliness[item].clean;
+            for unit in resident
+                .masked(*clean & !self.stored_early[resident.index as usize])
+                .numbers()
+                .filter(|_| !cycle.is_empty())
+            {
+                *clean &= !(u64::from(self.uses.is_written(unit, cycle.clone())) << (unit % 64));
+            }
+            self.clean[resident.index as usize] = *clean;
+        }
+    }
+
+    /// Brings the units to where `bundle` has them, or changes the bundle. Returns how many more
+    /// registers the block's last zone then takes.
+    pub(super) fn conform(&mut self, block: Block, bundle: usize, live_out: &[Chunk], now: u32) -> i32 {
+        let mut growth = 0;
+        let is_settled = !self.learning && self.residency.is_relied_on(bundle);
+        let ahead = self.residency.loop_ahead(bundle).map(|id| self.uses.stretch(id));
+        // What is needed before the registers are next crowded is reloaded now, once for all the ways on.
+        let calm = now..self.high_pressure.next(now);
+        let calm = Some(calm).filter(|calm| self.residency.is_calm(bundle, calm.end, self.around.len()));
+        let differs = |(live, expected): &(Chunk, Chunk)| expected.bits != live.bits & self.resident.get(live.index);
+        let pairs = live_out.iter().copied().zip(self.residency.in_registers(bundle, live_out));
+        for (live, expected) in pairs.filter(differs).collect::<SmallVec<[_; 4]>>() {
+            let (expected, resident) = (expected.bits, self.resident.get(live.index));
+            let surplus = live.masked(resident & !expected);
+            growth -= (surplus.bits & !self.named.get(live.index)).count_ones() as i32;
+            self.spill(surplus, now);
+
+            let missing = live.masked(expected & !resident);
+            if missing.bits == 0 {
+                continue;
+            }
+            let optional = self.residency.optional(bundle, live.index);
+            let mut wanted = if is_settled { !0 } else { self.residency.required(bundle, live.index) };
+            for unit in missing
+                .masked(!optional & !self.spilled_everywhere[live.index as usize])
+                .numbers()
+                .filter(|&unit| ahead.iter().chain(&calm).any(|stretch| self.uses.is_touched(unit, stretch.clone())))
+            {
+                wanted |= 1 << (unit % 64);
+            }
+            if self.reloads_at_joins && ahead.is_none() && self.residency.is_calm(bundle, u32::MAX, self.around.len()) {
+                let dirty =
+                    self.residency.dirty_so_far(bundle, live.index) & !self.spilled_everywhere[live.index as usize];
+                self.join_reload_cost +=
+                    u64::from(count(missing.bits & dirty & !wanted) * self.layout.loops.frequency(block));
+                wanted |= dirty;
+            }
+            growth += (missing.bits & wanted).count_ones() as i32;
+            self.reload(missing.masked(wanted));
+            self.residency.demote(bundle, missing.masked(!wanted));
+        }
+        growth
+    }
+
+    /// Tells the successors of `block` which units are clean.
+    pub(super) fn leave(&mut self, block: Block, live_out: &[Chunk], can_store: bool) {
+        let (layout, live_in) = (self.layout, &self.input.liveness.live_in);
+        for &next in layout.graph.successors(block) {
+            let was_entered = layout.rank[next.index()] <= layout.rank[block.index()];
+            for item in live_in.indices(next.index()) {
+                let live = live_in.items()[item];
+                let mut dirty = self.dirty(live.masked(self.resident.get(live.index)));
+                let state = &mut self.residency.cleanliness[item];
+                if can_store && !was_entered {
+                    let stored = dirty.masked(state.wanted & !self.named.get(live.index));
+                    self.stores.add(stored);
+                    self.clean[live.index as usize] |= stored.bits;
+                    dirty.bits &= !stored.bits;
+                }
+                if was_entered && state.clean & dirty.bits != 0 {
+                    state.known_dirty |= state.clean & dirty.bits;
+                    self.residency.changed = true;
+                }
+                state.clean &= !dirty.bits;
+            }
+        }
+        let dirty = |Chunk { index, bits }| {
+            bits & self.resident.get(index) & !(self.clean[index as usize] | self.rematerialisable[index as usize])
+        };
+        self.residency.note_dirty(self.residency.bundles.at_exit(block), live_out, dirty);
+    }
+}

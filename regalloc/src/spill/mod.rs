@@ -1,0 +1,263 @@
+//! Lowers demand to the number of registers, by inserting stores, loads and recomputations of units.
+//!
+//! It walks forwards and counts; it knows no register numbers. Where a zone needs more than there is,
+//! it evicts the units whose next use is furthest off for what bringing them back costs. A unit that is
+//! evicted in a loop before the trip has touched it should not have been brought into the loop, unless the
+//! loop writes it and has it in a register at its end anyway. One that the loop stores without ever writing
+//! should have been stored before it. The walk notes both in the [`Residency`] and is then repeated.
+
+mod early_stores;
+mod eviction;
+mod high_pressure;
+mod joins;
+mod next_use;
+mod remat;
+mod residency;
+pub mod slots;
+mod victims;
+pub mod webs;
+mod zones;
+
+use self::high_pressure::HighPressure;
+use self::next_use::NextUses;
+use self::residency::Residency;
+use self::victims::Victims;
+use crate::analysis::analysed::Analysed;
+use crate::analysis::layout::Layout;
+use crate::analysis::liveness::{Chunk, ChunkSet};
+use crate::analysis::ranges::Peak;
+use crate::collections::bits::{Units, count};
+use crate::ir::program::{Change, Mobility, OpKind, Program, Var};
+use gpu_flow::{Block, EntityRef, Inst, Loop};
+use gpu_targets::Widths;
+
+/// After this many walks, only what is needed for correctness is changed.
+const LEARNING_WALKS: u32 = 3;
+
+/// A choice that concerns less than one part in this many of the traffic is not tried both ways.
+const NEGLIGIBLE_SHARE: u64 = 16;
+
+/// What the spiller must achieve.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    /// How many registers there are: in all, then for what lives through each clobber set.
+    pub capacity: &'a [u32],
+    pub transfers: Widths,
+    /// Each unit of a transfer costs, as in memory. Otherwise only the transfer does.
+    pub counts_units: bool,
+    /// Variables that take a register only around their own operands, however many are free.
+    pub spilled_everywhere: &'a [Var],
+}
+
+/// A zone that needs more registers than `capacity` whatever is evicted.
+pub struct ExcessPressure {
+    pub peak: Peak,
+    pub capacity: u32,
+}
+
+/// Writes the spilled program to `output`. Returns the instructions that it dropped.
+pub fn run(input: &Analysed, layout: &Layout, goal: Goal, output: &mut Program) -> Result<Vec<Inst>, ExcessPressure> {
+    let mut spiller = Spiller::new(input, layout, goal);
+    spiller.settle()?;
+    let cost = spiller.cost();
+    if spiller.join_reload_cost > cost / NEGLIGIBLE_SHARE {
+        let first = std::mem::take(&mut spiller.changes);
+        spiller.start_over();
+        if spiller.settle().is_err() || spiller.cost() >= cost {
+            spiller.changes = first;
+        }
+    }
+    output.splice(&input.program, &layout.order, &spiller.changes);
+    let dropped = spiller
+        .changes
+        .iter()
+        .filter(|change| matches!(change.1, Change::Drop))
+        .map(|change| input.program.op(change.0));
+    Ok(dropped.filter(|op| op.kind == OpKind::KeepAlive).map(|op| op.inst).collect())
+}
+
+struct Spiller<'a> {
+    input: &'a Analysed,
+    layout: &'a Layout,
+    goal: Goal<'a>,
+    changes: Vec<(u32, Change)>,
+    first_bits: Vec<u32>,
+    owners: Vec<Var>,
+    uses: NextUses,
+    remat_defs: Vec<Option<u32>>,
+    residency: Residency,
+    learning: bool,
+    stores_early: bool,
+    high_pressure: HighPressure,
+    /// By chunk.
+    rematerialisable: Vec<u64>,
+    unspillable: Vec<u64>,
+    spilled_everywhere: Vec<u64>,
+    /// The units that are stored right after each write, since that is cheaper than at each eviction.
+    stored_early: Vec<u64>,
+    /// Whether a unit that one way into a join has in memory, and an earlier way has dirty in a register, is
+    /// reloaded. That saves a store, unless it is evicted again. Then what such loads have weighed so far.
+    reloads_at_joins: bool,
+    join_reload_cost: u64,
+    clean: Vec<u64>,
+    resident: ChunkSet,
+    count: u32,
+    /// Whether a spilled_everywhere unit may be in a register.
+    holds_spilled_everywhere: bool,
+    /// The loops around the current block, from the inside out.
+    around: Vec<Loop>,
+    victims: Victims,
+    /// What the current zone names, and what must be loaded and stored before it.
+    named: ChunkSet,
+    loads: ChunkSet,
+    stores: ChunkSet,
+}
+
+impl<'a> Spiller<'a> {
+    fn new(input: &'a Analysed, layout: &'a Layout, goal: Goal<'a>) -> Self {
+        let program = &input.program;
+        let (first_bits, owners) = input.liveness.number_all(program);
+        let chunks = owners.len() / 64;
+        let remat_defs = remat::find(program, &first_bits, owners.len());
+        let rematerialisable = remat_defs
+            .chunks(64)
+            .map(|units| units.iter().rev().fold(0, |bits, def| bits << 1 | u64::from(def.is_some())))
+            .collect();
+        let units_of = |vars: &mut dyn Iterator<Item = Var>| {
+            let mut words = vec![0; chunks];
+            vars.map(|var| Chunk::of(first_bits[var.index()], program.vars[var].all()))
+                .for_each(|chunk| words[chunk.index as usize] |= chunk.bits);
+            words
+        };
+        let is_free = |var: &Var| program.vars[*var].mobility == Mobility::Free;
+        let unspillable = units_of(&mut program.vars.keys().filter(|var| !is_free(var)));
+        let spilled_everywhere = units_of(&mut goal.spilled_everywhere.iter().copied().filter(is_free));
+        let set = || ChunkSet::new(chunks);
+        Self {
+            input,
+            layout,
+            goal,
+            changes: Vec::new(),
+            uses: NextUses::of(program, layout, &first_bits, owners.len()),
+            residency: Residency::new(input, layout, &spilled_everywhere),
+            spilled_everywhere,
+            learning: true,
+            stores_early: false,
+            rematerialisable,
+            unspillable,
+            clean: vec![0; chunks],
+            reloads_at_joins: true,
+            join_reload_cost: 0,
+            stored_early: vec![0; chunks],
+            high_pressure: HighPressure::of(input, goal.capacity),
+            resident: set(),
+            count: 0,
+            holds_spilled_everywhere: false,
+            around: Vec::new(),
+            victims: Victims::new(chunks),
+            named: set(),
+            loads: set(),
+            stores: set(),
+
+            first_bits,
+            owners,
+            remat_defs,
+        }
+    }
+
+    /// Walks until nothing that a walk relied on has changed.
+    fn settle(&mut self) -> Result<(), ExcessPressure> {
+        let mut has_weighed_stores = false;
+        for walk in 1.. {
+            self.learning = walk <= LEARNING_WALKS;
+            self.walk()?;
+            let settled = !self.residency.changed;
+            if settled && (std::mem::replace(&mut has_weighed_stores, true) || !self.choose_early_stores()) {
+                tracing::debug!(walks = walk, "spilled");
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The units that the latest walk stores and loads, weighted by how often they run.
+    fn cost(&self) -> u64 {
+        let mut rest = self.changes.as_slice();
+        let cost_in = |&block: &Block| {
+            let own;
+            (own, rest) = rest.split_at(rest.partition_point(|change| change.0 <= self.input.program.ends(block).exit));
+            let units = |change: &(u32, Change)| match change.1 {
+                Change::Insert(op, r) if op.kind != OpKind::Remat => count(r.reads | r.writes),
+                _ => 0,
+            };
+            u64::from(own.iter().map(units).sum::<u32>()) * u64::from(self.layout.loops.frequency(block))
+        };
+        self.layout.order.iter().map(cost_in).sum()
+    }
+
+    /// Forgets all that was learnt, and stops reloading at joins.
+    fn start_over(&mut self) {
+        self.residency = Residency::new(self.input, self.layout, &self.spilled_everywhere);
+        self.reloads_at_joins = false;
+        self.stored_early.fill(0);
+        self.stores_early = false;
+    }
+
+    fn walk(&mut self) -> Result<(), ExcessPressure> {
+        let (program, layout) = (&self.input.program, self.layout);
+        self.changes.clear();
+        self.residency.start_walk();
+        self.victims.clear(true);
+        let mut buffer = Vec::new();
+        for &block in &layout.order {
+            self.enter(block);
+            let (live_out, ends) = (self.input.liveness.live_out(layout, block, &mut buffer), program.ends(block));
+            for zone in program.zones(block) {
+                let is_inner_op = zone.len() == 1 && zone.start != ends.entry && zone.start != ends.exit;
+                if !(is_inner_op && self.passes_untouched(zone.start)) {
+                    self.zone(block, zone.clone(), live_out)?;
+                }
+                if self.stores_early {
+                    self.store_early(zone);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reload(&mut self, units: Chunk) {
+        self.loads.add(units);
+        self.admit(units);
+        self.clean[units.index as usize] |= units.bits;
+    }
+
+    #[inline]
+    fn admit(&mut self, units: Chunk) {
+        self.count += count(units.bits & !self.resident.get(units.index));
+        self.resident.add(units);
+        self.holds_spilled_everywhere |= units.bits & self.spilled_everywhere[units.index as usize] != 0;
+    }
+
+    #[inline]
+    fn release(&mut self, units: Chunk) {
+        if units.bits != 0 {
+            self.count -= count(units.bits & self.resident.get(units.index));
+            self.resident.remove(units);
+        }
+    }
+
+    fn dirty(&self, units: Chunk) -> Chunk {
+        units.masked(!(self.clean[units.index as usize] | self.rematerialisable[units.index as usize]))
+    }
+
+    #[inline]
+    fn absent(&self, var: Var, units: Units) -> Chunk {
+        let chunk = self.chunk(var, units);
+        chunk.masked(!self.resident.get(chunk.index))
+    }
+
+    #[inline]
+    fn chunk(&self, var: Var, units: Units) -> Chunk {
+        Chunk::of(self.first_bits[var.index()], units)
+    }
+}

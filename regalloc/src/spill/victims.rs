@@ -1,0 +1,113 @@
+//! Which unit the [spiller](super) evicts next: the one whose next use is furthest off for what
+//! bringing it back costs.
+//!
+//! Units wait in a heap for each cost. They are queued only when something must be evicted, and an
+//! entry that has gone stale is dropped when it comes to the top. Code without pressure thus pays one
+//! mask operation for each operand.
+
+use super::next_use::{NEAR, NextUse, NextUses};
+use crate::analysis::liveness::Chunk;
+use gpu_flow::Loop;
+use std::collections::BinaryHeap;
+
+/// What bringing a unit back takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cost {
+    StoreAndLoad,
+    Load,
+    Remat,
+}
+
+/// By [`Cost`]: how much sooner the next use may come for an equally good choice.
+const CHEAPNESS: [u64; 3] = [2, 3, 32];
+
+pub struct Victims {
+    /// By cost: next uses with their units.
+    heaps: [BinaryHeap<(u64, u32)>; 3],
+    /// By chunk: the units whose entry is up to date.
+    queued: Vec<u64>,
+    queued_chunks: Vec<u32>,
+    /// By unit: its entry.
+    entries: Vec<(u64, usize)>,
+    /// By unit: its next_use, which holds only in the epoch that is given with it.
+    next_uses: Vec<(u32, NextUse)>,
+    epoch: u32,
+}
+
+impl Victims {
+    pub fn new(chunks: usize) -> Self {
+        Self {
+            heaps: Default::default(),
+            queued: vec![0; chunks],
+            queued_chunks: Vec::new(),
+            entries: vec![(0, 0); 64 * chunks],
+            next_uses: vec![Default::default(); 64 * chunks],
+            epoch: 0,
+        }
+    }
+
+    /// Forgets the queue, and with `next_uses` also what is known about next uses.
+    pub fn clear(&mut self, next_uses: bool) {
+        self.heaps.iter_mut().for_each(BinaryHeap::clear);
+        self.queued_chunks.drain(..).for_each(|index| self.queued[index as usize] = 0);
+        self.epoch += u32::from(next_uses);
+    }
+
+    /// Takes `units` out of the queue.
+    #[inline]
+    pub fn withdraw(&mut self, units: Chunk) {
+        self.queued[units.index as usize] &= !units.bits;
+    }
+
+    /// Queues those of `units` that are not queued yet. `around` lists the loops around `now`.
+    #[inline]
+    pub fn offer(
+        &mut self,
+        units: Chunk,
+        uses: &NextUses,
+        (now, around): (u32, &[Loop]),
+        cost: impl Fn(u32, NextUse) -> Cost,
+    ) {
+        let queued = &mut self.queued[units.index as usize];
+        let new = units.masked(!*queued);
+        if *queued == 0 && new.bits != 0 {
+            self.queued_chunks.push(units.index);
+        }
+        *queued |= new.bits;
+        for unit in new.numbers() {
+            let (epoch, next_use) = &mut self.next_uses[unit as usize];
+            if *epoch != self.epoch || next_use.holds_until <= now {
+                (*epoch, *next_use) = (self.epoch, uses.next_use(unit, now, around));
+            }
+            let cost = cost(unit, *next_use) as usize;
+            self.entries[unit as usize] = (next_use.next, cost);
+            self.heaps[cost].push((next_use.next, unit));
+        }
+    }
+
+    /// The queued unit that is best evicted at `now`.
+    pub fn best(&mut self, now: u32) -> Option<u32> {
+        let mut best = None;
+        for (cost, heap) in self.heaps.iter_mut().enumerate() {
+            while let Some(&(next, unit)) = heap.peek() {
+                if self.queued[unit as usize / 64] >> (unit % 64) & 1 == 1
+                    && self.entries[unit as usize] == (next, cost)
+                {
+                    best = best.max(Some(((next - u64::from(now)) * CHEAPNESS[cost], unit)));
+                    break;
+                }
+                heap.pop();
+            }
+        }
+        best.map(|(_, unit)| unit)
+    }
+
+    /// Those of `units` that are queued and about as good a choice as `unit`.
+    pub fn equals(&self, unit: u32, units: Chunk) -> Chunk {
+        let queued = units.masked(self.queued[units.index as usize]);
+        let (next, cost) = self.entries[unit as usize];
+        let is_equal = |(other, other_cost): (u64, usize)| other_cost == cost && other.abs_diff(next) <= NEAR.into();
+        let equal = queued.numbers().filter(|&other| is_equal(self.entries[other as usize]));
+        Chunk { bits: equal.fold(0, |bits, other| bits | 1 << (other % 64)), ..units }
+    }
+}

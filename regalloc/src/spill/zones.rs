@@ -1,0 +1,219 @@
+//! The walk through one zone: reload its sources, count what it needs, and evict the excess.
+
+use super::next_use::NEAR;
+use super::{ExcessPressure, Spiller};
+use crate::analysis::liveness::Chunk;
+use crate::analysis::ranges::Peak;
+use crate::collections::bits::{Units, bounds, count, runs, span};
+use crate::ir::program::{Change, Op, OpKind, Ref, RefFlags};
+use gpu_flow::{Block, EntityRef};
+use std::ops::Range;
+
+/// By how many units the op at `position` overfills `capacity`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Excess {
+    units: i32,
+    position: u32,
+    capacity: u32,
+}
+
+impl Spiller<'_> {
+    /// Runs the op at `position` if it is plain that it needs no load and no eviction.
+    #[inline]
+    pub(super) fn passes_untouched(&mut self, position: u32) -> bool {
+        let program = &self.input.program;
+        let (op, refs) = (program.op(position), program.refs_at(position));
+        let mut most = self.count;
+        for r in refs {
+            if self.absent(r.var, r.inputs()).bits != 0 {
+                return false;
+            }
+            most += count(r.defines());
+        }
+        let passes = self.stores.is_empty()
+            && op.clobbers == 0
+            && most <= self.goal.capacity[0]
+            && !self.holds_spilled_everywhere;
+        if passes {
+            refs.iter().for_each(|r| self.run_reference(r, op.kind));
+        }
+        passes
+    }
+
+    /// Brings the counts from before an op to after it, for one of its references.
+    #[inline(always)]
+    fn run_reference(&mut self, r: &Ref, kind: OpKind) {
+        let first = self.first_bits[r.var.index()];
+        let (defined, ended) = (Chunk::of(first, r.defines()), Chunk::of(first, (r.before() | r.writes) & !r.after));
+        self.victims.withdraw(Chunk::of(first, r.inputs() | r.defines()));
+        if r.writes != 0 {
+            self.admit(defined);
+            // A unit that holds nothing needs no store.
+            let holds_nothing = matches!(kind, OpKind::Undefined | OpKind::Declare);
+            let dirty = if holds_nothing { 0 } else { Chunk::of(first, r.writes).bits };
+            let clean = &mut self.clean[defined.index as usize];
+            *clean = (*clean | defined.bits) & !dirty;
+        }
+        self.release(ended);
+    }
+
+    pub(super) fn zone(&mut self, block: Block, zone: Range<u32>, live_out: &[Chunk]) -> Result<(), ExcessPressure> {
+        let program = &self.input.program;
+        let (first, ends) = (program.op(zone.start), program.ends(block));
+        let refs = program.refs_in(zone.clone());
+        if first.kind == OpKind::KeepAlive
+            && zone.len() == 1
+            && refs.iter().any(|r| self.absent(r.var, r.reads).bits != 0)
+        {
+            refs.iter().for_each(|r| self.release(self.chunk(r.var, program.vars[r.var].all() & !r.after)));
+            refs.iter().for_each(|r| self.victims.withdraw(self.chunk(r.var, r.reads)));
+            self.insert_transfers(zone.start);
+            self.changes.push((zone.start, Change::Drop));
+            return Ok(());
+        }
+        let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
+        let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
+        self.named.clear();
+        for position in zone.clone().filter(|&position| !program.is_floating(position, &zone)) {
+            self.reload_sources(program.refs_at(position));
+        }
+        for r in refs.iter().filter(|r| r.flags.has(RefFlags::EARLY)) {
+            // The next block may want it loaded, and then it must not be counted twice.
+            if exit.is_some() && entry.is_none() {
+                let absent = self.absent(r.var, r.inputs() & r.before());
+                self.reload(absent.masked(!self.named.get(absent.index)));
+            }
+            self.named.add(self.chunk(r.var, r.inputs()));
+        }
+
+        if entry.is_none() && exit.is_none() && !self.loads.is_empty() {
+            self.reload_neighbours(refs, zone.end..ends.exit.min(zone.end + NEAR));
+        }
+        if entry.is_none() && self.holds_spilled_everywhere {
+            self.evict_spilled_everywhere(zone.start, exit);
+        }
+        let steps = zone.clone().filter_map(|position| {
+            if let Some(bundle) = exit.filter(|_| program.is_floating(position, &zone)) {
+                let unit = self.chunk(program.refs_at(position)[0].var, program.refs_at(position)[0].writes);
+                if self.residency.in_registers(bundle, &[unit]).all(|resident| resident.bits == 0) {
+                    self.changes.push((position, Change::Drop));
+                    return None;
+                }
+            }
+            Some(self.step(position))
+        });
+        let [mut overall, mut at_calls] = steps.reduce(|[a, b], [c, d]| [a.max(c), b.max(d)]).unwrap_or_default();
+        let growth = exit.map_or(0, |bundle| self.conform(block, bundle, live_out, zone.start));
+        let evicted = self.evict(overall.units.max(at_calls.units) + growth, zone.start, entry.or(exit));
+        (overall.units, at_calls.units) = (overall.units + growth - evicted, at_calls.units + growth - evicted);
+        if overall.units <= 0 && entry.is_none() {
+            at_calls.units -= self.evict_arguments(at_calls.units, zone.clone(), exit);
+        }
+        if let Some(Excess { units, position, capacity }) =
+            [overall, at_calls].into_iter().find(|excess| excess.units > 0)
+        {
+            return Err(ExcessPressure { peak: Peak { units: capacity + units as u32, position }, capacity });
+        }
+        if let Some(bundle) = exit {
+            self.leave(block, live_out, entry.is_none());
+            self.residency.rely_on(bundle);
+        }
+        if entry.is_none() {
+            self.insert_transfers(zone.start);
+        } else {
+            self.stores.clear();
+            self.loads.clear();
+        }
+        Ok(())
+    }
+
+    fn reload_sources(&mut self, refs: &[Ref]) {
+        for r in refs {
+            let absent = self.absent(r.var, r.reads);
+            if absent.bits != 0 {
+                self.reload(absent.masked(!self.named.get(absent.index)));
+            }
+            self.named.add(self.chunk(r.var, r.reads | r.defines()));
+        }
+    }
+
+    /// Lets the loads for `refs` also carry the units beside theirs that are read `soon`.
+    fn reload_neighbours(&mut self, refs: &[Ref], soon: Range<u32>) {
+        for r in refs {
+            let loaded = self.chunk(r.var, r.reads);
+            let Some(unit) = loaded
+                .masked(self.loads.get(loaded.index) & !self.rematerialisable[loaded.index as usize])
+                .numbers()
+                .last()
+            else {
+                continue;
+            };
+            let index = loaded.index as usize;
+            let held = self.named.get(loaded.index) | self.spilled_everywhere[index] | self.rematerialisable[index];
+            let mut wanted = self.transfer_group(unit).masked(self.absent(r.var, r.after).bits & !held);
+            for other in wanted.numbers().filter(|&other| !self.uses.is_touched(other, soon.clone())) {
+                wanted.bits ^= Chunk::of(other, 1).bits;
+            }
+            self.reload(wanted);
+        }
+    }
+
+    /// Runs the op at `position`. Returns by how much it overfills all registers, and those that it preserves.
+    fn step(&mut self, position: u32) -> [Excess; 2] {
+        let program = &self.input.program;
+        let (op, refs) = (program.op(position), program.refs_at(position));
+        let (mut reading, mut through, mut written) = (self.count, self.count, 0);
+        for r in refs {
+            let absent = |units: Units| self.absent(r.var, units).bits;
+            let ending = self.chunk(r.var, r.before() & !(r.after & !r.kills())).bits & !absent(r.before());
+            reading += if r.flags.has(RefFlags::EARLY) { count(absent(r.inputs())) } else { 0 };
+            through -= count(ending);
+            written += count(self.chunk(r.var, r.defines()).bits & (ending | absent(r.defines())));
+            self.run_reference(r, op.kind);
+        }
+        let most = reading.max(through + written);
+        let over = |count: u32, capacity: u32| Excess { units: count as i32 - capacity as i32, position, capacity };
+        [over(most, self.goal.capacity[0]), over(through, self.goal.capacity[usize::from(op.clobbers)])]
+    }
+
+    fn insert_transfers(&mut self, now: u32) {
+        if self.stores.is_empty() && self.loads.is_empty() {
+            return;
+        }
+        let program = &self.input.program;
+        let before = program.op(now);
+        for (kind, set) in [(OpKind::Store, &mut self.stores), (OpKind::Load, &mut self.loads)] {
+            for mut chunk in set.iter() {
+                while let Some(unit) = chunk.numbers().next() {
+                    let var = self.owners[unit as usize];
+                    let shift = self.first_bits[var.index()] % 64;
+                    let (new, op) = if let Some(position) = self.remat_defs[unit as usize] {
+                        let made = program.refs_at(position)[0];
+                        let new = Ref {
+                            area: made.area,
+                            align: made.align,
+                            ..Ref::inserted(var, bounds(made.writes), 0, made.writes)
+                        };
+                        (new, Op::new(OpKind::Remat, program.op(position).inst, before.gap))
+                    } else {
+                        let units = (chunk.bits & !self.rematerialisable[chunk.index as usize]) >> shift
+                            & program.vars[var].all();
+                        let (lo, hi) = runs(units).next().unwrap_or_default();
+                        let (reads, writes) = if kind == OpKind::Store { (span(lo, hi), 0) } else { (0, span(lo, hi)) };
+                        let align = program.vars[var]
+                            .align
+                            .min((hi - lo).next_power_of_two())
+                            .min(self.goal.transfers.align as u8);
+                        (
+                            Ref { align, ..Ref::inserted(var, (lo, hi), reads, writes) },
+                            Op::new(kind, before.inst, before.gap),
+                        )
+                    };
+                    chunk.bits &= !((new.reads | new.writes) << shift);
+                    self.changes.push((now, Change::Insert(op, new)));
+                }
+            }
+            set.clear();
+        }
+    }
+}
