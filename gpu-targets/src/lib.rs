@@ -1,4 +1,4 @@
-//! Facts about gfx950, gfx1201, gfx1250 and dg2, as data. The crate is `no_std` and depends on nothing.
+//! Facts about AMD's GPUs from CDNA2 and RDNA2 on, and about Intel's dg2, as data. The crate is `no_std` and depends on nothing.
 //!
 //! # 1. Pick a target
 //!
@@ -55,17 +55,25 @@
 //! };
 //! assert_eq!(SMALL.max_waves(), 4);
 //! ```
+//!
+//! A new processor of one of AMD's known families is shorter still: see [`amd::Processor`].
 
 #![no_std]
 
+pub mod amd;
+mod catalogue;
+mod intel;
 mod occupancy;
-mod register_tables;
 mod registers;
+mod subtarget;
 mod target;
 pub mod waits;
 
-pub use occupancy::{Launch, Workgroups};
+pub use amd::{GFX90A, GFX942, GFX950, GFX1030, GFX1100, GFX1151, GFX1201, GFX1201_WAVE64, GFX1250};
+pub use catalogue::TargetError;
+pub use intel::DG2;
+pub use occupancy::Launch;
 pub use registers::{
     FileCounts, FileId, Lanes, MAX_FILES, RegisterFile, RegisterGroup, Registers, SpillHome, Step, Widths,
 };
-pub use target::{DG2, GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target, TargetError, Vendor};
+pub use target::{Target, Vendor, Workgroups};

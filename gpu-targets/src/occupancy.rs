@@ -1,19 +1,7 @@
 //! How many waves fit on a SIMD, and how many registers a function may therefore take.
 
-use crate::{FileCounts, FileId, Target};
-
-/// How workgroups share a compute unit. Intel's targets have none of this here.
-#[derive(Clone, Copy, Debug)]
-pub struct Workgroups {
-    /// The SIMDs over which one workgroup is spread.
-    pub simds: u32,
-    /// The local memory that their workgroups share.
-    pub lds_bytes: u32,
-    /// The most workgroups of more than one wave that they hold.
-    pub most: u32,
-    /// Where a demand for waves lowers the scalar budget: pairs of waves and SGPRs, by rising waves.
-    pub scalar_budgets: &'static [(u32, u16)],
-}
+use crate::registers::{FileCounts, FileId};
+use crate::target::Target;
 
 /// What a function asks of its launch. The fields mirror LLVM's function attributes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +48,8 @@ impl Target {
         let Some(workgroups) = &self.workgroups else { return max_waves };
         let waves = self.workgroup_waves(launch);
         let by_count = if waves > 1 { workgroups.most } else { u32::MAX };
-        let by_lds = workgroups.lds_bytes.checked_div(launch.lds_bytes).unwrap_or(u32::MAX);
+        let allotted = launch.lds_bytes.checked_next_multiple_of(workgroups.lds_granule).unwrap_or(launch.lds_bytes);
+        let by_lds = workgroups.lds_bytes.checked_div(allotted).unwrap_or(u32::MAX);
         let groups = (workgroups.simds * max_waves / waves).min(by_count).min(by_lds);
         (groups * waves).div_ceil(workgroups.simds).clamp(1, max_waves)
     }
@@ -107,6 +96,7 @@ impl Target {
             }
         };
 
+        let unnumbered = workgroups.unnumbered_sgprs;
         let sgprs = &mut budget[FileId::SGPR.index()];
         if let Some(&(_, count)) = workgroups.scalar_budgets.iter().rev().find(|(from, _)| waves >= *from) {
             *sgprs = count;
@@ -114,12 +104,11 @@ impl Target {
         // Likewise a request so small that it would allow more waves than the maximum.
         let allows_more_waves = |asked: u16| {
             let next_step = |max| workgroups.scalar_budgets.iter().find(|&&(from, _)| from == max + 1);
-            let least = |max| next_step(max).map_or(*sgprs, |&(_, count)| count + 7);
+            let least = |max| next_step(max).map_or(*sgprs, |&(_, count)| count + unnumbered + 1);
             !workgroups.scalar_budgets.is_empty() && most_waves < self.max_waves() && asked < least(most_waves)
         };
         if let Some(asked) = launch.sgprs.filter(|&asked| !allows_more_waves(asked)) {
-            // The request includes the registers that are charged but have no number: six on gfx950, else VCC.
-            let unnumbered = if workgroups.scalar_budgets.is_empty() { 2 } else { 6 };
+            // The request includes the registers that are charged but have no number.
             *sgprs = asked.checked_sub(unnumbered).filter(|&count| count > 0).map_or(*sgprs, |count| count.min(*sgprs));
         }
         budget

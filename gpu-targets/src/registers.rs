@@ -42,6 +42,13 @@ pub struct RegisterFile {
     pub banks: [u8; 4],
 }
 
+impl RegisterFile {
+    /// A file whose registers take the four banks in turn.
+    pub const fn new(name: &'static str, prefix: &'static str, count: u16) -> Self {
+        Self { name, prefix, count, banks: [0, 1, 2, 3] }
+    }
+}
+
 /// How the lanes of a wavefront share a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lanes {
@@ -77,6 +84,13 @@ pub struct Widths {
     pub align: u16,
 }
 
+impl Widths {
+    /// One register at a time.
+    pub const SINGLE: Widths = Widths { lengths: &[1], align: 1 };
+    /// One register, or two of which the first is even.
+    pub const EVEN_PAIRS: Widths = Widths { lengths: &[1, 2], align: 2 };
+}
+
 /// With at most `registers` registers, `waves` wavefronts fit on a SIMD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
@@ -84,6 +98,19 @@ pub struct Step {
     pub registers: u16,
     /// Wavefronts on a SIMD; on Intel, threads on an execution unit.
     pub waves: u32,
+}
+
+impl Step {
+    /// Steps from pairs of registers and waves.
+    pub const fn list<const N: usize>(pairs: [(u16, u32); N]) -> [Step; N] {
+        let mut steps = [Step { registers: 0, waves: 0 }; N];
+        let mut index = 0;
+        while index < N {
+            steps[index] = Step { registers: pairs[index].0, waves: pairs[index].1 };
+            index += 1;
+        }
+        steps
+    }
 }
 
 /// One or two files between which a value can move freely.

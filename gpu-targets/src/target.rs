@@ -1,9 +1,8 @@
-//! The shipped targets, and how to find one by name.
+//! The description of one GPU that the passes read.
 
-use crate::{Registers, Workgroups, register_tables};
-use core::fmt;
-
-use crate::waits::{self, Dependencies};
+use crate::registers::Registers;
+use crate::subtarget::Subtarget;
+use crate::waits::Dependencies;
 
 /// Who makes a GPU. It decides which formats and outside tools apply, never what a pass does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,101 +32,30 @@ pub struct Target {
     pub workgroups: Option<Workgroups>,
 }
 
-/// AMD CDNA4.
-pub static GFX950: Target = Target {
-    name: "gfx950",
-    vendor: Vendor::Amd,
-    wave_size: 64,
-    simd_sizes: &[64],
-    dependencies: Dependencies::Counters(&waits::GFX950_WAITS),
-    registers: register_tables::GFX950,
-    workgroups: Some(Workgroups { simds: 4, lds_bytes: 163_840, most: 16, scalar_budgets: &[(7, 90), (8, 74)] }),
-};
-
-/// AMD RDNA4 in wave32, its default.
-pub static GFX1201: Target = Target {
-    name: "gfx1201",
-    vendor: Vendor::Amd,
-    wave_size: 32,
-    simd_sizes: &[32],
-    dependencies: Dependencies::Counters(&waits::GFX1201_WAITS),
-    registers: register_tables::GFX1201,
-    workgroups: Some(Workgroups { simds: 4, lds_bytes: 131_072, most: 32, scalar_budgets: &[] }),
-};
-
-/// AMD RDNA4 in wave64.
-pub static GFX1201_WAVE64: Target = Target {
-    wave_size: 64,
-    simd_sizes: &[64],
-    dependencies: Dependencies::Counters(&waits::GFX1201_WAVE64_WAITS),
-    registers: register_tables::GFX1201_WAVE64,
-    ..GFX1201
-};
-
-/// AMD CDNA5.
-pub static GFX1250: Target = Target {
-    name: "gfx1250",
-    vendor: Vendor::Amd,
-    wave_size: 32,
-    simd_sizes: &[32],
-    dependencies: Dependencies::Counters(&waits::GFX1250_WAITS),
-    registers: register_tables::GFX1250,
-    workgroups: Some(Workgroups { simds: 4, lds_bytes: 327_680, most: 16, scalar_budgets: &[] }),
-};
-
-/// Intel Xe-HPG.
-pub static DG2: Target = Target {
-    name: "dg2",
-    vendor: Vendor::Intel,
-    wave_size: 32,
-    simd_sizes: &[8, 16, 32],
-    dependencies: Dependencies::Scoreboard(&waits::DG2_SCOREBOARD),
-    registers: register_tables::DG2,
-    workgroups: None,
-};
-
-static SHIPPED: [&Target; 5] = [&GFX950, &GFX1201, &GFX1201_WAVE64, &GFX1250, &DG2];
-
 impl Target {
-    /// Every shipped target. A processor's default wavefront size comes first.
-    pub fn all() -> &'static [&'static Target] {
-        &SHIPPED
-    }
-
-    /// The shipped target for `id`, a processor name in any letter case with optional features after
-    /// colons (`gfx950:xnack-`). Without `wave_size` it has the processor's default.
-    pub fn find(id: &str, wave_size: Option<u32>) -> Result<&'static Target, TargetError> {
-        let name = id.split(':').next().unwrap_or(id);
-        let mut named = SHIPPED.into_iter().filter(|target| target.name.eq_ignore_ascii_case(name));
-        let default = named.clone().next().ok_or(TargetError::Unknown)?;
-        let Some(wave_size) = wave_size else { return Ok(default) };
-        named
-            .find(|target| target.wave_size == wave_size)
-            .ok_or(TargetError::WaveSize { name: default.name, wave_size })
+    /// Which of AMD's instructions, features and settings it has. Nothing for another vendor's GPU, or for one
+    /// that was described from scratch.
+    pub fn amd(&self) -> Option<&Subtarget> {
+        self.workgroups.as_ref().map(|workgroups| &workgroups.subtarget)
     }
 }
 
-/// Why [`Target::find`] found nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TargetError {
-    /// No shipped processor has that name.
-    Unknown,
-    /// The processor does not run wavefronts of that size.
-    WaveSize {
-        /// The processor.
-        name: &'static str,
-        /// The size that was asked for.
-        wave_size: u32,
-    },
+/// AMD's compute unit: how workgroups share it, and what it can execute. Intel's targets have none of this here.
+#[derive(Clone, Copy, Debug)]
+pub struct Workgroups {
+    /// The SIMDs over which one workgroup is spread.
+    pub simds: u32,
+    /// The local memory that their workgroups share.
+    pub lds_bytes: u32,
+    /// A workgroup's local memory is rounded up to a multiple of this many bytes.
+    pub lds_granule: u32,
+    /// The most workgroups of more than one wave that they hold.
+    pub most: u32,
+    /// Where a demand for waves lowers the scalar budget: pairs of waves and SGPRs, by rising waves.
+    pub scalar_budgets: &'static [(u32, u16)],
+    /// The SGPRs that a wave is charged beside its numbered ones: VCC, and on CDNA2 to CDNA4 also `flat_scratch` and
+    /// `xnack_mask`.
+    pub unnumbered_sgprs: u16,
+    /// Its instructions, features and settings, as [`Target::amd`] gives them.
+    pub subtarget: Subtarget,
 }
-
-impl fmt::Display for TargetError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unknown => f.write_str("unknown target; choose gfx950, gfx1201, gfx1250 or dg2"),
-            Self::WaveSize { name, wave_size } => write!(f, "{name} does not run wavefronts of {wave_size} lanes"),
-        }
-    }
-}
-
-impl core::error::Error for TargetError {}
