@@ -130,7 +130,7 @@ fn errors_say_what_to_do() {
     folder.write("named.mir", &format!("--- |\n  target triple = \"amdgpu9.50-amd-amdhsa\"\n...\n{BEFORE}"));
     let cases = [
         ("regalloc before.mir -o -", "give --target"),
-        ("regalloc before.mir -o - --target gfx90a", "choose gfx950"),
+        ("regalloc before.mir -o - --target gfx906", "choose gfx90a"),
         ("regalloc before.mir -o - --target gfx950 --wave 32", "does not run wavefronts of 32"),
         ("regalloc before.mir -o - --target gfx950:fast+", "xnack or sramecc"),
         ("regalloc before.mir -o - --target dg2", "takes G4 IR"),

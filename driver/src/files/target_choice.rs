@@ -36,8 +36,10 @@ impl TargetChoice {
     pub fn features(&self) -> Result<Vec<String>, String> {
         let settings = self.id.iter().flat_map(|id| id.split(':').skip(1));
         let feature = |setting: &str| match setting.to_ascii_lowercase().split_at_checked(setting.len().max(1) - 1) {
-            Some((name @ ("xnack" | "sramecc"), sign @ ("+" | "-"))) => Ok(format!("{sign}{name}")),
-            _ => Err(format!("`{setting}` is no feature of a target id; use xnack or sramecc, followed by + or -")),
+            Some((name @ ("xnack" | "sramecc" | "cumode"), sign @ ("+" | "-"))) => Ok(format!("{sign}{name}")),
+            _ => Err(format!(
+                "`{setting}` is no feature of a target id; use xnack, sramecc or cumode, followed by + or -"
+            )),
         };
         settings.map(feature).collect()
     }

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use gpu_targets::Target;
+use gpu_targets::amd::Subtarget;
 use hashbrown::HashMap;
 use memchr::memmem;
 
@@ -161,6 +163,24 @@ impl<'a> IrFunction<'a> {
     pub fn feature(&self, name: &str) -> Option<bool> {
         let setting = self.attribute("target-features")?.rsplit(',').find(|setting| setting.get(1..) == Some(name))?;
         Some(setting.starts_with('+'))
+    }
+
+    /// `target` under the settings that the function's attributes choose, such as CU mode. A setting in which `target`
+    /// already differs from the default stays, as `-mattr` overrides attributes in `llc`.
+    pub fn subtarget<'t>(&self, target: &'t Target) -> &'t Target {
+        let Some(&Subtarget { features, mut settings, .. }) = target.amd() else { return target };
+        if features.xnack {
+            settings.xnack = settings.xnack.or_else(|| self.feature("xnack"));
+            settings.sramecc = settings.sramecc.or_else(|| self.feature("sramecc"));
+        }
+        if features.workgroup_processors {
+            settings.cumode |= self.feature("cumode") == Some(true);
+        }
+        if features.variable_unnumbered_sgprs {
+            settings.flat_scratch = self.attribute("amdgpu-no-flat-scratch-init").is_none()
+                || self.feature("enable-flat-scratch") == Some(true);
+        }
+        target.with_settings(settings)
     }
 
     /// The wavefront size that its features ask for.

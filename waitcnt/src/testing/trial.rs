@@ -18,7 +18,8 @@ const BUDGET: usize = 600;
 
 /// Every shipped target with counters, as it is and with counters that a small program can fill.
 static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
-    let with_counters = Target::all().iter().filter_map(|&&target| Some((target, target.dependencies.counters()?)));
+    let with_counters =
+        Target::amd_representatives().filter_map(|&target| Some((target, target.dependencies.counters()?)));
     let shrunk = |(target, model): (Target, &WaitModel)| {
         let counters = model.counters.iter().map(|&info| CounterInfo { limit: 3, ..info }).collect();
         let model = Box::leak(Box::new(WaitModel { counters: Vec::leak(counters), ..*model }));

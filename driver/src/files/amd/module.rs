@@ -63,8 +63,10 @@ impl<'a> Origin<'a> {
     /// The target of each function of `module`.
     pub fn targets(self, module: &Module<'_>, options: &Options) -> Result<Vec<&'static Target>, Error> {
         let target = |function: &Function<'_>| {
-            let wave_size = function.ir_function().and_then(|function| function.wave_size());
-            amd_target(self.input, options, function.processor().as_deref(), wave_size)
+            let ir = function.ir_function();
+            let wave_size = ir.and_then(|ir| ir.wave_size());
+            let target = amd_target(self.input, options, function.processor().as_deref(), wave_size)?;
+            Ok(ir.map_or(target, |ir| ir.subtarget(target)))
         };
         module.functions().iter().map(target).collect()
     }

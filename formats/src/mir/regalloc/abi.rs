@@ -4,7 +4,7 @@ use super::registers::reg;
 use crate::mir::{Function, PhysReg};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::{Files, Reg, RegSet};
-use gpu_targets::{FileId, Launch, Target};
+use gpu_targets::{FileId, Launch, Target, Workgroups};
 
 /// Where spill instructions find the stack, if the function does not say.
 pub const STACK_POINTER: Reg = Reg::new(FileId::SGPR, 32);
@@ -23,10 +23,14 @@ pub fn launch(function: &Function) -> Launch {
     let count = |key: &str| pair(function, key).map(|(count, _)| narrow(count)).filter(|&count| count > 0);
     let waves = pair(function, "amdgpu-waves-per-eu");
     let default = Launch::default();
+    // A graphics shader's workgroup is one wave unless it says otherwise. One work-item makes one wave of any size.
+    let convention = function.ir_function().and_then(|ir| ir.calling_convention());
+    let is_graphics_stage =
+        matches!(convention, Some("amdgpu_vs" | "amdgpu_ls" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_gs" | "amdgpu_ps"));
     let size = pair(function, "amdgpu-flat-work-group-size")
         .and_then(|(least, most)| most.filter(|&most| 1 <= least && least <= most && most <= default.workgroup_size));
     Launch {
-        workgroup_size: size.unwrap_or(default.workgroup_size),
+        workgroup_size: size.unwrap_or(if is_graphics_stage { 1 } else { default.workgroup_size }),
         lds_bytes: function.info("ldsSize").and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
         min_waves: waves.map(|(least, _)| least),
         max_waves: waves.and_then(|(_, most)| most),
@@ -37,21 +41,24 @@ pub fn launch(function: &Function) -> Launch {
 }
 
 pub fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
+    let target = function.ir_function().map_or(target, |ir| ir.subtarget(target));
     let mut launch = launch(function);
     // The occupancy that counts is that of the best workgroup size which the function allows.
     let smallest =
         pair(function, "amdgpu-flat-work-group-size").map_or(1, |(least, _)| least.min(launch.workgroup_size));
-    let best_waves = |launch: Launch| {
+    let best_waves = |target: &Target, launch: Launch| {
         let sizes = (smallest..launch.workgroup_size).step_by(target.wave_size as usize).chain([launch.workgroup_size]);
         sizes.map(|workgroup_size| target.launch_waves(&Launch { workgroup_size, ..launch })).max().unwrap_or(1)
     };
-    // LLVM ignores a request for more waves than the LDS that the IR declares leaves room for.
+    // LLVM ignores a request for more waves than the LDS that the IR declares leaves room for. It does not
+    // count in granules, and the budget must be the one by which it reserves registers.
+    let workgroups = target.workgroups.map(|workgroups| Workgroups { lds_granule: 1, ..workgroups });
     let declared = Launch { lds_bytes: pair(function, "amdgpu-lds-size").map_or(0, |(bytes, _)| bytes), ..launch };
-    if launch.min_waves > Some(best_waves(declared)) {
+    if launch.min_waves.is_some_and(|asked| asked > best_waves(&Target { workgroups, ..*target }, declared)) {
         (launch.min_waves, launch.max_waves) = (None, None);
     }
     let mut files = Files::new(target, &launch);
-    files.max_waves = best_waves(launch).min(target.granted_waves(&launch).1);
+    files.max_waves = best_waves(target, launch).min(target.granted_waves(&launch).1);
 
     let fields = [
         "stackPtrOffsetReg",
