@@ -132,7 +132,7 @@ fn errors_say_what_to_do() {
         ("regalloc before.mir -o -", "give --target"),
         ("regalloc before.mir -o - --target gfx906", "choose gfx90a"),
         ("regalloc before.mir -o - --target gfx950 --wave 32", "does not run wavefronts of 32"),
-        ("regalloc before.mir -o - --target gfx950:fast+", "xnack or sramecc"),
+        ("regalloc before.mir -o - --target gfx950:fast+", "xnack, sramecc or cumode"),
         ("regalloc before.mir -o - --target dg2", "takes G4 IR"),
         ("regalloc named.mir -o - --target gfx1201", "made for gfx950"),
         ("regalloc after.mir -o - --target gfx950", "already allocated"),
