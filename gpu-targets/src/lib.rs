@@ -67,6 +67,7 @@ mod occupancy;
 mod registers;
 mod subtarget;
 mod target;
+mod tuples;
 pub mod waits;
 
 pub use amd::{GFX90A, GFX942, GFX950, GFX1030, GFX1100, GFX1151, GFX1201, GFX1201_WAVE64, GFX1250};

@@ -196,6 +196,10 @@ pub struct Operand {
     /// For a read: whether it may see lanes that are switched off, as `v_readlane`, DPP and matrix
     /// instructions do.
     pub cross_lane: bool,
+    /// For several registers: whether the instruction takes them from any register on, or only lists them.
+    /// Otherwise they must be sure to start where the target [needs](gpu_targets::Target::tuple_alignment)
+    /// a tuple to start. Copies, markers and calls need not say so.
+    pub unaligned: bool,
 }
 
 impl Operand {
@@ -213,7 +217,15 @@ impl Operand {
 
     #[inline]
     fn new(access: Access, subject: Subject, len: u8) -> Self {
-        Self { subject, len, access, overlap: Overlap::Any, constraint: Constraint::OfValue, cross_lane: false }
+        Self {
+            subject,
+            len,
+            access,
+            overlap: Overlap::Any,
+            constraint: Constraint::OfValue,
+            cross_lane: false,
+            unaligned: false,
+        }
     }
 }
 
@@ -224,7 +236,7 @@ pub enum Role {
     #[default]
     Plain,
     /// Copies its second operand to its first, which has the same size, and does nothing else. It is
-    /// removed if both get the same place.
+    /// removed if both get the same place. It cannot go from a vector register to a scalar one.
     Copy,
     /// Writes its only operand with a result that depends on no register, no mask and no memory, and
     /// does nothing else. It may be repeated elsewhere, and removed.
@@ -249,11 +261,28 @@ pub enum MaskEffect {
     Narrows,
     /// Switches on again every lane that has come this far.
     Restores,
+    /// Switches on the lanes that wait here, and switches off those that ran: the `else` of one instruction,
+    /// `s_xor exec, exec, saved`. It counts as a `Restores` that is followed at once by a `Narrows`.
+    Inverts,
     /// Switches on all lanes, until an `ExitsWholeWave` in the same block. What is written meanwhile is
     /// written in the lanes that were off too.
     EntersWholeWave,
     /// Goes back to the mask from before `EntersWholeWave`.
     ExitsWholeWave,
+}
+
+impl MaskEffect {
+    /// Whether lanes that ran before the instruction may be off after it, until a later one restores them.
+    #[inline]
+    pub fn narrows(self) -> bool {
+        matches!(self, Self::Narrows | Self::Inverts)
+    }
+
+    /// Whether the lanes that wait for a restore may run after the instruction.
+    #[inline]
+    pub fn restores(self) -> bool {
+        matches!(self, Self::Restores | Self::Inverts)
+    }
 }
 
 /// The facts about one instruction beside its operands.
@@ -313,7 +342,8 @@ pub struct Preference {
 }
 
 /// A function as the allocator and the checker read it. A broken promise gives an error that names the
-/// instruction. Every method must give the same answer each time that it is asked.
+/// instruction, and so do answers that contradict each other. Every method must give the same answer each time
+/// that it is asked.
 ///
 /// [`ControlFlow::successors`] lists where the *wavefront* may go. On AMD each lane follows those same
 /// edges, a lane that is switched off taking the edge that skips the code.
@@ -356,6 +386,9 @@ pub trait Function: ControlFlow {
     /// If the branch that ends `block` can split the lanes: the block at whose start some of them wait
     /// while the wavefront goes on elsewhere. That is the join or the else arm for a branch forwards, and
     /// the exit for a loop. The caller promises that the wavefront comes there.
+    ///
+    /// On AMD that block is one of the successors, even if no instruction jumps to it, and an instruction
+    /// before the branch has [switched the lanes off](MaskEffect::narrows).
     fn parks_at(&self, _block: Block) -> Option<Block> {
         None
     }

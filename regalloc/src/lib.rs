@@ -80,6 +80,7 @@ mod analysis;
 mod assign;
 pub mod check;
 mod collections;
+mod consistency;
 pub mod demand;
 mod diagnosis;
 mod emit;

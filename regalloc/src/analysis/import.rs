@@ -3,6 +3,7 @@
 use super::layout::{Gap, Layout};
 use crate::collections::bits::span;
 use crate::collections::table::refill;
+use crate::consistency;
 use crate::error::{Error, Obstacle};
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Access, Constraint, Freedom, Function, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
@@ -11,7 +12,7 @@ use crate::ir::space::{Area, Space};
 use crate::output::Place;
 use cranelift_entity::packed_option::PackedOption;
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::{FileCounts, FileId, Lanes, MAX_FILES};
+use gpu_targets::{FileCounts, FileId, Lanes, MAX_FILES, Target};
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +76,9 @@ impl Import {
         mut groups: Groups,
     ) -> Result<(), Error> {
         self.reset(function, files);
+        if !layout.parks.is_empty() {
+            consistency::check_parking(function, files.target).map_err(|(inst, cause)| Error::invalid(inst, cause))?;
+        }
         for program in groups.programs.iter_mut() {
             program.reset(function.num_blocks());
             // Memory that is never touched costs nothing, and growing would copy.
@@ -83,7 +87,7 @@ impl Import {
             program.vars.reserve(function.num_insts());
         }
         for &block in &layout.order {
-            self.block(function, layout, block, &mut groups)?;
+            self.block(function, files.target, layout, block, &mut groups)?;
         }
         self.stray_pins
             .first()
@@ -128,6 +132,7 @@ impl Import {
     fn block(
         &mut self,
         function: &impl Function,
+        target: &Target,
         layout: &Layout,
         block: Block,
         groups: &mut Groups,
@@ -150,10 +155,18 @@ impl Import {
                 has_early |= operand.overlap != Overlap::Any;
                 names_value |= matches!(operand.subject, Subject::Value { .. });
                 self.operand(function, operand, info, groups).map_err(|cause| Error::invalid(inst, cause))?;
+                if operand.len > 1 {
+                    consistency::check_tuple(function, target, inst, info, &operand)
+                        .map_err(|cause| Error::invalid(inst, cause))?;
+                }
             }
             let kind = match info.role {
                 Role::Plain => OpKind::Plain,
-                role => self.kind(inst, role, self.places.len() - start, names_value && !gap.whole_wave)?,
+                role => {
+                    consistency::check_role(function, target, inst, info)
+                        .map_err(|cause| Error::invalid(inst, cause))?;
+                    self.kind(inst, role, names_value && !gap.whole_wave)
+                }
             };
             let clobbers = function.clobbers(inst).map_or(Ok(0), |set| self.clobber_index(inst, set, groups))?;
 
@@ -191,20 +204,17 @@ impl Import {
         Ok(())
     }
 
-    fn kind(&mut self, inst: Inst, role: Role, operands: usize, can_repeat: bool) -> Result<OpKind, Error> {
-        Ok(match (role, operands) {
-            (Role::Plain | Role::Terminator, _) => OpKind::Plain,
-            (Role::KeepAlive, _) => OpKind::KeepAlive,
-            (Role::Copy, 2) => {
+    fn kind(&mut self, inst: Inst, role: Role, can_repeat: bool) -> OpKind {
+        match role {
+            Role::Constant if can_repeat => OpKind::Constant,
+            Role::Plain | Role::Terminator | Role::Constant => OpKind::Plain,
+            Role::KeepAlive => OpKind::KeepAlive,
+            Role::Undefined => OpKind::Undefined,
+            Role::Copy => {
                 self.copies.push(inst);
                 OpKind::Copy
             }
-            (Role::Constant, 1) if can_repeat => OpKind::Constant,
-            (Role::Constant, 1) => OpKind::Plain,
-            (Role::Undefined, 1) => OpKind::Undefined,
-            (Role::Copy, _) => return Err(Error::invalid(inst, "a copy must have two operands")),
-            _ => return Err(Error::invalid(inst, "a constant or an undefined write must have one operand")),
-        })
+        }
     }
 
     #[inline(always)]

@@ -188,11 +188,12 @@ impl Layout {
             match info.mask {
                 MaskEffect::Keeps => {}
                 MaskEffect::Narrows => masking.last_narrowing = Some(inst),
-                MaskEffect::Restores => {
+                MaskEffect::Restores | MaskEffect::Inverts => {
                     masking.restores = true;
-                    if masking.last_narrowing.take().is_none() {
+                    if masking.last_narrowing.is_none() {
                         masking.rejoin = Some(inst);
                     }
+                    masking.last_narrowing = info.mask.narrows().then_some(inst);
                 }
                 MaskEffect::EntersWholeWave => whole_wave = Some(inst),
                 MaskEffect::ExitsWholeWave => {
@@ -237,7 +238,9 @@ impl Layout {
             match info.mask {
                 MaskEffect::Keeps => {}
                 MaskEffect::Narrows => narrowed = true,
-                MaskEffect::Restores => (narrowed, rejoined) = (false, rejoined || masking.rejoin == Some(inst)),
+                MaskEffect::Restores | MaskEffect::Inverts => {
+                    (narrowed, rejoined) = (info.mask.narrows(), rejoined || masking.rejoin == Some(inst))
+                }
                 MaskEffect::EntersWholeWave => whole_wave = true,
                 MaskEffect::ExitsWholeWave => whole_wave = false,
             }

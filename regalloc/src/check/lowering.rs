@@ -4,6 +4,7 @@ use super::error::{CheckError, Checked, Fault, Site, require};
 use super::names::{Meaning, Name};
 use super::placement::{Placement, Resolved};
 use super::steps::{Code, End, Read, Segment, Side, Source, Step, Write};
+use crate::consistency;
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Access, Function, InstInfo, MaskEffect, Role, Subject};
 use crate::output::{Allocation, Point};
@@ -45,6 +46,8 @@ pub(super) fn lower<'f>(
     allocation: &'f Allocation,
 ) -> Checked<Code<'f>> {
     Graph::of(function)?;
+    consistency::check_parking(function, files.target)
+        .map_err(|(inst, cause)| CheckError::new(Fault::Malformed, Site::Inst(inst), cause))?;
     let starts = &allocation.place_starts;
     let is_whole = starts.len() == function.num_insts() + 1
         && starts.is_sorted()
@@ -93,6 +96,10 @@ impl<'f, F: Function> Lowering<'f, F> {
                 MaskEffect::Keeps => {}
                 MaskEffect::Narrows => self.end_segment(block, End::Narrows(inst)),
                 MaskEffect::Restores => self.end_segment(block, End::Restores),
+                MaskEffect::Inverts => {
+                    self.end_segment(block, End::Restores);
+                    self.end_segment(block, End::Narrows(inst));
+                }
                 MaskEffect::EntersWholeWave => self.in_whole_wave = true,
                 MaskEffect::ExitsWholeWave => self.in_whole_wave = false,
             }
@@ -125,13 +132,19 @@ impl<'f, F: Function> Lowering<'f, F> {
 
     fn instruction(&mut self, inst: Inst, info: InstInfo, operands: &mut Vec<Resolved<'f>>) -> Checked {
         let (function, allocation, site) = (self.function, self.allocation, Site::Inst(inst));
-        let mut places = allocation.places(inst).iter();
+        let (target, mut places) = (self.placement.files.target, allocation.places(inst).iter());
         operands.clear();
         for (index, operand) in function.operands(inst).enumerate() {
             let site = Site::Operand(inst, index as u32);
             let place = places.next().ok_or_else(|| CheckError::new(Fault::Malformed, site, "it has no place"))?;
             operands.push(self.placement.resolve(function, operand, *place, site)?);
+            if operand.len > 1 {
+                consistency::check_tuple(function, target, inst, &info, &operand)
+                    .map_err(|cause| CheckError::new(Fault::Malformed, site, cause))?;
+            }
         }
+        consistency::check_role(function, target, inst, &info)
+            .map_err(|cause| CheckError::new(Fault::Malformed, site, cause))?;
         require!(places.next().is_none(), Malformed, site, "it has more places than operands");
         let is_removed = allocation.removed.get(self.removals) == Some(&inst);
         self.removals += usize::from(is_removed);

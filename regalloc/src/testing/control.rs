@@ -172,11 +172,19 @@ impl Builder<'_, '_> {
             }
             let flow = self.next_block();
             self.park(head, flow);
-            self.restore(mask);
-            if self.choices.one_in(3) {
-                self.straight();
+            if let Some(saved) = mask.filter(|_| self.choices.one_in(3)) {
+                // The `else` of one instruction, which uses the mask that the `if` has saved.
+                let role = self.choices.pick(&[Role::Terminator, Role::Plain]);
+                self.push(role, MaskEffect::Inverts, vec![self.whole(Access::Read, saved)]);
+                self.push(Role::Terminator, MaskEffect::Keeps, Vec::new());
+                head = flow;
+            } else {
+                self.restore(mask);
+                if self.choices.one_in(3) {
+                    self.straight();
+                }
+                (head, mask) = self.split();
             }
-            (head, mask) = self.split();
             self.next_block();
             self.divergent_region(depth, None);
         }

@@ -1,6 +1,7 @@
 //! Random values and straight-line code.
 
 use super::choices::Choices;
+use crate::consistency::is_aligned;
 use crate::files::{Reg, RegSet};
 use crate::function::{
     Access, Apart, Class, Freedom, InstInfo, MaskEffect, Operand, Overlap, Preference, Role, Shape, Subject, Unit,
@@ -48,7 +49,10 @@ impl<'b, 't> Builder<'b, 't> {
         &groups[groups.len() - 1 - self.choices.below(2 * groups.len()).saturating_sub(groups.len())]
     }
 
-    pub fn push(&mut self, role: Role, mask: MaskEffect, operands: Vec<Operand>) -> &mut Instruction {
+    pub fn push(&mut self, role: Role, mask: MaskEffect, mut operands: Vec<Operand>) -> &mut Instruction {
+        for operand in &mut operands {
+            operand.unaligned = !is_aligned(&self.program, self.program.files.target, operand);
+        }
         let info = InstInfo { role, mask, ..InstInfo::default() };
         self.program.insts.push_mut(Instruction { info, operands, ..Instruction::default() })
     }

@@ -180,10 +180,15 @@ impl<'m, F: Function> Machine<'m, F> {
             self.instruction(before, is_kept.then(|| allocation.places(before)))?;
             match self.function.info(before).mask {
                 MaskEffect::Keeps => {}
-                MaskEffect::Narrows => {
+                mask @ (MaskEffect::Narrows | MaskEffect::Inverts) => {
                     let mut rest = insts.iter().filter(|&inst| inst > before).map(|inst| self.function.info(inst).mask);
-                    let is_last = rest.all(|mask| !matches!(mask, MaskEffect::Narrows | MaskEffect::Restores));
-                    self.wave.narrow(block, is_last && self.function.parks_at(block).is_some());
+                    let is_last = rest.all(|mask| !mask.narrows() && !mask.restores());
+                    let before_branch = is_last && self.function.parks_at(block).is_some();
+                    if mask == MaskEffect::Inverts {
+                        self.wave.invert(block, before_branch);
+                    } else {
+                        self.wave.narrow(block, before_branch);
+                    }
                 }
                 MaskEffect::Restores => self.wave.restore(),
                 MaskEffect::EntersWholeWave => self.whole_wave = true,

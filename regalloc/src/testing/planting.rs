@@ -81,7 +81,7 @@ impl<'t> Planter<'_, '_, 't> {
         let (mut is_whole_wave, mut is_narrowed) = (false, false);
         for block in self.program.blocks() {
             let insts = &self.program.insts[self.program.block_insts(block).indices()];
-            let narrows = insts.iter().filter(|instruction| instruction.info.mask == MaskEffect::Narrows).count();
+            let narrows = insts.iter().filter(|instruction| instruction.info.mask.narrows()).count();
             let parks = usize::from(self.program.blocks[block.index()].parks_at.is_some());
             for instruction in insts {
                 for (operand, value) in
@@ -100,6 +100,7 @@ impl<'t> Planter<'_, '_, 't> {
                 match instruction.info.mask {
                     MaskEffect::EntersWholeWave | MaskEffect::ExitsWholeWave => is_whole_wave = !is_whole_wave,
                     MaskEffect::Narrows => is_narrowed |= narrows > parks,
+                    MaskEffect::Inverts => is_narrowed = narrows > parks,
                     MaskEffect::Restores => is_narrowed = false,
                     MaskEffect::Keeps => {}
                 }

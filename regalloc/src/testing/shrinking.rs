@@ -88,9 +88,9 @@ fn drop_divergence(program: &mut Program, index: usize) -> Option<()> {
         _ => return None,
     }
     // What is left of a waterfall loop or of a skipped region would never be restored.
-    let count = |mask| program.insts.iter().filter(|instruction| instruction.info.mask == mask).count();
+    let narrowings = program.insts.iter().filter(|instruction| instruction.info.mask.narrows()).count();
     let parks = program.blocks.iter().filter(|block| block.parks_at.is_some()).count();
-    let is_whole = last.is_none() || count(MaskEffect::Narrows) == parks;
+    let is_whole = last.is_none() || narrowings == parks;
     is_whole.then_some(())
 }
 

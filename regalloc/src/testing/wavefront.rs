@@ -67,6 +67,13 @@ impl Wavefront {
         self.switch_some_off(Lane::Skipping((!before_branch).then_some(block)));
     }
 
+    /// Exchanges the running lanes with those that wait for a restore. The arguments are those of [`Self::narrow`].
+    pub fn invert(&mut self, block: Block, before_branch: bool) {
+        let were_waiting = self.lanes.map(|lane| matches!(lane, Lane::Skipping(_)));
+        self.switch_off(8, Lane::Skipping((!before_branch).then_some(block)));
+        self.lanes.iter_mut().zip(were_waiting).filter(|pair| pair.1).for_each(|(lane, _)| *lane = Lane::On);
+    }
+
     pub fn restore(&mut self) {
         self.change(|lane| matches!(lane, Lane::Skipping(_)), Lane::On);
     }

@@ -33,11 +33,11 @@
 //! | `allows-whole-wave-edits` | See [`Function::allows_whole_wave_edits`](crate::Function::allows_whole_wave_edits). |
 //! | `value %0 class=v size=2 align=2` | A class is a file, a group (`v*`) or a range (`v0..128`). Also `piece=BYTES`, `hint=REG`, `nospill`, `stationary`, `pin=REG`. |
 //! | `block0 to=1,2 parks=2 lanes=2` | Starts a block: its successors, where it parks lanes, where a lane may go. |
-//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `all-lanes` (it writes inactive lanes), `clobbers=RUNS`, `equals=INST`; then operands. |
+//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `inverts`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `all-lanes` (it writes inactive lanes), `clobbers=RUNS`, `equals=INST`; then operands. |
 //! | `prefer 3 bank %0[0..1] %1[0..1]` | A [`Preference`](crate::function::Preference) of instruction 3: `bank` or `parity`. |
 //!
 //! An operand is `read`, `write`, `begin`, `modify` or `mention`, a colon, and a value or a run. Marks
-//! may follow: `/early`, `/exact`, `/form`, `/class=CLASS` and `/cross`.
+//! may follow: `/early`, `/exact`, `/form`, `/class=CLASS`, `/unaligned` and `/cross`.
 //!
 //! An allocated program also has:
 //!

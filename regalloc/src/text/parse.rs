@@ -247,6 +247,7 @@ impl Reader<'_> {
             match setting(mark) {
                 ("form", "") => operand.constraint = Constraint::Form,
                 ("class", class) => operand.constraint = Constraint::Class(self.class(class)?),
+                ("unaligned", "") => operand.unaligned = true,
                 ("cross", "") => operand.cross_lane = true,
                 _ => operand.overlap = OVERLAPS.meaning(mark).ok_or_else(|| expected("an operand's mark", mark))?,
             }

@@ -176,6 +176,9 @@ impl Program<'_> {
             Constraint::Class(class) => write!(f, "/class={}", class.text(target))?,
             Constraint::Form => f.write_str("/form")?,
         }
+        if operand.unaligned {
+            f.write_str("/unaligned")?;
+        }
         if operand.cross_lane {
             f.write_str("/cross")?;
         }

@@ -27,6 +27,7 @@ pub(super) const ROLES: Words<Role> = Words(&[
 pub(super) const MASK_EFFECTS: Words<MaskEffect> = Words(&[
     ("narrows", MaskEffect::Narrows),
     ("restores", MaskEffect::Restores),
+    ("inverts", MaskEffect::Inverts),
     ("whole-wave", MaskEffect::EntersWholeWave),
     ("end-whole-wave", MaskEffect::ExitsWholeWave),
 ]);

@@ -13,6 +13,9 @@ pub struct Masks {
     saved: HashSet<VirtReg>,
     /// All lanes were switched on by `S_OR_SAVEEXEC -1`.
     all_lanes: bool,
+    /// The last change was the `S_OR_SAVEEXEC` with which LLVM opens an `else`. No lane waits then, so the `S_XOR`
+    /// that follows only switches lanes off.
+    opens_else: bool,
 }
 
 #[inline]
@@ -26,7 +29,10 @@ impl Masks {
     pub fn effect(&mut self, opcode: &OpcodeFacts, operands: &[Operand]) -> MaskEffect {
         let explicit = operands.first().is_some_and(|result| is_exec(result) && result.is_def());
         match (opcode.exec, opcode.kind) {
-            (ExecWrite::Explicit | ExecWrite::Or, Kind::Plain | Kind::Terminator) if !explicit => MaskEffect::Keeps,
+            (
+                ExecWrite::Explicit | ExecWrite::Or | ExecWrite::Xor | ExecWrite::Complement,
+                Kind::Plain | Kind::Terminator,
+            ) if !explicit => MaskEffect::Keeps,
             _ => self.unusual_effect(opcode, operands, explicit),
         }
     }
@@ -50,6 +56,16 @@ impl Masks {
                 self.saved.extend(register(0));
                 MaskEffect::Narrows
             }
+            ExecWrite::Invert => {
+                self.saved.extend(register(0));
+                MaskEffect::Inverts
+            }
+            ExecWrite::Xor if explicit && !self.opens_else => MaskEffect::Inverts,
+            ExecWrite::Complement
+                if explicit && operands.iter().rfind(|source| !source.is_implicit()).is_some_and(is_exec) =>
+            {
+                MaskEffect::Inverts
+            }
             ExecWrite::Compare => MaskEffect::Narrows,
             ExecWrite::Or if explicit => MaskEffect::Restores,
             _ if explicit
@@ -71,6 +87,7 @@ impl Masks {
                 return MaskEffect::Keeps;
             }
         };
+        self.opens_else = opcode.exec == ExecWrite::Saving { widens: true };
         if std::mem::take(&mut self.all_lanes) { MaskEffect::ExitsWholeWave } else { effect }
     }
 }

@@ -42,6 +42,12 @@ pub enum ExecWrite {
     },
     /// It changes the mask, whatever its operands.
     Compare,
+    /// As `Explicit`. It switches on the lanes that are off, unless its other source is a part of the mask.
+    Xor,
+    /// As `Explicit`. It takes the complement of its last source, which may be the mask.
+    Complement,
+    /// It changes the mask to one that has lanes which were off, whatever its operands.
+    Invert,
     Enter,
     Exit,
 }
@@ -55,6 +61,8 @@ pub struct OpcodeFacts {
     /// By operand index: those that may be VGPRs or AGPRs, and those that select the opcode by their file.
     pub either_file: u8,
     pub selects_form: u8,
+    /// Whether its tuples may start at any register: it is no machine instruction, or loads transposed 6-bit data.
+    pub takes_any_start: bool,
     pub holds_sources: bool,
     pub writes_late: bool,
     pub pairing: Pairing,
@@ -94,6 +102,7 @@ pub fn classify(name: &str, target: &Target) -> OpcodeFacts {
         cross_lane: kind == Kind::Plain && mentions_other_lanes(name),
         either_file,
         selects_form,
+        takes_any_start: kind != Kind::Plain || starts(&["SI_"]) || name.contains("_TR6_") || name.contains("_TR_B6"),
         holds_sources: (is_vector_memory || is_scalar_load)
             && target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()),
         writes_late: is_vector_memory || is_scalar_load || name.starts_with("DS_"),
@@ -139,14 +148,18 @@ fn kind(name: &str) -> Kind {
 }
 
 fn exec_write(name: &str) -> ExecWrite {
+    const INVERTING: [&str; 7] = ["S_XOR_", "S_XNOR_", "S_NAND_", "S_NOR_", "S_ANDN2_", "S_ORN1_", "S_ORN2_"];
     match name {
         "ENTER_STRICT_WWM" | "ENTER_STRICT_WQM" => ExecWrite::Enter,
         "EXIT_STRICT_WWM" | "EXIT_STRICT_WQM" => ExecWrite::Exit,
+        _ if name.contains("EXEC_B") && INVERTING.iter().any(|prefix| name.starts_with(prefix)) => ExecWrite::Invert,
         _ if name.contains("_SAVEEXEC_") => ExecWrite::Saving { widens: name.starts_with("S_OR_") },
         _ if name.starts_with("V_CMPX_") || name.contains("_WREXEC_") || name.starts_with("SI_KILL") => {
             ExecWrite::Compare
         }
         _ if name.starts_with("S_OR_B") || name.starts_with("S_WQM_") => ExecWrite::Or,
+        _ if name.starts_with("S_XOR_B") => ExecWrite::Xor,
+        _ if name.starts_with("S_ANDN2_B") || name.starts_with("S_NOT_B") => ExecWrite::Complement,
         _ => ExecWrite::Explicit,
     }
 }

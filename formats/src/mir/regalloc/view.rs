@@ -62,15 +62,21 @@ impl View<'_, '_> {
     fn read_block(&mut self, block: Block, masks: &mut Masks) -> Result<(), Unsupported> {
         let (mut narrowed, mut parks) = (false, None);
         for inst in self.function.block_insts(block).iter() {
-            let (opcode, operands) = (self.opcode(inst), self.function.operands(inst));
-            let mask = masks.effect(opcode, operands);
-            narrowed = mask == MaskEffect::Narrows || (narrowed && mask != MaskEffect::Restores);
+            let (opcode, operands) = (*self.opcode(inst), self.function.operands(inst));
+            let mask = masks.effect(&opcode, operands);
+            narrowed = mask.narrows() || (narrowed && !mask.restores());
             if matches!(opcode.kind, Kind::Skip | Kind::Repeat) && narrowed {
                 let Some(OperandKind::Block(target)) = operands.first().map(|operand| operand.kind) else {
                     return Err(Unsupported::at(inst, "the branch has no block as its target".to_owned()));
                 };
                 let other = self.function.successors(block).iter().copied().find(|&next| next != target);
                 parks = if opcode.kind == Kind::Skip { Some(target) } else { other };
+            }
+            // The lanes that a waterfall loop inverts the mask for have not left it: they come round again.
+            if let (Kind::Repeat, Some(InstInfo { mask: last @ MaskEffect::Inverts, .. })) =
+                (opcode.kind, self.infos.last_mut())
+            {
+                *last = MaskEffect::Narrows;
             }
             let glued = self.function.instruction(inst).in_bundle();
             let (holds_sources, writes_late) = (opcode.holds_sources, opcode.writes_late);
@@ -179,6 +185,7 @@ impl View<'_, '_> {
             }
             _ => return None,
         };
+        shown.unaligned = opcode.takes_any_start || operand.is_implicit();
         if opcode.kind == Kind::Bundle {
             shown.access = Access::Mention;
         } else if operand.flags.contains(OperandFlags::EARLY_CLOBBER) {
