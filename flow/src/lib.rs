@@ -9,8 +9,9 @@
 //! # 2. Ask about the graph
 //!
 //! [`Graph`] checks your answers, and gives predecessors and a visiting order. From it come [`Loops`], with the
-//! loop nest and block frequencies, and [`Dominators`]. Each has `of` to make one, and `compute` to reuse its
-//! buffers for the next function.
+//! loop nest and block frequencies, [`BlockOrder`], which keeps each loop together, and [`Dominators`]. Each has `of`
+//! to make one, and `compute` to reuse its buffers for the next function. [`Worklist`] runs a dataflow analysis to
+//! its fixed point.
 //!
 //! ```
 //! use gpu_flow::{Block, BlockList, Dominators, Graph, Inst, Loops};
@@ -40,9 +41,13 @@ mod control_flow;
 mod dominators;
 mod graph;
 mod loops;
+mod order;
+mod worklist;
 
 pub use control_flow::{Block, BlockList, ControlFlow, Inst, InstRange};
 pub use cranelift_entity::EntityRef;
 pub use dominators::Dominators;
 pub use graph::{FlowError, Graph};
 pub use loops::{Loop, Loops};
+pub use order::BlockOrder;
+pub use worklist::{Direction, Worklist};

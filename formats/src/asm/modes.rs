@@ -1,7 +1,7 @@
 //! Carries the hardware's modes along a function's edges: VGPR banks, register indexing and expert
 //! scheduling. They decide which registers an instruction's text stands for, and which rules hold for it.
 
-use gpu_flow::{Block, ControlFlow, EntityRef};
+use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Worklist};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::Registers;
 
@@ -72,15 +72,17 @@ pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
     let blocks = &layout.blocks;
     let mut entries = vec![None; blocks.num_blocks()];
     entries[0] = Some(Mode::default());
-    let mut stack = vec![Block::ENTRY];
-    while let Some(block) = stack.pop() {
+    let mut worklist = Worklist::default();
+    worklist.reset(blocks.num_blocks(), Direction::Forward);
+    worklist.push(Block::ENTRY.index());
+    while let Some(block) = worklist.pop().map(Block::new) {
         let exit = statements[blocks.block_insts(block).indices()]
             .iter()
             .fold(entries[block.index()].unwrap_or_default(), Mode::after);
         for &next in blocks.successors(block) {
             let joined = Some(entries[next.index()].map_or(exit, |entry| entry.join(exit)));
             if std::mem::replace(&mut entries[next.index()], joined) != joined {
-                stack.push(next);
+                worklist.push(next.index());
             }
         }
     }

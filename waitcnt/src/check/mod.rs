@@ -13,9 +13,9 @@ mod findings;
 mod flight;
 mod machine;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use gpu_flow::{Block, EntityRef, Graph, Inst};
+use gpu_flow::{Block, Direction, EntityRef, Graph, Inst, Worklist};
 use gpu_targets::Target;
 use gpu_targets::waits::{Assumptions, WaitRules};
 
@@ -113,24 +113,19 @@ struct Analysis<'a, F> {
 impl<F: WaitFunction> Analysis<'_, F> {
     /// Sweeps over the blocks whose input changed, until none does. Returns whether any block has a fault.
     fn reach_fixed_point(&mut self) -> bool {
-        let order = self.graph.reverse_postorder();
         let mut faulty = false;
-        let mut stale: BTreeSet<usize> = (0..order.len()).collect();
-        let mut position = 0;
-        while let Some(&rank) = stale.range(position..).next().or(stale.first()) {
-            stale.remove(&rank);
-            position = rank + 1;
-            let block = order[rank];
+        Worklist::default().solve(self.graph, Direction::Forward, |block| {
             self.run(block, |_| true);
             // The state only grows, so a fault that shows on the way is still there at the fixed point.
             faulty |= !self.machine.findings.is_empty();
             self.machine.findings.clear();
             let exit = &mut self.exits[block.index()];
-            if !exit.as_ref().is_some_and(|exit| self.machine.flight.matches(exit)) {
+            let changed = !exit.as_ref().is_some_and(|exit| self.machine.flight.matches(exit));
+            if changed {
                 *exit = Some(self.machine.flight.snapshot());
-                stale.extend(self.graph.successors(block).iter().filter_map(|&next| self.graph.rank(next)));
             }
-        }
+            changed
+        });
         faulty
     }
 

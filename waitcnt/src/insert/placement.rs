@@ -113,7 +113,7 @@ impl Placement {
     fn find_sites(&mut self, problem: &Problem<impl WaitFunction>, solver: &Solver) {
         let &Problem { function, plan, order, .. } = problem;
         self.sites.clear();
-        for &block in &order.blocks[..order.num_reachable] {
+        for &block in order.reachable() {
             let first = order.first_sequence(block);
             let own = first..first + function.block_insts(block).len() as Sequence;
             for (decision, together) in solver

@@ -8,10 +8,9 @@
 //! On a tangle of loops even that takes more than linear time, so the work has a budget. Once it is spent every
 //! block merges, and the details that can change without end are forgotten.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use gpu_flow::{Block, Graph};
+use gpu_flow::{Block, Direction, Graph, Worklist};
 
 use super::order::Order;
 use super::plan::Plan;
@@ -29,6 +28,9 @@ const VISITS_PER_BLOCK: usize = 16;
 const SPARE_VISITS: usize = 4096;
 /// A visit costs as much as stepping over this many blocks.
 const STEPS_PER_VISIT: usize = 32;
+
+/// This many flights, and as many as are in use, may lie unused.
+const SPARE_FLIGHTS: usize = 1 << 14;
 
 /// A function, and what is known of it before any wait is decided.
 pub(super) struct Problem<'a, F> {
@@ -59,6 +61,8 @@ pub(super) struct Solver {
     /// By position in the order.
     results: Vec<BlockResult>,
     flights: Vec<Flight>,
+    /// How long `flights` may get before the room that no snapshot uses is taken back.
+    compact_at: usize,
     decisions: Vec<Decision>,
     /// Sorted.
     early: Vec<EarlyWait>,
@@ -72,8 +76,9 @@ pub(super) struct Solver {
 impl Solver {
     pub fn reset<F>(&mut self, problem: &Problem<F>) {
         self.results.clear();
-        self.results.resize(problem.order.blocks.len(), BlockResult::default());
+        self.results.resize(problem.order.blocks().len(), BlockResult::default());
         self.flights.clear();
+        self.compact_at = SPARE_FLIGHTS;
         self.decisions.clear();
         self.early.clear();
         self.steps = (VISITS_PER_BLOCK * self.results.len() + SPARE_VISITS) * STEPS_PER_VISIT;
@@ -119,24 +124,27 @@ impl Solver {
     fn merge_all(&mut self, problem: &Problem<impl WaitFunction>) {
         let &Problem { graph, order, .. } = problem;
         self.is_merging = true;
-        let (mut stale, mut from) = ((0..self.results.len()).collect::<BTreeSet<_>>(), 0);
-        while let Some(&position) = stale.range(from..).next().or(stale.first()) {
-            stale.remove(&position);
-            from = position + 1;
+        let mut stale = Worklist::default();
+        stale.reset(self.results.len(), Direction::Forward);
+        (0..self.results.len()).for_each(|position| stale.push(position));
+        while let Some(position) = stale.pop() {
             self.visit(problem, position);
-            let successors = graph.successors(order.blocks[position]).iter().map(|&next| order.position(next));
-            stale.extend(successors.filter(|&next| !self.results[next].settled));
+            let successors = graph.successors(order.blocks()[position]).iter().map(|&next| order.position(next));
+            successors.filter(|&next| !self.results[next].settled).for_each(|next| stale.push(next));
         }
     }
 
     fn visit(&mut self, problem: &Problem<impl WaitFunction>, position: usize) {
         let &Problem { function, plan, survey, graph, order } = problem;
-        let block = order.blocks[position];
+        let block = order.blocks()[position];
         self.results[position].settled = true;
+        if self.flights.len() > self.compact_at {
+            self.compact();
+        }
         self.state.clear();
         for &predecessor in graph.predecessors(block) {
             let from = order.position(predecessor);
-            if from < order.num_reachable && self.results[from].walked {
+            if from < order.reachable().len() && self.results[from].walked {
                 self.state.join(&self.results[from].exit, &self.flights);
             }
         }
@@ -171,10 +179,26 @@ impl Solver {
         if count == 0 {
             result.decisions = 0..0;
         }
-        if position < order.num_reachable && !graph.successors(block).is_empty() {
+        if position < order.reachable().len() && !graph.successors(block).is_empty() {
             self.propagate(problem, position);
         }
         self.results[position].walked = true;
+    }
+
+    /// A snapshot that grows moves to the end of the flights. This closes the holes that such moves have left.
+    #[cold]
+    fn compact(&mut self) {
+        let snapshots = self.results.iter_mut().flat_map(|result| [&mut result.entry, &mut result.exit]);
+        let mut ranges: Vec<_> = snapshots.map(|snapshot| &mut snapshot.flights).collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut end = 0;
+        for range in ranges {
+            self.flights.copy_within(range.clone(), end);
+            *range = end..end + range.len();
+            end = range.end;
+        }
+        self.flights.truncate(end);
+        self.compact_at = 2 * end + SPARE_FLIGHTS.max(self.results.len());
     }
 
     /// Stores the exit of the block just walked, and unsettles its successors if it changed.
@@ -199,7 +223,7 @@ impl Solver {
             return;
         }
         result.shrinks = result.shrinks.saturating_add((result.walked && difference == Difference::Shrank).into());
-        for &successor in graph.successors(order.blocks[position]) {
+        for &successor in graph.successors(order.blocks()[position]) {
             let to = order.position(successor);
             self.results[to].settled = false;
             if difference == Difference::Shrank && to > position && !self.is_merging {
