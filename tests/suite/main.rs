@@ -14,5 +14,6 @@ mod llvm;
 mod llvm_caution;
 mod mir;
 mod occupancy;
+mod operands;
 mod report;
 mod wait_audit;

@@ -387,17 +387,27 @@ impl<'a> LineReader<'_, 'a> {
         let name = self.word();
         let register = self.virtual_register(name)?;
         let mut part = None;
-        if self.peek() == b'.' {
-            self.at += 1;
+        if self.eat_mark(b'.') {
             let name = self.name();
             part = Some(SubReg::parse(name).ok_or_else(|| self.error(format!("unknown subregister `{name}`")))?);
         }
-        if self.peek() == b':' && !self.rest().starts_with("::") {
-            self.at += 1;
+        if self.eat_mark(b':') {
             let class = self.name();
             self.set_class(register, class);
         }
         Ok(OperandKind::Virtual(register, part))
+    }
+
+    /// Takes the `.` before a subregister or the `:` before a class, with the blanks that may surround it.
+    #[inline(always)]
+    fn eat_mark(&mut self, mark: u8) -> bool {
+        let start = self.at;
+        self.skip_blanks();
+        let found = !self.bytes().starts_with(b"::") && self.eat(mark);
+        if !found {
+            self.at = start;
+        }
+        found
     }
 
     /// The virtual register `%name`, which is added if it is new.

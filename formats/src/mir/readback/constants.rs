@@ -148,6 +148,10 @@ impl Function for WithConstants<'_, '_> {
         self.view.clobbers(inst)
     }
 
+    fn writes_inactive_lanes(&self, inst: Inst) -> bool {
+        self.view.writes_inactive_lanes(inst)
+    }
+
     fn parks_at(&self, block: Block) -> Option<Block> {
         self.view.parks_at(block)
     }

@@ -58,6 +58,10 @@ pub struct OpcodeFacts {
     pub exec: ExecWrite,
     /// Whether its vector sources may be read in lanes that are off.
     pub cross_lane: bool,
+    /// Whether it writes its vector result in lanes that are off.
+    pub writes_inactive_lanes: bool,
+    /// Whether its result must overlap no source, although LLVM 22 does not mark it `early-clobber`.
+    pub early_clobber: bool,
     /// By operand index: those that may be VGPRs or AGPRs, and those that select the opcode by their file.
     pub either_file: u8,
     pub selects_form: u8,
@@ -89,6 +93,24 @@ pub fn mentions_other_lanes(text: &str) -> bool {
     CROSS_LANE.iter().any(|word| text.contains(word))
 }
 
+/// Whether an opcode, or the text of inline assembly, writes VGPRs whatever EXEC is. Matrix products do (CDNA4, 7.1.2;
+/// RDNA3, the pseudocode of each WMMA), and so do `v_writelane` and the loads that transpose (CDNA5, 11.2.4).
+pub fn mentions_unmasked_write(text: &str) -> bool {
+    const WORDS: [&str; 7] = ["WRITELANE", "V_MFMA", "V_SMFMAC", "V_WMMA", "V_SWMMAC", "_LOAD_TR", "_TR_B"];
+    let text = text.to_ascii_uppercase();
+    WORDS.iter().any(|word| text.contains(word))
+}
+
+/// The early clobbers that LLVM 22 lacks.
+fn lacks_early_clobber(name: &str) -> bool {
+    // These run in several passes, of which a later one would read what an earlier one wrote. The source for the
+    // first is LLVM's pull request 188809, and for the second CDNA5, 7.6.3: LLVM 22 misses the forms that read FP4.
+    name.starts_with("V_CVT_SCALEF32_2XPK16_")
+        || name.starts_with("V_CVT_SCALE_PK")
+        // A refused attempt writes the result, and is then repeated (RDNA3, 13.4.1).
+        || name == "DS_ORDERED_COUNT"
+}
+
 pub fn classify(name: &str, target: &Target) -> OpcodeFacts {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let kind = kind(name);
@@ -100,6 +122,8 @@ pub fn classify(name: &str, target: &Target) -> OpcodeFacts {
         kind,
         exec: exec_write(name),
         cross_lane: kind == Kind::Plain && mentions_other_lanes(name),
+        writes_inactive_lanes: kind == Kind::Plain && mentions_unmasked_write(name),
+        early_clobber: lacks_early_clobber(name),
         either_file,
         selects_form,
         takes_any_start: kind != Kind::Plain || starts(&["SI_"]) || name.contains("_TR6_") || name.contains("_TR_B6"),

@@ -2,7 +2,7 @@
 
 use super::facts::{Facts, Unsupported};
 use super::masks::Masks;
-use super::opcodes::{Kind, OpcodeFacts};
+use super::opcodes::{Kind, OpcodeFacts, mentions_unmasked_write};
 use super::registers::reg;
 use crate::mir::{self, OperandFlags, OperandKind, Register, VirtReg};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
@@ -98,10 +98,11 @@ impl View<'_, '_> {
             |rest: &[mir::Operand]| rest.iter().all(|operand| !operand.is_def() && !Facts::is_shown(operand));
         let halves = |operand: &mir::Operand| self.halves(operand).filter(|_| Facts::is_shown(operand));
         let is_whole = |operand: &mir::Operand| halves(operand).is_some() && self.access(operand) != Access::Modify;
+        let instruction = self.function.instruction(inst);
         match (kind, operands) {
             (Kind::Plain, _) => Role::Plain,
             (Kind::Terminator | Kind::Skip | Kind::Repeat, _) => Role::Terminator,
-            _ if self.function.instruction(inst).in_bundle() => Role::Plain,
+            _ if instruction.opens_bundle() || instruction.in_bundle() => Role::Plain,
             (Kind::Copy, [to, from, rest @ ..])
                 if halves(to) > Some(1)
                     && halves(to) == halves(from)
@@ -188,7 +189,7 @@ impl View<'_, '_> {
         shown.unaligned = opcode.takes_any_start || operand.is_implicit();
         if opcode.kind == Kind::Bundle {
             shown.access = Access::Mention;
-        } else if operand.flags.contains(OperandFlags::EARLY_CLOBBER) {
+        } else if operand.flags.contains(OperandFlags::EARLY_CLOBBER) || (opcode.early_clobber && index == 0) {
             shown.overlap = Overlap::Never;
         }
         Some(shown)
@@ -205,7 +206,14 @@ impl View<'_, '_> {
             matches!(source, OperandKind::Immediate(-16..=64))
                 && self.function.opcode_name(self.function.opcode(inst)).starts_with("V_MOV_B32")
         };
-        if is_vector && has_agprs && (has(opcode.selects_form) || (role == Role::Constant && moves_inline_constant())) {
+        // A physical register among the operands that select the form has already chosen it.
+        let selects_form = || {
+            let mut operands = self.function.operands(inst).iter().take(8).enumerate();
+            let is_fixed = |operand: &mir::Operand| matches!(operand.kind, OperandKind::Physical(_));
+            has(opcode.selects_form)
+                && !operands.any(|(other, operand)| opcode.selects_form >> other & 1 == 1 && is_fixed(operand))
+        };
+        if is_vector && has_agprs && (selects_form() || (role == Role::Constant && moves_inline_constant())) {
             shown.constraint = Constraint::Form;
         } else if (is_vector && has(opcode.either_file))
             || matches!(role, Role::Copy | Role::Undefined | Role::KeepAlive)
@@ -284,6 +292,14 @@ impl Function for View<'_, '_> {
     fn clobbers(&self, inst: Inst) -> Option<&RegSet> {
         let call = self.facts.calls.binary_search_by_key(&inst, |call| call.0).ok()?;
         Some(&self.facts.clobber_sets[self.facts.calls[call].1])
+    }
+
+    #[inline]
+    fn writes_inactive_lanes(&self, inst: Inst) -> bool {
+        let opcode = self.opcode(inst);
+        let is_unmasked = |operand: &mir::Operand| matches!(operand.kind, OperandKind::Other(text) if mentions_unmasked_write(self.function.text(text)));
+        opcode.writes_inactive_lanes
+            || (opcode.kind == Kind::InlineAsm && self.function.operands(inst).first().is_some_and(is_unmasked))
     }
 
     fn parks_at(&self, block: Block) -> Option<Block> {
