@@ -96,7 +96,9 @@ mod pipeline;
 
 pub use passes::{RegAlloc, RejectedWaits, WaitCnt, wait_registers};
 pub use pipeline::{Context, Pass, PassError, Pipeline, PipelineError, Report};
-pub use {gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu_waitcnt as waitcnt};
+pub use {
+    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu_waitcnt as waitcnt,
+};
 
 #[cfg(feature = "files")]
 pub mod files;

@@ -1,0 +1,1 @@
+//! Code objects: the ELF files that AMD's runtimes load.
