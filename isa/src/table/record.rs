@@ -1,0 +1,77 @@
+//! The records of the packed table. The build script includes this file too, and writes what the library reads.
+
+/// Stands for no index in a column of indices.
+pub const NONE: u16 = u16::MAX;
+
+/// Defines a record of 16-bit columns.
+macro_rules! record {
+    ($(#[$attribute:meta])* $name:ident { $($(#[$column_attribute:meta])* $column:ident,)* }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy)]
+        pub struct $name {
+            $($(#[$column_attribute])* pub $column: u16,)*
+        }
+
+        // The library only reads, and the build script only writes.
+        #[allow(dead_code)]
+        impl $name {
+            pub const SIZE: usize = 2 * [$(stringify!($column)),*].len();
+
+            #[inline(always)]
+            pub fn read(bytes: &[u8; Self::SIZE]) -> Self {
+                let mut at = 0;
+                $(
+                    at += 2;
+                    let $column = u16::from_le_bytes([bytes[at - 2], bytes[at - 1]]);
+                )*
+                Self { $($column,)* }
+            }
+
+            pub fn write(&self, out: &mut Vec<u8>) {
+                $(out.extend(self.$column.to_le_bytes());)*
+            }
+        }
+    };
+}
+
+record! {
+    /// An opcode. Its rows run up to the first row of the next one.
+    OpcodeRecord {
+        first_row,
+        /// The opcode that has its result in the other vector file.
+        other_file,
+        /// The `_e32` form of an `_e64` opcode, or the reverse.
+        other_length,
+        first_half,
+        second_half,
+    }
+}
+
+record! {
+    /// An opcode in the modes in which it is the same.
+    Row {
+        opcode,
+        /// A bit for each mode: see [`mode_index`].
+        modes,
+        /// The bits of the modes from 16 on.
+        more_modes,
+        mnemonic,
+        operands,
+        traits,
+        latency,
+    }
+}
+
+impl Row {
+    /// Whether it applies in the mode with this [`mode_index`].
+    #[inline]
+    pub fn is_for(&self, mode: u8) -> bool {
+        (u32::from(self.more_modes) << 16 | u32::from(self.modes)) >> mode & 1 != 0
+    }
+}
+
+/// Numbers a mode, which is an instruction set at one wavefront size.
+#[inline]
+pub const fn mode_index(set: gpu_targets::amd::InstructionSet, is_wave64: bool) -> u8 {
+    2 * set as u8 + is_wave64 as u8
+}
