@@ -2,7 +2,7 @@
 
 use gpu_regalloc::{Allocator, Files, Function, Reg, Rewrite};
 use gpu_targets::{FileId, Target};
-use gpu_waitcnt::{ApplyWaits, Checker, Finding, Registers, WaitFunction, WaitInserter};
+use gpu_waitcnt::{ApplyWaits, Baseline, Checker, Finding, Registers, WaitFunction, WaitInserter};
 
 use crate::{Context, Pass, PassError};
 
@@ -86,7 +86,8 @@ pub fn wait_registers(first: Reg, len: u8) -> Option<Registers> {
 )]
 pub struct RejectedWaits(pub Finding);
 
-/// Inserts waits with [`WaitInserter`], and checks the edited function. A failed check is a [`RejectedWaits`].
+/// Inserts waits with [`WaitInserter`], and checks the edited function against the one that it was given: it has no
+/// hazard, and has lost no fence, hard wait or other instruction. A failed check is a [`RejectedWaits`].
 #[derive(Debug, Default)]
 pub struct WaitCnt {
     options: gpu_waitcnt::Options,
@@ -122,11 +123,10 @@ impl<Ir: WaitFunction + ApplyWaits> Pass<Ir> for WaitCnt {
 
     fn run(&mut self, ir: &mut Ir, context: &mut Context<'_>) -> Result<(), PassError> {
         let waits = self.inserter(context.target).run(ir)?;
+        let before = (!self.unchecked).then(|| Baseline::of(ir)).transpose()?;
         ir.apply_waits(&waits);
-        if self.unchecked {
-            return Ok(());
-        }
-        let findings = Checker::new(context.target).assuming(self.options.assumptions).check(ir)?;
+        let Some(before) = before else { return Ok(()) };
+        let findings = Checker::new(context.target).assuming(self.options.assumptions).check_against(&before, ir)?;
         findings.into_iter().next().map_or(Ok(()), |finding| Err(RejectedWaits(finding).into()))
     }
 }

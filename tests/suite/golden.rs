@@ -2,12 +2,14 @@
 //! snapshot beside it. To add a test, add a file and run `INSTA_UPDATE=always cargo test golden`.
 //!
 //! A file is named `NAME.TARGET.EXTENSION`, where the target may end in `-wave64`. Comments such as
-//! `# waves: 8`, `# pin: %1=v4` and `# no-spill: %2` set options. The snapshot leaves out the opening comment.
+//! `# waves: 8`, `# assume: vccz`, `# pin: %1=v4` and `# no-spill: %2` set options. The snapshot leaves out
+//! the opening comment.
 
 use std::io::Write;
 use std::path::Path;
 
 use gpu_passes::files::{self, Error, Input, Options, Statistics, TargetChoice};
+use gpu_targets::waits::Assumption;
 
 type Pass = fn(&Input, &Options, &mut Vec<u8>) -> Result<Statistics, Error>;
 
@@ -20,6 +22,10 @@ fn options_for(input: &Input) -> Options {
         match setting {
             ("waves", count) => options.allocation.waves = Some(count.parse().unwrap()),
             ("max-iterations", count) => options.allocation.max_iterations = Some(count.parse().unwrap()),
+            ("assume", name) => {
+                let named = Assumption::ALL.into_iter().find(|each| each.name() == name).unwrap();
+                options.waits.inserter.assumptions = options.waits.inserter.assumptions.with([named]);
+            }
             ("pin", pin) => options.allocation.pins.push(pin.parse().unwrap()),
             ("no-spill", value) => options.allocation.no_spill.push(value.parse().unwrap()),
             _ => {}

@@ -1,7 +1,9 @@
 //! `check` and `waitcnt` on finished code, where LLVM's tools or the corpus take part.
 
 use gpu_formats::asm::Assembly;
-use gpu_passes::files::{Emit, Error, FindingKind, HazardReport, Input, Options, check_hazards, compile, insert_waits};
+use gpu_passes::files::{
+    Emit, Error, FindingKind, HazardReport, Input, Options, Severity, check_hazards, compile, insert_waits,
+};
 use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
@@ -32,6 +34,15 @@ fn a_disassembly_is_checked_with_its_loops_and_its_functions_that_have_no_symbol
     let report = checked(&GFX1201, "stripped.dis", std::fs::read(path("samples/stripped.dis")).unwrap());
     assert_eq!(cures(&report), ["v_not_b32_e32 v2, v1: s_wait_loadcnt 0x0", "s_setpc_b64 s[30:31]: s_wait_dscnt 0x0"]);
     assert_eq!(report.findings[0].at.address, Some(0xC));
+}
+
+#[test]
+fn an_lds_load_over_another_is_a_warning_that_hides_no_error() {
+    let text = "k:\nds_read_b32 v3, v0\nds_read_b32 v4, v0\nds_read_b32 v4, v1\nv_not_b32 v5, v3\ns_endpgm\n";
+    let report = checked(&GFX950, "k.s", text);
+    let found: Vec<_> = report.findings.iter().map(|finding| (finding.at.line, finding.severity)).collect();
+    assert_eq!(found, [(4, Severity::Warning), (5, Severity::Error)]);
+    assert!(!checked(&GFX950, "k.s", text.replace("v_not_b32 v5, v3", "")).has_errors());
 }
 
 #[test]
@@ -84,18 +95,62 @@ fn compile_body(target: &Target, body: &str) -> Result<Vec<String>, Error> {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn a_hazard_in_inline_assembly_stops_the_build() {
-    let body = |wait| {
-        format!(
-            "%x = call i32 asm sideeffect \"ds_read_b32 $0, $1{wait}\", \"=v,v\"(i32 0)\nstore i32 %x, ptr addrspace(1) %out"
-        )
-    };
-    let in_order = "\\0As_waitcnt lgkmcnt(0)";
-    assert_eq!(compile_body(&GFX950, &body(in_order)).unwrap(), [""; 0]);
+fn a_wait_that_inline_assembly_lacks_is_added() {
     // The load of the kernel's arguments is waited for first, so that its wait does not cover the read.
-    let hazard = format!("store volatile i32 0, ptr addrspace(1) %out\n{}", body(""));
-    let message = compile_body(&GFX950, &hazard).unwrap_err().to_string();
-    assert!(message.contains("the final assembly") && message.contains("s_waitcnt lgkmcnt(0)"), "{message}");
+    let text = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+        store volatile i32 0, ptr addrspace(1) %out
+        %x = call i32 asm sideeffect \"ds_read_b32 $0, $1\", \"=v,v\"(i32 0)
+        store i32 %x, ptr addrspace(1) %out
+        ret void
+    }";
+    let assembly = compiled_clean(&GFX950, Input::new("k.ll", text));
+    assert!(has_between(&assembly, "ds_read_b32", "s_waitcnt lgkmcnt(0)", "global_store"), "{assembly}");
+}
+
+/// The assembly that `compile` makes of `input`, in which `check` finds nothing.
+fn compiled_clean(target: &Target, input: Input) -> String {
+    let compiled = compile(&[input], &Options { emit: Emit::Asm, ..options(target) }).unwrap();
+    assert_eq!(compiled.statistics.warnings.iter().find(|warning| warning.contains("final assembly")), None);
+    let assembly = String::from_utf8(compiled.bytes).unwrap();
+    assert_eq!(cures(&checked(target, "k.s", assembly.as_str())), [""; 0], "{assembly}");
+    assembly
+}
+
+fn has_between(assembly: &str, first: &str, wanted: &str, next: &str) -> bool {
+    let between = assembly.split_once(first).and_then(|(_, rest)| rest.split_once(next));
+    between.is_some_and(|(between, _)| between.contains(wanted))
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn registers_that_the_mir_does_not_list_get_their_waits() {
+    for (name, target, first, wait, next) in [
+        ("asm-flat-load.gfx950.ll", &GFX950, "flat_load_dword", "lgkmcnt(0)", "ds_write_b32"),
+        ("asm-indexed-read.gfx1201.ll", &GFX1201, "global_load_b32", "s_wait_loadcnt 0x0", "v_movrels_b32"),
+        ("asm-store-address-reused.gfx1250.ll", &GFX1250, "global_store_b32", "s_wait_xcnt", "v_add_nc_u32"),
+        ("scratch-base-in-flight.gfx950.ll", &GFX950, "s_load_dwordx2 flat_scratch", "lgkmcnt(0)", "scratch_store"),
+        ("chain-call-writes-exec.gfx1250.ll", &GFX1250, "global_store_b32", "s_wait_xcnt 0x0", "exec_lo"),
+    ] {
+        let assembly = compiled_clean(target, Input::read(&path("samples/waits").join(name)).unwrap());
+        assert!(has_between(&assembly, first, wait, next), "{name}: {assembly}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_branch_on_an_undefined_vcc_compiles() {
+    let input = Input::read(&path("samples/waits/vccz-refresh-of-undef.gfx950.mir")).unwrap();
+    assert!(compiled_clean(&GFX950, input).contains("s_cbranch_vcc"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn inline_assembly_that_cannot_be_analysed_stops_the_build() {
+    for (text, cause) in [(".long 0xffffffff", "data is executed"), ("s_setpc_b64 s[4:5]", "jump is not known")] {
+        let body = format!("call void asm sideeffect \"{text}\", \"\"()");
+        let message = compile_body(&GFX950, &body).unwrap_err().to_string();
+        assert!(message.contains("the final assembly") && message.contains(cause), "{message}");
+    }
 }
 
 #[test]
@@ -145,8 +200,7 @@ fn the_finished_code_of_the_corpus_is_clean_but_for_indexed_registers() {
     let reports: Vec<_> =
         inputs.par_iter().map(|(target, input)| check_hazards(input, &options(target)).unwrap()).collect();
     for (report, finding) in reports.iter().flat_map(|report| report.findings.iter().map(move |each| (report, each))) {
-        let is_indexed =
-            finding.kind == FindingKind::NotAnalysed && finding.at.instruction.starts_with("s_set_gpr_idx_on");
+        let is_indexed = finding.kind == FindingKind::NotAnalysed && finding.message.starts_with("an index");
         assert!(is_indexed, "{}: {finding:?}", report.file);
     }
     println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());

@@ -158,6 +158,7 @@ impl fmt::Display for WaitInst {
         f.write_str(self.opcode.mnemonic)?;
         match self.opcode.field_prefix {
             Some(prefix) => self.wait.iter().try_for_each(|(counter, count)| write!(f, " {prefix}{counter}({count})")),
+            None if self.opcode.takes_register() => write!(f, " null, {:#x}", self.immediate),
             None => write!(f, " {:#x}", self.immediate),
         }
     }

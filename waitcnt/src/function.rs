@@ -1,7 +1,7 @@
 //! The trait through which the inserter and the checker read a function.
 
 use gpu_flow::{ControlFlow, Inst};
-use gpu_targets::waits::{Assumptions, Mode, Operation, Stages, Wait};
+use gpu_targets::waits::{Assumption, Assumptions, Mode, Operation, Stages, Wait};
 
 use crate::Registers;
 
@@ -19,7 +19,8 @@ pub trait WaitFunction: ControlFlow {
 
     /// The registers that the hardware reads and writes for `inst`, in any order; repeats are harmless.
     ///
-    /// - List hidden ones too: VCC, SCC, M0, and EXEC for memory instructions and exports.
+    /// - List hidden ones too: VCC, SCC, M0, EXEC for memory instructions and exports, and FLAT_SCRATCH for FLAT and
+    ///   scratch instructions.
     /// - A register that is read and written is listed once each way. The half that a 16-bit vector
     ///   memory load leaves alone is not a read.
     /// - Leave out operands that only record liveness, such as a call's arguments and a return's values.
@@ -39,7 +40,7 @@ pub trait WaitFunction: ControlFlow {
 
     /// The operands of a [`Mark`](Operation::Mark) or [`WaitForMarks`](Operation::WaitForMarks).
     fn marks(&self, _inst: Inst) -> Marks {
-        Marks { keep: 0, stages: Stages::ALL }
+        Marks::ALL
     }
 
     /// In a function with [expert scheduling](Properties::expert_scheduling), whether `inst` runs only while
@@ -109,6 +110,11 @@ pub struct Marks {
     pub stages: Stages,
 }
 
+impl Marks {
+    /// Every stage, with no mark kept.
+    pub const ALL: Marks = Marks { keep: 0, stages: Stages::ALL };
+}
+
 /// How a function is entered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Entry {
@@ -126,8 +132,9 @@ pub enum Entry {
 pub struct Properties {
     /// How it is entered.
     pub entry: Entry,
-    /// It is final machine code. Its branches will stay, so what they drain is relied on; the inserter
-    /// adds missing waits and refreshes of vccz, and changes, moves and removes nothing.
+    /// It is final machine code. Its branches will stay, so what they drain is relied on, and so is
+    /// [what LLVM assumes](Assumption::MADE_BY_LLVM). The inserter adds missing waits and refreshes of vccz, and
+    /// changes, moves and removes nothing.
     pub finished: bool,
     /// It runs in expert scheduling mode, with the interlocks between ALU and memory off. Unless it is
     /// finished, the inserter also switches the mode on at entry and off around calls.
@@ -150,6 +157,8 @@ pub struct Properties {
 impl Properties {
     /// The mode that picks this function's [`WaitRules`](gpu_targets::waits::WaitRules).
     pub fn mode(&self, assumptions: Assumptions) -> Mode {
+        // Finished code may come from a newer LLVM, and what that relies on is no fault in it.
+        let assumptions = assumptions.with(Assumption::MADE_BY_LLVM.into_iter().filter(|_| self.finished));
         Mode { expert: self.expert_scheduling, branches_stay: self.finished, assumptions }
     }
 }

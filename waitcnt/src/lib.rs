@@ -20,6 +20,7 @@
 //!
 //! Edits insert waits, remove the soft waits that those replace, and add the few other instructions of
 //! [`NewInst`]. The checker shares no analysis with the inserter, so it also catches a slip in your glue.
+//! To learn of a fence that was lost on the way, take a [`Baseline`] first and call [`check_against`].
 //!
 //! ```
 //! use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
@@ -101,6 +102,7 @@
 //! and a simulator, for fuzzing an integration.
 
 mod check;
+mod contradiction;
 mod edits;
 mod function;
 mod insert;
@@ -109,7 +111,8 @@ mod registers;
 pub mod testing;
 pub mod text;
 
-pub use check::{CheckError, Checker, Conflict, Danger, Fault, Finding, check, check_against};
+pub use check::{Baseline, CheckError, Checker, Conflict, Danger, Fault, Finding, check, check_against};
+pub use contradiction::Contradiction;
 pub use edits::{ApplyWaits, Cause, Change, Edit, NewInst, Purpose, Reason, WaitInst, Waits};
 pub use function::{Access, Entry, Marks, Operand, Properties, WaitFunction};
 pub use insert::{Options, WaitError, WaitInserter};

@@ -49,6 +49,8 @@ impl Registers {
     pub const FLAT_SCRATCH_LO: Self = Self { start: 130, count: 1 };
     /// The high half of the scratch base.
     pub const FLAT_SCRATCH_HI: Self = Self { start: 131, count: 1 };
+    /// Both halves of the mask of lanes whose address translation failed.
+    pub const XNACK_MASK: Self = Self { start: 132, count: 2 };
 
     /// `count` SGPRs from `first`. None if there are none, or not that many.
     #[inline]
@@ -160,7 +162,7 @@ impl Registers {
 const NUMBERED: [(&str, Registers); 4] =
     [("s", Registers::SGPRS), ("ttmp", Registers::TTMPS), ("v", Registers::VGPRS), ("a", Registers::AGPRS)];
 
-const NAMED: [(&str, Registers); 11] = [
+const NAMED: [(&str, Registers); 14] = [
     ("vcc", Registers::VCC),
     ("vcc_lo", Registers::VCC_LO),
     ("vcc_hi", Registers::VCC_HI),
@@ -172,6 +174,9 @@ const NAMED: [(&str, Registers); 11] = [
     ("flat_scratch", Registers::FLAT_SCRATCH),
     ("flat_scratch_lo", Registers::FLAT_SCRATCH_LO),
     ("flat_scratch_hi", Registers::FLAT_SCRATCH_HI),
+    ("xnack_mask", Registers::XNACK_MASK),
+    ("xnack_mask_lo", Registers { count: 1, ..Registers::XNACK_MASK }),
+    ("xnack_mask_hi", Registers { start: Registers::XNACK_MASK.start + 1, count: 1 }),
 ];
 
 /// As assembly spells them: `v3`, `s[4:7]`, `vcc_lo`. A [unit](Registers::unit) that is no register is `unit125`.

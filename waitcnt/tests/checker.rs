@@ -231,3 +231,12 @@ fn a_wait_for_lds_frees_sources_that_are_older_than_vm_vsrc_can_count() {
     assert_eq!(with(8), CLEAN);
     assert_eq!(with(9), ["11: vm_vsrc(6)"]);
 }
+
+#[test]
+fn a_baseline_shows_the_fence_that_an_edit_in_place_has_lost() {
+    let mut program = line([op(GlobalStore).reading(v(0)), soft(Counter::Vm, 0), op(Salu)]);
+    let before = gpu_waitcnt::Baseline::of(&program).unwrap();
+    program.instructions_mut()[1] = op(Meta);
+    let findings = check_against(&GFX950, &before, &program).unwrap();
+    assert_eq!(findings[0].fault, Fault::FenceLost(Counts::on(Counter::Vm, 0)));
+}

@@ -145,12 +145,28 @@ fn each_assumption_saves_its_wait() {
     let lds = straight([op(Lds).writing(v(1)), op(Lds).writing(v(1))]);
     let stored = straight([store(1), Instruction::wait_for(Counter::Store, 0), write(1)]);
     let vccz = Program::default().block([op(Salu).writing(Registers::VCC)], &[1]).block([op(BranchOnVccz)], &[1]);
+    let s = |number| Registers::sgprs(number, 1).unwrap();
+    let loaded = straight([store(1), load(2), Instruction::wait_for(Counter::Load, 0), write(1)]);
+    let drained = straight([op(GlobalStore).reading(s(0)), op(ScalarLoad).writing(s(0))]);
+    let signalled = straight([store(1), op(BarrierSignal), write(1)]);
+    let full = straight((1..=16).map(|number| op(Lds).writing(v(number))).chain([read(1)]));
+    let invalidated = straight([load(1), op(Invalidate), Instruction::wait_for(Counter::Vm, 1), read(1)]);
     for (target, program, assumptions) in [
+        (&GFX1201, &lds, Assumptions { lds_writes_in_order: true, ..none }),
+        (&GFX1250, &loaded, Assumptions { finished_loads_free_stores: true, ..none }),
+        (&GFX1250, &drained, Assumptions { drains_precede_writes: true, ..none }),
+        (&GFX1250, &signalled, Assumptions { control_drains_replays: true, ..none }),
+        (&GFX950, &full, Assumptions { full_counters_stall: true, ..none }),
+        (&GFX950, &invalidated, Assumptions { cache_controls_keep_order: true, ..none }),
         (&GFX950, &lds, Assumptions { lds_writes_in_order: true, ..none }),
         (&GFX1250, &stored, Assumptions { finished_stores_cannot_replay: true, ..none }),
         (&GFX950, &vccz, Assumptions { vccz_survives_branches: true, ..none }),
     ] {
-        assert_eq!(edits(target, program).len(), 1, "{assumptions:?}");
+        let strict = |assumptions| Checker::new(target).assuming(assumptions).strict().check(program).unwrap();
+        assert_eq!(strict(assumptions), []);
+        assert!(!strict(none).is_empty() || assumptions.vccz_survives_branches, "{assumptions:?}");
+        let inserted = WaitInserter::new(target).run(program).unwrap();
+        assert!(inserted.edits().iter().any(|edit| matches!(edit.change, Change::Insert(_))), "{assumptions:?}");
         assert_eq!(edits_with(target, assuming(assumptions), program), [""; 0]);
     }
 
@@ -203,6 +219,24 @@ fn what_cannot_be_analysed_is_refused_by_name() {
     let mut expert = with(Salu);
     expert.properties.expert_scheduling = true;
     assert_eq!(refusal(&GFX950, &expert), WaitError::NoExpertMode("gfx950"));
+}
+
+#[test]
+fn answers_that_contradict_each_other_are_refused_by_the_inserter_and_the_checker() {
+    let foreign = Instruction { operation: SoftWait, ..Instruction::wait_for(Counter::Vm, 0) };
+    for (instruction, message) in [
+        (op(GlobalAtomic).writing(v(1)), "inst0 writes v1, but GlobalAtomic has no vector result"),
+        (op(FlatStore).writing(v(1)), "inst0 writes v1, but FlatStore has no vector result"),
+        (op(ScalarLoad).writing(v(1)), "inst0 writes v1, but ScalarLoad has no vector result"),
+        (op(BufferAtomicReturn).reading(v(1)), "inst0 writes no register, but BufferAtomicReturn returns a value"),
+        (foreign, "inst0 is a soft wait on vmcnt, which this target does not have"),
+    ] {
+        let program = straight([instruction]);
+        let error = WaitInserter::new(&GFX1201).run(&program).unwrap_err();
+        assert!(error.to_string().starts_with(message), "{error}");
+        let findings = Checker::new(&GFX1201).check(&program).unwrap();
+        assert!(matches!(findings[0].fault, gpu_waitcnt::Fault::Contradiction(_)), "{findings:?}");
+    }
 }
 
 #[test]

@@ -26,11 +26,20 @@ pub struct HazardReport {
     pub not_checked: Vec<&'static str>,
 }
 
+impl HazardReport {
+    /// Whether any finding is more than a warning.
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+}
+
 /// Something wrong, or something that could not be analysed.
 #[derive(Clone, Debug, Serialize)]
 pub struct HazardFinding {
     /// Which kind.
     pub kind: FindingKind,
+    /// How sure it is.
+    pub severity: Severity,
     /// What can go wrong.
     pub message: String,
     /// The function, if it has a name.
@@ -55,6 +64,16 @@ pub enum FindingKind {
     BadWait,
     /// The checker cannot tell what an instruction does.
     NotAnalysed,
+}
+
+/// How sure a [`HazardFinding`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    /// AMD's manual or compiler says that the code is wrong, or it could not be analysed.
+    Error,
+    /// Nothing promises that the code is right, but AMD's own code does the same.
+    Warning,
 }
 
 /// An instruction that leads to a finding.

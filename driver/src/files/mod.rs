@@ -28,7 +28,7 @@ mod tuning;
 
 pub use commands::{Compiled, allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
 pub use error::Error;
-pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Site};
+pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site};
 pub use input::{Format, Input};
 pub use intel::allocation_costs;
 pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName, WaitOptions};

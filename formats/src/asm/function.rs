@@ -59,6 +59,17 @@ impl<'a> Function<'a> {
         self.at(inst).obstacle
     }
 
+    /// Whether a compiler's comments mark `inst` as inline assembly.
+    pub fn is_inline(&self, inst: Inst) -> bool {
+        self.at(inst).is_inline
+    }
+
+    /// Whether an index is added to some of the registers of `inst`. Its operands are then every register that it
+    /// could touch, so a hazard that involves it may not be real.
+    pub fn is_indexed(&self, inst: Inst) -> bool {
+        self.at(inst).is_indexed
+    }
+
     /// The waits with a count too large for its field. The assembler takes them, and the hardware reads
     /// only the low bits.
     pub fn oversized_waits(&self) -> impl Iterator<Item = Inst> {
@@ -77,12 +88,9 @@ impl<'a> Function<'a> {
             return Vec::new();
         }
         let (text, mut scanned) = (self.listing.text, Scanned::default());
-        let (mut is_inline, mut seen) = (false, self.statements[0].span.start as usize);
         let mut differs = |inst: &Inst| {
-            let start = self.at(*inst).span.start as usize;
-            let between = text.get(seen..start).unwrap_or_default();
-            is_inline = between.rfind(";;#ASM").map_or(is_inline, |at| between[at..].starts_with(";;#ASMSTART"));
-            seen = start;
+            let (start, is_inline) =
+                (self.at(*inst).span.start as usize, self.is_inline(*inst) || self.is_indexed(*inst));
             let meant = as_commented(text[start..].lines().next().unwrap_or_default());
             let mut wanted = Vec::new();
             for half in meant.split(';').take(1).flat_map(|code| code.split("::")) {

@@ -14,7 +14,7 @@ use super::{Obstacle, immediates};
 /// A register operand, before its bank is known.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Field {
-    /// None once it is known to be indexed or in an unknown bank.
+    /// None once it is known to be in an unknown bank.
     pub operand: Option<Operand>,
     /// Which of the mode's banks and index switches applies to it.
     pub slot: Option<Slot>,

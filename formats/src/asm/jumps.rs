@@ -1,7 +1,8 @@
 //! Finds where each branch, jump and call leads.
 //!
 //! A jump through a register is followed only in the forms that LLVM emits: a return through `s[30:31]`,
-//! and an `s_getpc` to which a constant is added, for a long branch or a tail call.
+//! an `s_getpc` to which a constant is added, for a long branch or a tail call, and a tail call to an address that is
+//! loaded from the global offset table.
 
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{Access, Registers};
@@ -122,7 +123,13 @@ impl Resolver<'_, '_> {
             (at, self.operands(at))
         } else {
             let address = Registers::unit(self.register(at, Access::Read)?.units().start)?;
-            let add = self.last_write(at, address).filter(|&add| self.listing.statements[add].detail == Detail::Add)?;
+            let written = self.last_write(at, address)?;
+            if self.listing.statements[written].operation == Operation::ScalarLoad {
+                let entry = Registers::unit(self.register(written, Access::Read)?.units().start)?;
+                let is_in_table = self.operands(self.last_write(written, entry)?).contains("@gotpcrel");
+                return is_in_table.then_some(Destination::Function);
+            }
+            let add = Some(written).filter(|&add| self.listing.statements[add].detail == Detail::Add)?;
             let origin =
                 self.last_write(add, address).filter(|&each| self.listing.statements[each].detail == Detail::GetPc)?;
             self.register(add, Access::Read).filter(|source| source.overlaps(address))?;

@@ -25,6 +25,10 @@ pub(super) struct Statement {
     pub detail: Detail,
     /// It may run in expert scheduling mode.
     pub expert: bool,
+    /// A compiler's comments mark it as inline assembly.
+    pub is_inline: bool,
+    /// An index is added to some of its registers, so its operands are every register that it could touch.
+    pub is_indexed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +104,7 @@ impl<'t> Listing<'t> {
             lines: Lines::new(text),
             decoder: Decoder::new(target, model),
             sections: Sections::new(),
+            is_inline: false,
         };
         while let Some(line) = reader.lines.next() {
             let line =
@@ -175,6 +180,7 @@ struct Reader<'t> {
     lines: Lines<'t>,
     decoder: Decoder,
     sections: Sections<'t>,
+    is_inline: bool,
 }
 
 impl<'t> Reader<'t> {
@@ -216,6 +222,11 @@ impl<'t> Reader<'t> {
         }
         if code.is_empty() && is_for_preprocessor(&self.listing.text[line.offset..]) {
             return Err(ReadError::NeedsPreprocessor { line: line.number as usize });
+        }
+        match line.comment {
+            ";#ASMSTART" | "Start of file scope inline assembly" => self.is_inline = true,
+            ";#ASMEND" | "End of file scope inline assembly" => self.is_inline = false,
+            _ => {}
         }
         if let Some((operation, marks)) = immediates::mark(line.comment) {
             let start = line.comment.as_ptr().addr() - self.listing.text.as_ptr().addr();
@@ -335,6 +346,8 @@ impl<'t> Reader<'t> {
             obstacle: decoded.err(),
             detail,
             expert: false,
+            is_inline: self.is_inline,
+            is_indexed: false,
         });
         // LLVM may switch banks between a wait for marks and the real wait. The comment is no instruction, so
         // it can as well follow the switch.

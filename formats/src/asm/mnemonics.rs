@@ -226,6 +226,7 @@ fn hidden(name: &str, operation: Operation, target: &Target) -> Vec<Operand> {
         (starts(name, &["v_div_fmas", "s_cbranch_vcc"]), Operand::read(vcc)),
         (reads_scc, Operand::read(Registers::SCC)),
         (writes_scc, Operand::write(Registers::SCC)),
+        (starts(name, &["flat_", "scratch_", "s_scratch_"]), Operand::read(Registers::FLAT_SCRATCH)),
         (reads_m0, Operand::read(Registers::M0)),
     ];
     all.into_iter().filter_map(|(applies, operand)| applies.then_some(operand)).collect()

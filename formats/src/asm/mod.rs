@@ -34,10 +34,12 @@ mod operands;
 pub mod testing;
 
 use gpu_targets::Target;
+use gpu_targets::waits::Operation;
 
 pub use edit::Patch;
 pub use function::{Function, Location};
 pub use header::Header;
+use instruction::Detail;
 use layout::Layout;
 use listing::Listing;
 
@@ -63,6 +65,16 @@ impl<'t> Assembly<'t> {
     /// The functions in the order of the text. Two that branch into each other count as one.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = Function<'_>> {
         self.layouts.iter().map(|layout| Function::new(&self.listing, layout))
+    }
+
+    /// Takes each jump through a register that is not inline assembly for a tail call. That holds for the output of
+    /// `llc`, whose other jumps the reader follows.
+    pub fn trust_compiler_jumps(&mut self) {
+        for statement in self.listing.statements.iter_mut().filter(|each| !each.is_inline) {
+            if (statement.operation, statement.detail) == (Operation::IndirectJump, Detail::AbsoluteJump) {
+                statement.operation = Operation::TailCall;
+            }
+        }
     }
 
     /// Whether the text came from `llvm-objdump`, and so is no input for an assembler.

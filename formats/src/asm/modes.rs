@@ -6,7 +6,7 @@ use gpu_targets::waits::Operation;
 use gpu_waitcnt::Registers;
 
 use super::Obstacle;
-use super::instruction::Detail;
+use super::instruction::{Detail, Field};
 use super::layout::Layout;
 use super::listing::{Listing, Statement};
 
@@ -63,10 +63,30 @@ impl Mode {
     }
 }
 
+fn whole_file(registers: Registers) -> Registers {
+    let files = [Registers::VGPRS, Registers::AGPRS, Registers::SGPRS];
+    files.into_iter().find(|file| file.overlaps(registers)).unwrap_or(registers)
+}
+
+/// Makes a relative move an ordinary one on every register of its files. The instruction that only switches
+/// indexing on touches what it names.
+fn index_registers(statement: &mut Statement, fields: &mut [Field]) {
+    statement.operation = Operation::Salu;
+    let fields = &mut fields[statement.fields.start as usize..statement.fields.end as usize];
+    for operand in fields.iter_mut().filter_map(|field| field.operand.as_mut()) {
+        if !matches!(statement.detail, Detail::Mode(_)) {
+            (operand.registers, statement.is_indexed) = (whole_file(operand.registers), true);
+        }
+        if operand.registers.is_vector() {
+            statement.operation = Operation::Valu;
+        }
+    }
+}
+
 /// Gives each VGPR operand its real number, and each statement its scheduling mode.
 pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
     let statements = &mut listing.statements[layout.statements.clone()];
-    if !statements.iter().any(|statement| matches!(statement.detail, Detail::Mode(_))) {
+    if !statements.iter().any(|each| matches!(each.detail, Detail::Mode(_)) || each.operation == Operation::Indexed) {
         return;
     }
     let blocks = &layout.blocks;
@@ -90,6 +110,9 @@ pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
         let Some(mut mode) = entry else { continue };
         for statement in &mut statements[blocks.block_insts(block).indices()] {
             statement.expert = mode.expert;
+            if statement.operation == Operation::Indexed {
+                index_registers(statement, &mut listing.fields);
+            }
             let is_alu = matches!(
                 statement.operation,
                 Operation::Valu | Operation::Transcendental | Operation::Matrix | Operation::OtherValu
@@ -100,8 +123,10 @@ pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
                 let first = u32::from(operand.registers.vgprs_needed()).checked_sub(count);
                 let real = first.map_or(Some(operand.registers), |first| Registers::vgprs(first + 256 * bank, count));
                 match real.filter(|_| mode.unknown >> (2 * slot) & 3 == 0) {
-                    // The instruction that switched indexing on is reported as not analysed.
-                    _ if is_alu && mode.indexed >> slot & 1 != 0 => field.operand = None,
+                    _ if statement.is_indexed && operand.registers == Registers::VGPRS => {}
+                    _ if is_alu && mode.indexed >> slot & 1 != 0 => {
+                        (operand.registers, statement.is_indexed) = (whole_file(operand.registers), true);
+                    }
                     Some(real) => operand.registers = real,
                     None => (field.operand, statement.obstacle) = (None, Some(Obstacle::UnknownBank)),
                 }

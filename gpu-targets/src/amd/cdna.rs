@@ -42,7 +42,7 @@ const fn wave64(charges: &[ScalarCharge; 3], waits: &'static waits::WaitModel) -
 pub const CDNA2: Family = Family {
     instructions: InstructionSet::Gfx90a,
     features: Features { architected_scratch: false, variable_unnumbered_sgprs: true, ..CDNA3.features },
-    modes: &[wave64(CDNA2_CHARGES, &waits::GFX950_WAITS)],
+    modes: &[wave64(CDNA2_CHARGES, &waits::GFX90A_WAITS)],
     scalar_charges: Some(CDNA2_CHARGES),
     ..CDNA3
 };

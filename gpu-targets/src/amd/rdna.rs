@@ -65,13 +65,11 @@ const fn modes(groups: &'static Groups, scratch_bytes: u32, waits: [&'static Wai
     ]
 }
 
-const GFX12_WAITS: [&WaitModel; 2] = [&waits::GFX1201_WAITS, &waits::GFX1201_WAVE64_WAITS];
-
 /// gfx1030 to gfx1036: Radeon RX 6000 and the APUs of its time.
 pub const RDNA2: Family = Family {
     instructions: InstructionSet::Gfx1030,
     features: Features { workgroup_processors: true, ..Features::NONE },
-    modes: &modes(RDNA2_GROUPS, 262_112, GFX12_WAITS),
+    modes: &modes(RDNA2_GROUPS, 262_112, [&waits::GFX1030_WAITS; 2]),
     lds_bytes: 131_072,
     lds_granule: 1024,
     scalar_charges: None,
@@ -86,19 +84,24 @@ pub const RDNA3_LARGE: Family = Family {
         dual_issue: Some(DualIssue { results_differ_in_parity: true }),
         ..RDNA2.features
     },
-    modes: &modes(LARGE, 262_136, GFX12_WAITS),
+    modes: &modes(LARGE, 262_136, [&waits::GFX1100_WAITS, &waits::GFX1100_WAVE64_WAITS]),
     ..RDNA2
 };
 
 /// gfx1102 and gfx1103: Radeon RX 7600 and 780M.
-pub const RDNA3_SMALL: Family = Family { modes: &modes(SMALL, 262_136, GFX12_WAITS), ..RDNA3_LARGE };
+pub const RDNA3_SMALL: Family =
+    Family { modes: &modes(SMALL, 262_136, [&waits::GFX1102_WAITS, &waits::GFX1102_WAVE64_WAITS]), ..RDNA3_LARGE };
 
 /// gfx1151: Radeon 8060S.
-pub const RDNA3_5_LARGE: Family =
-    Family { instructions: InstructionSet::Gfx1150, modes: &modes(LARGE, 262_136, GFX12_WAITS), ..RDNA3_LARGE };
+pub const RDNA3_5_LARGE: Family = Family {
+    instructions: InstructionSet::Gfx1150,
+    modes: &modes(LARGE, 262_136, [&waits::GFX1151_WAITS, &waits::GFX1151_WAVE64_WAITS]),
+    ..RDNA3_LARGE
+};
 
 /// gfx1150, gfx1152 and gfx1153: Radeon 890M and its smaller kin.
-pub const RDNA3_5_SMALL: Family = Family { modes: &modes(SMALL, 262_136, GFX12_WAITS), ..RDNA3_5_LARGE };
+pub const RDNA3_5_SMALL: Family =
+    Family { modes: &modes(SMALL, 262_136, [&waits::GFX1150_WAITS, &waits::GFX1150_WAVE64_WAITS]), ..RDNA3_5_LARGE };
 
 /// Code that runs on all of RDNA3 and RDNA3.5: the instructions of the first, with the waits of the second.
 pub const RDNA3_GENERIC: Family = Family { instructions: InstructionSet::Gfx1100, ..RDNA3_5_SMALL };
@@ -107,6 +110,6 @@ pub const RDNA3_GENERIC: Family = Family { instructions: InstructionSet::Gfx1100
 pub const RDNA4: Family = Family {
     instructions: InstructionSet::Gfx1200,
     features: Features { true16: false, ..RDNA3_LARGE.features },
-    modes: &modes(LARGE, 2_097_144, GFX12_WAITS),
+    modes: &modes(LARGE, 2_097_144, [&waits::GFX1201_WAITS, &waits::GFX1201_WAVE64_WAITS]),
     ..RDNA2
 };

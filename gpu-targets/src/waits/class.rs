@@ -22,6 +22,10 @@ pub enum Class {
     FlatMemory,
     /// The LDS half of a FLAT instruction, where it keeps no order.
     FlatLds,
+    /// Cache invalidations and write-backs, where they share the counter of loads and keep no order with them.
+    CacheControl,
+    /// Instructions on the global data share.
+    Gds,
     /// Scalar memory, and reads of clocks and barrier state.
     Scalar,
     /// Messages and global wave synchronisation.
@@ -34,6 +38,10 @@ pub enum Class {
     PositionExport,
     /// Primitive exports.
     PrimitiveExport,
+    /// Exports of vertex parameters.
+    ParameterExport,
+    /// Instructions on the global data share that have yet to read their sources.
+    GdsSources,
     /// Dual-source blend exports.
     DualSourceExport,
     /// Parameter and direct loads from LDS.
@@ -44,9 +52,9 @@ pub enum Class {
     AsyncStore,
     /// Tensor copies.
     Tensor,
-    /// Vector memory instructions that may be replayed, and so read their sources again. Addresses are
-    /// translated in order, so once a member of both this class and [`Load`](Self::Load) is complete, so is
-    /// every earlier member of this one.
+    /// Vector memory instructions that may be replayed, and so read their sources again. By CDNA5's manual, 5.7,
+    /// that ends with address translation, so a [`Load`](Self::Load) that is complete holds no register. Only under
+    /// [`Assumption::FinishedLoads`](super::Assumption) does that say anything of the stores before it.
     VectorReplay,
     /// Scalar memory instructions that may be replayed.
     ScalarReplay,
@@ -73,7 +81,7 @@ pub enum Class {
 
 impl Class {
     /// How many classes there are.
-    pub const COUNT: usize = 29;
+    pub const COUNT: usize = 33;
 
     /// Every class, in the order of `as usize`.
     pub const ALL: [Class; Self::COUNT] = {
@@ -86,12 +94,16 @@ impl Class {
             Lds,
             FlatMemory,
             FlatLds,
+            CacheControl,
+            Gds,
             Scalar,
             Message,
             BarrierScc,
             ColorExport,
             PositionExport,
             PrimitiveExport,
+            ParameterExport,
+            GdsSources,
             DualSourceExport,
             ParameterLoad,
             AsyncLoad,
@@ -121,12 +133,16 @@ impl Class {
             Self::Lds => "LDS",
             Self::FlatMemory => "FLAT memory half",
             Self::FlatLds => "FLAT LDS half",
+            Self::CacheControl => "cache control",
+            Self::Gds => "GDS",
             Self::Scalar => "scalar memory",
             Self::Message => "message",
             Self::BarrierScc => "barrier result",
             Self::ColorExport => "colour export",
             Self::PositionExport => "position export",
             Self::PrimitiveExport => "primitive export",
+            Self::ParameterExport => "parameter export",
+            Self::GdsSources => "GDS sources",
             Self::DualSourceExport => "dual-source export",
             Self::ParameterLoad => "parameter load",
             Self::AsyncLoad => "async load",
@@ -155,7 +171,7 @@ impl fmt::Display for Class {
 
 /// A set of classes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct ClassSet(u32);
+pub struct ClassSet(u64);
 
 impl ClassSet {
     /// No class.

@@ -5,8 +5,10 @@ use core::fmt;
 /// A counter of instructions in flight. A target has some of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Counter {
-    /// All vector memory.
+    /// All vector memory, or where there is a [`Vs`](Self::Vs), all but stores.
     Vm,
+    /// Vector stores, beside [`Vm`](Self::Vm).
+    Vs,
     /// Vector loads.
     Load,
     /// Vector stores.
@@ -37,18 +39,19 @@ pub enum Counter {
 
 impl Counter {
     /// How many kinds of counter there are.
-    pub const COUNT: usize = 14;
+    pub const COUNT: usize = 15;
 
     /// Every counter, in the order of `as usize`.
     pub const ALL: [Counter; Self::COUNT] = {
         use Counter::*;
-        [Vm, Load, Store, Sample, Bvh, Exp, Lgkm, Ds, Km, X, Async, Tensor, VaVdst, VmVsrc]
+        [Vm, Vs, Load, Store, Sample, Bvh, Exp, Lgkm, Ds, Km, X, Async, Tensor, VaVdst, VmVsrc]
     };
 
     /// The name that AMD's manuals use.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Vm => "vmcnt",
+            Self::Vs => "vscnt",
             Self::Load => "loadcnt",
             Self::Store => "storecnt",
             Self::Sample => "samplecnt",
@@ -97,6 +100,11 @@ impl CounterInfo {
     /// A counter that stalls when full and that calls drain.
     pub const fn new(counter: Counter, limit: u8) -> Self {
         Self { counter, limit, stalls_when_full: true, drained_by_calls: true, expert_only: false }
+    }
+
+    /// The same, but no manual says that it stalls when full.
+    pub const fn without_promise_to_stall(self) -> Self {
+        Self { stalls_when_full: false, ..self }
     }
 
     /// The same, but a callee may leave it running.

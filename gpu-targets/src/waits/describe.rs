@@ -32,7 +32,12 @@ impl fmt::Display for WaitModel {
             for field in opcode.fields {
                 write!(f, " {} {:#06x}", field.counter, field.bits)?;
             }
-            writeln!(f, "{}", if opcode.fields.is_empty() { " none: waits for everything" } else { "" })?;
+            let remark = match (opcode.fields, opcode.other_bits) {
+                ([], 0) => " none: waits for everything",
+                ([], _) => " none for these counters",
+                _ => "",
+            };
+            writeln!(f, "{remark}")?;
         }
         Ok(())
     }

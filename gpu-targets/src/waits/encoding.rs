@@ -54,7 +54,7 @@ pub struct WaitOpcode {
     pub mir_name: &'static str,
     /// Bits 31:16 of the machine word; the immediate is bits 15:0.
     pub encoding: u16,
-    /// The immediate's fields. With none, it waits for 0 on every counter, whatever its immediate.
+    /// The immediate's fields. With none, and no `other_bits`, it waits for 0 on every counter, whatever its immediate.
     pub fields: &'static [WaitField],
     /// The immediate's bits outside `fields`, when it waits for nothing else.
     pub other_bits: u16,
@@ -63,6 +63,23 @@ pub struct WaitOpcode {
 }
 
 impl WaitOpcode {
+    /// A wait whose operand is a plain number that holds only `fields`.
+    pub const fn numeric(
+        mnemonic: &'static str,
+        mir_name: &'static str,
+        encoding: u16,
+        fields: &'static [WaitField],
+    ) -> Self {
+        Self { mnemonic, mir_name, encoding, fields, other_bits: 0, field_prefix: None }
+    }
+
+    /// Whether it has the SOPK format, and so a register before its immediate, as in `s_waitcnt_vscnt null, 0`.
+    /// The hardware adds the two, so the count is known only if the register is `null`.
+    #[inline]
+    pub const fn takes_register(&self) -> bool {
+        matches!(self.encoding, 0xB000..0xBE80)
+    }
+
     /// The immediate that waits for as much of `wait` as this opcode can.
     #[inline]
     pub fn immediate(&self, wait: Wait) -> u16 {
@@ -86,7 +103,7 @@ impl WaitModel {
     /// What `opcode` waits for with this immediate. Like the hardware, it reads only the fields' bits.
     #[inline]
     pub fn decode(&self, opcode: &WaitOpcode, immediate: u16) -> Wait {
-        if opcode.fields.is_empty() {
+        if opcode.fields.is_empty() && opcode.other_bits == 0 {
             return self.counters.iter().map(|info| (info.counter, 0)).collect();
         }
         let values = opcode.fields.iter().map(|field| (field, field.extract(immediate)));
@@ -122,6 +139,10 @@ fn best_opcode(opcodes: &'static [WaitOpcode], counter: Counter, wait: Wait) -> 
     let is_alone = wait.without(counter).is_none();
     let (mut best, mut best_fit) = (None, (0, 0));
     for opcode in opcodes.iter().filter(|opcode| opcode.fields.iter().any(|field| field.counter == counter)) {
+        // LLVM's later passes understand a wait with a register only for the counter that has no other.
+        if opcode.takes_register() && best.is_some() {
+            continue;
+        }
         if opcodes.len() == 1 || is_alone && opcode.fields.len() == 1 {
             return Some(opcode);
         }

@@ -3,12 +3,13 @@
 use super::Class::{BufferSources, FlatSources, LdsSources, PrefetchSources, ScalarReplay, VectorReplay};
 use super::Operation::*;
 use super::{
-    Class, ClassInfo, Counter, CounterInfo, EarlyRelease, Effect, Guarded, Implication, Operation, WaitField,
+    Assumption, Class, ClassInfo, Counter, CounterInfo, EarlyRelease, Effect, Effects, Guarded, Implication, WaitField,
     WaitModel, WaitOpcode,
 };
 
-/// gfx1201 in wave32: a counter for each kind of memory, and those of the graphics pipeline.
+/// gfx1200 and gfx1201 in wave32: a counter for each kind of memory, and those of the graphics pipeline.
 pub static GFX1201_WAITS: WaitModel = WaitModel {
+    // By the manual, 5.7.1, each of the memory counters stalls when it is full.
     counters: &[
         CounterInfo::new(Counter::Load, 63),
         CounterInfo::new(Counter::Store, 63).surviving_calls(),
@@ -22,20 +23,21 @@ pub static GFX1201_WAITS: WaitModel = WaitModel {
     ],
     classes: CLASSES,
     effects: &[EFFECTS, RDNA4_EFFECTS],
+    assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER), (Assumption::ControlDrains, DRAINING_CONTROL)],
     implications: IMPLICATIONS,
     opcodes: &[
         LOAD_DS,
         STORE_DS,
         LOAD,
         STORE,
-        numeric("s_wait_samplecnt", "S_WAIT_SAMPLECNT", 0xBFC2, &[low(Counter::Sample, 63)]),
-        numeric("s_wait_bvhcnt", "S_WAIT_BVHCNT", 0xBFC3, &[low(Counter::Bvh, 7)]),
-        numeric("s_wait_expcnt", "S_WAIT_EXPCNT", 0xBFC4, &[low(Counter::Exp, 7)]),
+        WaitOpcode::numeric("s_wait_samplecnt", "S_WAIT_SAMPLECNT", 0xBFC2, &[low(Counter::Sample, 63)]),
+        WaitOpcode::numeric("s_wait_bvhcnt", "S_WAIT_BVHCNT", 0xBFC3, &[low(Counter::Bvh, 7)]),
+        WaitOpcode::numeric("s_wait_expcnt", "S_WAIT_EXPCNT", 0xBFC4, &[low(Counter::Exp, 7)]),
         DS,
         KM,
         ALU,
         IDLE,
-        numeric("s_waitcnt", "S_WAITCNT", 0xBF89, &[]),
+        WaitOpcode::numeric("s_waitcnt", "S_WAITCNT", 0xBF89, &[]),
     ],
     partial_write_leaves_vccz_stale: false,
     ordered_matrix_vgprs: None,
@@ -44,7 +46,7 @@ pub static GFX1201_WAITS: WaitModel = WaitModel {
     scheduling_mode_register: Some(2074),
 };
 
-/// gfx1201 in wave64.
+/// The same in wave64.
 pub static GFX1201_WAVE64_WAITS: WaitModel =
     WaitModel { early_release: Some(EarlyRelease { above_vgprs: 48, needs_nop: true }), ..GFX1201_WAITS };
 
@@ -55,8 +57,9 @@ pub static GFX1250_WAITS: WaitModel = WaitModel {
         CounterInfo::new(Counter::Store, 63).surviving_calls(),
         CounterInfo::new(Counter::Ds, 63),
         CounterInfo::new(Counter::Km, 31),
-        // The hardware drains it at a call and at a return, so the convention has no wait for it.
-        CounterInfo::new(Counter::X, 63).surviving_calls(),
+        // The hardware drains it at a call and at a return, so the convention has no wait for it. The manual, 5.7.1,
+        // promises that each of the other counters stalls when it is full, and leaves this one out.
+        CounterInfo::new(Counter::X, 63).surviving_calls().without_promise_to_stall(),
         CounterInfo::new(Counter::Async, 63).surviving_calls(),
         CounterInfo::new(Counter::Tensor, 63).surviving_calls(),
         expert(Counter::VaVdst, 15),
@@ -70,9 +73,9 @@ pub static GFX1250_WAITS: WaitModel = WaitModel {
         STORE,
         DS,
         KM,
-        numeric("s_wait_xcnt", "S_WAIT_XCNT", 0xBFC5, &[low(Counter::X, 63)]),
-        numeric("s_wait_asynccnt", "S_WAIT_ASYNCCNT", 0xBFCA, &[low(Counter::Async, 63)]),
-        numeric("s_wait_tensorcnt", "S_WAIT_TENSORCNT", 0xBFCB, &[low(Counter::Tensor, 63)]),
+        WaitOpcode::numeric("s_wait_xcnt", "S_WAIT_XCNT", 0xBFC5, &[low(Counter::X, 63)]),
+        WaitOpcode::numeric("s_wait_asynccnt", "S_WAIT_ASYNCCNT", 0xBFCA, &[low(Counter::Async, 63)]),
+        WaitOpcode::numeric("s_wait_tensorcnt", "S_WAIT_TENSORCNT", 0xBFCB, &[low(Counter::Tensor, 63)]),
         ALU,
         IDLE,
     ],
@@ -90,33 +93,24 @@ const fn low(counter: Counter, bits: u16) -> WaitField {
     WaitField { counter, bits }
 }
 
-const fn numeric(
-    mnemonic: &'static str,
-    mir_name: &'static str,
-    encoding: u16,
-    fields: &'static [WaitField],
-) -> WaitOpcode {
-    WaitOpcode { mnemonic, mir_name, encoding, fields, other_bits: 0, field_prefix: None }
-}
-
-const LOAD: WaitOpcode = numeric("s_wait_loadcnt", "S_WAIT_LOADCNT", 0xBFC0, &[low(Counter::Load, 63)]);
-const STORE: WaitOpcode = numeric("s_wait_storecnt", "S_WAIT_STORECNT", 0xBFC1, &[low(Counter::Store, 63)]);
-const DS: WaitOpcode = numeric("s_wait_dscnt", "S_WAIT_DSCNT", 0xBFC6, &[low(Counter::Ds, 63)]);
-const KM: WaitOpcode = numeric("s_wait_kmcnt", "S_WAIT_KMCNT", 0xBFC7, &[low(Counter::Km, 31)]);
-const IDLE: WaitOpcode = numeric("s_wait_idle", "S_WAIT_IDLE", 0xBF8A, &[]);
-const LOAD_DS: WaitOpcode = numeric(
+const LOAD: WaitOpcode = WaitOpcode::numeric("s_wait_loadcnt", "S_WAIT_LOADCNT", 0xBFC0, &[low(Counter::Load, 63)]);
+const STORE: WaitOpcode = WaitOpcode::numeric("s_wait_storecnt", "S_WAIT_STORECNT", 0xBFC1, &[low(Counter::Store, 63)]);
+const DS: WaitOpcode = WaitOpcode::numeric("s_wait_dscnt", "S_WAIT_DSCNT", 0xBFC6, &[low(Counter::Ds, 63)]);
+const KM: WaitOpcode = WaitOpcode::numeric("s_wait_kmcnt", "S_WAIT_KMCNT", 0xBFC7, &[low(Counter::Km, 31)]);
+const IDLE: WaitOpcode = WaitOpcode::numeric("s_wait_idle", "S_WAIT_IDLE", 0xBF8A, &[]);
+const LOAD_DS: WaitOpcode = WaitOpcode::numeric(
     "s_wait_loadcnt_dscnt",
     "S_WAIT_LOADCNT_DSCNT",
     0xBFC8,
     &[WaitField { counter: Counter::Load, bits: 0x3F00 }, low(Counter::Ds, 63)],
 );
-const STORE_DS: WaitOpcode = numeric(
+const STORE_DS: WaitOpcode = WaitOpcode::numeric(
     "s_wait_storecnt_dscnt",
     "S_WAIT_STORECNT_DSCNT",
     0xBFC9,
     &[WaitField { counter: Counter::Store, bits: 0x3F00 }, low(Counter::Ds, 63)],
 );
-const ALU: WaitOpcode = WaitOpcode {
+pub(super) const ALU: WaitOpcode = WaitOpcode {
     mnemonic: "s_wait_alu",
     mir_name: "S_WAITCNT_DEPCTR",
     encoding: 0xBF88,
@@ -158,6 +152,7 @@ const CLASSES: &[ClassInfo] = &[
     // Messages that return a value are ordered with each other, but not with those that do not.
     ClassInfo::new(Class::Message, Counter::Km).unordered(),
     ClassInfo::new(Class::BarrierScc, Counter::Km).unordered(),
+    // By RDNA4's manual, 5.7, each family of exports keeps its order while the others are busy.
     holding_sources(Class::ColorExport, Counter::Exp),
     holding_sources(Class::PositionExport, Counter::Exp),
     holding_sources(Class::PrimitiveExport, Counter::Exp),
@@ -204,9 +199,7 @@ const fn alu(class: Class) -> Effect {
     Effect { ignores: effect.ignores.union(super::ClassSet::of(&[Class::BeforeMatrix])), ..effect }
 }
 
-const LDS: Effect = Effect::raising(&[Class::Lds, LdsSources]);
-
-const EFFECTS: &[(&[Operation], Effect)] = &[
+const EFFECTS: Effects = &[
     (&[Meta, Salu, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks, ReturnToEpilog, End], Effect::NONE),
     (&[Valu], alu(Class::Valu)),
     (&[Transcendental], alu(Class::Transcendental)),
@@ -221,19 +214,24 @@ const EFFECTS: &[(&[Operation], Effect)] = &[
     (&[FlatStore, FlatAtomic], vector_memory(&[Class::Store, Class::Lds, FlatSources])),
     (&[Invalidate], Effect::raising(&[Class::Load])),
     (&[WriteBack], Effect::raising(&[Class::Store])),
-    (&[Lds, LaneShuffle], LDS),
+    (&[Lds, LaneShuffle], Effect::raising(&[Class::Lds, LdsSources])),
     (&[ScalarLoad, ScalarCache], Effect::raising(&[Class::Scalar, ScalarReplay]).draining(&[VectorReplay])),
     (&[ScalarQuery], Effect::raising(&[Class::Scalar])),
     (&[ScalarPrefetch, SleepForever], Effect::NONE.awaiting(REPLAYS)),
-    (&[Message, ReleaseRegisters], Effect::raising(&[Class::Message]).draining(REPLAYS)),
-    (&[BarrierSignalFirst], Effect::raising(&[Class::BarrierScc]).draining(REPLAYS)),
-    (&[BarrierLeave], Effect::raising(&[Class::BarrierScc])),
-    (&[ModeAccess, BarrierSignal, BarrierWait], Effect::NONE.draining(REPLAYS)),
+    (&[Message, ReleaseRegisters], Effect::raising(&[Class::Message])),
+    (&[BarrierSignalFirst, BarrierLeave], Effect::raising(&[Class::BarrierScc])),
+    (&[ModeAccess, BarrierSignal, BarrierWait], Effect::NONE),
     (&[Branch, BranchOnVccz, IndirectJump, Call, TailCall, Return], Effect::NONE.draining(REPLAYS)),
 ];
 
-const RDNA4_EFFECTS: &[(&[Operation], Effect)] = &[
-    (&[Lds, LaneShuffle], LDS.writing_in_order(Class::Lds)),
+/// LLVM relies on these drains after version 22. CDNA5's manual does not mention them.
+const DRAINING_CONTROL: Effects = &[
+    (&[Message, ReleaseRegisters], Effect::raising(&[Class::Message]).draining(REPLAYS)),
+    (&[BarrierSignalFirst], Effect::raising(&[Class::BarrierScc]).draining(REPLAYS)),
+    (&[ModeAccess, BarrierSignal, BarrierWait], Effect::NONE.draining(REPLAYS)),
+];
+
+const RDNA4_EFFECTS: Effects = &[
     (&[Interpolation], alu(Class::Valu)),
     (&[Sample], Effect::raising(&[Class::Sample, BufferSources])),
     (&[Bvh], Effect::raising(&[Class::Bvh, BufferSources])),
@@ -244,7 +242,7 @@ const RDNA4_EFFECTS: &[(&[Operation], Effect)] = &[
     (&[DualSourceExport], Effect::raising(&[Class::DualSourceExport])),
 ];
 
-const CDNA5_EFFECTS: &[(&[Operation], Effect)] = &[
+const CDNA5_EFFECTS: Effects = &[
     (&[Prefetch], Effect::raising(&[PrefetchSources])),
     (&[AsyncLoad, ClusterAsyncLoad], Effect::raising(&[Class::AsyncLoad, FlatSources])),
     (&[AsyncStore], Effect::raising(&[Class::AsyncStore, FlatSources])),

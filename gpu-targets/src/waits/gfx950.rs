@@ -1,26 +1,33 @@
-//! CDNA4's counters.
+//! The counters of CDNA2, CDNA3 and CDNA4. The sections named here are those of CDNA4's manual.
 
 use super::Operation::*;
-use super::{Class, ClassInfo, Counter, CounterInfo, Effect, Operation, WaitField, WaitModel, WaitOpcode};
+use super::{Assumption, Class, ClassInfo, Counter, CounterInfo, Effect, Effects, WaitField, WaitModel, WaitOpcode};
 
-/// gfx950: one counter for vector memory and one for the rest.
+/// gfx942 and gfx950: one counter for vector memory and one for the rest.
 pub static GFX950_WAITS: WaitModel = WaitModel {
-    // Nothing raises expcnt, but waits have a field for it.
+    // Nothing raises expcnt, but waits have a field for it. Section 4.4 does not say what a full counter does.
     counters: &[
-        CounterInfo::new(Counter::Vm, 63),
-        CounterInfo::new(Counter::Exp, 7),
-        CounterInfo::new(Counter::Lgkm, 15),
+        CounterInfo::new(Counter::Vm, 63).without_promise_to_stall(),
+        CounterInfo::new(Counter::Exp, 7).without_promise_to_stall(),
+        CounterInfo::new(Counter::Lgkm, 15).without_promise_to_stall(),
     ],
-    // The manual allows only a wait for 0 after a FLAT instruction.
+    // By section 4.4, instructions of one type complete in order whatever shares their counter, so a pending scalar
+    // load or message does not disturb LDS. Section 10.2.2 allows only a wait for 0 after a FLAT instruction.
     classes: &[
         ClassInfo::new(Class::Load, Counter::Vm).disturbed_by(&[Class::FlatMemory]),
         ClassInfo::new(Class::FlatMemory, Counter::Vm).unordered(),
+        // That order is promised for reads and writes, and these are neither.
+        ClassInfo::new(Class::CacheControl, Counter::Vm).unordered(),
         ClassInfo::new(Class::Lds, Counter::Lgkm).disturbed_by(&[Class::FlatLds]),
         ClassInfo::new(Class::FlatLds, Counter::Lgkm).unordered(),
         ClassInfo::new(Class::Scalar, Counter::Lgkm).unordered(),
         ClassInfo::new(Class::Message, Counter::Lgkm).unordered(),
     ],
     effects: &[EFFECTS],
+    assumed_effects: &[
+        (Assumption::LdsOrder, Effect::LDS_IN_ORDER),
+        (Assumption::CacheOrder, &[(&[Invalidate, WriteBack], MEMORY)]),
+    ],
     implications: &[],
     opcodes: &[WaitOpcode {
         mnemonic: "s_waitcnt",
@@ -41,19 +48,28 @@ pub static GFX950_WAITS: WaitModel = WaitModel {
     scheduling_mode_register: None,
 };
 
+/// gfx90a. LLVM follows `buffer_invl2` with `buffer_wbinvl1_vol` and no wait, so it does not count the first as a load.
+pub static GFX90A_WAITS: WaitModel =
+    WaitModel { assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER)], ..GFX950_WAITS };
+
 const MEMORY: Effect = Effect::raising(&[Class::Load]);
 
-const EFFECTS: &[(&[Operation], Effect)] = &[
+const EFFECTS: Effects = &[
     (&[Meta, Salu, Valu, Transcendental, Matrix, OtherValu, InlineAssembly, ModeAccess, SleepForever], Effect::NONE),
     (&[Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks], Effect::NONE),
     (&[Branch, BranchOnVccz, IndirectJump, Call, TailCall, Return, ReturnToEpilog, End], Effect::NONE),
     (&[GlobalLoad, GlobalAtomicReturn, BufferLoad, BufferAtomicReturn], MEMORY.writing_in_order(Class::Load)),
     (&[GlobalStore, GlobalAtomic, ScratchStore, BufferStore, BufferAtomic], MEMORY),
-    (&[Invalidate, WriteBack, LdsCopy, AsyncLdsCopy], MEMORY),
+    (&[LdsCopy, AsyncLdsCopy], MEMORY),
+    (&[Invalidate, WriteBack], Effect::raising(&[Class::CacheControl])),
     (&[InvalidateAfterLoads], Effect::NONE.awaiting(&[Class::Load, Class::FlatMemory])),
     (&[FlatLoad, FlatStore, FlatAtomic, FlatAtomicReturn], Effect::raising(&[Class::FlatMemory, Class::FlatLds])),
     (&[Lds, LaneShuffle], Effect::raising(&[Class::Lds])),
     (&[ScalarLoad, ScalarStore, ScalarWriteBack, ScalarCache, ScalarQuery], Effect::raising(&[Class::Scalar])),
-    // The number that frees VGPRs on later targets is an ordinary message here.
-    (&[Message, ReleaseRegisters, WaveSync], Effect::raising(&[Class::Message])),
+    (&[Message, WaveSync], Effect::raising(&[Class::Message])),
+    // The number that frees VGPRs on later targets ends a geometry shader here, whose loads must be complete.
+    (
+        &[ReleaseRegisters],
+        Effect::raising(&[Class::Message]).awaiting(&[Class::Load, Class::FlatMemory, Class::CacheControl]),
+    ),
 ];

@@ -23,13 +23,16 @@
 //! assert_eq!((opcode.mnemonic, immediate), ("s_waitcnt", 0x0F70));
 //! ```
 //!
-//! The facts come from AMD's CDNA4, RDNA4 and CDNA5 instruction set manuals, and from what LLVM's
-//! assembler and code generator emit. None was measured on a GPU.
+//! The facts come from AMD's instruction set manuals for CDNA2 to CDNA5 and RDNA2 to RDNA4, and from what LLVM's
+//! assembler and code generator emit. None was measured on a GPU. Where a rule asks for less than LLVM 22 does, it
+//! cites the section that promises it; what no manual promises is an [`Assumption`].
 
+mod assumptions;
 mod class;
 mod counter;
 mod describe;
 mod encoding;
+mod gfx10;
 mod gfx12;
 mod gfx950;
 mod model;
@@ -38,13 +41,18 @@ mod operation;
 mod rules;
 mod scoreboard;
 
+pub use assumptions::{Assumption, Assumptions};
 pub use class::{Class, ClassInfo, ClassSet, Guarded};
 pub use counter::{Counter, CounterInfo, Wait};
 pub use encoding::{WaitField, WaitOpcode};
+pub use gfx10::{
+    GFX1030_WAITS, GFX1100_WAITS, GFX1100_WAVE64_WAITS, GFX1102_WAITS, GFX1102_WAVE64_WAITS, GFX1150_WAITS,
+    GFX1150_WAVE64_WAITS, GFX1151_WAITS, GFX1151_WAVE64_WAITS,
+};
 pub use gfx12::{GFX1201_WAITS, GFX1201_WAVE64_WAITS, GFX1250_WAITS};
-pub use gfx950::GFX950_WAITS;
-pub use model::{Dependencies, EarlyRelease, Effect, Implication, WaitModel};
+pub use gfx950::{GFX90A_WAITS, GFX950_WAITS};
+pub use model::{Dependencies, EarlyRelease, Effect, Effects, Implication, WaitModel};
 pub use opcodes::Syntax;
 pub use operation::{Operation, Stages};
-pub use rules::{Assumptions, Mode, WaitRules};
+pub use rules::{Mode, WaitRules};
 pub use scoreboard::{DG2_SCOREBOARD, Pipe, Scoreboard};

@@ -1,6 +1,6 @@
 //! The description of one target's counters.
 
-use super::{Class, ClassInfo, ClassSet, Counter, CounterInfo, Operation, Scoreboard, WaitOpcode};
+use super::{Assumption, Class, ClassInfo, ClassSet, Counter, CounterInfo, Operation, Scoreboard, WaitOpcode};
 
 /// How a program tells a GPU what must finish first.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +21,9 @@ impl Dependencies {
     }
 }
 
+/// Operations, each with what it does.
+pub type Effects = &'static [(&'static [Operation], Effect)];
+
 /// Everything about waiting on one target.
 #[derive(Clone, Copy, Debug)]
 pub struct WaitModel {
@@ -30,7 +33,9 @@ pub struct WaitModel {
     pub classes: &'static [ClassInfo],
     /// What operations do, in groups so that targets can share some. A later entry replaces an earlier one,
     /// and an operation with no entry does not exist on this target.
-    pub effects: &'static [&'static [(&'static [Operation], Effect)]],
+    pub effects: &'static [Effects],
+    /// What replaces the effects of some of those operations under an assumption.
+    pub assumed_effects: &'static [(Assumption, Effects)],
     /// Waits on one counter that settle a class of another.
     pub implications: &'static [Implication],
     /// Its wait instructions.
@@ -48,26 +53,33 @@ pub struct WaitModel {
     pub scheduling_mode_register: Option<u16>,
 }
 
-/// What an operation does to the counters. In order: it needs `awaits`, the hardware empties `drains`,
-/// its registers are checked, and it joins `raises`.
+/// What an operation does to the counters. In order: it needs `awaits`, its registers are checked, the hardware
+/// empties `drains`, and it joins `raises`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effect {
     /// The program must wait until nothing of these is pending before it.
     pub awaits: ClassSet,
-    /// The hardware lets everything of these finish before it.
+    /// The hardware lets everything of these finish before the next instruction.
     pub drains: ClassSet,
     /// It may touch registers that these guard, since the hardware keeps them in order.
     pub ignores: ClassSet,
     /// It joins these, and ages their pending members.
     pub raises: ClassSet,
     /// It may overwrite, though not read, the pending result of an operation with the same value here:
-    /// the two write their registers in issue order. The value is the class that guards those results.
+    /// the two write their registers in issue order. The value only names that order.
     pub write_order: Option<Class>,
 }
 
 impl Effect {
     /// Does nothing.
     pub const NONE: Effect = Effect::raising(&[]);
+
+    /// LDS instructions under [`Assumption::LdsOrder`]. RDNA2's manual (4.4), RDNA3's (5.6), RDNA4's and CDNA5's
+    /// (5.7.1) all warn that data can reach VGPRs out of order, and the others are silent.
+    pub(super) const LDS_IN_ORDER: Effects = &[(
+        &[Operation::Lds, Operation::LaneShuffle],
+        Effect::raising(&[Class::Lds, Class::LdsSources]).writing_in_order(Class::Lds),
+    )];
 
     /// Joins `classes`.
     pub const fn raising(classes: &[Class]) -> Self {
@@ -90,7 +102,7 @@ impl Effect {
         Self { ignores: ClassSet::of(classes), ..self }
     }
 
-    /// The same, writing its results in the order of `class`.
+    /// The same, writing its results in the order that is named after `class`.
     pub const fn writing_in_order(self, class: Class) -> Self {
         Self { write_order: Some(class), ..self }
     }

@@ -102,7 +102,7 @@ static FAMILIES: &[Family] = &[
         &[
             row(AsyncLoad, &["atomic_async_barrier_arrive*"]),
             row(ParameterLoad, &["param_load*", "direct_load*"]),
-            row(WaveSync, &["gws_*"]),
+            row(WaveSync, &["gws_*", "ordered_count*", "add_gs_reg*", "sub_gs_reg*"]),
             row(LaneShuffle, &["permute_*", "bpermute_*", "swizzle_*", "nop*"]),
             row(
                 Lds,
@@ -159,9 +159,9 @@ static FAMILIES: &[Family] = &[
             row(BufferStore, &["store_*"]),
             row(BufferAtomicReturn, &["atomic_*_rtn*"]),
             row(BufferAtomic, &["atomic_*"]),
-            row(Invalidate, &["inv"]),
+            row(Invalidate, &["inv", "invl2"]),
             row(WriteBack, &["wbl2"]),
-            row(InvalidateAfterLoads, &["wbinvl1*"]),
+            row(InvalidateAfterLoads, &["wbinvl1*", "gl0_inv", "gl1_inv"]),
         ],
     ),
     family(
@@ -256,11 +256,11 @@ static VECTOR: &[Row] = &[
 static SCALAR: &[Row] = &[
     row(SoftWait, &["wait*_soft"]),
     row(LdsCopyFence, &["waitcnt_lds_direct"]),
-    row(Wait, &["waitcnt", "waitcnt_depctr", "wait_*cnt", "wait_alu", "wait_idle"]),
+    row(Wait, &["waitcnt", "waitcnt_depctr", "waitcnt_*cnt", "wait_*cnt", "wait_alu", "wait_idle"]),
     row(ScalarLoad, &["load_*", "buffer_load_*", "scratch_load_*"]),
     row(ScalarStore, &["store_*", "buffer_store_*", "scratch_store_*", "atomic_*", "buffer_atomic_*"]),
     row(ScalarWriteBack, &["dcache_wb"]),
-    row(ScalarCache, &["dcache_*", "atc_probe*"]),
+    row(ScalarCache, &["dcache_*", "atc_probe*", "gl1_inv"]),
     row(ScalarPrefetch, &["prefetch_*", "buffer_prefetch_*"]),
     row(ScalarQuery, &["memtime", "memrealtime", "get_barrier_state*"]),
     row(Message, &["sendmsg*"]),
@@ -288,6 +288,7 @@ static SCALAR: &[Row] = &[
             "sleep_var",
             "wait_event",
             "inst_prefetch",
+            "set_inst_prefetch_distance",
         ],
     ),
 ];

@@ -70,7 +70,9 @@ pub enum Operation {
     Lds,
     /// An LDS instruction that touches no LDS memory: permutes, swizzles and `ds_nop`.
     LaneShuffle,
-    /// `ds_gws_*`, which must be waited for at once.
+    /// An LDS opcode with the `gds` modifier, which works on the global data share.
+    Gds,
+    /// `ds_gws_*` and the other instructions that exist only for the global data share. Each is waited for at once.
     WaveSync,
     /// A parameter or direct load from LDS.
     ParameterLoad,
@@ -100,7 +102,7 @@ pub enum Operation {
     ScalarQuery,
     /// `s_sendmsg*`.
     Message,
-    /// The message that frees a wave's VGPRs and scratch before it ends.
+    /// The message that frees a wave's VGPRs and scratch before it ends. Before gfx11 it ends a geometry shader.
     ReleaseRegisters,
     /// `s_getreg`, `s_setreg*` and `s_trap`.
     ModeAccess,
@@ -121,6 +123,8 @@ pub enum Operation {
     PositionExport,
     /// An export of a primitive.
     PrimitiveExport,
+    /// An export of a vertex parameter.
+    ParameterExport,
     /// An export for dual-source blending.
     DualSourceExport,
     /// A hard wait: it is never weakened or removed.
@@ -163,12 +167,12 @@ impl Operation {
             Unknown, Meta, Salu, Valu, Transcendental, Matrix, OtherValu, Interpolation, InlineAssembly, Indexed,
             GlobalLoad, GlobalStore, GlobalAtomic, GlobalAtomicReturn, ScratchStore, BufferLoad, BufferStore,
             BufferAtomic, BufferAtomicReturn, FlatLoad, FlatStore, FlatAtomic, FlatAtomicReturn, Sample, Bvh, Prefetch,
-            Invalidate, WriteBack, InvalidateAfterLoads, Lds, LaneShuffle, WaveSync, ParameterLoad, LdsCopy,
+            Invalidate, WriteBack, InvalidateAfterLoads, Lds, LaneShuffle, Gds, WaveSync, ParameterLoad, LdsCopy,
             AsyncLdsCopy, AsyncLoad, ClusterAsyncLoad, AsyncStore, Tensor, ScalarLoad, ScalarStore, ScalarWriteBack,
             ScalarCache, ScalarPrefetch, ScalarQuery, Message, ReleaseRegisters, ModeAccess, SleepForever,
             BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, ColorExport, PositionExport, PrimitiveExport,
-            DualSourceExport, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks, Branch, BranchOnVccz, IndirectJump,
-            Call, TailCall, Return, ReturnToEpilog, End,
+            ParameterExport, DualSourceExport, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks, Branch, BranchOnVccz,
+            IndirectJump, Call, TailCall, Return, ReturnToEpilog, End,
         ]
     };
 
@@ -204,13 +208,15 @@ impl Operation {
             12..=16 => Self::PositionExport,
             20 => Self::PrimitiveExport,
             21 | 22 => Self::DualSourceExport,
+            32..=63 => Self::ParameterExport,
             _ => Self::Unknown,
         }
     }
 
     /// `s_sendmsg` with this immediate.
     pub const fn message(immediate: u16) -> Self {
-        if immediate == Self::RELEASE_MESSAGE { Self::ReleaseRegisters } else { Self::Message }
+        // Before gfx11, bits 6:4 hold an operation and the number is that of `MSG_GS_DONE`.
+        if immediate & 0x8F == Self::RELEASE_MESSAGE { Self::ReleaseRegisters } else { Self::Message }
     }
 
     /// `s_sleep` or `s_monitor_sleep` with this immediate.
@@ -258,6 +264,20 @@ impl Operation {
     #[inline]
     pub const fn may_store_to_scratch(self) -> bool {
         matches!(self, Self::ScratchStore | Self::FlatStore | Self::FlatAtomic)
+    }
+
+    /// Whether it starts something that has no result in a VGPR or an AGPR, so that no wait would guard one.
+    #[inline]
+    pub const fn has_no_vector_result(self) -> bool {
+        use Operation::*;
+        self.stage().is_some()
+            || matches!(self, GlobalStore | GlobalAtomic | ScratchStore | BufferStore | BufferAtomic)
+            || matches!(
+                self,
+                FlatStore | FlatAtomic | Prefetch | Invalidate | WriteBack | InvalidateAfterLoads | LdsCopy
+            )
+            || matches!(self, ScalarLoad | ScalarStore | ScalarQuery | ScalarPrefetch | Message)
+            || matches!(self, ColorExport | PositionExport | PrimitiveExport | ParameterExport | DualSourceExport)
     }
 
     /// The stage whose marks cover it; none unless it is asynchronous.

@@ -1,19 +1,8 @@
 //! A target's model with one function's mode applied, in tables that are quick to read.
 
-use super::{Class, ClassInfo, ClassSet, Counter, CounterInfo, Effect, Implication, Operation, Wait, WaitModel};
-
-/// Behaviour that the manuals suggest and do not promise. Each saves waits; all are off by default.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Assumptions {
-    /// In expert mode, a pipeline's ages hold while other pipelines on its counter are busy.
-    pub expert_pipelines_keep_order: bool,
-    /// Waiting for stores releases the registers that they hold for replay.
-    pub finished_stores_cannot_replay: bool,
-    /// An LDS load may overwrite a pending LDS load's result on every target.
-    pub lds_writes_in_order: bool,
-    /// vccz stays good from one block to the next, so only a partial write of VCC calls for a repair.
-    pub vccz_survives_branches: bool,
-}
+use super::{
+    Assumptions, Class, ClassInfo, ClassSet, Counter, CounterInfo, Effect, Implication, Operation, Wait, WaitModel,
+};
 
 /// What, besides the target, decides the rules for one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +32,8 @@ impl WaitRules {
     pub fn new(model: &'static WaitModel, mode: Mode) -> Self {
         let mut counters = [None; Counter::COUNT];
         for info in model.counters.iter().filter(|info| mode.expert || !info.expert_only) {
-            counters[info.counter as usize] = Some(*info);
+            let stalls_when_full = info.stalls_when_full || mode.assumptions.full_counters_stall && !info.expert_only;
+            counters[info.counter as usize] = Some(CounterInfo { stalls_when_full, ..*info });
         }
         let (mut classes, mut served) = ([None; Class::COUNT], [ClassSet::EMPTY; Counter::COUNT]);
         let mut active = ClassSet::EMPTY;
@@ -57,25 +47,21 @@ impl WaitRules {
             active |= info.class.into();
         }
         let mut effects = [None; Operation::COUNT];
+        let in_force = |operation, effect: Effect| {
+            let is_removable = matches!(operation, Operation::Branch | Operation::BranchOnVccz) && !mode.branches_stay;
+            let drains = if is_removable { ClassSet::EMPTY } else { effect.drains & active };
+            // No manual says whether such an instruction drains first or writes first.
+            let drained_first = if mode.assumptions.drains_precede_writes { drains } else { ClassSet::EMPTY };
+            let ignores = effect.ignores & active | drained_first;
+            Effect { awaits: effect.awaits & active, drains, ignores, raises: effect.raises & active, ..effect }
+        };
         for &(operations, effect) in model.effects.iter().copied().flatten() {
+            operations.iter().for_each(|&operation| effects[operation as usize] = Some(in_force(operation, effect)));
+        }
+        let assumed = model.assumed_effects.iter().filter(|(assumption, _)| mode.assumptions.contains(*assumption));
+        for &(operations, effect) in assumed.flat_map(|(_, effects)| *effects) {
             for &operation in operations {
-                let mut effect = Effect {
-                    awaits: effect.awaits & active,
-                    drains: effect.drains & active,
-                    ignores: effect.ignores & active,
-                    raises: effect.raises & active,
-                    ..effect
-                };
-                match operation {
-                    Operation::Branch | Operation::BranchOnVccz if !mode.branches_stay => {
-                        effect.drains = ClassSet::EMPTY
-                    }
-                    Operation::Lds | Operation::LaneShuffle if mode.assumptions.lds_writes_in_order => {
-                        effect.write_order = Some(Class::Lds);
-                    }
-                    _ => {}
-                }
-                effects[operation as usize] = Some(effect);
+                effects[operation as usize].iter_mut().for_each(|known| *known = in_force(operation, effect));
             }
         }
         Self { model, mode, counters, classes, served, active, effects }

@@ -8,6 +8,7 @@ other_target:
 indirect_jump:
 	s_setpc_b64 s[4:5]
 indexed:
+	ds_read_b32 v9, v0
 	s_set_gpr_idx_on s4, gpr_idx(SRC0)
 	v_mov_b32 v1, v8
 	s_set_gpr_idx_off

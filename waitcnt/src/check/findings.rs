@@ -5,7 +5,7 @@ use std::fmt;
 use gpu_flow::{FlowError, Inst};
 use gpu_targets::waits::{Class, Counter, Operation, Wait};
 
-use crate::Registers;
+use crate::{Contradiction, Registers};
 
 /// Why a function could not be checked at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,6 +49,8 @@ pub enum Fault {
     CodeChanged,
     /// Nothing is known of what this instruction does on this target, or of where it leads.
     NotAnalysed(Operation),
+    /// The answers about this instruction cannot all be true.
+    Contradiction(Contradiction),
     /// More marks are kept, or more copies and scalar loads are in flight, than the checker follows.
     TooManyInFlight,
 }
@@ -107,7 +109,7 @@ impl Fault {
 
     /// Whether the code is shown to be wrong, and not merely beyond the checker.
     pub fn is_proven(&self) -> bool {
-        !matches!(self, Self::NotAnalysed(_) | Self::TooManyInFlight)
+        !matches!(self, Self::NotAnalysed(_) | Self::Contradiction(_) | Self::TooManyInFlight)
     }
 }
 
@@ -126,6 +128,7 @@ impl fmt::Display for Fault {
             Self::NotAnalysed(Operation::Indexed) => f.write_str("an index is added to register numbers"),
             Self::NotAnalysed(Operation::IndirectJump) => f.write_str("the target of this jump is not known"),
             Self::NotAnalysed(_) => f.write_str("this is not a known instruction of the target"),
+            Self::Contradiction(contradiction) => write!(f, "this {contradiction}"),
             Self::TooManyInFlight => {
                 write!(f, "more than {} marks, copies or scalar loads are outstanding", super::MOST_FOLLOWED)
             }

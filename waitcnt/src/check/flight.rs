@@ -53,8 +53,8 @@ impl Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Writes,
-    /// Writes it, in issue order with others of this kind and class.
-    WritesInOrder,
+    /// Writes it, in issue order with others of this kind.
+    WritesInOrder(Class),
     Reads,
     /// It is an asynchronous operation.
     Marked,
@@ -67,7 +67,12 @@ pub(super) enum Kind {
 impl Kind {
     /// Claims of the last three kinds are searched by kind and not by place, so each has a list.
     fn list(self) -> Option<usize> {
-        (self as usize).checked_sub(Self::Marked as usize)
+        match self {
+            Self::Writes | Self::WritesInOrder(_) | Self::Reads => None,
+            Self::Marked => Some(0),
+            Self::Copies => Some(1),
+            Self::Loads => Some(2),
+        }
     }
 }
 
@@ -160,7 +165,6 @@ pub(super) struct Snapshot {
     youngest: Box<[Option<Inst>]>,
 }
 
-#[derive(Default)]
 pub(super) struct Flight {
     pub flags: Flags,
     first_slots: Vec<u32>,
@@ -175,6 +179,23 @@ pub(super) struct Flight {
     youngest: [Option<Inst>; Class::COUNT],
     /// The age at which a class's members stop ageing: 0 if they keep no order.
     oldest: [u8; Class::COUNT],
+}
+
+impl Default for Flight {
+    fn default() -> Self {
+        Self {
+            flags: Flags::default(),
+            first_slots: Vec::new(),
+            first_in_class: [NO_SLOT; Class::COUNT],
+            slots: Vec::new(),
+            lists: Default::default(),
+            before_load: Default::default(),
+            clocks: [CLOCK_START; Class::COUNT],
+            complete: [0; Class::COUNT],
+            youngest: [None; Class::COUNT],
+            oldest: [0; Class::COUNT],
+        }
+    }
 }
 
 impl Flight {
@@ -357,6 +378,14 @@ impl Flight {
         let lists = self.before_load.iter_mut().zip(SETTLED_BY_LOADS).filter(|(_, class)| classes.contains(*class));
         for index in lists.flat_map(|(list, _)| list.drain(..)) {
             self.slots[index as usize].load_stamp = self.clocks[Class::Load as usize];
+        }
+    }
+
+    /// No later load will settle the members that `class` has so far.
+    #[inline]
+    pub fn keep_from_loads(&mut self, class: Class) {
+        if let Some(list) = SETTLED_BY_LOADS.iter().position(|&each| each == class) {
+            self.before_load[list].clear();
         }
     }
 

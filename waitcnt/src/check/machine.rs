@@ -6,7 +6,7 @@ use gpu_targets::waits::{Class, ClassSet, Counter, CounterInfo, Effect, Guarded,
 use super::compare::Fence;
 use super::flight::{Claim, Flight, Kind, Place};
 use super::{Conflict, Danger, Fault, Finding, MOST_FOLLOWED};
-use crate::{Access, Entry, Registers, WaitFunction};
+use crate::{Access, Contradiction, Entry, Registers, WaitFunction};
 
 /// Runs blocks of one function on a [`Flight`].
 pub(super) struct Machine<'a, F> {
@@ -96,7 +96,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
             self.step(inst, fences.next_if(|fence| fence.before == inst));
         }
         if let Some(fence) = fences.next() {
-            self.judge_fence(fence, Inst::new(insts.end.index().saturating_sub(1)));
+            self.judge_fence(fence, Inst::new(insts.end.index().saturating_sub(1)), ClassSet::EMPTY);
         }
         // A counter that a drain emptied must not bring its old bound to a join.
         for counter in Counter::ALL.into_iter().filter(|_| !self.fences.is_empty()) {
@@ -121,9 +121,11 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         if matches!(operation, Operation::Wait | Operation::Interpolation) {
             self.wait(self.function.wait(inst));
         }
-        self.drain(effect.drains);
         if let Some(fence) = fence {
-            self.judge_fence(fence, inst);
+            self.judge_fence(fence, inst, effect.drains);
+        }
+        if let Some(contradiction) = Contradiction::find(self.function, self.rules, inst, operation) {
+            self.report(inst, Fault::Contradiction(contradiction));
         }
         match operation {
             Operation::Meta | Operation::Wait => {}
@@ -133,6 +135,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                 if !self.flight.flags.pending.is_empty() {
                     self.judge(inst, operation, effect);
                 }
+                self.drain(effect.drains);
                 self.issue(inst, operation, effect);
                 self.follow_flags(inst, operation);
             }
@@ -214,7 +217,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                     let danger = match (operand.access, claim.kind) {
                         _ if effect.ignores.contains(claim.class) => continue,
                         (Access::Read, Kind::Reads) => continue,
-                        (Access::Write, Kind::WritesInOrder) if effect.write_order == Some(claim.class) => continue,
+                        (Access::Write, Kind::WritesInOrder(order)) if effect.write_order == Some(order) => continue,
                         (Access::Read, _) => Danger::ResultRead,
                         (Access::Write, Kind::Reads) => Danger::SourceOverwritten,
                         (Access::Write, _) => Danger::ResultOverwritten,
@@ -236,7 +239,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
         if returns {
             flight.claims_on(Place::CALLER).for_each(|claim| note(claim, Danger::Return));
-        } else if operation == Operation::ReleaseRegisters {
+        } else if operation == Operation::ReleaseRegisters && self.rules.model().early_release.is_some() {
             flight.claims_on(Place::SCRATCH).for_each(|claim| note(claim, Danger::ScratchReleased));
         }
         if operation.accesses_lds() {
@@ -262,10 +265,11 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
     }
 
-    fn judge_fence(&mut self, fence: &Fence, inst: Inst) {
+    /// `inst` will empty the classes `drained` itself, so the fence need not.
+    fn judge_fence(&mut self, fence: &Fence, inst: Inst, drained: ClassSet) {
         let flags = &self.flight.flags;
         let may_exceed = |&(counter, count): &(Counter, u8)| {
-            self.rules.classes_of(counter).intersects(flags.pending) && flags.most[counter as usize] > count
+            self.rules.classes_of(counter).intersects(flags.pending - drained) && flags.most[counter as usize] > count
         };
         let mut copy = None;
         if fence.copies {
@@ -292,6 +296,9 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
             let barrier = (operation == Operation::BarrierSignalFirst).then(|| self.function.barrier(inst)).flatten();
             flags.barrier = barrier.filter(|_| !flags.pending.contains(Class::BarrierScc) || flags.barrier == barrier);
         }
+        if !self.rules.mode().assumptions.finished_loads_free_stores {
+            self.flight.keep_from_loads(Class::VectorReplay);
+        }
         let alu_classes = self.rules.classes_of(Counter::VaVdst);
         let mut raises = effect.raises;
         if raises.intersects(alu_classes) {
@@ -315,7 +322,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
             if counter.stalls_when_full {
                 self.flight.complete(class, counter.limit);
             }
-            let result = if effect.write_order == Some(class) { Kind::WritesInOrder } else { Kind::Writes };
+            let result = effect.write_order.map_or(Kind::Writes, Kind::WritesInOrder);
             for operand in self.function.operands(inst) {
                 let (guarded, kind) = match operand.access {
                     Access::Write => (info.results, result),

@@ -8,6 +8,7 @@
 //! Only if that met a fault does one more sweep follow. It goes on after each fault as if it had been
 //! cured, so that a missing wait is reported once and not at every later use.
 
+mod baseline;
 mod compare;
 mod findings;
 mod flight;
@@ -17,8 +18,9 @@ use std::collections::HashSet;
 
 use gpu_flow::{Block, Direction, EntityRef, Graph, Inst, Worklist};
 use gpu_targets::Target;
-use gpu_targets::waits::{Assumptions, WaitRules};
+use gpu_targets::waits::{Assumption, Assumptions, WaitRules};
 
+pub use self::baseline::Baseline;
 use self::compare::{Fence, compare};
 pub use self::findings::{CheckError, Conflict, Danger, Fault, Finding};
 use self::flight::{Flight, Snapshot};
@@ -29,12 +31,16 @@ use crate::WaitFunction;
 const MOST_FOLLOWED: u32 = 1024;
 
 /// Every hazard in `function`, in layout order. Blocks that nothing reaches have none.
+///
+/// The function may be anybody's, so it is allowed [what LLVM assumes](Assumption::MADE_BY_LLVM), and also
+/// [`Assumption::FullCounter`], on which AMD's hand-written kernels rely. [`Checker::strict`] allows neither.
 pub fn check(target: &Target, function: &impl WaitFunction) -> Result<Vec<Finding>, CheckError> {
     Checker::new(target).check(function)
 }
 
 /// Every hazard in `output`, and every way in which it fails to honour `input`: each hard wait must survive,
 /// each soft wait must be enforced or needless on every path, and no other instruction may change.
+/// This judges the inserter, so it is as [strict](Checker::strict) as the inserter is.
 pub fn check_against(
     target: &Target,
     input: &impl WaitFunction,
@@ -47,14 +53,21 @@ pub fn check_against(
 pub struct Checker<'t> {
     target: &'t Target,
     assumptions: Assumptions,
+    is_strict: bool,
     graph: Graph,
     flight: Flight,
 }
 
 impl<'t> Checker<'t> {
-    /// A checker that assumes nothing beyond the manuals.
+    /// A checker with no assumptions but those that [`check`] describes.
     pub fn new(target: &'t Target) -> Self {
-        Self { target, assumptions: Assumptions::default(), graph: Graph::default(), flight: Flight::default() }
+        Self {
+            target,
+            assumptions: Assumptions::default(),
+            is_strict: false,
+            graph: Graph::default(),
+            flight: Flight::default(),
+        }
     }
 
     /// The same, taking `assumptions` for granted.
@@ -63,10 +76,18 @@ impl<'t> Checker<'t> {
         Self { assumptions, ..self }
     }
 
+    /// The same, allowing a function only what the inserter would rely on in it.
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self { is_strict: true, ..self }
+    }
+
     /// See [`check`].
     pub fn check(&mut self, function: &impl WaitFunction) -> Result<Vec<Finding>, CheckError> {
         self.graph.compute(function)?;
-        self.analyse(function, &[], Vec::new())
+        let customary = Assumption::MADE_BY_LLVM.into_iter().chain([Assumption::FullCounter]);
+        let assumptions = self.assumptions.with(customary.filter(|_| !self.is_strict));
+        self.analyse(function, assumptions, &[], Vec::new())
     }
 
     /// See [`check_against`].
@@ -79,17 +100,18 @@ impl<'t> Checker<'t> {
         self.graph.compute(output)?;
         let mut findings = Vec::new();
         let fences = compare(input, output, &mut findings)?;
-        self.analyse(output, &fences, findings)
+        self.analyse(output, self.assumptions, &fences, findings)
     }
 
     fn analyse(
         &mut self,
         function: &impl WaitFunction,
+        assumptions: Assumptions,
         fences: &[Fence],
         mut findings: Vec<Finding>,
     ) -> Result<Vec<Finding>, CheckError> {
         let model = self.target.dependencies.counters().ok_or(CheckError::NoCounters(self.target.name))?;
-        let rules = WaitRules::new(model, function.properties().mode(self.assumptions));
+        let rules = WaitRules::new(model, function.properties().mode(assumptions));
         let mut machine = Machine::new(function, &rules, fences, &mut self.flight);
         machine.enter();
         let entry = machine.flight.snapshot();

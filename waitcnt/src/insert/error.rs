@@ -3,6 +3,8 @@
 use gpu_flow::{FlowError, Inst};
 use gpu_targets::waits::Operation;
 
+use crate::Contradiction;
+
 /// Why no waits could be computed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WaitError {
@@ -34,6 +36,9 @@ pub enum WaitError {
         /// The target's name.
         target: &'static str,
     },
+    /// The answers about the instruction cannot all be true.
+    #[error("{0} {1}")]
+    Contradiction(Inst, Contradiction),
     /// Ordinary instructions follow a branch in its block.
     #[error("{0} is a branch in the middle of a block; end the block after it")]
     BranchInsideBlock(Inst),
@@ -57,6 +62,7 @@ impl WaitError {
         match *self {
             Self::Unknown(inst)
             | Self::Indexed(inst)
+            | Self::Contradiction(inst, _)
             | Self::IndirectJump(inst)
             | Self::BranchInsideBlock(inst)
             | Self::Unsupported { inst, .. } => Some(inst),

@@ -6,7 +6,7 @@
 use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Implication, Operation, WaitRules};
 
 use super::WaitError;
-use crate::Access;
+use crate::{Access, Contradiction};
 
 /// A set of tracks, a bit for each.
 pub(super) type Tracks = u32;
@@ -31,7 +31,8 @@ pub(super) struct Track {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Guard {
     Result,
-    OrderedResult,
+    /// A result that is written in the order of this name.
+    OrderedResult(Class),
     Source,
 }
 
@@ -56,6 +57,8 @@ pub(super) struct Step {
     pub role: Role,
     /// The survey has nothing to note about it.
     pub is_ordinary: bool,
+    /// Its operands can contradict it.
+    pub may_be_contradicted: bool,
     pub effect: Effect,
     /// By [`Access`]: the tracks that such an operand must wait for.
     pub clashes: [Tracks; 2],
@@ -94,8 +97,14 @@ impl Plan {
         if !rules.model().counters.iter().all(|info| has_opcode(info.counter)) {
             return Err(WaitError::Model("each counter needs an instruction that waits on it"));
         }
-        let refused =
-            Step { role: Role::Refused, is_ordinary: false, effect: Effect::NONE, clashes: [0; 2], joins: [[0; 2]; 2] };
+        let refused = Step {
+            role: Role::Refused,
+            is_ordinary: false,
+            may_be_contradicted: false,
+            effect: Effect::NONE,
+            clashes: [0; 2],
+            joins: [[0; 2]; 2],
+        };
         let mut steps = [refused; Operation::COUNT];
         let mut tracks = Vec::new();
         let groups = rules.model().effects.iter().copied().flatten();
@@ -106,17 +115,17 @@ impl Plan {
             let is_ordinary = matches!(role, Role::Plain | Role::Active)
                 && !matches!(operation, Operation::Call | Operation::WaitForMarks | Operation::ScalarStore)
                 || operation == Operation::Meta;
-            steps[operation as usize] = Step { role, is_ordinary, effect, clashes: [0; 2], joins };
+            let may_be_contradicted = Contradiction::is_possible(operation);
+            steps[operation as usize] = Step { role, is_ordinary, may_be_contradicted, effect, clashes: [0; 2], joins };
         }
         let queues = Class::ALL.map(|class| queue(&rules, class, &tracks));
-        let of = |guard| select(&tracks, |track| track.guard == guard);
-        let (sources, ordered) = (of(Guard::Source), of(Guard::OrderedResult));
-        let every = sources | ordered | of(Guard::Result);
+        let (every, sources) = (select(&tracks, |_| true), select(&tracks, |track| track.guard == Guard::Source));
         let tracks_of = |classes: ClassSet| classes.iter().fold(0, |all, class| all | queues[class as usize].tracks);
         for Step { effect, clashes, .. } in &mut steps {
-            let heeded = every & !tracks_of(effect.ignores | effect.drains);
+            let heeded = every & !tracks_of(effect.ignores);
+            let in_order = |order| select(&tracks, |track| track.guard == Guard::OrderedResult(order));
             clashes[Access::Read as usize] = heeded & !sources;
-            clashes[Access::Write as usize] = heeded & !(ordered & tracks_of(effect.write_order.into_iter().collect()));
+            clashes[Access::Write as usize] = heeded & !effect.write_order.map_or(0, in_order);
         }
         let implications = rules.implications().copied().collect();
         Ok(Self { rules, tracks, implications, steps, queues })
@@ -166,7 +175,7 @@ fn role(operation: Operation, effect: &Effect) -> Role {
 fn joins(rules: &WaitRules, effect: &Effect, tracks: &mut Vec<Track>) -> Result<[[Tracks; 2]; 2], WaitError> {
     let mut joins = [[0; 2]; 2];
     for info in effect.raises.iter().filter_map(|class| rules.class(class)) {
-        let result = if effect.write_order == Some(info.class) { Guard::OrderedResult } else { Guard::Result };
+        let result = effect.write_order.map_or(Guard::Result, Guard::OrderedResult);
         for (access, guard, guarded) in
             [(Access::Write, result, info.results), (Access::Read, Guard::Source, info.sources)]
         {

@@ -18,7 +18,8 @@ use crate::{Operand, Registers};
 pub(super) struct Stamp {
     pub time: u32,
     pub origin: Sequence,
-    /// For a vector replay, the time of the first load at or after it, whose completion ends it too.
+    /// For a vector replay, the time of the load whose completion ends it too. That is the instruction itself, or by
+    /// assumption the first load after it.
     pub next_load: u32,
 }
 
@@ -57,6 +58,8 @@ pub(super) struct State {
     done: [u32; Class::COUNT],
     heights: Heights,
     tracks_heights: bool,
+    /// Whether a finished load is assumed to end the replay of the stores before it.
+    loads_end_replays: bool,
     /// By register: the tracks on which it has a stamp.
     guards: Box<[Tracks; Registers::UNITS]>,
     /// A bit for each register whose guards may not be empty.
@@ -79,6 +82,7 @@ impl Default for State {
             done: [START; Class::COUNT],
             heights: Heights::default(),
             tracks_heights: false,
+            loads_end_replays: false,
             guards: Box::new([0; Registers::UNITS]),
             guarded: [0; WORDS],
             guarded_words: 0,
@@ -92,6 +96,7 @@ impl Default for State {
 impl State {
     pub fn configure(&mut self, plan: &Plan, tracks_heights: bool) {
         (self.stride, self.tracks_heights) = (plan.tracks.len(), tracks_heights);
+        self.loads_end_replays = plan.rules.mode().assumptions.finished_loads_free_stores;
     }
 
     /// Forgets everything: nothing is in flight.
@@ -112,8 +117,9 @@ impl State {
             self.heights = std::array::from_fn(|index| self.heights[index].max(snapshot.heights[index]));
         }
         for flight in &flights[snapshot.flights.clone()] {
-            let next_load =
-                if flight.class == Class::VectorReplay { START + 1 - u32::from(flight.loads_since) } else { NEVER };
+            let is_ended_by_loads =
+                flight.class == Class::VectorReplay && (self.loads_end_replays || flight.loads_since > 0);
+            let next_load = if is_ended_by_loads { START + 1 - u32::from(flight.loads_since) } else { NEVER };
             let stamp = Stamp { time: START - u32::from(flight.age), origin: flight.origin, next_load };
             match flight.subject {
                 Subject::Register { unit, track } => {
@@ -284,19 +290,34 @@ impl State {
         }
         self.pending |= step.effect.raises;
         let is_load = step.effect.raises.contains(Class::Load);
-        if is_load && !step.effect.raises.contains(Class::VectorReplay) && self.pending.contains(Class::VectorReplay) {
-            self.skip_load(plan);
+        let mut next_load = if is_load { self.clocks[Class::Load as usize] } else { NEVER };
+        if self.loads_end_replays && self.pending.contains(Class::VectorReplay) {
+            if is_load && !step.effect.raises.contains(Class::VectorReplay) {
+                self.skip_load(plan);
+            }
+            next_load = self.clocks[Class::Load as usize] + u32::from(!is_load);
         }
-        let next_load = self.clocks[Class::Load as usize] + u32::from(!is_load);
         if step.joins == [[0; 2]; 2] {
             return;
         }
         for operand in operands {
             for track in members(step.joins[operand.access as usize][usize::from(operand.registers.is_vector())]) {
                 let class = plan.tracks[track].class;
-                let next_load = if class == Class::VectorReplay { next_load } else { NEVER };
-                self.guard(operand.registers.units(), track, Stamp { next_load, ..self.now(class, origin) });
+                let (units, stamp) = (operand.registers.units(), self.now(class, origin));
+                match class {
+                    Class::VectorReplay if next_load != NEVER => self.hold(units, track, Stamp { next_load, ..stamp }),
+                    _ => self.guard(units, track, stamp),
+                }
             }
+        }
+    }
+
+    /// Holds `units` for a replay that a load ends. Those that a store holds already stay held when it does.
+    fn hold(&mut self, units: std::ops::Range<usize>, track: usize, stamp: Stamp) {
+        for unit in units {
+            let known = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track));
+            let known = known.filter(|&known| self.is_pending(Class::VectorReplay, known));
+            self.guard(unit..unit + 1, track, known.map_or(stamp, |known| known.or(stamp)));
         }
     }
 

@@ -5,7 +5,7 @@ use gpu_targets::waits::{ClassSet, Operation};
 
 use super::WaitError;
 use super::plan::{Plan, Role};
-use crate::{Properties, WaitFunction};
+use crate::{Contradiction, Properties, WaitFunction};
 
 /// A wait that keeps more marks than this is treated as keeping this many, which only makes it stronger.
 pub(super) const MOST_MARKS_KEPT: u32 = 1023;
@@ -61,9 +61,15 @@ impl Survey {
             }
             let (mut raises, mut is_ordinary) =
                 (ClassSet::EMPTY, !operations[body..].contains(&Operation::IndirectJump));
-            for &operation in &operations[..body] {
-                raises |= plan.step(operation).effect.raises;
-                is_ordinary &= plan.step(operation).is_ordinary;
+            for (inst, &operation) in insts.iter().zip(&operations[..body]) {
+                let step = plan.step(operation);
+                raises |= step.effect.raises;
+                is_ordinary &= step.is_ordinary;
+                if step.may_be_contradicted
+                    && let Some(contradiction) = Contradiction::find(function, &plan.rules, inst, operation)
+                {
+                    return Err(WaitError::Contradiction(inst, contradiction));
+                }
             }
             self.terminators.push(Inst::new(insts.start.index() + body));
             self.raises.push(raises);

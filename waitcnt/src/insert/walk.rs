@@ -57,7 +57,7 @@ enum Motive {
 }
 
 /// What the current gap must wait for.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Demands {
     classes: ClassSet,
     /// For each of `classes`, its youngest member that must be complete.
@@ -66,6 +66,12 @@ pub(super) struct Demands {
     entry: Wait,
     /// Whether anything may be demanded.
     open: bool,
+}
+
+impl Default for Demands {
+    fn default() -> Self {
+        Self { classes: ClassSet::EMPTY, needs: [None; Class::COUNT], soft: Wait::NONE, entry: Wait::NONE, open: false }
+    }
 }
 
 impl Demands {

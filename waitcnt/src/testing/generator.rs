@@ -19,6 +19,9 @@ const SUBJECTS: &[&[Operation]] = &[
     &[SoftWait, SoftWait, GlobalStore, Lds, Invalidate, WriteBack, InvalidateAfterLoads],
     &[Sample, Bvh, ParameterLoad, Interpolation, ColorExport, PositionExport, PrimitiveExport, DualSourceExport],
     &[BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, Message, ModeAccess, SleepForever, WaveSync],
+    &[Gds, Gds, WaveSync, Lds, ColorExport, ParameterExport],
+    &[Sample, Sample, Bvh, BufferLoad, GlobalStore],
+    &[GlobalLoad, GlobalStore, ScalarLoad, ModeAccess, Invalidate],
     &[Call, ScratchStore, GlobalStore],
     &[Transcendental, Matrix, OtherValu, InlineAssembly, Meta],
     &[Transcendental, Matrix, Matrix, Lds],
@@ -131,13 +134,15 @@ impl Generator<'_, '_> {
             BufferLoad | BufferAtomicReturn | Sample | Bvh => {
                 masked.writing(self.vector()?).reading(self.vector()?).reading(self.scalar()?)
             }
-            Lds if self.random.ratio(2, 3)? => masked.writing(self.vector()?).reading(self.vector()?),
+            Lds | Gds if self.random.ratio(2, 3)? => masked.writing(self.vector()?).reading(self.vector()?),
             ParameterLoad => masked.writing(self.vector()?),
-            Lds | GlobalStore | GlobalAtomic | ScratchStore | BufferStore | BufferAtomic | FlatStore | FlatAtomic
-            | Prefetch | LdsCopy | AsyncLdsCopy | AsyncLoad | ClusterAsyncLoad | AsyncStore | WaveSync
-            | ColorExport | PositionExport | PrimitiveExport | DualSourceExport => masked.reading(self.vector()?),
+            Lds | Gds | ParameterExport | GlobalStore | GlobalAtomic | ScratchStore | BufferStore | BufferAtomic
+            | FlatStore | FlatAtomic | Prefetch | LdsCopy | AsyncLdsCopy | AsyncLoad | ClusterAsyncLoad
+            | AsyncStore | WaveSync | ColorExport | PositionExport | PrimitiveExport | DualSourceExport => {
+                masked.reading(self.vector()?)
+            }
             ScalarLoad | Call => new.writing(self.scalar()?).reading(self.scalar()?),
-            ScalarQuery => new.writing(self.scalar()?),
+            ScalarQuery | ModeAccess => new.writing(self.scalar()?),
             ScalarStore | ScalarPrefetch | Tensor => new.reading(self.scalar()?),
             BarrierSignalFirst | BarrierLeave => new.writing(Registers::SCC),
             _ => new,

@@ -178,11 +178,31 @@ impl Simulator<'_> {
             _ if READING.contains(class) => ClassSet::EMPTY,
             _ => READING,
         };
-        for reading in (flying.queues & has_read).iter() {
+        let waits_for_stores = !self.rules.mode().assumptions.finished_loads_free_stores
+            && matches!(class, Class::Load | Class::Store)
+            && flying.queues.contains(Class::VectorReplay);
+        let has_read = flying.queues & has_read;
+        if waits_for_stores {
+            self.end_replays(wave, index, class);
+        }
+        for reading in has_read.iter().filter(|&reading| !(waits_for_stores && reading == Class::VectorReplay)) {
             let ordered = self.rules.class(reading).is_some_and(|info| info.ordered);
             for older in wave.queue(reading).into_iter().filter(|&older| older == index || ordered && older < index) {
                 self.complete(wave, older, reading);
             }
+        }
+    }
+
+    /// The load or store at `index` has finished. A store ends the replay of all before it. A load does so only once
+    /// the stores before it have finished too.
+    fn end_replays(&self, wave: &mut Wave, index: usize, class: Class) {
+        let (queue, loads, stores) =
+            (wave.queue(Class::VectorReplay), wave.queue(Class::Load), wave.queue(Class::Store));
+        let passed = if class == Class::Store { queue.partition_point(|&each| each <= index) } else { 0 };
+        let unblocked = queue[passed..].iter().take_while(|each| !stores.contains(each));
+        let finished = unblocked.enumerate().filter(|(_, each)| !loads.contains(each)).last();
+        for &each in &queue[..passed + finished.map_or(0, |(place, _)| place + 1)] {
+            self.complete(wave, each, Class::VectorReplay);
         }
     }
 
@@ -327,9 +347,10 @@ impl Simulator<'_> {
         let instruction = self.program.at(inst);
         let operation = instruction.operation;
         let Some(&effect) = self.rules.effect(operation) else { return Vec::new() };
+        let collides = wave.flying().any(|(_, flying)| self.collides(flying, inst));
         let drained = self.shorten(wave, effect.drains, 0).remove(0);
         let mut wave = self.judge_fences(drained);
-        if wave.flying().any(|(_, flying)| self.collides(flying, inst))
+        if collides
             || operation == Operation::BranchOnVccz && wave.stale_vccz
             || matches!(operation, Operation::End | Operation::ReturnToEpilog) && wave.unpublished
         {
@@ -374,9 +395,14 @@ impl Simulator<'_> {
         let Some(effect) = self.rules.effect(next.operation) else { return false };
         let write_order = self.rules.effect(flying.operation).and_then(|effect| effect.write_order);
         let held = flying.inst.map_or(&[][..], |held| &program.at(held).operands);
-        let shares_a_register =
-            (flying.queues - effect.ignores).iter().filter_map(|class| self.rules.class(class)).any(|info| {
-                let in_order = write_order == Some(info.class) && write_order == effect.write_order;
+        // A finished load may still count behind a store, but it will not read its sources again.
+        let is_load = self.rules.effect(flying.operation).is_some_and(|effect| effect.raises.contains(Class::Load));
+        let has_read = if is_load && !flying.queues.contains(Class::Load) { READING } else { ClassSet::EMPTY };
+        let shares_a_register = (flying.queues - effect.ignores - has_read)
+            .iter()
+            .filter_map(|class| self.rules.class(class))
+            .any(|info| {
+                let in_order = write_order.is_some() && write_order == effect.write_order;
                 let clash = |old: &Operand, new: &Operand| {
                     let guarded = match (old.access, new.access) {
                         (Access::Read, Access::Read) => Guarded::Nothing,
@@ -396,13 +422,18 @@ impl Simulator<'_> {
                 Operation::ScalarLoad => next.operation.writes_memory() && program.overwrites_scalar_load(old, inst),
                 _ => false,
             });
+        let frees_scratch = self.rules.model().early_release.is_some();
         let must_be_complete = match next.operation {
             Operation::Return | Operation::ReturnToEpilog if flying.operation != Operation::Invalidate => self
                 .rules
                 .entry_wait()
                 .iter()
                 .any(|(counter, _)| self.rules.classes_of(counter).intersects(flying.queues)),
-            Operation::ReleaseRegisters => flying.operation.may_store_to_scratch() && working.contains(Class::Store),
+            Operation::ReleaseRegisters
+                if frees_scratch && flying.operation.may_store_to_scratch() && working.contains(Class::Store) =>
+            {
+                true
+            }
             _ => flying.queues.intersects(effect.awaits),
         };
         let callers_load = flying.operation == Operation::Unknown && !next.operands.is_empty();

@@ -1,12 +1,13 @@
 //! One round of the property test: the inserter and the checker against the simulator.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use arbitrary::Unstructured;
 use gpu_flow::EntityRef;
 use gpu_targets::Target;
 use gpu_targets::waits::{
-    Assumptions, Class, ClassSet, Counter, CounterInfo, Dependencies, Operation, WaitModel, WaitRules,
+    Assumption, Assumptions, Class, ClassSet, Counter, CounterInfo, Dependencies, Operation, WaitModel, WaitRules,
 };
 
 use super::{Simulation, generate, simulate};
@@ -16,10 +17,12 @@ use crate::{ApplyWaits, Checker, Conflict, Fault, Finding, Options, WaitInserter
 /// How many states one simulation may visit.
 const BUDGET: usize = 600;
 
-/// Every shipped target with counters, as it is and with counters that a small program can fill.
+/// A shipped target for each wait model, as it is and with counters that a small program can fill.
 static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
+    let mut seen = HashSet::new();
+    let with_counters = Target::all().iter().filter_map(|&&target| Some((target, target.dependencies.counters()?)));
     let with_counters =
-        Target::amd_representatives().filter_map(|&target| Some((target, target.dependencies.counters()?)));
+        with_counters.filter(|(_, model)| seen.insert((model.effects.as_ptr(), model.assumed_effects.len())));
     let shrunk = |(target, model): (Target, &WaitModel)| {
         let counters = model.counters.iter().map(|&info| CounterInfo { limit: 3, ..info }).collect();
         let model = Box::leak(Box::new(WaitModel { counters: Vec::leak(counters), ..*model }));
@@ -55,12 +58,10 @@ pub fn trial(entropy: &[u8], coverage: &mut Coverage) -> Result<(), String> {
 fn draw(random: &mut Unstructured<'_>) -> arbitrary::Result<(Judges, Program, usize)> {
     let target = random.choose(&TARGETS)?;
     let model = target.dependencies.counters().ok_or(arbitrary::Error::IncorrectFormat)?;
-    let assumptions = Assumptions {
-        expert_pipelines_keep_order: random.ratio(1, 4)?,
-        finished_stores_cannot_replay: random.ratio(1, 4)?,
-        lds_writes_in_order: random.ratio(1, 4)?,
-        vccz_survives_branches: random.ratio(1, 4)?,
-    };
+    let mut assumptions = Assumptions::default();
+    for assumption in Assumption::ALL {
+        assumptions = assumptions.with(random.ratio(1, 4)?.then_some(assumption));
+    }
     let victim = random.arbitrary::<u8>()?.into();
     Ok((Judges { target, model, assumptions }, generate(model, random)?, victim))
 }
@@ -74,7 +75,7 @@ struct Judges {
 
 impl Judges {
     fn run(self, input: &Program, victim: usize, coverage: &mut Coverage) -> Result<(), String> {
-        let mut checker = Checker::new(self.target).assuming(self.assumptions);
+        let mut checker = Checker::new(self.target).assuming(self.assumptions).strict();
         let mut findings = checker.check(input).map_err(|error| error.to_string())?;
         findings.retain(|finding| finding.fault != Fault::LeftSoft);
         self.agree(input, &findings, coverage)?;

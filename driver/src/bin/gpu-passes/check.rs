@@ -30,6 +30,9 @@ pub struct Arguments {
     /// How to print the findings.
     #[arg(long, value_enum, default_value_t)]
     format: Style,
+    /// Fail on warnings too.
+    #[arg(long, value_name = "WHAT", value_parser = ["warnings"])]
+    deny: Option<String>,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -51,12 +54,12 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     match (&arguments.allocation_of, &arguments.inputs[..]) {
         (Some(before), [after]) => allocation(before, after, &options, arguments.format),
         (Some(_), _) => Err(Error::Usage("--allocation-of takes one allocated file".to_owned())),
-        (None, inputs) => hazards(inputs, &options, arguments.format),
+        (None, inputs) => hazards(inputs, &options, arguments.format, arguments.deny.is_some()),
     }
 }
 
 /// A file that cannot be checked does not hide the findings in the others.
-fn hazards(inputs: &[PathBuf], options: &Options, style: Style) -> Result<Verdict, Error> {
+fn hazards(inputs: &[PathBuf], options: &Options, style: Style, denies_warnings: bool) -> Result<Verdict, Error> {
     let check = |path: &PathBuf| files::check_hazards(&Input::read(path)?, options);
     let results: Vec<_> = match inputs {
         [only] => vec![check(only)],
@@ -79,7 +82,8 @@ fn hazards(inputs: &[PathBuf], options: &Options, style: Style) -> Result<Verdic
     })?;
     let last = errors.pop();
     errors.iter().for_each(console::error);
-    last.map_or(Ok(if clean { Verdict::Done } else { Verdict::Finding }), Err)
+    let passes = clean || !denies_warnings && !reports.iter().any(files::HazardReport::has_errors);
+    last.map_or(Ok(if passes { Verdict::Done } else { Verdict::Finding }), Err)
 }
 
 fn allocation(before: &Path, after: &Path, options: &Options, style: Style) -> Result<Verdict, Error> {

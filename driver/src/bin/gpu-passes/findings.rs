@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use gpu_passes::files::{FindingKind, HazardFinding, HazardReport, Site};
+use gpu_passes::files::{FindingKind, HazardFinding, HazardReport, Severity, Site};
 
 /// More findings than this in one file are counted and not shown.
 const MOST_SHOWN: usize = 100;
@@ -24,10 +24,11 @@ pub fn render(report: &HazardReport) -> String {
         (FindingKind::BadWait, "bad wait", ""),
         (FindingKind::NotAnalysed, "instruction", " not analysed"),
     ];
-    let counts = kinds.into_iter().filter_map(|(kind, noun, rest)| {
-        let count = report.findings.iter().filter(|finding| finding.kind == kind).count();
-        (count > 0).then(|| counted(count, noun) + rest)
-    });
+    let with = |severity| report.findings.iter().filter(move |finding| finding.severity == severity);
+    let errors =
+        kinds.map(|(kind, noun, rest)| (with(Severity::Error).filter(|each| each.kind == kind).count(), noun, rest));
+    let counts = errors.into_iter().chain([(with(Severity::Warning).count(), "warning", "")]);
+    let counts = counts.filter(|&(count, ..)| count > 0).map(|(count, noun, rest)| counted(count, noun) + rest);
     let verdict = if report.clean { "clean".to_owned() } else { counts.collect::<Vec<_>>().join(", ") };
     let (functions, instructions) =
         (counted(report.functions, "function"), counted(report.instructions, "instruction"));
@@ -55,7 +56,8 @@ fn group<'a>(finding: &'a HazardFinding, path: &'a str) -> Group<'a> {
         source.annotation(kind.span(0..site.instruction.len()).label(label))
     };
     let title = match finding.kind {
-        FindingKind::NotAnalysed => Level::WARNING.primary_title(format!("not analysed: {}", finding.message)),
+        _ if finding.severity == Severity::Warning => Level::WARNING.primary_title(finding.message.as_str()),
+        FindingKind::NotAnalysed => Level::ERROR.primary_title(format!("not analysed: {}", finding.message)),
         FindingKind::Hazard => Level::ERROR.primary_title(format!("hazard: {}", finding.message)),
         FindingKind::BadWait => Level::ERROR.primary_title(finding.message.as_str()),
     };

@@ -1,15 +1,16 @@
 //! The arguments that concern waits.
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use gpu_formats::mir::waits::Overrides;
 use gpu_passes::files::WaitOptions;
-use gpu_targets::waits::Assumptions;
+use gpu_targets::waits::{Assumption, Assumptions};
 
 /// What the inserter and the checker both need to know.
 #[derive(Args)]
 pub struct Hardware {
     /// Rely on behaviour that the manuals suggest and do not promise. Give `check` the same.
-    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Waits")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = assumptions(), help_heading = "Waits")]
     assume: Vec<Assumption>,
     /// Treat every function of MIR as being in expert scheduling mode.
     #[arg(long, help_heading = "Waits")]
@@ -31,16 +32,10 @@ pub struct Waiting {
     precise_memory: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Assumption {
-    /// In expert mode, each pipeline keeps its order while others are busy.
-    ExpertOrder,
-    /// A store that has finished is not replayed.
-    FinishedStores,
-    /// LDS loads write their registers in order.
-    LdsOrder,
-    /// vccz stays good from one block to the next.
-    Vccz,
+fn assumptions() -> impl TypedValueParser<Value = Assumption> {
+    let values = Assumption::ALL.map(|assumption| PossibleValue::new(assumption.name()).help(assumption.claim()));
+    let named = |name: String| Assumption::ALL.into_iter().find(|each| each.name() == name).ok_or("no such assumption");
+    PossibleValuesParser::new(values).try_map(named)
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -57,12 +52,7 @@ enum Early {
 
 impl From<Hardware> for WaitOptions {
     fn from(Hardware { assume, expert_scheduling }: Hardware) -> Self {
-        let assumptions = Assumptions {
-            expert_pipelines_keep_order: assume.contains(&Assumption::ExpertOrder),
-            finished_stores_cannot_replay: assume.contains(&Assumption::FinishedStores),
-            lds_writes_in_order: assume.contains(&Assumption::LdsOrder),
-            vccz_survives_branches: assume.contains(&Assumption::Vccz),
-        };
+        let assumptions = Assumptions::default().with(assume);
         Self {
             inserter: gpu_waitcnt::Options { assumptions, ..Default::default() },
             overrides: Overrides { expert_scheduling, ..Overrides::default() },

@@ -19,7 +19,10 @@ pub(super) struct Loaded<'a> {
 impl<'a> Loaded<'a> {
     /// Reads `text`, which was made from `input`.
     pub fn made(input: &Input, text: &'a str, target: &'static Target, form: Form) -> Result<Self, Error> {
-        let assembly = Assembly::read(text, target).map_err(|error| input.error(error))?;
+        let mut assembly = Assembly::read(text, target).map_err(|error| input.error(error))?;
+        if matches!(form, Form::Compiled) {
+            assembly.trust_compiler_jumps();
+        }
         Ok(Self { assembly, text, target, form })
     }
 }
@@ -28,6 +31,8 @@ impl<'a> Loaded<'a> {
 pub(super) enum Form {
     /// It is the input.
     Own,
+    /// `llc` made it.
+    Compiled,
     /// `llvm-objdump` made it.
     Disassembled,
     /// `llvm-mc` expanded the input. For each line, this is the input's line, if those were asked for.

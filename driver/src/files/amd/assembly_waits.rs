@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::asm::Patch;
+use gpu_formats::asm::{Function, Patch};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{WaitFunction, WaitInserter};
 
@@ -33,36 +33,70 @@ pub(in crate::files) fn add_waits(
                 ..FunctionStatistics::default()
             });
         }
-        let mut patch = missing_waits(input, &loaded, options, &mut record)?;
-        if patch.is_empty() && !options.verify {
+        let mut figures = std::mem::take(&mut record.functions);
+        let mut note = |index: usize, function: &Function<'_>, time| {
+            let Some(figures) = figures.get_mut(index) else { return };
+            let insts = (0..function.num_insts()).map(Inst::new);
+            figures.pass_ns.waitcnt += time;
+            figures.waits = Some(insts.filter(|&inst| function.operation(inst) == Operation::Wait).count());
+        };
+        let repaired = repair(input, &loaded, |_| true, options, &mut note, &mut record)?;
+        record.pass_ns.waitcnt = figures.iter().map(|figures| figures.pass_ns.waitcnt).sum();
+        record.functions = figures;
+        let Some(text) = repaired else {
+            verify(input, &loaded, options)?;
             return write(input.text()?, output).map(|()| record);
+        };
+        if options.verify {
+            verify(input, &Loaded::made(input, &text, loaded.target, Form::Expanded(None))?, options)?;
         }
-        let is_unchanged = patch.is_empty();
-        let mut text = loaded.text.to_owned();
-        for _ in 0..Patch::MOST_ROUNDS {
-            text = std::mem::take(&mut patch).apply(&text);
-            let round = Loaded::made(input, &text, loaded.target, Form::Expanded(None))?;
-            patch = missing_waits(input, &round, options, &mut record)?;
-            if patch.is_empty() && !is_unchanged {
-                patch = hops(input, &round, options, &mut record);
-            }
-            if patch.is_empty() {
-                verify(input, &round, options)?;
-                if !is_unchanged && matches!(loaded.form, Form::Expanded(_)) {
-                    record.warn(options, format!("{}: the output has its macros and symbols expanded", input.name));
-                }
-                return write(if is_unchanged { input.text()? } else { &text }, output).map(|()| record);
-            }
+        if matches!(loaded.form, Form::Expanded(_)) {
+            record.warn(options, format!("{}: the output has its macros and symbols expanded", input.name));
         }
-        Err(input.error("no place was found for some waits, or for a branch that they put out of reach"))
+        write(text, output).map(|()| record)
     })
+}
+
+/// Is told of each run of the inserter: the function's place in the text, the function, and the nanoseconds.
+type Observer<'o> = dyn FnMut(usize, &Function<'_>, u64) + 'o;
+
+/// The text of `loaded` with the waits that are missing from the functions at the places that `is_chosen` accepts.
+/// None if none is missing.
+pub(super) fn repair(
+    input: &Input,
+    loaded: &Loaded<'_>,
+    is_chosen: impl Fn(usize) -> bool,
+    options: &Options,
+    observer: &mut Observer<'_>,
+    record: &mut Statistics,
+) -> Result<Option<String>, Error> {
+    let mut patch = missing_waits(input, loaded, &is_chosen, options, observer)?;
+    if patch.is_empty() {
+        return Ok(None);
+    }
+    let mut text = patch.apply(loaded.text);
+    for _ in 0..Patch::MOST_ROUNDS {
+        let form = if matches!(loaded.form, Form::Compiled) { Form::Compiled } else { Form::Expanded(None) };
+        let round = Loaded::made(input, &text, loaded.target, form)?;
+        patch = missing_waits(input, &round, &is_chosen, options, observer)?;
+        if patch.is_empty() {
+            patch = hops(input, &round, options, record);
+        }
+        drop(round);
+        if patch.is_empty() {
+            return Ok(Some(text));
+        }
+        text = patch.apply(&text);
+    }
+    Err(input.error("no place was found for some waits, or for a branch that they put out of reach"))
 }
 
 fn missing_waits(
     input: &Input,
     loaded: &Loaded<'_>,
+    is_chosen: impl Fn(usize) -> bool,
     options: &Options,
-    record: &mut Statistics,
+    observer: &mut Observer<'_>,
 ) -> Result<Patch, Error> {
     let mut inserter = WaitInserter::new(loaded.target).with_options(options.waits.inserter);
     let mut patch = Patch::default();
@@ -71,7 +105,7 @@ fn missing_waits(
         let line = matches!(loaded.form, Form::Own).then_some(at.line);
         input.error_at(line, format_args!("at `{}`: {message}", at.instruction))
     };
-    for (index, function) in loaded.assembly.functions().enumerate() {
+    for (index, function) in loaded.assembly.functions().enumerate().filter(|&(index, _)| is_chosen(index)) {
         let insts = || (0..function.num_insts()).map(Inst::new);
         if let Some(jump) = insts().find(|&inst| function.operation(inst) == Operation::IndirectJump) {
             return Err(refuse(
@@ -89,11 +123,7 @@ fn missing_waits(
             },
             None => input.error(error),
         })?;
-        record.pass_ns.waitcnt += time;
-        if let Some(figures) = record.functions.get_mut(index) {
-            figures.pass_ns.waitcnt += time;
-            figures.waits = Some(insts().filter(|&inst| function.operation(inst) == Operation::Wait).count());
-        }
+        observer(index, &function, time);
     }
     let mut distances = loaded.assembly.functions().filter_map(|function| Some((function.fixed_distance()?, function)));
     match (!patch.is_empty()).then(|| distances.next()).flatten() {
@@ -128,7 +158,7 @@ fn verify(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<(), E
     if !options.verify {
         return Ok(());
     }
-    let report = report_on(input, loaded, options, |_, _| true)?;
+    let report = report_on(input, loaded, options)?;
     let findings = report.findings.iter().filter(|finding| finding.kind != FindingKind::BadWait);
     rejected("the added waits", findings.map(|finding| input.error(summary(finding))))
 }

@@ -1,22 +1,21 @@
-//! The hazard check on MIR, assembly and code objects, and on what `compile` is about to write.
+//! The hazard check on MIR, assembly and code objects.
 
 use gpu_flow::{ControlFlow, Inst};
 use gpu_formats::asm;
 use gpu_targets::Target;
-use gpu_targets::waits::{Class, Operation, Wait};
-use gpu_waitcnt::{Checker, Conflict, Danger, Fault, Finding, WaitFunction, WaitInst};
+use gpu_targets::waits::{Assumption, Class, Wait};
+use gpu_waitcnt::{CheckError, Checker, Conflict, Danger, Fault, Finding, WaitFunction, WaitInst};
 
 use super::assembly::{Form, Loaded, with_assembly};
-use super::module::{Origin, rejected};
+use super::module::Origin;
 use super::waits::facts;
-use crate::files::{
-    Error, FindingCause, FindingKind, HazardFinding, HazardReport, Input, Options, Site, Stage, Statistics,
-    TargetChoice,
-};
+use crate::files::{Error, FindingCause, FindingKind, HazardFinding, HazardReport, Input, Options, Severity, Site};
 
 const NEVER_CHECKED: [&str; 2] = ["MFMA, WMMA and other ALU wait states", "LDS order between waves"];
 /// LLVM holds no register for these, and AMD's own checker does.
 const ASYNC_REPLAY: &str = "replay of asynchronous copies";
+/// No manual promises this, but AMD's hand-written kernels rely on it. Code that needs it gets a warning.
+const TOLERATED: Assumption = Assumption::LdsOrder;
 
 pub(in crate::files) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport, Error> {
     let origin = Origin::file(input);
@@ -27,69 +26,23 @@ pub(in crate::files) fn check_mir(input: &Input, options: &Options) -> Result<Ha
         blank_report(input, target, ["fences whose waits are already gone", "the text of inline assembly"]);
     for (function, target) in module.functions().iter().zip(targets) {
         let facts = facts(origin, function, target, options)?;
-        let findings = checker(target, options).check(&facts.view(function));
+        let findings = Judge::new(target, options).findings(&facts.view(function));
         let site = |inst| Site {
             line: function.line(inst).unwrap_or(function.first_line()),
             address: None,
             instruction: function.display(inst).to_string().trim().to_owned(),
         };
         let findings = findings.map_err(|error| origin.error_in(function, None, error))?;
-        let described = findings.iter().map(|finding| describe(finding, Some(function.name()), target, site));
+        let described = findings
+            .iter()
+            .map(|(finding, severity)| describe(finding, *severity, Some(function.name()), target, site));
         report.add(function.num_insts(), described);
     }
     Ok(report)
 }
 
 pub(in crate::files) fn check_assembly(input: &Input, options: &Options) -> Result<HazardReport, Error> {
-    with_assembly(input, options, true, |loaded| report_on(input, &loaded, options, |_, _| true))
-}
-
-/// Checks the assembly that `llc` made of our waits, since its last passes delete branches and expand inline
-/// assembly. Assembly does not say where a FLAT access goes or which function is naked, and it hides indexed
-/// registers, so what depends on these is left to the check of the MIR.
-pub(super) fn check_final(
-    input: &Input,
-    text: &str,
-    target: &Target,
-    options: &Options,
-    record: &mut Statistics,
-) -> Result<(), Error> {
-    let is_certain = |function: &asm::Function<'_>, conflict: &Conflict| {
-        use Operation::{FlatAtomic, FlatAtomicReturn, FlatLoad, FlatStore};
-        let operation = conflict.in_flight.map(|inst| function.operation(inst));
-        let is_replayed = conflict.class == Class::VectorReplay;
-        (is_replayed || !matches!(operation, None | Some(FlatLoad | FlatStore | FlatAtomic | FlatAtomicReturn)))
-            && !matches!(conflict.disturbed_by, Some(Class::FlatMemory | Class::FlatLds))
-    };
-    let counts = |function: &asm::Function<'_>, finding: &Finding| match &finding.fault {
-        Fault::Hazard(conflicts) => conflicts.iter().any(|conflict| is_certain(function, conflict)),
-        Fault::NotAnalysed(operation) => *operation == Operation::Unknown,
-        fault => fault.is_proven(),
-    };
-    let target = TargetChoice { id: Some(target.name.to_owned()), wave_size: Some(target.wave_size) };
-    let options = Options { target, ..options.clone() };
-    let assembly = Input::new(format!("{}.s", input.name), text);
-    let report = record.time("check", || {
-        with_assembly(&assembly, &options, true, |loaded| {
-            let mut report = report_on(&assembly, &loaded, &options, counts)?;
-            // The assembler's output has no comments on registers.
-            for function in loaded.assembly.functions().filter(|_| matches!(loaded.form, Form::Own)) {
-                report.findings.extend(function.misbanked().into_iter().map(|inst| {
-                    let message = "llc has selected the wrong bank of VGPRs".to_owned();
-                    bare_finding(FindingKind::Hazard, message, function.name(), site(&loaded, &function, inst))
-                }));
-            }
-            Ok(report)
-        })
-    })?;
-    let (hazards, others): (Vec<_>, Vec<_>) =
-        report.findings.iter().partition(|finding| finding.kind == FindingKind::Hazard);
-    let as_error =
-        |finding: &&HazardFinding| Origin::after(input, Stage::Emit).error(Some(finding.at.line), summary(finding));
-    if let Some(first) = others.first() {
-        record.warn(&options, format!("the final assembly is not fully checked: {}", as_error(first)));
-    }
-    rejected("the final assembly", hazards.iter().map(as_error))
+    with_assembly(input, options, true, |loaded| report_on(input, &loaded, options))
 }
 
 /// A finding on one line.
@@ -101,38 +54,50 @@ pub(super) fn summary(finding: &HazardFinding) -> String {
     format!("{function}at `{}`: {}{}", finding.at.instruction, finding.message, causes.chain(cure).collect::<String>())
 }
 
-/// The report on the findings that `counts` accepts.
-pub(super) fn report_on(
-    input: &Input,
-    loaded: &Loaded<'_>,
-    options: &Options,
-    counts: impl Fn(&asm::Function<'_>, &Finding) -> bool,
-) -> Result<HazardReport, Error> {
+pub(super) fn report_on(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<HazardReport, Error> {
     let unchecked =
         ["LDS order after copies, unless a `; wait_asyncmark` comment demands it", "fences and other memory order"];
     let mut report = blank_report(input, loaded.target, unchecked);
     report.lines_of = match loaded.form {
         Form::Disassembled => Some("disassembly"),
         Form::Expanded(None) => Some("expanded"),
-        Form::Own | Form::Expanded(Some(_)) => None,
+        Form::Own | Form::Compiled | Form::Expanded(Some(_)) => None,
     };
-    let mut checker = checker(loaded.target, options);
+    let mut judge = Judge::new(loaded.target, options);
     for function in loaded.assembly.functions() {
-        let site = |inst| site(loaded, &function, inst);
-        let findings = checker.check(&function).map_err(|error| input.error(error))?;
-        let described = findings.iter().filter(|finding| counts(&function, finding)).map(|finding| {
-            let described = describe(finding, function.name(), loaded.target, site);
-            let obstacle = function.obstacle(finding.inst).filter(|_| !finding.fault.is_proven());
-            HazardFinding { message: obstacle.map_or(described.message, |obstacle| obstacle.to_string()), ..described }
-        });
+        let findings = judge.findings(&function).map_err(|error| input.error(error))?;
+        let described = findings.iter().map(|(finding, severity)| describe_in(loaded, &function, finding, *severity));
         let oversized = function.oversized_waits().map(|inst| {
             let message = format!("the count does not fit its field, so this waits for {}", function.wait(inst));
-            bare_finding(FindingKind::BadWait, message, function.name(), site(inst))
+            bare_finding(FindingKind::BadWait, message, function.name(), site(loaded, &function, inst))
         });
         report.add(function.num_insts(), described.chain(oversized));
     }
     report.findings.sort_by_key(|finding| finding.at.line);
     Ok(report)
+}
+
+/// `finding` in words, with what the reader of the assembly knows about it.
+pub(super) fn describe_in(
+    loaded: &Loaded<'_>,
+    function: &asm::Function<'_>,
+    finding: &Finding,
+    severity: Severity,
+) -> HazardFinding {
+    let described = describe(finding, severity, function.name(), loaded.target, |inst| site(loaded, function, inst));
+    match (&finding.fault, function.obstacle(finding.inst)) {
+        (Fault::Hazard(conflicts), _) if conflicts.iter().all(|each| depends_on_index(function, finding, each)) => {
+            let message = "an index is added to register numbers, and may reach a register in flight".to_owned();
+            HazardFinding { kind: FindingKind::NotAnalysed, message, ..described }
+        }
+        (fault, Some(obstacle)) if !fault.is_proven() => HazardFinding { message: obstacle.to_string(), ..described },
+        _ => described,
+    }
+}
+
+/// Whether `conflict` is real only if an index has one of some values.
+pub(super) fn depends_on_index(function: &asm::Function<'_>, finding: &Finding, conflict: &Conflict) -> bool {
+    function.is_indexed(finding.inst) || conflict.in_flight.is_some_and(|inst| function.is_indexed(inst))
 }
 
 pub(super) fn site(loaded: &Loaded<'_>, function: &asm::Function<'_>, inst: Inst) -> Site {
@@ -145,8 +110,36 @@ pub(super) fn site(loaded: &Loaded<'_>, function: &asm::Function<'_>, inst: Inst
     Site { line: traced.unwrap_or(location.line), address: location.address, instruction }
 }
 
-fn checker(target: &'static Target, options: &Options) -> Checker<'static> {
-    Checker::new(target).assuming(options.waits.inserter.assumptions)
+/// The checker, and a second one that tells errors from warnings.
+struct Judge {
+    checker: Checker<'static>,
+    /// It also allows [`TOLERATED`].
+    tolerant: Checker<'static>,
+}
+
+impl Judge {
+    fn new(target: &'static Target, options: &Options) -> Self {
+        let assumptions = options.waits.inserter.assumptions;
+        let checker = |assumptions| Checker::new(target).assuming(assumptions);
+        Self { checker: checker(assumptions), tolerant: checker(assumptions.with([TOLERATED])) }
+    }
+
+    /// The checker goes on after a finding as if it were cured, so a warning could hide an error. The errors are
+    /// therefore those of the tolerant checker.
+    fn findings(&mut self, function: &impl WaitFunction) -> Result<Vec<(Finding, Severity)>, CheckError> {
+        let mut warnings = self.checker.check(function)?;
+        let is_tolerable = |conflict: &Conflict| {
+            conflict.class == Class::Lds && matches!(conflict.danger, Danger::ResultOverwritten(_))
+        };
+        let may_warn = |finding: &Finding| matches!(&finding.fault, Fault::Hazard(all) if all.iter().any(is_tolerable));
+        let errors =
+            if warnings.iter().any(may_warn) { self.tolerant.check(function)? } else { std::mem::take(&mut warnings) };
+        warnings.retain(|each| may_warn(each) && errors.binary_search_by_key(&each.inst, |error| error.inst).is_err());
+        let mut findings: Vec<_> = errors.into_iter().map(|finding| (finding, Severity::Error)).collect();
+        findings.extend(warnings.into_iter().map(|finding| (finding, Severity::Warning)));
+        findings.sort_by_key(|(finding, _)| finding.inst);
+        Ok(findings)
+    }
 }
 
 fn blank_report(input: &Input, target: &Target, unchecked: [&'static str; 2]) -> HazardReport {
@@ -172,12 +165,27 @@ impl HazardReport {
     }
 }
 
-fn bare_finding(kind: FindingKind, message: String, function: Option<&str>, at: Site) -> HazardFinding {
+pub(super) fn bare_finding(kind: FindingKind, message: String, function: Option<&str>, at: Site) -> HazardFinding {
     let function = function.map(str::to_owned);
-    HazardFinding { kind, message, function, at, causes: Vec::new(), cure: Vec::new(), wait: Default::default() }
+    HazardFinding {
+        kind,
+        severity: Severity::Error,
+        message,
+        function,
+        at,
+        causes: Vec::new(),
+        cure: Vec::new(),
+        wait: Default::default(),
+    }
 }
 
-fn describe(finding: &Finding, function: Option<&str>, target: &Target, site: impl Fn(Inst) -> Site) -> HazardFinding {
+fn describe(
+    finding: &Finding,
+    severity: Severity,
+    function: Option<&str>,
+    target: &Target,
+    site: impl Fn(Inst) -> Site,
+) -> HazardFinding {
     let kind = match &finding.fault {
         Fault::LeftSoft => FindingKind::BadWait,
         fault if fault.is_proven() => FindingKind::Hazard,
@@ -198,7 +206,13 @@ fn describe(finding: &Finding, function: Option<&str>, target: &Target, site: im
         _ => (Vec::new(), spell(wait, target)),
     };
     let wait = wait.iter().map(|(counter, count)| (counter.name(), count)).collect();
-    HazardFinding { causes, cure, wait, ..bare_finding(kind, finding.fault.to_string(), function, site(finding.inst)) }
+    let message = match severity {
+        Severity::Error => finding.fault.to_string(),
+        Severity::Warning => {
+            format!("{}; that is right only if {} (--assume {})", finding.fault, TOLERATED.claim(), TOLERATED.name())
+        }
+    };
+    HazardFinding { severity, causes, cure, wait, ..bare_finding(kind, message, function, site(finding.inst)) }
 }
 
 fn in_flight(conflict: &Conflict) -> String {

@@ -4,6 +4,7 @@ mod allocation;
 mod assembly;
 mod assembly_waits;
 mod fences;
+mod final_check;
 mod hazards;
 mod llvm;
 mod metadata;

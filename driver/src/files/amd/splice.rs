@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::llvm::{Llvm, link};
 use super::module::{Origin, blank_statistics};
-use super::{allocation, fences, hazards, metadata, repairs, waits};
+use super::{allocation, fences, final_check, metadata, repairs, waits};
 use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options, Stage, Statistics, Tool, tuning};
 
 const SELECT: &[&str] = &["-stop-before=greedy"];
@@ -93,9 +93,10 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
         waited = repairs::pin_bank_switches(&waited);
     }
     let printed = llvm.llc("emit", EMIT, &waited, &mut record)?;
-    let assembly = metadata::restore(&printed, &module, &origin.targets(&module, options)?, &mut record);
+    let mut assembly = metadata::restore(&printed, &module, &origin.targets(&module, options)?, &mut record);
     finished(&assembly, Stage::Emit)?;
-    hazards::check_final(input, &assembly, llvm.target, options, &mut record)?;
+    assembly =
+        final_check::check_final(input, &assembly, llvm.target, |_| true, options, &mut record)?.unwrap_or(assembly);
 
     let bytes = match options.emit {
         Emit::Object => match llvm.assemble(&assembly, &mut record) {

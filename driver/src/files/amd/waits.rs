@@ -86,17 +86,18 @@ fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &
         || WaitCnt::new(options.waits.inserter),
         |pass, index, function| {
             let target = targets[index];
-            let facts = facts(origin, function, target, options)?;
             let (result, time) = timed(|| {
-                let waits = pass.inserter(target).run(&facts.view(function))?;
+                let facts = facts(origin, function, target, options)?;
+                let waits = pass.inserter(target).run(&facts.view(function));
+                let waits = waits.map_err(|error| origin.error_in(function, error.inst(), error.of("this")))?;
                 if options.explain {
                     Explained(function).apply_waits(&waits)
                 } else {
                     function.apply_waits(&waits)
                 };
-                Ok::<_, gpu_waitcnt::WaitError>(())
+                Ok::<_, Error>(())
             });
-            result.map_err(|error| origin.error_in(function, error.inst(), error.of("this")))?;
+            result?;
             Ok((time, count_waits(function)))
         },
     )?;

@@ -1,5 +1,6 @@
 //! The wait pass's edits, carried out on a machine function.
 
+use gpu_flow::{ControlFlow, InstRange};
 use gpu_targets::waits::{Counter, Operation, WaitOpcode};
 use gpu_waitcnt::{ApplyWaits, Change, Edit, NewInst, WaitInst, Waits};
 
@@ -33,7 +34,7 @@ fn apply(function: &mut Function, waits: &Waits, comment: impl Fn(&Edit) -> Opti
     for edit in waits.edits() {
         match edit.change {
             Change::Insert(new) => {
-                let mut instruction = create(function, new, &mut wait_opcodes);
+                let mut instruction = create(function, new, edit, &mut wait_opcodes);
                 if let Some(comment) = comment(edit) {
                     instruction = function.with_comment(instruction, comment);
                 }
@@ -62,12 +63,17 @@ fn implicit_def(register: PhysReg) -> Operand {
     Operand::write(register).with(OperandFlags::IMPLICIT)
 }
 
-fn create(function: &mut Function, new: NewInst, wait_opcodes: &mut Vec<(&'static WaitOpcode, Opcode)>) -> Instruction {
+fn create(
+    function: &mut Function,
+    new: NewInst,
+    edit: &Edit,
+    wait_opcodes: &mut Vec<(&'static WaitOpcode, Opcode)>,
+) -> Instruction {
     let [m0, scc, mode] = [Bank::M0, Bank::Scc, Bank::Mode].map(|bank| PhysReg::new(bank, 0, 1));
     let immediate = Operand::immediate;
     let (name, operands): (_, &[Operand]) = match new {
         NewInst::Wait(wait) => return create_wait(function, wait, wait_opcodes),
-        NewInst::RefreshVccz => ("S_MOV_B64", &[Operand::write(PhysReg::VCC), Operand::read(PhysReg::VCC)]),
+        NewInst::RefreshVccz => ("S_MOV_B64", &[Operand::write(PhysReg::VCC), vcc_as_branches_read_it(function, edit)]),
         NewInst::ScalarWriteBack => ("S_DCACHE_WB", &[]),
         NewInst::Nop => ("S_NOP", &[immediate(0)]),
         NewInst::ReleaseRegisters => {
@@ -92,6 +98,14 @@ fn create(function: &mut Function, new: NewInst, wait_opcodes: &mut Vec<(&'stati
     function.create(opcode, operands.iter().copied())
 }
 
+/// A read of VCC that is `undef` if the branch after `edit` says so, since nothing then need have defined it.
+fn vcc_as_branches_read_it(function: &Function, edit: &Edit) -> Operand {
+    let terminators = InstRange { start: edit.inst, end: function.block_insts(edit.block).end };
+    let mut operands = terminators.iter().flat_map(|inst| function.operands(inst));
+    let read = operands.find(|operand| operand.kind == OperandKind::Physical(PhysReg::VCC) && !operand.is_def());
+    Operand::read(PhysReg::VCC).with(read.map_or(OperandFlags::empty(), |read| read.flags & OperandFlags::UNDEF))
+}
+
 fn create_wait(function: &mut Function, new: WaitInst, known: &mut Vec<(&'static WaitOpcode, Opcode)>) -> Instruction {
     let found = known.iter().find(|(opcode, _)| std::ptr::eq(*opcode, new.opcode)).map(|&(_, opcode)| opcode);
     let opcode = found.unwrap_or_else(|| {
@@ -106,6 +120,10 @@ fn create_wait(function: &mut Function, new: WaitInst, known: &mut Vec<(&'static
         Some((_, name)) => {
             let register = function.intern_register(name);
             function.create(opcode, [count, implicit_def(register), implicit(register)])
+        }
+        None if new.opcode.takes_register() => {
+            let null = Operand::read(PhysReg::new(Bank::Null, 0, 1)).with(OperandFlags::UNDEF);
+            function.create(opcode, [null, count])
         }
         None => function.create(opcode, [count]),
     }

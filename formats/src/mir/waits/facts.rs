@@ -7,7 +7,7 @@ use gpu_waitcnt::{Entry, Marks, Properties, Registers, WaitError};
 
 use super::View;
 use super::operands::{Filter, Touches, is_out_of_range};
-use crate::mir::{Function, Operand, OperandKind, PhysReg};
+use crate::mir::{Bank, Function, Operand, OperandKind, PhysReg};
 
 /// What `llc` takes from its command line and so does not write into MIR. Each adds to the attributes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,6 +54,8 @@ pub(super) struct OpcodeFacts {
     pub depends_on_operands: bool,
     /// It is a 16-bit load: a last operand that repeats its result is the half that it leaves alone.
     pub keeps_half: bool,
+    /// It is a chain call, which becomes a write of EXEC and a jump.
+    pub writes_exec: bool,
     pub filter: &'static Filter,
     pub wait: Option<&'static WaitOpcode>,
 }
@@ -77,7 +79,14 @@ impl Facts {
     /// An opcode that is not known is no error here: the inserter refuses it, and the checker reports it.
     pub fn read(function: &Function, target: &Target, overrides: Overrides) -> Result<Self, FactsError> {
         let model = target.dependencies.counters().ok_or(FactsError::Target(WaitError::NoCounters(target.name)))?;
-        let aliases = [("$src_scc", Registers::SCC), ("$src_vccz", Registers::VCC), ("$src_execz", Registers::EXEC)];
+        let aliases = [
+            ("$src_scc", Registers::SCC),
+            ("$src_vccz", Registers::VCC),
+            ("$src_execz", Registers::EXEC),
+            ("$flat_scr", Registers::FLAT_SCRATCH),
+            ("$flat_scr_lo", Registers::FLAT_SCRATCH_LO),
+            ("$flat_scr_hi", Registers::FLAT_SCRATCH_HI),
+        ];
         let facts = Self {
             model,
             properties: properties(function, model, overrides),
@@ -107,6 +116,7 @@ impl Facts {
             operation: Operation::Unknown,
             depends_on_operands: false,
             keeps_half: false,
+            writes_exec: false,
             filter: Touches::All.filter(false),
             wait: None,
         };
@@ -116,6 +126,11 @@ impl Facts {
     fn validate(&self, function: &Function, inst: Inst, suspect: bool) -> Result<(), FactsError> {
         let expected = match self.of(function, inst).operation {
             Operation::Meta => return Ok(()),
+            Operation::Wait | Operation::SoftWait | Operation::LdsCopyFence
+                if function.instruction(inst).opens_bundle() =>
+            {
+                "`BUNDLE` at the head of a bundle that holds a wait"
+            }
             Operation::Wait | Operation::SoftWait | Operation::Interpolation if self.wait(function, inst).is_none() => {
                 "a count to wait for: a number, or names such as `.Vmcnt_0`"
             }
@@ -141,7 +156,12 @@ impl Facts {
             let waits = self.model.counters.iter().any(|info| info.counter == Counter::Exp && count < info.limit);
             return Some(if waits { Wait::on(Counter::Exp, count) } else { Wait::NONE });
         };
-        let immediate = match operands.first().map(|operand| operand.kind) {
+        if opcode.takes_register()
+            && !matches!(operands.first()?.kind, OperandKind::Physical(register) if register.bank == Bank::Null)
+        {
+            return Some(Wait::NONE);
+        }
+        let immediate = match operands.get(usize::from(opcode.takes_register())).map(|operand| operand.kind) {
             _ if opcode.fields.is_empty() => 0,
             // Only the low 16 bits are encoded, and Triton sets others.
             Some(OperandKind::Immediate(value)) => value as u16,
@@ -206,7 +226,14 @@ fn classify(model: &WaitModel, name: &str, wave32: bool) -> OpcodeFacts {
     let keeps_half = matches!(operation, GlobalLoad | BufferLoad) && name.contains("_D16");
     let depends_on_operands =
         matches!(operation, LdsCopy | ColorExport | Message | SleepForever) || operation.outside_lds() != operation;
-    OpcodeFacts { operation, depends_on_operands, keeps_half, filter: Touches::of(operation).filter(wave32), wait }
+    OpcodeFacts {
+        operation,
+        depends_on_operands,
+        keeps_half,
+        writes_exec: name.starts_with("SI_CS_CHAIN_TC"),
+        filter: Touches::of(operation).filter(wave32),
+        wait,
+    }
 }
 
 fn properties(function: &Function, model: &WaitModel, overrides: Overrides) -> Properties {

@@ -92,6 +92,7 @@ impl WaitFunction for View<'_, '_> {
         let (all, facts) = (self.function.operands(inst), self.facts.of(self.function, inst));
         let kept = if facts.keeps_half { kept_half(all) } else { None };
         Operands { rest: all.iter(), filter: facts.filter, kept, aliases: &self.facts.aliases }
+            .chain(facts.writes_exec.then_some(Operand::write(gpu_waitcnt::Registers::EXEC)))
     }
 
     fn properties(&self) -> Properties {
