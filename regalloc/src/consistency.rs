@@ -19,6 +19,9 @@ pub(crate) fn check_role(function: &impl Function, target: &Target, inst: Inst, 
     if info.mask != MaskEffect::Keeps || function.clobbers(inst).is_some() {
         return Err("its role allows its removal, but it changes the mask or clobbers registers; use `Role::Plain`");
     }
+    if function.writes_inactive_lanes(inst) {
+        return Err("its role allows its removal, but it writes lanes that are off; use `Role::Plain`");
+    }
     let mut operands = function.operands(inst);
     if info.role == Role::KeepAlive {
         let writes = operands.any(|operand| operand.access.writes());

@@ -4,7 +4,7 @@ use super::names::Name;
 use super::waiting::WaitId;
 
 /// The lanes that a claim is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Audience {
     /// Those that run here.
     Active,

@@ -5,14 +5,17 @@ use super::lowering::Lowering;
 use super::names::{Meaning, Name};
 use super::placement::overlap;
 use super::steps::{Side, Source, Step, Write, byte_mask};
-use crate::files::Run;
+use crate::files::{Reg, Run};
 use crate::function::{Function, Role, Subject};
 use crate::output::{Edit, Place, Slot};
 use gpu_flow::{EntityRef, Inst};
 use gpu_targets::{Lanes, RegisterGroup, SpillHome, Widths};
 
 impl<F: Function> Lowering<'_, F> {
-    pub(super) fn edit(&mut self, edit: Edit, site: Site) -> Checked {
+    pub(super) fn edit(&mut self, edit: Edit, is_whole_wave: bool, site: Site) -> Checked {
+        if is_whole_wave && self.page(edit, site)? {
+            return Ok(());
+        }
         let target = self.placement.files.target;
         let text = edit.text(target);
         let run = match edit {
@@ -21,7 +24,7 @@ impl<F: Function> Lowering<'_, F> {
             Edit::Swap(first, _) => Run { first, len: 1 },
         };
         let group = self.placement.usable(run, site)?;
-        let is_masked = group.lanes == Lanes::Private;
+        let is_masked = group.lanes == Lanes::Private && !is_whole_wave;
         let is_code = !matches!(edit, Edit::Undefined(_));
         require!(!(is_masked && is_code && self.in_whole_wave), WrongMask, site, "`{text}` stands in whole-wave mode");
         let register = self.placement.names.register(run.first);
@@ -46,6 +49,13 @@ impl<F: Function> Lowering<'_, F> {
                 self.placement.usable(Run { first: b, len: 1 }, site)?;
                 let exists = group.swaps && a.file == group.main && b.file == group.main;
                 require!(exists, Edit, site, "no instruction does `{text}`");
+                let block = |reg: Reg| group.window.map(|size| reg.index / size);
+                require!(
+                    block(a) == block(b),
+                    Edit,
+                    site,
+                    "`{text}` spans two of the blocks of registers that an operand selects"
+                );
                 let other = self.placement.names.register(b);
                 &[
                     (Name::SWAP, Source::From(register)),
@@ -81,11 +91,17 @@ impl<F: Function> Lowering<'_, F> {
                 site,
             })
         }));
+        if let Edit::Store { to: Slot::Scratch(offset), from } = edit {
+            (offset..offset + u32::from(from.len)).for_each(|slot| self.spoil_page(slot, site));
+        }
+        if is_whole_wave && is_code && group.lanes == Lanes::Private {
+            self.all_lanes.note_edit(edit);
+        }
         Ok(())
     }
 
     /// The location of the `len` slots from `slot` on, if registers of `group` may be spilled there.
-    fn slot(&mut self, slot: Slot, len: u16, group: &RegisterGroup, site: Site) -> Checked<Name> {
+    pub(super) fn slot(&mut self, slot: Slot, len: u16, group: &RegisterGroup, site: Site) -> Checked<Name> {
         let (files, names) = (self.placement.files, &mut self.placement.names);
         match (slot, group.spill_home) {
             (Slot::Scratch(offset), SpillHome::Scratch) => {

@@ -1,9 +1,10 @@
 //! One walk over the function, which applies the local rules and writes the steps.
 
+use super::all_lanes::AllLanes;
 use super::error::{CheckError, Checked, Fault, Site, require};
 use super::names::{Meaning, Name};
 use super::placement::{Placement, Resolved};
-use super::steps::{Code, End, Read, Segment, Side, Source, Step, Write};
+use super::steps::{Code, End, Read, Segment, Side, Sight, Source, Step, Write};
 use crate::consistency;
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Access, Function, InstInfo, MaskEffect, Role, Subject};
@@ -20,8 +21,9 @@ pub(super) struct Lowering<'f, F> {
     pub in_whole_wave: bool,
     pub scratch: Option<Name>,
     pub hosted: BTreeMap<Reg, Name>,
+    pub all_lanes: AllLanes,
     constants: HashMap<(Inst, u8), Name>,
-    segments: Vec<Segment>,
+    pub segments: Vec<Segment>,
     whole_wave: WholeWave,
     reaches_waiting_lanes: bool,
     /// How many of the allocation's edits, removals and forms have been met.
@@ -67,14 +69,16 @@ pub(super) fn lower<'f>(
         in_whole_wave: false,
         scratch: None,
         hosted: BTreeMap::new(),
+        all_lanes: AllLanes::default(),
         constants: HashMap::new(),
         segments: Vec::new(),
         whole_wave,
-        reaches_waiting_lanes: !allocation.whole_wave.is_empty(),
+        reaches_waiting_lanes: false,
         edits: 0,
         removals: 0,
         forms: 0,
     };
+    lowering.prepare_all_lanes()?;
     let (mut block_starts, mut operands) = (vec![0], Vec::new());
     for block in function.blocks() {
         lowering.block(block, &mut operands)?;
@@ -109,6 +113,10 @@ impl<'f, F: Function> Lowering<'f, F> {
         }
         require!(!self.in_whole_wave, Malformed, Site::Block(block), "the block ends in whole-wave mode");
         self.edits_at(Point { block, before: insts.end }, closed)?;
+        if self.function.successors(block).is_empty() {
+            self.all_lanes
+                .note_return(self.segments.len(), insts.iter().next_back().map_or(Site::Block(block), Site::Inst));
+        }
         self.end_segment(block, End::Block);
         Ok(())
     }
@@ -124,7 +132,7 @@ impl<'f, F: Function> Lowering<'f, F> {
             let site = Site::Edit(self.edits as u32, point.before);
             let text = edit.text(self.placement.files.target);
             require!(barred.is_none(), Edit, site, "`{text}` stands {}", barred.unwrap_or_default());
-            self.edit(edit, site)?;
+            self.edit(edit, self.allocation.is_whole_wave_edit(self.edits), site)?;
             self.edits += 1;
         }
         Ok(())
@@ -255,12 +263,13 @@ impl<'f, F: Function> Lowering<'f, F> {
 
     /// Writes the steps of an instruction whose results equal nothing else.
     fn computation(&mut self, inst: Inst, operands: &[Resolved]) {
+        let ignores_mask = self.function.writes_inactive_lanes(inst);
         for source in operands.iter().filter(|operand| operand.operand.access.reads()) {
-            let cross_lane = self.sees_waiting_lanes(source);
-            self.reaches_waiting_lanes |= cross_lane;
+            let sight = self.sight(source, ignores_mask);
+            self.reaches_waiting_lanes |= sight != Sight::Active;
             self.tracked_parts(source, |location, unit, len| {
                 let (bytes, byte, site) = (source.bytes, source.place.byte, source.site);
-                Step::Read(Read { location, unit, len, bytes, byte, cross_lane, site })
+                Step::Read(Read { location, unit, len, bytes, byte, sight, site })
             });
         }
         if let Some(registers) = self.function.clobbers(inst) {
@@ -275,7 +284,11 @@ impl<'f, F: Function> Lowering<'f, F> {
             self.undefine(result, first, len);
         }
         for result in operands.iter().filter(|operand| operand.operand.access.writes()) {
-            let write = self.write_of(result, false);
+            let mut write = self.write_of(result, false);
+            if ignores_mask && result.group.lanes == Lanes::Private {
+                write.unmasked = true;
+                self.all_lanes.written.extend(registers(result));
+            }
             self.tracked_parts(result, |location, unit, len| {
                 let [location, unit] = [location, unit].map(|first| Some(Side { first, source: Source::Fresh }));
                 Step::Write(Write { location, unit, len: len.into(), ..write })
@@ -324,9 +337,16 @@ impl<'f, F: Function> Lowering<'f, F> {
         (0..operand.operand.len).any(|offset| self.placement.files.reserved.contains(first.plus(offset.into())))
     }
 
-    fn sees_waiting_lanes(&self, source: &Resolved) -> bool {
-        let is_whole_wave = || self.in_whole_wave && self.whole_wave.listed.contains(source.place.reg);
-        source.group.lanes == Lanes::Private && (source.operand.cross_lane || is_whole_wave())
+    /// The lanes in which an instruction reads `source`. One that `ignores_mask` itself, as a matrix instruction does,
+    /// is promised nothing in the lanes that were off from the start, unless it reads a value of whole-wave mode.
+    fn sight(&self, source: &Resolved, ignores_mask: bool) -> Sight {
+        let is_whole_wave = || self.whole_wave.listed.contains(source.place.reg);
+        match (source.group.lanes, source.operand.cross_lane) {
+            (Lanes::Private, true) if ignores_mask && !is_whole_wave() => Sight::Waiting,
+            (Lanes::Private, true) => Sight::All,
+            (Lanes::Private, false) if self.in_whole_wave && is_whole_wave() => Sight::All,
+            _ => Sight::Active,
+        }
     }
 
     /// The name of what the constant `inst` writes to `result`.
@@ -336,7 +356,7 @@ impl<'f, F: Function> Lowering<'f, F> {
         *self.constants.entry((first, len)).or_insert_with(|| self.placement.names.add(result.group.lanes, meanings))
     }
 
-    fn finish(self, block_starts: Vec<usize>) -> Checked<Code<'f>> {
+    fn finish(mut self, block_starts: Vec<usize>) -> Checked<Code<'f>> {
         let (allocation, target) = (self.allocation, self.placement.files.target);
         let tables = [
             (self.edits, allocation.edits.len(), "edits"),
@@ -360,12 +380,14 @@ impl<'f, F: Function> Lowering<'f, F> {
                 target.name
             );
         }
-        let WholeWave { mut listed, fixed, users, writers } = self.whole_wave;
+        let WholeWave { mut listed, fixed, users, writers } = std::mem::take(&mut self.whole_wave);
         for (owner, reg, site) in users {
             let reg = reg.name(target);
             require!(writers.contains(&owner.0), Exclusive, site, "{reg} is kept for values of whole-wave mode");
         }
         listed.extend(fixed);
+        self.read_callers_lanes(&listed);
+        let ignores_mask = self.names_that_ignore_the_mask();
         Ok(Code {
             homes: self.placement.homes(),
             names: self.placement.names,
@@ -373,8 +395,10 @@ impl<'f, F: Function> Lowering<'f, F> {
             segments: self.segments,
             block_starts,
             whole_wave: listed,
-            writes_whole_wave: !writers.is_empty(),
-            reaches_waiting_lanes: self.reaches_waiting_lanes,
+            reaches_waiting_lanes: self.reaches_waiting_lanes || ignores_mask.contains(&true),
+            ignores_mask,
+            budget: self.placement.files.budget,
+            hosts: &allocation.hosts,
         })
     }
 }

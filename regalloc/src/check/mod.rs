@@ -20,15 +20,21 @@
 //!
 //! **Lanes.** A claim is about one lane, and follows the path of that lane. Where a mask is restored, it
 //! also goes straight back to where lanes were switched off, past all that ran without them, so a move
-//! under the wrong mask does not count for them. Where a write can reach a waiting lane (whole-wave and
-//! packed registers), and where a read can see one, claims about waiting lanes follow the wavefront.
+//! under the wrong mask does not count for them. Where a write can reach a waiting lane (whole-wave mode,
+//! an instruction or an edit that ignores the mask, and packed registers), and where a read can see one, claims
+//! about waiting lanes follow the wavefront.
+//!
+//! **Cost.** Claims on spill slots, of which there may be any number, take shortcuts past the code that cannot
+//! change them.
 
+mod all_lanes;
 mod claims;
 mod edits;
 mod error;
 mod lowering;
 mod names;
 mod placement;
+mod shortcuts;
 mod solver;
 mod steps;
 mod transfer;

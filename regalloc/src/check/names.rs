@@ -8,7 +8,7 @@ use gpu_targets::{FileId, Lanes, MAX_FILES, RegisterGroup, Target};
 use std::fmt::{Display, from_fn};
 
 /// A position in [`Names`]. The registers of a run, and the units of a value, are consecutive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Name(pub u32);
 
 impl Name {
@@ -39,6 +39,8 @@ pub(super) enum Meaning {
     Slot(Slot),
     /// A unit: a physical register as the function named it before allocation.
     Fixed(Reg),
+    /// A unit: what the caller keeps in this register in the lanes that were off at the call.
+    Callers(Reg),
     /// A unit: one register of a value.
     Unit { value: Value, offset: u8, of: u8, freedom: Freedom },
     /// A location or a unit: one register of what a constant instruction writes.
@@ -124,6 +126,7 @@ impl<'t> Names<'t> {
                 write!(f, "position {position} of {}", host.name(self.target))
             }
             Meaning::Fixed(reg) => write!(f, "the fixed {}", reg.name(self.target)),
+            Meaning::Callers(reg) => write!(f, "the caller's {}", reg.name(self.target)),
             Meaning::Unit { value, of: 1, .. } => value.fmt(f),
             Meaning::Unit { value, offset, .. } => write!(f, "register {offset} of {value}"),
             Meaning::Constant(_) => f.write_str("a constant"),

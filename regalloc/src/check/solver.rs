@@ -3,12 +3,14 @@
 use super::claims::{Audience, Claim};
 use super::error::{Checked, Site};
 use super::names::{Meaning, Name};
+use super::shortcuts::Shortcuts;
 use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
 use super::waiting::{NEVER_ON, Paths, WaitId};
-use crate::files::Run;
+use crate::files::{Reg, Run};
 use gpu_flow::{Block, EntityRef};
 use gpu_targets::Lanes;
+use hashbrown::HashMap;
 use std::collections::BinaryHeap;
 
 struct Solver<'c> {
@@ -18,8 +20,10 @@ struct Solver<'c> {
     transfer: Transfer<'c>,
     /// For each segment, the claims that have come to its end and not yet through it.
     pending: Vec<Vec<Claim>>,
-    /// For each segment that heads a cycle, the claims that have come to its start.
-    passed: Vec<Vec<Claim>>,
+    /// The bytes of the claims that have come to the start of a segment before, where that is recorded.
+    passed: HashMap<(u32, Name, Name, u8, Audience), u32>,
+    /// Made when the first claim could use them.
+    shortcuts: Option<Shortcuts<'c>>,
     /// The ranks of the segments with something to do, the last in the order first.
     worklist: BinaryHeap<usize>,
     is_queued: Vec<bool>,
@@ -36,7 +40,8 @@ pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>
         live_in,
         transfer: Transfer::new(code, paths),
         pending: vec![Vec::new(); count],
-        passed: vec![Vec::new(); count],
+        passed: HashMap::new(),
+        shortcuts: None,
         worklist: (0..order.len()).collect(),
         is_queued: vec![true; count],
         listed_by: vec![None; code.names.len()],
@@ -45,11 +50,13 @@ pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>
     while let Some(rank) = solver.worklist.pop() {
         let segment = order[rank].index();
         solver.is_queued[segment] = false;
-        solver.walk(segment, !std::mem::replace(&mut is_visited[segment], true))?;
+        let is_first_visit = !std::mem::replace(&mut is_visited[segment], true);
+        solver.walk(segment, is_first_visit)?;
         claims.clear();
         solver.transfer.claims.drain(&mut claims);
         solver.enter_block(segment, &mut claims)?;
-        solver.keep_new(segment, &mut claims);
+        solver.keep_new(segment, is_first_visit, &mut claims);
+        solver.take_shortcuts(segment, &mut claims)?;
         solver.pass_on(segment, &mut claims);
     }
     Ok(())
@@ -91,7 +98,7 @@ impl Solver<'_> {
         while let Some(&claim) = claims.get(index) {
             let is_missing = self.listed_by[claim.location.index()] != Some(block)
                 && claim.audience == Audience::Active
-                && matches!(names.meaning(claim.location), Meaning::Register(_))
+                && matches!(names.meaning(claim.location), Meaning::Register(reg) if self.is_in_budget(reg))
                 && !self.transfer.is_whole_wave(claim.location);
             if is_missing {
                 self.transfer.lose(claims.swap_remove(index), LossKind::NotLiveIn, site)?;
@@ -103,10 +110,16 @@ impl Solver<'_> {
         self.hold_at_entry(block, claims)
     }
 
+    /// Only the function itself can name a register past the budget. It is as good as reserved, and in no list.
+    fn is_in_budget(&self, reg: Reg) -> bool {
+        reg.index < self.code.budget[reg.file.index()]
+    }
+
     /// At the entry a value is undefined, and a fixed unit is in its register.
     fn hold_at_entry(&self, block: Block, claims: &[Claim]) -> Checked {
         let names = &self.code.names;
         let is_false = |claim: &&Claim| match names.meaning(claim.unit) {
+            Meaning::Callers(reg) => claim.location != names.register(reg),
             _ if claim.audience != Audience::Active => false,
             Meaning::Fixed(reg) => claim.location != names.register(reg) || claim.byte != 0,
             Meaning::Constant(_) => true,
@@ -118,19 +131,33 @@ impl Solver<'_> {
         }
     }
 
-    /// Drops the claims that have been round a cycle, which ends the search.
-    fn keep_new(&mut self, segment: usize, claims: &mut Vec<Claim>) {
-        if self.paths.nodes[segment].heads_cycle {
-            let (set, passed) = (&mut self.transfer.claims, &mut self.passed[segment]);
-            for claim in passed.drain(..) {
-                set.insert(claim);
-            }
+    /// Drops the claims that have been here before. At the head of a cycle that ends the search. At a branch it keeps
+    /// a claim that comes round an outer loop from crossing the inner ones again.
+    fn keep_new(&mut self, segment: usize, is_first_visit: bool, claims: &mut Vec<Claim>) {
+        let branches = || self.paths.graph.successors(Block::new(segment)).len() > 1;
+        if self.paths.nodes[segment].heads_cycle || (!is_first_visit && branches()) {
             claims.retain_mut(|claim| {
-                claim.bytes = set.insert(*claim);
+                let key = (segment as u32, claim.location, claim.unit, claim.byte, claim.audience);
+                let known = self.passed.entry(key).or_default();
+                (claim.bytes, *known) = (claim.bytes & !*known, claim.bytes | *known);
                 claim.bytes != 0
             });
-            set.drain(passed);
         }
+    }
+
+    /// Sends on, and takes out of `claims`, those that can go straight to a dominator of `segment`.
+    fn take_shortcuts(&mut self, segment: usize, claims: &mut Vec<Claim>) -> Checked {
+        if segment == 0 || !claims.iter().any(|claim| Shortcuts::suit(self.code, claim)) {
+            return Ok(());
+        }
+        let shortcuts = self.shortcuts.take().map_or_else(|| Shortcuts::of(self.code, self.paths), Ok)?;
+        claims.retain(|claim| {
+            let destination =
+                Shortcuts::suit(self.code, claim).then(|| shortcuts.destination(segment, claim)).flatten();
+            destination.inspect(|&to| self.send(*claim, to)).is_none()
+        });
+        self.shortcuts = Some(shortcuts);
+        Ok(())
     }
 
     /// Sends the claims at the start of `segment` to wherever their lanes were before.
@@ -144,7 +171,7 @@ impl Solver<'_> {
                 if claim.audience != Audience::Active || names.lanes(claim.unit) != wait.lanes {
                     continue;
                 }
-                if wait.lanes == Lanes::Packed || self.transfer.is_whole_wave(claim.location) {
+                if wait.lanes == Lanes::Packed || self.code.is_exposed(&claim) {
                     claims.push(Claim { audience: Audience::Waiting(id), ..claim });
                 } else {
                     (0..wait.parks.len()).for_each(|park| self.unpark(claim, id, park));

@@ -1,9 +1,11 @@
 //! The function and its allocation together, as a flat list of what matters to claims.
 
+use super::claims::Claim;
 use super::error::Site;
 use super::names::{Name, Names};
-use crate::files::RegSet;
+use crate::files::{Reg, RegSet};
 use gpu_flow::{Block, Inst};
+use gpu_targets::{FileCounts, Lanes};
 use std::ops::Range;
 
 /// Where a write gets its contents.
@@ -45,6 +47,19 @@ pub(super) struct Write {
     pub site: Site,
 }
 
+/// The lanes in which a read needs its units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sight {
+    /// Those that run it.
+    Active,
+    /// Also those that a branch of this function has switched off.
+    Waiting,
+    /// Also those that were off when the function began.
+    All,
+    /// Only those that were off when the function began. The caller reads these after the return.
+    Callers,
+}
+
 /// A read of `len` units from as many locations.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Read {
@@ -55,7 +70,7 @@ pub(super) struct Read {
     pub bytes: u32,
     /// The byte of the location at which the unit starts.
     pub byte: u8,
-    pub cross_lane: bool,
+    pub sight: Sight,
     pub site: Site,
 }
 
@@ -91,12 +106,24 @@ pub(super) struct Code<'f> {
     pub block_starts: Vec<usize>,
     /// The registers that may be written in whole-wave mode.
     pub whole_wave: RegSet,
-    /// Whether any private register is written in whole-wave mode.
-    pub writes_whole_wave: bool,
+    /// For each name, whether some write of it ignores the mask although each lane has its own copy.
+    pub ignores_mask: Vec<bool>,
+    pub budget: FileCounts,
+    /// The registers that hold spills of another file.
+    pub hosts: &'f [Reg],
     /// For each value that has one place for the whole function, the location where it starts.
     pub homes: Vec<Option<Name>>,
     /// Whether any read can see, or any write can reach, a lane that is switched off.
     pub reaches_waiting_lanes: bool,
+}
+
+impl Code<'_> {
+    /// Whether a write can make `claim` false, or true, for a lane that waits.
+    #[inline]
+    pub fn is_exposed(&self, claim: &Claim) -> bool {
+        self.names.lanes(claim.unit) == Lanes::Private
+            && (self.ignores_mask[claim.location.index()] || self.ignores_mask[claim.unit.index()])
+    }
 }
 
 /// The first `count` bytes of a register, as a bit mask.

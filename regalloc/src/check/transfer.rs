@@ -3,7 +3,7 @@
 use super::claims::{Audience, By, Claim, Claims, History};
 use super::error::{CheckError, Checked, Fault, Site};
 use super::names::{Meaning, Name};
-use super::steps::{Code, Read, Side, Source, Step, Write};
+use super::steps::{Code, Read, Side, Sight, Source, Step, Write};
 use super::waiting::{NEVER_ON, Paths, WaitId};
 use crate::files::RegSet;
 use crate::function::Freedom;
@@ -38,11 +38,14 @@ pub(super) struct Transfer<'c> {
     pub claims: Claims,
     taken: Vec<Claim>,
     losses: Vec<Loss>,
+    /// Without such writes, the lanes that were off from the start hold nothing that a read could need.
+    has_unmasked_writes: bool,
 }
 
 impl<'c> Transfer<'c> {
     pub fn new(code: &'c Code<'c>, paths: &'c Paths) -> Self {
-        Self { code, paths, claims: Claims::new(code.names.len()), taken: Vec::new(), losses: Vec::new() }
+        let (claims, has_unmasked_writes) = (Claims::new(code.names.len()), code.ignores_mask.contains(&true));
+        Self { code, paths, claims, taken: Vec::new(), losses: Vec::new(), has_unmasked_writes }
     }
 
     /// Adds the claims of step number `step`, which runs while the waits `open` go on.
@@ -57,12 +60,18 @@ impl<'c> Transfer<'c> {
                 audience: Audience::Active,
                 history: History { read: (step as u32, offset), wait: None, loss: 0 },
             };
-            self.claims.insert(claim);
-            if read.cross_lane {
-                let never_on = self.code.writes_whole_wave.then_some(NEVER_ON);
-                for wait in open.iter().copied().chain(never_on) {
-                    self.claims.insert(Claim { audience: Audience::Seen(wait), ..claim });
+            let seen: &[_] = match read.sight {
+                Sight::Active => &[],
+                Sight::Waiting | Sight::All => open,
+                Sight::Callers => {
+                    self.claims.insert(Claim { audience: Audience::Waiting(NEVER_ON), ..claim });
+                    continue;
                 }
+            };
+            self.claims.insert(claim);
+            let has_never_on = read.sight == Sight::All && self.has_unmasked_writes;
+            for &wait in seen.iter().chain(has_never_on.then_some(&NEVER_ON)) {
+                self.claims.insert(Claim { audience: Audience::Seen(wait), ..claim });
             }
         }
     }
@@ -102,7 +111,13 @@ impl<'c> Transfer<'c> {
         match unit {
             None => {}
             Some((Source::Undefined, _)) => return Ok(()),
-            Some((Source::Fresh, _)) if in_place => return Ok(()),
+            Some((Source::Fresh, _)) if in_place => {
+                // What a partial write keeps of the running lanes is a read of its own. The others' is not.
+                if write.partial && claim.audience != Audience::Active {
+                    self.claims.insert(claim);
+                }
+                return Ok(());
+            }
             Some((Source::Fresh, _)) => return Err(self.refute(claim, LossKind::Stale, write.site)),
             Some((Source::From(source), offset)) => before.unit = source.plus(offset),
         }

@@ -22,7 +22,7 @@ pub(super) struct Wait {
     /// The segments at whose end lanes begin to wait, each with what makes them.
     pub parks: Vec<(usize, Site)>,
     /// The segments at whose start they run again.
-    wakes: Vec<usize>,
+    pub wakes: Vec<usize>,
 }
 
 /// What is known of one segment.

@@ -3,8 +3,8 @@
 //! Moves, spills, copies, constants and masks have their real meaning. Any other result is a number
 //! never seen before, the same on both sides, so one wrong byte cannot go unnoticed.
 
-use super::wavefront::{LANES, Wavefront};
-use crate::files::{Files, Reg, Run};
+use super::wavefront::{LANES, NEVER_ON, Wavefront};
+use crate::files::{Files, Reg, RegSet, Run};
 use crate::function::{Access, Function, MaskEffect, Operand, Role, Shape, Subject, Value};
 use crate::output::{Allocation, Edit, Place, Point, Slot};
 use gpu_flow::{Block, EntityRef, Inst};
@@ -32,6 +32,22 @@ enum Cell {
     Register(Reg),
     Hosted(Reg, u16),
     Scratch(u32),
+    /// A position of a host that has been stored to this slot.
+    Paged(u32, u16),
+}
+
+/// The bytes of the lane that is never on, in a register of which each lane has a copy.
+const NEVER_ON_BYTES: std::ops::Range<usize> = 4 * NEVER_ON..4 * LANES;
+
+impl Cell {
+    /// What it holds when the function begins. A register has something of the caller's in the lane that is off.
+    fn at_entry(self) -> Contents {
+        let mut contents = Contents::default();
+        if let Self::Register(reg) = self {
+            contents.bytes[NEVER_ON_BYTES].fill(1 << 62 | Datum::from(reg.file.0) << 16 | Datum::from(reg.index));
+        }
+        contents
+    }
 }
 
 /// A read that gets something else after allocation.
@@ -52,12 +68,27 @@ pub struct Mismatch {
 pub fn interpret(function: &impl Function, files: &Files, allocation: &Allocation, seed: u64) -> Result<(), Mismatch> {
     let is_packed = files.target.registers.groups.iter().any(|group| group.lanes == Lanes::Packed);
     let wave = Wavefront::new(seed, is_packed);
-    let mut machine =
-        Machine { function, files, wave, cells: BTreeMap::new(), last: 0, whole_wave: false, seed, kin: Vec::new() };
+    let saved_by_frame =
+        allocation.whole_wave.iter().flat_map(|run| run.iter()).chain(allocation.hosts.iter().copied());
+    let mut machine = Machine {
+        function,
+        files,
+        wave,
+        cells: BTreeMap::new(),
+        last: 0,
+        whole_wave: false,
+        ignores_mask: false,
+        saved_by_frame: saved_by_frame.collect(),
+        seed,
+        kin: Vec::new(),
+    };
     machine.prepare();
     let mut next = Some(Block::ENTRY);
     while let Some(block) = next.filter(|_| machine.wave.time < FUEL) {
         machine.block(block, allocation)?;
+        if files.callable && function.allows_whole_wave_edits() && function.successors(block).is_empty() {
+            machine.return_to_caller(block)?;
+        }
         next = machine.wave.leave(function, block);
     }
     Ok(())
@@ -71,6 +102,10 @@ struct Machine<'m, F> {
     /// The last result made up.
     last: Datum,
     whole_wave: bool,
+    /// The present instruction writes its results in the lanes that are off too.
+    ignores_mask: bool,
+    /// The registers whose inactive lanes are not the allocation's to keep for the caller.
+    saved_by_frame: RegSet,
     seed: u64,
     /// For each value, the lowest one that copies connect it with; past the values, one for fixed registers.
     kin: Vec<usize>,
@@ -96,8 +131,10 @@ impl<'m, F: Function> Machine<'m, F> {
             for operand in &operands {
                 let Subject::Fixed(first) = operand.subject else { continue };
                 for reg in (Run { first, len: operand.len.into() }).iter() {
-                    let contents = Contents { bytes: self.made_up(), written_at: 1 };
-                    self.cells.extend([(Cell::Fixed(reg), contents), (Cell::Register(reg), contents)]);
+                    let bytes = self.made_up();
+                    self.store(Cell::Fixed(reg), reg.file, bytes, false);
+                    self.store(Cell::Register(reg), reg.file, bytes, false);
+                    self.location(Cell::Fixed(reg)).written_at = 1;
                 }
             }
             if let (Role::Copy, [to, from]) = (self.function.info(inst).role, &operands[..]) {
@@ -161,16 +198,30 @@ impl<'m, F: Function> Machine<'m, F> {
     }
 
     fn get(&self, cell: Cell) -> Contents {
-        self.cells.get(&cell).copied().unwrap_or_default()
+        self.cells.get(&cell).copied().unwrap_or_else(|| cell.at_entry())
+    }
+
+    /// The caller finds in the lane that was off what it left there.
+    fn return_to_caller(&self, block: Block) -> Result<(), Mismatch> {
+        let is_lost = |(&cell, held): (&Cell, &Contents)| {
+            matches!(cell, Cell::Register(reg) if self.group(reg.file).lanes == Lanes::Private && !self.saved_by_frame.contains(reg))
+                && held.bytes[NEVER_ON_BYTES] != cell.at_entry().bytes[NEVER_ON_BYTES]
+        };
+        let insts = self.function.block_insts(block);
+        let inst = insts.iter().next_back().unwrap_or(insts.start);
+        if self.cells.iter().any(is_lost) { Err(Mismatch { inst, operand: 0, lane: NEVER_ON }) } else { Ok(()) }
     }
 
     fn block(&mut self, block: Block, allocation: &Allocation) -> Result<(), Mismatch> {
         let insts = self.function.block_insts(block);
-        let mut edits =
-            allocation.edits[allocation.edits.partition_point(|edit| edit.0.block < block)..].iter().peekable();
+        let mut next = allocation.edits.partition_point(|edit| edit.0.block < block);
         for before in insts.iter().chain([insts.end]) {
-            while let Some(&(_, edit)) = edits.next_if(|edit| edit.0 == Point { block, before }) {
-                self.edit(edit);
+            while let Some(&(_, edit)) = allocation.edits.get(next).filter(|edit| edit.0 == Point { block, before }) {
+                let is_whole_wave = allocation.is_whole_wave_edit(next);
+                if !(is_whole_wave && self.page(edit, &allocation.hosts)) {
+                    self.edit(edit, is_whole_wave);
+                }
+                next += 1;
             }
             self.wave.time += 1;
             if before == insts.end {
@@ -202,6 +253,7 @@ impl<'m, F: Function> Machine<'m, F> {
     fn instruction(&mut self, inst: Inst, places: Option<&[Place]>) -> Result<(), Mismatch> {
         let operands: Vec<_> = self.function.operands(inst).collect();
         let (role, place) = (self.function.info(inst).role, |index: usize| places.map(|places| places[index]));
+        self.ignores_mask = self.function.writes_inactive_lanes(inst);
         let is_tracked =
             |operand: &Operand| !matches!(operand.subject, Subject::Fixed(reg) if self.files.reserved.contains(reg));
         let copied = match &operands[..] {
@@ -228,7 +280,7 @@ impl<'m, F: Function> Machine<'m, F> {
         for operand in operands.iter().filter(|operand| operand.access == Access::Begin) {
             let Subject::Value { value, .. } = operand.subject else { continue };
             let whole = Operand::value(Access::Write, value, 0, self.function.value(value).shape.registers());
-            (0..whole.len).for_each(|register| self.put(&whole, register, None, [[0; 32]; 2]));
+            (0..whole.len).for_each(|register| self.put(&whole, register, None, [[0; 32]; 2], false));
         }
         for (index, operand) in operands.iter().enumerate().filter(|(_, operand)| operand.access.writes()) {
             for register in 0..operand.len {
@@ -240,7 +292,7 @@ impl<'m, F: Function> Machine<'m, F> {
                 };
                 // A declaration has no code, so it cannot harm the lanes that wait in a packed register.
                 let is_silent = role == Role::Undefined && self.layout(operand).0.lanes == Lanes::Packed;
-                self.put(operand, register, place(index).filter(|_| !is_silent), result);
+                self.put(operand, register, place(index).filter(|_| !is_silent), result, self.ignores_mask);
             }
         }
         Ok(())
@@ -256,6 +308,7 @@ impl<'m, F: Function> Machine<'m, F> {
             let location = place.map(|place| (self.get(Cell::Register(place.reg.plus(register.into()))), place.byte));
             for &byte in bytes.iter().filter(|_| operand.access.reads()) {
                 let is_seen = match byte.lane {
+                    Some(NEVER_ON) if operand.cross_lane && crosses && !self.ignores_mask => true,
                     Some(lane) => self.wave.is_on(lane) || (crosses && self.wave.off_since[lane] >= unit.written_at),
                     None => self.runs(group, byte),
                 };
@@ -267,27 +320,68 @@ impl<'m, F: Function> Machine<'m, F> {
         (0..operand.len).map(fetch).collect()
     }
 
-    /// Writes one register of `operand`, in the lanes that run.
-    fn put(&mut self, operand: &Operand, register: u8, place: Option<Place>, [before, after]: [[Datum; 32]; 2]) {
+    /// Writes one register of `operand`, in the lanes that run or, if it `ignores_mask`, in the others too.
+    fn put(
+        &mut self,
+        operand: &Operand,
+        register: u8,
+        place: Option<Place>,
+        [before, after]: [[Datum; 32]; 2],
+        ignores_mask: bool,
+    ) {
         let (group, mut bytes) = self.layout(operand);
-        bytes.retain(|&byte| self.runs(group, byte));
+        let (is_private, is_partial) = (group.lanes == Lanes::Private, operand.access == Access::Modify);
+        // A partial write that ignores the mask, as `v_writelane` does, picks its lanes by lot.
+        let lot = if is_partial { fastrand::Rng::with_seed(self.seed ^ self.last).u8(..) } else { u8::MAX };
+        let is_reached = |lane: usize| is_private && ignores_mask && lot >> lane & 1 == 1;
+        bytes.retain(|&byte| self.runs(group, byte) || byte.lane.is_some_and(is_reached));
         let unit = self.cells.entry(unit(operand, register)).or_default();
+        if is_private && !is_partial {
+            unit.bytes[NEVER_ON_BYTES].fill(0);
+        }
         bytes.iter().for_each(|byte| unit.bytes[byte.at] = before[byte.at]);
-        if self.whole_wave || operand.access != Access::Modify {
-            unit.written_at = if self.whole_wave { 0 } else { self.wave.time };
+        if self.whole_wave {
+            unit.written_at = 0;
+        } else if !is_partial {
+            unit.written_at = if is_private && ignores_mask { 1 } else { self.wave.time };
+        } else if is_private && ignores_mask {
+            unit.written_at = unit.written_at.max(1);
         }
         if let Some(place) = place {
-            let held = self.location(Cell::Register(place.reg.plus(register.into())));
+            let reg = place.reg.plus(register.into());
+            if self.whole_wave {
+                self.saved_by_frame.insert(reg);
+            }
+            let held = self.location(Cell::Register(reg));
             bytes.iter().for_each(|byte| held.bytes[(byte.at + usize::from(place.byte)) % 32] = after[byte.at]);
         }
     }
 
-    /// `cell`, about to be written. Writing a host destroys what is spilled in it.
+    /// `cell`, about to be written. Writing a host destroys what is spilled in it, and so does writing its page.
     fn location(&mut self, cell: Cell) -> &mut Contents {
-        if let Cell::Register(host) = cell {
-            self.cells.extract_if(Cell::Hosted(host, 0)..=Cell::Hosted(host, u16::MAX), |_, _| true).for_each(drop);
+        let positions = match cell {
+            Cell::Register(host) => Some(Cell::Hosted(host, 0)..=Cell::Hosted(host, u16::MAX)),
+            Cell::Scratch(slot) => Some(Cell::Paged(slot, 0)..=Cell::Paged(slot, u16::MAX)),
+            _ => None,
+        };
+        positions.into_iter().for_each(|range| self.cells.extract_if(range, |_, _| true).for_each(drop));
+        self.cells.entry(cell).or_insert_with(|| cell.at_entry())
+    }
+
+    /// Runs a whole-wave `edit`, if it stores one of the `hosts` or loads it again, with all that is spilled in it.
+    fn page(&mut self, edit: Edit, hosts: &[Reg]) -> bool {
+        let (host, slot, is_store) = match edit {
+            Edit::Store { to: Slot::Scratch(slot), from } if hosts.contains(&from.first) => (from.first, slot, true),
+            Edit::Load { to, from: Slot::Scratch(slot) } if hosts.contains(&to.first) => (to.first, slot, false),
+            _ => return false,
+        };
+        self.edit(edit, true);
+        for position in 0..self.files.target.wave_size as u16 {
+            let (hosted, paged) = (Cell::Hosted(host, position), Cell::Paged(slot, position));
+            let (to, from) = if is_store { (paged, hosted) } else { (hosted, paged) };
+            self.cells.insert(to, self.get(from));
         }
-        self.cells.entry(cell).or_default()
+        true
     }
 
     fn constant(&self, inst: Inst, operand: &Operand, register: u8) -> [Datum; 32] {
@@ -300,19 +394,20 @@ impl<'m, F: Function> Machine<'m, F> {
 
     fn clobber(&mut self, reg: Reg) {
         let junk = self.made_up();
-        self.store(Cell::Register(reg), reg.file, junk);
-        self.store(Cell::Fixed(reg), reg.file, [0; 32]);
+        self.store(Cell::Register(reg), reg.file, junk, false);
+        self.store(Cell::Fixed(reg), reg.file, [0; 32], false);
     }
 
-    /// Writes all of `cell` as inserted code does: under the mask only if each lane has its own copy.
-    fn store(&mut self, cell: Cell, file: FileId, data: [Datum; 32]) {
-        let is_masked = self.group(file).lanes == Lanes::Private;
+    /// Writes all of `cell` as inserted code does: under the mask if each lane has its own copy, unless it is a
+    /// whole-wave edit.
+    fn store(&mut self, cell: Cell, file: FileId, data: [Datum; 32], is_whole_wave: bool) {
+        let is_masked = self.group(file).lanes == Lanes::Private && !is_whole_wave;
         let is_written: [bool; LANES] = std::array::from_fn(|lane| !is_masked || self.wave.is_on(lane));
         let held = self.location(cell);
         (0..32).filter(|at| is_written[at / 4]).for_each(|at| held.bytes[at] = data[at]);
     }
 
-    fn edit(&mut self, edit: Edit) {
+    fn edit(&mut self, edit: Edit, is_whole_wave: bool) {
         let registers = |run: Run| run.iter().map(Cell::Register).collect::<Vec<_>>();
         let slots = |slot, len: u16| -> Vec<_> {
             let cell = |offset| match slot {
@@ -337,7 +432,7 @@ impl<'m, F: Function> Machine<'m, F> {
                 )
             }
         };
-        to.into_iter().zip(data).for_each(|(cell, data)| self.store(cell, file, data));
+        to.into_iter().zip(data).for_each(|(cell, data)| self.store(cell, file, data, is_whole_wave));
     }
 }
 

@@ -3,7 +3,7 @@
 use super::instructions::named;
 use super::planting::list_everything_as_live;
 use crate::files::{Reg, Run};
-use crate::function::Role;
+use crate::function::{Function, Role};
 use crate::output::{Allocation, Edit, Point, Slot};
 use crate::text::Program;
 use fastrand::Rng;
@@ -12,7 +12,9 @@ use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 /// `allocation` with one random change, which may or may not be harmless. Its tables still fit
 /// `program`, and all registers count as live, so that the change is judged by what it computes.
 pub fn mutate(program: &Program, allocation: &Allocation, seed: u64) -> Allocation {
-    let mut mutator = Mutator { program, mutant: allocation.clone(), rng: Rng::with_seed(seed) };
+    let is_whole_wave = (0..allocation.edits.len()).map(|index| allocation.is_whole_wave_edit(index));
+    let edits = allocation.edits.iter().zip(is_whole_wave).map(|(&(point, edit), flag)| (point, edit, flag)).collect();
+    let mut mutator = Mutator { program, mutant: allocation.clone(), edits, rng: Rng::with_seed(seed) };
     for _ in 0..16 {
         let changed = match mutator.rng.u8(0..8) {
             0 => mutator.move_operands(false),
@@ -25,14 +27,19 @@ pub fn mutate(program: &Program, allocation: &Allocation, seed: u64) -> Allocati
             break;
         }
     }
-    mutator.mutant.edits.sort_by_key(|edit| edit.0);
-    list_everything_as_live(program, &mut mutator.mutant);
-    mutator.mutant
+    let Mutator { mut mutant, mut edits, .. } = mutator;
+    edits.sort_by_key(|edit| edit.0);
+    mutant.edits = edits.iter().map(|&(point, edit, _)| (point, edit)).collect();
+    mutant.whole_wave_edits = (0..edits.len()).filter(|&index| edits[index].2).collect();
+    list_everything_as_live(program, &mut mutant);
+    mutant
 }
 
 struct Mutator<'m> {
     program: &'m Program<'m>,
     mutant: Allocation,
+    /// The mutant's edits, each with whether it runs with all lanes on.
+    edits: Vec<(Point, Edit, bool)>,
     rng: Rng,
 }
 
@@ -78,25 +85,28 @@ impl Mutator<'_> {
         let first = self.rng.choice(&self.mutant.places)?.reg;
         let (to, block) = (self.near(first, 1)?, Block::new(self.rng.usize(0..self.program.num_blocks())));
         let edit = if self.rng.bool() { Edit::Swap(first, to) } else { Edit::Move { to, from: Run { first, len: 1 } } };
+        let is_whole_wave = self.program.allows_whole_wave_edits() && self.rng.bool();
         // A swap that is undone further on is harmless wherever the same lanes run both.
         for _ in 0..if matches!(edit, Edit::Swap(..)) { 2 } else { 1 } {
             let point = self.point_near(block);
-            self.mutant.edits.push((point, edit));
+            self.edits.push((point, edit, is_whole_wave));
         }
         Some(())
     }
 
     fn change_edit(&mut self) -> Option<()> {
-        let index = self.rng.choice(0..self.mutant.edits.len())?;
-        let (mut point, mut edit) = self.mutant.edits[index];
+        // Whole-wave edits are few, and would seldom be picked among all.
+        let rare = self.rng.choice(&self.mutant.whole_wave_edits).copied().filter(|_| self.rng.bool());
+        let index = rare.or(self.rng.choice(0..self.edits.len()))?;
+        let (mut point, mut edit, mut is_whole_wave) = self.edits[index];
         match (self.rng.u8(0..6), &mut edit) {
             (0, _) => {
-                self.mutant.edits.remove(index);
+                self.edits.remove(index);
                 return Some(());
             }
             (1, _) => {
-                let copy = (self.point_near(point.block), edit);
-                self.mutant.edits.push(copy);
+                let copy = (self.point_near(point.block), edit, is_whole_wave);
+                self.edits.push(copy);
             }
             (2, Edit::Store { to: slot, .. } | Edit::Load { from: slot, .. }) => match slot {
                 Slot::Scratch(offset) => *offset ^= 1,
@@ -105,9 +115,10 @@ impl Mutator<'_> {
             (3, Edit::Move { from: run, .. } | Edit::Store { from: run, .. } | Edit::Load { to: run, .. }) => {
                 run.first = self.near(run.first, run.len)?;
             }
+            (4, _) if self.program.allows_whole_wave_edits() => is_whole_wave = !is_whole_wave,
             _ => point = self.point_near(point.block),
         }
-        self.mutant.edits[index] = (point, edit);
+        self.edits[index] = (point, edit, is_whole_wave);
         Some(())
     }
 }

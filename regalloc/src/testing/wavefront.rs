@@ -7,6 +7,8 @@ use gpu_flow::Block;
 
 /// The interpreter runs this many lanes, whatever the target.
 pub(super) const LANES: usize = 8;
+/// The lane that is off when the function begins.
+pub(super) const NEVER_ON: usize = LANES - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Lane {
@@ -32,7 +34,7 @@ pub(super) struct Wavefront {
 impl Wavefront {
     pub fn new(seed: u64, is_packed: bool) -> Self {
         let mut lanes = [Lane::On; LANES];
-        lanes[LANES - 1] = Lane::NeverOn;
+        lanes[NEVER_ON] = Lane::NeverOn;
         Self { rng: Rng::with_seed(seed), lanes, is_packed, time: 1, off_since: [0; LANES] }
     }
 
