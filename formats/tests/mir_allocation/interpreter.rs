@@ -4,14 +4,16 @@
 //! Moves, spills, mask arithmetic and branches on EXEC have their real meaning. Every other instruction
 //! must read the same in both functions, and writes the same random result to both.
 
-use crate::moves::{Moment, Side, name, number, scalar};
+use crate::moves::{Moment, Side, is_exec, name, number, scalar};
 use crate::storage::{Datum, LANES, UNDEFINED, caller_saved};
 use fastrand::Rng;
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Bank, Function, Operand, OperandKind};
+use gpu_formats::mir::{Function, Operand, OperandKind};
 
 const MOST_RUNS: u64 = 24;
 const CROSS_LANE: [&str; 6] = ["V_READLANE", "_dpp", "V_PERMLANE", "V_MFMA", "V_WMMA", "V_SWMMAC"];
+/// These write every lane of their result, whatever EXEC is.
+const MATRIX_PRODUCTS: [&str; 4] = ["V_MFMA", "V_SMFMAC", "V_WMMA", "V_SWMMAC"];
 
 /// How many of a function's instructions lie in blocks that some lane ran.
 pub type Covered = usize;
@@ -67,10 +69,6 @@ struct Machine<'f, 'old, 'new> {
     rng: Rng,
     visits: Vec<u32>,
     wave: Wave,
-}
-
-fn is_exec(operand: &Operand) -> bool {
-    matches!(operand.kind, OperandKind::Physical(register) if register.bank == Bank::Exec)
 }
 
 impl Machine<'_, '_, '_> {
@@ -224,6 +222,20 @@ impl Machine<'_, '_, '_> {
                 })
                 .collect();
             let datum = |half: usize| data.get(half).copied().unwrap_or(UNDEFINED);
+            if name == "V_WRITELANE_B32" {
+                let lane = 1 << self.rng.usize(0..LANES);
+                self.before.write_lanes(was, lane, datum);
+                self.after.write_lanes(is, lane, datum);
+                continue;
+            }
+            if MATRIX_PRODUCTS.iter().any(|start| name.starts_with(start)) {
+                // Every lane that was ever on has seen this write.
+                let now = Moment { time: now.time.min(1), ..now };
+                self.before.define(was, now, datum);
+                self.before.write_lanes(was, u8::MAX, datum);
+                self.after.write_lanes(is, u8::MAX, datum);
+                continue;
+            }
             self.before.define(was, now, datum);
             self.after.define(is, now, datum);
         }

@@ -4,6 +4,7 @@ mod corpus;
 mod edited;
 mod interpreter;
 mod moves;
+mod operand_rules;
 mod storage;
 
 use gpu_formats::mir::regalloc::Facts;

@@ -2,7 +2,7 @@
 
 use crate::storage::{Datum, LANES, Location, Storage, UNDEFINED, merge, physical};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Function, Operand, OperandKind, PhysReg};
+use gpu_formats::mir::{Bank, Function, Operand, OperandKind, PhysReg};
 use std::ops::Range;
 
 /// The lanes that a vector instruction touches, and the time at which it does.
@@ -43,11 +43,31 @@ impl<'f, 'text> Side<'f, 'text> {
     /// Runs up to the next instruction of the block that does more than move data, and returns it.
     pub fn advance(&mut self, now: Moment) -> Option<Inst> {
         while let Some(inst) = self.ahead.next().map(Inst::new) {
-            if self.try_move(inst, now).is_none() {
+            if self.try_with_all_lanes(inst, now).or_else(|| self.try_move(inst, now)).is_none() {
                 return Some(inst);
             }
         }
         None
+    }
+
+    /// Runs the moves and spills that `first` opens by saving EXEC in a physical register and switching all lanes on.
+    fn try_with_all_lanes(&mut self, first: Inst, now: Moment) -> Option<()> {
+        let function = self.function;
+        let mask_move = |index: usize| match function.operands(Inst::new(index)) {
+            [to, from] if name(function, Inst::new(index)).starts_with("S_MOV_B") => Some((to, from)),
+            _ => None,
+        };
+        let (saved, _) = mask_move(first.index())
+            .filter(|(to, from)| matches!(to.kind, OperandKind::Physical(_)) && is_exec(from))?;
+        let mut rest = self.ahead.clone();
+        mask_move(rest.next()?).filter(|(to, from)| is_exec(to) && number(function, from) == Some(u64::MAX))?;
+        let start = rest.start;
+        let last =
+            rest.find(|&index| mask_move(index).is_some_and(|(to, from)| is_exec(to) && from.kind == saved.kind))?;
+        self.assign(saved, now, &[])?;
+        (start..last).try_for_each(|index| self.try_move(Inst::new(index), Moment { mask: u8::MAX, ..now }))?;
+        self.ahead = rest;
+        Some(())
     }
 
     /// Writes a result. `undef` on a part says that the other parts hold nothing.
@@ -57,6 +77,13 @@ impl<'f, 'text> Side<'f, 'text> {
             self.storage.write(&self.storage.whole(register), now.mask, now.time, |_| UNDEFINED);
         }
         self.storage.write(&location, now.mask, now.time, datum);
+        Some(())
+    }
+
+    /// Writes `lanes` of a vector result, whether they are on or not. Its other lanes keep what they hold.
+    pub fn write_lanes(&mut self, operand: &Operand, lanes: u8, datum: impl Fn(usize) -> Datum) -> Option<()> {
+        let location = self.storage.locate(operand)?;
+        self.storage.write(&location, lanes, self.storage.written_at[location.halves.start], datum);
         Some(())
     }
 
@@ -102,12 +129,18 @@ impl<'f, 'text> Side<'f, 'text> {
                 };
                 let bits: usize = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()?;
                 let addresses = (0..bits as i32 / 16).map(|half| (object, offset + 2 * half));
+                let host = Some(self.storage.locate(registers)?.halves.start).filter(|half| self.hosts.contains(half));
+                if let (Some(host), u8::MAX) = (host, now.mask) {
+                    self.storage.page(host, (object, offset), name.ends_with("_RESTORE"));
+                    return Some(());
+                }
                 if name.ends_with("_RESTORE") {
                     let data: Vec<_> =
                         addresses.map(|address| *self.storage.scratch.get(&address).unwrap_or(&UNDEFINED)).collect();
                     return self.assign(registers, now, &data);
                 }
                 for (address, datum) in addresses.zip(self.fetch(registers)?) {
+                    self.storage.pages.remove(&address);
                     merge(self.storage.scratch.entry(address).or_insert(UNDEFINED), datum, now.mask);
                 }
                 Some(())
@@ -119,6 +152,10 @@ impl<'f, 'text> Side<'f, 'text> {
             _ => None,
         }
     }
+}
+
+pub fn is_exec(operand: &Operand) -> bool {
+    matches!(operand.kind, OperandKind::Physical(register) if register.bank == Bank::Exec)
 }
 
 pub fn name<'f>(function: &'f Function, inst: Inst) -> &'f str {

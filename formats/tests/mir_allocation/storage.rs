@@ -32,6 +32,8 @@ pub struct Storage {
     pub scratch: HashMap<(StackSlot, i32), Datum>,
     /// Spilled scalars, by the first half of their host and their lane.
     pub hosted: HashMap<(usize, i32), Vec<Datum>>,
+    /// The spilled scalars of each host that lies in scratch memory, by their lane.
+    pub pages: HashMap<(StackSlot, i32), Vec<(i32, Vec<Datum>)>>,
 }
 
 impl Storage {
@@ -49,7 +51,27 @@ impl Storage {
             });
             data.resize(data.len() + bits / 16, UNDEFINED);
         }
-        Self { written_at: vec![1; data.len()], data, virtuals, scratch: HashMap::new(), hosted: HashMap::new() }
+        Self {
+            written_at: vec![1; data.len()],
+            data,
+            virtuals,
+            scratch: HashMap::new(),
+            hosted: HashMap::new(),
+            pages: HashMap::new(),
+        }
+    }
+
+    /// Stores all lanes of `host` at `address`, or loads them from there.
+    pub fn page(&mut self, host: usize, address: (StackSlot, i32), is_load: bool) {
+        if is_load {
+            self.hosted.retain(|slot, _| slot.0 != host);
+            let lanes = self.pages.get(&address).into_iter().flatten();
+            self.hosted.extend(lanes.map(|(lane, data)| ((host, *lane), data.clone())));
+        } else {
+            let lanes = self.hosted.iter().filter(|(slot, _)| slot.0 == host);
+            self.pages.insert(address, lanes.map(|(slot, data)| (slot.1, data.clone())).collect());
+            self.scratch.extend([0, 2].map(|half| ((address.0, address.1 + half), UNDEFINED)));
+        }
     }
 
     pub fn whole(&self, register: VirtReg) -> Location {

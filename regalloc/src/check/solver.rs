@@ -8,10 +8,9 @@ use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
 use super::waiting::{NEVER_ON, Paths, WaitId};
 use crate::files::{Reg, Run};
-use gpu_flow::{Block, EntityRef};
+use gpu_flow::{Block, Direction, EntityRef, Worklist};
 use gpu_targets::Lanes;
 use hashbrown::HashMap;
-use std::collections::BinaryHeap;
 
 struct Solver<'c> {
     code: &'c Code<'c>,
@@ -24,9 +23,8 @@ struct Solver<'c> {
     passed: HashMap<(u32, Name, Name, u8, Audience), u32>,
     /// Made when the first claim could use them.
     shortcuts: Option<Shortcuts<'c>>,
-    /// The ranks of the segments with something to do, the last in the order first.
-    worklist: BinaryHeap<usize>,
-    is_queued: Vec<bool>,
+    /// The ranks of the segments with something to do.
+    worklist: Worklist,
     /// For each register, the last block that lists it as live.
     listed_by: Vec<Option<Block>>,
 }
@@ -42,14 +40,14 @@ pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>
         pending: vec![Vec::new(); count],
         passed: HashMap::new(),
         shortcuts: None,
-        worklist: (0..order.len()).collect(),
-        is_queued: vec![true; count],
+        worklist: Worklist::default(),
         listed_by: vec![None; code.names.len()],
     };
+    solver.worklist.reset(order.len(), Direction::Backward);
+    (0..order.len()).for_each(|rank| solver.worklist.push(rank));
     let (mut is_visited, mut claims) = (vec![false; count], Vec::new());
     while let Some(rank) = solver.worklist.pop() {
         let segment = order[rank].index();
-        solver.is_queued[segment] = false;
         let is_first_visit = !std::mem::replace(&mut is_visited[segment], true);
         solver.walk(segment, is_first_visit)?;
         claims.clear();
@@ -215,8 +213,8 @@ impl Solver<'_> {
     #[inline]
     fn send(&mut self, claim: Claim, to: usize) {
         self.pending[to].push(claim);
-        if !std::mem::replace(&mut self.is_queued[to], true) {
-            self.worklist.extend(self.paths.graph.rank(Block::new(to)));
+        if let Some(rank) = self.paths.graph.rank(Block::new(to)) {
+            self.worklist.push(rank);
         }
     }
 }

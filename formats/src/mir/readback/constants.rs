@@ -156,6 +156,10 @@ impl Function for WithConstants<'_, '_> {
         self.view.parks_at(block)
     }
 
+    fn allows_whole_wave_edits(&self) -> bool {
+        self.view.allows_whole_wave_edits()
+    }
+
     fn first_equal_constant(&self, inst: Inst) -> Inst {
         self.firsts.get(&inst).copied().unwrap_or(inst)
     }

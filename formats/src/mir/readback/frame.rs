@@ -112,11 +112,13 @@ fn fixed_items_are_none(node: &Node) -> bool {
     node.items().iter().all(|item| CHANGEABLE.contains(&item.key))
 }
 
-/// The registers that anything names other than a read or a write of one lane. A host is not among them.
+/// The registers that anything names other than a spill or an access to one lane. A host is not among them.
 fn used_beyond_single_lanes(function: &Function) -> RegSet {
     let others = (0..function.num_insts()).map(Inst::new).filter(|&inst| {
         let name = function.opcode_name(function.opcode(inst));
-        !matches!(name, "V_WRITELANE_B32" | "V_READLANE_B32") && !name.starts_with("DBG_")
+        !matches!(name, "V_WRITELANE_B32" | "V_READLANE_B32")
+            && !name.starts_with("DBG_")
+            && !name.starts_with("SI_SPILL_")
     });
     let registers = others.flat_map(|inst| function.operands(inst)).filter_map(|operand| match operand.kind {
         OperandKind::Physical(register) => run(PhysReg { half: None, ..register }),

@@ -4,10 +4,11 @@ use super::constants::WithConstants;
 use super::frame::Frame;
 use crate::mir::regalloc::{Facts, reg};
 use crate::mir::{Bank, Function, MemoryFlags, Operand, OperandKind, PhysReg, Pointer};
-use gpu_flow::Inst;
+use gpu_flow::{EntityRef, Inst};
 use gpu_regalloc::Files;
 use gpu_regalloc::files::Run;
 use gpu_regalloc::output::{Edit, Slot};
+use gpu_targets::Lanes;
 
 /// The whole registers of `register`, if it is of a file that is allocated.
 pub(super) fn run(register: PhysReg) -> Option<Run> {
@@ -55,6 +56,43 @@ impl Inserted<'_, '_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// If `first` opens a stretch of edits that run with all lanes on: the registers that keep the mask meanwhile, and
+    /// the instruction before `end` that puts it back.
+    ///
+    /// ```text
+    /// $sgpr4 = S_MOV_B32 $exec_lo
+    /// $exec_lo = S_MOV_B32 -1
+    /// ...
+    /// $exec_lo = S_MOV_B32 $sgpr4
+    /// ```
+    pub fn whole_wave_stretch(&self, first: Inst, end: Inst) -> Option<(Run, Inst)> {
+        let count = (self.files.target.wave_size / 32) as u8;
+        let exec = OperandKind::Physical(PhysReg { count, ..PhysReg::EXEC });
+        let mask_move = |inst: Inst| match self.after.operands(inst) {
+            [to, from] if to.is_def() && !from.is_undef() && !self.after.instruction(inst).in_bundle() => {
+                let name = self.after.opcode_name(self.after.opcode(inst));
+                (name == ["S_MOV_B32", "S_MOV_B64"][usize::from(count - 1)]).then_some((to, from))
+            }
+            _ => None,
+        };
+        let (saved, _) = mask_move(first).filter(|(_, from)| from.kind == exec)?;
+        let saved = written(saved).filter(|run| run.len == count.into())?;
+        let mut rest = (first.index() + 1..end.index()).map(Inst::new);
+        mask_move(rest.next()?).filter(|(to, from)| (to.kind, from.kind) == (exec, OperandKind::Immediate(-1)))?;
+        let is_vector = |run: Run| {
+            self.files.target.registers.group_of(run.first.file).is_some_and(|group| group.lanes == Lanes::Private)
+        };
+        let is_vector_edit = |&inst: &Inst| {
+            self.after.operands(inst).first().and_then(named).is_some_and(is_vector)
+                && self.edits(inst, &mut Vec::new()).is_some()
+        };
+        let last = rest.find(|inst| !is_vector_edit(inst))?;
+        mask_move(last).filter(|(to, from)| to.kind == exec && read(from) == Some(saved))?;
+        let is_spare = self.after.info("sgprForEXECCopy").and_then(PhysReg::parse).and_then(run) == Some(saved);
+        let is_free = !is_vector(saved) && saved.iter().all(|reg| self.files.is_allocatable(reg));
+        (is_spare || is_free).then_some((saved, last))
     }
 
     /// Appends what `inst` does to `edits`, if allocation may add such an instruction.

@@ -108,7 +108,8 @@ impl Pairing<'_, '_, '_> {
         // Edits go to the start of their gap, ahead of the copies that they stand for.
         let mut gap = Point { block, before: insts.start };
         let mut next = self.skip_loose(insts.start, insts.end);
-        for new in after.block_insts(block).iter() {
+        let (new_insts, mut resume) = (after.block_insts(block), Inst::new(0));
+        for new in new_insts.iter() {
             if let Some(operand) = after.operands(new).iter().find_map(|operand| match operand.kind {
                 OperandKind::Virtual(register, _) => Some(register),
                 _ => None,
@@ -116,7 +117,13 @@ impl Pairing<'_, '_, '_> {
                 let message = format!("{} has no register", after.virtual_register_name(operand));
                 return Err(self.recovered.at_new(new, message));
             }
-            if is_debug(after, new) {
+            if is_debug(after, new) || new < resume {
+                continue;
+            }
+            if let Some(stretch) = self.inserted.whole_wave_stretch(new, new_insts.end)
+                && !self.was_there_before(new, next, insts.end)
+            {
+                resume = self.whole_wave_edits(new, stretch, gap);
                 continue;
             }
             self.edits.extend(self.inserted.lane_transfer(new));
@@ -136,8 +143,7 @@ impl Pairing<'_, '_, '_> {
                 next = self.skip_loose(Inst::new(old.index() + 1), insts.end);
             }
             self.end_lives(new, gap);
-            self.recovered.editors.extend(self.edits.iter().map(|_| new));
-            self.recovered.allocation.edits.extend(self.edits.drain(..).map(|edit| (gap, edit)));
+            self.record_edits(new, gap);
         }
         while let Some(old) = next {
             if !self.may_be_removed(old) {
@@ -148,6 +154,34 @@ impl Pairing<'_, '_, '_> {
             next = self.skip_loose(Inst::new(old.index() + 1), insts.end);
         }
         Ok(())
+    }
+
+    fn record_edits(&mut self, editor: Inst, gap: Point) {
+        self.recovered.editors.extend(self.edits.iter().map(|_| editor));
+        self.recovered.allocation.edits.extend(self.edits.drain(..).map(|edit| (gap, edit)));
+    }
+
+    /// Whether the two instructions from `new` on, which switch all lanes on, are the function's own from `old` on.
+    fn was_there_before(&self, new: Inst, old: Option<Inst>, end: Inst) -> bool {
+        let is_same = |old: Inst, offset: usize| {
+            let [old, new] = [old, new].map(|inst| Inst::new(inst.index() + offset));
+            old < end && self.sameness.places(old, new, &mut Vec::new()).is_some()
+        };
+        old.is_some_and(|old| is_same(old, 0) && is_same(old, 1))
+    }
+
+    /// Records the stretch that runs with all lanes on from `first` to `last`. Returns the instruction after it.
+    fn whole_wave_edits(&mut self, first: Inst, (saved, last): (Run, Inst), gap: Point) -> Inst {
+        self.edits.extend(self.sameness.files.is_allocatable(saved.first).then_some(Edit::Undefined(saved)));
+        self.record_edits(first, gap);
+        for new in (first.index() + 2..last.index()).map(Inst::new) {
+            self.inserted.edits(new, &mut self.edits);
+            let allocation = &mut self.recovered.allocation;
+            allocation.whole_wave_edits.extend(allocation.edits.len()..allocation.edits.len() + self.edits.len());
+            self.end_lives(new, gap);
+            self.record_edits(new, gap);
+        }
+        Inst::new(last.index() + 1)
     }
 
     /// Passes over the instructions from `start` on that have no partner, and returns the first that has.
