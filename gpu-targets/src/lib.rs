@@ -62,6 +62,7 @@
 
 pub mod amd;
 mod catalogue;
+mod dispatch;
 mod intel;
 mod occupancy;
 mod registers;

@@ -149,6 +149,10 @@ pub struct Subtarget {
     pub instructions: InstructionSet,
     /// Its number in the `e_flags` of a code object (`EF_AMDGPU_MACH`).
     pub elf_number: u8,
+    /// For a generic processor, the version of its definition. For any other, 0.
+    pub generic_version: u8,
+    /// In wave32 it needs at least 16 SGPRs to be initialised when a wave starts.
+    pub initialises_16_sgprs: bool,
     /// What it has.
     pub features: Features,
     /// What was chosen.

@@ -56,6 +56,10 @@ pub struct Processor {
     pub name: &'static str,
     /// Its number in the `e_flags` of a code object.
     pub elf_number: u8,
+    /// [`Subtarget::generic_version`].
+    pub generic_version: u8,
+    /// [`Subtarget::initialises_16_sgprs`].
+    pub initialises_16_sgprs: bool,
     /// All else about it.
     pub family: &'static Family,
 }
@@ -63,7 +67,17 @@ pub struct Processor {
 impl Processor {
     /// A row.
     pub const fn new(name: &'static str, elf_number: u8, family: &'static Family) -> Self {
-        Self { name, elf_number, family }
+        Self { name, elf_number, generic_version: 0, initialises_16_sgprs: false, family }
+    }
+
+    /// The same row as a generic processor, in `version` of its definition.
+    pub const fn generic(self, version: u8) -> Self {
+        Self { generic_version: version, ..self }
+    }
+
+    /// The same row with the fault that LLVM calls `user-sgpr-init16-bug`.
+    pub const fn initialising_16_sgprs(self) -> Self {
+        Self { initialises_16_sgprs: true, ..self }
     }
 
     /// The target for wavefronts of `wave_size` lanes, if the processor runs those.
@@ -110,7 +124,14 @@ impl Processor {
                 most: if spans_two_units { 32 } else { 16 },
                 scalar_budgets,
                 unnumbered_sgprs,
-                subtarget: Subtarget { instructions, elf_number: self.elf_number, features, settings },
+                subtarget: Subtarget {
+                    instructions,
+                    elf_number: self.elf_number,
+                    generic_version: self.generic_version,
+                    initialises_16_sgprs: self.initialises_16_sgprs,
+                    features,
+                    settings,
+                },
             }),
         }
     }
