@@ -19,6 +19,18 @@ enum Source {
     Backend(Box<dyn Backend>),
 }
 
+impl Cache {
+    /// Starts to choose layers. With no writable one, new results are kept in memory.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// A cache of one writable layer.
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().writable(location).open()
+    }
+}
+
 impl Builder {
     /// Adds a writable layer; new results go to the first. [`backend::open`] tells what a location may be.
     /// An empty one configures nothing.

@@ -3,13 +3,11 @@
 //! Each layer has a mutex, and no code holds two. None is held while the caller's code runs.
 
 use std::collections::HashSet;
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::backend::{Backend, transact};
-use crate::claim::Claims;
 use crate::memo::Memo;
-use crate::{Builder, Device, Entry, Key, Record, Report, ReportKind, Result};
+use crate::{Device, Digest, Entry, Key, Record, Report, ReportKind, Result};
 
 /// Tuning results in layers: the writable ones in order, then the read-only ones. The first hit wins.
 ///
@@ -23,6 +21,17 @@ pub struct Cache {
     memo: Memo,
     reports: Mutex<Reports>,
     pub(crate) claims: Claims,
+}
+
+/// The claims that this cache's threads hold.
+#[derive(Default)]
+pub(crate) struct Claims {
+    pub held: Mutex<HashSet<Digest>>,
+    pub freed: Condvar,
+}
+
+pub(crate) fn claim_id(device: &Device, key: &Key) -> Digest {
+    Digest::of(&[device.as_json(), key.as_json()])
 }
 
 #[derive(Default)]
@@ -66,7 +75,7 @@ pub struct Hint {
 pub enum Put {
     /// It is stored.
     Stored,
-    /// It is an estimate, and this measurement stands.
+    /// It is an estimate or has no time, and this measurement stands.
     KeptMeasurement(Arc<Entry>),
 }
 
@@ -85,7 +94,7 @@ impl Batch<'_> {
 
     /// Stores the entries as [`Cache::put`] would, in one write, and tells what became of each.
     pub fn commit(self) -> Result<Vec<Put>> {
-        self.cache.store(self.records, &[])
+        self.cache.store(self.records, |_| true)
     }
 }
 
@@ -95,16 +104,6 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Cache {
-    /// Starts to choose layers. With no writable one, new results are kept in memory.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    /// A cache of one writable layer.
-    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
-        Self::builder().writable(location).open()
-    }
-
     pub(crate) fn of_layers(layers: Vec<Box<dyn Backend>>, writable: usize, version: Option<String>) -> Self {
         let layers = layers.into_iter().map(Mutex::new).collect();
         let cache = Self {
@@ -156,7 +155,7 @@ impl Cache {
         let in_layer = move |layer| {
             devices.iter().map_while(move |device| self.consult(layer, |backend| backend.get(device, key))).flatten()
         };
-        (0..self.layers.len()).flat_map(in_layer).filter(|entry| !entry.is_stale(self.version.as_deref()))
+        (0..self.layers.len()).flat_map(in_layer).flat_map(|entry| entry.current(self.version.as_deref()))
     }
 
     /// The result of the closest other device with the same gfx name: one of the same wavefront size first,
@@ -177,12 +176,17 @@ impl Cache {
     }
 
     /// Stores `entry` in the first writable layer; it is on disk when this returns. It replaces what was
-    /// there, except that an estimate neither replaces nor hides a measurement that is not stale.
+    /// there, except that only a measurement replaces or hides a measurement that is not stale.
     ///
     /// A JSON file is written whole each time, so use a [`Batch`] for many entries.
     pub fn put(&self, device: &Device, key: &Key, entry: Entry) -> Result<Put> {
         let record = Record { device: device.clone(), key: key.clone(), entry };
-        Ok(self.store(vec![record], &[])?.remove(0))
+        Ok(self.store(vec![record], |_| true)?.remove(0))
+    }
+
+    /// As [`Cache::put`], but `entry` takes the place of a measurement too.
+    pub fn overwrite(&self, device: &Device, key: &Key, entry: Entry) -> Result<()> {
+        self.store(vec![Record { device: device.clone(), key: key.clone(), entry }], |_| false).map(drop)
     }
 
     /// Starts a batch.
@@ -190,7 +194,7 @@ impl Cache {
         Batch { cache: self, records: Vec::new() }
     }
 
-    /// Writes every writable layer in today's format, without its nulls. No result needs this to be safe.
+    /// Writes every writable layer again, without its nulls. No result needs this to be safe.
     /// If one layer fails the others are still written, and the first error is returned.
     pub fn save(&self) -> Result<()> {
         let save = |layer| self.with_layer(layer, |backend| transact(backend, |_| Ok(true)));
@@ -203,18 +207,25 @@ impl Cache {
         std::mem::take(&mut lock(&self.reports).new)
     }
 
+    pub(crate) fn is_claimed(&self, device: &Device, key: &Key) -> bool {
+        let id = claim_id(device, key);
+        let held_here = lock(&self.claims.held).contains(&id);
+        held_here || self.consult(0, |backend| backend.is_claimed(id)).unwrap_or(false)
+    }
+
     pub(crate) fn stamp(&self, entry: &mut Entry) {
         entry.notes.version = entry.notes.version.take().or_else(|| self.version.clone());
     }
 
-    /// Writes `records`. Measurements among `rejected` have lost their protection.
-    pub(crate) fn store(&self, mut records: Vec<Record>, rejected: &[Entry]) -> Result<Vec<Put>> {
+    /// Writes `records`. A stored measurement that `is_protected` yields only to another measurement.
+    pub(crate) fn store(&self, mut records: Vec<Record>, is_protected: impl Fn(&Entry) -> bool) -> Result<Vec<Put>> {
         let measurement = |backend: &mut dyn Backend, Record { device, key, entry }: &Record| {
-            if entry.is_estimated() {
+            if !entry.is_measured() {
                 for device in &device.served_by() {
-                    match backend.get(device, key)? {
-                        Some(old) if entry.yields_to(&old) && !rejected.contains(&old) => return Ok(Some(old)),
-                        _ => {}
+                    let stored = backend.get(device, key)?.into_iter();
+                    let mut current = stored.flat_map(|old| old.current(entry.notes.version.as_deref()));
+                    if let Some(old) = current.find(|old| old.is_measured() && is_protected(old)) {
+                        return Ok(Some(old));
                     }
                 }
             }

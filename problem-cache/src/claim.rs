@@ -4,22 +4,14 @@
 //! writable layer's, which the system or the server frees when its holder dies. Whoever gets a claim looks
 //! the problem up once more, because the last holder may just have stored it.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use crate::cache::lock;
+use crate::cache::{claim_id, lock};
 use crate::{Cache, Device, Digest, Entry, Error, Key, Put, Record, Result};
 
 /// Another process cannot signal us, so its claim is checked at intervals that grow up to this.
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
-
-/// The claims that this cache's threads hold.
-#[derive(Default)]
-pub(crate) struct Claims {
-    held: Mutex<HashSet<Digest>>,
-    freed: Condvar,
-}
 
 /// The answer of [`Cache::try_claim`].
 #[must_use]
@@ -53,12 +45,12 @@ pub struct Claim<'a> {
 }
 
 impl Claim<'_> {
-    /// Stores the result as [`Cache::put`] does, and frees the problem. An estimate may replace a
+    /// Stores the result as [`Cache::put`] does, and frees the problem. Any result may replace a
     /// measurement that the claimant rejected. Returns the entry that now stands.
     pub fn fulfil(self, mut entry: Entry) -> Result<Arc<Entry>> {
         self.cache.stamp(&mut entry);
         let record = Record { device: self.device.clone(), key: self.key.clone(), entry: entry.clone() };
-        Ok(match self.cache.store(vec![record], &self.rejected)?.remove(0) {
+        Ok(match self.cache.store(vec![record], |old| !self.rejected.contains(old))?.remove(0) {
             Put::Stored => Arc::new(entry),
             Put::KeptMeasurement(kept) => kept,
         })
@@ -73,10 +65,6 @@ impl Drop for Claim<'_> {
         lock(&self.cache.claims.held).remove(&self.id);
         self.cache.claims.freed.notify_all();
     }
-}
-
-fn claim_id(device: &Device, key: &Key) -> Digest {
-    Digest::of(&[device.as_json(), key.as_json()])
 }
 
 impl Cache {
@@ -133,11 +121,5 @@ impl Cache {
                 Attempt::InProgress => self.wait(device, key),
             }
         }
-    }
-
-    pub(crate) fn is_claimed(&self, device: &Device, key: &Key) -> bool {
-        let id = claim_id(device, key);
-        let held_here = lock(&self.claims.held).contains(&id);
-        held_here || self.consult(0, |backend| backend.is_claimed(id)).unwrap_or(false)
     }
 }

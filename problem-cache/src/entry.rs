@@ -39,6 +39,9 @@ pub struct Notes {
     /// The board that it was tuned on.
     #[serde(default, skip_serializing_if = "Provenance::is_empty")]
     pub provenance: Provenance,
+    /// Entries that other versions produced for the same device and key; see [`Entry::versions`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "as_text")]
+    other_versions: Vec<Entry>,
     /// Members that a later release added. They are passed on unread.
     #[serde(flatten)]
     unknown: Map<String, Value>,
@@ -117,6 +120,24 @@ mod milliseconds {
     }
 }
 
+/// Entries inside notes are pairs of JSON texts, so that they add no nesting to a value that is at the limit.
+mod as_text {
+    use super::{Deserialize, Entry, Notes, Solution};
+
+    pub fn serialize<S: serde::Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(entries.iter().map(|entry| (entry.solution.as_json(), entry.notes.to_json())))
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Entry>, D::Error> {
+        let entry = |(solution, notes): (String, Option<String>)| {
+            let notes = notes.map(|notes| Notes::parse(notes.as_bytes())).transpose()?.unwrap_or_default();
+            Ok(Entry { solution: Solution::parse(solution.as_bytes())?, notes })
+        };
+        let entries = Vec::deserialize(deserializer)?.into_iter().map(entry);
+        entries.collect::<crate::Result<_>>().map_err(serde::de::Error::custom)
+    }
+}
+
 impl Notes {
     /// The name to store notes under. It covers the canonical texts of the device, the key and the
     /// solution, so the notes are not found once the solution differs.
@@ -182,14 +203,43 @@ impl Entry {
         self.notes.version.as_deref().zip(current).is_some_and(|(own, current)| own != current)
     }
 
-    /// Whether this is an estimate, and `stored` a measurement that still holds.
-    pub(crate) fn yields_to(&self, stored: &Entry) -> bool {
-        self.is_estimated() && stored.is_measured() && !stored.is_stale(self.notes.version.as_deref())
+    /// The entries that this one stands for in a [`Backend`](crate::backend::Backend): itself, and then those of
+    /// other versions that a merge has kept in its notes. A lookup takes the first that is not stale.
+    pub fn versions(mut self) -> impl Iterator<Item = Entry> {
+        let others = std::mem::take(&mut self.notes.other_versions);
+        std::iter::once(self).chain(others)
+    }
+
+    /// The one entry to store for `versions`, if there are any.
+    pub(crate) fn of_versions(versions: impl IntoIterator<Item = Entry>) -> Option<Self> {
+        let mut versions = versions.into_iter();
+        let mut first = versions.next()?;
+        first.notes.other_versions.extend(versions);
+        Some(first)
+    }
+
+    /// Those of [`Entry::versions`] that are not stale.
+    pub(crate) fn current(self, version: Option<&str>) -> impl Iterator<Item = Entry> {
+        self.versions().filter(move |entry| !entry.is_stale(version))
     }
 }
 
 impl From<Solution> for Entry {
     fn from(solution: Solution) -> Self {
         Self { solution, notes: Notes::default() }
+    }
+}
+
+impl Record {
+    /// A record for each of [`Entry::versions`].
+    pub(crate) fn versions(self) -> impl Iterator<Item = Record> {
+        let Self { device, key, entry } = self;
+        let mut entries = entry.versions().peekable();
+        let mut key = Some(key);
+        std::iter::from_fn(move || {
+            let entry = entries.next()?;
+            let key = if entries.peek().is_some() { key.clone() } else { key.take() }?;
+            Some(Self { device: device.clone(), key, entry })
+        })
     }
 }

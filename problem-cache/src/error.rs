@@ -6,6 +6,9 @@ use std::{fmt, io};
 pub(crate) const MAX_DAMAGED_RECORDS: usize = 10_000;
 pub(crate) const TOO_MUCH_DAMAGE: &str = "more than 10,000 records cannot be read";
 
+/// The newest version of what this crate adds to a store. Stores of every earlier one are read.
+pub const FORMAT_VERSION: u32 = 1;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -30,10 +33,18 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// A write was refused, because the file may be another program's: it is no cache, or has damage and no entry.
+    #[error("{location}: not written, because {reason}; name another file, or move this one away to start anew")]
+    NotACache {
+        /// The file, which was left as it is.
+        location: String,
+        /// What speaks against it.
+        reason: String,
+    },
     /// A later release wrote the store. It is neither read nor changed.
     #[error(
         "{location}: format version {found} is newer than this release knows ({}); upgrade gpu-passes",
-        crate::FORMAT_VERSION
+        FORMAT_VERSION
     )]
     NewerFormat {
         /// The store.
@@ -59,6 +70,13 @@ pub enum Error {
         /// The reason.
         message: String,
     },
+}
+
+impl Error {
+    /// The refusal to write a file that shows `damage` and no entry.
+    pub(crate) fn no_entry(location: &str, damage: &Report) -> Self {
+        Self::NotACache { location: location.into(), reason: format!("no entry of it can be read ({damage})") }
+    }
 }
 
 /// Something wrong with a store that did not stop the work.

@@ -35,7 +35,8 @@
 //!
 //! - [`Cache::get`], [`Cache::put`] and [`Cache::batch`] are the plain operations, [`Cache::try_claim`]
 //!   never waits, and [`Cache::nearest`] gives a starting point from a similar GPU.
-//! - [`Contents`], [`merge`], [`validate`] and [`prune`] work on whole stores.
+//! - [`Contents`], [`merge`], [`validate`] and [`prune`] work on whole stores, and [`TunableOpFile`] writes
+//!   their entries for PyTorch.
 //! - Another store implements [`backend::Backend`] and runs the [`conformance`] tests.
 //!
 //! The feature `sqlite` is on by default and compiles SQLite in; `postgres` is off.
@@ -49,6 +50,7 @@ mod device;
 mod digest;
 mod entry;
 mod error;
+pub mod file_system;
 mod maintenance;
 mod memo;
 mod merge;
@@ -61,10 +63,8 @@ pub use claim::{Attempt, Claim};
 pub use device::Device;
 pub use digest::Digest;
 pub use entry::{Entry, Notes, Provenance, Record, Time};
-pub use error::{Error, Report, ReportKind, Result};
+pub use error::{Error, FORMAT_VERSION, Report, ReportKind, Result};
 pub use maintenance::{Contents, Validation, prune, validate};
-pub use merge::{Conflict, Merged, OnConflict, merge};
+pub use merge::{Conflict, Merged, OnConflict, convert, merge};
+pub use tunable_op::{Exported, TunableOpFile};
 pub use value::{Key, Solution};
-
-/// The newest version of what this crate adds to a store. Stores of every earlier one are read.
-pub const FORMAT_VERSION: u32 = 1;

@@ -1,14 +1,15 @@
 //! Work on a whole store: reading it out, validating and pruning.
 
 use crate::backend::{Backend, transact};
-use crate::{Device, Error, Record, Report, Result};
+use crate::{Device, Entry, Error, Record, Report, Result};
 
 /// All that could be read from a store or a file.
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
     /// Where it came from.
     pub location: String,
-    /// The entries, each once, sorted by device and key.
+    /// The entries, sorted by device and key. Those of one device and key are of different versions, and stand
+    /// in the order in which a lookup tries them.
     pub records: Vec<Record>,
     /// What was skipped.
     pub reports: Vec<Report>,
@@ -18,7 +19,7 @@ impl Contents {
     /// Reads a store. Damage is reported, and what could be read is kept.
     pub fn read(backend: &mut dyn Backend) -> Result<Self> {
         let mut records = Vec::new();
-        let scanned = backend.scan(&mut |record| records.push(record));
+        let scanned = backend.scan(&mut |record| records.extend(record.versions()));
         let reports = reports_after(backend, scanned)?;
         let mut contents = Self { location: backend.location().into(), records, reports };
         contents.sort();
@@ -26,7 +27,7 @@ impl Contents {
     }
 
     /// Files the entries that serve `device` under that very device, where MIGraphX finds them too. Of
-    /// several for one key, the one that a lookup would give is kept.
+    /// several for one key and version, the one that a lookup would give is kept.
     pub fn narrow_to(&mut self, device: &Device) {
         let wider = device.served_by();
         self.records.sort_by_key(|record| wider.iter().position(|it| *it == record.device));
@@ -36,10 +37,20 @@ impl Contents {
         self.sort();
     }
 
-    /// Sorts the records, and keeps the first of each device and key.
+    /// Sorts the records, and keeps the first of each device, key and version.
     pub(crate) fn sort(&mut self) {
         self.records.sort_by(|a, b| (&a.device, &a.key).cmp(&(&b.device, &b.key)));
-        self.records.dedup_by(|a, b| a.key == b.key && a.device == b.device);
+        let mut versions = Vec::new();
+        self.records.dedup_by(|later, kept| {
+            if later.key != kept.key || later.device != kept.device {
+                versions.clear();
+                return false;
+            }
+            if versions.last() != Some(&kept.entry.notes.version) {
+                versions.push(kept.entry.notes.version.clone());
+            }
+            versions.contains(&later.entry.notes.version)
+        });
     }
 }
 
@@ -55,20 +66,26 @@ pub struct Validation {
 /// Reads every record of a store, and changes nothing.
 pub fn validate(backend: &mut dyn Backend) -> Result<Validation> {
     let mut entries = 0;
-    let checked = backend.scan(&mut |_| entries += 1).and_then(|()| backend.verify());
+    let checked =
+        backend.scan(&mut |record| entries += record.entry.versions().count()).and_then(|()| backend.verify());
     Ok(Validation { entries, reports: reports_after(backend, checked)? })
 }
 
 /// Removes the entries that `doomed` picks, in one transaction, and counts them. Like every write, it also
 /// drops nulls, void notes and, from a file of which it keeps a copy, damaged records.
 pub fn prune(backend: &mut dyn Backend, mut doomed: impl FnMut(&Record) -> bool) -> Result<usize> {
-    let mut picked = Vec::new();
+    let (mut changes, mut removed) = (Vec::new(), 0);
     transact(backend, |backend| {
-        backend.scan(&mut |record| picked.extend(doomed(&record).then_some((record.device, record.key))))?;
-        picked.iter().try_for_each(|(device, key)| backend.set(device, key, None))?;
+        backend.scan(&mut |record| {
+            let (mut picked, kept): (Vec<_>, Vec<_>) = record.versions().partition(&mut doomed);
+            removed += picked.len();
+            let left = Entry::of_versions(kept.into_iter().map(|record| record.entry));
+            changes.extend(picked.pop().map(|record| (record.device, record.key, left)));
+        })?;
+        changes.iter().try_for_each(|(device, key, left)| backend.set(device, key, left.as_ref()))?;
         Ok(true)
     })?;
-    Ok(picked.len())
+    Ok(removed)
 }
 
 fn reports_after(backend: &mut dyn Backend, read: Result<()>) -> Result<Vec<Report>> {

@@ -7,7 +7,7 @@ use std::fmt;
 use crate::backend::{Backend, transact};
 use crate::{Contents, Device, Entry, Key, Record, Result, Solution};
 
-/// What to do when one device and key has different solutions.
+/// What to do when one device, key and version has different solutions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OnConflict {
     /// Write nothing.
@@ -52,66 +52,104 @@ pub struct Merged {
     pub conflicts: Vec<Conflict>,
 }
 
-impl Merged {
-    /// Whether the `later` entry takes the place of the `earlier`. Each comes with its location.
-    fn replaces(
-        &mut self,
-        policy: OnConflict,
-        at: &(Device, Key),
-        earlier: (&Entry, &str),
-        later: (&Entry, &str),
-    ) -> bool {
-        let (old, new) = (earlier.0, later.0);
-        let faster = new.notes.time.is_some_and(|new| old.notes.time.is_none_or(|old| new < old));
-        if old.solution == new.solution {
-            self.duplicates += 1;
-            let confirmed = policy == OnConflict::Last && new.notes.time.is_some() && !new.yields_to(old);
-            return faster || confirmed || old.notes == Default::default();
+/// An entry, and the location that it came from.
+type Sourced<'a> = (Entry, &'a str);
+
+struct Merger {
+    policy: OnConflict,
+    merged: Merged,
+}
+
+impl Merger {
+    /// Adds `later` to the entries of one device and key, which are of different versions.
+    fn add<'a>(&mut self, at: &(Device, Key), versions: &mut Vec<Sourced<'a>>, later: Sourced<'a>) {
+        if let Some(earlier) = versions.iter_mut().find(|(entry, _)| entry.notes.version == later.0.notes.version) {
+            if self.prefers_later(at, earlier, &later) {
+                *earlier = later;
+            }
+            return;
         }
-        let sides = [earlier, later].map(|(entry, location)| (entry.solution.clone(), location.to_owned()));
-        self.conflicts.push(Conflict { device: at.0.clone(), key: at.1.clone(), sides });
-        match policy {
-            OnConflict::Error | OnConflict::First => false,
-            OnConflict::Last => !(new.is_estimated() && old.is_measured()),
-            OnConflict::Fastest => faster,
-        }
+        let goes_first = versions.first().is_some_and(|first| match (&first.0.notes.version, &later.0.notes.version) {
+            _ if first.1 == later.1 => false,
+            (Some(earlier), Some(later)) => numbers(later).gt(numbers(earlier)),
+            // An entry with no version serves every caller, so the two compete for those of the other's version.
+            _ => self.prefers_later(at, first, &later),
+        });
+        versions.insert(if goes_first { 0 } else { versions.len() }, later);
     }
 
-    fn may_write(&self, policy: OnConflict) -> bool {
-        policy != OnConflict::Error || self.conflicts.is_empty()
+    /// Settles two entries that serve the same caller, and counts them as a duplicate or a conflict.
+    fn prefers_later(&mut self, at: &(Device, Key), earlier: &Sourced<'_>, later: &Sourced<'_>) -> bool {
+        let (old, new) = (&earlier.0, &later.0);
+        let faster = match (old.notes.time, new.notes.time) {
+            (Some(old_time), Some(new_time)) if old.notes.version == new.notes.version => new_time < old_time,
+            (Some(_), Some(_)) => new.is_measured() && !old.is_measured(),
+            (old_time, new_time) => old_time.is_none() && new_time.is_some(),
+        };
+        let latest_counts = self.policy == OnConflict::Last && !(new.is_estimated() && old.is_measured());
+        if old.solution == new.solution {
+            self.merged.duplicates += 1;
+            return faster || (latest_counts && new.notes.time.is_some()) || old.notes == Default::default();
+        }
+        let sides = [earlier, later].map(|(entry, location)| (entry.solution.clone(), (*location).to_owned()));
+        self.merged.conflicts.push(Conflict { device: at.0.clone(), key: at.1.clone(), sides });
+        latest_counts || (self.policy == OnConflict::Fastest && faster)
     }
+
+    fn may_write(&self) -> bool {
+        self.policy != OnConflict::Error || self.merged.conflicts.is_empty()
+    }
+}
+
+/// The runs of digits in a version, in a form that compares as numbers do.
+fn numbers(version: &str) -> impl Iterator<Item = (usize, &str)> {
+    let runs = version.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty());
+    runs.map(|run| run.trim_start_matches('0')).map(|run| (run.len(), run))
 }
 
 /// Adds `inputs` to `output` in one transaction. What `output` holds already counts as the earliest input.
 /// Of equal solutions, the one with the best time on record keeps its notes.
+///
+/// Nothing says which version is current, so entries of different versions are all kept, and their times are never
+/// compared. A caller that names no version, as MIGraphX does, gets that of the version with the highest numbers.
 pub fn merge(inputs: Vec<Contents>, output: &mut dyn Backend, policy: OnConflict) -> Result<Merged> {
-    let mut merged = Merged::default();
+    let mut merger = Merger { policy, merged: Merged::default() };
     let locations: Vec<_> = inputs.iter().map(|input| input.location.clone()).collect();
     let mut winners = BTreeMap::new();
     for (input, location) in inputs.into_iter().zip(&locations) {
-        for Record { device, key, entry } in input.records {
+        for Record { device, key, entry } in input.records.into_iter().flat_map(Record::versions) {
             match winners.entry((device, key)) {
-                Slot::Vacant(slot) => drop(slot.insert((entry, location))),
-                Slot::Occupied(mut slot) => {
-                    if merged.replaces(policy, slot.key(), (&slot.get().0, slot.get().1), (&entry, location)) {
-                        slot.insert((entry, location));
-                    }
-                }
+                Slot::Vacant(slot) => drop(slot.insert(vec![(entry, location.as_str())])),
+                Slot::Occupied(mut slot) => merger.add(&slot.key().clone(), slot.get_mut(), (entry, location)),
             }
         }
     }
-    merged.entries = winners.len();
-    if merged.may_write(policy) {
+    merger.merged.entries = winners.values().map(Vec::len).sum();
+    let own = output.location().to_owned();
+    if merger.may_write() {
         transact(output, |output| {
-            for (at, (entry, location)) in &winners {
+            for (at, mut versions) in winners {
                 let old = output.get(&at.0, &at.1)?;
-                if old.is_none_or(|old| merged.replaces(policy, at, (&old, output.location()), (entry, location))) {
-                    output.set(&at.0, &at.1, Some(entry))?;
+                if let Some(old) = old.clone() {
+                    let stored = old.versions().map(|entry| (entry, own.as_str())).collect();
+                    for later in std::mem::replace(&mut versions, stored) {
+                        merger.add(&at, &mut versions, later);
+                    }
+                }
+                let new = Entry::of_versions(versions.into_iter().map(|(entry, _)| entry));
+                if new != old {
+                    output.set(&at.0, &at.1, new.as_ref())?;
                 }
             }
-            Ok(merged.may_write(policy))
+            Ok(merger.may_write())
         })?;
     }
-    merged.written = merged.may_write(policy);
-    Ok(merged)
+    Ok(Merged { written: merger.may_write(), ..merger.merged })
+}
+
+/// As [`merge`] for one input; but this alone may rewrite a flat JSON `output` in the device-keyed layout, which
+/// the releases of MIGraphX that write flat files cannot read.
+pub fn convert(input: Contents, output: &mut dyn Backend, policy: OnConflict) -> Result<Merged> {
+    output.allow_new_layout();
+    merge(vec![input], output, policy)
 }

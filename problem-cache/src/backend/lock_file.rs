@@ -3,16 +3,18 @@
 //! The holder removes the file before it unlocks. So whoever gets the lock checks that the path still
 //! names the file that it locked, and otherwise starts again.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
+use crate::file_system::Temporary;
+
 /// An exclusive lock, held until it is dropped.
 #[derive(Debug)]
-pub(super) struct LockFile {
-    path: PathBuf,
+pub(crate) struct LockFile {
+    name: Option<Temporary>,
     handle: Handle,
 }
 
@@ -47,7 +49,10 @@ impl LockFile {
             }
             let handle = Handle::from_file(file)?;
             match Handle::from_path(&path) {
-                Ok(named) if named == handle => return Ok(Some(Self { path, handle })),
+                Ok(named) if named == handle => {
+                    let ((), name) = Temporary::new(|| Ok(((), path)))?;
+                    return Ok(Some(Self { name: Some(name), handle }));
+                }
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => {}
             }
@@ -65,8 +70,8 @@ fn granted(attempt: Result<(), TryLockError>) -> io::Result<bool> {
 
 impl Drop for LockFile {
     fn drop(&mut self) {
-        // A file that stays is harmless. Closing alone would not unlock while a forked child shares it.
-        let _ = fs::remove_file(&self.path);
+        self.name = None;
+        // Closing alone would not unlock while a forked child shares it.
         let _ = self.handle.as_file().unlock();
     }
 }

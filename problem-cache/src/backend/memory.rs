@@ -8,12 +8,18 @@ use crate::{Device, Entry, Key, Record, Result};
 /// Entries in memory: the writable layer of a cache that has no writable path.
 #[derive(Debug, Default)]
 pub struct Memory {
+    name: Option<String>,
     devices: BTreeMap<Device, BTreeMap<Key, Entry>>,
     /// What the open transaction replaced, oldest first.
     undo: Vec<(Device, Key, Option<Entry>)>,
 }
 
 impl Memory {
+    /// A store that messages call `name`.
+    pub(crate) fn named(name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..Self::default() }
+    }
+
     fn replace(&mut self, device: &Device, key: &Key, entry: Option<Entry>) -> Option<Entry> {
         let entries = self.devices.entry(device.clone()).or_default();
         match entry {
@@ -25,7 +31,7 @@ impl Memory {
 
 impl Backend for Memory {
     fn location(&self) -> &str {
-        "memory"
+        self.name.as_deref().unwrap_or("memory")
     }
 
     fn load(&mut self) -> Result<()> {

@@ -13,7 +13,7 @@ use postgres::types::Type;
 use postgres::{Client, Config, NoTls, Row};
 
 use super::row::{self, RowReader};
-use super::{Access, Backend};
+use super::{Access, Backend, password};
 use crate::{Device, Digest, Entry, Error, FORMAT_VERSION, Key, Record, Report, Result};
 
 type Answer<T> = std::result::Result<T, postgres::Error>;
@@ -57,11 +57,17 @@ pub struct Postgres {
 
 impl Postgres {
     /// A handle on the database at `url`, such as `postgres://tuner@db.example/tuning`, without TLS.
-    /// Nothing is contacted yet.
+    /// A password that the URL lacks is taken from `PGPASSWORD`, else from the file that `PGPASSFILE` names, else
+    /// from `~/.pgpass`. Nothing is contacted yet.
     pub fn new(url: &str, access: Access) -> Result<Self> {
         let mut config: Config = url.parse().map_err(|error| failure("PostgreSQL URL", &error))?;
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(Duration::from_secs(10));
+        }
+        if config.get_password().is_none()
+            && let Some(password) = password::find(&config)
+        {
+            config.password(password);
         }
         let host = match config.get_hosts().first() {
             Some(Host::Tcp(name)) => name.clone(),
@@ -127,7 +133,9 @@ impl Postgres {
 
 fn failure(location: &str, error: &postgres::Error) -> Error {
     let cause = error.source().map_or_else(String::new, |cause| format!(": {cause}"));
-    Error::Backend { location: location.into(), message: format!("{error}{cause}") }
+    let ignored = cause.contains("password").then(password::ignored_file).flatten();
+    let advice = ignored.map(|path| format!("; {} is not used while others have access: chmod 600", path.display()));
+    Error::Backend { location: location.into(), message: format!("{error}{cause}{}", advice.unwrap_or_default()) }
 }
 
 fn row_id(device: &Device, key: &Key) -> String {

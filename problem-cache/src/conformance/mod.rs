@@ -11,6 +11,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod fixture;
 mod model;
 mod salvage;
 
@@ -22,6 +23,8 @@ use serde_json::json;
 
 use crate::backend::{Backend, transact};
 use crate::{Cache, Contents, Device, Digest, Entry, Error, Key, Notes, Provenance, Record, Result};
+pub use fixture::Handles;
+use fixture::{device, key, put};
 pub use model::play;
 pub use salvage::salvage;
 
@@ -58,21 +61,6 @@ pub fn run_unshared(open: Open<'_>) {
         removal_takes_only_its_entry,
         rollback_undoes_the_transaction,
     );
-}
-
-/// Opens handles on one store.
-pub type Handles<'a> = &'a (dyn Fn() -> Box<dyn Backend> + Sync);
-
-fn device() -> Device {
-    Device::new("gfx942:sramecc+:xnack-", 304, 64)
-}
-
-fn key(number: usize) -> Key {
-    Key::new("op", &number).expect("a number is JSON")
-}
-
-fn put(backend: &mut dyn Backend, number: usize, entry: Option<Entry>) -> Result<()> {
-    transact(backend, |backend| backend.set(&device(), &key(number), entry.as_ref()).map(|()| true))
 }
 
 /// Records that are easy to confuse, to cut short or to quote wrongly, in the order of [`Contents`].

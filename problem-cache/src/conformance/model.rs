@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Handles, device, key};
+use super::fixture::{Handles, device, key};
 use crate::{Cache, Contents, Device, Entry, Key, Record, Result, prune};
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ impl Model {
     }
 
     fn put(&mut self, Record { device, key, entry }: Record) {
-        if !(entry.is_estimated() && self.matches(&device, &key).any(Entry::is_measured)) {
+        if entry.is_measured() || !self.matches(&device, &key).any(Entry::is_measured) {
             self.0.insert((device, key), entry);
         }
     }

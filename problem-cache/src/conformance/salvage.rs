@@ -1,10 +1,11 @@
 //! What must hold of a store whatever another program, or an accident, has left in it.
 
-use super::{Handles, put};
+use super::fixture::{Handles, device, key, put};
 use crate::{Contents, Entry, Error, Record, ReportKind, Result};
 
 /// Reads a store that may hold anything, and writes to it. Panics unless lookups agree with a scan, and the write
-/// either keeps every entry that could be read and leaves no damage, or is refused as the read was.
+/// either keeps every entry that could be read and leaves no damage, or is refused: as the read was, or because the
+/// store has damage and no entry.
 pub fn salvage(open: Handles<'_>) -> Result<()> {
     let entry = Entry::new("written later")?;
     let mut backend = open();
@@ -17,14 +18,20 @@ pub fn salvage(open: Handles<'_>) -> Result<()> {
         Err(error) => return Err(error),
     };
     for Record { device, key, entry } in &expected.records {
-        assert_eq!(open().get(device, key)?.as_ref(), Some(entry), "a lookup finds what a scan does");
+        let found = open().get(device, key)?;
+        assert!(found.is_some_and(|found| found.versions().any(|it| it == *entry)), "a lookup finds what a scan does");
     }
     let was_damaged = expected.reports.iter().any(|report| report.kind != ReportKind::Null);
 
-    put(&mut *backend, 0, Some(entry.clone()))?;
+    backend.allow_new_layout();
+    match put(&mut *backend, 0, Some(entry.clone())) {
+        Err(Error::NotACache { .. }) if was_damaged && expected.records.is_empty() => return Ok(()),
+        written => written?,
+    }
     let copied = backend.take_reports().iter().any(|report| report.kind == ReportKind::Copied);
     assert!(was_damaged || !copied, "a sound store is not copied");
-    expected.records.insert(0, Record { device: super::device(), key: super::key(0), entry });
+    expected.records.retain(|record| record.device != device() || record.key != key(0));
+    expected.records.push(Record { device: device(), key: key(0), entry });
     expected.sort();
     let after = Contents::read(&mut *open())?;
     assert_eq!(after.records, expected.records, "a write keeps every other entry");

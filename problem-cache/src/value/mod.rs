@@ -1,15 +1,16 @@
 //! Keys and solutions: JSON values, held as canonical text.
 
-mod finite;
 pub(crate) mod input;
+mod members;
 pub(crate) mod scanner;
+mod writer;
 
-use std::{fmt, io};
+use std::fmt;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
-use serde_json::ser::{CompactFormatter, Formatter};
+use serde_json::value::RawValue;
 
 use crate::{Error, Result};
 use input::Input;
@@ -31,7 +32,7 @@ impl Key {
     /// The key of `problem` under the operator `name`. Fails on a NaN, an infinity, a map whose keys
     /// are not strings or numbers, and nesting more than 100 levels deep.
     pub fn new(name: &str, problem: &(impl Serialize + ?Sized)) -> Result<Self> {
-        canonical(&spell(&Members { name, problem })?, Zero::Unsigned).map(|(text, _)| Self(text))
+        spell(&Members { name, problem }, Zero::Unsigned).map(Self)
     }
 
     /// The key of a problem that is JSON text already.
@@ -44,8 +45,8 @@ impl Key {
     pub fn parse(json: &[u8]) -> Result<Self> {
         match canonical(json, Zero::Unsigned)? {
             (text, true) => Ok(Self(text)),
-            (text, false) => match serde_json::from_str::<Members<String, Value>>(&text) {
-                Ok(members) if text.starts_with('{') => Self::new(&members.name, &members.problem),
+            (text, false) => match serde_json::from_str::<Members<String, &RawValue>>(&text) {
+                Ok(members) if text.starts_with('{') => Self::new(&members.name, members.problem),
                 _ => Err(Error::Value("a key needs a string `name` and a `problem`".into())),
             },
         }
@@ -84,12 +85,15 @@ pub struct Solution(String);
 impl Solution {
     /// The solution that `value` serializes to. Fails as [`Key::new`] does, and on null.
     pub fn new(value: &(impl Serialize + ?Sized)) -> Result<Self> {
-        Self::parse(&spell(value)?)
+        Self::unless_null(spell(value, Zero::Signed)?)
     }
 
     /// Reads JSON text in any spelling. Null is [`Error::NullSolution`].
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let (text, _) = canonical(json, Zero::Signed)?;
+        Self::unless_null(canonical(json, Zero::Signed)?.0)
+    }
+
+    fn unless_null(text: String) -> Result<Self> {
         if text == "null" { Err(Error::NullSolution) } else { Ok(Self(text)) }
     }
 
@@ -116,7 +120,12 @@ impl fmt::Display for Solution {
 
 impl Serialize for Solution {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to::<Value>().map_err(serde::ser::Error::custom)?.serialize(serializer)
+        let value: Value = self.to().map_err(serde::ser::Error::custom)?;
+        if Self::new(&value).is_ok_and(|same| same == *self) {
+            return value.serialize(serializer);
+        }
+        // A `Value` rounds an integer past 64 bits. Only JSON has a form for the text itself.
+        serde_json::from_str::<&RawValue>(&self.0).map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
 }
 
@@ -124,8 +133,7 @@ impl Serialize for Solution {
 fn canonical(json: &[u8], zero: Zero) -> Result<(String, bool)> {
     let mut scanner = Scanner::new(Input::new(json, None));
     let mut text = Vec::with_capacity(json.len());
-    let scanned = scanner.value(&mut text, zero).and_then(|()| scanner.end());
-    if let Some(fault) = scanner.flaw.or(scanned.err()) {
+    if let Err(fault) = scanner.whole(&mut text, zero, 0) {
         return Err(Error::Value(format!("not JSON: {} at byte {}", fault.what, fault.at + 1)));
     }
     let is_key = text[0] == b'{' && scanner.closed_a_key;
@@ -133,37 +141,10 @@ fn canonical(json: &[u8], zero: Zero) -> Result<(String, bool)> {
 }
 
 fn owned(canonical: Vec<u8>) -> String {
-    String::from_utf8(canonical).expect("the scanner writes UTF-8")
+    String::from_utf8(canonical).expect("canonical text is UTF-8")
 }
 
-/// JSON for `value`, with MIGraphX's forms of single floats and of binary data.
-fn spell(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
-    let mut text = Vec::with_capacity(512);
-    let mut wrote_null = false;
-    value
-        .serialize(&mut serde_json::Serializer::with_formatter(&mut text, Migraphx { wrote_null: &mut wrote_null }))
-        .and_then(|()| if wrote_null { value.serialize(finite::Finite) } else { Ok(()) })
-        .map_err(|error| Error::Value(error.to_string()))?;
-    Ok(text)
-}
-
-struct Migraphx<'a> {
-    wrote_null: &'a mut bool,
-}
-
-impl Formatter for Migraphx<'_> {
-    fn write_null<W: io::Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
-        *self.wrote_null = true;
-        CompactFormatter.write_null(writer)
-    }
-
-    fn write_f32<W: io::Write + ?Sized>(&mut self, writer: &mut W, value: f32) -> io::Result<()> {
-        self.write_f64(writer, value.into())
-    }
-
-    fn write_byte_array<W: io::Write + ?Sized>(&mut self, writer: &mut W, value: &[u8]) -> io::Result<()> {
-        writer.write_all(br#"{"bytes":"#)?;
-        CompactFormatter.write_byte_array(writer, value)?;
-        writer.write_all(b"}")
-    }
+#[inline]
+fn spell(value: &(impl Serialize + ?Sized), zero: Zero) -> Result<String> {
+    writer::write(value, zero).map(owned).map_err(|error| Error::Value(error.to_string()))
 }

@@ -4,14 +4,18 @@
 //! everything else in the crate compares and hashes text. The spelling is MIGraphX's own: no white
 //! space, members sorted by name (the last of a repeated name stays), only the escapes that JSON
 //! demands, and floats as nlohmann prints them. Stored keys and digests depend on it: it never changes.
+//!
+//! The one exception is an integer past 64 bits. MIGraphX rounds it to a double, so that its neighbours
+//! become the same problem; here it keeps its digits.
 
 use std::io::Write;
-use std::ops::Range;
 
 use super::input::Input;
+use super::members::{self, Member};
 
 /// The deepest nesting of one value. With a file's own levels it stays under serde_json's 128.
 pub(crate) const MAX_DEPTH: usize = 100;
+pub(super) const TOO_DEEP: &str = "nested more than 100 levels deep";
 
 /// Text that nests deeper still is not worth following to its end.
 const MAX_SKIPPED_DEPTH: usize = 1_000_000;
@@ -32,18 +36,6 @@ pub(crate) enum Zero {
     Unsigned,
     /// Itself: for solutions, which are handed back.
     Signed,
-}
-
-/// A member in the output: `"name":value`, and where the name's closing quote is.
-struct Member {
-    text: Range<usize>,
-    name_end: usize,
-}
-
-impl Member {
-    fn name<'a>(&self, out: &'a [u8]) -> &'a [u8] {
-        &out[self.text.start + 1..self.name_end]
-    }
 }
 
 /// A position in JSON text.
@@ -125,6 +117,13 @@ impl<'a> Scanner<'a> {
         self.nested(out, 0)
     }
 
+    /// Appends the one value that the input holds, as it would stand inside `depth` arrays or objects.
+    pub fn whole(&mut self, out: &mut Vec<u8>, zero: Zero, depth: usize) -> Result<(), Fault> {
+        self.zero = zero;
+        let scanned = self.nested(out, depth).and_then(|()| self.end());
+        self.flaw.map_or(scanned, Err)
+    }
+
     /// Checks that the input is used up.
     pub fn end(&mut self) -> Result<(), Fault> {
         match self.peek() {
@@ -157,7 +156,7 @@ impl<'a> Scanner<'a> {
     /// Passes over a value by counting its brackets, so that the records after it are still read.
     #[cold]
     fn too_deep(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let fault = Fault { at: self.input.at, what: "nested more than 100 levels deep" };
+        let fault = Fault { at: self.input.at, what: TOO_DEEP };
         let mut open = 0usize;
         loop {
             match self.peek().ok_or(fault)? {
@@ -208,36 +207,12 @@ impl<'a> Scanner<'a> {
             self.nested(out, depth + 1)?;
             self.members.push(Member { text: start..out.len(), name_end });
         }
-        if !self.members[base..].is_sorted_by(|a, b| a.name(out) < b.name(out)) {
-            self.sort_members(out, base);
-        }
+        members::sort(&mut self.members, base, out);
         self.closed_a_key = matches!(&self.members[base..], [name, problem]
             if out[name.text.start..].starts_with(b"\"name\":\"") && problem.name(out) == b"problem");
         self.members.truncate(base);
         out.push(b'}');
         Ok(())
-    }
-
-    /// Writes the members from `base` on again, in order, behind their first copy, then drops that.
-    fn sort_members(&mut self, out: &mut Vec<u8>, base: usize) {
-        let unsorted = self.members[base].text.start..out.len();
-        self.members[base..].sort_by(|a, b| a.name(out).cmp(b.name(out)));
-        let mut kept = base;
-        for index in base..self.members.len() {
-            let member = &self.members[index];
-            if self.members.get(index + 1).is_some_and(|next| next.name(out) == member.name(out)) {
-                continue;
-            }
-            let start = out.len() - unsorted.len();
-            out.extend_from_within(member.text.clone());
-            out.push(b',');
-            let name_end = start + member.name_end - member.text.start;
-            self.members[kept] = Member { text: start..start + member.text.len(), name_end };
-            kept += 1;
-        }
-        self.members.truncate(kept);
-        out.pop();
-        out.drain(unsorted);
     }
 
     fn string(&mut self, out: &mut Vec<u8>) -> Result<(), Fault> {
@@ -304,12 +279,11 @@ impl<'a> Scanner<'a> {
         let integer = self.input.at == integer_end;
         if integer && leading_zero {
             out.push(b'0');
-        } else if integer && (digits <= 18 || as_str().parse::<u64>().is_ok() || as_str().parse::<i64>().is_ok()) {
+        } else if integer && (digits <= f64::MAX_10_EXP as usize || as_str().parse().is_ok_and(f64::is_finite)) {
             out.extend_from_slice(text);
         } else {
             match as_str().parse::<f64>() {
-                Ok(float) if float == 0.0 && self.zero == Zero::Unsigned => write_float(out, 0.0),
-                Ok(float) if float.is_finite() => write_float(out, float),
+                Ok(float) if float.is_finite() => write_float(out, float, self.zero),
                 _ => {
                     self.flaw = Some(Fault { at: start, what: "a number is too large for a double" });
                     out.push(b'0');
@@ -328,7 +302,8 @@ impl<'a> Scanner<'a> {
 }
 
 /// The shortest digits that read back: `1.0` and `0.0001` in the middle range, else `1e-05` and `1e+15`.
-fn write_float(out: &mut Vec<u8>, float: f64) {
+pub(super) fn write_float(out: &mut Vec<u8>, float: f64, zero: Zero) {
+    let float = if float == 0.0 && zero == Zero::Unsigned { 0.0 } else { float };
     let written = if float == 0.0 || (1e-4..1e15).contains(&float.abs()) {
         write!(out, "{float:?}")
     } else {

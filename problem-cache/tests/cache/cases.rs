@@ -31,6 +31,9 @@ fn check(name: &str, entries: usize, nulls: usize, rows: &[(&[Device], Key, Valu
         assert_rows(other, "converted");
     }
 
+    open(&path).save().unwrap();
+    assert_rows(path.clone(), "saved in its own layout");
+    convert_in_place(&path);
     open(&path).put(&a(), &key(0), entry(1)).unwrap();
     let written = contents(&path);
     assert_eq!((written.records.len(), written.reports), (entries + 1, vec![]));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use gpu_problem_cache::backend::{self, Access};
-use gpu_problem_cache::{Cache, Contents, Error, ReportKind, conformance, validate};
+use gpu_problem_cache::{Cache, Contents, Device, Error, ReportKind, conformance, validate};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -41,7 +41,7 @@ fn damaged_json_record_is_reported_by_line_and_skipped() {
             assert_eq!(kinds(&reports), [ReportKind::DamagedRecord], "{}", bad.escape_ascii());
             assert!(reports[0].message.starts_with(&format!("{}:2: ", path.display())), "{}", reports[0]);
 
-            cache.put(&a(), &key(3), entry(3)).unwrap();
+            cache.put(&Device::any(), &key(3), entry(3)).unwrap();
             assert_eq!(
                 (contents(&path).records.len(), fs::read(folder.path("cache.json.damaged-1")).unwrap()),
                 (3, text)
@@ -100,7 +100,8 @@ fn json_cut_short_anywhere_keeps_its_whole_entries_and_invents_none() {
 fn damaged_json_is_copied_before_each_overwrite() {
     let folder = Folder::new();
     for (text, copy) in [("first", "cache.json.damaged-1"), ("second", "cache.json.damaged-2")] {
-        let cache = open(folder.write("cache.json", text));
+        let text = format!(r#"[[{{}},[[{{"name":"op","problem":0}},0],{text}"#);
+        let cache = open(folder.write("cache.json", &text));
         cache.put(&a(), &key(0), entry(1)).unwrap();
         cache.put(&a(), &key(1), entry(1)).unwrap();
         assert_eq!(fs::read_to_string(folder.path(copy)).unwrap(), text);
@@ -195,4 +196,30 @@ fn reader_undoes_a_write_that_was_broken_off() {
     let cache = Cache::builder().read_only(&torn).open().unwrap();
     assert_eq!((solution(&cache, &b(), &blas()), cache.take_reports()), (json!(-52017), vec![]));
     assert!(fs::read(&torn).unwrap() == committed);
+}
+
+#[test]
+fn first_miss_in_another_programs_database_reads_only_its_own_devices_rows() {
+    let folder = Folder::new();
+    let path = folder.case("solutions.sql");
+    sql(&path, &format!("INSERT INTO solutions VALUES ('{}', '[', '1')", b().as_json()));
+    let cache = open(&path);
+    assert_eq!((solution(&cache, &a(), &key(0)), cache.take_reports()), (json!(null), vec![]));
+    assert_eq!(solution(&cache, &b(), &key(0)), json!(null));
+    assert_eq!(kinds(&cache.take_reports()), [ReportKind::DamagedRecord]);
+}
+
+#[test]
+#[cfg(unix)]
+fn copy_of_a_damaged_file_is_as_private_as_the_file() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = Folder::new();
+    let database = folder.case("solutions.sql");
+    sql(&database, "INSERT INTO solutions VALUES ('{', '', '')");
+    for path in [database, folder.write("cut.json", &case("device-keyed.json")[..2000])] {
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+        open(&path).save().unwrap();
+        assert_eq!(path.with_added_extension("damaged-1").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 }

@@ -86,6 +86,17 @@ pub fn case(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)).unwrap()
 }
 
+/// A TunableOp case, as tuned on [`b`].
+pub fn tunable_op(name: &str) -> Contents {
+    Contents::from_tunable_op(name, &case(name), &b()).unwrap()
+}
+
+/// Lets a flat file hold devices and notes.
+pub fn convert_in_place(path: &Path) {
+    let mut store = backend::open(path, Access::Writable).unwrap();
+    gpu_problem_cache::convert(Contents::default(), &mut *store, Default::default()).unwrap();
+}
+
 /// The solution; null for a miss.
 pub fn solution(cache: &Cache, device: &Device, key: &Key) -> Value {
     match cache.get(device, key) {

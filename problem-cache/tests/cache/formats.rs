@@ -53,6 +53,7 @@ fn written_json_is_device_keyed_with_bare_keys_and_no_null() {
     let folder = Folder::new();
     for name in ["legacy-flat-nulls.json", "provenance-keys.json", "persisted-nulls.json"] {
         let path = folder.case(name);
+        convert_in_place(&path);
         open(&path).put(&none(), &key(0), entry(1).measured(ms(1))).unwrap();
         let text = fs::read_to_string(&path).unwrap();
         assert!(!text.contains("null"));

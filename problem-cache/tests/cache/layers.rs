@@ -23,7 +23,8 @@ fn writable_layers_come_first_in_order_and_the_first_hit_wins() {
 #[test]
 fn within_a_layer_the_devices_own_entry_beats_a_wider_one_but_an_upper_layer_beats_both() {
     let folder = Folder::new();
-    let cache = open(folder.case("legacy-flat.json"));
+    convert_in_place(&folder.case("legacy-flat.json"));
+    let cache = open(folder.path("legacy-flat.json"));
     cache.put(&b(), &red(), entry("own")).unwrap();
     cache.put(&b().any_features(), &red(), entry("family")).unwrap();
     let found = [b(), b_plus(), a()].map(|device| solution(&cache, &device, &red()));

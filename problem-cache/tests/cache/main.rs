@@ -6,6 +6,7 @@ mod cases;
 mod claims;
 mod damage;
 mod fixture;
+mod foreign;
 mod formats;
 mod layers;
 mod merging;
@@ -14,4 +15,5 @@ mod notes;
 mod postgres;
 #[cfg(unix)]
 mod processes;
+mod tunable_op;
 mod values;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gpu_problem_cache::backend::{self, Access};
-use gpu_problem_cache::{Contents, Entry, Merged, OnConflict, Record, merge, prune};
+use gpu_problem_cache::{Cache, Contents, Entry, Merged, OnConflict, Record, merge, prune};
 
 use crate::fixture::*;
 
@@ -64,6 +64,7 @@ fn equal_solutions_are_no_conflict_and_keep_the_best_notes() {
 fn narrowing_files_wider_entries_under_one_device() {
     let folder = Folder::new();
     let path = folder.case("provenance-keys.json");
+    convert_in_place(&path);
     open(&path).put(&b(), &pool(), entry("own")).unwrap();
     let mut narrowed = contents(&path);
     narrowed.narrow_to(&b());
@@ -81,4 +82,36 @@ fn prune_removes_what_is_picked_and_every_null() {
         let after = contents(&path);
         assert_eq!((count.unwrap(), after.records.len(), after.reports), (removed, left, vec![]));
     }
+}
+
+#[test]
+fn versions_that_were_merged_are_looked_up_copied_and_pruned_one_by_one() {
+    let folder = Folder::new();
+    let entries =
+        [entry("old").measured(ms(1)).version("1.9"), entry("new").measured(ms(5)).version("1.10"), entry("any")];
+    let stored = |path: &Path| contents(path).records.into_iter().map(|record| record.entry).collect::<Vec<_>>();
+    let (path, copy) = (folder.path("out.json"), folder.path("copy.db"));
+    for entry in &entries {
+        merge_into(&path, std::slice::from_ref(entry), OnConflict::Fastest);
+    }
+    let at = |version| Cache::builder().writable(&path).version(version).open().unwrap();
+    assert_eq!(["1.9", "1.10", "2"].map(|version| solution(&at(version), &a(), &key(0))), ["old", "new", "any"]);
+    assert_eq!(stored(&path), [1, 0, 2].map(|index| entries[index].clone()));
+
+    let mut store = backend::open(&copy, Access::Writable).unwrap();
+    for _ in ["into an empty store", "once more"] {
+        assert!(merge(vec![contents(&path)], &mut *store, OnConflict::Error).unwrap().written);
+        assert_eq!(stored(&copy), stored(&path));
+    }
+    assert_eq!(prune(&mut *store, |record| record.entry.is_stale(Some("1.9"))).unwrap(), 1);
+    assert_eq!(stored(&copy), [0, 2].map(|index| entries[index].clone()));
+}
+
+#[test]
+fn entry_with_no_version_conflicts_with_one_that_has_and_their_times_are_not_compared() {
+    let folder = Folder::new();
+    let entries = [entry(1).measured(ms(5)), entry(2).measured(ms(1)).version("0")];
+    assert!(!merge_into(&folder.path("out.db"), &entries, OnConflict::Error).written);
+    merge_into(&folder.path("out.db"), &entries, OnConflict::Fastest);
+    assert_eq!(solution(&open(folder.path("out.db")), &a(), &key(0)), 1);
 }

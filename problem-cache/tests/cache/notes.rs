@@ -11,6 +11,7 @@ use crate::fixture::*;
 fn provenance_is_kept_for_each_entry_and_never_affects_a_match() {
     let folder = Folder::new();
     let path = folder.case("provenance-keys.json");
+    convert_in_place(&path);
     let board = Provenance { graphics_clock_mhz: Some(1), ..Provenance::default() };
     open(&path).put(&a(), &key(0), entry(1).provenance(board)).unwrap();
 
@@ -34,7 +35,7 @@ fn provenance_is_kept_for_each_entry_and_never_affects_a_match() {
 }
 
 #[test]
-fn estimate_never_replaces_a_measurement() {
+fn only_a_measurement_or_an_overwrite_replaces_a_measurement() {
     let folder = Folder::new();
     for path in FILES.map(|name| folder.path(name)) {
         let (cache, other) = (open(&path), open(&path));
@@ -44,9 +45,12 @@ fn estimate_never_replaces_a_measurement() {
         {
             assert_eq!(other.put(&a(), &key(0), stored).unwrap(), Put::Stored);
         }
-        let outcome = cache.put(&a(), &key(0), entry("guess").estimated(ms(1))).unwrap();
-        assert_eq!(outcome, Put::KeptMeasurement(measured.clone().into()));
-        assert_eq!(contents(&path).records[0].entry, measured);
+        for weaker in [entry("guess").estimated(ms(1)), entry("no time"), entry("measured")] {
+            assert_eq!(cache.put(&a(), &key(0), weaker).unwrap(), Put::KeptMeasurement(measured.clone().into()));
+            assert_eq!(contents(&path).records[0].entry, measured);
+        }
+        cache.overwrite(&a(), &key(0), entry("no time")).unwrap();
+        assert_eq!(contents(&path).records[0].entry, entry("no time"));
     }
 }
 

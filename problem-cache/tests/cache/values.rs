@@ -22,8 +22,6 @@ fn canonical_spelling_is_migraphxs() {
             "[1.0,1.0,1e-05,1e+15,1e+21,100000000000000.0,0.0001,1.5e-300]",
         ),
         ("[-0,-0.0,0e0]", "[0,0.0,0.0]"),
-        ("[18446744073709551615,18446744073709551616]", "[18446744073709551615,1.8446744073709552e+19]"),
-        ("[-9223372036854775808,-9223372036854775809]", "[-9223372036854775808,-9.223372036854776e+18]"),
         ("\u{feff}true", "true"),
     ] {
         assert_eq!(spelled(given), canonical);
@@ -43,6 +41,41 @@ fn types_matter_but_signedness_and_member_order_do_not() {
     assert_ne!(typed, key(&|| json!({"n": 1.0, "m": 2})));
     assert_ne!(key(&|| json!([])), key(&|| json!({})));
     assert_ne!(key(&|| json!([1, 2])), key(&|| json!([2, 1])));
+}
+
+#[test]
+fn integers_past_64_bits_keep_their_digits() {
+    let big = 1_u128 << 64;
+    for number in [big, big + 1, u128::MAX] {
+        let stored = format!(r#"{{"problem":{number},"name":"op","vram_bytes":1}}"#);
+        for key in [Key::new("op", &number), Key::with_json("op", &number.to_string()), Key::parse(stored.as_bytes())] {
+            assert_eq!(key.unwrap().problem_json(), number.to_string());
+        }
+        assert_eq!(Solution::new(&Solution::new(&number).unwrap()).unwrap().to::<u128>().unwrap(), number);
+    }
+    assert_eq!(spelled("-9223372036854775809"), "-9223372036854775809");
+}
+
+#[test]
+fn every_shape_of_serde_is_spelled_as_serde_jsons_text_would_be() {
+    #[derive(Serialize)]
+    struct Unit;
+    #[derive(Serialize)]
+    struct Pair(char, Option<u8>);
+    #[derive(Serialize)]
+    enum Kind {
+        Unit,
+        Newtype(Unit),
+        Tuple(f64, Pair),
+        Struct { z: (), a: [u8; 0] },
+    }
+    let kinds = [Kind::Unit, Kind::Newtype(Unit), Kind::Tuple(-0.0, Pair('"', None)), Kind::Struct { z: (), a: [] }];
+    let raw = serde_json::value::RawValue::from_string(r#"{ "b": 1e0, "a": 2 }"#.into()).unwrap();
+    let value = (kinds, HashMap::from([(10, "µ\u{1}"), (-9, "")]), HashMap::from([(true, raw)]));
+    assert_eq!(Key::new("op", &value).unwrap().problem_json(), spelled(&serde_json::to_string(&value).unwrap()));
+    assert!(Key::new("op", &HashMap::from([((1, 2), 3)])).is_err());
+    let nested = |depth| Key::new("op", &(0..depth).fold(json!(1), |inner, _| json!([inner])));
+    assert!(nested(100).is_ok() && nested(101).is_err());
 }
 
 #[test]
@@ -146,7 +179,11 @@ fn any_text_reads_as_serde_json_reads_it() {
         match (Solution::parse(&text), serde_json::from_slice::<Value>(&text)) {
             (Ok(ours), Ok(theirs)) => {
                 assert_eq!(ours.to::<Value>().unwrap(), theirs, "{shown}");
-                assert_eq!(ours, Solution::new(&theirs).unwrap(), "one spelling for {shown}");
+                // A `Value` rounds an integer past 64 bits.
+                let words = ours.as_json().split(|letter: char| !letter.is_ascii_digit() && letter != '-');
+                if words.filter_map(|word| word.parse::<i128>().ok()).all(|it| i64::try_from(it).is_ok()) {
+                    assert_eq!(ours, Solution::new(&theirs).unwrap(), "one spelling for {shown}");
+                }
                 accepted += 1;
             }
             (Err(_), Err(_)) => refused += 1,

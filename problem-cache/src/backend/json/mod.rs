@@ -7,57 +7,34 @@ mod read;
 mod snapshot;
 mod write;
 
-use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
-use std::io::{self, BufWriter};
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
-use std::time::SystemTime;
 
 use super::lock_file::LockFile;
-use super::store_file::{StoreFile, sync_folder_of};
+use super::store_file::{Stamp, StoreFile};
 use super::{Access, Backend};
-use crate::{Device, Digest, Entry, Key, Notes, Record, Report, Result, Solution};
+use crate::{Device, Digest, Entry, Error, Key, Notes, Record, Report, Result, Solution};
 use snapshot::{Slot, Snapshot};
-
-/// The member of a device's object that holds what we add, quoted.
-const EXTENSION: &str = "\"gpu_passes\"";
+use write::Changes;
 
 /// A file is held in memory whole, so a larger one is neither read nor written.
 const MAX_BYTES: u64 = 4 << 30;
 
-/// An open transaction: `None` removes.
-type Changes = BTreeMap<Device, BTreeMap<Key, Option<Entry>>>;
-
-/// A JSON file of any of MIGraphX's three generations. It is read whole, and written whole in the
-/// device-keyed generation.
+/// A JSON file of any of MIGraphX's three generations. It is read and written whole. A new file is
+/// device-keyed; a flat one stays flat, and refuses what that layout cannot hold.
 #[derive(Debug)]
 pub struct JsonFile {
     file: StoreFile,
     snapshot: Snapshot,
     /// The file that the snapshot came from. While it is open no other file can get its inode.
     source: Option<(File, Stamp)>,
-    needs_copy: bool,
+    /// The first thing that a rewrite would drop, and that a person might want back.
+    damage: Option<Report>,
+    may_change_layout: bool,
     lock: Option<LockFile>,
     changes: Changes,
     reports: Vec<Report>,
-}
-
-/// Tells one state of a file from the next.
-#[derive(Debug, PartialEq, Eq)]
-struct Stamp {
-    inode: u64,
-    len: u64,
-    modified: Option<SystemTime>,
-}
-
-impl From<Metadata> for Stamp {
-    fn from(metadata: Metadata) -> Self {
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Self { inode, len: metadata.len(), modified: metadata.modified().ok() }
-    }
 }
 
 impl JsonFile {
@@ -67,7 +44,8 @@ impl JsonFile {
             file: StoreFile::new(path, access),
             snapshot: Snapshot::default(),
             source: None,
-            needs_copy: false,
+            damage: None,
+            may_change_layout: false,
             lock: None,
             changes: Changes::new(),
             reports: Vec::new(),
@@ -76,8 +54,7 @@ impl JsonFile {
 
     /// Reads the file unless the snapshot is known to be current.
     fn refresh(&mut self) -> Result<()> {
-        let unchanged = |stamp: &Stamp| self.file.path().metadata().is_ok_and(|now| Stamp::from(now) == *stamp);
-        if self.lock.is_some() || self.source.as_ref().is_some_and(|(_, stamp)| unchanged(stamp)) {
+        if self.lock.is_some() || self.source.as_ref().is_some_and(|(_, stamp)| self.file.is_unchanged(stamp)) {
             return Ok(());
         }
         self.load()
@@ -91,29 +68,32 @@ impl JsonFile {
         Entry { solution: Solution::from_canonical(self.snapshot.solution(slot)), notes: notes.unwrap_or_default() }
     }
 
-    fn replace_file(&self, temporary: &Path) -> io::Result<()> {
-        let path = self.file.path();
-        // A killed writer may have left one, perhaps as another user.
-        let _ = fs::remove_file(temporary);
-        let new = File::create_new(temporary)?;
-        if let Some((old, _)) = &self.source {
-            // A rename would get past the file's own protection.
-            File::options().append(true).open(&path)?;
-            new.set_permissions(old.metadata()?.permissions())?;
+    /// Refuses a file that may be another program's.
+    fn check_is_cache(&self) -> Result<()> {
+        match &self.damage {
+            Some(damage) if self.snapshot.is_empty() => Err(Error::no_entry(&self.file.location, damage)),
+            _ => Ok(()),
         }
-        let mut out = BufWriter::with_capacity(1 << 16, new);
-        write::write(&mut out, &self.snapshot, &self.changes)?;
-        let new = out.into_inner()?;
-        check_size(&new.metadata()?)?;
-        new.sync_all()?;
-        fs::rename(temporary, &path)?;
-        sync_folder_of(&path)
+    }
+
+    fn stays_flat(&self) -> bool {
+        self.snapshot.has_flat_entries && !self.may_change_layout
+    }
+
+    fn flat_refusal(&self) -> Error {
+        let location = self.file.location.clone();
+        let message = format!(
+            "not written: this is MIGraphX's flat layout, which holds no device and no notes, and the MIGraphX that \
+             wrote it reads no other. Name another file, or change the layout with \
+             `gpu-passes cache convert {location} -o {location}`"
+        );
+        Error::Backend { location, message }
     }
 }
 
-fn check_size(metadata: &Metadata) -> io::Result<()> {
+fn check_size(size: u64) -> io::Result<()> {
     let advice = "a JSON cache may have 4 GiB at most; SQLite has no such limit";
-    if metadata.len() > MAX_BYTES { Err(io::Error::new(io::ErrorKind::FileTooLarge, advice)) } else { Ok(()) }
+    if size > MAX_BYTES { Err(io::Error::new(io::ErrorKind::FileTooLarge, advice)) } else { Ok(()) }
 }
 
 impl Backend for JsonFile {
@@ -122,19 +102,14 @@ impl Backend for JsonFile {
     }
 
     fn load(&mut self) -> Result<()> {
-        (self.snapshot, self.source, self.needs_copy) = (Snapshot::default(), None, false);
-        let mut file = match File::open(self.file.path()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-            opened => opened.map_err(self.file.error("read"))?,
-        };
-        let metadata = file.metadata().map_err(self.file.error("read"))?;
-        if !metadata.is_file() {
-            return Err(self.file.error("read")(io::Error::other("not a regular file")));
-        }
-        check_size(&metadata).map_err(self.file.error("read"))?;
-        let (snapshot, reports) = read::read(&self.file.location, &mut file, metadata.len())?;
-        self.needs_copy = metadata.len() > 0 && reports.iter().any(Report::calls_for_copy);
-        (self.snapshot, self.source) = (snapshot, Some((file, metadata.into())));
+        (self.snapshot, self.source, self.damage) = (Snapshot::default(), None, None);
+        let read = self.file.read(|file, size| {
+            check_size(size).map_err(self.file.error("read"))?;
+            read::read(&self.file.location, file, size)
+        })?;
+        let Some(((snapshot, reports), file, stamp)) = read else { return Ok(()) };
+        self.damage = reports.iter().find(|report| report.calls_for_copy() && !snapshot.is_blank).cloned();
+        (self.snapshot, self.source) = (snapshot, Some((file, stamp)));
         self.reports.extend(reports);
         Ok(())
     }
@@ -169,9 +144,9 @@ impl Backend for JsonFile {
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.file.prepare_to_write()?;
-        let lock = LockFile::acquire(self.file.beside("write-lock")).map_err(self.file.error("write in its folder"))?;
+        let lock = self.file.lock_for_writing()?;
         self.refresh()?;
+        self.check_is_cache()?;
         self.lock = Some(lock);
         Ok(())
     }
@@ -182,14 +157,20 @@ impl Backend for JsonFile {
     }
 
     fn commit(&mut self) -> Result<()> {
-        if self.needs_copy {
-            self.reports.push(self.file.keep_copy(|copy| fs::copy(self.file.path(), copy).map(drop))?);
-            self.needs_copy = false;
+        if self.stays_flat() && !write::fits_flat(&self.snapshot, &self.changes) {
+            return Err(self.flat_refusal());
         }
-        let temporary = self.file.beside("write-new");
-        self.replace_file(&temporary)
-            .inspect_err(|_| drop(fs::remove_file(&temporary)))
-            .map_err(self.file.error("write"))?;
+        if self.damage.is_some() {
+            self.reports.push(self.file.keep_text_copy()?);
+            self.damage = None;
+        }
+        let write = if self.stays_flat() { write::flat } else { write::device_keyed };
+        let replaced = self.file.replace(|out| {
+            write(out, &self.snapshot, &self.changes)?;
+            out.flush()?;
+            check_size(out.get_ref().metadata()?.len())
+        });
+        replaced.map_err(self.file.error("write"))?;
         self.source = None;
         self.rollback();
         Ok(())
@@ -201,7 +182,10 @@ impl Backend for JsonFile {
     }
 
     fn try_claim(&mut self, id: Digest) -> Result<bool> {
-        self.file.try_claim(id)
+        // The claimant is about to tune, and should not learn only afterwards that the result has no place.
+        self.refresh()?;
+        self.check_is_cache()?;
+        if self.stays_flat() { Err(self.flat_refusal()) } else { self.file.try_claim(id) }
     }
 
     fn is_claimed(&mut self, id: Digest) -> Result<bool> {
@@ -210,6 +194,10 @@ impl Backend for JsonFile {
 
     fn release(&mut self, id: Digest) {
         self.file.release(id);
+    }
+
+    fn allow_new_layout(&mut self) {
+        self.may_change_layout = true;
     }
 
     fn take_reports(&mut self) -> Vec<Report> {

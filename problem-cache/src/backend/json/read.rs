@@ -11,8 +11,7 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::EXTENSION;
-use super::snapshot::{Bucket, Snapshot};
+use super::snapshot::{Bucket, EXTENSION, Snapshot};
 use crate::error::{MAX_DAMAGED_RECORDS, TOO_MUCH_DAMAGE};
 use crate::value::input::Input;
 use crate::value::scanner::{Fault, Scanner, Zero};
@@ -86,6 +85,9 @@ struct Extras {
     wavefront_size: Option<u64>,
     #[serde(flatten)]
     provenance: Provenance,
+    /// The key with all its members.
+    #[serde(skip)]
+    whole_key: Vec<u8>,
 }
 
 impl Extras {
@@ -98,14 +100,21 @@ impl Extras {
 impl Reader<'_> {
     fn root(&mut self) -> Result<(), Fault> {
         if !self.scanner.eat(b'[') {
-            let what = if self.scanner.peek().is_some() { "a cache is a JSON array" } else { "the file is empty" };
+            self.snapshot.is_blank = self.scanner.peek().is_none();
+            let what = if self.snapshot.is_blank { "the file is empty" } else { "a cache is a JSON array" };
             return Err(Fault { at: self.scanner.position(), what });
         }
         let mut first = true;
         while self.newer.is_none() && self.scanner.more(b']', std::mem::take(&mut first))? {
             if self.starts_with_device() {
                 self.device_pair()?;
-            } else if let Some(entry) = self.entry()? {
+                continue;
+            }
+            let reported = self.reports.len();
+            let entry = self.entry()?;
+            let is_null = self.reports.get(reported).is_some_and(|report| report.kind == ReportKind::Null);
+            self.snapshot.has_flat_entries |= entry.is_some() || is_null;
+            if let Some(entry) = entry {
                 let device = entry.extras.as_ref().and_then(|extras| extras.device()).unwrap_or_else(Device::any);
                 let mut bucket = self.snapshot.buckets.remove(&device).unwrap_or_default();
                 self.file(&device, &mut bucket, entry);
@@ -300,6 +309,7 @@ impl Reader<'_> {
                 self.reports.push(Report::repeated(place));
             }
         } else if let Some(extras) = entry.extras {
+            self.snapshot.whole_keys.insert(entry.start, extras.whole_key);
             let mut notes = Notes::default();
             notes.provenance = extras.provenance;
             let Some(notes) = notes.to_json() else { return };
@@ -354,7 +364,8 @@ impl Reader<'_> {
 fn take_extras(text: &mut Vec<u8>, start: usize) -> Result<Box<Extras>, String> {
     let key = Key::parse(&text[start..]).map_err(|error| error.to_string())?;
     let extras = serde_json::from_slice::<Value>(&text[start..]).and_then(Box::<Extras>::deserialize);
-    text.truncate(start);
+    let whole_key = text.split_off(start);
+    let extras = extras.map(|extras| Box::new(Extras { whole_key, ..*extras }));
     text.extend_from_slice(key.as_json().as_bytes());
     extras.map_err(|error| format!("a key's hardware members: {error}"))
 }

@@ -9,10 +9,13 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 
 use crate::{Device, Digest, Key, Notes};
 
+/// The member of a device's object that holds what we add, quoted.
+pub(super) const EXTENSION: &str = "\"gpu_passes\"";
+
 /// An entry: its key's text runs from `start` to `middle`, and its solution's from there to `end`.
 #[derive(Debug)]
 pub(super) struct Slot {
-    start: usize,
+    pub start: usize,
     middle: usize,
     end: usize,
 }
@@ -31,10 +34,20 @@ pub(super) struct Snapshot {
     pub buckets: BTreeMap<Device, Bucket>,
     /// Parsed only when their entry is asked for.
     pub notes: HashMap<Digest, Range<usize>>,
+    /// Whether the file held nothing but white space.
+    pub is_blank: bool,
+    /// Whether the file had an entry outside any device, if only a null.
+    pub has_flat_entries: bool,
+    /// The whole text of each flat key that has more members than `name` and `problem`, by its slot's start.
+    pub whole_keys: HashMap<usize, Vec<u8>>,
     hasher: DefaultHashBuilder,
 }
 
 impl Snapshot {
+    pub fn is_empty(&self) -> bool {
+        self.buckets.values().all(|bucket| bucket.slots.is_empty())
+    }
+
     pub fn key(&self, slot: &Slot) -> &[u8] {
         &self.text[slot.start..slot.middle]
     }

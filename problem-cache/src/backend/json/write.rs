@@ -1,25 +1,61 @@
-//! Writes device-keyed JSON: devices and keys sorted, an entry a line, so that files diff well.
+//! Writes JSON with an entry on each line and in a stable order, so that files diff well.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use super::snapshot::Snapshot;
-use super::{Changes, EXTENSION};
-use crate::{Device, FORMAT_VERSION, Notes};
+use super::snapshot::{EXTENSION, Snapshot};
+use crate::{Device, Entry, FORMAT_VERSION, Key, Notes};
+
+/// An open transaction: `None` removes.
+pub(super) type Changes = BTreeMap<Device, BTreeMap<Key, Option<Entry>>>;
 
 struct Line<'a> {
     key: &'a [u8],
     solution: &'a [u8],
+    /// Where it starts in the snapshot, unless it is new.
+    start: Option<usize>,
     notes: Option<Cow<'a, [u8]>>,
 }
 
-/// Writes `snapshot` as `changes` leave it.
-pub(super) fn write(out: &mut impl Write, snapshot: &Snapshot, changes: &Changes) -> io::Result<()> {
-    let devices: BTreeSet<_> = snapshot.buckets.keys().chain(changes.keys()).collect();
+fn devices<'a>(snapshot: &'a Snapshot, changes: &'a Changes) -> BTreeSet<&'a Device> {
+    snapshot.buckets.keys().chain(changes.keys()).collect()
+}
+
+/// The key under which a flat file says all that `line` does, if there is one.
+fn flat_key<'a>(device: &Device, line: &Line<'a>, snapshot: &'a Snapshot) -> Option<&'a [u8]> {
+    match line.start.and_then(|start| snapshot.whole_keys.get(&start)) {
+        Some(whole) if device.name().ends_with('*') => Some(whole),
+        _ => (*device == Device::any() && line.notes.is_none()).then_some(line.key),
+    }
+}
+
+/// Whether the flat layout can hold `snapshot` as `changes` leave it.
+pub(super) fn fits_flat(snapshot: &Snapshot, changes: &Changes) -> bool {
+    let fits = |device| lines(device, snapshot, changes).iter().all(|line| flat_key(device, line, snapshot).is_some());
+    devices(snapshot, changes).into_iter().all(fits)
+}
+
+/// Writes `snapshot` as `changes` leave it, which must fit the flat layout. The entries keep their order, because
+/// a reader that ignores the board in a key takes the first of a problem's entries.
+pub(super) fn flat(out: &mut impl Write, snapshot: &Snapshot, changes: &Changes) -> io::Result<()> {
+    let of_device = |device| lines(device, snapshot, changes).into_iter().map(move |line| (device, line));
+    let mut lines: Vec<_> = devices(snapshot, changes).into_iter().flat_map(of_device).collect();
+    lines.sort_by_key(|(_, line)| line.start.unwrap_or(usize::MAX));
+    out.write_all(b"[")?;
+    for (index, (device, line)) in lines.iter().enumerate() {
+        let key = flat_key(device, line, snapshot).expect("the entries fit the flat layout");
+        let comma: &[u8] = if index == 0 { b"" } else { b"," };
+        [comma, b"\n    [", key, b", ", line.solution, b"]"].into_iter().try_for_each(|part| out.write_all(part))?;
+    }
+    out.write_all(if lines.is_empty() { b"]\n" } else { b"\n]\n" })
+}
+
+/// Writes `snapshot` as `changes` leave it, with devices and keys sorted.
+pub(super) fn device_keyed(out: &mut impl Write, snapshot: &Snapshot, changes: &Changes) -> io::Result<()> {
     let mut separator = "";
     out.write_all(b"[")?;
-    for device in devices {
+    for device in devices(snapshot, changes) {
         let lines = lines(device, snapshot, changes);
         if lines.is_empty() {
             continue;
@@ -46,12 +82,13 @@ fn lines<'a>(device: &Device, snapshot: &'a Snapshot, changes: &'a Changes) -> V
     let kept = slots.filter(|slot| !changed.contains_key(snapshot.key(slot))).map(|slot| Line {
         key: snapshot.key(slot),
         solution: snapshot.solution(slot),
+        start: Some(slot.start),
         notes: snapshot.notes(device, slot).map(Cow::Borrowed),
     });
     let new = changed.iter().filter_map(|(key, entry)| {
         let entry = entry.as_ref()?;
         let notes = entry.notes.to_json().map(|notes| Cow::Owned(notes.into_bytes()));
-        Some(Line { key, solution: entry.solution.as_json().as_bytes(), notes })
+        Some(Line { key, solution: entry.solution.as_json().as_bytes(), start: None, notes })
     });
     let mut lines: Vec<_> = kept.chain(new).collect();
     lines.sort_by_key(|line| line.key);

@@ -14,7 +14,9 @@ use rusqlite::{ErrorCode, OpenFlags, ffi};
 use super::store_file::StoreFile;
 use super::{Access, Backend};
 use crate::{Device, Digest, Entry, Error, Key, Record, Report, Result};
-use session::Session;
+use session::{Failure, Session};
+
+const LEFT_ALONE: &str = "; it is left as it is: move it away to start anew";
 
 /// An SQLite file with MIGraphX's `solutions` table. Lookups use its index, so neither their time nor
 /// their memory follows the file's size.
@@ -24,14 +26,6 @@ pub struct SqliteFile {
     session: Option<Session>,
     writing: bool,
     reports: Vec<Report>,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Cache(#[from] Error),
 }
 
 impl SqliteFile {
@@ -92,11 +86,28 @@ impl SqliteFile {
         step(session).map_err(|failure| self.explain(failure, "write"))
     }
 
+    /// Refuses a file that may be another program's. It only reads: even a connection that writes nothing would
+    /// move that program's write-ahead log into the file.
+    fn check_is_cache(&mut self) -> Result<()> {
+        // SQLite takes a file of one byte for an empty database.
+        if self.file.path().metadata().is_ok_and(|metadata| metadata.len() == 1) {
+            return Err(Error::NotACache { location: self.file.location.clone(), reason: "it is no database".into() });
+        }
+        if !self.writing {
+            self.disconnect();
+        }
+        self.read(|session| session.check_is_cache()).map_err(|error| match error {
+            Error::Damaged { location, reason } => Error::Damaged { location, reason: reason + LEFT_ALONE },
+            _ => error,
+        })
+    }
+
     fn start_writing(&self) -> Result<Session, Failure> {
         let mut session = self.connect(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         // EXTRA also syncs the folder after the journal is removed, which is the moment of commit.
         session.db.execute_batch("PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE")?;
         session.inspect()?;
+        session.check_is_cache()?;
         session.tidy(|| {
             self.file.keep_copy(|copy| {
                 let copy = rusqlite::types::ValueRef::Text(copy.as_os_str().as_encoded_bytes());
@@ -116,7 +127,7 @@ impl SqliteFile {
         let (kind, cause) = match error.sqlite_error_code() {
             _ if self.file.path().is_dir() => (io::ErrorKind::IsADirectory, "it is a folder".into()),
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                let advice = if action == "write" { "; it is left as it is: move it away to start anew" } else { "" };
+                let advice = if action == "write" { LEFT_ALONE } else { "" };
                 return Error::Damaged { location, reason: format!("{error}{advice}") };
             }
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if action == "write" => {
@@ -153,6 +164,7 @@ impl Backend for SqliteFile {
 
     fn begin(&mut self) -> Result<()> {
         self.file.prepare_to_write()?;
+        self.check_is_cache()?;
         // A new connection writes to the file that has the name now, should someone have replaced it.
         self.disconnect();
         self.session = Some(self.start_writing().map_err(|failure| self.explain(failure, "write"))?);
@@ -177,6 +189,7 @@ impl Backend for SqliteFile {
     }
 
     fn try_claim(&mut self, id: Digest) -> Result<bool> {
+        self.check_is_cache()?;
         self.file.try_claim(id)
     }
 

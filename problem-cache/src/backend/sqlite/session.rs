@@ -1,19 +1,27 @@
 //! One connection to MIGraphX's table.
 //!
 //! A lookup goes through the table's index, which finds only the canonical spelling. MIGraphX accepts any,
-//! so after a miss in a file that another program wrote last, the table is surveyed once: each *odd* row
-//! (spelled another way, null or damaged) goes into a temporary table, which SQLite spills to disk. Our
+//! so after a miss in a file that another program wrote last, that device's rows are surveyed once: each *odd*
+//! row (spelled another way, null or damaged) goes into a temporary table, which SQLite spills to disk. Our
 //! first write tidies the odd rows away and marks the file; triggers clear the mark at anyone else's.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 
-use super::Failure;
 use crate::backend::row::{self, RowReader};
 use crate::{Device, Entry, Error, FORMAT_VERSION, Key, Record, Report, ReportKind, Solution};
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Cache(#[from] Error),
+}
 
 type Result<T> = std::result::Result<T, Failure>;
 
@@ -25,6 +33,8 @@ const BUSY_TRIES: i32 = 300_000;
 const FIND: &str = "SELECT solution FROM solutions WHERE device_key = ?1 AND problem_key = ?2";
 const FIND_ODD: &str = "SELECT solution FROM temp.odd WHERE device_key = ?1 AND problem_key = ?2";
 const ALL: &str = "SELECT device_key, problem_key, solution FROM solutions";
+const NEW_ODD: &str = "DROP TABLE IF EXISTS temp.odd;
+    CREATE TEMP TABLE odd (old_device, old_problem, device_key, problem_key, solution, UNIQUE (device_key, problem_key))";
 
 #[derive(Debug)]
 pub(super) struct Session {
@@ -41,8 +51,28 @@ struct State {
     has_solutions: bool,
     has_notes: bool,
     tidy: bool,
+    /// Whether `temp.odd` has the odd rows of the whole table.
     surveyed: bool,
+    /// Each way in which the table spells a device, once a lookup has needed them.
+    spellings: Option<Vec<Spelling>>,
     needs_copy: bool,
+}
+
+/// A distinct cell of the column `device_key`.
+#[derive(Debug)]
+struct Spelling {
+    cell: Vec<u8>,
+    is_text: bool,
+    /// `None` if the cell is damaged.
+    device: Option<Device>,
+    /// Whether `temp.odd` has the odd rows under this cell.
+    surveyed: bool,
+}
+
+impl Spelling {
+    fn value(&self) -> ValueRef<'_> {
+        if self.is_text { ValueRef::Text(&self.cell) } else { ValueRef::Blob(&self.cell) }
+    }
 }
 
 impl Session {
@@ -90,6 +120,25 @@ impl Session {
         Ok(())
     }
 
+    /// Refuses a database without MIGraphX's table, and one whose table has damage and no entry.
+    pub fn check_is_cache(&self) -> Result<()> {
+        let refuse = |reason: String| Err(Error::NotACache { location: self.location.clone(), reason }.into());
+        if self.state.tidy || self.cell("SELECT name FROM sqlite_schema", [])?.is_none() {
+            return Ok(());
+        }
+        let Ok(mut statement) = self.db.prepare(ALL) else {
+            return refuse("it has no table `solutions` with MIGraphX's columns".into());
+        };
+        let (mut rows, mut reader, mut damage) = (statement.query([])?, RowReader::default(), None);
+        while let Some(row) = rows.next()? {
+            match reader.read(&self.location, [0, 1, 2].map(|column| bytes(row, column))) {
+                Ok(_) => return Ok(()),
+                Err(report) => damage = damage.or(report.calls_for_copy().then_some(report)),
+            }
+        }
+        damage.map_or(Ok(()), |damage| Err(Error::no_entry(&self.location, &damage).into()))
+    }
+
     /// The usable solution that the query `sql` finds for a canonical device and key.
     fn find(&self, sql: &str, device: &Device, key: &Key) -> Result<Option<Solution>> {
         Ok(self.cell(sql, (device.as_json(), key.as_json()))?.and_then(|cell| Solution::parse(&cell).ok()))
@@ -110,7 +159,7 @@ impl Session {
             return Ok(None);
         }
         let mut solution = self.find(FIND, device, key)?;
-        if solution.is_none() && self.survey()? {
+        if solution.is_none() && self.survey_device(device)? {
             solution = self.find(FIND_ODD, device, key)?;
         }
         let Some(mut entry) = solution.map(Entry::from) else { return Ok(None) };
@@ -121,16 +170,24 @@ impl Session {
     }
 
     /// Steps from each spelling of a device to the next through the index.
-    pub fn devices(&mut self) -> Result<Vec<Device>> {
-        let mut devices = Vec::new();
-        let mut last = String::new();
-        while self.state.has_solutions
-            && let Some(next) = self.cell("SELECT min(device_key) FROM solutions WHERE device_key > ?1", [&last])?
-            && let Some(next) = String::from_utf8(next).ok().filter(|next| *next > last)
-        {
-            devices.extend(Device::parse(next.as_bytes()).ok());
-            last = next;
+    fn spellings(&self) -> Result<Vec<Spelling>> {
+        let (mut spellings, mut seen) = (Vec::<Spelling>::new(), HashSet::new());
+        let mut step = self.db.prepare("SELECT min(device_key) FROM solutions WHERE device_key > ?1")?;
+        loop {
+            let last = spellings.last().map_or(ValueRef::Text(b""), Spelling::value);
+            let (cell, is_text) = step
+                .query_row([last], |row| Ok((bytes(row, 0).to_vec(), matches!(row.get_ref(0)?, ValueRef::Text(_)))))?;
+            // A corrupt index can lead in a circle.
+            if cell.is_empty() || !seen.insert((cell.clone(), is_text)) {
+                return Ok(spellings);
+            }
+            spellings.push(Spelling { device: Device::parse(&cell).ok(), cell, is_text, surveyed: false });
         }
+    }
+
+    pub fn devices(&mut self) -> Result<Vec<Device>> {
+        let spellings = if self.state.has_solutions { self.spellings()? } else { Vec::new() };
+        let mut devices: Vec<_> = spellings.into_iter().filter_map(|spelling| spelling.device).collect();
         devices.sort();
         devices.dedup();
         Ok(devices)
@@ -141,7 +198,7 @@ impl Session {
         let surveyed = self.survey()?;
         let respelled = "SELECT device_key, problem_key, solution FROM temp.odd WHERE device_key IS NOT NULL";
         for sql in [self.state.has_solutions.then_some(ALL), surveyed.then_some(respelled)].into_iter().flatten() {
-            self.each_row(sql, |row, record| {
+            self.each_row(sql, [], |row, record| {
                 match record {
                     Ok(mut record) if is_canonical(row, &record) => {
                         self.add_notes(&record.device, &record.key, &mut record.entry, &mut reports)?;
@@ -160,30 +217,55 @@ impl Session {
     fn each_row(
         &self,
         sql: &str,
+        params: impl Params,
         mut visit: impl FnMut(&Row<'_>, std::result::Result<Record, Report>) -> Result<()>,
     ) -> Result<()> {
         let mut reader = RowReader::default();
         let mut statement = self.db.prepare(sql)?;
-        let mut rows = statement.query([])?;
+        let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
             visit(row, reader.read(&self.location, [0, 1, 2].map(|column| bytes(row, column))))?;
         }
         Ok(())
     }
 
-    /// Fills `temp.odd` unless that is done, and tells whether it is in use. An odd row that holds an entry
-    /// has its canonical cells there; any other has only its old key.
+    /// Puts every odd row into `temp.odd` unless that is done, and tells whether that table is in use.
     fn survey(&mut self) -> Result<bool> {
-        if self.state.tidy || self.state.surveyed || !self.state.has_solutions {
+        if !self.state.tidy && !self.state.surveyed && self.state.has_solutions {
+            self.db.execute_batch(NEW_ODD)?;
+            self.survey_rows(ALL, [])?;
+            self.state.surveyed = true;
+        }
+        Ok(self.state.surveyed)
+    }
+
+    /// The same for the rows of `device` alone, and for those whose device is damaged and so might be this one.
+    fn survey_device(&mut self, device: &Device) -> Result<bool> {
+        if self.state.tidy || self.state.surveyed {
             return Ok(self.state.surveyed);
         }
-        self.db.execute_batch(
-            "DROP TABLE IF EXISTS temp.odd;
-             CREATE TEMP TABLE odd (old_device, old_problem, device_key, problem_key, solution,
-                                    UNIQUE (device_key, problem_key))",
-        )?;
+        let mut spellings = match self.state.spellings.take() {
+            Some(spellings) => spellings,
+            None => {
+                self.db.execute_batch(NEW_ODD)?;
+                self.spellings()?
+            }
+        };
+        for spelling in &mut spellings {
+            if !spelling.surveyed && spelling.device.as_ref().is_none_or(|own| own == device) {
+                self.survey_rows(&format!("{ALL} WHERE device_key = ?1"), [spelling.value()])?;
+                spelling.surveyed = true;
+            }
+        }
+        self.state.spellings = Some(spellings);
+        Ok(true)
+    }
+
+    /// Adds the odd ones of the rows that `sql` selects to `temp.odd`. One that holds an entry has its canonical cells
+    /// there; any other has only its old key.
+    fn survey_rows(&mut self, sql: &str, params: impl Params) -> Result<()> {
         let mut reports = Vec::new();
-        self.each_row(ALL, |row, record| {
+        self.each_row(sql, params, |row, record| {
             let entry = match &record {
                 Ok(record) if is_canonical(row, record) => return Ok(()),
                 Ok(Record { device, key, entry }) => {
@@ -202,9 +284,9 @@ impl Session {
             let cells = (row.get_ref(0)?, row.get_ref(1)?, new(0), new(1), new(2));
             self.execute("INSERT INTO temp.odd VALUES (?, ?, ?, ?, ?)", cells)
         })?;
-        (self.state.surveyed, self.state.needs_copy) = (true, reports.iter().any(Report::calls_for_copy));
+        self.state.needs_copy |= reports.iter().any(Report::calls_for_copy);
         self.reports.extend(reports);
-        Ok(true)
+        Ok(())
     }
 
     /// In a write transaction that has changed nothing yet: respells and removes odd rows, and removes void
@@ -228,7 +310,7 @@ impl Session {
         }
         if self.state.has_notes {
             self.db.execute_batch("CREATE TEMP TABLE live (id TEXT)")?;
-            self.each_row(ALL, |_, record| {
+            self.each_row(ALL, [], |_, record| {
                 let Ok(Record { device, key, entry }) = record else { return Ok(()) };
                 self.execute("INSERT INTO temp.live VALUES (?1)", [row::notes_id(&device, &key, &entry)])
             })?;
