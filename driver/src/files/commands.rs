@@ -24,6 +24,12 @@ pub(super) fn unsupported(input: &Input, command: &str, accepted: &str) -> Error
 ///
 /// Before anything is returned, the allocation, the waits and the final assembly have been checked.
 pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
+    options.dumps.check(inputs)?;
+    let Compiled { bytes, statistics } = compile_by_format(inputs, options)?;
+    Ok(Compiled { bytes, statistics: statistics.warn_of_missed_waves(options) })
+}
+
+fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
     if !inputs.is_empty() && inputs.iter().all(|input| input.format() == Format::G4) {
         return intel::compile(inputs, options);
     }
@@ -39,17 +45,19 @@ pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
 
 /// Compiles each of `inputs` to a result of its own. If several fail, the error is the first one's.
 pub fn compile_each(inputs: &[Input], options: &Options) -> Result<Vec<Compiled>, Error> {
+    options.dumps.check(inputs)?;
     let results: Vec<_> = inputs.par_chunks(1).with_max_len(1).map(|input| compile(input, options)).collect();
     results.into_iter().collect()
 }
 
 /// Allocates the registers of `input`, and writes it to `output` in the same format.
 pub fn allocate(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
-    match input.format() {
+    let statistics = match input.format() {
         Format::Mir => amd::allocate(input, options, output),
         Format::G4 => intel::allocate(input, options, output),
         _ => Err(unsupported(input, "regalloc", "MIR or G4 IR")),
-    }
+    }?;
+    Ok(statistics.warn_of_missed_waves(options))
 }
 
 /// Inserts the waits that `input` needs, and writes it to `output` in the same format.

@@ -5,6 +5,9 @@ use std::path::Path;
 
 use super::Error;
 
+/// The name of the input that `-` stands for.
+const STANDARD_INPUT: &str = "<stdin>";
+
 /// What kind of code a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -51,7 +54,7 @@ impl Input {
 
     /// Reads the file at `path`; `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let mut input = Self::new(if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }, []);
+        let mut input = Self::new(if path == "-" { STANDARD_INPUT.to_owned() } else { path.display().to_string() }, []);
         if input.fill(path).map_err(Error::io(path))? > Self::MAX_BYTES {
             return Err(input.error("an input may have 1 GiB at most"));
         }
@@ -113,6 +116,11 @@ impl Input {
     /// An error about one line.
     pub fn error_at(&self, line: Option<usize>, message: impl ToString) -> Error {
         Error::Input { path: self.name.clone(), line, message: message.to_string() }
+    }
+
+    /// The path that [`Input::read`] was given.
+    pub(crate) fn path(&self) -> &Path {
+        Path::new(if self.name == STANDARD_INPUT { "-" } else { &self.name })
     }
 
     /// The file's name without its folder and its last extension.

@@ -15,11 +15,13 @@
 mod amd;
 mod commands;
 mod error;
+mod file_uses;
 mod hazard_report;
 mod input;
 mod intel;
 mod options;
 mod output;
+mod processes;
 mod report;
 mod statistics;
 mod target_choice;
@@ -28,11 +30,15 @@ mod tuning;
 
 pub use commands::{Compiled, allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
 pub use error::Error;
+pub use file_uses::FileUses;
 pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site};
 pub use input::{Format, Input};
 pub use intel::allocation_costs;
-pub use options::{AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, Stage, ValueName, WaitOptions};
+pub use options::{
+    AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName, WaitOptions,
+};
 pub use output::Output;
+pub use processes::clean_up_on_signals;
 pub use report::report;
 pub use statistics::{FunctionStatistics, PassTimes, Resources, Statistics};
 pub use target_choice::TargetChoice;

@@ -6,8 +6,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Error, Input, Output, TargetChoice, Tools, Tuning};
+use super::{Error, FileUses, Format, Input, Output, TargetChoice, Tools, Tuning};
 
 /// The options of every command. Each reads those that concern it.
 #[derive(Clone, Default)]
@@ -22,6 +23,8 @@ pub struct Options {
     pub waits: WaitOptions,
     /// Where the allocation options that [`tune`](super::tune) chose for each kernel are looked up.
     pub tuning: Option<Arc<Tuning>>,
+    /// How [`tune`](super::tune) searches.
+    pub search: SearchOptions,
     /// Check a single pass's result. [`compile`](super::compile) always checks; with this it also has `llc`
     /// verify the code after each of its own passes.
     pub verify: bool,
@@ -61,6 +64,17 @@ impl Options {
             listener(event);
         }
     }
+}
+
+/// How [`tune`](super::tune) searches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SearchOptions {
+    /// Tune the kernels that the cache has, too. Without a benchmark, measured entries still stay.
+    pub retune: bool,
+    /// Take the benchmark's own running time, in place of the time that it prints.
+    pub time_command: bool,
+    /// End a run of the benchmark that takes longer, and fail its candidate.
+    pub timeout: Option<Duration>,
 }
 
 /// How waits are inserted and checked.
@@ -203,6 +217,36 @@ pub struct Dumps {
 }
 
 impl Dumps {
+    /// Adds the dumps that compiling `inputs` would write to `uses`.
+    pub fn record(&self, inputs: &[Input], uses: &mut FileUses) -> Result<(), Error> {
+        let stages = self.after.iter().enumerate().filter(|(index, stage)| !self.after[..*index].contains(stage));
+        for (input, (_, &stage)) in inputs.iter().flat_map(|input| stages.clone().map(move |stage| (input, stage))) {
+            let extension = match (input.format(), stage) {
+                (Format::G4, Stage::Regalloc) => "g4",
+                (Format::G4, Stage::Emit) => "asm",
+                (Format::G4, _) => continue,
+                (_, Stage::Emit) => "s",
+                _ => "mir",
+            };
+            uses.write(&self.path(input, stage, extension), format_args!("{}'s dump", input.name))?;
+        }
+        Ok(())
+    }
+
+    /// Refuses dumps that would overwrite one of `inputs` or each other.
+    pub(crate) fn check(&self, inputs: &[Input]) -> Result<(), Error> {
+        if self.after.is_empty() {
+            return Ok(());
+        }
+        let mut uses = FileUses::default();
+        inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
+        self.record(inputs, &mut uses)
+    }
+
+    fn path(&self, input: &Input, stage: Stage, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{}.{extension}", input.stem(), stage.name()))
+    }
+
     /// Saves `code` if `stage` was asked for.
     pub(crate) fn save(
         &self,
@@ -214,8 +258,9 @@ impl Dumps {
         if !self.after.contains(&stage) {
             return Ok(());
         }
+        self.check(std::slice::from_ref(input))?;
         std::fs::create_dir_all(&self.folder).map_err(Error::io(&self.folder))?;
-        let path = self.folder.join(format!("{}.{}.{extension}", input.stem(), stage.name()));
+        let path = self.path(input, stage, extension);
         let mut output = Output::create(&path)?;
         write!(output, "{code}").map_err(Error::io(&path))?;
         output.finish()

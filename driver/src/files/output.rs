@@ -4,44 +4,70 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use gpu_problem_cache::file_system::{Temporary, copy_owner_and_mode, link_chain, overwrite};
 
-use super::Error;
+use super::file_uses::is_stream;
+use super::{Error, FileUses};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A file being written. Until [`Output::finish`] an earlier file of that name is intact, and dropping it
-/// leaves nothing behind.
+/// leaves nothing behind. The new file has the earlier one's owner and mode.
 pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
     path: PathBuf,
-    /// The file that will be renamed to `path`. Standard output, pipes and devices are written directly.
-    draft: Option<TempPath>,
+    /// Standard output, pipes and devices have none, and are written directly.
+    draft: Option<Draft>,
+}
+
+/// The file that will take the place of `destination`.
+struct Draft {
+    file: Temporary,
+    destination: PathBuf,
+    /// The earlier file, if a rename would take it from its owner, so that it must be overwritten.
+    earlier: Option<File>,
+}
+
+impl Draft {
+    fn create(path: &Path) -> io::Result<(File, Self)> {
+        // Renaming over a symbolic link would replace the link and not the file.
+        let destination = link_chain(&std::path::absolute(path)?).last().expect("the first is given");
+        let earlier = match fs::metadata(&destination) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        let (open, file) = Temporary::new(|| {
+            let folder = destination.parent().unwrap_or(&destination);
+            let made = tempfile::Builder::new().prefix(".gpu-passes-").make_in(folder, |it| File::create_new(it))?;
+            Ok(made.keep()?)
+        })?;
+        let has_owner = earlier.map_or(Ok(true), |earlier| copy_owner_and_mode(&open, &earlier))?;
+        let earlier = (!has_owner).then(|| File::options().write(true).open(&destination)).transpose()?;
+        Ok((open, Self { file, destination, earlier }))
+    }
+
+    fn put_in_place(self) -> io::Result<()> {
+        self.file.settle(|draft| match &self.earlier {
+            Some(earlier) => overwrite(earlier, draft).and_then(|()| fs::remove_file(draft)),
+            None => fs::rename(draft, &self.destination),
+        })
+    }
 }
 
 impl Output {
     /// Starts the file at `path`; `-` is standard output.
     pub fn create(path: &Path) -> Result<Self, Error> {
-        Self::open(path).map_err(Error::io(path))
-    }
-
-    fn open(path: &Path) -> io::Result<Self> {
-        let new =
-            |writer, path, draft| Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, writer), path, draft });
-        if path == "-" {
-            return new(Box::new(io::stdout()), path.to_owned(), None);
-        }
-        let earlier = fs::metadata(path).ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-            return new(Box::new(File::create(path)?), path.to_owned(), None);
-        }
-        // Renaming over a symbolic link would replace the link and not the file.
-        let path = if earlier.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-        let folder = path.parent().unwrap_or(&path);
-        let draft = tempfile::Builder::new().prefix(".gpu-passes-").make_in(folder, |draft| File::create_new(draft))?;
-        let (file, draft) = draft.into_parts();
-        earlier.map_or(Ok(()), |earlier| file.set_permissions(earlier.permissions()))?;
-        new(Box::new(file), path, Some(draft))
+        let open = || -> io::Result<(Box<dyn Write + Send>, _)> {
+            if path == "-" {
+                Ok((Box::new(io::stdout()), None))
+            } else if is_stream(path) || fs::metadata(path).is_ok_and(|earlier| !earlier.is_file()) {
+                Ok((Box::new(File::options().append(true).open(path)?), None))
+            } else {
+                Draft::create(path).map(|(file, draft)| (Box::new(file) as _, Some(draft)))
+            }
+        };
+        let (writer, draft) = open().map_err(Error::io(path))?;
+        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, writer), path: path.to_owned(), draft })
     }
 
     /// Starts the file at `path` with `bytes` in it.
@@ -62,14 +88,16 @@ impl Output {
         Self::finish_all([self])
     }
 
-    /// Puts several files in their places, once every one of them has been written in full.
+    /// Puts several files in their places, once every one of them has been written in full. Two that are
+    /// the same file are an error.
     pub fn finish_all(outputs: impl IntoIterator<Item = Self>) -> Result<(), Error> {
-        let mut drafts = Vec::new();
+        let (mut drafts, mut uses) = (Vec::new(), FileUses::default());
         for mut output in outputs {
+            uses.write(&output.path, "the output")?;
             output.flush().map_err(Error::io(&output.path))?;
             drafts.extend(output.draft.map(|draft| (draft, output.path)));
         }
-        drafts.into_iter().try_for_each(|(draft, path)| draft.persist(&path).map_err(|e| Error::io(&path)(e.error)))
+        drafts.into_iter().try_for_each(|(draft, path)| draft.put_in_place().map_err(Error::io(&path)))
     }
 }
 

@@ -127,6 +127,21 @@ impl Statistics {
         self.warnings.push(warning);
     }
 
+    /// Adds a warning for each function whose occupancy is below the one that was asked for.
+    pub(crate) fn warn_of_missed_waves(mut self, options: &Options) -> Self {
+        let missed = |function: &FunctionStatistics| {
+            let asked = options.allocation.for_allocator(&function.name).waves?;
+            let allocated = function.allocation.get("waves").copied();
+            let reached = function.kernel.map(|kernel| kernel.occupancy).or(allocated).filter(|&it| it < asked)?;
+            let FunctionStatistics { input, name, .. } = function;
+            Some(format!("{input}: `{name}`: --waves {asked} cannot be met; its occupancy is {reached}"))
+        };
+        for warning in self.functions.iter().filter_map(missed).collect::<Vec<_>>() {
+            self.warn(options, warning);
+        }
+        self
+    }
+
     /// Runs `work`, and adds its time to that of `stage`.
     pub(crate) fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
         let _span = tracing::info_span!("stage", stage).entered();

@@ -1,12 +1,12 @@
 //! Finding and running LLVM's programs and Intel's assembler.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::{Arc, OnceLock};
 
-use super::Error;
+use super::{Error, processes};
 
 /// The one major version of LLVM whose MIR and pass names the splice knows.
 const LLVM_VERSION: u32 = 22;
@@ -110,15 +110,9 @@ impl Tools {
     ) -> Result<(Vec<u8>, String), Error> {
         let path = self.locate(tool)?;
         let mut command = Command::new(path);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(arguments);
         tracing::info!(?command, "running");
-        let mut child = command.spawn().map_err(Error::io(path))?;
-        let pipe = child.stdin.take();
-        let output = std::thread::scope(|scope| {
-            // A tool that stops reading has failed, and its status says so.
-            scope.spawn(move || pipe.map(|mut pipe| pipe.write_all(stdin)));
-            child.wait_with_output().map_err(Error::io(path))
-        })?;
+        let output = output_of(&mut command, stdin).map_err(Error::io(path))?;
         let messages = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy);
@@ -132,12 +126,25 @@ impl Tools {
     }
 }
 
+fn output_of(command: &mut Command, stdin: &[u8]) -> io::Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = processes::run(command, None, |mut child| {
+        let pipe = child.stdin.take();
+        std::thread::scope(|scope| {
+            // A tool that stops reading has failed, and its status says so.
+            scope.spawn(move || pipe.map(|mut pipe| pipe.write_all(stdin)));
+            child.wait_with_output()
+        })
+    })?;
+    Ok(output.expect("there is no time limit"))
+}
+
 fn major_version(path: &Path) -> Option<u32> {
     // Starting one of these programs takes longer than our passes do, and Debian's layout tells the version.
     if path.canonicalize().ok()?.starts_with(format!("/usr/lib/llvm-{LLVM_VERSION}/bin")) {
         return Some(LLVM_VERSION);
     }
-    let output = Command::new(path).arg("--version").stdin(Stdio::null()).output().ok()?;
+    let output = output_of(Command::new(path).arg("--version"), &[]).ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
     let (_, version) = text.split_once("LLVM version ").or_else(|| text.split_once("LLD "))?;
     version.split('.').next()?.parse().ok()

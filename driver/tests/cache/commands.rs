@@ -2,7 +2,7 @@
 
 use crate::{Shell, assert_has};
 
-const GEMM: &str = r#"--device gfx1100/48/32 --name gemm --problem '{"m":96,"n":1}'"#;
+pub const GEMM: &str = r#"--device gfx1100/48/32 --name gemm --problem '{"m":96,"n":1}'"#;
 const FLAT: &str = r#"[[{"name":"gemm","problem":{"m":96,"n":1}},"old"],[{"name":"pad","problem":1},null]]"#;
 
 #[test]
@@ -35,12 +35,16 @@ fn notes_are_shown_and_an_estimate_leaves_a_measurement() {
     let shell = Shell::with(&[]);
     shell.run(0, &format!(r#"cache put a.db {GEMM} --solution 1 --measured 0.5 --provenance '{{"vram_bytes":8}}'"#));
     assert_has(&shell.run(1, &format!("cache put a.db {GEMM} --solution 2 --estimated 0.1")).1, "1 stays");
+    assert_has(&shell.run(1, &format!("cache put a.db {GEMM} --solution 2")).1, "without --force; 1 stays");
+    shell.run(0, &format!("cache put a.db {GEMM} --solution 1"));
     let notes = r#"{"provenance":{"vram_bytes":8},"time":{"measured_ms":0.5}}"#;
     assert_eq!(shell.run(0, "cache list a.db").0, format!("gfx1100/48/32\tgemm\t{{\"m\":96,\"n\":1}}\t1\t{notes}\n"));
     let json = |line: &str| serde_json::from_str::<serde_json::Value>(&shell.run(0, line).0).unwrap();
     assert_eq!(json("cache list a.db --format json")[0]["notes"].to_string(), notes);
     assert_eq!(json(&format!("cache get a.db {GEMM} --format json"))["notes"].to_string(), notes);
     assert_eq!(shell.run(0, "cache list a.db --name other --format json").0, "[]\n");
+    shell.run(0, &format!("cache put a.db {GEMM} --solution 2 --force"));
+    assert_eq!(shell.solutions("a.db"), ["2"]);
 }
 
 #[test]
@@ -60,6 +64,8 @@ fn merge_lists_conflicts_or_settles_them() {
 #[test]
 fn convert_keeps_everything_there_and_back() {
     let shell = Shell::with(&[("a.json", FLAT)]);
+    assert_has(&shell.run(2, &format!("cache put a.json {GEMM} --solution 1")).1, "flat layout");
+    shell.run(0, "cache convert a.json -o a.json");
     shell.run(0, &format!("cache put a.json {GEMM} --solution 1 --estimated 2 --version v"));
     shell.run(0, "cache convert a.json -o b.db");
     shell.run(0, "cache convert b.db -o c.json");
@@ -85,6 +91,7 @@ fn validate_finds_a_null_and_prune_drops_it_and_what_its_filters_pick() {
     assert_eq!(shell.run(0, "cache prune a.json").0, "a.json: removed 0 entries and 1 null\n");
     assert_eq!(shell.run(0, "cache validate a.json").0, "a.json: 1 entry, 0 faults\n");
 
+    shell.run(0, "cache convert a.json -o a.json");
     shell.run(0, &format!("cache put a.json {GEMM} --solution 1 --estimated 2 --version 1"));
     shell.run(0, "cache prune a.json --estimated --stale 1");
     assert_eq!(shell.solutions("a.json").len(), 2);
@@ -102,6 +109,9 @@ fn mistakes_are_named_and_create_nothing() {
         (format!("cache put a.db {GEMM} --solution 1 --provenance '{{\"vram\":1}}'"), "unknown member `vram`"),
         ("cache put a.db --device gfx1100 --name n --problem 1 --solution 1".into(), "write NAME/CUS/WAVE"),
         (format!("cache get newer.json {GEMM}"), "newer.json: format version 9 is newer"),
+        (format!("cache put text.json {GEMM} --solution 1"), "text.json: not written"),
+        ("cache prune text.json".into(), "text.json: not written"),
+        (format!("cache put redis://host/0 {GEMM} --solution 1"), "redis: no cache has such a URL"),
         ("cache list absent.db".into(), "absent.db: cannot read"),
         ("cache prune absent.db".into(), "absent.db: cannot read"),
         ("cache convert text.json -o a.db".into(), "text.json:1: damaged"),
@@ -109,4 +119,38 @@ fn mistakes_are_named_and_create_nothing() {
         assert_has(&shell.run(2, &line).1, message);
     }
     assert_eq!(std::fs::read_dir(shell.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn fleets_results_are_merged_and_go_back_to_pytorch() {
+    let file = |version, rows| format!("Validator,PT_VERSION,{version}\n{rows}");
+    let (a, b) = (file("2.9", "op,p,slow,2\nop,q,only,1\n"), file("2.9", "op,p,fast,1.5\n"));
+    let shell = Shell::with(&[("a.csv", &a), ("b.csv", &b), ("old.csv", &file("2.8", "op,p,old,0.1\n"))]);
+    shell.run(0, "cache merge a.csv b.csv old.csv -o all.db --device gfx942/304/64 --on-conflict fastest");
+    assert_eq!(shell.solutions("all.db"), ["\"fast\"", "\"old\"", "\"only\""]);
+    assert_has(&shell.run(2, "cache convert all.db -o back.csv").1, "choose one with --version");
+    assert_has(&shell.run(0, "cache convert all.db -o back.csv --version PT_VERSION=2.9").0, "left out 1 entry");
+    shell.run(1, "cache merge b.csv -o a.csv");
+    shell.run(0, "cache merge b.csv -o a.csv --on-conflict fastest");
+    assert_eq!(
+        [shell.read("back.csv"), shell.read("a.csv")],
+        [(); 2].map(|()| file("2.9", "op,p,fast,1.5\nop,q,only,1\n"))
+    );
+}
+
+#[test]
+#[cfg(feature = "postgres")]
+#[ignore = "needs PostgreSQL"]
+fn password_comes_from_the_environment_or_from_a_private_file() {
+    let server = std::env::var("GPU_PASSES_TEST_POSTGRES").expect("run this through scripts/with-postgres");
+    let list = format!("$G cache list {}/template1", server.replace("//tests@", "//guarded@"));
+    let shell = Shell::with(&[(".pgpass", "*:*:*:other:wrong\nlocalhost:5432:*:guarded:open\\:sesame\n")]);
+    let run = |status, variables| shell.script(status, &format!("env -i HOME=. {variables} {list}")).1;
+    shell.set_mode(".pgpass", 0o644);
+    assert_has(&run(2, ""), "chmod 600");
+    run(0, "PGPASSWORD=open:sesame");
+    shell.set_mode(".pgpass", 0o600);
+    run(0, "");
+    run(0, "HOME=elsewhere PGPASSFILE=.pgpass");
+    assert_has(&run(2, "PGPASSWORD=wrong"), "password authentication failed");
 }

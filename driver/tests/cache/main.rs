@@ -1,10 +1,13 @@
-//! `cache` and `tune` as a user meets them.
+//! `cache` and `tune` as a user meets them, and what any command leaves on disk.
 #![cfg(feature = "cli")]
 
 mod commands;
+mod outputs;
+mod signals;
 mod tune;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -26,6 +29,17 @@ impl Shell {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    fn set_mode(&self, name: &str, mode: u32) {
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    fn names(&self) -> Vec<String> {
+        let names = fs::read_dir(self.path("")).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+        let mut names: Vec<_> = names.collect();
+        names.sort();
+        names
+    }
+
     /// `gpu-passes` with the words of `line`, quoted as for a shell.
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gpu-passes"));
@@ -35,7 +49,18 @@ impl Shell {
 
     /// Standard output and standard error of a command that must end with `status`.
     fn run(&self, status: i32, line: &str) -> (String, String) {
-        let output = self.command(line).output().unwrap();
+        Self::expect(status, line, &mut self.command(line))
+    }
+
+    /// The same for a line of shell, in which `$G` is `gpu-passes`.
+    fn script(&self, status: i32, line: &str) -> (String, String) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line]).current_dir(self.path("")).env("G", env!("CARGO_BIN_EXE_gpu-passes"));
+        Self::expect(status, line, &mut shell)
+    }
+
+    fn expect(status: i32, line: &str, command: &mut Command) -> (String, String) {
+        let output = command.output().unwrap();
         let printed = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(status), "{line}: {printed:?}");
         printed.into()

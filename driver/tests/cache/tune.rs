@@ -4,11 +4,11 @@ use std::process::Stdio;
 
 use crate::{Shell, assert_has};
 
-const DG2: &str = "--device dg2/32/16 --cache tuned.db";
+pub const DG2: &str = "--device dg2/32/16 --cache tuned.db";
 const GFX950: &str = "--device gfx950/256/64 --cache tuned.db";
 
 /// A kernel in which `live` values of `simd` lanes are live at once.
-fn g4(name: &str, simd: u32, live: u32) -> String {
+pub fn g4(name: &str, simd: u32, live: u32) -> String {
     let mut text = format!(".kernel {name}\n//.declare M (35) rf=r size=32 type=ud align=16 words\n");
     let parts = live * simd / 16;
     text.extend((0..parts).map(|n| format!("//.declare V{n} ({}) rf=r size=64 type=d align=16 words\n", 36 + n)));
@@ -46,9 +46,12 @@ fn fastest_candidate_is_stored_and_is_the_very_code_that_compile_then_makes() {
 }
 
 #[test]
-fn benchmark_that_prints_no_time_is_timed() {
+fn benchmark_that_prints_no_time_fails_unless_the_command_itself_is_timed() {
     let shell = variants();
-    shell.run(0, &timed("k16.g4", "[ $c = 16-256 ] || sleep 2"));
+    assert_has(&shell.run(2, &timed("k16.g4", "echo time: 3 ms")).1, "`time: 3 ms`, which is no time");
+    assert_has(&shell.run(2, &timed("k16.g4", "true")).1, "--time-command");
+    assert!(!shell.path("tuned.db").exists());
+    shell.run(0, &(timed("k16.g4", "[ $c = 16-256 ] || sleep 2; echo $GPU_PASSES_GRF") + " --time-command"));
     assert_eq!(shell.solutions("tuned.db"), [r#"{"grf":256,"simd":16}"#]);
 }
 
@@ -59,6 +62,40 @@ fn estimate_avoids_spills_and_yields_to_a_measurement_for_good() {
     assert_has(&shell.run(0, &estimate).1, "SIMD32 with 256 GRFs, estimated at");
     assert_has(&shell.run(0, &timed("k32.g4", "echo $GPU_PASSES_GRF")).1, "128 GRFs, measured at 128 ms");
     assert_has(&shell.run(0, &estimate).1, "128 GRFs, from the cache");
+}
+
+#[test]
+fn retuning_replaces_a_measurement_only_with_another() {
+    let shell = Shell::with(&[("a.g4", &g4("a", 16, 4)), ("same.g4", &g4("same", 16, 4))]);
+    shell.run(0, &timed("a.g4", "echo $GPU_PASSES_GRF"));
+    let again = timed("a.g4 same.g4", "echo $((999 - GPU_PASSES_GRF))") + " --retune";
+    assert_eq!(shell.run(0, &again).0, "1 tuned, 1 from the cache, 0 failed\n");
+    assert_eq!(shell.run(0, &format!("tune a.g4 {DG2} --retune")).0, "0 tuned, 1 from the cache, 0 failed\n");
+    assert_eq!(shell.solutions("tuned.db"), [r#"{"grf":256,"simd":16}"#]);
+}
+
+#[test]
+fn cache_that_does_not_exist_and_occupancy_that_is_not_met_are_named() {
+    let shell = variants();
+    for command in ["compile k16.g4 --emit asm -o -", "tune k16.g4"] {
+        let warnings = shell.run(0, &format!("{command} {DG2} --cache typo.db")).1;
+        assert_has(&warnings, "warning: typo.db: this cache does not exist");
+    }
+    for command in ["compile --emit asm", "regalloc", "report"] {
+        assert_has(&shell.run(0, &format!("{command} k16.g4 -o - --waves 9")).1, "`k`: --waves 9 cannot be met");
+        assert!(!shell.run(0, &format!("{command} k16.g4 -o - --waves 8")).1.contains("--waves"));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn occupancy_that_local_memory_rules_out_is_named() {
+    let source = format!("@lds = addrspace(3) global [16000 x i32] poison\n{}", ll("k", 1));
+    let source = source.replace("  ret", "  store volatile i32 0, ptr addrspace(3) @lds\n  ret");
+    let shell = Shell::with(&[("k.ll", &source)]);
+    let warnings = shell.run(0, "compile k.ll -t gfx950 --emit asm -o - --waves 8 --dump-after select").1;
+    assert_has(&warnings, "--waves 8 cannot be met; its occupancy is 2");
+    assert_has(&shell.run(0, "regalloc k.select.mir -o - --waves 8").1, "--waves 8 cannot be met; its occupancy is 2");
 }
 
 #[test]
@@ -99,7 +136,8 @@ fn killed_run_goes_on_where_it_stopped() {
 #[test]
 fn runs_that_share_a_cache_time_each_candidate_once() {
     let shell = three_kernels();
-    let start = |_| shell.command(&timed("all.g4", "sleep 0.1")).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let start =
+        |_| shell.command(&timed("all.g4", "sleep 0.1; echo 1")).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     for run in [0, 1, 2].map(start) {
         assert!(run.unwrap().wait().unwrap().success());
     }
@@ -124,7 +162,7 @@ fn stale_or_unusable_entry_is_tuned_again() {
 #[test]
 fn kernel_name_stays_text_and_a_wrong_device_is_refused() {
     let shell = Shell::with(&[("k.g4", &g4("$(touch${IFS}ran)", 16, 2))]);
-    shell.run(0, &timed("k.g4", r#"echo "$GPU_PASSES_KERNEL" > name"#));
+    shell.run(0, &timed("k.g4", r#"echo "$GPU_PASSES_KERNEL" > name; echo 1"#));
     assert_eq!((shell.read("name").as_str(), shell.path("ran").exists()), ("$(touch${IFS}ran)\n", false));
     assert_has(&shell.run(2, &format!("tune k.g4 {GFX950}")).1, "made for dg2");
     assert_has(&shell.run(2, &format!("tune k.g4 {DG2} --target gfx950")).1, "must agree with --device");

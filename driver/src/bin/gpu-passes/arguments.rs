@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use gpu_passes::files::{
-    AllocationOptions, Error, Input, Options, Output, Pin, Statistics, TargetChoice, Tools, ValueName,
+    AllocationOptions, Error, FileUses, Input, Options, Output, Pin, Statistics, TargetChoice, Tools, ValueName,
 };
 
 use crate::{Verdict, console};
@@ -93,6 +93,25 @@ pub struct Work {
     stats: Option<PathBuf>,
 }
 
+/// Whether a pass writes the format that it reads. Only then may its output replace its input.
+pub enum OutputFormat {
+    Same,
+    Other,
+}
+
+/// The uses of a command that reads `paths`, each of which is its `role`.
+pub fn reading(paths: impl IntoIterator<Item = impl AsRef<Path>>, role: &str) -> FileUses {
+    let mut uses = FileUses::default();
+    paths.into_iter().for_each(|path| uses.read(path.as_ref(), role));
+    uses
+}
+
+/// As [`reading`], for a command that prints its result.
+pub fn printing(paths: impl IntoIterator<Item = impl AsRef<Path>>, role: &str) -> Result<FileUses, Error> {
+    let mut uses = reading(paths, role);
+    uses.write("-".as_ref(), "the result").map(|()| uses)
+}
+
 impl Work {
     /// Puts the outputs and the statistics in their places: all of them, or none.
     pub fn finish(&self, mut outputs: Vec<Output>, statistics: &Statistics) -> Result<Verdict, Error> {
@@ -103,12 +122,29 @@ impl Work {
         Output::finish_all(outputs).map(|()| Verdict::Done)
     }
 
+    /// Adds the file of `--stats` to `uses`.
+    pub fn record(&self, uses: &mut FileUses) -> Result<(), Error> {
+        self.stats.iter().try_for_each(|path| uses.write(path, "the statistics"))
+    }
+
+    /// Whether the statistics go to standard output.
+    pub fn prints(&self) -> bool {
+        self.stats.as_deref().is_some_and(FileUses::is_standard_output)
+    }
+
     /// Runs a pass that turns one file into another.
     pub fn run_pass(
         &self,
         (input, output): (&Path, &Path),
+        format: OutputFormat,
         pass: impl FnOnce(&Input, &mut Output) -> Result<Statistics, Error>,
     ) -> Result<Verdict, Error> {
+        let mut uses = reading([input], "the input");
+        self.record(&mut uses)?;
+        match format {
+            OutputFormat::Same => uses.rewrite(output, "the output")?,
+            OutputFormat::Other => uses.write(output, "the output")?,
+        }
         self.threads.start()?;
         let input = Input::read(input)?;
         let mut output = Output::create(output)?;

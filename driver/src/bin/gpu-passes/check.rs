@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gpu_passes::files::{self, Error, Input, Options};
 use rayon::prelude::*;
 
-use crate::arguments::{Machine, grf_counts};
+use crate::arguments::{Machine, grf_counts, printing};
 use crate::waiting::Hardware;
 use crate::{Verdict, console, findings};
 
@@ -49,6 +49,7 @@ enum Style {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
+    printing(arguments.inputs.iter().chain(&arguments.allocation_of), "the input")?;
     let mut options = Options { waits: arguments.hardware.into(), ..arguments.machine.options() };
     options.allocation.grf = arguments.grf;
     match (&arguments.allocation_of, &arguments.inputs[..]) {

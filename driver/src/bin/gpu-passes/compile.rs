@@ -1,16 +1,16 @@
 //! `gpu-passes compile`.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use gpu_passes::files::{
-    self, Dumps, Emit, Error, Format, FunctionStatistics, Input, Options, Output, Resources, Stage, Statistics, Tuning,
+    self, Dumps, Emit, Error, FileUses, Format, FunctionStatistics, Input, Options, Output, Resources, Stage,
+    Statistics, Tuning,
 };
 use gpu_passes::problem_cache::Device;
 
-use crate::arguments::{Allocation, Machine, Work};
+use crate::arguments::{Allocation, Machine, Work, reading};
 use crate::waiting::Waiting;
 use crate::{Verdict, cache, console};
 
@@ -84,17 +84,31 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         dumps: Dumps { after: arguments.dump_after, folder: arguments.dump_dir },
         ..arguments.machine.options()
     };
+    let destination = &arguments.output;
+    let is_folder = destination.is_dir() || destination.to_string_lossy().ends_with(std::path::is_separator);
+    // The summary gives way to any other use of standard output.
+    let prints_summary = arguments.summary && !FileUses::is_standard_output(destination) && !arguments.work.prints();
+    let mut uses = reading(&arguments.inputs, "the input");
+    arguments.cache.iter().for_each(|cache| uses.read(cache.as_ref(), "the cache"));
+    if is_folder {
+        let role = |input: &Input| format!("{}'s result", input.name);
+        inputs.iter().try_for_each(|input| uses.write(&path_in(destination, input, options.emit), role(input)))?;
+    } else {
+        uses.write(destination, "the output")?;
+    }
+    arguments.work.record(&mut uses)?;
+    options.dumps.record(&inputs, &mut uses)?;
+    if prints_summary {
+        uses.write("-".as_ref(), "the summary")?;
+    }
+
+    let mut statistics = Statistics { warnings: Tuning::missing(&arguments.cache), ..Statistics::default() };
+    statistics.warnings.iter().for_each(console::warning);
     if let Some(device) = arguments.device {
         let tuning = Tuning::open(&arguments.cache, device)?;
         cache::warn(&tuning.cache.take_reports());
         (options.target, options.tuning) = (tuning.target(options.target)?, Some(tuning.into()));
     }
-    let destination = &arguments.output;
-    let is_folder = destination.is_dir() || destination.to_string_lossy().ends_with(std::path::is_separator);
-    if is_folder || !options.dumps.after.is_empty() {
-        require_distinct_names(&inputs)?;
-    }
-    let mut statistics = Statistics::default();
     let mut outputs = Vec::new();
     if is_folder {
         let results = files::compile_each(&inputs, &options)?;
@@ -106,24 +120,18 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     } else {
         let compiled = files::compile(&inputs, &options)?;
         outputs.push(Output::with_contents(destination, &compiled.bytes)?);
-        statistics = compiled.statistics;
+        statistics.merge(compiled.statistics);
     }
     let reports = options.tuning.as_ref().map(|tuning| tuning.cache.take_reports());
     drop(options);
     cache::warn(&reports.unwrap_or_default());
     let verdict = arguments.work.finish(outputs, &statistics)?;
     match arguments.summary {
-        true if destination == "-" => console::note(summary(&statistics)),
-        true => console::print(summary(&statistics))?,
+        true if prints_summary => console::print(summary(&statistics))?,
+        true => console::note(summary(&statistics)),
         false => {}
     }
     Ok(verdict)
-}
-
-fn require_distinct_names(inputs: &[Input]) -> Result<(), Error> {
-    let mut seen = HashSet::new();
-    let repeated = inputs.iter().find(|input| !seen.insert(input.stem()));
-    repeated.map_or(Ok(()), |input| Err(input.error("another input has this name, so their results would collide")))
 }
 
 fn path_in(folder: &Path, input: &Input, emit: Emit) -> PathBuf {

@@ -79,6 +79,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Verdict, Error> {
+    gpu_passes::files::clean_up_on_signals()?;
     match command {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Regalloc(arguments) => regalloc::run(arguments),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpu_passes::files::{self, Error, Options};
 
 use crate::Verdict;
-use crate::arguments::{Allocation, Machine, Work};
+use crate::arguments::{Allocation, Machine, OutputFormat, Work};
 
 const EXAMPLES: &str = "Examples:
   llc-22 -mcpu=gfx950 -enable-ipra=false -stop-before=greedy kernel.ll -o before.mir
@@ -35,5 +35,5 @@ pub struct Arguments {
 
 pub fn run(Arguments { input, output, machine, verify, work, allocation }: Arguments) -> Result<Verdict, Error> {
     let options = Options { verify, allocation: allocation.into(), ..machine.options() };
-    work.run_pass((&input, &output), move |input, output| files::allocate(input, &options, output))
+    work.run_pass((&input, &output), OutputFormat::Same, move |input, output| files::allocate(input, &options, output))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpu_passes::files::{self, Error, Options};
 
 use crate::Verdict;
-use crate::arguments::{Allocation, Machine, Work};
+use crate::arguments::{Allocation, Machine, OutputFormat, Work};
 use crate::waiting::Waiting;
 
 const EXAMPLES: &str = "Examples:
@@ -43,5 +43,5 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     let Arguments { input, output, machine, optimization, llc_arg, work, allocation, waiting } = arguments;
     let (allocation, waits) = (allocation.into(), waiting.into());
     let options = Options { allocation, waits, optimization, llc_arguments: llc_arg, ..machine.options() };
-    work.run_pass((&input, &output), move |input, output| files::report(input, &options, output))
+    work.run_pass((&input, &output), OutputFormat::Other, move |input, output| files::report(input, &options, output))
 }

@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use gpu_passes::files::{self, Emit, Error, Input, Options, Outcome, Tuning};
+use gpu_passes::files::{self, Emit, Error, Input, Options, Outcome, SearchOptions, Tuning};
 use gpu_passes::problem_cache::Device;
 
-use crate::arguments::{Machine, Threads};
+use crate::arguments::{Machine, Threads, printing};
 use crate::{Verdict, cache, console};
 
 const EXAMPLES: &str = "Examples:
@@ -29,10 +30,19 @@ pub struct Arguments {
     /// A shell command that times a candidate; without one, a static estimate ranks them.
     ///
     /// The built file takes the place of `{}`, or else follows the command, and GPU_PASSES_KERNEL names the
-    /// kernel. If the last line printed is a number, that is the time in milliseconds; else the command's own
-    /// running time counts. A status other than 0 fails the candidate.
+    /// kernel. The last line printed must be the time: milliseconds, or a number with ns, us, ms or s. Any other
+    /// line, or a status other than 0, fails the candidate.
     #[arg(long, value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     bench: Option<String>,
+    /// Take the command's own running time, whatever it prints.
+    #[arg(long, requires = "bench")]
+    time_command: bool,
+    /// A time limit for each run of the command. One that takes longer is ended, and its candidate fails.
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "bench")]
+    timeout: Option<Duration>,
+    /// Tune again the kernels that the cache has. Without --bench, measured entries stay.
+    #[arg(long)]
+    retune: bool,
     /// What the command is given.
     #[arg(long, value_enum, default_value_t, requires = "bench")]
     emit: Emit,
@@ -42,14 +52,24 @@ pub struct Arguments {
     threads: Threads,
 }
 
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("expected a positive number of seconds")
+}
+
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
+    printing(&arguments.inputs, "the input")?;
+    printing(&arguments.cache, "the cache")?;
     arguments.threads.start()?;
     let inputs = arguments.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>, _>>()?;
     let tuning = Tuning::open(&arguments.cache, arguments.device)?;
+    Tuning::missing(&arguments.cache).iter().for_each(console::warning);
     cache::warn(&tuning.cache.take_reports());
     // An estimate needs no assembler.
     let emit = if arguments.bench.is_some() { arguments.emit } else { Emit::Asm };
-    let mut options = Options { emit, ..arguments.machine.options() };
+    let Arguments { retune, time_command, timeout, .. } = arguments;
+    let mut options =
+        Options { emit, search: SearchOptions { retune, time_command, timeout }, ..arguments.machine.options() };
     options.target = tuning.target(options.target)?;
     let results = files::tune(&inputs, &tuning, arguments.bench.as_deref(), &options);
     drop(options);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpu_passes::files::{self, Error, Options};
 
 use crate::Verdict;
-use crate::arguments::{Machine, Work};
+use crate::arguments::{Machine, OutputFormat, Work};
 use crate::waiting::Waiting;
 
 const EXAMPLES: &str = "Examples:
@@ -39,5 +39,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { input, output, machine, verify, explain, work, waiting }: Arguments) -> Result<Verdict, Error> {
     let options = Options { verify, explain, waits: waiting.into(), ..machine.options() };
-    work.run_pass((&input, &output), move |input, output| files::insert_waits(input, &options, output))
+    work.run_pass((&input, &output), OutputFormat::Same, move |input, output| {
+        files::insert_waits(input, &options, output)
+    })
 }

@@ -4,6 +4,7 @@ use gpu_formats::mir::Ir;
 use gpu_targets::Target;
 
 use super::module::amd_target;
+use crate::files::processes::temporary_folder;
 use crate::files::{Error, Input, Options, Statistics, Tool};
 
 const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
@@ -128,7 +129,7 @@ impl<'a> Llvm<'a> {
 
 /// Links relocatable objects into one code object.
 pub(super) fn link(objects: &[Vec<u8>], options: &Options) -> Result<Vec<u8>, Error> {
-    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    let folder = temporary_folder()?;
     let mut arguments = ["-shared", "--threads=1", "-o", "-"].map(std::path::PathBuf::from).to_vec();
     for (index, object) in objects.iter().enumerate() {
         let path = folder.path().join(format!("input-{}.o", index + 1));

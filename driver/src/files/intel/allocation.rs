@@ -10,7 +10,7 @@ use gpu_regalloc::{Allocator, Function};
 use super::located;
 use super::retry::{Attempt, Ladder, Shortage};
 use crate::files::statistics::timed;
-use crate::files::{Error, FunctionStatistics, Input, Options, Stage, Statistics, Work};
+use crate::files::{Error, FunctionStatistics, Input, Options, Statistics, Work};
 
 /// A kernel at one SIMD width.
 pub(super) struct Variant<'t> {
@@ -21,12 +21,29 @@ pub(super) struct Variant<'t> {
 /// A kernel with a register for every operand.
 pub(super) struct Allocated<'t> {
     pub input: &'t Input,
-    /// The kernel as it was, if the result has been checked against it.
+    /// The kernel as it was, if the result is to be checked against it.
     pub before: Option<Kernel<'t>>,
     pub kernel: Kernel<'t>,
     pub text: String,
     /// With one function.
     pub statistics: Statistics,
+}
+
+impl Allocated<'_> {
+    /// Checks the result as read back from its text, which follows `lines_before` lines in its input's dump.
+    pub fn check(&mut self, lines_before: usize) -> Result<(), Error> {
+        let Self { input, before: Some(before), kernel, text, statistics } = self else { return Ok(()) };
+        let check = || g4::read(text)?.iter().try_for_each(|read_back| g4::check(before, read_back));
+        statistics.time("check", check).map_err(|g4::Error { line, message }| {
+            Error::Rejected(format!(
+                "{}: the check of {} failed, so nothing was written: {message} (line {} of what \
+                 `--dump-after regalloc` writes)",
+                input.name,
+                kernel.name(),
+                lines_before + line as usize
+            ))
+        })
+    }
 }
 
 /// Why an attempt gave nothing.
@@ -144,7 +161,7 @@ fn first_few(items: impl ExactSizeIterator<Item = String>) -> String {
     items.take(SHOWN).chain(more).collect::<Vec<_>>().join(", ")
 }
 
-/// Checks the result as read back from its text, and reports what was chosen.
+/// Reports what was chosen.
 fn finish<'t>(
     variant: &mut Variant<'t>,
     before: Option<Kernel<'t>>,
@@ -155,18 +172,6 @@ fn finish<'t>(
     let (input, kernel) = (variant.input, std::mem::take(&mut variant.kernel));
     let text = kernel.to_string();
     let mut statistics = Statistics { pass_ns: function.pass_ns, ..Statistics::default() };
-    options.dumps.save(input, Stage::Regalloc, "g4", &text)?;
-    if let Some(before) = &before {
-        let check = || g4::read(&text)?.iter().try_for_each(|read_back| g4::check(before, read_back));
-        statistics.time("check", check).map_err(|fault| {
-            let (name, g4::Error { line, message }) = (kernel.name(), fault);
-            Error::Rejected(format!(
-                "{}: the check of {name} failed, so nothing was written: {message} (line {line} of what \
-                 `--dump-after regalloc` writes)",
-                input.name
-            ))
-        })?;
-    }
     if !function.failed_attempts.is_empty() {
         let failures = function.failed_attempts.join("\n  ");
         statistics.warn(

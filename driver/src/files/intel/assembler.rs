@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 
+use crate::files::processes::temporary_folder;
 use crate::files::{Error, Options, Tool};
 
 /// The encoded instructions with their scoreboard marks, and the assembler's warnings.
@@ -16,7 +17,7 @@ pub(super) fn with_marks(assembly: &str, options: &Options) -> Result<String, Er
 }
 
 fn run(flags: &[&str], contents: &[u8], options: &Options) -> Result<(Vec<u8>, String), Error> {
-    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    let folder = temporary_folder()?;
     let [source, result] = ["kernel", "result"].map(|name| folder.path().join(name));
     std::fs::write(&source, contents).map_err(Error::io(&source))?;
     let flags = flags.iter().chain(&["-p=12p71", "-o"]).map(OsStr::new);

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod assembler;
+mod listings;
 mod report;
 mod retry;
 
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 
 use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, tuning};
 use allocation::{Allocated, Variant};
+use listings::Listings;
 pub(super) use report::report;
 
 /// Each kernel of a binary starts at a multiple of this many bytes.
@@ -76,7 +78,13 @@ fn allocate_all<'t>(inputs: &'t [Input], options: &Options, verify: bool) -> Res
         Ok(allocated)
     };
     let results: Vec<_> = families.into_par_iter().map(allocate).collect();
-    results.into_iter().collect()
+    let mut dumps = Listings::new(options, Stage::Regalloc);
+    let places: Vec<_> = results.iter().map(|it| it.as_ref().map_or(0, |it| dumps.add(it.input, &it.text))).collect();
+    dumps.save("g4")?;
+    let check = |(result, lines_before): (Result<Allocated<'t>, Error>, usize)| {
+        result.and_then(|mut allocated| allocated.check(lines_before).map(|()| allocated))
+    };
+    results.into_par_iter().zip(places).map(check).collect::<Vec<_>>().into_iter().collect()
 }
 
 pub(super) fn allocate(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
@@ -91,11 +99,16 @@ pub(super) fn allocate(input: &Input, options: &Options, output: &mut impl Write
 /// The kernels one after another, as assembly or as encoded instructions.
 pub(super) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
     let mut compiled = Compiled { bytes: Vec::new(), statistics: Statistics::default() };
-    for (number, Allocated { input, kernel, mut statistics, .. }) in
+    let (mut dumps, mut kernels) = (Listings::new(options, Stage::Emit), Vec::new());
+    for (number, Allocated { input, kernel, statistics, .. }) in
         allocate_all(inputs, options, true)?.into_iter().enumerate()
     {
         let assembly = kernel.assembly(number).map_err(located(input))?;
-        options.dumps.save(input, Stage::Emit, "asm", &assembly)?;
+        dumps.add(input, &assembly);
+        kernels.push((input, assembly, statistics));
+    }
+    dumps.save("asm")?;
+    for (input, assembly, mut statistics) in kernels {
         if options.emit == Emit::Asm {
             compiled.bytes.extend(assembly.into_bytes());
         } else {

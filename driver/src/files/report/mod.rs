@@ -48,6 +48,7 @@ pub fn report(input: &Input, options: &Options, output: &mut impl Write) -> Resu
         Format::G4 => intel::report(input, options)?,
         _ => return Err(unsupported(input, "report", "LLVM IR, bitcode, MIR or G4 IR")),
     };
+    let statistics = statistics.warn_of_missed_waves(options);
     let page = page::page(&input.name, &sections, &statistics.warnings).into_string();
     output.write_all(page.as_bytes()).map_err(Error::io("the output".as_ref()))?;
     Ok(statistics)

@@ -13,6 +13,7 @@ mod search;
 use std::fmt;
 use std::path::Path;
 
+use gpu_problem_cache::backend::url_scheme;
 use gpu_problem_cache::{Cache, Device, Digest, Entry, Key};
 use gpu_targets::{Target, Vendor};
 use serde::{Deserialize, Serialize};
@@ -97,6 +98,13 @@ impl Tuning {
             layers = if index == 0 { layers.writable(location) } else { layers.read_only(location) };
         }
         Ok(Self { cache: layers.open()?, device })
+    }
+
+    /// A warning for each of `locations` that names no file. Such a cache is empty, which is seldom what was meant.
+    pub fn missing(locations: &[impl AsRef<Path>]) -> Vec<String> {
+        let files = locations.iter().map(AsRef::as_ref).filter(|path| *path != "" && url_scheme(path).is_none());
+        let missing = files.filter(|path| path.try_exists().is_ok_and(|exists| !exists));
+        missing.map(|path| format!("{}: this cache does not exist, so it has no entries", path.display())).collect()
     }
 
     /// `asked`, completed from the device's name and wavefront size. It is an error if the two disagree.

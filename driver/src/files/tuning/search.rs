@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::{Choice, Kernel, Tuning, Work, amd, bench, intel};
 use crate::files::commands::unsupported;
-use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options};
+use crate::files::{Compiled, Dumps, Emit, Error, Event, Format, Input, Options};
 
 /// Kernels that are built together.
 pub(super) trait Job: Send {
@@ -88,7 +88,7 @@ impl fmt::Display for TunedKernel {
 ///
 /// `bench` is a shell command that times a built file; with one, estimates in the cache are tuned again, and
 /// nothing else runs meanwhile. Without one, candidates are ranked by [`Work::estimate`], on all threads.
-/// Why a candidate failed is told as a warning.
+/// Why a candidate failed is told as a warning. [`Options::search`] has the other settings.
 pub fn tune<'a>(
     inputs: &'a [Input],
     tuning: &Tuning,
@@ -98,9 +98,17 @@ pub fn tune<'a>(
     let jobs = jobs(inputs, options)?;
     let total = jobs.iter().map(|job| job.kernels().len()).sum();
     options.tell(Event::Planned(total));
-    let building = Options { listener: None, tuning: None, ..options.clone() };
-    let search =
-        Search { tuning, bench, options, building, total, done: AtomicUsize::new(0), failed: Mutex::default() };
+    let building = Options { listener: None, tuning: None, dumps: Dumps::default(), ..options.clone() };
+    let search = Search {
+        tuning,
+        bench,
+        options,
+        building,
+        total,
+        done: AtomicUsize::new(0),
+        failed: Mutex::default(),
+        tuned: Mutex::default(),
+    };
 
     let first_round = |mut job: Box<dyn Job + 'a>| {
         let kernels = job.kernels().to_vec();
@@ -159,17 +167,23 @@ struct Search<'a> {
     tuning: &'a Tuning,
     bench: Option<&'a str>,
     options: &'a Options,
-    /// For the candidates' builds, which report nothing and look nothing up.
+    /// For the candidates' builds, which report and dump nothing, and look nothing up.
     building: Options,
     total: usize,
     done: AtomicUsize,
     /// Kernels that failed in this run, and would again.
     failed: Mutex<HashSet<Key>>,
+    /// Kernels whose winner this run has stored.
+    tuned: Mutex<HashSet<Key>>,
 }
 
 impl Search<'_> {
     fn accepts(&self, kernel: &Kernel, entry: &Entry) -> bool {
-        kernel.choice_in(entry).is_some() && !(self.bench.is_some() && entry.is_estimated())
+        let is_outdone = self.bench.is_some() && entry.is_estimated();
+        let is_redone = self.options.search.retune
+            && (self.bench.is_some() || !entry.is_measured())
+            && !self.tuned.lock().unwrap_or_else(PoisonError::into_inner).contains(&kernel.key);
+        kernel.choice_in(entry).is_some() && !is_outdone && !is_redone
     }
 
     fn is_stored(&self, kernel: &Kernel) -> bool {
@@ -190,6 +204,7 @@ impl Search<'_> {
                     let mut entry = Entry::new(&choice)?;
                     entry.notes.time = Some(time);
                     claim.fulfil(entry)?;
+                    self.tuned.lock().unwrap_or_else(PoisonError::into_inner).insert(kernel.key.clone());
                     Outcome::Tuned(choice, time, times.len())
                 } else {
                     failed().insert(kernel.key.clone());
@@ -216,7 +231,7 @@ impl Search<'_> {
             let time = match (built, self.bench) {
                 (Ok((compiled, _)), Some(command)) => {
                     let file = (&compiled.bytes[..], job.extension(self.options.emit));
-                    bench::run(command, file, &kernel.name, choice)?.map(Time::Measured)
+                    bench::run(command, file, &kernel.name, choice, self.options.search)?.map(Time::Measured)
                 }
                 (built, _) => built.map(|(_, work)| Time::Estimated(work.estimate())),
             };

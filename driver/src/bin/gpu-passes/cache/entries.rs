@@ -14,6 +14,7 @@ use gpu_passes::problem_cache::{
 use serde_json::Value;
 
 use super::{Format, warn};
+use crate::arguments::printing;
 use crate::{Verdict, console};
 
 const QUOTES: &str = r#"a string needs its double quotes, as in '"text"'"#;
@@ -62,6 +63,7 @@ pub struct Get {
 
 impl Get {
     pub fn run(self) -> Result<Verdict, Error> {
+        printing(&self.files, "the cache")?;
         let (device, key) = (&self.problem.device, self.problem.key()?);
         // Nothing is written. The claims that tell "in progress" are the first writable layer's.
         let layers = self.files.iter().fold(Cache::builder(), |layers, file| layers.writable(file));
@@ -115,9 +117,12 @@ pub struct Put {
     /// The solution's measured time, in milliseconds.
     #[arg(long, value_name = "MS", value_parser = milliseconds)]
     measured: Option<Duration>,
-    /// Its estimated time. An estimate does not replace a measurement; that has status 1.
+    /// Its estimated time.
     #[arg(long, value_name = "MS", value_parser = milliseconds, conflicts_with = "measured")]
     estimated: Option<Duration>,
+    /// Replace a measurement even with an estimate or with no time. Otherwise that has status 1.
+    #[arg(long)]
+    force: bool,
     /// The version of what produced it.
     #[arg(long, value_name = "V")]
     version: Option<String>,
@@ -154,10 +159,17 @@ impl Put {
             console::warning("the path is empty, so nothing is saved");
         }
         let cache = Cache::open(&self.file)?;
-        let outcome = cache.put(&self.problem.device, &key, entry)?;
+        let outcome = match self.force {
+            true => cache.overwrite(&self.problem.device, &key, entry.clone()).map(|()| problem_cache::Put::Stored),
+            false => cache.put(&self.problem.device, &key, entry.clone()),
+        }?;
         warn(&cache.take_reports());
         let problem_cache::Put::KeptMeasurement(kept) = outcome else { return Ok(Verdict::Done) };
-        console::warning(format_args!("an estimate does not replace a measurement; {} stays", kept.solution));
+        if kept.solution == entry.solution && entry.notes == Default::default() {
+            return Ok(Verdict::Done);
+        }
+        let new = if entry.is_estimated() { "an estimate" } else { "a solution with no time" };
+        console::warning(format_args!("{new} does not replace a measurement without --force; {} stays", kept.solution));
         Ok(Verdict::Finding)
     }
 }
@@ -180,6 +192,7 @@ pub struct List {
 
 impl List {
     pub fn run(self) -> Result<Verdict, Error> {
+        printing(&self.files, "the cache")?;
         let devices = self.device.as_ref().map(Device::served_by);
         let (mut text, mut reports) = (String::new(), Vec::new());
         for file in &self.files {

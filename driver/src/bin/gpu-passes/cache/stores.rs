@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use gpu_passes::files::{Error, Input};
 use gpu_passes::problem_cache::backend::{self, Access};
-use gpu_passes::problem_cache::{self, Contents, Device, OnConflict, Record, ReportKind};
+use gpu_passes::problem_cache::{self, Contents, Device, OnConflict, Record, ReportKind, TunableOpFile};
 
 use super::warn;
+use crate::arguments::printing;
 use crate::{Verdict, console};
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -25,15 +26,26 @@ enum Policy {
 
 #[derive(Args)]
 struct Destination {
-    /// The cache to add to. Entries that it has already stay, and count as the earliest.
+    /// The cache to add to, or a TunableOp file (.csv) for PyTorch. Entries that it has already stay, and count as the earliest.
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
     /// What to do when a problem has different solutions on one device.
     #[arg(long, visible_alias = "conflict", value_name = "POLICY", value_enum, default_value_t)]
     on_conflict: Policy,
-    /// File entries that do not name a whole device under this one, where MIGraphX finds them too. CSV needs it.
+    /// File entries that do not name a whole device under this one, where MIGraphX finds them too.
+    ///
+    /// A TunableOp file needs it to become part of a cache. A TunableOp file that is written gets this device's entries.
     #[arg(long, value_name = "D")]
     device: Option<Device>,
+    /// Leave out the inputs' entries that record another version. Without it, those of every version are kept.
+    #[arg(long, value_name = "V")]
+    version: Option<String>,
+}
+
+/// Only `convert` may change the layout of its output.
+enum Command {
+    Merge,
+    Convert,
 }
 
 impl Destination {
@@ -42,6 +54,9 @@ impl Destination {
         let mut contents = match (is_csv(path), &self.device) {
             (false, _) => Contents::read(&mut *backend::open_existing(path, Access::ReadOnly)?)?,
             (true, Some(device)) => Contents::from_tunable_op(&name, &Input::read(path)?.bytes, device)?,
+            (true, None) if is_csv(&self.output) => {
+                Contents::from_tunable_op(&name, &Input::read(path)?.bytes, &Device::any())?
+            }
             (true, None) => {
                 return Err(Error::Usage(format!(
                     "{name}: TunableOp files lack CU count and wavefront size; give --device"
@@ -49,18 +64,21 @@ impl Destination {
             }
         };
         self.device.iter().for_each(|device| contents.narrow_to(device));
-        let unreadable = contents.reports.iter().find(|report| report.kind == ReportKind::DamagedFile);
-        match unreadable {
+        match contents.reports.iter().find(|report| report.kind != ReportKind::Null) {
             Some(report) if contents.records.is_empty() => Err(Error::Usage(report.message.clone())),
             _ => Ok(contents),
         }
     }
 
-    fn receive(&self, inputs: &[PathBuf]) -> Result<Verdict, Error> {
-        if self.output == Path::new("-") || is_csv(&self.output) {
-            return Err(Error::Usage("-o names a JSON or SQLite cache; `cache list` prints entries".to_owned()));
+    fn receive(&self, inputs: &[PathBuf], command: Command) -> Result<Verdict, Error> {
+        if self.output == Path::new("-") {
+            return Err(Error::Usage("-o names a cache or a TunableOp file; `cache list` prints entries".to_owned()));
         }
-        let inputs = inputs.iter().map(|path| self.read(path)).collect::<Result<Vec<_>, _>>()?;
+        if backend::url_scheme(&self.output).is_none() {
+            // The output is only added to, so it may be one of the inputs.
+            printing(inputs, "the input")?.rewrite(&self.output, "the output")?;
+        }
+        let mut inputs = inputs.iter().map(|path| self.read(path)).collect::<Result<Vec<_>, _>>()?;
         let mut reports: Vec<_> = inputs.iter().flat_map(|input| input.reports.clone()).collect();
         let policy = match self.on_conflict {
             Policy::Error => OnConflict::Error,
@@ -68,11 +86,24 @@ impl Destination {
             Policy::Last => OnConflict::Last,
             Policy::Fastest => OnConflict::Fastest,
         };
-        let mut output = backend::open(&self.output, Access::Writable)?;
-        let merged = problem_cache::merge(inputs, &mut *output, policy)?;
-        reports.extend(output.take_reports());
+        let (device, version) = (self.device.as_ref(), self.version.as_deref());
+        let (merged, left_out, location) = if is_csv(&self.output) {
+            let exported = TunableOpFile { path: &self.output, device, version }.merge(inputs, policy)?;
+            reports.extend(exported.reports);
+            (exported.merged, exported.left_out, self.output.display().to_string())
+        } else {
+            let is_stale = |record: &mut Record| record.entry.is_stale(version);
+            let stale = inputs.iter_mut().map(|input| input.records.extract_if(.., is_stale).count()).sum();
+            let mut output = backend::open(&self.output, Access::Writable)?;
+            let merged = match command {
+                Command::Merge => problem_cache::merge(inputs, &mut *output, policy)?,
+                Command::Convert => problem_cache::convert(inputs.remove(0), &mut *output, policy)?,
+            };
+            reports.extend(output.take_reports());
+            (merged, stale, output.location().to_owned())
+        };
         let verdict = warn(&reports);
-        let (location, conflicts) = (output.location(), counted(merged.conflicts.len(), "conflict", "conflicts"));
+        let conflicts = counted(merged.conflicts.len(), "conflict", "conflicts");
         if !merged.written {
             console::print(
                 merged.conflicts.iter().map(|conflict| format!("conflict: {conflict}\n")).collect::<String>(),
@@ -81,13 +112,16 @@ impl Destination {
             return Ok(Verdict::Finding);
         }
         let duplicates = counted(merged.duplicates, "duplicate", "duplicates");
-        console::print(format_args!("{location}: merged {}, {duplicates}, {conflicts}\n", entries(merged.entries)))?;
+        let left_out = if left_out == 0 { String::new() } else { format!("; left out {}", entries(left_out)) };
+        let merged = entries(merged.entries);
+        console::print(format_args!("{location}: merged {merged}, {duplicates}, {conflicts}{left_out}\n"))?;
         Ok(verdict)
     }
 }
 
 fn is_csv(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+    backend::url_scheme(path).is_none()
+        && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
 }
 
 fn counted(count: usize, one: &str, many: &str) -> String {
@@ -109,7 +143,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result<Verdict, Error> {
-        self.destination.receive(&self.inputs)
+        self.destination.receive(&self.inputs, Command::Merge)
     }
 }
 
@@ -124,7 +158,7 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<Verdict, Error> {
-        self.destination.receive(&[self.input])
+        self.destination.receive(&[self.input], Command::Convert)
     }
 }
 
@@ -137,6 +171,7 @@ pub struct Validate {
 
 impl Validate {
     pub fn run(self) -> Result<Verdict, Error> {
+        printing(&self.files, "the cache")?;
         let mut verdict = Verdict::Done;
         for file in &self.files {
             let mut store = backend::open_existing(file, Access::ReadOnly)?;
@@ -186,6 +221,7 @@ impl Prune {
     }
 
     pub fn run(self) -> Result<Verdict, Error> {
+        printing([&self.file], "the cache")?;
         let mut store = backend::open_existing(&self.file, Access::Writable)?;
         let (verb, removed, reports) = if self.dry_run {
             let contents = Contents::read(&mut *store)?;
