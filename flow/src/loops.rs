@@ -17,7 +17,7 @@ struct LoopData {
     header: Block,
     parent: Option<Loop>,
     depth: u32,
-    /// While the nest is built: a loop further out, or this one if none is known yet.
+    /// The outermost loop around it, or itself. While the nest is built, this may be any loop further out.
     outermost: Loop,
 }
 
@@ -55,6 +55,7 @@ impl Loops {
         }
         for id in self.loops.keys().rev() {
             self.loops[id].depth = self.loops[id].parent.map_or(1, |parent| self.loops[parent].depth + 1);
+            self.loops[id].outermost = self.loops[id].parent.map_or(id, |parent| self.loops[parent].outermost);
         }
     }
 
@@ -67,6 +68,12 @@ impl Loops {
     #[inline]
     pub fn innermost(&self, block: Block) -> Option<Loop> {
         self.innermost[block.index()]
+    }
+
+    /// The outermost loop that holds `block`.
+    #[inline]
+    pub fn outermost(&self, block: Block) -> Option<Loop> {
+        self.innermost(block).map(|id| self.loops[id].outermost)
     }
 
     /// The loops that hold `block`, from the inside out.
@@ -119,7 +126,7 @@ impl Loops {
         self.loops.push(LoopData { header, parent: None, depth: 0, outermost: id });
         self.innermost[header.index()] = Some(id);
         while let Some(block) = self.worklist.pop() {
-            match self.innermost(block).map(|inner| self.outermost(inner)) {
+            match self.innermost(block).map(|inner| self.find_outermost(inner)) {
                 None => {
                     self.innermost[block.index()] = Some(id);
                     self.push_predecessors(graph, block, header);
@@ -134,7 +141,7 @@ impl Loops {
         }
     }
 
-    fn outermost(&mut self, mut id: Loop) -> Loop {
+    fn find_outermost(&mut self, mut id: Loop) -> Loop {
         while self.loops[id].outermost != id {
             let further = self.loops[self.loops[id].outermost].outermost;
             self.loops[id].outermost = further;

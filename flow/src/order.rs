@@ -86,6 +86,12 @@ impl BlockOrder {
         self.positions[block.index()] as usize
     }
 
+    /// Whether `block` lies in `id` or in a loop inside it. Unlike [`Loops::contains`], this takes constant time.
+    #[inline]
+    pub fn holds(&self, id: Loop, block: Block) -> bool {
+        self.positions_of(id).contains(&self.position(block))
+    }
+
     /// The positions of the blocks of `id` and of the loops inside it. The first is its header's.
     #[inline]
     pub fn positions_of(&self, id: Loop) -> std::ops::Range<usize> {

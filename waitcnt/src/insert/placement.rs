@@ -15,6 +15,11 @@ use crate::WaitFunction;
 /// Moving one wait can uncover another that is worth moving. This many rounds look for them.
 const ROUNDS: usize = 3;
 
+/// The search may take this many steps up the dominator tree for each block, and some for a small function. That keeps
+/// its time linear in a deep nest. Once they are spent, waits stay where they are.
+const STEPS_PER_BLOCK: usize = 32;
+const SPARE_STEPS: usize = 1 << 16;
+
 /// A wait for something that was issued in another block.
 #[derive(Clone, Copy, Debug)]
 struct Site {
@@ -55,7 +60,9 @@ impl Placement {
         solver: &mut Solver,
     ) {
         self.is_prepared = false;
-        let in_loop = |site: &Site| loops.innermost(site.block).is_some_and(|id| !loops.contains(id, site.producer));
+        let in_loop =
+            |site: &Site| loops.innermost(site.block).is_some_and(|id| !problem.order.holds(id, site.producer));
+        let mut steps = STEPS_PER_BLOCK * problem.order.blocks().len() + SPARE_STEPS;
         for _ in 0..ROUNDS {
             if solver.is_merging() {
                 return;
@@ -68,7 +75,8 @@ impl Placement {
                 self.prepare(problem, loops);
             }
             let (dominators, raises, requests) = (&self.dominators, &self.raises[..], &mut self.requests);
-            let mut search = Search { problem, loops, options, solver, dominators, raises, requests };
+            let mut search =
+                Search { problem, loops, options, solver, dominators, raises, requests, steps: &mut steps };
             for group in self.sites.chunk_by(|a, b| a.group == b.group) {
                 if !(options.share_between_branches && group.len() > 1 && search.hoist(group)) {
                     group.chunks(1).for_each(|site| _ = search.hoist(site));
@@ -87,7 +95,7 @@ impl Placement {
 
     /// Solves the function again with the requests made. Returns whether any was new.
     fn submit(&mut self, problem: &Problem<impl WaitFunction>, loops: &Loops, solver: &mut Solver) -> bool {
-        let outermost = |block| loops.around(block).last().map_or(block, |id| loops.header(id));
+        let outermost = |block| loops.outermost(block).map_or(block, |id| loops.header(id));
         let any = solver.request(problem.order, self.requests.drain(..).map(|wait| (wait, outermost(wait.block))));
         if any {
             solver.solve(problem);
@@ -150,6 +158,8 @@ struct Search<'a, F> {
     dominators: &'a Dominators,
     raises: &'a [ClassSet],
     requests: &'a mut Vec<EarlyWait>,
+    /// What is left of the budget.
+    steps: &'a mut usize,
 }
 
 impl<F> Search<'_, F> {
@@ -158,8 +168,8 @@ impl<F> Search<'_, F> {
     fn hoist(&mut self, sites: &[Site]) -> bool {
         let Some(mut place) = self.common_dominator(sites) else { return false };
         while self.options.hoist_from_loops
-            && let Some(id) = self.loops.innermost(place).filter(|&id| !self.loops.contains(id, sites[0].producer))
-            && let Some(above) = self.dominators.immediate(self.loops.header(id))
+            && let Some(id) = self.loops.innermost(place).filter(|&id| !self.problem.order.holds(id, sites[0].producer))
+            && let Some(above) = self.step_up(self.loops.header(id))
         {
             place = above;
         }
@@ -186,11 +196,19 @@ impl<F> Search<'_, F> {
         self.loops.innermost(site.block).is_some_and(|id| self.raises[id.index()].intersects(classes))
     }
 
-    fn common_dominator(&self, sites: &[Site]) -> Option<Block> {
-        sites[1..].iter().try_fold(sites[0].block, |common, site| {
-            let mut above = std::iter::successors(Some(common), |&block| self.dominators.immediate(block));
-            above.find(|&block| self.dominators.dominates(block, site.block))
-        })
+    fn common_dominator(&mut self, sites: &[Site]) -> Option<Block> {
+        let mut common = sites[0].block;
+        for site in &sites[1..] {
+            while !self.dominators.dominates(common, site.block) {
+                common = self.step_up(common)?;
+            }
+        }
+        Some(common)
+    }
+
+    fn step_up(&mut self, block: Block) -> Option<Block> {
+        *self.steps = self.steps.checked_sub(1)?;
+        self.dominators.immediate(block)
     }
 }
 
