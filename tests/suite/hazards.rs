@@ -195,13 +195,13 @@ fn finished(endings: &[&str]) -> Vec<(&'static Target, Input)> {
 
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
-fn the_finished_code_of_the_corpus_is_clean_but_for_indexed_registers() {
+fn the_finished_code_of_the_corpus_has_no_error_but_for_indexed_registers() {
     let inputs = finished(&[".triton.s", ".co", ".dis"]);
     let reports: Vec<_> =
         inputs.par_iter().map(|(target, input)| check_hazards(input, &options(target)).unwrap()).collect();
     for (report, finding) in reports.iter().flat_map(|report| report.findings.iter().map(move |each| (report, each))) {
         let is_indexed = finding.kind == FindingKind::NotAnalysed && finding.message.starts_with("an index");
-        assert!(is_indexed, "{}: {finding:?}", report.file);
+        assert!(is_indexed || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
     }
     println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());
     assert!(reports.len() > 100);
@@ -222,7 +222,8 @@ fn assembly_of_the_corpus_is_left_alone_and_is_repaired_once_its_waits_are_gone(
         let repaired = with_waits(target, &bare).unwrap();
         // LLVM 22 does not assemble what Triton 3.9 writes.
         if !input.name.contains("-v39") {
-            assert!(with_waits(target, text).unwrap() == text, "{}", input.name);
+            let is_clean = checked(target, "given.s", text).clean;
+            assert_eq!(with_waits(target, text).unwrap() == text, is_clean, "{}", input.name);
             assert!(checked(target, "repaired.o", assembled(target, &repaired)).clean, "{}", input.name);
         }
     });

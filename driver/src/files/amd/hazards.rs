@@ -14,8 +14,9 @@ use crate::files::{Error, FindingCause, FindingKind, HazardFinding, HazardReport
 const NEVER_CHECKED: [&str; 2] = ["MFMA, WMMA and other ALU wait states", "LDS order between waves"];
 /// LLVM holds no register for these, and AMD's own checker does.
 const ASYNC_REPLAY: &str = "replay of asynchronous copies";
-/// No manual promises this, but AMD's hand-written kernels rely on it. Code that needs it gets a warning.
-const TOLERATED: Assumption = Assumption::LdsOrder;
+/// No manual promises these, but AMD's hand-written kernels rely on the first and LLVM's code on the second. Code that
+/// needs them gets a warning.
+const TOLERATED: [Assumption; 2] = [Assumption::LdsOrder, Assumption::FinishedLoads];
 
 pub(in crate::files) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport, Error> {
     let origin = Origin::file(input);
@@ -121,17 +122,14 @@ impl Judge {
     fn new(target: &'static Target, options: &Options) -> Self {
         let assumptions = options.waits.inserter.assumptions;
         let checker = |assumptions| Checker::new(target).assuming(assumptions);
-        Self { checker: checker(assumptions), tolerant: checker(assumptions.with([TOLERATED])) }
+        Self { checker: checker(assumptions), tolerant: checker(assumptions.with(TOLERATED)) }
     }
 
     /// The checker goes on after a finding as if it were cured, so a warning could hide an error. The errors are
     /// therefore those of the tolerant checker.
     fn findings(&mut self, function: &impl WaitFunction) -> Result<Vec<(Finding, Severity)>, CheckError> {
         let mut warnings = self.checker.check(function)?;
-        let is_tolerable = |conflict: &Conflict| {
-            conflict.class == Class::Lds && matches!(conflict.danger, Danger::ResultOverwritten(_))
-        };
-        let may_warn = |finding: &Finding| matches!(&finding.fault, Fault::Hazard(all) if all.iter().any(is_tolerable));
+        let may_warn = |finding: &Finding| excuse(finding).is_some();
         let errors =
             if warnings.iter().any(may_warn) { self.tolerant.check(function)? } else { std::mem::take(&mut warnings) };
         warnings.retain(|each| may_warn(each) && errors.binary_search_by_key(&each.inst, |error| error.inst).is_err());
@@ -140,6 +138,16 @@ impl Judge {
         findings.sort_by_key(|(finding, _)| finding.inst);
         Ok(findings)
     }
+}
+
+/// Which of [`TOLERATED`] could make `finding` go away.
+fn excuse(finding: &Finding) -> Option<Assumption> {
+    let Fault::Hazard(conflicts) = &finding.fault else { return None };
+    conflicts.iter().find_map(|conflict| match (conflict.class, conflict.danger) {
+        (Class::Lds, Danger::ResultOverwritten(_)) => Some(Assumption::LdsOrder),
+        (Class::VectorReplay, Danger::SourceOverwritten(_)) => Some(Assumption::FinishedLoads),
+        _ => None,
+    })
 }
 
 fn blank_report(input: &Input, target: &Target, unchecked: [&'static str; 2]) -> HazardReport {
@@ -206,11 +214,11 @@ fn describe(
         _ => (Vec::new(), spell(wait, target)),
     };
     let wait = wait.iter().map(|(counter, count)| (counter.name(), count)).collect();
-    let message = match severity {
-        Severity::Error => finding.fault.to_string(),
-        Severity::Warning => {
-            format!("{}; that is right only if {} (--assume {})", finding.fault, TOLERATED.claim(), TOLERATED.name())
+    let message = match excuse(finding).filter(|_| severity == Severity::Warning) {
+        Some(excuse) => {
+            format!("{}; that is right only if {} (--assume {})", finding.fault, excuse.claim(), excuse.name())
         }
+        None => finding.fault.to_string(),
     };
     HazardFinding { severity, causes, cure, wait, ..bare_finding(kind, message, function, site(finding.inst)) }
 }
