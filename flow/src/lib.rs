@@ -42,6 +42,7 @@ mod dominators;
 mod graph;
 mod loops;
 mod order;
+mod splice;
 mod worklist;
 
 pub use control_flow::{Block, BlockList, ControlFlow, Inst, InstRange};
@@ -50,4 +51,5 @@ pub use dominators::Dominators;
 pub use graph::{FlowError, Graph};
 pub use loops::{Loop, Loops};
 pub use order::BlockOrder;
+pub use splice::splice;
 pub use worklist::{Direction, Worklist};

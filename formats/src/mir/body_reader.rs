@@ -85,6 +85,8 @@ impl<'a> FunctionReader<'a> {
             sources: Vec::with_capacity(expected),
             comments: Vec::new(),
             opcodes: Names::default(),
+            table_opcodes: Vec::new(),
+            class_meanings: Default::default(),
             classes: Names::default(),
             other_registers: Names::default(),
             virtual_registers: Vec::new(),

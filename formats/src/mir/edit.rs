@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, EntityRef, Inst};
 
 use super::function::NewSlot;
 use super::instruction::{CommentId, State};
@@ -13,13 +13,6 @@ use super::{
     Bank, Function, Header, Instruction, LiveIn, MemoryOperand, Opcode, Operand, PhysReg, SpillKind, StackSlot,
     VirtualRegister,
 };
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Insertion {
-    block: Block,
-    before: Inst,
-    instruction: Instruction,
-}
 
 impl<'a> Function<'a> {
     /// Its YAML fields, for editing.
@@ -29,7 +22,11 @@ impl<'a> Function<'a> {
 
     /// The opcode of that name, which is added if the function has not met it.
     pub fn intern_opcode(&mut self, name: impl Into<Cow<'a, str>>) -> Opcode {
-        Opcode::from_u32(self.opcodes.intern(name))
+        let opcode = Opcode::from_u32(self.opcodes.intern(name));
+        if opcode.index() == self.table_opcodes.len() {
+            self.table_opcodes.push(gpu_isa::Opcode::find(self.opcode_name(opcode)));
+        }
+        opcode
     }
 
     /// The physical register spelled `name`, with the `$`, which may be one of [`Bank::Other`].
@@ -141,7 +138,7 @@ impl<'a> Function<'a> {
         assert!(insts.start <= before && before <= insts.end, "{before} is not in {block}");
         instruction.state = State::NEW;
         instruction.state.set(State::IN_BUNDLE, before < insts.end && self.instruction(before).in_bundle());
-        self.insertions.push(Insertion { block, before, instruction });
+        self.insertions.push((block, before, instruction));
     }
 
     /// Queues `inst` for removal.
@@ -156,35 +153,8 @@ impl<'a> Function<'a> {
 
     /// Carries out the queued insertions and removals, and numbers the instructions afresh.
     pub fn commit(&mut self) {
-        if self.insertions.is_empty() && self.removals.is_empty() {
-            return;
-        }
-        self.insertions.sort_by_key(|insertion| (insertion.block, insertion.before));
-        self.removals.sort_unstable();
-        self.removals.dedup();
-        let old = std::mem::take(&mut self.instructions);
-        let mut new = Vec::with_capacity(old.len() + self.insertions.len());
-        let mut insertions = self.insertions.drain(..).peekable();
-        let mut removals = self.removals.drain(..).peekable();
-        let mut copied = 0;
-        let mut copy_up_to = |end: Inst, new: &mut Vec<Instruction>| {
-            while let Some(removed) = removals.next_if(|&removed| removed < end) {
-                new.extend_from_slice(&old[copied..removed.index()]);
-                copied = removed.index() + 1;
-            }
-            new.extend_from_slice(&old[copied..end.index()]);
-            copied = end.index();
-        };
-        for (index, block) in self.blocks.iter_mut().enumerate() {
-            let start = new.len();
-            while let Some(insertion) = insertions.next_if(|insertion| insertion.block.index() == index) {
-                copy_up_to(insertion.before, &mut new);
-                new.push(insertion.instruction);
-            }
-            copy_up_to(block.insts.end, &mut new);
-            block.insts = InstRange::new(start, new.len());
-        }
-        self.instructions = new;
+        let ranges = self.blocks.iter_mut().map(|block| &mut block.insts);
+        gpu_flow::splice(&mut self.instructions, ranges, &mut self.insertions, &mut self.removals);
     }
 
     /// Replaces the block's `liveins:`.

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_regalloc::function::Shape;
 
-use super::edit::Insertion;
 use super::instruction::Source;
 use super::ir::{tuple_definition, tuple_members};
 use super::names::Names;
@@ -40,7 +40,11 @@ pub struct Function<'a> {
     pub(super) sources: Vec<Source>,
     pub(super) comments: Vec<String>,
     pub(super) opcodes: Names<'a>,
+    /// For each of `opcodes`, the instruction table's opcode of that name.
+    pub(super) table_opcodes: Vec<Option<gpu_isa::Opcode>>,
     pub(super) classes: Names<'a>,
+    /// For each of `classes`, where such a register may lie. It is worked out when it is first asked for.
+    pub(super) class_meanings: OnceLock<Vec<Option<(gpu_regalloc::function::Class, Shape)>>>,
     pub(super) other_registers: Names<'a>,
     pub(super) virtual_registers: Vec<VirtualRegister>,
     /// The names of the last virtual registers.
@@ -48,7 +52,7 @@ pub struct Function<'a> {
     pub(super) first_new_slot: u32,
     pub(super) new_slots: Vec<NewSlot>,
     pub(super) virtual_registers_cleared: bool,
-    pub(super) insertions: Vec<Insertion>,
+    pub(super) insertions: Vec<(Block, Inst, Instruction)>,
     pub(super) removals: Vec<Inst>,
 }
 

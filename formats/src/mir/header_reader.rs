@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::Span;
 use super::header::{Header, Node, Value};
-use super::text::{ParseError, Span, line_start, next_line};
+use super::text::{ParseError, line_start, next_line};
 
 const MAX_DEPTH: usize = 32;
 

@@ -176,7 +176,7 @@ impl<'a> LineReader<'_, 'a> {
             return Err(self.error(format!("expected an opcode in capitals, such as `S_NOP`, but found `{found}`")));
         }
         let name = self.name();
-        Ok(Opcode::from_u32(self.function.opcodes.intern(name)))
+        Ok(self.function.intern_opcode(name))
     }
 
     fn operands(&mut self, source: &mut Source) -> Result<(), ParseError> {
@@ -288,7 +288,7 @@ impl<'a> LineReader<'_, 'a> {
                         OperandKind::RegisterMask(span)
                     }
                     text if text.starts_with("amdgpu_all") => OperandKind::RegisterMask(span),
-                    _ => OperandKind::Other(span),
+                    _ => OperandKind::Text(span),
                 }
             }
         };
@@ -303,7 +303,8 @@ impl<'a> LineReader<'_, 'a> {
         }
         let start = self.at;
         let text = self.take_while(|byte| IS_NAME[usize::from(byte)] || matches!(byte, b'-' | b'+' | b'.'));
-        text.parse().map_or(OperandKind::Literal(Span::new(start, self.at)), OperandKind::Immediate)
+        let value = text.parse::<i64>().or_else(|_| text.parse::<u64>().map(u64::cast_signed));
+        value.map_or(OperandKind::Text(Span::new(start, self.at)), |value| Operand::constant(value).kind)
     }
 
     /// Takes what starts with `%` and is no register.
@@ -323,7 +324,7 @@ impl<'a> LineReader<'_, 'a> {
             self.item();
             return Some(OperandKind::Stack(StackSlot::from_u32(id)));
         }
-        OTHERS.iter().any(|prefix| rest.starts_with(prefix)).then(|| OperandKind::Other(self.item()))
+        OTHERS.iter().any(|prefix| rest.starts_with(prefix)).then(|| OperandKind::Text(self.item()))
     }
 
     #[inline(always)]

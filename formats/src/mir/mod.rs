@@ -20,6 +20,7 @@
 //! ```
 
 mod body_reader;
+mod code;
 mod edit;
 mod function;
 mod header;
@@ -30,7 +31,6 @@ mod ir;
 mod memory;
 mod module;
 mod names;
-mod operand;
 mod quoting;
 pub mod readback;
 pub mod regalloc;
@@ -40,12 +40,12 @@ pub mod waits;
 mod writer;
 
 pub use function::{AliasScope, Function, LiveIn, SpillKind, VirtualRegister};
+pub use gpu_isa::{Bank, Half, Operand, OperandFlags, OperandKind, PhysReg, Span, StackSlot, SubReg, VirtReg};
 pub use header::{Header, Node};
 pub use instruction::{Instruction, Opcode};
 pub use ir::{Ir, IrFunction};
 pub use memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 pub use module::Module;
-pub use operand::{Operand, OperandFlags, OperandKind, StackSlot};
 pub use quoting::yaml_string;
-pub use register::{Bank, Class, Half, PhysReg, Register, SubReg, VirtReg};
-pub use text::{ParseError, Span};
+pub use register::{Class, Register};
+pub use text::ParseError;

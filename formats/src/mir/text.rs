@@ -1,32 +1,17 @@
 //! Places in a MIR file, and faults found there.
 
-use std::ops::Range;
+use gpu_isa::OperandFlags;
 
-/// A piece of the module's text. [`Function::text`](super::Function::text) gives its characters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Span {
-    pub(super) start: u32,
-    pub(super) end: u32,
-}
-
-impl Span {
-    #[inline]
-    pub(super) fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
-    }
-
-    /// The byte offsets in the module's text.
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    /// Whether there is no text.
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.start == self.end
-    }
-}
+/// The words that stand for one flag of an operand each, in the order that LLVM prints them.
+pub(super) const FLAG_WORDS: [(&str, OperandFlags); 7] = [
+    ("internal", OperandFlags::INTERNAL),
+    ("dead", OperandFlags::DEAD),
+    ("killed", OperandFlags::KILLED),
+    ("undef", OperandFlags::UNDEF),
+    ("early-clobber", OperandFlags::EARLY_CLOBBER),
+    ("renamable", OperandFlags::RENAMABLE),
+    ("debug-use", OperandFlags::DEBUG),
+];
 
 /// Why text is not MIR.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

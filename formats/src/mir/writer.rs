@@ -8,7 +8,7 @@ use gpu_flow::{EntityRef, Inst};
 use super::function::BlockData;
 use super::header::Value;
 use super::instruction::{Source, State};
-use super::operand::FLAG_WORDS;
+use super::text::FLAG_WORDS;
 use super::text::{line_start, next_line};
 use super::{Bank, Function, Header, Instruction, Operand, OperandKind, PhysReg, SpillKind};
 
@@ -112,7 +112,11 @@ impl<'a> Function<'a> {
             OperandKind::Immediate(value) => f.write_str(itoa::Buffer::new().format(value))?,
             OperandKind::Block(block) => write!(f, "%bb.{}", self.block_number(block))?,
             OperandKind::Stack(slot) => slot.fmt(f)?,
-            OperandKind::Literal(span) | OperandKind::RegisterMask(span) | OperandKind::Other(span) => {
+            OperandKind::Literal(value) => write!(f, "{value}")?,
+            OperandKind::Wide([low, high]) | OperandKind::Literal64([low, high]) => {
+                write!(f, "{}", i64::from(high) << 32 | i64::from(low))?;
+            }
+            OperandKind::RegisterMask(span) | OperandKind::Text(span) => {
                 f.write_str(self.text(span))?;
             }
         }

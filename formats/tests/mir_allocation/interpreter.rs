@@ -147,7 +147,7 @@ impl Machine<'_, '_, '_> {
                 .rev()
                 .fold(0, |sum, half| sum << 16 | u64::from(half[0].unwrap_or(0))),
             None if is_exec(operand) => self.wave.exec.into(),
-            None => number(self.before.function, operand).unwrap_or(0),
+            None => number(operand).unwrap_or(0),
         }
     }
 

@@ -60,7 +60,7 @@ impl<'f, 'text> Side<'f, 'text> {
         let (saved, _) = mask_move(first.index())
             .filter(|(to, from)| matches!(to.kind, OperandKind::Physical(_)) && is_exec(from))?;
         let mut rest = self.ahead.clone();
-        mask_move(rest.next()?).filter(|(to, from)| is_exec(to) && number(function, from) == Some(u64::MAX))?;
+        mask_move(rest.next()?).filter(|(to, from)| is_exec(to) && number(from) == Some(u64::MAX))?;
         let start = rest.start;
         let last =
             rest.find(|&index| mask_move(index).is_some_and(|(to, from)| is_exec(to) && from.kind == saved.kind))?;
@@ -146,7 +146,7 @@ impl<'f, 'text> Side<'f, 'text> {
                 Some(())
             }
             (_, [to, from, ..]) if is_move(name) => {
-                let number = number(self.function, from)?;
+                let number = number(from)?;
                 self.define(to, now, |half| scalar(number, half))
             }
             _ => None,
@@ -168,10 +168,10 @@ fn is_move(name: &str) -> bool {
 }
 
 /// The value of an immediate operand.
-pub fn number(function: &Function, operand: &Operand) -> Option<u64> {
+pub fn number(operand: &Operand) -> Option<u64> {
     match operand.kind {
         OperandKind::Immediate(number) => Some(i64::from(number) as u64),
-        OperandKind::Literal(span) => function.text(span).parse::<i128>().ok().map(|number| number as u64),
+        OperandKind::Wide([low, high]) => Some(u64::from(high) << 32 | u64::from(low)),
         _ => None,
     }
 }

@@ -11,16 +11,12 @@ use hashbrown::HashMap;
 
 /// What a constant move writes: its opcode, its source, and how many registers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key<'a>(&'a str, Result<i32, &'a str>, u16);
+struct Key<'a>(&'a str, i64, u16);
 
 /// The constant that `inst` would write to `len` registers, if it is shaped like a constant move.
 fn key<'a>(function: &'a mir::Function, inst: Inst, len: u16) -> Option<Key<'a>> {
     let [to, from, rest @ ..] = function.operands(inst) else { return None };
-    let source = match from.kind {
-        OperandKind::Immediate(number) => Ok(number),
-        OperandKind::Literal(span) => Err(function.text(span)),
-        _ => return None,
-    };
+    let source = from.as_constant()?;
     let is_plain =
         to.is_def() && rest.iter().all(|mark| mark.is_implicit() && !mark.is_def() && !Facts::is_shown(mark));
     let bank = if let OperandKind::Physical(register) = to.kind { Some(register.bank) } else { None };

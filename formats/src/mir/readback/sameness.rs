@@ -62,9 +62,9 @@ impl Sameness<'_, '_, '_> {
     }
 
     fn same_kind(&self, was: OperandKind, is: OperandKind) -> bool {
-        use OperandKind::{Literal, Other, Physical, RegisterMask};
+        use OperandKind::{Physical, RegisterMask, Text};
         match (was, is) {
-            (Literal(was), Literal(is)) | (RegisterMask(was), RegisterMask(is)) | (Other(was), Other(is)) => {
+            (RegisterMask(was), RegisterMask(is)) | (Text(was), Text(is)) => {
                 self.before.text(was) == self.after.text(is)
             }
             (Physical(was), Physical(is)) if was.bank == Bank::Other => {

@@ -105,7 +105,7 @@ fn rewrite<'a>(
     let variable = function
         .operands(inst)
         .iter()
-        .find_map(|operand| if let OperandKind::Other(span) = operand.kind { Some(function.text(span)) } else { None });
+        .find_map(|operand| if let OperandKind::Text(span) = operand.kind { Some(function.text(span)) } else { None });
     bindings.latest.extend(variable.map(|variable| (variable, inst)));
     for index in 0..function.operands(inst).len() {
         let OperandKind::Virtual(register, part) = function.operands(inst)[index].kind else { continue };

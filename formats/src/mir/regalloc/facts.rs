@@ -144,7 +144,7 @@ impl<'t> Facts<'t> {
                 OperandKind::RegisterMask(span) if kind != Kind::Terminator => {
                     self.read_mask(function, inst, span, masks)?
                 }
-                OperandKind::Other(span)
+                OperandKind::Text(span)
                     if kind == Kind::InlineAsm && opcodes::mentions_other_lanes(function.text(span)) =>
                 {
                     self.cross_lane_asm.push(inst)

@@ -29,7 +29,7 @@
 
 mod abi;
 mod apply;
-mod classes;
+pub(super) mod classes;
 mod debug_values;
 mod dual_issue;
 mod facts;

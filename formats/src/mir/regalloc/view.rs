@@ -116,7 +116,7 @@ impl View<'_, '_> {
             (Kind::Move, [to, from, rest @ ..])
                 if matches!(
                     (to.kind, from.kind),
-                    (OperandKind::Virtual(..), OperandKind::Immediate(_) | OperandKind::Literal(_))
+                    (OperandKind::Virtual(..), OperandKind::Immediate(_) | OperandKind::Wide(_))
                 ) && to.is_def()
                     && halves(to) > Some(1)
                     && only_marks(rest) =>
@@ -297,7 +297,7 @@ impl Function for View<'_, '_> {
     #[inline]
     fn writes_inactive_lanes(&self, inst: Inst) -> bool {
         let opcode = self.opcode(inst);
-        let is_unmasked = |operand: &mir::Operand| matches!(operand.kind, OperandKind::Other(text) if mentions_unmasked_write(self.function.text(text)));
+        let is_unmasked = |operand: &mir::Operand| matches!(operand.kind, OperandKind::Text(text) if mentions_unmasked_write(self.function.text(text)));
         opcode.writes_inactive_lanes
             || (opcode.kind == Kind::InlineAsm && self.function.operands(inst).first().is_some_and(is_unmasked))
     }

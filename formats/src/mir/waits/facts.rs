@@ -165,7 +165,7 @@ impl Facts {
             _ if opcode.fields.is_empty() => 0,
             // Only the low 16 bits are encoded, and Triton sets others.
             Some(OperandKind::Immediate(value)) => value as u16,
-            Some(OperandKind::Other(span)) => opcode.immediate(named_wait(opcode, function.text(span))?),
+            Some(OperandKind::Text(span)) => opcode.immediate(named_wait(opcode, function.text(span))?),
             _ => return None,
         };
         Some(self.model.decode(opcode, immediate))

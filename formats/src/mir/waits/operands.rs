@@ -17,12 +17,12 @@ pub(super) enum Touches {
 }
 
 /// By bank: all its registers, if an operand in that bank counts.
-type Files = [Option<Registers>; 16];
+type Files = [Option<Registers>; Bank::ALL.len()];
 
 /// The files of explicit operands, and then those of implicit ones.
 pub(super) type Filter = [Files; 2];
 
-const NO_FILES: Files = [None; 16];
+const NO_FILES: Files = [None; Bank::ALL.len()];
 
 const fn with(mut files: Files, mut added: &[(Bank, Registers)]) -> Files {
     while let [(bank, registers), rest @ ..] = added {
@@ -99,8 +99,8 @@ impl Iterator for Operands<'_> {
             let found = match self.filter[usize::from(operand.is_implicit())][register.bank as usize] {
                 Some(_) if self.kept.is_some_and(|kept| std::ptr::eq(kept, operand)) => None,
                 Some(file) => file.clipped(register.first, register.count.into()),
-                None if register.bank == Bank::Other => alias(self.aliases, register),
-                None => None,
+                None if self.aliases.is_empty() => None,
+                None => alias(self.aliases, register),
             };
             if let Some(registers) = found {
                 return Some(Operand {

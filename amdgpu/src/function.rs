@@ -1,0 +1,240 @@
+//! This crate's own container of instructions, for callers that have none and for the back end.
+
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{Description, Opcode, Operand, Span, VirtReg};
+use gpu_regalloc::function::ValueInfo;
+use smallvec::SmallVec;
+
+use crate::code::{Code, EditCode, with_hidden};
+
+/// Where an instruction came from, in terms that the maker of the function chose: a line, or an index into a table of
+/// its own. An instruction that a pass inserts has the origin of the one that it stands before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin(pub u32);
+
+#[derive(Clone, Copy, Debug)]
+struct Instruction {
+    description: Description,
+    first_operand: u32,
+    origin: Origin,
+    num_operands: u16,
+    is_glued: bool,
+}
+
+#[derive(Clone, Debug)]
+struct BlockData {
+    insts: InstRange,
+    successors: SmallVec<[Block; 2]>,
+}
+
+/// A function of AMD instructions, with virtual or physical registers. It is built in layout order.
+///
+/// ```
+/// use gpu_amdgpu::{Code, Function};
+/// use gpu_flow::{ControlFlow, Inst};
+/// use gpu_isa::{Bank, Isa, Operand, PhysReg, op};
+///
+/// let isa = Isa::of(&gpu_targets::GFX942).unwrap();
+/// let mut function = Function::default();
+/// function.start_block();
+/// let v0 = PhysReg::new(Bank::Vgpr, 0, 1);
+/// let inst = function.push(isa.describe(op::V_MOV_B32_e32).unwrap(), &[Operand::write(v0), Operand::immediate(7)]);
+/// assert_eq!(function.operands(inst)[2].as_physical(), Some(PhysReg::EXEC));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    blocks: Vec<BlockData>,
+    instructions: Vec<Instruction>,
+    operands: Vec<Operand>,
+    text: String,
+    virtual_registers: Vec<ValueInfo>,
+    /// The origin of the instructions that are pushed next.
+    origin: Origin,
+    insertions: Vec<(Block, Inst, Instruction)>,
+    removals: Vec<Inst>,
+}
+
+impl Function {
+    /// Starts a block after the last one. It has no successor yet.
+    pub fn start_block(&mut self) -> Block {
+        let end = self.instructions.len();
+        self.blocks.push(BlockData { insts: InstRange::new(end, end), successors: SmallVec::new() });
+        Block::new(self.blocks.len() - 1)
+    }
+
+    /// Says where the wavefront may go after `block`, falling through included.
+    pub fn set_successors(&mut self, block: Block, successors: impl IntoIterator<Item = Block>) {
+        self.blocks[block.index()].successors = successors.into_iter().collect();
+    }
+
+    /// Appends an instruction to the last block, and adds its hidden operands.
+    ///
+    /// # Panics
+    /// If there is no block.
+    #[inline]
+    pub fn push(&mut self, description: Description, operands: &[Operand]) -> Inst {
+        self.push_listed(description, with_hidden(operands, description.hidden_operands()))
+    }
+
+    /// The same, for `operands` among which the hidden ones are already listed.
+    #[inline]
+    pub fn push_listed(&mut self, description: Description, operands: impl IntoIterator<Item = Operand>) -> Inst {
+        let instruction = self.create(description, operands, self.origin);
+        self.instructions.push(instruction);
+        self.blocks.last_mut().expect("a block has been started").insts.end = Inst::new(self.instructions.len());
+        Inst::new(self.instructions.len() - 1)
+    }
+
+    /// Forbids insertions directly before `inst`.
+    pub fn glue(&mut self, inst: Inst) {
+        self.instructions[inst.index()].is_glued = true;
+    }
+
+    /// Sets the origin of the instructions that are pushed from now on.
+    pub fn set_origin(&mut self, origin: Origin) {
+        self.origin = origin;
+    }
+
+    /// Where `inst` came from.
+    #[inline]
+    pub fn origin(&self, inst: Inst) -> Origin {
+        self.instructions[inst.index()].origin
+    }
+
+    /// What the table says about `inst`.
+    #[inline]
+    pub fn description(&self, inst: Inst) -> Description {
+        self.instructions[inst.index()].description
+    }
+
+    /// Keeps `text`, such as the name of a symbol, for an operand to refer to.
+    pub fn add_text(&mut self, text: &str) -> Span {
+        self.text.push_str(text);
+        Span::new(self.text.len() - text.len(), self.text.len())
+    }
+
+    /// Declares a virtual register.
+    pub fn add_virtual_register(&mut self, info: ValueInfo) -> VirtReg {
+        self.virtual_registers.push(info);
+        VirtReg::new(self.virtual_registers.len() - 1)
+    }
+
+    /// What is declared of `register`, to change.
+    pub fn virtual_register_mut(&mut self, register: VirtReg) -> &mut ValueInfo {
+        &mut self.virtual_registers[register.index()]
+    }
+
+    #[inline]
+    fn create(
+        &mut self,
+        description: Description,
+        operands: impl IntoIterator<Item = Operand>,
+        origin: Origin,
+    ) -> Instruction {
+        let first = self.operands.len();
+        self.operands.extend(operands);
+        let num_operands = (self.operands.len() - first) as u16;
+        Instruction { description, first_operand: first as u32, num_operands, origin, is_glued: false }
+    }
+
+    #[inline]
+    fn operand_range(&self, inst: Inst) -> std::ops::Range<usize> {
+        let Instruction { first_operand, num_operands, .. } = self.instructions[inst.index()];
+        first_operand as usize..first_operand as usize + usize::from(num_operands)
+    }
+}
+
+impl ControlFlow for Function {
+    #[inline]
+    fn num_blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    #[inline]
+    fn block_insts(&self, block: Block) -> InstRange {
+        self.blocks[block.index()].insts
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> &[Block] {
+        &self.blocks[block.index()].successors
+    }
+
+    #[inline]
+    fn num_insts(&self) -> usize {
+        self.instructions.len()
+    }
+}
+
+impl Code for Function {
+    const LISTS_HIDDEN_OPERANDS: bool = true;
+
+    #[inline]
+    fn opcode(&self, inst: Inst) -> Option<Opcode> {
+        Some(self.description(inst).opcode())
+    }
+
+    #[inline]
+    fn operands(&self, inst: Inst) -> &[Operand] {
+        &self.operands[self.operand_range(inst)]
+    }
+
+    fn text(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    #[inline]
+    fn is_glued(&self, inst: Inst) -> bool {
+        self.instructions[inst.index()].is_glued
+    }
+
+    fn num_virtual_registers(&self) -> usize {
+        self.virtual_registers.len()
+    }
+
+    #[inline]
+    fn virtual_register(&self, register: VirtReg) -> Option<ValueInfo> {
+        self.virtual_registers.get(register.index()).copied()
+    }
+}
+
+impl EditCode for Function {
+    #[inline]
+    fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        let range = self.operand_range(inst);
+        &mut self.operands[range]
+    }
+
+    #[inline]
+    fn set_opcode(&mut self, inst: Inst, description: Description) {
+        self.instructions[inst.index()].description = description;
+    }
+
+    fn replace(&mut self, inst: Inst, description: Description, operands: &[Operand]) {
+        let Instruction { origin, is_glued, .. } = self.instructions[inst.index()];
+        let new = self.create(description, with_hidden(operands, description.hidden_operands()), origin);
+        self.instructions[inst.index()] = Instruction { is_glued, ..new };
+    }
+
+    fn insert(&mut self, block: Block, before: Inst, description: Description, operands: &[Operand]) {
+        let insts = self.block_insts(block);
+        assert!(insts.start <= before && before <= insts.end, "{before} is not in {block}");
+        let neighbour = if before < insts.end { Some(before) } else { insts.iter().next_back() };
+        let origin = neighbour.map_or(self.origin, |inst| self.origin(inst));
+        let new = self.create(description, with_hidden(operands, description.hidden_operands()), origin);
+        self.insertions.push((
+            block,
+            before,
+            Instruction { is_glued: before < insts.end && self.is_glued(before), ..new },
+        ));
+    }
+
+    fn remove(&mut self, inst: Inst) {
+        self.removals.push(inst);
+    }
+
+    fn commit(&mut self) {
+        let ranges = self.blocks.iter_mut().map(|block| &mut block.insts);
+        gpu_flow::splice(&mut self.instructions, ranges, &mut self.insertions, &mut self.removals);
+    }
+}

@@ -1,0 +1,90 @@
+//! A machine function through the traits of `gpu-amdgpu`, which give it every pass.
+
+use gpu_amdgpu::{Code, EditCode, with_hidden};
+use gpu_flow::{Block, EntityRef, Inst};
+use gpu_isa::{Bank, Description, Operand, PhysReg, Span, VirtReg};
+use gpu_regalloc::function::{Freedom, ValueInfo};
+
+use super::function::Function;
+use super::regalloc::{classes, reg};
+use super::register::Register;
+
+impl Code for Function<'_> {
+    const LISTS_HIDDEN_OPERANDS: bool = true;
+
+    #[inline]
+    fn opcode(&self, inst: Inst) -> Option<gpu_isa::Opcode> {
+        self.table_opcodes[self.opcode(inst).index()]
+    }
+
+    #[inline]
+    fn operands(&self, inst: Inst) -> &[Operand] {
+        self.operands(inst)
+    }
+
+    fn text(&self, span: Span) -> &str {
+        self.text(span)
+    }
+
+    #[inline]
+    fn is_glued(&self, inst: Inst) -> bool {
+        self.instruction(inst).in_bundle()
+    }
+
+    fn num_virtual_registers(&self) -> usize {
+        self.virtual_registers.len()
+    }
+
+    #[inline]
+    fn virtual_register(&self, register: VirtReg) -> Option<ValueInfo> {
+        let declared = self.virtual_registers.get(register.index())?;
+        let meanings = self.class_meanings.get_or_init(|| self.class_names().map(classes::parse).collect());
+        let (class, shape) = meanings[declared.class?.index()]?;
+        let hint = match declared.preferred {
+            Some(Register::Physical(preferred)) => reg(preferred),
+            _ => None,
+        };
+        Some(ValueInfo { class, shape, hint, freedom: Freedom::Free })
+    }
+}
+
+impl EditCode for Function<'_> {
+    #[inline]
+    fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        self.operands_mut(inst)
+    }
+
+    fn set_opcode(&mut self, inst: Inst, description: Description) {
+        let opcode = self.intern_opcode(description.name());
+        self.set_opcode(inst, opcode);
+    }
+
+    fn replace(&mut self, inst: Inst, description: Description, operands: &[Operand]) {
+        EditCode::set_opcode(self, inst, description);
+        self.set_operands(inst, with_hidden(operands, hidden_operands(description)));
+    }
+
+    fn insert(&mut self, block: Block, before: Inst, description: Description, operands: &[Operand]) {
+        let opcode = self.intern_opcode(description.name());
+        let instruction = self.create(opcode, with_hidden(operands, hidden_operands(description)));
+        self.insert(block, before, instruction);
+    }
+
+    fn remove(&mut self, inst: Inst) {
+        self.remove(inst);
+    }
+
+    fn commit(&mut self) {
+        self.commit();
+    }
+}
+
+/// LLVM's parser wants the whole of VCC and EXEC as hidden operands, in wave32 too.
+fn hidden_operands(description: Description) -> impl Iterator<Item = Operand> {
+    description.hidden_operands().map(|operand| match operand.as_physical() {
+        Some(PhysReg { bank: bank @ (Bank::Vcc | Bank::Exec), .. }) => {
+            Operand::read(PhysReg::new(bank, 0, 2)).with(operand.flags)
+        }
+        _ => operand,
+    })
+}
