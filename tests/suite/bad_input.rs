@@ -128,10 +128,10 @@ fn bad_ir_is_refused_with_its_place() {
         ("define amdgpu_kernel void @k() {\n  ret voi", "k.ll:2:"),
         ("target triple = \"x86_64-linux-gnu\"\ndefine void @f() {\n  ret void\n}", "the triple is `x86_64"),
         ("define void @f() \"target-cpu\"=\"gfx1201\" {\n  ret void\n}", "made for gfx1201"),
-        ("kernel void k(global int *p) { *p = 1; }", "no function to compile"),
-        ("define void @0() {\n  ret void\n}", "@0 has no name"),
+        ("kernel void k(global int *p) { *p = 1; }", "k.ll:1:"),
+        (" \n", "the file is empty"),
         ("; k\rdefine void @f() {\r  ret void\r}", "CR alone"),
-        ("BC\u{0}", "no function to compile"),
+        ("BC\u{0}", "k.ll:1:"),
     ];
     for (text, message) in cases {
         let error = compile(&[Input::new("k.ll", text)], &options(&GFX950)).unwrap_err().to_string();

@@ -7,7 +7,7 @@ use gpu_passes::files::{Compiled, Emit, Input, Options, compile};
 use gpu_targets::{FileCounts, FileId, GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
-use crate::llvm::{AMD_TARGETS, kernel, llc, options, path, run};
+use crate::llvm::{AMD_TARGETS, kernel, llc, options, path, run, targets_of};
 
 const GEMM: &str = "../examples/gemm.cl";
 
@@ -31,11 +31,8 @@ fn notes(code_object: &[u8]) -> String {
 fn for_every_kernel(test: impl Fn(&PathBuf, &Target) + Sync) {
     let files = std::fs::read_dir(path("kernels")).unwrap().map(|entry| entry.unwrap().path());
     let files = files.filter(|file| file.is_file()).chain([path(GEMM)]);
-    let suits = |(file, target): &(PathBuf, &Target)| {
-        let text = std::fs::read_to_string(file).unwrap();
-        text.lines().find_map(|line| line.split_once(" targets: ")).is_none_or(|(_, names)| names.contains(target.name))
-    };
-    let cases: Vec<_> = files.flat_map(|file| AMD_TARGETS.map(|target| (file.clone(), target))).filter(suits).collect();
+    let with_targets = |file: PathBuf| targets_of(&file).into_iter().map(move |target| (file.clone(), target));
+    let cases: Vec<_> = files.flat_map(with_targets).collect();
     assert!(cases.len() > AMD_TARGETS.len());
     cases.par_iter().for_each(|(file, target)| test(file, target));
 }

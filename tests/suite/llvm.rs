@@ -22,9 +22,25 @@ pub fn run(program: &str, arguments: &[&str], stdin: &[u8]) -> Vec<u8> {
 
 /// What `llc` makes of `code` with `flags`.
 pub fn llc(target: &Target, flags: &[&str], code: &[u8]) -> String {
+    String::from_utf8(llc_bytes(target, flags, code)).unwrap()
+}
+
+/// The same, for a result that is not text. Code that names wave sizes of its own is given none.
+pub fn llc_bytes(target: &Target, flags: &[&str], code: &[u8]) -> Vec<u8> {
+    let text = String::from_utf8_lossy(code);
     let (processor, wave) = (format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size));
-    let arguments = [&["-mtriple=amdgcn-amd-amdhsa", "-enable-ipra=false", &processor, &wave], flags].concat();
-    String::from_utf8(run("llc-22", &arguments, code)).unwrap()
+    let mut arguments = [&["-enable-ipra=false", &processor], flags].concat();
+    arguments.extend((!text.contains("target triple")).then_some("-mtriple=amdgcn-amd-amdhsa"));
+    arguments.extend((!text.contains("+wavefrontsize")).then_some(&*wave));
+    run("llc-22", &arguments, code)
+}
+
+/// The targets that the kernel in `file` is for: all, unless a comment such as `targets: gfx950` names processors.
+pub fn targets_of(file: &Path) -> Vec<&'static Target> {
+    let text = std::fs::read_to_string(file).unwrap();
+    let names = text.lines().find_map(|line| Some(line.split_once(" targets: ")?.1));
+    let is_named = |target: &&Target| names.is_none_or(|names| names.split([' ', ',']).any(|name| name == target.name));
+    AMD_TARGETS.into_iter().filter(is_named).collect()
 }
 
 pub fn path(relative: &str) -> PathBuf {

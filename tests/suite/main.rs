@@ -10,6 +10,7 @@ mod example;
 mod generated;
 mod golden;
 mod hazards;
+mod like_llc;
 mod llvm;
 mod llvm_caution;
 mod mir;

@@ -6,9 +6,10 @@
 use std::fmt::Write;
 
 use gpu_targets::Target;
+use gpu_targets::amd::InstructionSet::{Gfx9_4Generic, Gfx90a, Gfx942, Gfx950, Gfx1030};
 
 use super::Choices;
-use super::statements::{Builder, POINTERS, Type};
+use super::statements::{Builder, POINTERS, Type, has_named_barriers};
 
 const TYPES: [Type; 12] = [
     Type::Integer(32),
@@ -25,22 +26,69 @@ const TYPES: [Type; 12] = [
     Type::Vector(16, 32),
 ];
 
-/// A kernel, and perhaps a function for it to call.
+/// What a module defines beside its functions.
+const GLOBALS: &str = "target triple = \"amdgcn-amd-amdhsa\"
+@sized_at_launch = external addrspace(3) global [0 x i32]
+!0 = !{i64 0, i64 48}
+";
+
+const BARRIERS: &str = "@gate = internal addrspace(3) global target(\"amdgcn.named.barrier\", 0) poison
+@gates = internal addrspace(3) global [5 x target(\"amdgcn.named.barrier\", 0)] poison
+";
+
+/// A kernel, and perhaps a function for it to call, which may call itself and a function that is defined after it.
 pub(super) fn module(choices: &mut Choices<'_>, target: &Target) -> String {
-    let true16 = target.name != "gfx950" && choices.one_in(4);
-    let features = if true16 { " \"target-features\"=\"+real-true16\"" } else { "" };
-    let mut text = "target triple = \"amdgcn-amd-amdhsa\"\n".to_owned();
+    let features = features(choices, target);
+    let mut text = GLOBALS.to_owned() + if has_named_barriers(target) { BARRIERS } else { "" };
     let has_callee = choices.one_in(3);
+    let kernel =
+        format!("amdgpu_kernel void @kernel({}, i32 %x) {}", kernel_arguments(choices), kernel_inputs(choices));
+    let frame = choices.pick(&["", "", "\"stackrealign\"", "alignstack(64)", "\"frame-pointer\"=\"all\""]);
+    let has_unreached = choices.one_in(4);
     let mut define = |head: &str, may_call: bool, result: &str| {
         let attributes = attributes(choices);
         let body = body(choices, target, may_call);
-        let _ = write!(text, "\ndefine {head} {attributes}{features} {{\n{body}  ret {result}\n}}\n");
+        let _ = write!(text, "\ndefine {head} {attributes} {features} {{\n{body}  ret {result}\n}}\n");
     };
-    define(&format!("amdgpu_kernel void @kernel({}, i32 %x)", POINTERS.replace(" inreg", "")), has_callee, "void");
+    define(&kernel, has_callee, "void");
     if has_callee {
-        define(&format!("i32 @callee({POINTERS}, i32 %x) noinline"), true, "i32 %x");
+        define(&format!("i32 @callee({POINTERS}, i32 %x) noinline {frame}"), true, "i32 %x");
+        let body =
+            "  %a = alloca i32, align 128, addrspace(5)\n  store volatile i32 %x, ptr addrspace(5) %a\n  ret i32 %x";
+        let _ = write!(text, "\ndefine i32 @leaf({POINTERS}, i32 %x) noinline norecurse {features} {{\n{body}\n}}\n");
+    }
+    if has_unreached {
+        text += "\ndefine internal void @unreached() {\n  ret void\n}\n";
     }
     text
+}
+
+/// The attribute that changes one of the settings or features which `target` has, or nothing.
+fn features(choices: &mut Choices<'_>, target: &Target) -> String {
+    let Some(amd) = target.amd() else { return String::new() };
+    let has_halves = !matches!(amd.instructions, Gfx90a | Gfx942 | Gfx950 | Gfx9_4Generic | Gfx1030);
+    let changes = [
+        (false, ""),
+        (false, ""),
+        (has_halves, if amd.features.true16 { "-real-true16" } else { "+real-true16" }),
+        (amd.features.workgroup_processors, "+cumode"),
+        (!amd.features.architected_scratch, "+enable-flat-scratch"),
+    ];
+    match choices.pick(&changes) {
+        (true, feature) => format!("\"target-features\"=\"{feature}\""),
+        (false, _) => String::new(),
+    }
+}
+
+/// The arguments of a kernel, some of which may be preloaded into SGPRs.
+fn kernel_arguments(choices: &mut Choices<'_>) -> String {
+    POINTERS.replace(" inreg", "").replacen(" %", " inreg %", choices.pick(&[0, 0, 1, 3]))
+}
+
+/// The attributes that say which registers a kernel does not start with.
+fn kernel_inputs(choices: &mut Choices<'_>) -> String {
+    let inputs = ["dispatch-ptr", "queue-ptr", "dispatch-id", "workgroup-id-z", "workitem-id-z"];
+    inputs.iter().filter(|_| choices.one_in(2)).map(|input| format!("\"amdgpu-no-{input}\" ")).collect()
 }
 
 fn attributes(choices: &mut Choices<'_>) -> &'static str {

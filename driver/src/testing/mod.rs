@@ -5,15 +5,15 @@
 //! assert!(kernel.ir.contains("define amdgpu_kernel"));
 //! ```
 
+mod descriptors;
 mod function;
 mod statements;
-
-use std::sync::{Arc, Mutex};
 
 use arbitrary::Unstructured;
 use gpu_targets::{GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target};
 
-use crate::files::{Emit, Error, Event, Input, Options, TargetChoice, Tool, compile};
+use crate::files::{Compiled, Emit, Error, Input, Options, TargetChoice, Tool, compile};
+pub use descriptors::{Frames, uncovered_frames, unlike_fields};
 
 /// A module of LLVM IR, and how to compile it.
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ impl Choices<'_> {
     }
 }
 
-/// The kernel that `bytes` stand for: any control flow, with calls, tuples, memory of every kind, work across
+/// The kernel that `bytes` stand for: any control flow, with calls, frames of every kind, tuples, memory of every kind, work across
 /// lanes and inline assembly, often under a tight budget.
 pub fn generate(bytes: &[u8]) -> Kernel {
     let mut choices = Choices(Unstructured::new(bytes));
@@ -57,42 +57,44 @@ pub fn generate(bytes: &[u8]) -> Kernel {
 /// How a [`trial`] went that found no fault of ours.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The kernel compiles, with no warning.
+    /// The kernel compiles with no warning, and asks of its launch what it does under plain `llc`.
     Compiled,
-    /// A function was left to LLVM's allocator with this warning.
-    LeftToLlvm(String),
+    /// More values must outlast a call in registers than the budget has callee-saved ones, as this message says.
+    TooFewCalleeSaved(String),
     /// Plain `llc` does not compile it either, and says this.
     Untried(String),
 }
 
 /// Compiles the kernel that `bytes` stand for, with every check. The error holds the fault and the kernel.
+///
+/// A checker's rejection is always a fault. So is any other error, and any warning, such as that a function was left
+/// to LLVM after its last round, unless plain `llc` fails as well or the budget is too small for a call.
 pub fn trial(bytes: &[u8]) -> Result<Outcome, String> {
     let Kernel { ir, target, waves } = generate(bytes);
-    let choice = TargetChoice { id: Some(target.name.to_owned()), wave_size: Some(target.wave_size) };
+    let choice = TargetChoice { id: Some(target.id().to_string()), wave_size: Some(target.wave_size) };
     let mut options = Options { target: choice, verify: true, emit: Emit::Asm, ..Options::default() };
     options.allocation.waves = waves;
     options.tools.locate(Tool::Llc).map_err(|error| error.to_string())?;
-    let warnings = Arc::new(Mutex::new(String::new()));
-    let heard = Arc::clone(&warnings);
-    options.listener = Some(Arc::new(move |event| {
-        if let (Event::Warning(warning), Ok(mut heard)) = (event, heard.lock()) {
-            *heard += &format!("{warning}\n");
-        }
-    }));
-    let result = compile(&[Input::new("kernel.ll", ir.as_str())], &options);
-    let warnings = warnings.lock().map_err(|error| error.to_string())?.clone();
-    let fault = match result {
-        Ok(_) if warnings.is_empty() => return Ok(Outcome::Compiled),
-        // LLVM's verifier objects to some of LLVM's own allocations.
-        Ok(_) | Err(Error::Tool(_)) if warnings.contains("left to LLVM") => return Ok(Outcome::LeftToLlvm(warnings)),
-        Ok(_) => warnings,
-        Err(error) => error.to_string(),
+    let ours = match compile(&[Input::new("kernel.ll", ir.as_str())], &options) {
+        Err(rejection @ Error::Rejected(_)) => return Err(format!("{rejection}\n{ir}")),
+        result => result,
     };
     let machine = [format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size)];
     let flags = ["-enable-ipra=false", "-verify-machineinstrs", &machine[0], &machine[1]];
-    match options.tools.run(Tool::Llc, flags, ir.as_bytes()) {
-        Ok((_, messages)) if messages.is_empty() => Err(format!("{fault}\n{ir}")),
-        Ok((_, messages)) => Ok(Outcome::Untried(messages)),
-        Err(error) => Ok(Outcome::Untried(error.to_string())),
+    let llvms = match options.tools.run(Tool::Llc, flags, ir.as_bytes()) {
+        Ok((assembly, messages)) if messages.is_empty() => assembly,
+        Ok((_, messages)) => return Ok(Outcome::Untried(messages)),
+        Err(error) => return Ok(Outcome::Untried(error.to_string())),
+    };
+    let is_known_limit = |message: &String| message.contains("SI_CALL") && message.contains("but the budget leaves");
+    let messages = ours.as_ref().map_or_else(|error| vec![error.to_string()], |ours| ours.statistics.warnings.clone());
+    if let Some(message) = messages.first().filter(|_| messages.iter().all(is_known_limit)) {
+        return Ok(Outcome::TooFewCalleeSaved(message.clone()));
     }
+    let Compiled { bytes, statistics } = ours.map_err(|error| format!("{error}\n{ir}"))?;
+    let (ours, llvms) = (String::from_utf8_lossy(&bytes), String::from_utf8_lossy(&llvms));
+    let faults =
+        [statistics.warnings, unlike_fields(&ours, &llvms, Frames::MayDiffer), uncovered_frames(&ours, target)];
+    let faults = faults.concat();
+    if faults.is_empty() { Ok(Outcome::Compiled) } else { Err(format!("{}\n{ir}", faults.join("\n"))) }
 }

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use gpu_targets::Target;
+use gpu_targets::amd::InstructionSet::{Gfx9_4Generic, Gfx90a, Gfx942, Gfx950, Gfx1100, Gfx1150, Gfx1200, Gfx1250};
 
 use super::Choices;
 
@@ -16,6 +17,10 @@ pub(super) enum Type {
 
 /// What every function is given, before the word `%x`.
 pub(super) const POINTERS: &str = "ptr addrspace(1) %global, ptr addrspace(4) inreg %constant, ptr %flat";
+
+pub(super) fn has_named_barriers(target: &Target) -> bool {
+    target.amd().is_some_and(|amd| amd.instructions == Gfx1250)
+}
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -57,7 +62,13 @@ impl<'c, 'b> Builder<'c, 'b> {
 
     pub fn load_all(&mut self) {
         self.emit("%private = alloca [16 x i32], addrspace(5)");
-        self.emit("%local = inttoptr i32 %x to ptr addrspace(3)");
+        let (words, alignment) = (self.choices.pick(&[1, 300, 1100]), self.choices.pick(&[4, 4, 32, 256]));
+        self.emit(format_args!("%aligned = alloca [{words} x i32], align {alignment}, addrspace(5)"));
+        let local = match self.choices.one_in(4) {
+            true => "getelementptr i8, ptr addrspace(3) @sized_at_launch, i32 %x",
+            false => "inttoptr i32 %x to ptr addrspace(3)",
+        };
+        self.emit(format_args!("%local = {local}"));
         self.emit("%item = call i32 @llvm.amdgcn.workitem.id.x()");
         self.emit("%mine = getelementptr [64 x i64], ptr addrspace(1) %global, i32 %item");
         for (index, (kind, is_uniform)) in self.variables.clone().into_iter().enumerate() {
@@ -168,19 +179,58 @@ impl<'c, 'b> Builder<'c, 'b> {
     }
 
     fn matrix_product(&mut self, kind: Type, sum: &str) -> Option<String> {
-        let shape = match (self.target.name, self.target.wave_size, kind) {
-            ("gfx950", _, Type::Vector(4, 32)) => "mfma.i32.4x4x4i8",
-            ("gfx950", _, Type::Vector(16, 32)) => "mfma.i32.16x16x4i8",
-            ("gfx1201", 32, Type::Vector(8, 32)) | ("gfx1201", 64, Type::Vector(4, 32)) => "wmma.i32.16x16x16.iu4",
+        let instructions = self.target.amd()?.instructions;
+        let is_tile = kind == Type::Vector(256 / self.target.wave_size as usize, 32);
+        let shape = match (instructions, kind) {
+            (Gfx90a | Gfx942 | Gfx950 | Gfx9_4Generic, Type::Vector(4, 32)) => "mfma.i32.4x4x4i8",
+            (Gfx90a | Gfx942 | Gfx950 | Gfx9_4Generic, Type::Vector(16, 32)) => "mfma.i32.16x16x4i8",
+            (Gfx1100 | Gfx1150 | Gfx1200, _) if is_tile => "wmma.i32.16x16x16.iu4",
             _ => return None,
         };
-        let (a, b) = (self.word(false), self.word(false));
+        let mut factor = || {
+            let word = self.word(false);
+            match instructions {
+                // RDNA3 holds each factor twice.
+                Gfx1100 | Gfx1150 => {
+                    format!(
+                        "<2 x i32> {}",
+                        self.value(format_args!("insertelement <2 x i32> splat (i32 1), i32 {word}, i32 0"))
+                    )
+                }
+                _ => format!("i32 {word}"),
+            }
+        };
+        let (a, b) = (factor(), factor());
         let arguments = if shape.starts_with("mfma") {
-            format!("i32 {a}, i32 {b}, {kind} {sum}, i32 0, i32 0, i32 0")
+            format!("{a}, {b}, {kind} {sum}, i32 0, i32 0, i32 0")
         } else {
-            format!("i1 true, i32 {a}, i1 true, i32 {b}, {kind} {sum}, i1 false")
+            format!("i1 true, {a}, i1 true, {b}, {kind} {sum}, i1 false")
         };
         Some(self.value(format_args!("call {kind} @llvm.amdgcn.{shape}({arguments})")))
+    }
+
+    /// A word whose making needs something that MIR does not carry: a frame of some kind, a named barrier, or metadata
+    /// that selection changes.
+    fn with_hidden_state(&mut self, a: &str) -> String {
+        match self.choices.below(5) {
+            0 => {
+                let alignment = self.choices.pick(&[4, 64]);
+                let area = self.value(format_args!("alloca i32, i32 %x, align {alignment}, addrspace(5)"));
+                self.emit(format_args!("store volatile i32 {a}, ptr addrspace(5) {area}"));
+            }
+            1 if has_named_barriers(self.target) => {
+                let barrier = self.choices.pick(&["@gate", "@gates"]);
+                self.emit(format_args!("call void @llvm.amdgcn.s.barrier.join(ptr addrspace(3) {barrier})"));
+            }
+            2 => {
+                let count = self.value("load i64, ptr addrspace(1) %global, !range !0, !noundef !{}");
+                let wide = self.value(format_args!("zext i32 {a} to i64"));
+                let shifted = self.value(format_args!("shl i64 {wide}, {count}"));
+                return self.resized(shifted, 64, 32);
+            }
+            _ => self.emit(format_args!("store volatile i32 {a}, ptr addrspace(5) %aligned")),
+        }
+        self.value("call i32 @llvm.amdgcn.workgroup.id.x()")
     }
 
     /// A word that is made from two others.
@@ -203,6 +253,7 @@ impl<'c, 'b> Builder<'c, 'b> {
                 self.emit("call void @llvm.amdgcn.s.barrier()");
                 return a;
             }
+            14 => return self.with_hidden_state(&a),
             5 if is_uniform => {
                 let scalar = self.value(intrinsic("readfirstlane.i32", format!("i32 {a}")));
                 format!("call i32 asm sideeffect \"\", \"={{s9}},{{s11}},~{{s4}},~{{vcc}}\"(i32 {scalar})")
@@ -233,7 +284,7 @@ impl<'c, 'b> Builder<'c, 'b> {
             11..=13 if self.may_call => {
                 let callee = match self.choices.one_in(3) {
                     true => self.value(format!("inttoptr i32 {b} to ptr")),
-                    false => "@callee".to_owned(),
+                    false => self.choices.pick(&["@callee", "@callee", "@leaf"]).to_owned(),
                 };
                 format!("call i32 {callee}({POINTERS}, i32 {a})")
             }

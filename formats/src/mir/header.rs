@@ -154,6 +154,15 @@ impl<'a> Header<'a> {
         self.node_mut(path).0.value = Value::Scalar(yaml.into());
     }
 
+    /// Sets or adds the field `key` of the item at `index` of the list at `path`.
+    ///
+    /// # Panics
+    /// If the list has no such item.
+    pub fn set_in_item(&mut self, path: &[&'a str], index: usize, key: &'a str, yaml: impl Into<Cow<'a, str>>) {
+        let (list, indent) = self.node_mut(path);
+        list.children_mut(indent)[index].field_mut(key, indent + 2).value = Value::Scalar(yaml.into());
+    }
+
     /// Appends an item to the list at `path`, which is added if it is missing.
     pub fn push(&mut self, path: &[&'a str], yaml: impl Into<Cow<'a, str>>) {
         let (list, indent) = self.node_mut(path);

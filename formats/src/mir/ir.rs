@@ -126,6 +126,15 @@ impl<'a> IrFunction<'a> {
         self.signature
     }
 
+    /// All of its text, from `define` to the closing brace.
+    pub fn text(&self) -> &'a str {
+        let last = self.body().last().unwrap_or(self.signature.trim_ascii_end());
+        let end = last.as_ptr().addr() - self.onwards.as_ptr().addr() + last.len();
+        let rest = &self.onwards[end..];
+        let brace = rest.trim_ascii_start().strip_prefix('}').map_or(0, |after| rest.len() - after.len());
+        &self.onwards[..end + brace]
+    }
+
     /// The lines after the `define` line, up to the closing brace.
     pub fn body(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let is_closed = self.signature.trim_ascii_end().ends_with('}');
@@ -188,6 +197,30 @@ impl<'a> IrFunction<'a> {
         let sizes = [("wavefrontsize64", 64), ("wavefrontsize32", 32)];
         sizes.into_iter().find(|(feature, _)| self.feature(feature) == Some(true)).map(|(_, lanes)| lanes)
     }
+}
+
+/// Each mention of a function or a global variable in the IR `text`, with its `@` and its quotes. Strings and comments
+/// are passed over.
+pub fn global_names(text: &str) -> impl Iterator<Item = &str> {
+    let string_end = |start: usize| text[start + 1..].find('"').map_or(text.len(), |length| start + length + 2);
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + memchr::memchr3(b'@', b'"', b';', &text.as_bytes()[at..])?;
+            at = match text.as_bytes()[start..] {
+                [b';', ..] => next_line(text, start),
+                [b'"', ..] => string_end(start),
+                [_, b'"', ..] => string_end(start + 1),
+                _ => {
+                    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.$".contains(byte);
+                    start + 1 + text[start + 1..].bytes().take_while(is_name).count()
+                }
+            };
+            if text[start..].starts_with('@') {
+                return Some(&text[start..at]);
+            }
+        }
+    })
 }
 
 fn defined_name(signature: &str) -> &str {

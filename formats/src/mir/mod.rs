@@ -43,7 +43,7 @@ pub use function::{AliasScope, Function, LiveIn, SpillKind, VirtualRegister};
 pub use gpu_isa::{Bank, Half, Operand, OperandFlags, OperandKind, PhysReg, Span, StackSlot, SubReg, VirtReg};
 pub use header::{Header, Node};
 pub use instruction::{Instruction, Opcode};
-pub use ir::{Ir, IrFunction};
+pub use ir::{Ir, IrFunction, global_names};
 pub use memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 pub use module::Module;
 pub use quoting::yaml_string;

@@ -5,7 +5,7 @@ use std::io::Write;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
 use gpu_formats::mir::{Function, Module, OperandKind, VirtReg, readback};
-use gpu_regalloc::Error::{Incomplete, Invalid, Pin, Pressure};
+use gpu_regalloc::Error::{Incomplete, Invalid, Pin, Pressure, Scratch};
 use gpu_regalloc::function::Freedom;
 use gpu_regalloc::{Allocation, Allocator};
 use gpu_targets::{FileId, Target};
@@ -17,6 +17,15 @@ use crate::files::{AllocationOptions, Error, Event, FunctionStatistics, Input, O
 /// By how much the iteration budget grows when it ran out and the user did not fix it.
 const RETRY_FACTOR: u32 = 4;
 
+/// What becomes of the allocated MIR.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Next {
+    /// The user gets it.
+    User,
+    /// `llc` goes on with it, and allocates whatever we could not.
+    Llc,
+}
+
 pub(in crate::files) fn allocate(
     input: &Input,
     options: &Options,
@@ -26,9 +35,9 @@ pub(in crate::files) fn allocate(
     let mut module = origin.parse(input.text()?)?;
     let mut record = blank_statistics(input, &module);
     if options.verify {
-        write(run_checked(origin, &mut module, options, &mut record)?, output)?;
+        write(run_checked(origin, &mut module, Next::User, options, &mut record)?, output)?;
     } else {
-        run(origin, &mut module, options, &mut record)?;
+        run(origin, &mut module, Next::User, options, &mut record)?;
         write(module, output)?;
     }
     Ok(record)
@@ -48,11 +57,12 @@ pub(in crate::files) fn check_allocation(
 pub(super) fn run_checked(
     origin: Origin<'_>,
     module: &mut Module<'_>,
+    next: Next,
     options: &Options,
     record: &mut Statistics,
 ) -> Result<String, Error> {
     let before = module.clone();
-    run(origin, module, options, record)?;
+    run(origin, module, next, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
     let outcomes = record.functions.clone();
@@ -103,7 +113,13 @@ fn check(
 }
 
 /// Allocates each function that our allocator takes, and warns of the others.
-fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {
+fn run(
+    origin: Origin<'_>,
+    module: &mut Module<'_>,
+    next: Next,
+    options: &Options,
+    record: &mut Statistics,
+) -> Result<(), Error> {
     if options.allocation.grf.is_some() {
         return Err(origin.input.error("--grf is for dg2; on AMD's targets, --waves sets the number of registers"));
     }
@@ -117,7 +133,7 @@ fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &
     options.tell(Event::Planned(jobs.len()));
     let outcomes = for_each_function(module, Allocator::new, |allocator, index, function| {
         let mut figures = blanks[index].clone();
-        let warning = jobs[index].run(allocator, function, &mut figures)?;
+        let warning = jobs[index].run(allocator, function, next, &mut figures)?;
         options.tell(Event::Finished(function.name()));
         Ok((figures, warning))
     })?;
@@ -219,6 +235,7 @@ impl Job<'_> {
         &self,
         allocator: &mut Allocator,
         function: &mut Function<'_>,
+        next: Next,
         figures: &mut FunctionStatistics,
     ) -> Result<Option<String>, Error> {
         if is_allocated(function) {
@@ -233,9 +250,9 @@ impl Job<'_> {
             Refusal::Unsupported(cause) => (cause.inst, true),
             Refusal::Failed(error @ Invalid { .. }) => (error.inst(), true),
             Refusal::Failed(error @ Incomplete { .. }) => (error.inst(), self.options.max_iterations.is_none()),
-            // We need a few registers that outlast calls, and LLVM can do without.
-            Refusal::Failed(error @ Pressure { .. }) => {
-                (error.inst(), has_calls(function) && self.options.waves.is_none())
+            // We need a few registers that outlast calls, and LLVM can do without. It may have other ways too.
+            Refusal::Failed(error @ (Pressure { .. } | Scratch { .. })) => {
+                (error.inst(), (next == Next::Llc || has_calls(function)) && self.options.waves.is_none())
             }
             Refusal::Failed(error) => (error.inst(), false),
             Refusal::PinSize(_) => (None, false),

@@ -3,7 +3,7 @@
 use gpu_formats::mir::Ir;
 use gpu_targets::Target;
 
-use super::module::amd_target;
+use super::module::function_target;
 use crate::files::processes::temporary_folder;
 use crate::files::{Error, Input, Options, Statistics, Tool};
 
@@ -13,6 +13,7 @@ const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
 pub(super) struct Llvm<'a> {
     pub input: &'a Input,
     pub options: &'a Options,
+    /// The target of the first function. The others have the same processor.
     pub target: &'static Target,
     triple: String,
     features: Vec<String>,
@@ -33,9 +34,15 @@ impl<'a> Llvm<'a> {
         if !triple.starts_with("amdgcn") {
             return Err(input.error(format!("the triple is `{triple}`; build the module for {DEFAULT_TRIPLE}")));
         }
+        let processor =
+            ir.functions().find_map(|function| function.attribute("target-cpu").filter(|name| !name.is_empty()));
         let first = ir.functions().next();
-        let processor = first.and_then(|function| function.attribute("target-cpu")).filter(|name| !name.is_empty());
-        let target = amd_target(input, options, processor, first.and_then(|function| function.wave_size()))?;
+        let target = function_target(input, options, processor, first)?;
+        let mut has_one_wave_size = true;
+        for function in ir.functions() {
+            has_one_wave_size &=
+                function_target(input, options, processor, Some(function))?.wave_size == target.wave_size;
+        }
         let mut features = options.target.features().map_err(Error::Usage)?;
         for name in ["xnack", "sramecc"] {
             let written = ir.functions().find_map(|function| function.feature(name));
@@ -50,7 +57,8 @@ impl<'a> Llvm<'a> {
                 None => features.push(written),
             }
         }
-        if Target::find(target.name, None).is_ok_and(|default| default.wave_size != target.wave_size) {
+        // `-mattr` applies to every function, even to one whose attributes name the other size.
+        if has_one_wave_size && Target::find(target.name, None).is_ok_and(|usual| usual.wave_size != target.wave_size) {
             features.push(format!("+wavefrontsize{}", target.wave_size));
         }
         let written_features = first.and_then(|function| function.attribute("target-features")).map(str::to_owned);

@@ -5,18 +5,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Function, Ir, MemoryFlags, Module, Pointer, yaml_string};
+use gpu_formats::mir::{Function, MemoryFlags, Module, Pointer, yaml_string};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 
-use super::repairs::{self, Patch};
+use super::patches::{Patch, line};
 use crate::files::{FunctionStatistics, Resources, Statistics, Work};
 
-/// Where `hidden_dynamic_lds_size` lies among the hidden arguments, from code object version 5 on.
-const DYNAMIC_LDS_SIZE_OFFSET: u32 = 120;
-
-/// `assembly` with true metadata. `module` is the MIR that it was made from. Each kernel's resources go to `record`.
-pub(super) fn restore(assembly: &str, module: &Module<'_>, targets: &[&Target], record: &mut Statistics) -> String {
-    let dynamic_lds = dynamic_lds_variables(module.ir());
+/// The patches that make the metadata of `assembly` true. `module` is the MIR that it was made from. Each kernel's resources go to `record`.
+pub(super) fn restore(assembly: &str, module: &Module<'_>, targets: &[&Target], record: &mut Statistics) -> Vec<Patch> {
     let kernels: HashMap<_, _> = kernels(assembly).filter_map(|kernel| Some((kernel.name()?, kernel))).collect();
     let mut patches = Vec::new();
     for ((function, target), figures) in module.functions().iter().zip(targets).zip(&mut record.functions) {
@@ -24,16 +20,34 @@ pub(super) fn restore(assembly: &str, module: &Module<'_>, targets: &[&Target], 
         let waves =
             kernel.map(|kernel| kernel.resources(target).occupancy).or(figures.allocation.get("waves").copied());
         figures.work = Some(Work::of_mir(function, target, waves.unwrap_or(1)));
+        patches.extend(saved_dynamic_vgprs(assembly, function));
         let Some(kernel) = kernel else { continue };
         let (vgpr_spills, sgpr_spills) = spills(function, figures);
         patches.extend(kernel.set(".vgpr_spill_count", vgpr_spills));
         patches.extend(kernel.set(".sgpr_spill_count", sgpr_spills));
-        if uses_any(function, &dynamic_lds) {
-            patches.extend(kernel.add_dynamic_lds_size());
-        }
         figures.kernel = Some(Resources { vgpr_spills, sgpr_spills, ..kernel.resources(target) });
     }
-    repairs::apply(assembly, patches)
+    patches
+}
+
+/// `llc` prints the name of a kernel's descriptor without the quotes that the assembler needs.
+pub(super) fn quote_descriptor_names(assembly: &str) -> impl Iterator<Item = Patch> {
+    const DIRECTIVE: &str = "\n\t.amdhsa_kernel ";
+    memchr::memmem::find_iter(assembly.as_bytes(), DIRECTIVE).filter_map(|at| {
+        let name = at + DIRECTIVE.len()..line(assembly, at + 1).end;
+        let text = &assembly[name.clone()];
+        let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
+        (!is_plain).then(|| (name, format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))))
+    })
+}
+
+/// A compute shader with dynamic VGPRs tells PAL how many of them a context switch can save in its scratch memory.
+/// MIR has the size of that area, but `llc` does not read it back.
+fn saved_dynamic_vgprs(assembly: &str, function: &Function<'_>) -> Option<Patch> {
+    const STAGE: &str = "\n      .cs:\n";
+    let bytes = function.info("scratchReservedForDynamicVGPRs")?.parse::<u32>().ok().filter(|&bytes| bytes > 0)?;
+    let at = assembly.rfind(STAGE)? + STAGE.len();
+    Some((at..at, format!("        .dynamic_vgpr_saved_count: {:#x}\n", bytes / 4)))
 }
 
 /// How many vector and scalar registers spill code stores: our allocator's count, or else what the code shows.
@@ -52,23 +66,6 @@ fn spills(function: &Function<'_>, figures: &FunctionStatistics) -> (u32, u32) {
     let to_lane = function.find_opcode("SI_SPILL_S32_TO_VGPR");
     let scalar = insts.filter(|&inst| Some(function.opcode(inst)) == to_lane).count();
     (stores.map(|access| access.bytes.unwrap_or(4).div_ceil(4)).sum(), scalar as u32)
-}
-
-/// The variables in local memory whose size is set at launch, with their `@`.
-fn dynamic_lds_variables<'a>(ir: &Ir<'a>) -> Vec<&'a str> {
-    let globals = ir.text().lines().map(str::trim_start).take_while(|line| !line.starts_with("define "));
-    let dynamic = globals.filter_map(|line| line.split_once(" = external ")).filter(|(_, kind)| {
-        kind.split_once("addrspace(3) global ")
-            .is_some_and(|(_, kind)| kind.contains("[0 x ") || kind.starts_with("{}"))
-    });
-    dynamic.map(|(name, _)| name).collect()
-}
-
-fn uses_any(function: &Function<'_>, variables: &[&str]) -> bool {
-    let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphanumeric() || "_.$-".contains(c));
-    let mentions = |line: &str, name: &str| line.split(name).skip(1).any(|rest| !goes_on(rest));
-    let uses = |name| function.ir_function().is_some_and(|ir| ir.body().any(|line| mentions(line, name)));
-    variables.iter().copied().any(uses)
 }
 
 /// One entry of `amdhsa.kernels`, as `llc` prints it.
@@ -109,23 +106,6 @@ impl<'a> Kernel<'a> {
         self.field(key).map(|range| (self.start + range.start..self.start + range.end, value.to_string()))
     }
 
-    /// Adds the argument in its place, if the kernel takes hidden arguments and lacks this one.
-    fn add_dynamic_lds_size(&self) -> Option<Patch> {
-        const ENTRY: &str = "\n      - ";
-        const OFFSET: &str = "\n      - .offset:";
-        let hidden = self.text[..self.text.find(" hidden_block_count_x\n")?].rfind(ENTRY)?;
-        if self.text.contains(" hidden_dynamic_lds_size\n") {
-            return None;
-        }
-        let offset_at = |at: usize| self.text[at..].strip_prefix(OFFSET)?.lines().next()?.trim().parse::<u32>().ok();
-        let offset = offset_at(hidden)? + DYNAMIC_LDS_SIZE_OFFSET;
-        let end = hidden + self.text[hidden..].find("\n    .")?;
-        let mut entries = self.text[hidden..end].match_indices(ENTRY).map(|(at, _)| hidden + at);
-        let at = self.start + entries.find(|&at| offset_at(at) > Some(offset)).unwrap_or(end);
-        let fields = "\n        .size:           4\n        .value_kind:     hidden_dynamic_lds_size";
-        Some((at..at, format!("{OFFSET}         {offset}{fields}")))
-    }
-
     fn resources(&self, target: &Target) -> Resources {
         let [vgprs, agprs, sgprs] = [".vgpr_count", ".agpr_count", ".sgpr_count"].map(|key| self.number(key));
         let lds_bytes = self.number(".group_segment_fixed_size");
@@ -133,8 +113,9 @@ impl<'a> Kernel<'a> {
         let mut used = FileCounts::default();
         used[FileId::VGPR.index()] = vgprs.saturating_sub(agprs) as u16;
         used[FileId::AGPR.index()] = agprs as u16;
-        // The metadata also counts up to six registers that have no number, such as VCC.
-        used[FileId::SGPR.index()] = sgprs.saturating_sub(6) as u16;
+        // The metadata also counts registers that have no number, such as VCC.
+        let unnumbered = target.workgroups.map_or(0, |workgroups| workgroups.unnumbered_sgprs);
+        used[FileId::SGPR.index()] = (sgprs as u16).saturating_sub(unnumbered);
         let (occupancy, scratch_bytes) = (target.occupancy(&launch, used), self.number(".private_segment_fixed_size"));
         Resources { vgprs, agprs, sgprs, occupancy, scratch_bytes, lds_bytes, ..Resources::default() }
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Function, Module};
+use gpu_formats::mir::{Function, IrFunction, Module};
 use gpu_targets::{Target, Vendor};
 use rayon::prelude::*;
 
@@ -64,12 +64,30 @@ impl<'a> Origin<'a> {
     pub fn targets(self, module: &Module<'_>, options: &Options) -> Result<Vec<&'static Target>, Error> {
         let target = |function: &Function<'_>| {
             let ir = function.ir_function();
-            let wave_size = ir.and_then(|ir| ir.wave_size());
-            let target = amd_target(self.input, options, function.processor().as_deref(), wave_size)?;
-            Ok(ir.map_or(target, |ir| ir.subtarget(target)))
+            function_target(self.input, options, function.processor().as_deref(), ir)
         };
         module.functions().iter().map(target).collect()
     }
+}
+
+/// The target of a function whose attributes are those of `ir`, under any `-mattr` among the arguments for `llc`.
+pub(super) fn function_target(
+    input: &Input,
+    options: &Options,
+    processor: Option<&str>,
+    ir: Option<IrFunction<'_>>,
+) -> Result<&'static Target, Error> {
+    let lists = options.llc_arguments.iter().filter_map(|flag| flag.trim_start_matches('-').strip_prefix("mattr="));
+    let features = lists.flat_map(|list| list.split(','));
+    let mut asked_size = features.clone().filter_map(|feature| feature.strip_prefix("+wavefrontsize")?.parse().ok());
+    let wave_size = ir.and_then(|ir| ir.wave_size()).or(asked_size.next_back());
+    let target = amd_target(input, options, processor, wave_size)?;
+    let target = ir.map_or(target, |ir| ir.subtarget(target));
+    let mut settings = target.amd().map(|amd| amd.settings).unwrap_or_default();
+    for (sign, name) in features.filter_map(|feature| feature.split_at_checked(1)) {
+        settings.set(name, sign == "+");
+    }
+    Ok(target.with_settings(settings))
 }
 
 /// `message`, with what `name` gives for the number in place of each word that is `prefix` and a number.

@@ -3,28 +3,29 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use gpu_formats::mir::{Ir, IrFunction, Module};
-use gpu_targets::GFX1250;
+use gpu_formats::mir::{Ir, Module};
 use rayon::prelude::*;
 
+use super::emission::Emission;
 use super::llvm::{Llvm, link};
 use super::module::{Origin, blank_statistics};
-use super::{allocation, fences, final_check, metadata, repairs, waits};
-use crate::files::{Compiled, Emit, Error, Event, Format, Input, Options, Stage, Statistics, Tool, tuning};
+use super::patches::{self, EmbeddedIr};
+use super::{allocation, definitions, fences, lost_facts, repairs, waits};
+use crate::files::{
+    Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool, tuning,
+};
 
 const SELECT: &[&str] = &["-stop-before=greedy"];
 
 /// LLVM's allocator finds nothing to do, but the passes among its three runs save callee-saved registers.
 /// Left to itself, frame lowering would move our spill slots into AGPRs at any cost in occupancy.
-pub(super) const LOWER: &[&str] = &[
+const LOWER: &[&str] = &[
     "-x=mir",
     "-start-before=greedy",
     "-stop-before=si-insert-waitcnts",
     "-amdgpu-spill-vgpr-to-agpr=0",
     "-disable-verify",
 ];
-
-const EMIT: &[&str] = &["-x=mir", "-start-after=si-insert-waitcnts", "-disable-verify"];
 
 /// Select, allocate, lower, insert waits and emit.
 const STEPS: usize = 5;
@@ -68,48 +69,88 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
 
     let is_own_text = input.format() == Format::Mir && *selected == *source;
     let origin = if is_own_text { Origin::file(input) } else { Origin::after(input, Stage::Select) };
-    let mut module = origin.parse(&selected)?;
-    refuse_lowered(origin, &module)?;
-    record.merge(blank_statistics(input, &module));
-    let allocated = allocation::run_checked(origin, &mut module, options, &mut record)?;
-    options.tell(Event::Finished(&input.name));
-    drop(module);
-
-    let lowered = llvm.llc("lower", LOWER, &repairs::for_llc(&allocated), &mut record)?;
-    drop((selected, allocated));
+    let (lowered, order) = allocate_and_lower(origin, &selected, &llvm, options, &mut record)?;
+    drop(selected);
     finished(&lowered, Stage::Lower)?;
 
     let origin = Origin::after(input, Stage::Lower);
     let mut module = origin.parse_without_live_ins(&lowered)?;
     follow_order(&mut record, &module).ok_or_else(|| input.error("the MIR lacks a function that its IR defines"))?;
-    for (function, _) in module.functions_mut().iter_mut().zip(&record.functions).filter(|(_, of)| of.left_to_llvm) {
-        repairs::forbid_renaming(function);
+    for (function, figures) in module.functions_mut().iter_mut().zip(&record.functions) {
+        lost_facts::restore_for_emission(function);
+        if figures.left_to_llvm && options.verify {
+            repairs::forbid_renaming(function);
+        }
     }
     let waited = waits::run_checked(origin, &mut module, options, &mut record)?;
     options.tell(Event::Finished(&input.name));
 
-    let mut waited = repairs::for_llc(&waited);
-    if llvm.target.name == GFX1250.name {
-        waited = repairs::pin_bank_switches(&waited);
-    }
-    let printed = llvm.llc("emit", EMIT, &waited, &mut record)?;
-    let mut assembly = metadata::restore(&printed, &module, &origin.targets(&module, options)?, &mut record);
-    finished(&assembly, Stage::Emit)?;
-    assembly =
-        final_check::check_final(input, &assembly, llvm.target, |_| true, options, &mut record)?.unwrap_or(assembly);
-
+    let targets = origin.targets(&module, options)?;
+    let emission = Emission::new(&waited, &order, &llvm);
+    let mut assembly = emission.assembly(&module, &targets, &mut record)?;
+    finished(&assembly.text, Stage::Emit)?;
+    assembly.check(&module, &targets, input, options, &mut record)?;
     let bytes = match options.emit {
-        Emit::Object => match llvm.assemble(&assembly, &mut record) {
-            // The assembler refuses some of what llc prints, such as functions with unlike features. llc can
-            // encode that itself, but its metadata is true only if there was nothing to restore.
-            Err(_) if assembly == printed => {
-                llvm.llc_bytes("emit", &[EMIT, &["-filetype=obj"]].concat(), &waited, &mut record)?
-            }
-            result => result?,
-        },
-        Emit::Asm => assembly.into_bytes(),
+        Emit::Object => emission.object(&assembly, &mut record)?,
+        Emit::Asm => assembly.text.into_bytes(),
     };
     Ok(Compiled { bytes, statistics: record })
+}
+
+/// Takes the MIR `selected` up to wait insertion. Also returns the names of its functions, in its order.
+fn allocate_and_lower(
+    origin: Origin<'_>,
+    selected: &str,
+    llvm: &Llvm<'_>,
+    options: &Options,
+    record: &mut Statistics,
+) -> Result<(String, Vec<String>), Error> {
+    let read = || {
+        let mut module = origin.parse(selected)?;
+        module.functions_mut().iter_mut().for_each(lost_facts::keep_local_block);
+        Ok::<_, Error>(module)
+    };
+    let mut module = read()?;
+    refuse_lowered(origin, &module)?;
+    let (order, blank) = (names(&module), blank_statistics(origin.input, &module));
+    record.merge(blank.clone());
+    let allocated = allocation::run_checked(origin, &mut module, allocation::Next::Llc, options, record)?;
+    options.tell(Event::Finished(&origin.input.name));
+    drop(module);
+
+    let failure = match lower(&allocated, &order, llvm, record) {
+        Ok(lowered) => return Ok((lowered, order)),
+        Err(failure) => failure,
+    };
+    // Plain `llc` compiles code that its own verifier objects to, and keeps registers free for its frame lowering
+    // in ways of its own. `--verify` asks to hear of such things, and LLVM would ignore the pins.
+    if options.verify || !options.allocation.pins.is_empty() || !options.allocation.no_spill.is_empty() {
+        return Err(failure);
+    }
+    let Ok(lowered) = lower(&repairs::unverified(&read()?.to_string()), &order, llvm, record) else {
+        return Err(failure);
+    };
+    let left = |figures| FunctionStatistics { left_to_llvm: true, ..figures };
+    record.functions = blank.functions.into_iter().map(left).collect();
+    record.warn(options, format!("{failure}\nevery function is left to LLVM's allocator"));
+    Ok((lowered, order))
+}
+
+/// The names of the functions of `module`.
+pub(super) fn names(module: &Module<'_>) -> Vec<String> {
+    module.functions().iter().map(|function| function.name().to_owned()).collect()
+}
+
+/// Runs `llc` from its allocator up to wait insertion. `functions` are the names of the machine functions of `mir`.
+pub(super) fn lower(
+    mir: &str,
+    functions: &[String],
+    llvm: &Llvm<'_>,
+    record: &mut Statistics,
+) -> Result<String, Error> {
+    let mir = repairs::for_llc(mir);
+    let patches = EmbeddedIr::of(&mir).map(|embedded| definitions::skip_unselected(&mir, &embedded.ir, functions));
+    llvm.llc("lower", LOWER, &patches::apply(&mir, patches.unwrap_or_default()), record)
 }
 
 /// Puts the statistics in the order of `module`. `llc` prints callees first, unless it starts from MIR.
@@ -135,24 +176,20 @@ pub(super) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> 
     let input = llvm.input;
     refuse_async_marks(input, source)?;
     if input.format() == Format::Mir {
-        let mut module = Origin::file(input).parse(source)?;
+        let source = repairs::drop_unreadable_names(source);
+        let mut module = Origin::file(input).parse(&source)?;
         fences::lower_annotated(&mut module, llvm, record)?;
         return Ok(module.to_string());
     }
-    if Ir::new(source).functions().next().is_none() {
-        return Err(input.error(match source.contains('\r') && !source.contains('\n') {
-            true => "the lines end in CR alone; save the file with LF or CRLF",
-            false => "there is no function to compile",
-        }));
+    if source.contains('\r') && !source.contains('\n') {
+        return Err(input.error("the lines end in CR alone; save the file with LF or CRLF"));
     }
-    let is_unnamed = |function: &IrFunction<'_>| {
-        function.signature().split_once('@').is_some_and(|(_, name)| name.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    if let Some(function) = Ir::new(source).functions().find(is_unnamed) {
-        let advice = "has no name, and MIR needs one; `opt -passes=name-anon-globals` gives it one";
-        return Err(input.error(format!("the function @{} {advice}", function.name())));
+    if source.trim_ascii().is_empty() {
+        return Err(input.error("the file is empty, so there is no function to compile"));
     }
-    let selected = llvm.llc("select", SELECT, source, record)?;
+    let named = definitions::name_unnamed(source);
+    let source = named.as_deref().unwrap_or(source);
+    let selected = repairs::drop_unreadable_names(&llvm.llc("select", SELECT, source, record)?);
     if memchr::memmem::find(selected.as_bytes(), b"ATOMIC_FENCE").is_none() {
         return Ok(selected);
     }

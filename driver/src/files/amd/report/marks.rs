@@ -5,7 +5,7 @@
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Function, Module};
 
-use crate::files::amd::repairs::{self, Patch};
+use crate::files::amd::patches::{self, Patch};
 
 const KEYWORD: &str = "debug-instr-number ";
 /// Above the numbers that the input may have of its own.
@@ -20,7 +20,7 @@ pub(super) fn marked(module: &Module<'_>) -> String {
         .functions()
         .iter()
         .flat_map(|function| (0..function.num_insts()).filter_map(move |index| mark(function, Inst::new(index))));
-    repairs::apply(module.source(), marks.collect())
+    patches::apply(module.source(), marks.collect())
 }
 
 fn mark(function: &Function<'_>, inst: Inst) -> Option<Patch> {

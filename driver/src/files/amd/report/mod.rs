@@ -16,7 +16,7 @@ use gpu_waitcnt::{ApplyWaits, Change, WaitFunction};
 
 use super::llvm::Llvm;
 use super::module::{Origin, blank_statistics};
-use super::{allocation, repairs, splice, waits};
+use super::{allocation, splice, waits};
 use crate::WaitCnt;
 use crate::files::report::{Code, Pressure, Section, Source};
 use crate::files::{Error, Format, Input, Options, Stage, Statistics, Tool};
@@ -42,14 +42,16 @@ pub(in crate::files) fn report(input: &Input, options: &Options) -> Result<(Vec<
     let mut allocated = before.clone();
     let is_virtual = before.functions().iter().any(Function::has_virtual_operands);
     let text = match is_virtual {
-        true => Cow::Owned(allocation::run_checked(origin, &mut allocated, options, &mut record)?),
+        true => {
+            Cow::Owned(allocation::run_checked(origin, &mut allocated, allocation::Next::User, options, &mut record)?)
+        }
         false => Cow::Borrowed(&*selected),
     };
     let is_pseudo = |name: &str| name == "COPY" || (name.starts_with("SI_SPILL_") && name.ends_with("_SAVE"));
     let needs_llc = is_virtual || before.functions().iter().any(|function| function.opcode_names().any(is_pseudo));
     let lower = || {
         let marked = marks::marked(&Origin::after(input, Stage::Regalloc).parse(&text)?);
-        llvm?.llc("lower", splice::LOWER, &repairs::for_llc(&marked), &mut record)
+        splice::lower(&marked, &splice::names(&before), &llvm?, &mut record)
     };
     let lowered = match needs_llc.then(lower).transpose() {
         Err(error) if input.format() == Format::Mir => {
