@@ -13,113 +13,13 @@
 //! While a lane waits, masked writes of its own elements do not happen, and all others may. That is what
 //! lets two variables share a register lane by lane, and what catches a NoMask write there.
 
-use super::lanes::situations;
+use super::equation_sets::{Blame, CELLS, Cells, Equation, Equations, Key, Passed};
+use super::lanes::{Change, Position, Situations};
+use super::shortcuts::Shortcuts;
 use super::steps::{Action, Certainty, Program, Side, Step};
+use super::waits::{Operation, Waits};
 use crate::g4::Error;
-use std::collections::BTreeMap;
-
-const CELLS: u32 = 32;
-
-/// Which cells an equation is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Key {
-    /// The input's first bit, a multiple of `CELLS * grain`.
-    start: u32,
-    /// How much further on the allocated kernel has it, or [`Key::LOST`].
-    shift: i32,
-    grain: u32,
-}
-
-impl Key {
-    const LOST: i32 = i32::MIN;
-
-    /// Whether its cells, `shift` further on, meet the `len` bits from `start`.
-    #[inline]
-    fn meets(self, shift: i32, start: u32, len: u32) -> bool {
-        let own = CELLS * self.grain;
-        self.start.wrapping_add_signed(shift).wrapping_add(own - 1).wrapping_sub(start) < len + own - 1
-    }
-}
-
-/// The lines that a message names.
-#[derive(Clone, Copy, Debug)]
-struct Blame {
-    reader: u32,
-    /// Where the equation was lost, if it was.
-    spoiler: u32,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Cells {
-    /// For each cell, the lanes that need it.
-    lanes: [u32; CELLS as usize],
-    blame: Blame,
-}
-
-/// The equation of one cell.
-#[derive(Clone, Copy, Debug)]
-struct Equation {
-    bit: u32,
-    shift: i32,
-    grain: u32,
-    lanes: u32,
-    blame: Blame,
-}
-
-/// The equations at one point. Keys lie apart from their cells because most steps only scan them.
-#[derive(Clone, Debug, Default)]
-struct Equations {
-    keys: Vec<Key>,
-    cells: Vec<Cells>,
-    /// Where the last cell was added.
-    last: usize,
-}
-
-impl Equations {
-    #[inline]
-    fn entry(&mut self, key: Key, blame: Blame) -> &mut Cells {
-        if self.keys.get(self.last) != Some(&key) {
-            self.last = self.keys.iter().rposition(|&known| known == key).unwrap_or_else(|| {
-                self.keys.push(key);
-                self.cells.push(Cells { lanes: [0; CELLS as usize], blame });
-                self.keys.len() - 1
-            });
-        }
-        &mut self.cells[self.last]
-    }
-
-    #[inline]
-    fn add(&mut self, Equation { bit, shift, grain, lanes, blame }: Equation) {
-        if lanes != 0 {
-            let start = bit & !(CELLS * grain - 1);
-            let cells = self.entry(Key { start, shift, grain }, blame);
-            cells.lanes[((bit - start) >> grain.trailing_zeros()) as usize] |= lanes;
-            cells.blame = blame;
-        }
-    }
-
-    /// Adds `others`, and leaves in them only what was new.
-    fn absorb(&mut self, others: &mut Self) {
-        for index in (0..others.keys.len()).rev() {
-            // Sets that meet are much alike, often in their order too.
-            self.last = index;
-            let new = &mut others.cells[index];
-            let known = self.entry(others.keys[index], new.blame);
-            for (known, new) in known.lanes.iter_mut().zip(&mut new.lanes) {
-                (*known, *new) = (*known | *new, *new & !*known);
-            }
-            others.drop_if_settled(index);
-        }
-    }
-
-    #[inline]
-    fn drop_if_settled(&mut self, index: usize) {
-        if self.cells[index].lanes == [0; CELLS as usize] {
-            self.keys.swap_remove(index);
-            self.cells.swap_remove(index);
-        }
-    }
-}
+use gpu_flow::{Direction, Worklist};
 
 /// Who writes a cell of the input anywhere in the kernel.
 #[derive(Clone, Copy, Debug, Default)]
@@ -151,45 +51,91 @@ struct Prover<'p> {
     renamed: Vec<Equation>,
 }
 
+/// The equations on their way from situation to situation.
+struct Flow {
+    situations: Situations,
+    /// For each situation, the equations that have come to its end and not yet through it.
+    pending: Vec<Equations>,
+    worklist: Worklist,
+    /// Made when the first equation could use them.
+    shortcuts: Option<Shortcuts>,
+}
+
 pub(super) fn prove(program: &Program) -> Result<(), Error> {
-    let situations = situations(program)?;
+    let situations = Situations::of(program)?;
+    let count = situations.list.len();
+    // Every cycle has an edge that goes back in the order. Equations are recorded where such an edge starts.
+    let mut passed = vec![None; count];
+    for (index, situation) in situations.list.iter().enumerate() {
+        let latches = situation.predecessors.iter().filter(|edge| edge.0 >= index);
+        latches.for_each(|edge| passed[edge.0] = Some(Passed::default()));
+    }
+    let mut has_unread: Vec<_> = situations.list.iter().map(|situation| !situation.is_waiting()).collect();
+    let mut flow =
+        Flow { situations, pending: vec![Equations::default(); count], worklist: Worklist::default(), shortcuts: None };
+    flow.worklist.reset(count, Direction::Backward);
+    (0..count).filter(|&index| has_unread[index]).for_each(|index| flow.worklist.push(index));
     let mut prover = Prover { program, writers: writers(program), is_waiting: false, renamed: Vec::new() };
     // Each step acts on each equation alone, so after its first visit a block is sent only new equations.
-    let place = |index: usize| (situations[index].block, index);
-    let running = (0..situations.len()).filter(|&index| !situations[index].is_waiting);
-    let mut pending: BTreeMap<_, _> = running.map(|index| (place(index), Equations::default())).collect();
-    let mut is_fresh = vec![true; situations.len()];
-    let mut sent_round = vec![Equations::default(); situations.len()];
-    while let Some(((block, index), mut equations)) = pending.pop_last() {
-        let situation = &situations[index];
-        let reads = std::mem::take(&mut is_fresh[index]) && !situation.is_waiting;
-        prover.is_waiting = situation.is_waiting;
-        for step in program.steps[program.blocks[block].0.clone()].iter().rev() {
-            match step.action {
-                Action::Read { shift } if reads => prover.read(&mut equations, step, shift),
-                Action::Read { .. } => {}
-                Action::Write { shift, certainty } => prover.write(&mut equations, step, shift, certainty)?,
-                Action::Copy { side, shift } => prover.copy(&mut equations, step, side, shift),
-            }
-            prover.renamed.drain(..).for_each(|equation| equations.add(equation));
+    while let Some(index) = flow.worklist.pop() {
+        let Situations { list, sets } = &mut flow.situations;
+        let mut equations = std::mem::take(&mut flow.pending[index]).merged(sets);
+        if let Some(passed) = &mut passed[index] {
+            passed.keep_new(&mut equations, sets);
         }
+        prover.is_waiting = list[index].is_waiting();
+        prover.block(&mut equations, list[index].position.block, std::mem::take(&mut has_unread[index]))?;
         if index == 0 {
             prover.enter(&equations)?;
         }
-        for &predecessor in &situation.predecessors {
-            let mut sent = equations.clone();
-            if place(predecessor) >= (block, index) {
-                sent_round[predecessor].absorb(&mut sent);
-            }
-            if !sent.keys.is_empty() {
-                match pending.entry(place(predecessor)).or_default() {
-                    waiting if waiting.keys.is_empty() => *waiting = sent,
-                    waiting => waiting.absorb(&mut sent),
-                }
+        flow.take_shortcuts(program, index, &mut equations);
+        flow.pass_on(index, &equations);
+    }
+    Ok(())
+}
+
+impl Flow {
+    /// Sends on, and takes out of `equations`, those that are in no register and can skip some blocks.
+    fn take_shortcuts(&mut self, program: &Program, situation: usize, equations: &mut Equations) {
+        let here = &self.situations.list[situation];
+        let (position, is_waiting) = (here.position, here.is_waiting());
+        for index in (0..equations.keys.len()).rev() {
+            let Key { start, shift, grain, .. } = equations.keys[index];
+            let (place, len) = (start.wrapping_add_signed(shift), CELLS * grain);
+            let allocated = match shift {
+                Key::LOST => 0..0,
+                _ if (program.layout.scratch..program.end).contains(&place) => place..place + len,
+                _ => continue,
+            };
+            let shortcuts = self.shortcuts.get_or_insert_with(|| Shortcuts::of(program, &mut self.situations));
+            let block = shortcuts.destination(position.block, [start..start + len, allocated], is_waiting);
+            if block < position.block
+                && let Some(to) = self.situations.find((Position { block, ..position }, is_waiting))
+            {
+                let (key, cells) = equations.swap_remove(index);
+                self.pending[to].append_one(key, cells);
+                self.worklist.push(to);
             }
         }
     }
-    Ok(())
+
+    /// Sends the `equations` at the start of a situation to wherever their lanes were before.
+    fn pass_on(&mut self, situation: usize, equations: &Equations) {
+        let Situations { list, sets } = &mut self.situations;
+        let here = &list[situation];
+        for &(from, change) in &here.predecessors {
+            self.pending[from].append(equations, |waits| match change {
+                Change::None if waits == Waits::NONE => Some(waits),
+                Change::None => Some(sets.combine(waits, Operation::Intersection, list[from].waits))
+                    .filter(|&left| left != Waits::NONE),
+                Change::Parks(at) => sets.contains(waits, at.place()).then_some(Waits::NONE),
+                Change::Wakes => Some(sets.range(here.position.place()..here.position.place() + 1)),
+            });
+            if !self.pending[from].keys.is_empty() {
+                self.worklist.push(from);
+            }
+        }
+    }
 }
 
 fn writers(program: &Program) -> Vec<Writers> {
@@ -229,6 +175,20 @@ struct Writer {
 }
 
 impl Prover<'_> {
+    /// Takes `equations` back through `block`. Its own reads make theirs if it `reads`.
+    fn block(&mut self, equations: &mut Equations, block: usize, reads: bool) -> Result<(), Error> {
+        for step in self.program.steps[self.program.blocks[block].0.clone()].iter().rev() {
+            match step.action {
+                Action::Read { shift } if reads => self.read(equations, step, shift),
+                Action::Read { .. } => {}
+                Action::Write { shift, certainty } => self.write(equations, step, shift, certainty)?,
+                Action::Copy { side, shift } => self.copy(equations, step, side, shift),
+            }
+            self.renamed.drain(..).for_each(|equation| equations.add(equation));
+        }
+        Ok(())
+    }
+
     #[inline]
     fn writers(&self, bit: u32) -> Writers {
         let constant = Writers { lanes: 0, unmasked: true };
@@ -264,7 +224,14 @@ impl Prover<'_> {
     fn read(&self, equations: &mut Equations, step: &Step, shift: i32) {
         let (grain, blame) = (self.program.layout.grain(step.at.start), Blame { reader: step.line, spoiler: 0 });
         step.for_each_cell(grain, |bit, readers| {
-            equations.add(Equation { bit, shift, grain, lanes: self.writers(bit).keepers(readers), blame });
+            equations.add(Equation {
+                bit,
+                shift,
+                grain,
+                waits: Waits::NONE,
+                lanes: self.writers(bit).keepers(readers),
+                blame,
+            });
         });
     }
 
@@ -291,7 +258,7 @@ impl Prover<'_> {
                 {
                     let (lanes, blame) = (*needed & !writer.spared, Blame { spoiler: step.line, ..*blame });
                     *needed &= writer.spared;
-                    self.renamed.push(Equation { bit, shift: Key::LOST, grain, lanes, blame });
+                    self.renamed.push(Equation { bit, shift: Key::LOST, grain, waits: key.waits, lanes, blame });
                 }
             }
             equations.drop_if_settled(index);
@@ -318,6 +285,7 @@ impl Prover<'_> {
                         bit,
                         shift: key.shift + shift,
                         grain: key.grain,
+                        waits: key.waits,
                         lanes: moved,
                         blame,
                     });
@@ -332,7 +300,7 @@ impl Prover<'_> {
                     let writers = self.writers(bit);
                     if moved != 0 && (writers.unmasked || !self.is_waiting) {
                         let lanes = writers.keepers(if writers.unmasked { moved } else { writer.lanes });
-                        self.renamed.push(Equation { bit, shift, grain, lanes, blame });
+                        self.renamed.push(Equation { bit, shift, grain, waits: key.waits, lanes, blame });
                     }
                 }
             }

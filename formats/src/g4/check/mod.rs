@@ -12,12 +12,15 @@
 //! Both take one thing as given, as IGC does: bits that are only ever written under the mask are
 //! undefined to other lanes while the lane that wrote them is switched off.
 
+mod equation_sets;
 mod equations;
 mod interpreter;
 mod lanes;
 mod matching;
 mod rules;
+mod shortcuts;
 mod steps;
+mod waits;
 
 use super::{Error, Kernel};
 pub use interpreter::Coverage;
