@@ -2,7 +2,13 @@
 
 use std::ops::Range;
 
-use gpu_flow::{BlockList, ControlFlow, EntityRef, Graph, Inst, Loops};
+use gpu_flow::{BlockList, ControlFlow, EntityRef, Graph, Inst, Loop, Loops};
+
+/// A wait links to at most this many instructions for each counter or token.
+pub(in crate::files) const MOST_LINKS: usize = 6;
+
+/// Loops that lie deeper are not drawn. Each may have a stretch for every block.
+pub(super) const DEEPEST_LOOP: u32 = 8;
 
 /// A function's rows, in blocks.
 #[derive(Default)]
@@ -34,8 +40,10 @@ pub(in crate::files) enum Kind {
 /// One counter or token of a wait.
 pub(in crate::files) struct Awaited {
     pub why: String,
-    /// The rows that must have finished, the nearest first.
+    /// The rows that must have finished, the nearest first. Of those past [`MOST_LINKS`], one is enough.
     pub rows: Vec<usize>,
+    /// Whether the search for them was given up before its end.
+    pub is_partial: bool,
 }
 
 impl Code {
@@ -49,22 +57,28 @@ impl Code {
         self.blocks.blocks().map(|block| loops.as_ref().map_or(0, |loops| loops.depth(block))).collect()
     }
 
-    /// The rows of each loop, with its depth. A loop whose blocks lie apart has several stretches.
+    /// The rows of each loop that is drawn, with its depth. A loop whose blocks lie apart has several stretches.
     pub(super) fn loops(&self) -> Vec<(Range<usize>, u32)> {
         let Ok(graph) = Graph::of(&self.blocks) else { return Vec::new() };
         let loops = Loops::of(&graph);
         let mut stretches: Vec<(Range<usize>, u32)> = Vec::new();
-        let mut latest: Vec<Option<usize>> = vec![None; loops.iter().len()];
+        // For each loop, the innermost one around it that is drawn. A loop's number is below its parent's.
+        let mut drawn: Vec<Loop> = loops.iter().collect();
+        for id in loops.iter().rev().filter(|&id| loops.depth(loops.header(id)) > DEEPEST_LOOP) {
+            drawn[id.index()] = loops.parent(id).map_or(id, |parent| drawn[parent.index()]);
+        }
+        // The loops around the last block, the outermost first, each with its stretch.
+        let mut open: Vec<(Loop, usize)> = Vec::new();
         for block in self.blocks.blocks().filter(|&block| !self.blocks.block_insts(block).is_empty()) {
-            let rows = self.blocks.block_insts(block).indices();
-            for (id, depth) in loops.around(block).zip((1..=loops.depth(block)).rev()) {
-                match latest[id.index()].filter(|&index| stretches[index].0.end == rows.start) {
-                    Some(index) => stretches[index].0.end = rows.end,
-                    None => {
-                        latest[id.index()] = Some(stretches.len());
-                        stretches.push((rows.clone(), depth));
-                    }
-                }
+            let start = self.blocks.block_insts(block).indices().start;
+            let innermost = loops.innermost(block).map(|id| drawn[id.index()]);
+            let mut around: Vec<_> = std::iter::successors(innermost, |&id| loops.parent(id)).collect();
+            around.reverse();
+            let shared = open.iter().zip(&around).take_while(|((open, _), own)| open == *own).count();
+            open.drain(shared..).for_each(|(_, stretch)| stretches[stretch].0.end = start);
+            for &id in &around[shared..] {
+                open.push((id, stretches.len()));
+                stretches.push((start..self.rows.len(), open.len() as u32));
             }
         }
         stretches

@@ -14,7 +14,7 @@ use gpu_targets::Target;
 
 use super::commands::unsupported;
 use super::{Error, Format, Input, Options, Statistics, amd, intel};
-pub(super) use code::{Awaited, Code, Kind, Row};
+pub(super) use code::{Awaited, Code, Kind, MOST_LINKS, Row};
 pub(super) use pressure::{Pressure, Source};
 
 /// All that the page says about one function.

@@ -4,14 +4,13 @@ use gpu_flow::{ControlFlow, EntityRef};
 use gpu_targets::{Target, Vendor};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::code::DEEPEST_LOOP;
 use super::plot::plot;
 use super::pressure::Peak;
-use super::{Awaited, Kind, Pressure, Row, Section};
+use super::{Awaited, Kind, MOST_LINKS, Pressure, Row, Section};
 
 /// The browser lays out the code in runs of this many rows, as they come into sight.
 const RUN: usize = 100;
-/// A wait links to at most this many instructions for each counter.
-const MOST_LINKS: usize = 6;
 
 /// The names of one function's rows within the page.
 #[derive(Clone, Copy)]
@@ -209,7 +208,7 @@ fn listing(section: &Section, anchors: Anchors) -> Markup {
             @for run in places.collect::<Vec<_>>().chunks(RUN) {
                 div.run style={"contain-intrinsic-height:auto " (run.len() * 18) "px"} {
                     @for &(index, block, is_first) in run {
-                        @let (row, bars) = (&code.rows[index], "│".repeat(depths[block].min(8) as usize));
+                        @let (row, bars) = (&code.rows[index], "│".repeat(depths[block].min(DEEPEST_LOOP) as usize));
                         @if is_first && !code.labels[block].is_empty() { h4 { (code.labels[block]) ":" } }
                         p id=(anchors.id(index)) class=[class(row)] {
                             i { (index) }
@@ -226,16 +225,17 @@ fn listing(section: &Section, anchors: Anchors) -> Markup {
     }
 }
 
-fn links(section: &Section, Awaited { why, rows }: &Awaited, anchors: Anchors) -> Markup {
+fn links(section: &Section, Awaited { why, rows, is_partial }: &Awaited, anchors: Anchors) -> Markup {
     html! {
         span {
             (why)
-            @if rows.is_empty() { "; nothing of this function is in flight" } @else { " ←" }
+            @if !rows.is_empty() { " ←" } @else if !is_partial { "; nothing of this function is in flight" }
             @for &row in rows.iter().take(MOST_LINKS) {
                 " " a href=(anchors.link(row)) { (row) }
             }
-            @if rows.len() > MOST_LINKS { " and " (rows.len() - MOST_LINKS) " more" }
+            @if rows.len() > MOST_LINKS { " and more" }
             @if let [row] = rows[..] { " " (section.code.rows[row].text) }
+            @if *is_partial { "; the search for earlier instructions was given up" }
         }
     }
 }

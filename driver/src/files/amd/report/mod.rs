@@ -7,7 +7,7 @@ mod rows;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_flow::{ControlFlow, EntityRef, Graph, Inst};
 use gpu_formats::mir::regalloc::{Facts, launch, reg};
 use gpu_formats::mir::{Function, Ir, OperandKind, VirtReg};
 use gpu_targets::waits::WaitRules;
@@ -112,13 +112,18 @@ fn insert_waits(
     let reasons: HashMap<_, _> = new.zip(insertions.map(|edit| inserted.reasons(edit))).collect();
     let rules = WaitRules::new(model, view.properties().mode(options.waits.inserter.assumptions));
     let mut waits = BTreeMap::new();
-    for ((inst, counter), done) in awaited::completed(&view, &rules) {
-        let wait = waits.entry(inst).or_insert(Wait { counts: String::new(), reasons: Vec::new() });
-        let count = format!("{counter}({})", view.wait(inst).get(counter).unwrap_or(0));
-        let reason = reasons.get(&inst).and_then(|reasons| reasons.iter().find(|reason| reason.counter == counter));
-        let why = reason.map_or_else(|| format!("{count}: the input waits for this"), ToString::to_string);
-        wait.counts += &format!(" {count}");
-        wait.reasons.push((why, awaited::needed(&view, &done, reason)));
+    let graph = Graph::of(&view).map_err(|error| origin.error_in(function, None, error))?;
+    let mut search = awaited::Search::new(&view, &rules, &graph);
+    let places = view.blocks().flat_map(|block| view.block_insts(block).iter().map(move |inst| (block, inst)));
+    for (block, inst) in places {
+        for (counter, count) in awaited::wait_of(&view, inst).iter() {
+            let wait = waits.entry(inst).or_insert(Wait { counts: String::new(), reasons: Vec::new() });
+            let count = format!("{counter}({count})");
+            let reason = reasons.get(&inst).and_then(|reasons| reasons.iter().find(|reason| reason.counter == counter));
+            let why = reason.map_or_else(|| format!("{count}: the input waits for this"), ToString::to_string);
+            wait.counts += &format!(" {count}");
+            wait.reasons.push((why, search.awaited((block, inst), counter, reason)));
+        }
     }
     Ok(waits)
 }

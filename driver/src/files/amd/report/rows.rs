@@ -1,10 +1,11 @@
 //! A MIR function as the rows of a report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Bank, Function, MemoryFlags, PhysReg, Pointer};
 
+use super::awaited::Found;
 use crate::files::report::{Awaited, Code, Kind, Row};
 
 /// What an instruction of the finished code was.
@@ -20,7 +21,7 @@ pub(super) enum Past {
 /// A wait in words, and for each counter why it waits and for which instructions.
 pub(super) struct Wait {
     pub counts: String,
-    pub reasons: Vec<(String, Vec<Inst>)>,
+    pub reasons: Vec<(String, Found)>,
 }
 
 /// The instructions of `function` that become machine code.
@@ -37,19 +38,23 @@ pub(super) fn code(function: &Function<'_>, past: impl Fn(Inst) -> Past, mut wai
         code.blocks.push(count, function.successors(block).iter().copied());
         code.labels.push(format!("bb.{}", function.block_number(block)));
     }
+    let stack = function.header().items(&["stack"]);
+    let slots = stack.iter().filter(|object| object.get("type") == Some("spill-slot"));
+    let spill_slots = slots.filter_map(|object| object.get("id")?.parse().ok()).collect();
     let row = |&inst: &Inst| {
         let (past, wait) = (past(inst), waits.remove(&inst));
         let text = match &wait {
             Some(wait) if name(inst).starts_with("S_WAIT") => format!("{}{}", name(inst), wait.counts),
             _ => brief(function, inst),
         };
-        let awaited = |(why, insts): (String, Vec<Inst>)| Awaited {
+        let awaited = |(why, Found { insts, is_partial })| Awaited {
             why,
+            is_partial,
             rows: insts.iter().filter_map(|inst| shown.binary_search(inst).ok()).collect(),
         };
         Row {
             text,
-            kind: kind(function, inst, past),
+            kind: kind(function, inst, past, &spill_slots),
             source: if let Past::Input(source) = past { Some(source) } else { None },
             awaited: wait.into_iter().flat_map(|wait| wait.reasons).map(awaited).collect(),
         }
@@ -58,13 +63,8 @@ pub(super) fn code(function: &Function<'_>, past: impl Fn(Inst) -> Past, mut wai
     code
 }
 
-fn kind(function: &Function<'_>, inst: Inst, past: Past) -> Kind {
-    let is_spill_slot = |pointer| match pointer {
-        Pointer::Stack(slot) => function.header().items(&["stack"]).iter().any(|object| {
-            object.get("id") == Some(&slot.as_u32().to_string()) && object.get("type") == Some("spill-slot")
-        }),
-        _ => false,
-    };
+fn kind(function: &Function<'_>, inst: Inst, past: Past, spill_slots: &HashSet<u32>) -> Kind {
+    let is_spill_slot = |pointer| matches!(pointer, Pointer::Stack(slot) if spill_slots.contains(&slot.as_u32()));
     match (function.memory_operands(inst), function.opcode_name(function.opcode(inst)), past) {
         ([memory], ..) if matches!(past, Past::Added) || is_spill_slot(memory.pointer) => {
             if memory.flags.contains(MemoryFlags::STORE) { Kind::Spill } else { Kind::Reload }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use gpu_flow::{Block, ControlFlow, EntityRef};
 
-use crate::files::report::{Awaited, Code, Kind, Row};
+use crate::files::report::{Awaited, Code, Kind, MOST_LINKS, Row};
 
 /// The opcode of a line of G4 IR or of Xe assembly, as far as the two spell it alike.
 fn opcode(text: &str) -> &str {
@@ -75,7 +75,7 @@ fn step(row: usize, text: &str, flights: &mut BTreeSet<(u8, usize)>) -> Vec<Awai
         rows.sort_by_key(|&holder| row.wrapping_sub(holder));
         let name = token.map_or("every token".to_owned(), |token| format!("${token}"));
         let what = if until == Until::Done { "must have finished" } else { "must have read its sources" };
-        awaited.push(Awaited { why: format!("{name}: the holder {what}"), rows });
+        awaited.push(Awaited { why: format!("{name}: the holder {what}"), rows, is_partial: false });
         flights.retain(|&(held, _)| until != Until::Done || !is_meant(held));
     };
     if let Some(until) = all.filter(|_| text.contains(" null")) {
@@ -98,6 +98,12 @@ fn step(row: usize, text: &str, flights: &mut BTreeSet<(u8, usize)>) -> Vec<Awai
     awaited
 }
 
+/// Keeps as many holders of each token as the page can use. A run of conditional messages would keep them all.
+fn latest_holders(flights: BTreeSet<(u8, usize)>) -> BTreeSet<(u8, usize)> {
+    let flights: Vec<_> = flights.into_iter().collect();
+    flights.chunk_by(|a, b| a.0 == b.0).flat_map(|holders| holders.iter().rev().take(MOST_LINKS + 1)).copied().collect()
+}
+
 /// Follows the tokens through the blocks. After a `goto` the thread may also run on, for other lanes' sake.
 fn link(code: &mut Code) {
     let mut at_entry = vec![BTreeSet::new(); code.blocks.num_blocks()];
@@ -110,8 +116,9 @@ fn link(code: &mut Code) {
         let runs_on = code.rows[rows].last().is_some_and(|last| opcode(&last.text) == "goto");
         let following = Some(Block::new(block.index() + 1)).filter(|next| runs_on && next.index() < at_entry.len());
         for next in code.blocks.successors(block).iter().copied().chain(following) {
-            if !flights.is_subset(&at_entry[next.index()]) {
-                at_entry[next.index()].extend(&flights);
+            let joined = latest_holders(&flights | &at_entry[next.index()]);
+            if joined != at_entry[next.index()] {
+                at_entry[next.index()] = joined;
                 stale.insert(next);
             }
         }
