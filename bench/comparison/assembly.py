@@ -6,7 +6,7 @@ from pathlib import Path
 
 FUNCTION = re.compile(r'^"?([\w.$]+)"?: +; @[^\n]*\n(.*?)^\.Lfunc_end(.*?)(?=; -- Begin function|\Z)', re.M | re.S)
 INSTRUCTION = re.compile(r"\s+([a-z]+_\w+)([^;]*)(.*)")
-SCRATCH_WIDTH = re.compile(r"scratch_\w+?_(?:dwordx(\d)|(dword)|[bui](\d+))")
+SCRATCH_WIDTH = re.compile(r"(?:scratch|buffer)_\w+?_(?:dwordx(\d)|(dword)|[bui](\d+))")
 LOOP_WEIGHT, DEEPEST_LOOP = 8, 3
 
 
@@ -24,9 +24,11 @@ class Function:
 
 
 def wait_counts(mnemonic: str, operands: str) -> list[int]:
-    """The counts that a memory wait asks for. s_wait_alu guards a pipeline hazard, and is none."""
+    """The counts that a memory wait asks for. s_wait_alu and s_waitcnt_depctr guard a pipeline, and are none."""
     if mnemonic == "s_waitcnt":
         return [int(count) for count in re.findall(r"\((\d+)\)", operands)]
+    if re.fullmatch(r"s_waitcnt_\w+cnt", mnemonic):
+        return [int(operands.rpartition(",")[2], 0)]
     if not re.fullmatch(r"s_wait_\w+cnt", mnemonic):
         return []
     value = int(operands, 0)
@@ -34,7 +36,8 @@ def wait_counts(mnemonic: str, operands: str) -> list[int]:
 
 
 def scratch_bytes(mnemonic: str) -> int:
-    if not mnemonic.startswith("scratch_"):
+    """The width of a spill or a reload. Without flat scratch, as on gfx90a and gfx1030, it is a buffer instruction."""
+    if not mnemonic.startswith(("scratch_", "buffer_")):
         return 0
     width = SCRATCH_WIDTH.match(mnemonic)
     if not width:

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .processes import ToolError, run
-from .report import Pair, Table, geometric_mean, sides, speedup, total, worst
+from .report import Pair, Table, share, sides, speedup, spread, times_faster, total, traffic_summary
 from .setup import Setup
 
+TARGET = "dg2"
+
 LARGE = 500
-"""Kernels of more instructions than this are timed one by one; IGC's timer is too coarse for the others."""
+"""The worst kernel for time is one of more instructions than this; IGC's timer is too coarse for the others."""
 
 
 @dataclass(frozen=True)
@@ -73,33 +75,21 @@ def measure(setup: Setup, visa: Path) -> Kernel:
 
 
 def allocation(setup: Setup) -> Iterator[Table]:
-    kernels = []
-    for visa in setup.files("dg2", ".visaasm"):
-        setup.show_progress(f"dg2/{visa.stem}")
-        try:
-            kernels.append(measure(setup, visa))
-        except ToolError as error:
-            setup.failures.append(f"dg2/{visa.stem}: {error}")
-    setup.show_progress("")
+    visas = {f"{TARGET}/{visa.stem}": visa for visa in setup.files(TARGET, ".visaasm")}
+    kernels = list(setup.each(visas, lambda visa: measure(setup, visa)).values())
     if not kernels:
         raise ToolError(f"no such kernel in {setup.corpus}/dg2; run bench/corpus/build-dg2.sh first")
 
     large = [kernel.time for kernel in kernels if kernel.input["instructions"] > LARGE]
-    traffic = [pair for kernel in kernels if (pair := kernel.pair("scratch_traffic")).ours or pair.peer]
+    times = {"kernels": len(kernels), **spread("pass", [kernel.time for kernel in kernels], times_faster, large)}
+    yield Table.by_row("Register allocation on dg2: how many times faster than IGC", {TARGET: times})
     figures = {
-        "Kernels": len(kernels),
-        "Allocation time": speedup(total(kernel.time for kernel in kernels)),
-        f"Worst of the {len(large)} with over {LARGE} instructions": worst(large, speedup),
-        "Those that are slower than IGC": sum(pair.ratio > 1 for pair in large),
-        "Scratch traffic": geometric_mean(traffic),
-        "Worst scratch traffic": worst(traffic),
-        "Kernels that spill": f"{sum(pair.ours > 0 for pair in traffic)} / {sum(pair.peer > 0 for pair in traffic)}",
-        "Kernels that spill where IGC does not": sum(not pair.peer for pair in traffic),
-        "Flag spills and fills": sides(total(kernel.added("flag_transfers") for kernel in kernels)),
-        "Bank conflicts": sides(total(kernel.pair("bank_conflicts") for kernel in kernels)),
-        "Instructions": sides(total(kernel.pair("instructions") for kernel in kernels)),
+        **traffic_summary([kernel.pair("scratch_traffic") for kernel in kernels]),
+        "flag spills and fills": share(total(kernel.added("flag_transfers") for kernel in kernels).ratio),
+        "bank conflicts": share(total(kernel.pair("bank_conflicts") for kernel in kernels).ratio),
+        "instructions": share(total(kernel.pair("instructions") for kernel in kernels).ratio),
     }
-    yield Table.by_column("Register allocation on dg2 (ours / IGC)", {"dg2": figures})
+    yield Table.by_row("Allocated code on dg2, ours / IGC's", {TARGET: figures})
     if setup.detail:
         columns = ["scratch_traffic", "flag_transfers", "bank_conflicts", "instructions"]
         rows = [[kernel.name, speedup(kernel.time), *(sides(kernel.pair(c)) for c in columns)] for kernel in kernels]

@@ -1,15 +1,20 @@
-"""LLVM's side of the comparison. Each result is made when it is first asked for, and then kept."""
+"""LLVM's side of the comparison. Its code is made when it is first asked for, and kept for later runs."""
 
-import json
-import os
+import hashlib
 import re
+import shutil
 import subprocess
-from collections.abc import Callable
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
-from .processes import Command, peak_bytes, run
+from .processes import Command, run
 from .setup import Module, Setup
 
+LLC = "llc-22"
+REPAIRS = Path(__file__).with_name("fix_mir.sed")
 WAITS = "si-insert-waitcnts"
 # Straight llc gives its wait pass alias analysis. Started from MIR, the pass has none unless it is asked for.
 WAITS_WITH_ALIAS_ANALYSIS = f"-run-pass=tbaa,scoped-noalias-aa,basic-aa,aa,{WAITS}"
@@ -23,7 +28,16 @@ PASSES = {
 
 def repair(path: Path) -> None:
     """Make MIR that llc printed readable by llc."""
-    subprocess.run(["sed", "-i", "-E", "-f", Path(__file__).with_name("fix_mir.sed"), path], check=True)
+    subprocess.run(["sed", "-i", "-E", "-f", REPAIRS, path], check=True)
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """A file that takes the name `path` once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        yield Path(folder, path.name)
+        Path(folder, path.name).rename(path)
 
 
 def pass_seconds(report: str) -> dict[str, float]:
@@ -35,71 +49,66 @@ def pass_seconds(report: str) -> dict[str, float]:
     }
 
 
+@cache
+def toolchain() -> bytes:
+    """What decides llc's results besides its input and its flags."""
+    program = Path(shutil.which(LLC) or LLC).resolve()
+    return f"{run([LLC, '--version']).output} {program.stat().st_mtime}".encode() + REPAIRS.read_bytes()
+
+
 class Llvm:
     """What llc makes of one module."""
 
-    def __init__(self, setup: Setup, module: Module) -> None:
-        self.setup, self.module = setup, module
+    def __init__(self, module: Module) -> None:
+        self.module = module
 
     def llc(self, source: Path, output: Path | str, *flags: str) -> Command:
-        return ["llc-22", f"-mcpu={self.module.target}", "-enable-ipra=false", *flags, source, "-o", output]
+        return [LLC, f"-mcpu={self.module.target}", "-enable-ipra=false", *flags, source, "-o", output]
 
-    def kept(self, suffix: str, make: Callable[[Path], object]) -> Path:
-        """The module's file with that suffix, which `make` writes if it is not there yet."""
-        path = self.setup.peer_folder / self.module.target / f"{self.module.name}.{suffix}"
+    def kept_path(self, suffix: str, source: Path, *flags: str) -> Path:
+        """Where the result of llc on `source` is kept. The name holds a digest of all that decides the result."""
+        command = " ".join(map(str, self.llc(Path(), "", *flags)))
+        digest = hashlib.sha256(toolchain() + command.encode() + source.read_bytes()).hexdigest()[:16]
+        return self.module.peer_folder / f"{self.module.name}.{digest}.{suffix}"
+
+    def compiled(self, suffix: str, source: Path, *flags: str) -> Path:
+        path = self.kept_path(suffix, source, *flags)
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f"{os.getpid()}.{path.name}")
-            make(draft)
-            if suffix.endswith("mir"):
-                repair(draft)
-            draft.rename(path)
+            with draft_of(path) as draft:
+                run(self.llc(source, draft, *flags))
+                if suffix.endswith("mir"):
+                    repair(draft)
         return path
 
-    def figures(self, name: str, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
-        path = self.kept(f"{name}.json", lambda path: path.write_text(json.dumps(measure())))
-        return dict(json.loads(path.read_text()))
-
-    def compiled(self, suffix: str, source: Callable[[], Path], *flags: str) -> Path:
-        return self.kept(suffix, lambda path: run(self.llc(source(), path, *flags)))
-
     def before_allocation(self) -> Path:
-        return self.compiled("before-allocation.mir", lambda: self.module.path, "-stop-before=greedy")
+        return self.compiled("before-allocation.mir", self.module.path, "-stop-before=greedy")
 
     def before_waits(self) -> Path:
-        return self.compiled("before-waits.mir", lambda: self.module.path, f"-stop-before={WAITS}")
+        return self.compiled("before-waits.mir", self.module.path, f"-stop-before={WAITS}")
 
     def straight(self) -> Path:
         """The assembly from one run of llc."""
-        return self.compiled("straight.s", lambda: self.module.path)
+        return self.compiled("straight.s", self.module.path)
 
     def resumed(self) -> Path:
         """The assembly from the MIR that our allocator is given."""
-        return self.compiled("resumed.s", self.before_allocation, "-start-before=greedy")
+        return self.compiled("resumed.s", self.before_allocation(), "-start-before=greedy")
 
     def with_own_waits(self) -> Path:
         """The assembly from the MIR that our wait pass is given."""
-        waited = self.compiled("waited.mir", self.before_waits, WAITS_WITH_ALIAS_ANALYSIS)
-        return self.compiled("waited.s", lambda: waited, f"-start-after={WAITS}")
+        waited = self.compiled("waited.mir", self.before_waits(), WAITS_WITH_ALIAS_ANALYSIS)
+        return self.compiled("waited.s", waited, f"-start-after={WAITS}")
 
-    def pass_times(self) -> dict[str, float]:
-        """The seconds of each entry of PASSES within one run of llc."""
+    def prepare(self) -> None:
+        """Make all that the default tables need, except what their timed runs give."""
+        self.resumed()
+        self.with_own_waits()
 
-        def measure() -> dict[str, float]:
-            command = self.llc(self.module.path, os.devnull, "-time-passes")
-            runs = [pass_seconds(run(command).output) for _ in range(self.setup.repeat)]
-            return {key: min(seconds[key] for seconds in runs) for key in PASSES}
-
-        return self.figures("passes", measure)
-
-    def cost(self, name: str, source: Path, *flags: str) -> dict[str, float]:
-        """The CPU `seconds` and the peak `bytes` of llc with these flags."""
-        command = self.llc(source, self.setup.our_file(self.module, "llc-output"), *flags)
-
-        def measure() -> dict[str, float]:
-            return {
-                "seconds": min(run(command).seconds for _ in range(self.setup.repeat)),
-                "bytes": peak_bytes(command),
-            }
-
-        return self.figures(name, measure)
+    def pass_times(self, setup: Setup) -> dict[str, float]:
+        """The seconds of each entry of PASSES within one run of llc. That run's assembly is the straight one."""
+        if self.module not in setup.pass_times:
+            with draft_of(self.kept_path("straight.s", self.module.path)) as draft:
+                command = self.llc(self.module.path, draft, "-time-passes")
+                runs = [pass_seconds(run(command).output) for _ in range(setup.repeat)]
+            setup.pass_times[self.module] = {key: min(seconds[key] for seconds in runs) for key in PASSES}
+        return setup.pass_times[self.module]

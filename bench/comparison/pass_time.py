@@ -6,10 +6,11 @@ from pathlib import Path
 
 from . import assembly
 from .llvm import Llvm
-from .processes import peak_bytes
-from .report import Pair, Table, megabytes, sides, speedup, total, worst
+from .processes import Command, peak_bytes, run
+from .report import Pair, Table, megabytes, speedup, spread, times_faster, total
 from .setup import Module, Setup
 
+# llc prints its times in tenths of a millisecond, so a pass's worst module is one of more instructions than this.
 LARGE_MODULE = 1000
 
 
@@ -18,7 +19,6 @@ class Timing:
     instructions: int
     in_pass: Pair
     command: Pair
-    memory: Pair
 
 
 @dataclass(frozen=True)
@@ -31,42 +31,46 @@ class Contest:
     passes: str
     flags: tuple[str, ...]
 
-    def measure(self, setup: Setup, module: Module) -> Timing:
-        llvm = Llvm(setup, module)
-        command = setup.command(self.subcommand, module, self.source(llvm), f"{self.subcommand}.mir")
-        ours = setup.measure(command, self.subcommand)
-        peer = llvm.cost(self.subcommand, self.source(llvm), *self.flags)
-        return Timing(
-            instructions=assembly.count_instructions(llvm.straight()),
-            in_pass=Pair(module.name, ours.in_pass, llvm.pass_times()[self.passes]),
-            command=Pair(module.name, ours.command, peer["seconds"]),
-            memory=Pair(module.name, peak_bytes(command), peer["bytes"]),
-        )
+    def commands(self, setup: Setup, module: Module) -> tuple[Command, Command]:
+        """Ours and LLVM's, on the same file."""
+        llvm = Llvm(module)
+        source = self.source(llvm)
+        ours = setup.command(self.subcommand, module, source, f"{self.subcommand}.mir")
+        return ours, llvm.llc(source, setup.our_file(module, "llc-output"), *self.flags)
 
-    def tables(self, setup: Setup) -> Iterator[Table]:
-        results = setup.each_module(lambda module: self.measure(setup, module))
-        yield Table.by_column(f"{self.title}, ours / LLVM's", {t: summary(rows) for t, rows in results.items()})
+    def time(self, setup: Setup) -> Iterator[Table]:
+        def measure(module: Module) -> Timing:
+            (command, peer), llvm = self.commands(setup, module), Llvm(module)
+            ours = setup.measure(command, self.subcommand)
+            return Timing(
+                in_pass=Pair(module.name, ours.in_pass, llvm.pass_times(setup)[self.passes]),
+                command=Pair(module.name, ours.command, min(run(peer).seconds for _ in range(setup.repeat))),
+                instructions=assembly.count_instructions(llvm.straight()),
+            )
+
+        results = setup.each_module(measure)
+        title = f"{self.title}: how many times faster than LLVM"
+        yield Table.by_row(title, {target: summary(rows) for target, rows in results.items()})
         if setup.detail:
-            head = ["module", "instructions", "ns each", "pass", "command", "memory"]
             rows = [[f"{target}/{row.command.name}", *details(row)] for target in results for row in results[target]]
-            yield Table(f"{self.title} by module", [head, *rows])
+            yield Table(f"{self.title} by module", [["module", "instructions", "ns each", "pass", "command"], *rows])
+
+    def memory(self, setup: Setup) -> Iterator[Table]:
+        results = setup.each_module(lambda module: Pair(module.name, *map(peak_bytes, self.commands(setup, module))))
+        rows = {t: {**spread("peak", r), "our highest": megabytes(max(p.ours for p in r))} for t, r in results.items()}
+        yield Table.by_row(f"{self.title}: memory, ours / LLVM's", rows)
 
 
 def details(row: Timing) -> list[object]:
     each = round(row.in_pass.ours / row.instructions * 1e9)
-    return [row.instructions, each, speedup(row.in_pass), speedup(row.command), sides(row.memory, megabytes)]
+    return [row.instructions, each, speedup(row.in_pass), speedup(row.command)]
 
 
 def summary(rows: list[Timing]) -> dict[str, object]:
-    instructions, in_pass = sum(row.instructions for row in rows), total(row.in_pass for row in rows)
+    instructions, in_pass = sum(row.instructions for row in rows), [row.in_pass for row in rows]
+    large = [row.in_pass for row in rows if row.instructions > LARGE_MODULE]
     return {
-        "modules, instructions": f"{len(rows)}, {instructions:,}",
-        "the pass": speedup(in_pass),
-        "ns an instruction": f"{in_pass.ours / instructions * 1e9:,.0f} / {in_pass.peer / instructions * 1e9:,.0f}",
-        f"worst module over {LARGE_MODULE:,} instructions": worst(
-            (row.in_pass for row in rows if row.instructions > LARGE_MODULE), speedup
-        ),
-        "the command": speedup(total(row.command for row in rows)),
-        "worst module as a command": worst((row.command for row in rows), speedup),
-        "peak memory, worst module": worst((row.memory for row in rows), lambda pair: sides(pair, megabytes)),
+        "our ns an instruction": round(total(in_pass).ours / instructions * 1e9),
+        **spread("pass", in_pass, times_faster, large),
+        **spread("command", [row.command for row in rows], times_faster),
     }

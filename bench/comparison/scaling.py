@@ -64,10 +64,10 @@ def function(instructions: int, many_blocks: bool, prologue: list[str], step: St
 
 
 def growth(setup: Setup, subcommand: str, small: int, prologue: list[str], steps: dict[str, Step]) -> Iterator[Table]:
-    columns: dict[str, dict[str, object]] = {target: {} for target in setup.targets}
+    rows: dict[str, dict[str, object]] = {}
     shapes = [(name, step, blocks) for name, step in steps.items() for blocks in (True, False)]
     for target, (name, step, many_blocks) in ((target, shape) for target in setup.targets for shape in shapes):
-        module = Module(target, "large", setup.our_folder / "large.mir")
+        module = Module(target, "large", setup.our_folder / "large.mir", setup.our_folder)
         command = setup.command(subcommand, module, module.path, "mir")
         costs = []
         for size in (small, 10 * small):
@@ -76,8 +76,8 @@ def growth(setup: Setup, subcommand: str, small: int, prologue: list[str], steps
             costs.append((ours.in_pass * 1e9 / size, ours.command * 1e9 / size, peak_bytes(command) / size))
         shape = f"{name}{'many blocks' if many_blocks else 'one block'}"
         for figure, before, after in zip(("pass, ns", "command, ns", "memory, bytes"), *costs, strict=True):
-            columns[target][f"{shape}: {figure}"] = f"{after:,.0f} / {before:,.0f} = {after / before:.2f}"
-    yield Table.by_column(f"`{subcommand}` for each instruction, at {10 * small:,} / {small:,} instructions", columns)
+            rows.setdefault(f"{target}, {shape}", {})[figure] = f"{after:,.0f} / {before:,.0f} = {after / before:.2f}"
+    yield Table.by_row(f"`{subcommand}` for each instruction, at {10 * small:,} / {small:,} instructions", rows)
 
 
 def waits(setup: Setup) -> Iterator[Table]:

@@ -2,17 +2,31 @@
 
 import fnmatch
 import json
+import os
+import re
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from .processes import Command, ToolError, run
 
-AMD_TARGETS = ("gfx950", "gfx1201", "gfx1250")
+CORPUS = Path(os.environ.get("GPU_CORPUS", Path.home() / ".cache/gpu-corpus"))
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+
+def occupancy_steps(binary: Path) -> dict[str, dict[int, int]]:
+    """Each target of `gpu-passes targets`, with the vector registers that each occupancy leaves at its default wave."""
+    targets: dict[str, dict[int, int]] = {}
+    for page in run([binary, "targets"]).output.split("\n\n"):
+        steps = re.findall(r"(\d+):(\d+)", page.rpartition("registers:waves")[2].partition("\n")[0])
+        targets.setdefault(page.partition(",")[0], {int(waves): int(registers) for registers, waves in steps})
+    return targets
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,12 @@ class Module:
     target: str
     name: str
     path: Path
+    # Where LLVM's results for it are kept.
+    peer_folder: Path
+
+    @staticmethod
+    def of(corpus: Path, target: str, name: str) -> "Module":
+        return Module(target, name, corpus / target / f"{name}.ll", corpus / ".llvm" / target)
 
 
 @dataclass(frozen=True)
@@ -39,32 +59,49 @@ class Setup:
 
     binary: Path
     corpus: Path
-    peer_folder: Path
     our_folder: Path
-    targets: Sequence[str]
+    # AMD's chosen targets, each with its `occupancy_steps`.
+    targets: Mapping[str, Mapping[int, int]]
     patterns: Sequence[str]
     repeat: int
+    jobs: int
     detail: bool
     failures: list[str] = field(default_factory=list)
+    # What several tables need, so that it is measured once.
+    pass_times: dict[Module, dict[str, float]] = field(default_factory=dict)
+    compilations: dict[Module, Measurement] = field(default_factory=dict)
 
     def files(self, target: str, suffix: str) -> list[Path]:
         """The chosen corpus files of `target` whose names end with `suffix`."""
         paths = sorted((self.corpus / target).glob(f"*{suffix}"))
         return [p for p in paths if any(fnmatch.fnmatch(p.name.removesuffix(suffix), glob) for glob in self.patterns)]
 
-    def each_module(self, measure: Callable[[Module], T]) -> dict[str, list[T]]:
-        """The results of `measure` by target. A module that fails is recorded and left out."""
-        results: dict[str, list[T]] = {}
-        for target in self.targets:
-            for path in self.files(target, ".ll"):
-                self.show_progress(f"{target}/{path.stem}")
-                try:
-                    result = measure(Module(target, path.stem, path))
-                except ToolError as error:
-                    self.failures.append(f"{target}/{path.stem}: {error}")
-                else:
-                    results.setdefault(target, []).append(result)
+    def each(self, items: Mapping[str, T], measure: Callable[[T], R]) -> dict[str, R]:
+        """The result of `measure` for each named item. One that fails is recorded and left out."""
+        results = {}
+        with ThreadPoolExecutor(self.jobs) as pool:
+            try:
+                for name, future in [(name, pool.submit(measure, item)) for name, item in items.items()]:
+                    self.show_progress(name)
+                    try:
+                        results[name] = future.result()
+                    except ToolError as error:
+                        self.failures.append(f"{name}: {error}")
+            finally:
+                pool.shutdown(cancel_futures=True)
         self.show_progress("")
+        return results
+
+    def each_module(self, measure: Callable[[Module], R]) -> dict[str, list[R]]:
+        """The results of `measure` on AMD's modules, by target."""
+        modules = {
+            f"{target}/{path.stem}": Module.of(self.corpus, target, path.stem)
+            for target in self.targets
+            for path in self.files(target, ".ll")
+        }
+        results: dict[str, list[R]] = {}
+        for name, result in self.each(modules, measure).items():
+            results.setdefault(modules[name].target, []).append(result)
         return results
 
     @staticmethod
@@ -83,9 +120,10 @@ class Setup:
 
     def statistics(self, command: Command) -> tuple[float, dict[str, Any]]:
         """Run our command once; return its CPU seconds and its statistics."""
-        path = self.our_folder / "statistics.json"
-        seconds = run([*command, "--stats", path]).seconds
-        statistics = json.loads(path.read_text())
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "statistics.json")
+            seconds = run([*command, "--stats", path]).seconds
+            statistics = json.loads(path.read_text())
         if left := [function["name"] for function in statistics["functions"] if function["left_to_llvm"]]:
             raise ToolError(f"left to LLVM: {', '.join(left)}")
         return seconds, statistics
