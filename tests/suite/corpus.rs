@@ -1,12 +1,13 @@
 //! The corpus that `bench/corpus/build.sh` makes, in `GPU_CORPUS` or `~/.cache/gpu-corpus`.
 
 use std::path::PathBuf;
+use std::process::Command;
 
-use gpu_passes::files::{Input, compile};
+use gpu_passes::files::{Dumps, Input, Options, Stage, compile};
 use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
-use crate::llvm::options;
+use crate::llvm::{options, path};
 
 pub fn folder() -> PathBuf {
     std::env::var_os("GPU_CORPUS")
@@ -26,15 +27,22 @@ pub fn modules() -> Vec<(&'static Target, PathBuf)> {
     modules
 }
 
+/// `bench/guard.py` holds the assembly against LLVM's: no kernel may have a lower occupancy, and scratch traffic and
+/// waits must stay within `bench/bounds.json`.
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
-fn every_module_compiles_through_our_passes_and_all_checks() {
-    let complaints =
-        |(target, path): &(&Target, PathBuf)| match compile(&[Input::read(path).unwrap()], &options(target)) {
+fn every_module_compiles_through_our_passes_and_all_checks_to_code_that_is_no_worse_than_before() {
+    let listings = tempfile::tempdir().unwrap();
+    let complaints = |(target, path): &(&Target, PathBuf)| {
+        let dumps = Dumps { after: vec![Stage::Emit], folder: listings.path().join(target.name) };
+        match compile(&[Input::read(path).unwrap()], &Options { dumps, ..options(target) }) {
             // A function that is left to LLVM gives a warning.
             Ok(compiled) => compiled.statistics.warnings,
             Err(error) => vec![error.to_string()],
-        };
+        }
+    };
     let complaints: Vec<_> = modules().par_iter().flat_map_iter(complaints).collect();
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+    let guard = Command::new(path("../bench/guard.py")).arg(listings.path()).output().unwrap();
+    assert!(guard.status.success(), "{}", String::from_utf8_lossy(&guard.stderr));
 }
