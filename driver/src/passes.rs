@@ -1,6 +1,6 @@
 //! Our passes as steps of a [`Pipeline`](crate::Pipeline), for any IR that implements their traits.
 
-use gpu_regalloc::{Allocator, Files, Function, Reg, Rewrite};
+use gpu_regalloc::{Allocation, Allocator, Files, Function, Reg, Rewrite};
 use gpu_targets::{FileId, Target};
 use gpu_waitcnt::{ApplyWaits, Baseline, Checker, Finding, Registers, WaitFunction, WaitInserter};
 
@@ -10,16 +10,22 @@ type FilesHook = Box<dyn Fn(&mut Files<'_>) + Send>;
 
 /// Allocates registers with [`Allocator`], checks the result, and applies it.
 ///
-/// The function may use every register that its target and its [launch](Context::launch) allow.
+/// The function may use every register that its target and its [launch](Context::launch) allow. If the default
+/// iteration budget runs out, the pass tries once more with [`RETRY_FACTOR`](Self::RETRY_FACTOR) times as much. Any
+/// other budget is a bound.
 #[derive(Default)]
 pub struct RegAlloc {
     options: gpu_regalloc::Options,
     allocator: Allocator,
     adjust_files: Option<FilesHook>,
+    never_retries: bool,
     unchecked: bool,
 }
 
 impl RegAlloc {
+    /// By how much the default iteration budget grows for the second attempt.
+    pub const RETRY_FACTOR: u32 = 4;
+
     /// The pass, with `options`.
     pub fn new(options: gpu_regalloc::Options) -> Self {
         Self { options, ..Self::default() }
@@ -31,10 +37,41 @@ impl RegAlloc {
         Self { adjust_files: Some(Box::new(adjust)), ..self }
     }
 
+    /// The same, with the iteration budget as a bound even if it is the default.
+    #[must_use]
+    pub fn without_retry(self) -> Self {
+        Self { never_retries: true, ..self }
+    }
+
     /// The same, without the check.
     #[must_use]
     pub fn unchecked(self) -> Self {
         Self { unchecked: true, ..self }
+    }
+
+    /// The whole pass but for applying the result, for an IR that shows itself through a view and knows its own
+    /// registers. `adjust` has its say on the options for this function.
+    pub(crate) fn allocate(
+        &mut self,
+        function: &impl Function,
+        files: &Files<'_>,
+        adjust: impl FnOnce(&mut gpu_regalloc::Options),
+    ) -> Result<Allocation, PassError> {
+        let mut options = self.options.clone();
+        adjust(&mut options);
+        let may_retry =
+            !self.never_retries && options.max_iterations == gpu_regalloc::Options::default().max_iterations;
+        let allocation = match self.allocator.run(function, files, &options) {
+            Err(gpu_regalloc::Error::Incomplete { .. }) if may_retry => {
+                options.max_iterations *= Self::RETRY_FACTOR;
+                self.allocator.run(function, files, &options)
+            }
+            result => result,
+        }?;
+        if !self.unchecked {
+            gpu_regalloc::check(function, files, &allocation)?;
+        }
+        Ok(allocation)
     }
 }
 
@@ -46,10 +83,7 @@ impl<Ir: Function + Rewrite> Pass<Ir> for RegAlloc {
     fn run(&mut self, ir: &mut Ir, context: &mut Context<'_>) -> Result<(), PassError> {
         let mut files = Files::new(context.target, &context.launch);
         self.adjust_files.iter().for_each(|adjust| adjust(&mut files));
-        let allocation = self.allocator.run(ir, &files, &self.options)?;
-        if !self.unchecked {
-            gpu_regalloc::check(ir, &files, &allocation)?;
-        }
+        let allocation = self.allocate(ir, &files, |_| {})?;
         allocation.apply(ir);
         context.report.allocation = Some(allocation.statistics);
         Ok(())

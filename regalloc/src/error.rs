@@ -6,13 +6,11 @@ use gpu_flow::{FlowError, Inst};
 use std::fmt;
 
 /// Why [`Allocator::run`](crate::Allocator::run) gave no allocation.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     /// The blocks break a promise of [`ControlFlow`](gpu_flow::ControlFlow).
-    #[error(transparent)]
-    Flow(#[from] FlowError),
+    Flow(FlowError),
     /// An instruction breaks a promise of [`Function`](crate::Function).
-    #[error("{inst} is not valid: {cause}")]
     Invalid {
         /// The instruction.
         inst: Inst,
@@ -20,13 +18,8 @@ pub enum Error {
         cause: &'static str,
     },
     /// The target or the options are out of range.
-    #[error("{0}")]
     Settings(&'static str),
     /// More registers are needed at one place than there are, whatever is spilled.
-    #[error(
-        "{inst} needs {demand} {group} registers at once, but the budget leaves {budget}{}",
-        listed("; live there and not to be spilled: ", unspillable)
-    )]
     Pressure {
         /// The place.
         inst: Inst,
@@ -40,7 +33,6 @@ pub enum Error {
         unspillable: Vec<Value>,
     },
     /// A value cannot be where it is pinned.
-    #[error("{value} cannot be pinned to register {}: {obstacle}", reg.index)]
     Pin {
         /// The value.
         value: Value,
@@ -50,7 +42,6 @@ pub enum Error {
         obstacle: Obstacle,
     },
     /// The spills need more scratch memory than [`Files::scratch_bytes`](crate::Files::scratch_bytes).
-    #[error("spills need {demand} bytes of scratch memory, but the limit is {budget}; demand is highest at {inst}")]
     Scratch {
         /// Where the most registers are live.
         inst: Inst,
@@ -61,7 +52,6 @@ pub enum Error {
     },
     /// The iteration budget ran out with operands that have no register. More iterations or more
     /// registers may cure it.
-    #[error("after {iterations} rounds no registers were found near {near}{}", listed(" for ", operands))]
     Incomplete {
         /// The first instruction concerned.
         near: Inst,
@@ -72,7 +62,74 @@ pub enum Error {
     },
 }
 
+/// How a message names what the allocator knows by number. The defaults are those of `Display`.
+pub trait Spelling {
+    /// The name of an instruction, such as its line.
+    fn inst(&self, inst: Inst) -> String {
+        inst.to_string()
+    }
+
+    /// The name of a value.
+    fn value(&self, value: Value) -> String {
+        value.to_string()
+    }
+
+    /// The name of a physical register.
+    fn register(&self, reg: Reg) -> String {
+        format!("register {}", reg.index)
+    }
+}
+
+struct Numbers;
+
+impl Spelling for Numbers {}
+
+impl std::error::Error for Error {}
+
+impl From<FlowError> for Error {
+    fn from(error: FlowError) -> Self {
+        Self::Flow(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spelled(&Numbers))
+    }
+}
+
 impl Error {
+    /// The message, with instructions, values and registers named as your users know them.
+    pub fn spelled(&self, names: &impl Spelling) -> String {
+        match self {
+            Self::Flow(error) => error.to_string(),
+            Self::Invalid { inst, cause } => format!("{} is not valid: {cause}", names.inst(*inst)),
+            Self::Settings(rule) => (*rule).to_owned(),
+            Self::Pressure { inst, group, demand, budget, unspillable } => format!(
+                "{} needs {demand} {group} registers at once, but the budget leaves {budget}{}",
+                names.inst(*inst),
+                listed("; live there and not to be spilled: ", unspillable, |&value| names.value(value))
+            ),
+            Self::Pin { value, reg, obstacle } => {
+                format!(
+                    "{} cannot be pinned to {}: {}",
+                    names.value(*value),
+                    names.register(*reg),
+                    obstacle.spelled(names)
+                )
+            }
+            Self::Scratch { inst, demand, budget } => format!(
+                "spills need {demand} bytes of scratch memory, but the limit is {budget}; demand is highest at {}",
+                names.inst(*inst)
+            ),
+            Self::Incomplete { near, operands, iterations } => format!(
+                "after {iterations} rounds no registers were found near {}{}",
+                names.inst(*near),
+                listed(" for ", operands, |operand| operand.spelled(names))
+            ),
+        }
+    }
+
     pub(crate) fn invalid(inst: Inst, cause: &'static str) -> Self {
         Self::Invalid { inst, cause }
     }
@@ -89,23 +146,42 @@ impl Error {
 }
 
 /// What keeps a value from its pin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// One of the registers is reserved or over the budget.
-    #[error("a register is reserved or over the budget")]
     Unavailable,
     /// The registers are outside the value's class, or not aligned as it must be.
-    #[error("its class or its alignment rules that out")]
     Class,
     /// Another pinned value is there at the same time.
-    #[error("{0} is pinned there too, and both are live at once")]
     Value(Value),
     /// The code itself keeps something in this register, from this instruction on.
-    #[error("the code itself uses register {} from {} on, while the value is live", .0.index, .1)]
     Fixed(Reg, Inst),
     /// This call clobbers the registers while the value is live.
-    #[error("the call {0} clobbers it while the value is live")]
     Call(Inst),
+}
+
+impl Obstacle {
+    fn spelled(self, names: &impl Spelling) -> String {
+        match self {
+            Self::Unavailable => "a register is reserved or over the budget".to_owned(),
+            Self::Class => "its class or its alignment rules that out".to_owned(),
+            Self::Value(value) => format!("{} is pinned there too, and both are live at once", names.value(value)),
+            Self::Fixed(reg, inst) => format!(
+                "the code itself uses {} from {} on, while the value is live",
+                names.register(reg),
+                names.inst(inst)
+            ),
+            Self::Call(inst) => format!("the call {} clobbers it while the value is live", names.inst(inst)),
+        }
+    }
+}
+
+impl std::error::Error for Obstacle {}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spelled(&Numbers))
+    }
 }
 
 /// One operand of one instruction.
@@ -119,20 +195,26 @@ pub struct OperandId {
     pub value: Option<Value>,
 }
 
+impl OperandId {
+    fn spelled(&self, names: &impl Spelling) -> String {
+        let value = self.value.map(|value| format!(" ({})", names.value(value))).unwrap_or_default();
+        format!("operand {} of {}{value}", self.operand, names.inst(self.inst))
+    }
+}
+
 impl fmt::Display for OperandId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "operand {} of {}", self.operand, self.inst)?;
-        self.value.map_or(Ok(()), |value| write!(f, " ({value})"))
+        f.write_str(&self.spelled(&Numbers))
     }
 }
 
 /// The first few `items` after `lead`; nothing if there are none.
-fn listed<'a>(lead: &'a str, items: &'a [impl fmt::Display]) -> impl fmt::Display + 'a {
+fn listed<T>(lead: &str, items: &[T], name: impl Fn(&T) -> String) -> String {
     const SHOWN: usize = 16;
-    fmt::from_fn(move |f| {
-        for (index, item) in items.iter().take(SHOWN).enumerate() {
-            write!(f, "{}{item}", if index == 0 { lead } else { ", " })?;
-        }
-        if items.len() > SHOWN { write!(f, " and {} more", items.len() - SHOWN) } else { Ok(()) }
-    })
+    let shown = items.iter().take(SHOWN).map(name).collect::<Vec<_>>().join(", ");
+    match items.len() {
+        0 => String::new(),
+        1..=SHOWN => format!("{lead}{shown}"),
+        all => format!("{lead}{shown} and {} more", all - SHOWN),
+    }
 }

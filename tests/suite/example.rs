@@ -6,9 +6,9 @@ use gpu_targets::GFX950;
 
 use crate::llvm::run;
 
-/// One kernel that fits, and one that spills both kinds of register.
-fn listings() -> [String; 2] {
-    [4, 120].map(|rows| {
+/// One kernel that fits, one that spills both kinds of register, and one whose spills pass the largest offset.
+fn listings() -> [String; 3] {
+    [4, 120, 400].map(|rows| {
         let mut kernel = kernel::polynomials(rows);
         compile(&mut kernel, &GFX950).unwrap();
         assembly::print("polynomials", &kernel)

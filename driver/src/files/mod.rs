@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allocation_figures;
 mod amd;
 mod commands;
 mod error;
@@ -28,6 +29,7 @@ mod target_choice;
 mod tools;
 mod tuning;
 
+pub use allocation_figures::{AllocationFigures, AmdFigures, CodeRange, Dg2Figures, FileFigures, Totals};
 pub use commands::{Compiled, allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
 pub use error::Error;
 pub use file_uses::FileUses;
@@ -40,7 +42,7 @@ pub use options::{
 pub use output::Output;
 pub use processes::clean_up_on_signals;
 pub use report::report;
-pub use statistics::{FunctionStatistics, PassTimes, Resources, Statistics};
+pub use statistics::{Activity, FunctionStatistics, PassTimes, Resources, Statistics};
 pub use target_choice::TargetChoice;
 pub use tools::{Tool, Tools};
 pub use tuning::{Choice, Outcome, TunedKernel, Tuning, Work, tune};

@@ -1,11 +1,12 @@
 //! What a command did and what it cost. `--stats` writes this as JSON.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{Event, Options, Work};
+use super::{AllocationFigures, Event, Options, Work};
 
 /// The figures of one command.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -13,11 +14,74 @@ pub struct Statistics {
     /// The time in our passes.
     pub pass_ns: PassTimes,
     /// The time in everything else that is worth telling: each run of an outside tool, and checking.
-    pub stage_ns: BTreeMap<&'static str, u64>,
+    pub stage_ns: BTreeMap<Activity, u64>,
     /// Every function, in the order of the inputs.
     pub functions: Vec<FunctionStatistics>,
     /// What the user should know.
     pub warnings: Vec<String>,
+}
+
+/// Something other than our passes that takes time. Activities are ordered by their names, and a map of them can be
+/// asked by name too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// `llc` selects instructions.
+    Select,
+    /// `llc` shows how it lowers the fences whose annotations MIR cannot carry.
+    Fences,
+    /// `llc` goes from allocation to wait insertion.
+    Lower,
+    /// `llc` prints the final code.
+    Emit,
+    /// `llvm-mc` assembles it.
+    Assemble,
+    /// `ld.lld` links it.
+    Link,
+    /// `iga64` assembles dg2's code.
+    Iga64,
+    /// Our checkers run.
+    Check,
+}
+
+impl Activity {
+    /// Its name in the JSON and in messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Select => "select",
+            Self::Fences => "fences",
+            Self::Lower => "lower",
+            Self::Emit => "emit",
+            Self::Assemble => "assemble",
+            Self::Link => "link",
+            Self::Iga64 => "iga64",
+            Self::Check => "check",
+        }
+    }
+}
+
+impl Ord for Activity {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.name().cmp(other.name())
+    }
+}
+
+impl PartialOrd for Activity {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Borrow<str> for Activity {
+    fn borrow(&self) -> &str {
+        self.name()
+    }
+}
+
+impl Serialize for Activity {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
 }
 
 /// Nanoseconds in each pass, summed over functions and threads. They cover the analyses and applying the
@@ -47,9 +111,9 @@ pub struct FunctionStatistics {
     pub forgoes_inactive_lanes: bool,
     /// Its share of the time in our passes.
     pub pass_ns: PassTimes,
-    /// The allocator's figures by name, such as `vgpr_demand` and `vgpr_spills`.
+    /// What its allocation cost.
     #[serde(flatten)]
-    pub allocation: BTreeMap<String, u32>,
+    pub allocation: AllocationFigures,
     /// Whether allocation needed the last round of its iteration budget.
     pub budget_ran_out: bool,
     /// On dg2, what was tried before the allocation that was kept, and why each failed.
@@ -88,26 +152,9 @@ pub struct Resources {
 }
 
 impl FunctionStatistics {
-    /// Records what the allocator reported, under the names of `target`'s register files.
+    /// Records what the allocator reported on `target`.
     pub(crate) fn record_allocation(&mut self, target: &gpu_targets::Target, cost: &gpu_regalloc::output::Statistics) {
-        for (index, file) in target.registers.files.iter().enumerate().filter(|(_, file)| file.count > 0) {
-            let (used, demand) = (cost.used[index].into(), cost.demand[index].into());
-            let figures = [
-                ("used", used),
-                ("demand", demand),
-                ("spills", cost.spilled[index]),
-                ("reloads", cost.reloaded[index]),
-            ];
-            let name = file.name.to_ascii_lowercase();
-            self.allocation.extend(figures.map(|(figure, value)| (format!("{name}_{figure}"), value)));
-        }
-        let figures = [
-            ("waves", cost.waves),
-            ("moves", cost.moves),
-            ("recomputed", cost.recomputed),
-            ("iterations", cost.iterations),
-        ];
-        self.allocation.extend(figures.map(|(figure, value)| (figure.to_owned(), value)));
+        self.allocation = AllocationFigures::of(target, cost);
         self.budget_ran_out = cost.budget_ran_out;
     }
 }
@@ -131,7 +178,7 @@ impl Statistics {
     pub(crate) fn warn_of_missed_waves(mut self, options: &Options) -> Self {
         let missed = |function: &FunctionStatistics| {
             let asked = options.allocation.for_allocator(&function.name).waves?;
-            let allocated = function.allocation.get("waves").copied();
+            let allocated = function.allocation.waves();
             let reached = function.kernel.map(|kernel| kernel.occupancy).or(allocated).filter(|&it| it < asked)?;
             let FunctionStatistics { input, name, .. } = function;
             Some(format!("{input}: `{name}`: --waves {asked} cannot be met; its occupancy is {reached}"))
@@ -143,8 +190,8 @@ impl Statistics {
     }
 
     /// Runs `work`, and adds its time to that of `stage`.
-    pub(crate) fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
-        let _span = tracing::info_span!("stage", stage).entered();
+    pub(crate) fn time<T>(&mut self, stage: Activity, work: impl FnOnce() -> T) -> T {
+        let _span = tracing::info_span!("stage", stage = stage.name()).entered();
         let (result, time) = timed(work);
         *self.stage_ns.entry(stage).or_default() += time;
         result

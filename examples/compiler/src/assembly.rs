@@ -47,10 +47,9 @@ impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.added.map_or(Ok(()), |added| added.fmt(f))?;
         f.write_str(self.name)?;
-        self.args
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, arg)| write!(f, "{} {arg}", if index == 0 { "" } else { "," }))
+        self.args.iter().enumerate().try_for_each(|(index, arg)| {
+            write!(f, "{} {arg}", if index == 0 || matches!(arg, Arg::Offset(_)) { "" } else { "," })
+        })
     }
 }
 
@@ -62,7 +61,7 @@ impl fmt::Display for Arg {
                 None => write!(f, "{regs:?}"),
             },
             Self::Number(number) => number.fmt(f),
-            Self::Scratch(offset) => write!(f, "off offset:{offset}"),
+            Self::Offset(bytes) => write!(f, "offset:{bytes}"),
             Self::Label(block) => write!(f, ".L{block}"),
             Self::Word(word) => f.write_str(word),
         }

@@ -8,8 +8,14 @@ use gpu_passes::targets::FileId;
 use gpu_passes::targets::waits::{Operation, Syntax, Wait};
 use gpu_passes::waitcnt::{self, ApplyWaits, Change, WaitFunction, Waits};
 
-use crate::ir::Arg::{Both, Def, Label, Number, Scratch, Use, Word};
+use crate::ir::Arg::{Both, Def, Label, Number, Offset, Use, Word};
 use crate::ir::{Arg, Kernel, Op, Regs};
+
+/// The offset of a scratch instruction is below this.
+const SCRATCH_OFFSETS: u32 = 4096;
+
+/// Spill code keeps the rest of a larger address here, so the allocator must be told that it is reserved.
+pub const SCRATCH_BASE: Reg = Reg::new(FileId::SGPR, 3);
 
 impl ControlFlow for Kernel {
     fn num_blocks(&self) -> usize {
@@ -88,12 +94,13 @@ impl Rewrite for Kernel {
         let op = match edit {
             Edit::Move { to, from } => Op::new("copy", [Def(regs(to, from.len)), Use(regs(from.first, from.len))]),
             Edit::Swap(one, other) => Op::new("v_swap_b32", [Both(regs(one, 1)), Both(regs(other, 1))]),
-            Edit::Store { to: Slot::Scratch(slot), from } => Op::new(
-                STORES[usize::from(from.len) - 1],
-                [Word("off"), Use(regs(from.first, from.len)), Scratch(4 * slot)],
-            ),
+            Edit::Store { to: Slot::Scratch(slot), from } => {
+                let [base, offset] = scratch_address(self, point, slot);
+                Op::new(STORES[usize::from(from.len) - 1], [Word("off"), Use(regs(from.first, from.len)), base, offset])
+            }
             Edit::Load { to, from: Slot::Scratch(slot) } => {
-                Op::new(LOADS[usize::from(to.len) - 1], [Def(regs(to.first, to.len)), Word("off"), Scratch(4 * slot)])
+                let [base, offset] = scratch_address(self, point, slot);
+                Op::new(LOADS[usize::from(to.len) - 1], [Def(regs(to.first, to.len)), Word("off"), base, offset])
             }
             Edit::Store { to: Slot::Hosted { host, position }, from } => {
                 Op::new("v_writelane_b32", [Both(regs(host, 1)), Use(regs(from.first, 1)), Number(position.into())])
@@ -118,6 +125,21 @@ impl Rewrite for Kernel {
         self.scratch_bytes = 4 * allocation.scratch_slots;
         self.commit();
     }
+}
+
+/// The scalar base and the offset that address `slot`. If a base is needed, inserts the move that sets it: unlike an
+/// addition, that leaves SCC alone.
+fn scratch_address(kernel: &mut Kernel, point: Point, slot: u32) -> [Arg; 2] {
+    let (base, offset) = (Regs::physical(SCRATCH_BASE.file, SCRATCH_BASE.index, 1), 4 * slot % SCRATCH_OFFSETS);
+    if offset == 4 * slot {
+        return [Word("off"), Offset(offset)];
+    }
+    kernel.insert_before(
+        point.block,
+        point.before.index(),
+        Op::new("s_mov_b32", [Def(base), Number(4 * slot - offset)]),
+    );
+    [Use(base), Offset(offset)]
 }
 
 impl WaitFunction for Kernel {

@@ -46,8 +46,8 @@ pub enum Arg {
     Both(Regs),
     /// A number.
     Number(u32),
-    /// An offset in the lane's scratch memory.
-    Scratch(u32),
+    /// A number of bytes that is added to the address.
+    Offset(u32),
     /// A branch's target.
     Label(Block),
     /// A word of assembly that names nothing the allocator manages, such as `exec`.

@@ -17,7 +17,7 @@ const ROW_BYTES: u32 = 64 * 16;
 ///         do for each row: sum[row] = sum[row] * points[row] + next coefficient; while (--terms)
 ///         for each row: results[64 * row + lane] = sum[row]
 /// ```
-pub fn polynomials(rows: u8) -> Kernel {
+pub fn polynomials(rows: u16) -> Kernel {
     let [entry, before, body, after, join] = [0, 1, 2, 3, 4].map(Block::from_u32);
     let mut kernel = Kernel::default();
     kernel.successors = vec![vec![before, join], vec![body], vec![body, after], vec![join], vec![]];

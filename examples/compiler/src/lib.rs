@@ -12,15 +12,12 @@ pub mod lowering;
 use gpu_passes::targets::{Launch, Target};
 use gpu_passes::{Pipeline, PipelineError, RegAlloc, Report, WaitCnt};
 
-/// The largest offset of a scratch instruction, plus one.
-const SCRATCH_BYTES: u32 = 4096;
-
 /// Turns `kernel` into machine instructions, for workgroups of one wavefront.
 pub fn compile(kernel: &mut ir::Kernel, target: &Target) -> Result<Report, PipelineError> {
     // This compiler has no instruction that moves a value to an AGPR.
     let launch = Launch { workgroup_size: target.wave_size, agprs: Some((0, 0)), ..Launch::default() };
     Pipeline::new()
-        .then(RegAlloc::default().with_files(|files| files.scratch_bytes = SCRATCH_BYTES))
+        .then(RegAlloc::default().with_files(|files| files.reserved.insert(glue::SCRATCH_BASE)))
         .then(lowering::lower_copies)
         .then(lowering::add_wait_states)
         .then(WaitCnt::default())

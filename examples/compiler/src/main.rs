@@ -9,7 +9,7 @@ use gpu_passes::targets::GFX950;
 
 fn run() -> Result<(), PassError> {
     let rows = std::env::args().nth(1).map_or(Ok(4), |rows| rows.parse());
-    let mut kernel = kernel::polynomials(rows.map_err(|_| "usage: example-compiler [ROWS], with at most 255 rows")?);
+    let mut kernel = kernel::polynomials(rows.map_err(|_| "usage: example-compiler [ROWS], with at most 65,535 rows")?);
     compile(&mut kernel, &GFX950)?;
     Ok(std::io::stdout().write_all(assembly::print("polynomials", &kernel).as_bytes())?)
 }

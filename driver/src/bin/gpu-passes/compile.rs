@@ -145,14 +145,13 @@ fn path_in(folder: &Path, input: &Input, emit: Emit) -> PathBuf {
 }
 
 fn summary(statistics: &Statistics) -> String {
-    if statistics.functions.iter().any(|function| function.allocation.contains_key("simd")) {
+    if statistics.functions.iter().any(|function| function.allocation.dg2.is_some()) {
         const COLUMNS: [&str; 7] =
             ["SIMD", "GRFs", "instructions", "spills", "fills", "scratch bytes", "bank conflicts"];
-        let figure = |function: &FunctionStatistics, column: &str| {
-            function.allocation.get(&column.to_lowercase().replace(' ', "_")).copied().unwrap_or(0)
-        };
-        let rows =
-            statistics.functions.iter().map(|function| (function, COLUMNS.map(|column| figure(function, column))));
+        let kernels = statistics.functions.iter().filter_map(|function| Some((function, function.allocation.dg2?)));
+        let rows = kernels.map(|(function, it)| {
+            (function, [it.simd, it.grfs, it.instructions, it.spills, it.fills, it.scratch_bytes, it.bank_conflicts])
+        });
         return table(COLUMNS, rows);
     }
     const COLUMNS: [&str; 8] =

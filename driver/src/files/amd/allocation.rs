@@ -5,14 +5,17 @@ use std::io::Write;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::{Facts, Unsupported, reg};
 use gpu_formats::mir::{Function, Module, OperandKind, VirtReg, readback};
-use gpu_regalloc::Error::{Incomplete, Invalid, Pin, Pressure, Scratch};
+use gpu_regalloc::Error::{Incomplete, Invalid, Pressure, Scratch};
 use gpu_regalloc::function::Freedom;
 use gpu_regalloc::{Allocation, Allocator};
 use gpu_targets::{FileId, Target};
 
-use super::module::{Origin, blank_statistics, for_each_function, rejected, rename, write};
+use super::module::{MirNames, Origin, blank_statistics, for_each_function, rejected, write};
 use crate::files::statistics::timed;
-use crate::files::{AllocationOptions, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics, ValueName};
+use crate::files::{
+    Activity, AllocationOptions, AmdFigures, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics,
+    ValueName,
+};
 
 /// By how much the iteration budget grows when it ran out and the user did not fix it.
 const RETRY_FACTOR: u32 = 4;
@@ -67,7 +70,7 @@ pub(super) fn run_checked(
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
     let outcomes = record.functions.clone();
     let result = Origin::after(origin.input, Stage::Regalloc);
-    let findings = record.time("check", || check(origin, &before, result, &text, options, &outcomes))?;
+    let findings = record.time(Activity::Check, || check(origin, &before, result, &text, options, &outcomes))?;
     rejected("the allocation", findings.into_iter())?;
     Ok(text)
 }
@@ -272,15 +275,7 @@ impl Job<'_> {
 
     /// The allocator's error, with values and registers spelled as the user does.
     fn explain(&self, function: &Function<'_>, error: &gpu_regalloc::Error) -> String {
-        let message = match error {
-            Pin { value, reg, obstacle } => {
-                format!("{value} cannot be pinned to {}: {obstacle}", reg.name(self.target))
-            }
-            _ => error.to_string(),
-        };
-        rename(&message, "%", |index| {
-            (index < function.virtual_registers().len()).then(|| function.virtual_register_name(VirtReg::new(index)))
-        })
+        error.spelled(&MirNames { function, target: self.target, at: error.inst() })
     }
 
     fn allocate(
@@ -305,12 +300,11 @@ impl Job<'_> {
 
         let (files, cost) = (facts.files(), &allocation.statistics);
         figures.record_allocation(self.target, cost);
-        let extra = [
-            ("vector_budget", (files.budget[FileId::VGPR.index()] + files.budget[FileId::AGPR.index()]).into()),
-            ("demand_waves", self.target.registers.waves(cost.demand).min(files.max_waves)),
-            ("calls", has_calls(function).into()),
-        ];
-        figures.allocation.extend(extra.map(|(name, value)| (name.to_owned(), value)));
+        figures.allocation.amd = Some(AmdFigures {
+            vector_budget: (files.budget[FileId::VGPR.index()] + files.budget[FileId::AGPR.index()]).into(),
+            demand_waves: self.target.registers.waves(cost.demand).min(files.max_waves),
+            calls: has_calls(function).into(),
+        });
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use super::final_check::check_final;
 use super::llvm::Llvm;
 use super::patches::{self, EmbeddedIr};
 use super::{banks, definitions, encodings, lds, metadata, repairs};
-use crate::files::{Error, Input, Options, Statistics};
+use crate::files::{Activity, Error, Input, Options, Statistics};
 
 const EMIT: &[&str] = &["-x=mir", "-start-after=si-insert-waitcnts", "-disable-verify"];
 
@@ -52,7 +52,7 @@ impl<'a> Emission<'a> {
         targets: &[&Target],
         record: &mut Statistics,
     ) -> Result<Assembly, Error> {
-        let printed = self.llvm.llc("emit", EMIT, &self.mir, record)?;
+        let printed = self.llvm.llc(Activity::Emit, EMIT, &self.mir, record)?;
         let mut patches = metadata::restore(&printed, module, targets, record);
         patches.extend(lds::count_named_barriers(&printed, module.ir(), self.order));
         if banks::are_switched(self.llvm.target) {
@@ -68,9 +68,9 @@ impl<'a> Emission<'a> {
         // The assembler refuses some of what `llc` prints: functions with unlike features, or one named like a register.
         self.llvm.assemble(&assembly.text, record).or_else(|_| {
             if !assembly.is_amended {
-                return self.llvm.llc_bytes("emit", &[EMIT, &["-filetype=obj"]].concat(), &self.mir, record);
+                return self.llvm.llc_bytes(Activity::Emit, &[EMIT, &["-filetype=obj"]].concat(), &self.mir, record);
             }
-            let listing = self.llvm.llc("emit", &[EMIT, &["-show-mc-encoding"]].concat(), &self.mir, record)?;
+            let listing = self.llvm.llc(Activity::Emit, &[EMIT, &["-show-mc-encoding"]].concat(), &self.mir, record)?;
             self.llvm.assemble(&encodings::as_bytes(&assembly.text, &listing), record)
         })
     }

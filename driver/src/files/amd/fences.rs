@@ -14,7 +14,7 @@ use gpu_formats::mir::{Bank, Function, Ir, MetadataId, Module, Operand, OperandK
 use memchr::memmem;
 
 use super::llvm::Llvm;
-use crate::files::{Error, Statistics};
+use crate::files::{Activity, Error, Statistics};
 
 /// The numbers of the two scopes that every LLVM context starts with are their indices here.
 const BUILT_IN_SCOPES: [&str; 2] = ["singlethread", ""];
@@ -132,7 +132,7 @@ fn lower(probes: &[String], llvm: &Llvm<'_>, record: &mut Statistics) -> Result<
     }
     let kernels =
         probes.iter().enumerate().map(|(index, probe)| format!("define amdgpu_kernel void @p{index}() {probe}\n"));
-    let mir = llvm.llc("fences", &["-stop-after=si-memory-legalizer"], &kernels.collect::<String>(), record)?;
+    let mir = llvm.llc(Activity::Fences, &["-stop-after=si-memory-legalizer"], &kernels.collect::<String>(), record)?;
     let module =
         Module::parse(&mir).map_err(|error| llvm.input.error(format!("llc's lowering of a fence: {error}")))?;
     let is_portable = |operand: &Operand| match operand.kind {

@@ -15,7 +15,7 @@ use super::assembly::{Form, Loaded};
 use super::assembly_waits::repair;
 use super::hazards::{bare_finding, depends_on_index, describe_in, site, summary};
 use super::module::{Origin, rejected};
-use crate::files::{Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
+use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
 
 /// Checks the functions of `text` whose names `is_included` accepts. If any lacks a wait, returns the text with the
 /// waits added.
@@ -29,7 +29,7 @@ pub(super) fn check_final(
 ) -> Result<Option<String>, Error> {
     let assembly = Input::new(format!("{}.s", input.name), "");
     let examine = |text: &str, record: &mut Statistics| {
-        record.time("check", || {
+        record.time(Activity::Check, || {
             let loaded = Loaded::made(&assembly, text, target, Form::Compiled)?;
             examine(&loaded, &is_included, options).map_err(|error| assembly.error(error))
         })

@@ -5,7 +5,7 @@ use gpu_targets::Target;
 
 use super::module::function_target;
 use crate::files::processes::temporary_folder;
-use crate::files::{Error, Input, Options, Statistics, Tool};
+use crate::files::{Activity, Error, Input, Options, Statistics, Tool};
 
 const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -72,13 +72,7 @@ impl<'a> Llvm<'a> {
     }
 
     /// Runs the part of `llc` that `flags` choose on `code`, and books its time under `stage`.
-    pub fn llc(
-        &self,
-        stage: &'static str,
-        flags: &[&str],
-        code: &str,
-        record: &mut Statistics,
-    ) -> Result<String, Error> {
+    pub fn llc(&self, stage: Activity, flags: &[&str], code: &str, record: &mut Statistics) -> Result<String, Error> {
         let output = self.llc_bytes(stage, flags, code, record)?;
         String::from_utf8(output).map_err(|_| self.input.error("llc printed something that is not UTF-8 text"))
     }
@@ -86,7 +80,7 @@ impl<'a> Llvm<'a> {
     /// The same, for a result that is not text.
     pub fn llc_bytes(
         &self,
-        stage: &'static str,
+        stage: Activity,
         flags: &[&str],
         code: &str,
         record: &mut Statistics,
@@ -106,12 +100,12 @@ impl<'a> Llvm<'a> {
         arguments.push("-filetype=obj".to_owned());
         arguments.extend(self.written_features.iter().map(|features| format!("-mattr={features}")));
         arguments.extend(self.options.llc_arguments.iter().filter(|flag| flag.starts_with("-mattr=")).cloned());
-        self.run("assemble", Tool::Mc, arguments, assembly.as_bytes(), record)
+        self.run(Activity::Assemble, Tool::Mc, arguments, assembly.as_bytes(), record)
     }
 
     fn run(
         &self,
-        stage: &'static str,
+        stage: Activity,
         tool: Tool,
         arguments: Vec<String>,
         stdin: &[u8],
@@ -122,8 +116,9 @@ impl<'a> Llvm<'a> {
         let result = record.time(stage, || self.options.tools.run(tool, arguments, stdin));
         let (output, messages) = result.map_err(|error| {
             // Only the first run reads the user's own lines.
-            let error = if stage == "select" { error.to_string().replace("<stdin>", name) } else { error.to_string() };
-            Error::Tool(format!("{name}: in the stage `{stage}`, {error}"))
+            let error =
+                if stage == Activity::Select { error.to_string().replace("<stdin>", name) } else { error.to_string() };
+            Error::Tool(format!("{name}: in the stage `{}`, {error}", stage.name()))
         })?;
         for message in messages.lines().filter(|line| !line.trim().is_empty()) {
             let warning = format!("{name}: {}: {message}", tool.name());

@@ -17,8 +17,7 @@ pub(super) fn restore(assembly: &str, module: &Module<'_>, targets: &[&Target], 
     let mut patches = Vec::new();
     for ((function, target), figures) in module.functions().iter().zip(targets).zip(&mut record.functions) {
         let kernel = kernels.get(function.name());
-        let waves =
-            kernel.map(|kernel| kernel.resources(target).occupancy).or(figures.allocation.get("waves").copied());
+        let waves = kernel.map(|kernel| kernel.resources(target).occupancy).or(figures.allocation.waves());
         figures.work = Some(Work::of_mir(function, target, waves.unwrap_or(1)));
         patches.extend(saved_dynamic_vgprs(assembly, function));
         let Some(kernel) = kernel else { continue };
@@ -52,8 +51,8 @@ fn saved_dynamic_vgprs(assembly: &str, function: &Function<'_>) -> Option<Patch>
 
 /// How many vector and scalar registers spill code stores: our allocator's count, or else what the code shows.
 fn spills(function: &Function<'_>, figures: &FunctionStatistics) -> (u32, u32) {
-    let ours = |name: &str| figures.allocation.get(name).copied();
-    if let Some(counts) = ours("vgpr_spills").zip(ours("sgpr_spills")) {
+    let ours = |file| figures.allocation.file(file).map(|figures| figures.spills);
+    if let Some(counts) = ours(FileId::VGPR).zip(ours(FileId::SGPR)) {
         return counts;
     }
     let slots = function.header().items(&["stack"]).iter().filter(|slot| slot.get("type") == Some("spill-slot"));

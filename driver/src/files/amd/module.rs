@@ -3,7 +3,10 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Function, IrFunction, Module};
+use gpu_formats::mir::{Function, IrFunction, Module, VirtReg};
+use gpu_regalloc::Reg;
+use gpu_regalloc::error::Spelling;
+use gpu_regalloc::function::Value;
 use gpu_targets::{Target, Vendor};
 use rayon::prelude::*;
 
@@ -43,11 +46,6 @@ impl<'a> Origin<'a> {
         let inst = inst.filter(|inst| (inst.as_u32() as usize) < function.num_insts());
         let line = inst.and_then(|inst| function.line(inst)).unwrap_or(function.first_line());
         let shown = inst.map(|inst| format!(", at `{}`", function.display(inst))).unwrap_or_default();
-        // A pass knows instructions by their numbers, which the text does not show.
-        let message = rename(&message.to_string(), "inst", |index| match Inst::new(index) {
-            other if Some(other) == inst => Some("this instruction".to_owned()),
-            other => Some(format!("line {}", (index < function.num_insts()).then(|| function.line(other))??)),
-        });
         self.error(Some(line), format_args!("in `{}`{shown}: {message}", function.name()))
     }
 
@@ -90,16 +88,29 @@ pub(super) fn function_target(
     Ok(target.with_settings(settings))
 }
 
-/// `message`, with what `name` gives for the number in place of each word that is `prefix` and a number.
-pub(super) fn rename(message: &str, prefix: &str, name: impl Fn(usize) -> Option<String>) -> String {
-    let renamed = |word: &str| {
-        let end = word.trim_end_matches([' ', ',', ';', ':']).len();
-        Some(
-            name(word[..end].strip_prefix(prefix)?.parse::<u32>().ok().filter(|&n| n < u32::MAX)? as usize)?
-                + &word[end..],
-        )
-    };
-    message.split_inclusive(' ').map(|word| renamed(word).unwrap_or_else(|| word.to_owned())).collect()
+/// The names by which the reader of `function` knows what a pass knows by number.
+pub(super) struct MirNames<'a> {
+    pub function: &'a Function<'a>,
+    pub target: &'a Target,
+    /// The instruction that the message shows.
+    pub at: Option<Inst>,
+}
+
+impl Spelling for MirNames<'_> {
+    fn inst(&self, inst: Inst) -> String {
+        match (inst.index() < self.function.num_insts()).then(|| self.function.line(inst)).flatten() {
+            Some(line) if Some(inst) != self.at => format!("line {line}"),
+            _ => "this instruction".to_owned(),
+        }
+    }
+
+    fn value(&self, value: Value) -> String {
+        self.function.virtual_register_name(VirtReg::new(value.index()))
+    }
+
+    fn register(&self, reg: Reg) -> String {
+        reg.name(self.target).to_string()
+    }
 }
 
 pub(in crate::files) fn amd_target(

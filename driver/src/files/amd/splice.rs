@@ -12,7 +12,7 @@ use super::module::{Origin, blank_statistics};
 use super::patches::{self, EmbeddedIr};
 use super::{allocation, definitions, fences, lost_facts, repairs, waits};
 use crate::files::{
-    Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool, tuning,
+    Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool, tuning,
 };
 
 const SELECT: &[&str] = &["-stop-before=greedy"];
@@ -46,7 +46,7 @@ pub(in crate::files) fn compile(inputs: &[Input], options: &Options) -> Result<C
         codes.push(part.bytes);
     }
     let bytes = match options.emit {
-        Emit::Object => statistics.time("link", || link(&codes, options))?,
+        Emit::Object => statistics.time(Activity::Link, || link(&codes, options))?,
         Emit::Asm => codes.concat(),
     };
     Ok(Compiled { bytes, statistics })
@@ -150,7 +150,7 @@ pub(super) fn lower(
 ) -> Result<String, Error> {
     let mir = repairs::for_llc(mir);
     let patches = EmbeddedIr::of(&mir).map(|embedded| definitions::skip_unselected(&mir, &embedded.ir, functions));
-    llvm.llc("lower", LOWER, &patches::apply(&mir, patches.unwrap_or_default()), record)
+    llvm.llc(Activity::Lower, LOWER, &patches::apply(&mir, patches.unwrap_or_default()), record)
 }
 
 /// Puts the statistics in the order of `module`. `llc` prints callees first, unless it starts from MIR.
@@ -189,7 +189,7 @@ pub(super) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> 
     }
     let named = definitions::name_unnamed(source);
     let source = named.as_deref().unwrap_or(source);
-    let selected = repairs::drop_unreadable_names(&llvm.llc("select", SELECT, source, record)?);
+    let selected = repairs::drop_unreadable_names(&llvm.llc(Activity::Select, SELECT, source, record)?);
     if memchr::memmem::find(selected.as_bytes(), b"ATOMIC_FENCE").is_none() {
         return Ok(selected);
     }

@@ -11,7 +11,7 @@ use gpu_waitcnt::{ApplyWaits, Checker};
 use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
 use crate::WaitCnt;
 use crate::files::statistics::timed;
-use crate::files::{Error, Input, Options, Stage, Statistics};
+use crate::files::{Activity, Error, Input, Options, Stage, Statistics};
 
 pub(in crate::files) fn insert_waits(
     input: &Input,
@@ -41,7 +41,7 @@ pub(super) fn run_checked(
     run(origin, module, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Waitcnt, "mir", &text)?;
-    record.time("check", || {
+    record.time(Activity::Check, || {
         let targets = origin.targets(&before, options)?;
         let result = Origin::after(origin.input, Stage::Waitcnt);
         let findings = for_each_function(

@@ -1,6 +1,5 @@
 //! Allocates one kernel, retrying until it is complete or nothing is left to try.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use gpu_formats::g4::{self, Figures, Kernel, View, ViewError};
@@ -10,7 +9,7 @@ use gpu_regalloc::{Allocator, Function};
 use super::located;
 use super::retry::{Attempt, Ladder, Shortage};
 use crate::files::statistics::timed;
-use crate::files::{Error, FunctionStatistics, Input, Options, Statistics, Work};
+use crate::files::{Activity, Dg2Figures, Error, FunctionStatistics, Input, Options, Statistics, Work};
 
 /// A kernel at one SIMD width.
 pub(super) struct Variant<'t> {
@@ -34,7 +33,7 @@ impl Allocated<'_> {
     pub fn check(&mut self, lines_before: usize) -> Result<(), Error> {
         let Self { input, before: Some(before), kernel, text, statistics } = self else { return Ok(()) };
         let check = || g4::read(text)?.iter().try_for_each(|read_back| g4::check(before, read_back));
-        statistics.time("check", check).map_err(|g4::Error { line, message }| {
+        statistics.time(Activity::Check, check).map_err(|g4::Error { line, message }| {
             Error::Rejected(format!(
                 "{}: the check of {} failed, so nothing was written: {message} (line {} of what \
                  `--dump-after regalloc` writes)",
@@ -183,26 +182,26 @@ fn finish<'t>(
     let Figures { issues, loads, scratch_traffic: scratch_bytes, .. } = Figures::of(&kernel);
     let waves = gpu_targets::DG2.registers.group_of(gpu_targets::FileId::GRF).map_or(1, |it| it.waves(attempt.grfs));
     function.work = Some(Work { issues, loads, scratch_bytes, lanes: attempt.simd, waves });
-    function.allocation.extend(figures(&kernel));
-    function.allocation.insert("max_iterations".to_owned(), attempt.max_iterations);
+    function.allocation.dg2 = Some(figures(&kernel));
+    function.allocation.max_iterations = Some(attempt.max_iterations);
     function.input.clone_from(&input.name);
     statistics.functions.push(function);
     Ok(Allocated { input, before, kernel, text, statistics })
 }
 
-/// What an allocated kernel costs, by the names that `--stats` uses.
-pub(super) fn figures(kernel: &Kernel) -> BTreeMap<String, u32> {
-    let figures = Figures::of(kernel);
-    let named = [
-        ("simd", kernel.simd()),
-        ("grfs", kernel.grf_mode().into()),
-        ("instructions", figures.instructions),
-        ("spills", figures.spills),
-        ("fills", figures.fills),
-        ("scratch_bytes", figures.scratch_bytes),
-        ("scratch_traffic", figures.scratch_traffic.try_into().unwrap_or(u32::MAX)),
-        ("flag_transfers", figures.flag_transfers),
-        ("bank_conflicts", figures.bank_conflicts),
-    ];
-    named.map(|(name, figure)| (name.to_owned(), figure)).into()
+/// What an allocated kernel costs.
+pub(super) fn figures(kernel: &Kernel) -> Dg2Figures {
+    let Figures { instructions, spills, fills, scratch_bytes, scratch_traffic, flag_transfers, bank_conflicts, .. } =
+        Figures::of(kernel);
+    Dg2Figures {
+        simd: kernel.simd(),
+        grfs: kernel.grf_mode().into(),
+        instructions,
+        spills,
+        fills,
+        scratch_bytes,
+        scratch_traffic: scratch_traffic.try_into().unwrap_or(u32::MAX),
+        flag_transfers,
+        bank_conflicts,
+    }
 }

@@ -13,7 +13,9 @@ use gpu_formats::g4::{self, Kernel};
 use gpu_targets::Vendor;
 use rayon::prelude::*;
 
-use super::{Compiled, Emit, Error, Format, Input, Options, Stage, Statistics, tuning};
+use super::{
+    Activity, CodeRange, Compiled, Dg2Figures, Emit, Error, Format, Input, Options, Stage, Statistics, tuning,
+};
 use allocation::{Allocated, Variant};
 use listings::Listings;
 pub(super) use report::report;
@@ -113,12 +115,12 @@ pub(super) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
             compiled.bytes.extend(assembly.into_bytes());
         } else {
             compiled.bytes.resize(compiled.bytes.len().next_multiple_of(KERNEL_ALIGNMENT), 0);
-            let (code, warnings) = statistics.time("iga64", || assembler::assemble(&assembly, options))?;
+            let (code, warnings) = statistics.time(Activity::Iga64, || assembler::assemble(&assembly, options))?;
             if !warnings.trim().is_empty() {
                 statistics.warn(options, format!("{}: iga64 says:\n{}", input.name, warnings.trim()));
             }
-            let place = [("code_offset", compiled.bytes.len()), ("code_bytes", code.len())];
-            statistics.functions[0].allocation.extend(place.map(|(name, bytes)| (name.to_owned(), bytes as u32)));
+            statistics.functions[0].allocation.code =
+                Some(CodeRange { offset: compiled.bytes.len() as u32, bytes: code.len() as u32 });
             compiled.bytes.extend(code);
         }
         compiled.statistics.merge(statistics);
@@ -154,7 +156,7 @@ pub(super) fn check_allocation(before: &Input, after: &Input, options: &Options)
 }
 
 /// For each kernel of `input`, if that is allocated G4 IR of any origin, its spills, bank conflicts and other costs.
-pub fn allocation_costs(input: &Input, options: &Options) -> Result<BTreeMap<String, BTreeMap<String, u32>>, Error> {
+pub fn allocation_costs(input: &Input, options: &Options) -> Result<BTreeMap<String, Dg2Figures>, Error> {
     let kernels = if input.format() == Format::G4 { read(input, options)? } else { Vec::new() };
     Ok(kernels.iter().map(|kernel| (kernel.name().to_owned(), allocation::figures(kernel))).collect())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use example_compiler::ir::Arg::{Both, Def, Label, Number, Scratch, Use};
+use example_compiler::ir::Arg::{Both, Def, Label, Number, Offset, Use};
 use example_compiler::ir::{Arg, Kernel, Regs};
 use gpu_passes::flow::{ControlFlow, EntityRef};
 use gpu_passes::targets::FileId;
@@ -25,8 +25,8 @@ pub fn stores(kernel: &Kernel) -> Vec<(u32, u32)> {
         next += 1;
         let read = |arg: &Arg| match *arg {
             Use(regs) | Both(regs) => (0..regs.len).map(|word| registers[&regs.part(word, 1)]).collect(),
-            Number(number) | Scratch(number) => vec![number],
-            _ => vec![],
+            Number(number) | Offset(number) => vec![number],
+            _ => vec![0],
         };
         let word = |index: usize| read(&op.args[index])[0];
         let addresses = |start: u32| (0..).map(move |word| start.wrapping_add(4 * word));
@@ -44,10 +44,12 @@ pub fn stores(kernel: &Kernel) -> Vec<(u32, u32)> {
             }
             "s_load" | "global_load" => results.extend(addresses(word(1) + word(2)).take(len).map(word_at)),
             "global_store" => stored.extend(addresses(word(0) + word(2)).zip(read(&op.args[1]))),
-            "scratch_load" => results.extend(addresses(word(2)).take(len).map(|at| scratch[&at])),
+            "scratch_load" => results.extend(addresses(word(2) + word(3)).take(len).map(|at| scratch[&at])),
             "scratch_store" => {
-                assert!(word(2) + 4 * read(&op.args[1]).len() as u32 <= kernel.scratch_bytes);
-                scratch.extend(addresses(word(2)).zip(read(&op.args[1])));
+                assert!(
+                    word(3) < 4096 && word(2) + word(3) + 4 * read(&op.args[1]).len() as u32 <= kernel.scratch_bytes
+                );
+                scratch.extend(addresses(word(2) + word(3)).zip(read(&op.args[1])));
             }
             "v_writelane_b32" => drop(lanes.insert((op.args[0].regs(), word(2)), word(1))),
             "v_readlane_b32" => results.push(lanes[&(op.args[1].regs(), word(2))]),

@@ -9,7 +9,7 @@ use gpu_passes::targets::{GFX950, Launch, Target};
 use gpu_passes::{Pipeline, Report, WaitCnt};
 
 /// The compiled kernel, which is seen to store what the kernel did before.
-fn compiled(rows: u8, target: &Target) -> (Kernel, Report) {
+fn compiled(rows: u16, target: &Target) -> (Kernel, Report) {
     let mut kernel = kernel::polynomials(rows);
     let expected = interpreter::stores(&kernel);
     assert_eq!(expected.len(), 4 * usize::from(rows));
@@ -37,6 +37,12 @@ fn large_kernel_spills_vectors_to_scratch_and_scalars_to_lanes() {
     for name in ["scratch_store", "scratch_load", "v_writelane", "v_readlane"] {
         assert!(count(&kernel, name) > 0, "no {name}");
     }
+}
+
+#[test]
+fn spills_past_the_largest_offset_take_a_scalar_base() {
+    let (kernel, _) = compiled(600, &GFX950);
+    assert!(kernel.scratch_bytes > 2 * 4096 && count(&kernel, "s_mov_b32 s3, 8192") > 0);
 }
 
 #[test]

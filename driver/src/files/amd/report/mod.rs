@@ -102,7 +102,7 @@ fn insert_waits(
     let Some(model) = target.dependencies.counters() else { return Ok(BTreeMap::new()) };
     let facts = waits::facts(origin, function, target, options)?;
     let result = WaitCnt::new(options.waits.inserter).inserter(target).run(&facts.view(function));
-    let inserted = result.map_err(|error| origin.error_in(function, error.inst(), error))?;
+    let inserted = result.map_err(|error| origin.error_in(function, error.inst(), error.of("this instruction")))?;
     function.apply_waits(&inserted);
 
     let facts = waits::facts(origin, function, target, options)?;

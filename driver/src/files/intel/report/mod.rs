@@ -11,7 +11,7 @@ use gpu_targets::DG2;
 use super::allocation::Allocated;
 use super::{allocate_all, assembler, located};
 use crate::files::report::{Code, Kind, Pressure, Row, Section, Source};
-use crate::files::{Error, Input, Options, Statistics};
+use crate::files::{Activity, Error, Input, Options, Statistics};
 
 pub(in crate::files) fn report(input: &Input, options: &Options) -> Result<(Vec<Section>, Statistics), Error> {
     let (mut sections, mut record) = (Vec::new(), Statistics::default());
@@ -36,7 +36,8 @@ fn section(
 
     let mut code = code(after, &view);
     let assembly = after.assembly(0).map_err(located(input));
-    let marked = assembly.and_then(|assembly| record.time("iga64", || assembler::with_marks(&assembly, options)));
+    let marked =
+        assembly.and_then(|assembly| record.time(Activity::Iga64, || assembler::with_marks(&assembly, options)));
     let marked = marked.and_then(|marked| {
         tokens::apply(&code, &marked).ok_or_else(|| input.error("iga64's instructions are not those that it was given"))
     });
