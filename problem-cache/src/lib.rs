@@ -64,7 +64,7 @@ pub use device::Device;
 pub use digest::Digest;
 pub use entry::{Entry, Notes, Provenance, Record, Time};
 pub use error::{Error, FORMAT_VERSION, Report, ReportKind, Result};
-pub use maintenance::{Contents, Validation, prune, validate};
+pub use maintenance::{Contents, Filter, Validation, prune, validate};
 pub use merge::{Conflict, Merged, OnConflict, convert, merge};
 pub use tunable_op::{Exported, TunableOpFile};
 pub use value::{Key, Solution};

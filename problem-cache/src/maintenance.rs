@@ -71,6 +71,32 @@ pub fn validate(backend: &mut dyn Backend) -> Result<Validation> {
     Ok(Validation { entries, reports: reports_after(backend, checked)? })
 }
 
+/// Conditions on an entry, for [`prune`].
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// It is stored under exactly this device.
+    pub device: Option<Device>,
+    /// It is this operator's.
+    pub name: Option<String>,
+    /// Its time is an estimate.
+    pub estimated: bool,
+    /// It records a version other than this one.
+    pub stale: Option<String>,
+}
+
+impl Filter {
+    /// Whether `record` meets every condition that is set. With none set, nothing is picked.
+    pub fn picks(&self, Record { device, key, entry }: &Record) -> bool {
+        let conditions = [
+            self.device.as_ref().map(|wanted| wanted == device),
+            self.name.as_ref().map(|wanted| *wanted == key.name()),
+            self.estimated.then(|| entry.is_estimated()),
+            self.stale.as_deref().map(|current| entry.is_stale(Some(current))),
+        ];
+        conditions.contains(&Some(true)) && !conditions.contains(&Some(false))
+    }
+}
+
 /// Removes the entries that `doomed` picks, in one transaction, and counts them. Like every write, it also
 /// drops nulls, void notes and, from a file of which it keeps a copy, damaged records.
 pub fn prune(backend: &mut dyn Backend, mut doomed: impl FnMut(&Record) -> bool) -> Result<usize> {

@@ -4,20 +4,7 @@ use std::io::Write;
 
 use rayon::prelude::*;
 
-use super::{Emit, Error, Format, HazardReport, Input, Options, Statistics, amd, intel};
-
-/// The result of [`compile`].
-#[derive(Clone, Debug)]
-pub struct Compiled {
-    /// The code object, or the assembly.
-    pub bytes: Vec<u8>,
-    /// What it cost.
-    pub statistics: Statistics,
-}
-
-pub(super) fn unsupported(input: &Input, command: &str, accepted: &str) -> Error {
-    input.error(format!("this is {}, and `{command}` takes {accepted}", input.format().description()))
-}
+use super::{Compiled, Emit, Error, Format, HazardReport, Input, Options, Statistics, amd, intel};
 
 /// Compiles `inputs` to one result. Several AMD inputs are linked into one code object. Several
 /// G4 kernels follow each other; of those that have one name, the widest that can be allocated is taken.
@@ -35,7 +22,7 @@ fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Er
     }
     let is_llvm = |input: &&Input| matches!(input.format(), Format::Ir | Format::Bitcode | Format::Mir);
     if let Some(input) = inputs.iter().find(|input| !is_llvm(input)) {
-        return Err(unsupported(input, "compile", "LLVM IR, bitcode and MIR from before allocation, or else G4 IR"));
+        return Err(input.unsupported("compile", "LLVM IR, bitcode and MIR from before allocation, or else G4 IR"));
     }
     if inputs.is_empty() || (inputs.len() > 1 && options.emit == Emit::Asm) {
         return Err(Error::Usage("one assembly file needs one input; for several, make -o a folder".to_owned()));
@@ -55,7 +42,7 @@ pub fn allocate(input: &Input, options: &Options, output: &mut impl Write) -> Re
     let statistics = match input.format() {
         Format::Mir => amd::allocate(input, options, output),
         Format::G4 => intel::allocate(input, options, output),
-        _ => Err(unsupported(input, "regalloc", "MIR or G4 IR")),
+        _ => Err(input.unsupported("regalloc", "MIR or G4 IR")),
     }?;
     Ok(statistics.warn_of_missed_waves(options))
 }
@@ -66,7 +53,7 @@ pub fn insert_waits(input: &Input, options: &Options, output: &mut impl Write) -
     match input.format() {
         Format::Mir => amd::insert_waits(input, options, output),
         Format::Assembly => amd::add_waits(input, options, output),
-        _ => Err(unsupported(input, "waitcnt", "MIR or AMD assembly")),
+        _ => Err(input.unsupported("waitcnt", "MIR or AMD assembly")),
     }
 }
 
@@ -76,7 +63,7 @@ pub fn check_hazards(input: &Input, options: &Options) -> Result<HazardReport, E
     match input.format() {
         Format::Mir => amd::check_mir(input, options),
         Format::Assembly | Format::CodeObject => amd::check_assembly(input, options),
-        _ => Err(unsupported(input, "check", "MIR, AMD assembly or a code object")),
+        _ => Err(input.unsupported("check", "MIR, AMD assembly or a code object")),
     }
 }
 
@@ -87,8 +74,8 @@ pub fn check_allocation(before: &Input, after: &Input, options: &Options) -> Res
         (Format::Mir, Format::Mir) => amd::check_allocation(before, after, options),
         (Format::G4, Format::G4) => intel::check_allocation(before, after, options),
         (Format::Mir | Format::G4, _) => {
-            Err(unsupported(after, "check --allocation-of", "two files of MIR or two of G4 IR"))
+            Err(after.unsupported("check --allocation-of", "two files of MIR or two of G4 IR"))
         }
-        _ => Err(unsupported(before, "check --allocation-of", "two files of MIR or two of G4 IR")),
+        _ => Err(before.unsupported("check --allocation-of", "two files of MIR or two of G4 IR")),
     }
 }

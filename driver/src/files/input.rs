@@ -118,6 +118,11 @@ impl Input {
         Error::Input { path: self.name.clone(), line, message: message.to_string() }
     }
 
+    /// The error for an input whose format `command` does not take.
+    pub(crate) fn unsupported(&self, command: &str, accepted: &str) -> Error {
+        self.error(format!("this is {}, and `{command}` takes {accepted}", self.format().description()))
+    }
+
     /// The path that [`Input::read`] was given.
     pub(crate) fn path(&self) -> &Path {
         Path::new(if self.name == STANDARD_INPUT { "-" } else { &self.name })

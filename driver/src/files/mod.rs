@@ -14,7 +14,10 @@
 
 mod allocation_figures;
 mod amd;
+mod cache_merge;
 mod commands;
+mod compiled;
+mod destination;
 mod error;
 mod file_uses;
 mod hazard_report;
@@ -30,7 +33,10 @@ mod tools;
 mod tuning;
 
 pub use allocation_figures::{AllocationFigures, AmdFigures, CodeRange, Dg2Figures, FileFigures, Totals};
-pub use commands::{Compiled, allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
+pub use cache_merge::{CacheMerge, Received};
+pub use commands::{allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
+pub use compiled::Compiled;
+pub use destination::Destination;
 pub use error::Error;
 pub use file_uses::FileUses;
 pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site};

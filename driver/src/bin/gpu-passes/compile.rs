@@ -2,11 +2,10 @@
 
 use std::ffi::OsString;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpu_passes::files::{
-    self, Dumps, Emit, Error, FileUses, Format, FunctionStatistics, Input, Options, Output, Resources, Stage,
-    Statistics, Tuning,
+    Destination, Dumps, Emit, Error, FileUses, FunctionStatistics, Input, Options, Resources, Stage, Statistics, Tuning,
 };
 use gpu_passes::problem_cache::Device;
 
@@ -84,20 +83,14 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         dumps: Dumps { after: arguments.dump_after, folder: arguments.dump_dir },
         ..arguments.machine.options()
     };
-    let destination = &arguments.output;
-    let is_folder = destination.is_dir() || destination.to_string_lossy().ends_with(std::path::is_separator);
+    let destination = Destination::new(&arguments.output);
     // The summary gives way to any other use of standard output.
-    let prints_summary = arguments.summary && !FileUses::is_standard_output(destination) && !arguments.work.prints();
+    let prints_summary =
+        arguments.summary && !FileUses::is_standard_output(&arguments.output) && !arguments.work.prints();
     let mut uses = reading(&arguments.inputs, "the input");
     arguments.cache.iter().for_each(|cache| uses.read(cache.as_ref(), "the cache"));
-    if is_folder {
-        let role = |input: &Input| format!("{}'s result", input.name);
-        inputs.iter().try_for_each(|input| uses.write(&path_in(destination, input, options.emit), role(input)))?;
-    } else {
-        uses.write(destination, "the output")?;
-    }
+    destination.record(&inputs, &options, &mut uses)?;
     arguments.work.record(&mut uses)?;
-    options.dumps.record(&inputs, &mut uses)?;
     if prints_summary {
         uses.write("-".as_ref(), "the summary")?;
     }
@@ -109,19 +102,8 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         cache::warn(&tuning.cache.take_reports());
         (options.target, options.tuning) = (tuning.target(options.target)?, Some(tuning.into()));
     }
-    let mut outputs = Vec::new();
-    if is_folder {
-        let results = files::compile_each(&inputs, &options)?;
-        std::fs::create_dir_all(destination).map_err(Error::io(destination))?;
-        for (input, compiled) in inputs.iter().zip(results) {
-            outputs.push(Output::with_contents(&path_in(destination, input, options.emit), &compiled.bytes)?.closed()?);
-            statistics.merge(compiled.statistics);
-        }
-    } else {
-        let compiled = files::compile(&inputs, &options)?;
-        outputs.push(Output::with_contents(destination, &compiled.bytes)?);
-        statistics.merge(compiled.statistics);
-    }
+    let (outputs, figures) = destination.compile(&inputs, &options)?;
+    statistics.merge(figures);
     let reports = options.tuning.as_ref().map(|tuning| tuning.cache.take_reports());
     drop(options);
     cache::warn(&reports.unwrap_or_default());
@@ -132,16 +114,6 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         false => {}
     }
     Ok(verdict)
-}
-
-fn path_in(folder: &Path, input: &Input, emit: Emit) -> PathBuf {
-    let extension = match (emit, input.format()) {
-        (Emit::Object, Format::G4) => "bin",
-        (Emit::Asm, Format::G4) => "asm",
-        (Emit::Object, _) => "hsaco",
-        (Emit::Asm, _) => "s",
-    };
-    folder.join(format!("{}.{extension}", input.stem()))
 }
 
 fn summary(statistics: &Statistics) -> String {

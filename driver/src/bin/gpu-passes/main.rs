@@ -10,6 +10,7 @@ mod regalloc;
 mod report;
 mod targets;
 mod tune;
+mod verdict;
 mod waitcnt;
 mod waiting;
 
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use gpu_passes::files::Error;
+use verdict::Verdict;
 
 /// Most runs last milliseconds, and the system's allocator would spend a third of that on page faults.
 #[global_allocator]
@@ -51,15 +53,6 @@ enum Command {
         /// The shell.
         shell: clap_complete::Shell,
     },
-}
-
-/// How a command that ran to its end went.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    /// Done, or clean.
-    Done,
-    /// It found something: a hazard, a miss, a conflict.
-    Finding,
 }
 
 fn main() -> ExitCode {

@@ -3,42 +3,20 @@
 //! Each vendor's code makes a [`Section`] for each function: the finished [`Code`], whose rows remember the
 //! instructions that they came from, and the [`Pressure`] of those instructions laid along it.
 
+mod anchors;
 mod code;
 mod page;
 mod plot;
 mod pressure;
+mod section;
+mod words;
 
 use std::io::Write;
 
-use gpu_targets::Target;
-
-use super::commands::unsupported;
 use super::{Error, Format, Input, Options, Statistics, amd, intel};
 pub(super) use code::{Awaited, Code, Kind, MOST_LINKS, Row};
 pub(super) use pressure::{Pressure, Source};
-
-/// All that the page says about one function.
-pub(super) struct Section {
-    pub name: String,
-    pub target: &'static Target,
-    /// Its SIMD width or wavefront size, in words.
-    pub width: String,
-    /// The occupancy that something other than registers holds it to.
-    pub max_waves: u32,
-    pub code: Code,
-    /// Whether the code has its waits.
-    pub has_waits: bool,
-    /// For each register group; none if the demand could not be measured.
-    pub pressures: Vec<Pressure>,
-    /// What the reader should know, such as why something is missing.
-    pub notes: Vec<String>,
-}
-
-impl Section {
-    fn waves(&self) -> Option<u32> {
-        Some(self.pressures.iter().map(|pressure| pressure.waves).min()?.min(self.max_waves))
-    }
-}
+pub(super) use section::Section;
 
 /// Compiles `input` as far as its waits, and writes to `output` a page that needs no other file. It plots
 /// each function's register demand against the occupancy steps, with loops, spills and waits marked.
@@ -46,7 +24,7 @@ pub fn report(input: &Input, options: &Options, output: &mut impl Write) -> Resu
     let (sections, statistics) = match input.format() {
         Format::Ir | Format::Bitcode | Format::Mir => amd::report(input, options)?,
         Format::G4 => intel::report(input, options)?,
-        _ => return Err(unsupported(input, "report", "LLVM IR, bitcode, MIR or G4 IR")),
+        _ => return Err(input.unsupported("report", "LLVM IR, bitcode, MIR or G4 IR")),
     };
     let statistics = statistics.warn_of_missed_waves(options);
     let page = page::page(&input.name, &sections, &statistics.warnings).into_string();

@@ -1,43 +1,17 @@
 //! The page's text and tables. `maud` escapes everything that comes from the input.
 
 use gpu_flow::{ControlFlow, EntityRef};
-use gpu_targets::{Target, Vendor};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::anchors::Anchors;
 use super::code::DEEPEST_LOOP;
 use super::plot::plot;
 use super::pressure::Peak;
+use super::words::{counted, waves};
 use super::{Awaited, Kind, MOST_LINKS, Pressure, Row, Section};
 
 /// The browser lays out the code in runs of this many rows, as they come into sight.
 const RUN: usize = 100;
-
-/// The names of one function's rows within the page.
-#[derive(Clone, Copy)]
-pub(super) struct Anchors(usize);
-
-impl Anchors {
-    fn section(self) -> String {
-        format!("f{}", self.0)
-    }
-
-    fn id(self, row: usize) -> String {
-        format!("f{}-{row}", self.0)
-    }
-
-    pub fn link(self, row: usize) -> String {
-        format!("#{}", self.id(row))
-    }
-}
-
-fn counted(count: u32, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// An occupancy in the vendor's word.
-pub(super) fn waves(target: &Target, count: u32) -> String {
-    counted(count, if target.vendor == Vendor::Intel { "thread" } else { "wave" })
-}
 
 pub(super) fn page(name: &str, sections: &[Section], warnings: &[String]) -> Markup {
     html! {

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use maud::{Markup, html};
 
-use super::page::{Anchors, waves};
+use super::anchors::Anchors;
+use super::words::waves;
 use super::{Kind, Pressure, Row, Section};
 
 /// The columns lie between these.

@@ -1,61 +1,13 @@
 //! AMD's candidates: occupancy targets.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gpu_formats::mir::{Ir, IrFunction};
-use gpu_targets::FileId;
-
-use super::content::Definitions;
-use super::search::{Candidate, Job};
-use super::{Choice, Kernel, in_force};
-use crate::files::amd::{Origin, amd_target, source_text};
-use crate::files::{Compiled, Emit, Error, Format, Input, Options, Statistics, compile};
-
-/// The kernels in `source`, which is the text of `input`.
-fn kernels(input: &Input, source: &str, options: &Options) -> Result<Vec<Kernel>, Error> {
-    let kernel = |name: &str, processor: Option<&str>, wave_size, digest| {
-        let group = amd_target(input, options, processor, wave_size)?.registers.group_of(FileId::VGPR);
-        let steps = group.into_iter().flat_map(|group| group.steps).map(|step| Some(step.waves));
-        let choices = steps.chain([None]).map(|waves| Choice { waves, ..Choice::default() });
-        Ok(Kernel::new(name, input, digest, choices.collect()))
-    };
-    if input.format() == Format::Mir {
-        let module = Origin::file(input).parse(source)?;
-        let definitions = Definitions::of(module.ir());
-        let entries = module.functions().iter().filter(|function| function.is_entry());
-        return entries
-            .map(|it| {
-                let wave_size = it.ir_function().and_then(|function| function.wave_size());
-                kernel(it.name(), it.processor().as_deref(), wave_size, definitions.digest(it.name(), Some(it)))
-            })
-            .collect();
-    }
-    let ir = Ir::new(source);
-    let definitions = Definitions::of(&ir);
-    let entries = ir.functions().filter(IrFunction::is_entry);
-    entries
-        .map(|it| kernel(&it.symbol(), it.attribute("target-cpu"), it.wave_size(), definitions.digest(it.name(), None)))
-        .collect()
-}
-
-/// `options` with the stored choices for the kernels in `source`.
-pub(in crate::files) fn tuned_options<'a>(
-    input: &Input,
-    source: &str,
-    options: &'a Options,
-    record: &mut Statistics,
-) -> Result<Cow<'a, Options>, Error> {
-    let Some(tuning) = in_force(options) else { return Ok(Cow::Borrowed(options)) };
-    let mut tuned = options.clone();
-    for kernel in kernels(input, source, options)? {
-        if let Some(waves) = tuning.choice(&kernel, options, record).waves {
-            tuned.allocation.kernel_waves.entry(kernel.name).or_insert(waves);
-        }
-    }
-    Ok(Cow::Owned(tuned))
-}
+use super::Choice;
+use super::job::{Candidate, Job};
+use super::kernel::{Kernel, amd_kernels};
+use crate::files::amd::source_text;
+use crate::files::{Compiled, Emit, Error, Input, Options, compile};
 
 /// One input. A build aims all its kernels at one occupancy, and serves each of them as a candidate.
 pub(super) struct Module<'a> {
@@ -66,7 +18,7 @@ pub(super) struct Module<'a> {
 
 impl<'a> Module<'a> {
     pub fn read(input: &'a Input, options: &Options) -> Result<Self, Error> {
-        let kernels = kernels(input, &source_text(input, options)?, options)?;
+        let kernels = amd_kernels(input, &source_text(input, options)?, options)?;
         Ok(Self { input, kernels, builds: HashMap::new() })
     }
 

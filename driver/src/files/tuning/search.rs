@@ -7,46 +7,15 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use gpu_problem_cache::{Attempt, Entry, Key, Time};
 use rayon::prelude::*;
 
-use super::{Choice, Kernel, Tuning, Work, amd, bench, intel};
-use crate::files::commands::unsupported;
-use crate::files::{Compiled, Dumps, Emit, Error, Event, Format, Input, Options};
-
-/// Kernels that are built together.
-pub(super) trait Job: Send {
-    fn kernels(&self) -> &[Kernel];
-    /// The extension of a built file.
-    fn extension(&self, emit: Emit) -> &'static str;
-    /// Builds the candidates of `kernel`, the preferred first. `sharing` are the kernels that may ask for theirs.
-    fn candidates(&mut self, kernel: &Kernel, sharing: &[&Kernel], options: &Options) -> Vec<Candidate>;
-    /// Frees the builds that were kept for other kernels.
-    fn forget_builds(&mut self) {}
-}
-
-/// One choice for a kernel, built or failed.
-pub(super) struct Candidate {
-    choice: Choice,
-    built: Result<(Arc<Compiled>, Work), String>,
-}
-
-impl Candidate {
-    pub fn new(choice: Choice, kernel: &str, built: Result<Arc<Compiled>, String>) -> Self {
-        let with_work = |compiled: Arc<Compiled>| {
-            let function = compiled.statistics.functions.iter().find(|function| function.name == kernel);
-            let work = function.and_then(|function| function.work).ok_or("no code was made for it")?;
-            Ok((compiled, work))
-        };
-        Self { choice, built: built.and_then(with_work) }
-    }
-
-    pub fn work(&self) -> Option<Work> {
-        self.built.as_ref().ok().map(|&(_, work)| work)
-    }
-}
+use super::job::{Candidate, Job};
+use super::kernel::Kernel;
+use super::{Choice, Tuning, amd, bench, intel};
+use crate::files::{Dumps, Error, Event, Format, Input, Options};
 
 /// What [`tune`] did about one kernel.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,7 +56,7 @@ impl fmt::Display for TunedKernel {
 /// Tunes each distinct kernel of `inputs` that `tuning` has no entry for, and returns a result for each kernel.
 ///
 /// `bench` is a shell command that times a built file; with one, estimates in the cache are tuned again, and
-/// nothing else runs meanwhile. Without one, candidates are ranked by [`Work::estimate`], on all threads.
+/// nothing else runs meanwhile. Without one, candidates are ranked by [`Work::estimate`](super::Work::estimate), on all threads.
 /// Why a candidate failed is told as a warning. [`Options::search`] has the other settings.
 pub fn tune<'a>(
     inputs: &'a [Input],
@@ -153,7 +122,7 @@ fn jobs<'a>(inputs: &'a [Input], options: &Options) -> Result<Vec<Box<dyn Job + 
                 }
                 jobs.push(Box::new(module));
             }
-            _ => return Err(unsupported(input, "tune", "LLVM IR, bitcode, MIR from before allocation, or G4 IR")),
+            _ => return Err(input.unsupported("tune", "LLVM IR, bitcode, MIR from before allocation, or G4 IR")),
         }
     }
     jobs.extend(intel::Family::read_all(&g4, options)?.into_iter().map(|family| Box::new(family) as Box<dyn Job>));

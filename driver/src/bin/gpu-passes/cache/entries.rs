@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use gpu_passes::files::Error;
 use gpu_passes::problem_cache::backend::{self, Access};
 use gpu_passes::problem_cache::{
@@ -13,11 +13,18 @@ use gpu_passes::problem_cache::{
 };
 use serde_json::Value;
 
-use super::{Format, warn};
+use super::warn;
 use crate::arguments::printing;
 use crate::{Verdict, console};
 
 const QUOTES: &str = r#"a string needs its double quotes, as in '"text"'"#;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
 
 #[derive(Args)]
 struct Problem {

@@ -1,13 +1,14 @@
 //! `gpu-passes cache`.
 
 mod entries;
+mod reports;
 mod stores;
 
-use clap::{Subcommand, ValueEnum};
+use clap::Subcommand;
 use gpu_passes::files::Error;
-use gpu_passes::problem_cache::{Report, ReportKind};
+pub use reports::warn;
 
-use crate::{Verdict, console};
+use crate::Verdict;
 
 const NOTES: &str =
     "A FILE that ends in .db or .sqlite is SQLite, a postgres:// URL is a server, and any other is JSON.
@@ -17,9 +18,6 @@ Examples:
   gpu-passes cache put mine.db --device gfx1100/48/32 --name gemm --problem '{\"m\":96}' --solution 7
   gpu-passes cache get mine.db shipped.json --device gfx1100/48/32 --name gemm --problem '{\"m\":96}'
   gpu-passes cache merge node*.db -o shipped.json --on-conflict fastest";
-
-/// Warnings shown for one command. `validate` shows them all.
-const MOST_WARNINGS: usize = 20;
 
 /// Read, write and maintain problem caches, MIGraphX's included.
 #[derive(clap::Args)]
@@ -49,13 +47,6 @@ enum Command {
     Prune(stores::Prune),
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     match arguments.command {
         Command::Get(get) => get.run(),
@@ -66,16 +57,4 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         Command::Validate(validate) => validate.run(),
         Command::Prune(prune) => prune.run(),
     }
-}
-
-/// Prints `reports`, but for nulls, which are routine. Any other is a finding.
-pub fn warn(reports: &[Report]) -> Verdict {
-    let reports: Vec<_> = reports.iter().filter(|report| report.kind != ReportKind::Null).collect();
-    let (copies, faults): (Vec<&Report>, Vec<_>) = reports.iter().partition(|report| report.kind == ReportKind::Copied);
-    faults.iter().take(MOST_WARNINGS).for_each(console::warning);
-    if faults.len() > MOST_WARNINGS {
-        console::warning(format_args!("and {} more; `cache validate` lists them", faults.len() - MOST_WARNINGS));
-    }
-    copies.iter().for_each(console::warning);
-    if reports.is_empty() { Verdict::Done } else { Verdict::Finding }
 }

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use gpu_passes::files::{Error, Input};
+use gpu_passes::files::{CacheMerge, Error, Received};
 use gpu_passes::problem_cache::backend::{self, Access};
-use gpu_passes::problem_cache::{self, Contents, Device, OnConflict, Record, ReportKind, TunableOpFile};
+use gpu_passes::problem_cache::{self, Contents, Device, Filter, OnConflict, ReportKind};
 
 use super::warn;
 use crate::arguments::printing;
@@ -42,44 +42,17 @@ struct Destination {
     version: Option<String>,
 }
 
-/// Only `convert` may change the layout of its output.
-enum Command {
-    Merge,
-    Convert,
-}
-
 impl Destination {
-    fn read(&self, path: &Path) -> Result<Contents, Error> {
-        let name = path.display().to_string();
-        let mut contents = match (is_csv(path), &self.device) {
-            (false, _) => Contents::read(&mut *backend::open_existing(path, Access::ReadOnly)?)?,
-            (true, Some(device)) => Contents::from_tunable_op(&name, &Input::read(path)?.bytes, device)?,
-            (true, None) if is_csv(&self.output) => {
-                Contents::from_tunable_op(&name, &Input::read(path)?.bytes, &Device::any())?
-            }
-            (true, None) => {
-                return Err(Error::Usage(format!(
-                    "{name}: TunableOp files lack CU count and wavefront size; give --device"
-                )));
-            }
-        };
-        self.device.iter().for_each(|device| contents.narrow_to(device));
-        match contents.reports.iter().find(|report| report.kind != ReportKind::Null) {
-            Some(report) if contents.records.is_empty() => Err(Error::Usage(report.message.clone())),
-            _ => Ok(contents),
-        }
-    }
-
-    fn receive(&self, inputs: &[PathBuf], command: Command) -> Result<Verdict, Error> {
-        if self.output == Path::new("-") {
-            return Err(Error::Usage("-o names a cache or a TunableOp file; `cache list` prints entries".to_owned()));
-        }
-        if backend::url_scheme(&self.output).is_none() {
+    /// Has `add` merge or convert `inputs`, and prints what came of it.
+    fn receive(
+        &self,
+        inputs: &[PathBuf],
+        add: impl FnOnce(CacheMerge<'_>) -> Result<Received, Error>,
+    ) -> Result<Verdict, Error> {
+        if backend::url_scheme(&self.output).is_none() && self.output != Path::new("-") {
             // The output is only added to, so it may be one of the inputs.
             printing(inputs, "the input")?.rewrite(&self.output, "the output")?;
         }
-        let mut inputs = inputs.iter().map(|path| self.read(path)).collect::<Result<Vec<_>, _>>()?;
-        let mut reports: Vec<_> = inputs.iter().flat_map(|input| input.reports.clone()).collect();
         let policy = match self.on_conflict {
             Policy::Error => OnConflict::Error,
             Policy::First => OnConflict::First,
@@ -87,21 +60,8 @@ impl Destination {
             Policy::Fastest => OnConflict::Fastest,
         };
         let (device, version) = (self.device.as_ref(), self.version.as_deref());
-        let (merged, left_out, location) = if is_csv(&self.output) {
-            let exported = TunableOpFile { path: &self.output, device, version }.merge(inputs, policy)?;
-            reports.extend(exported.reports);
-            (exported.merged, exported.left_out, self.output.display().to_string())
-        } else {
-            let is_stale = |record: &mut Record| record.entry.is_stale(version);
-            let stale = inputs.iter_mut().map(|input| input.records.extract_if(.., is_stale).count()).sum();
-            let mut output = backend::open(&self.output, Access::Writable)?;
-            let merged = match command {
-                Command::Merge => problem_cache::merge(inputs, &mut *output, policy)?,
-                Command::Convert => problem_cache::convert(inputs.remove(0), &mut *output, policy)?,
-            };
-            reports.extend(output.take_reports());
-            (merged, stale, output.location().to_owned())
-        };
+        let Received { location, merged, left_out, reports } =
+            add(CacheMerge { output: &self.output, device, version, policy })?;
         let verdict = warn(&reports);
         let conflicts = counted(merged.conflicts.len(), "conflict", "conflicts");
         if !merged.written {
@@ -117,11 +77,6 @@ impl Destination {
         console::print(format_args!("{location}: merged {merged}, {duplicates}, {conflicts}{left_out}\n"))?;
         Ok(verdict)
     }
-}
-
-fn is_csv(path: &Path) -> bool {
-    backend::url_scheme(path).is_none()
-        && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
 }
 
 fn counted(count: usize, one: &str, many: &str) -> String {
@@ -143,7 +98,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result<Verdict, Error> {
-        self.destination.receive(&self.inputs, Command::Merge)
+        self.destination.receive(&self.inputs, |to| to.merge(&self.inputs))
     }
 }
 
@@ -158,7 +113,7 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<Verdict, Error> {
-        self.destination.receive(&[self.input], Command::Convert)
+        self.destination.receive(std::slice::from_ref(&self.input), |to| to.convert(&self.input))
     }
 }
 
@@ -210,24 +165,15 @@ pub struct Prune {
 }
 
 impl Prune {
-    fn picks(&self, Record { device, key, entry }: &Record) -> bool {
-        let filters = [
-            self.device.as_ref().map(|wanted| wanted == device),
-            self.name.as_ref().map(|wanted| *wanted == key.name()),
-            self.estimated.then(|| entry.is_estimated()),
-            self.stale.as_deref().map(|current| entry.is_stale(Some(current))),
-        ];
-        filters.contains(&Some(true)) && !filters.contains(&Some(false))
-    }
-
     pub fn run(self) -> Result<Verdict, Error> {
         printing([&self.file], "the cache")?;
         let mut store = backend::open_existing(&self.file, Access::Writable)?;
+        let filter = Filter { device: self.device, name: self.name, estimated: self.estimated, stale: self.stale };
         let (verb, removed, reports) = if self.dry_run {
             let contents = Contents::read(&mut *store)?;
-            ("would remove", contents.records.iter().filter(|record| self.picks(record)).count(), contents.reports)
+            ("would remove", contents.records.iter().filter(|record| filter.picks(record)).count(), contents.reports)
         } else {
-            ("removed", problem_cache::prune(&mut *store, |record| self.picks(record))?, store.take_reports())
+            ("removed", problem_cache::prune(&mut *store, |record| filter.picks(record))?, store.take_reports())
         };
         warn(&reports);
         let nulls = counted(reports.iter().filter(|report| report.kind == ReportKind::Null).count(), "null", "nulls");
