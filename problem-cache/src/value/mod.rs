@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use crate::{Error, Result};
 use input::Input;
-use scanner::{Scanner, Zero};
+use scanner::{Fault, Scanner, Zero};
 
 /// What was tuned: an operator's name and its problem.
 ///
@@ -37,8 +37,13 @@ impl Key {
 
     /// The key of a problem that is JSON text already.
     pub fn with_json(name: &str, problem: &str) -> Result<Self> {
-        let (problem, _) = canonical(problem.as_bytes(), Zero::Unsigned)?;
-        Self::parse(format!(r#"{{"name":{},"problem":{problem}}}"#, Value::from(name)).as_bytes())
+        let mut text = Vec::with_capacity(name.len() + problem.len() + 32);
+        text.extend_from_slice(br#"{"name":"#);
+        serde_json::to_writer(&mut text, name).expect("memory takes any string");
+        text.extend_from_slice(br#","problem":"#);
+        Scanner::new(Input::new(problem.as_bytes(), None)).whole(&mut text, Zero::Unsigned, 1).map_err(not_json)?;
+        text.push(b'}');
+        Ok(Self(owned(text)))
     }
 
     /// Reads a stored key in any spelling. Members other than `name` and `problem` are dropped.
@@ -133,11 +138,13 @@ impl Serialize for Solution {
 fn canonical(json: &[u8], zero: Zero) -> Result<(String, bool)> {
     let mut scanner = Scanner::new(Input::new(json, None));
     let mut text = Vec::with_capacity(json.len());
-    if let Err(fault) = scanner.whole(&mut text, zero, 0) {
-        return Err(Error::Value(format!("not JSON: {} at byte {}", fault.what, fault.at + 1)));
-    }
+    scanner.whole(&mut text, zero, 0).map_err(not_json)?;
     let is_key = text[0] == b'{' && scanner.closed_a_key;
     Ok((owned(text), is_key))
+}
+
+fn not_json(fault: Fault) -> Error {
+    Error::Value(format!("not JSON: {} at byte {}", fault.what, fault.at + 1))
 }
 
 fn owned(canonical: Vec<u8>) -> String {
