@@ -32,6 +32,23 @@ pub trait Code: ControlFlow {
         false
     }
 
+    /// What is known of the memory that `inst` touches. With no entry it may touch any.
+    fn memory_accesses(&self, _inst: Inst) -> impl Iterator<Item = MemoryAccess> {
+        std::iter::empty()
+    }
+
+    /// Whether an access with the [`noalias`](MemoryAccess::noalias) list never touches the memory of one with the
+    /// [`scopes`](MemoryAccess::scopes) list. False is always safe.
+    fn excludes(&self, _noalias: ScopeList, _scopes: ScopeList) -> bool {
+        false
+    }
+
+    /// In a function that uses expert scheduling mode, whether `inst` runs only while that mode is off. False is always
+    /// safe.
+    fn is_interlocked(&self, _inst: Inst) -> bool {
+        false
+    }
+
     /// One more than the highest virtual register that an operand names.
     fn num_virtual_registers(&self) -> usize {
         0
@@ -42,6 +59,28 @@ pub trait Code: ControlFlow {
         None
     }
 }
+
+/// One access to memory, as MIR's memory operands describe it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryAccess {
+    /// It writes.
+    pub is_store: bool,
+    /// Nothing changes that memory while the function runs.
+    pub is_invariant: bool,
+    /// Its address may lie in LDS.
+    pub may_be_lds: bool,
+    /// The name of the pointer that it goes through, as [text](Code::text). A store waits for the scalar loads through
+    /// a pointer of the same name.
+    pub pointer: Option<Span>,
+    /// The alias scopes that it belongs to.
+    pub scopes: Option<ScopeList>,
+    /// The alias scopes whose memory it never touches.
+    pub noalias: Option<ScopeList>,
+}
+
+/// A list of alias scopes, by a number that only [`Code::excludes`] need understand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScopeList(pub u32);
 
 /// A function of AMD instructions that a pass can edit.
 ///

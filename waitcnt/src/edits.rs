@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use gpu_flow::{Block, Inst};
+use gpu_targets::Target;
 use gpu_targets::waits::{Class, Counter, Operation, Wait, WaitOpcode};
 
 use crate::{Operand, Registers};
@@ -15,13 +16,28 @@ pub trait ApplyWaits {
 }
 
 /// The edits that make one function safe, and the reason for each wait.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Waits {
+    pub(crate) target: Option<Target>,
     pub(crate) edits: Vec<Edit>,
     pub(crate) reasons: Vec<Reason>,
 }
 
+/// Two are equal if they make the same edits for the same reasons.
+impl PartialEq for Waits {
+    fn eq(&self, other: &Self) -> bool {
+        self.edits == other.edits && self.reasons == other.reasons
+    }
+}
+
+impl Eq for Waits {}
+
 impl Waits {
+    /// The target that the inserter made these edits for. The default value, which has no edit, has none.
+    pub fn target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
     /// The edits in layout order. Those at one instruction are in the order of the finished code.
     pub fn edits(&self) -> &[Edit] {
         &self.edits

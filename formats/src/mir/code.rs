@@ -1,11 +1,12 @@
 //! A machine function through the traits of `gpu-amdgpu`, which give it every pass.
 
-use gpu_amdgpu::{Code, EditCode, with_hidden};
+use gpu_amdgpu::{Code, EditCode, MemoryAccess, ScopeList, with_hidden};
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_isa::{Bank, Description, Operand, PhysReg, Span, VirtReg};
 use gpu_regalloc::function::{Freedom, ValueInfo};
 
-use super::function::Function;
+use super::function::{AliasScope, Function};
+use super::memory::{MemoryFlags, MetadataId, Pointer};
 use super::regalloc::{classes, reg};
 use super::register::Register;
 
@@ -29,6 +30,31 @@ impl Code for Function<'_> {
     #[inline]
     fn is_glued(&self, inst: Inst) -> bool {
         self.instruction(inst).in_bundle()
+    }
+
+    #[inline]
+    fn memory_accesses(&self, inst: Inst) -> impl Iterator<Item = MemoryAccess> {
+        const FLAT_SPACE: u32 = 0;
+        const LDS_SPACE: u32 = 3;
+        self.memory_operands(inst).iter().map(|memory| MemoryAccess {
+            is_store: memory.flags.contains(MemoryFlags::STORE),
+            is_invariant: memory.flags.contains(MemoryFlags::INVARIANT),
+            may_be_lds: memory.address_space.is_none_or(|space| space == FLAT_SPACE || space == LDS_SPACE),
+            pointer: if let Pointer::Ir(span) = memory.pointer { Some(span) } else { None },
+            scopes: memory.alias_scope.map(|list| ScopeList(list.0)),
+            noalias: memory.noalias.map(|list| ScopeList(list.0)),
+        })
+    }
+
+    /// That is so if, within some domain, `noalias` holds all of `scopes`.
+    fn excludes(&self, noalias: ScopeList, scopes: ScopeList) -> bool {
+        let [Some(excluded), Some(scopes)] = [noalias, scopes].map(|list| self.alias_scopes(MetadataId(list.0))) else {
+            return false;
+        };
+        let is_covered = |member: &AliasScope| {
+            scopes.iter().filter(|scope| scope.domain == member.domain).all(|scope| excluded.contains(scope))
+        };
+        scopes.iter().any(is_covered)
     }
 
     fn num_virtual_registers(&self) -> usize {

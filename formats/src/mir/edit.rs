@@ -141,6 +141,14 @@ impl<'a> Function<'a> {
         self.insertions.push((block, before, instruction));
     }
 
+    /// Writes `comment`, which must be one line, after the instruction that was queued last.
+    pub(super) fn comment_on_last_insertion(&mut self, comment: String) {
+        if let Some((block, before, instruction)) = self.insertions.pop() {
+            let instruction = self.with_comment(instruction, comment);
+            self.insert(block, before, instruction);
+        }
+    }
+
     /// Queues `inst` for removal.
     ///
     /// # Panics

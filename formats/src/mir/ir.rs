@@ -162,6 +162,16 @@ impl<'a> IrFunction<'a> {
         })
     }
 
+    /// Each of its attributes, in one pass over their text. A string attribute has a value, which is empty for a bare
+    /// `"key"`. Any other word, such as `optnone`, has none.
+    pub fn attributes(&self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> + use<'a> {
+        let after_arguments =
+            memchr::memrchr(b')', self.signature.as_bytes()).map_or("", |at| &self.signature[at + 1..]);
+        [self.group, after_arguments]
+            .into_iter()
+            .flat_map(|mut rest| std::iter::from_fn(move || next_attribute(&mut rest)))
+    }
+
     /// Whether it has an attribute that is a bare word, such as `optnone`.
     pub fn has_keyword(&self, keyword: &str) -> bool {
         let after_arguments = self.signature.rsplit(')').next().unwrap_or_default();
@@ -221,6 +231,24 @@ pub fn global_names(text: &str) -> impl Iterator<Item = &str> {
             }
         }
     })
+}
+
+/// Takes the first attribute off `text`.
+#[inline]
+fn next_attribute<'a>(text: &mut &'a str) -> Option<(&'a str, Option<&'a str>)> {
+    let until = |byte, text: &'a str| match memchr::memchr(byte, text.as_bytes()) {
+        Some(at) => (&text[..at], &text[at + 1..]),
+        None => (text.trim_ascii_end(), ""),
+    };
+    let start = Some(text.trim_ascii_start()).filter(|start| !start.is_empty())?;
+    let Some((key, rest)) = start.strip_prefix('"').map(|quoted| until(b'"', quoted)) else {
+        let word;
+        (word, *text) = until(b' ', start);
+        return Some((word, None));
+    };
+    let value;
+    (value, *text) = rest.strip_prefix("=\"").map_or(("", rest), |quoted| until(b'"', quoted));
+    Some((key, Some(value)))
 }
 
 fn defined_name(signature: &str) -> &str {

@@ -48,9 +48,13 @@ pub static GFX950_WAITS: WaitModel = WaitModel {
     scheduling_mode_register: None,
 };
 
-/// gfx90a. LLVM follows `buffer_invl2` with `buffer_wbinvl1_vol` and no wait, so it does not count the first as a load.
-pub static GFX90A_WAITS: WaitModel =
-    WaitModel { assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER)], ..GFX950_WAITS };
+/// gfx90a, which also has samples. LLVM follows `buffer_invl2` with `buffer_wbinvl1_vol` and no wait, so it never counts
+/// the first as a load.
+pub static GFX90A_WAITS: WaitModel = WaitModel {
+    effects: &[EFFECTS, &[(&[Sample], MEMORY.writing_in_order(Class::Sample))]],
+    assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER)],
+    ..GFX950_WAITS
+};
 
 const MEMORY: Effect = Effect::raising(&[Class::Load]);
 

@@ -40,6 +40,7 @@ mod opcodes;
 mod operation;
 mod rules;
 mod scoreboard;
+mod selection;
 
 pub use assumptions::{Assumption, Assumptions};
 pub use class::{Class, ClassInfo, ClassSet, Guarded};

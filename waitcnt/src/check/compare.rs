@@ -131,7 +131,7 @@ fn is_same(input: &impl WaitFunction, old: Inst, output: &impl WaitFunction, new
 fn may_be_added(function: &impl WaitFunction, inst: Inst) -> bool {
     match function.operation(inst) {
         Operation::ScalarWriteBack | Operation::ReleaseRegisters | Operation::ModeAccess | Operation::Prefetch => true,
-        Operation::Valu => function.operands(inst).all(|operand| operand.registers == Registers::EXEC),
+        Operation::Valu => function.operands(inst).all(|operand| operand.registers.overlaps(Registers::EXEC)),
         Operation::Salu => function
             .operands(inst)
             .all(|operand| [Registers::VCC, Registers::SCC, NewInst::PREFETCH_ADDRESS].contains(&operand.registers)),

@@ -7,6 +7,9 @@ use gpu_targets::waits::{Class, Counter, Operation, Wait};
 
 use crate::{Contradiction, Registers};
 
+/// The most marks that a wait may keep, and the most copies or scalar loads that may be in flight at once.
+pub(super) const MOST_FOLLOWED: u32 = 1024;
+
 /// Why a function could not be checked at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CheckError {
@@ -130,7 +133,7 @@ impl fmt::Display for Fault {
             Self::NotAnalysed(_) => f.write_str("this is not a known instruction of the target"),
             Self::Contradiction(contradiction) => write!(f, "this {contradiction}"),
             Self::TooManyInFlight => {
-                write!(f, "more than {} marks, copies or scalar loads are outstanding", super::MOST_FOLLOWED)
+                write!(f, "more than {} marks, copies or scalar loads are outstanding", MOST_FOLLOWED)
             }
         }
     }

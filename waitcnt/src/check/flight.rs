@@ -7,7 +7,7 @@
 use gpu_flow::{EntityRef, Inst};
 use gpu_targets::waits::{Class, ClassSet, Counter};
 
-use super::MOST_FOLLOWED;
+use super::findings::MOST_FOLLOWED;
 use crate::Registers;
 
 /// Something that an instruction in flight can put at risk.

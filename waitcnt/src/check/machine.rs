@@ -4,8 +4,8 @@ use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::waits::{Class, ClassSet, Counter, CounterInfo, Effect, Guarded, Operation, Wait, WaitRules};
 
 use super::compare::Fence;
+use super::findings::{Conflict, Danger, Fault, Finding, MOST_FOLLOWED};
 use super::flight::{Claim, Flight, Kind, Place};
-use super::{Conflict, Danger, Fault, Finding, MOST_FOLLOWED};
 use crate::{Access, Contradiction, Entry, Registers, WaitFunction};
 
 /// Runs blocks of one function on a [`Flight`].

@@ -27,9 +27,6 @@ use self::flight::{Flight, Snapshot};
 use self::machine::Machine;
 use crate::WaitFunction;
 
-/// The most marks that a wait may keep, and the most copies or scalar loads that may be in flight at once.
-const MOST_FOLLOWED: u32 = 1024;
-
 /// Every hazard in `function`, in layout order. Blocks that nothing reaches have none.
 ///
 /// The function may be anybody's, so it is allowed [what LLVM assumes](Assumption::MADE_BY_LLVM), and also

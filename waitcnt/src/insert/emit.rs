@@ -3,8 +3,8 @@
 use gpu_flow::{Block, Inst, InstRange};
 use gpu_targets::waits::{Counter, Operation, Wait};
 
+use super::additions;
 use super::plan::Role;
-use super::repairs;
 use super::solve::{Problem, Solver};
 use super::walk::Decision;
 use crate::{Cause, Change, Edit, NewInst, Reason, WaitFunction, WaitInst, Waits};
@@ -64,7 +64,7 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, before: Inst, decisio
     wait = if absorbs { merged } else { wait };
     let place = old.clone().next().filter(|&last| !is_hard(last) || absorbed.clone().next() == Some(last));
     let follows_write_back = before == survey.terminator(block)
-        && repairs::writes_back_before(function, survey, block) == Some(Operation::ReturnToEpilog);
+        && additions::writes_back_before(function, survey, block) == Some(Operation::ReturnToEpilog);
     let place = place.filter(|_| !follows_write_back).unwrap_or(before);
 
     let mut insert = |wait: Wait, reason_for: &dyn Fn(Counter, u8) -> Reason| {

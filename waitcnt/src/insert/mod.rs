@@ -1,7 +1,9 @@
 //! Wait insertion: one forward analysis over ages, run to a fixed point, and then one sweep that emits edits.
 
+mod additions;
 mod emit;
 mod error;
+mod options;
 mod order;
 mod placement;
 mod plan;
@@ -15,40 +17,16 @@ mod walk;
 
 use gpu_flow::{Block, Graph, Loops};
 use gpu_targets::Target;
-use gpu_targets::waits::{Assumptions, Operation, WaitRules};
+use gpu_targets::waits::{Operation, WaitRules};
 
 pub use self::error::WaitError;
+pub use self::options::Options;
 use self::order::Order;
 use self::placement::Placement;
 use self::plan::Plan;
 use self::solve::{Problem, Solver};
 use self::survey::Survey;
 use crate::{Change, Properties, WaitFunction, Waits};
-
-/// Choices about what to rely on and where waits go. Every combination gives correct code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
-    /// Hardware behaviour to take for granted. Give the checker the same.
-    pub assumptions: Assumptions,
-    /// Wait in front of a loop for what only its first trip would wait for. On by default.
-    pub hoist_from_loops: bool,
-    /// Wait once in front of a branch for what several blocks after it would each wait for. On by default.
-    pub share_between_branches: bool,
-    /// Where one path to a join needs a stronger wait than another, wait at the end of that path and
-    /// loosen the wait at the join. Off by default, since it adds waits.
-    pub split_at_joins: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            assumptions: Assumptions::default(),
-            hoist_from_loops: true,
-            share_between_branches: true,
-            split_at_joins: false,
-        }
-    }
-}
 
 /// Computes the waits that functions need. It keeps its buffers, so reuse one for many functions.
 #[derive(Clone, Debug)]
@@ -100,7 +78,8 @@ impl WaitInserter {
         let plan = &self.plans[plan];
         self.graph.compute(function)?;
         self.survey.compute(function, properties, plan, self.target.name)?;
-        if !self.graph.predecessors(Block::ENTRY).is_empty() && !repairs::entry_prefetch(plan, &self.survey).is_empty()
+        if !self.graph.predecessors(Block::ENTRY).is_empty()
+            && !additions::entry_prefetch(plan, &self.survey).is_empty()
         {
             return Err(WaitError::EntryInLoop);
         }
@@ -114,7 +93,7 @@ impl WaitInserter {
             self.placement.improve(&problem, &self.loops, &self.options, &mut self.solver);
         }
 
-        let waits = edits(&problem, &self.solver);
+        let waits = Waits { target: Some(self.target), ..edits(&problem, &self.solver) };
         for edit in waits.edits() {
             tracing::trace!(block = %edit.block, inst = %edit.inst, change = ?edit.change, reasons = ?waits.reasons(edit));
         }

@@ -1,37 +1,15 @@
 //! The instructions other than waits that the hardware needs at this stage.
 
-use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::waits::Operation;
 
-use super::plan::Plan;
+use super::additions::{entry_prefetch, frees_dynamic_vgprs, terminators, writes_back_before};
 use super::solve::{Problem, Solver};
 use super::survey::Survey;
-use crate::{Cause, Change, Entry, NewInst, Properties, WaitFunction, Waits};
+use crate::{Cause, Change, Entry, NewInst, WaitFunction, Waits};
 
 const EXPERT_MODE: u32 = 2;
 const NORMAL_MODE: u32 = 0;
-
-/// The operation that ends `block`, if scalar stores must be written back in front of it.
-#[inline]
-pub(super) fn writes_back_before(function: &impl WaitFunction, survey: &Survey, block: Block) -> Option<Operation> {
-    if survey.properties.finished || !survey.has(Operation::ScalarStore) {
-        return None;
-    }
-    let exit =
-        terminators(function, survey, block).find(|exit| matches!(exit, Operation::End | Operation::ReturnToEpilog))?;
-    let mut earlier = function.block_insts(block).iter().rev().map(|inst| survey.operation(inst));
-    let last = earlier.find(|operation| matches!(operation, Operation::ScalarStore | Operation::ScalarWriteBack));
-    (last != Some(Operation::ScalarWriteBack)).then_some(exit)
-}
-
-pub(super) fn terminators(
-    function: &impl WaitFunction,
-    survey: &Survey,
-    block: Block,
-) -> impl Iterator<Item = Operation> + Clone {
-    let range = InstRange { start: survey.terminator(block), end: function.block_insts(block).end };
-    range.iter().map(|inst| survey.operation(inst))
-}
 
 fn insert(out: &mut Waits, block: Block, before: Inst, new: NewInst) {
     out.push(block, before, Change::Insert(new), []);
@@ -47,17 +25,6 @@ fn scheduling_mode<F>(problem: &Problem<F>, value: u32) -> Option<NewInst> {
 
 fn calls(survey: &Survey) -> impl Iterator<Item = (Block, Inst)> {
     survey.landmarks.iter().copied().filter(|&(_, inst)| survey.operation(inst) == Operation::Call)
-}
-
-/// The instructions that open a kernel with a prefetch, if this one needs them.
-pub(super) fn entry_prefetch(plan: &Plan, survey: &Survey) -> &'static [NewInst] {
-    let Properties { needs_entry_prefetch, entry, finished, .. } = survey.properties;
-    if needs_entry_prefetch && entry == Entry::Kernel && !finished && plan.rules.model().replay_mode_register.is_some()
-    {
-        &[NewInst::ClearPrefetchAddress, NewInst::VectorNop, NewInst::EntryPrefetch]
-    } else {
-        &[]
-    }
 }
 
 /// Appends what goes in front of any wait at the same place.
@@ -141,12 +108,6 @@ fn release(
         }
         add(NewInst::ReleaseRegisters);
     }
-}
-
-/// Whether each end of the program gets an allocation of no VGPRs in front of it.
-pub(super) fn frees_dynamic_vgprs(plan: &Plan, survey: &Survey) -> bool {
-    let Properties { dynamic_vgprs, unoptimized, finished, .. } = survey.properties;
-    dynamic_vgprs && !unoptimized && !finished && plan.rules.model().early_release.is_some()
 }
 
 fn is_limited_by_vgprs(problem: &Problem<impl WaitFunction>) -> bool {

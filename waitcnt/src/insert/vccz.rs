@@ -3,7 +3,7 @@
 use gpu_flow::{Block, EntityRef};
 use gpu_targets::waits::Operation;
 
-use super::repairs::terminators;
+use super::additions::terminators;
 use super::solve::Problem;
 use crate::{Access, Change, NewInst, Registers, WaitFunction, Waits};
 

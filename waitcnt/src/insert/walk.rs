@@ -7,9 +7,9 @@
 use gpu_flow::{Block, EntityRef, Inst, InstRange};
 use gpu_targets::waits::{Class, ClassSet, Counter, Operation, Wait};
 
+use super::additions;
 use super::order::Sequence;
 use super::plan::{Guard, Plan, Role, Step, members};
-use super::repairs;
 use super::snapshot::Subject;
 use super::state::{Note, Stamp, State};
 use super::survey::{MOST_MARKS_KEPT, Survey};
@@ -132,7 +132,7 @@ impl<F: WaitFunction> Walk<'_, F> {
 
         // Nothing may stand between terminators, so one wait in front of the first serves them all.
         let terminators = InstRange { start: terminator, end: insts.end };
-        if repairs::writes_back_before(self.function, self.survey, block) == Some(Operation::ReturnToEpilog) {
+        if additions::writes_back_before(self.function, self.survey, block) == Some(Operation::ReturnToEpilog) {
             self.state.issue(self.plan, self.plan.step(Operation::ScalarWriteBack), first, std::iter::empty());
         }
         terminators
@@ -168,7 +168,7 @@ impl<F: WaitFunction> Walk<'_, F> {
 
     fn enter(&mut self) {
         let entry = self.survey.properties.entry;
-        for new in repairs::entry_prefetch(self.plan, self.survey) {
+        for new in additions::entry_prefetch(self.plan, self.survey) {
             self.state.issue(self.plan, self.plan.step(new.operation()), 0, new.operands().iter().copied());
         }
         if entry != Entry::Kernel {
@@ -273,7 +273,7 @@ impl<F: WaitFunction> Walk<'_, F> {
                 _ => {}
             }
         }
-        if operation == Operation::End && repairs::frees_dynamic_vgprs(plan, self.survey) {
+        if operation == Operation::End && additions::frees_dynamic_vgprs(plan, self.survey) {
             // That instruction writes SCC.
             self.require_idle(Class::BarrierScc, Cause::Result { register: Registers::SCC, class: Class::BarrierScc });
         }

@@ -21,8 +21,7 @@ const BUDGET: usize = 600;
 static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
     let mut seen = HashSet::new();
     let with_counters = Target::all().iter().filter_map(|&&target| Some((target, target.dependencies.counters()?)));
-    let with_counters =
-        with_counters.filter(|(_, model)| seen.insert((model.effects.as_ptr(), model.assumed_effects.len())));
+    let with_counters = with_counters.filter(|(_, model)| seen.insert(model.effects.as_ptr()));
     let shrunk = |(target, model): (Target, &WaitModel)| {
         let counters = model.counters.iter().map(|&info| CounterInfo { limit: 3, ..info }).collect();
         let model = Box::leak(Box::new(WaitModel { counters: Vec::leak(counters), ..*model }));

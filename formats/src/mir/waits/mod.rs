@@ -1,7 +1,8 @@
 //! MIR as the wait pass and the hazard checker see it, and the wait pass's edits applied to it.
 //!
-//! There are three steps. [`Facts::read`] turns what is still text (opcode names, attributes) into tables.
-//! [`Facts::view`] shows the function to a pass. [`ApplyWaits`](gpu_waitcnt::ApplyWaits) edits it.
+//! There are three steps. [`Facts::read`] reads the attributes and looks the instructions up.
+//! [`Facts::view`] shows the function to a pass. [`ApplyWaits`](gpu_waitcnt::ApplyWaits) edits it. All
+//! but the attributes is the work of [`gpu_amdgpu::waits`].
 //!
 //! ```
 //! use gpu_formats::mir::Module;
@@ -26,13 +27,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod addresses;
-mod alias;
 mod apply;
 mod facts;
-mod operands;
-mod view;
 
 pub use apply::Explained;
-pub use facts::{Facts, FactsError, Overrides};
-pub use view::View;
+pub use facts::{Facts, Overrides, View};
+pub use gpu_amdgpu::waits::FactsError;

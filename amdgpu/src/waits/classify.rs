@@ -1,0 +1,141 @@
+//! What an opcode, and then an instruction's operands, mean for waits.
+
+use gpu_flow::Inst;
+use gpu_isa::{Bank, Banks, Description, Flags, Role, op};
+use gpu_targets::waits::{Operation, Syntax, WaitModel};
+
+use super::alias::may_reach_lds;
+use super::immediates::{immediate, immediates};
+use super::operands::{Touches, Unlisted};
+use crate::code::{Code, explicit_operands};
+
+/// How the wait pass sees one instruction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Class {
+    pub operation: Operation,
+    pub touches: Touches,
+    pub unlisted: Unlisted,
+    /// For a wait, its place among the wait instructions of the target's model.
+    pub wait_opcode: u8,
+    /// It is a 16-bit load, whose last explicit operand is the half of its result that it leaves alone.
+    pub keeps_half: bool,
+    /// It has yet to be [refined](Classifier::refine) by its operands, or they must be validated.
+    pub depends_on_operands: bool,
+}
+
+impl Class {
+    pub const UNKNOWN: Class = Class {
+        operation: Operation::Unknown,
+        touches: Touches::All,
+        unlisted: Unlisted::NONE,
+        wait_opcode: 0,
+        keeps_half: false,
+        depends_on_operands: false,
+    };
+
+    /// An instruction of which only `operation` is known.
+    pub fn outside_table(operation: Operation) -> Self {
+        let operation = if has_telling_immediate(operation) { Operation::Unknown } else { operation };
+        Self { operation, touches: touches(operation), ..Self::UNKNOWN }
+    }
+}
+
+fn touches(operation: Operation) -> Touches {
+    use Operation::*;
+    match operation {
+        Meta | Wait | SoftWait | LdsCopyFence | Mark | WaitForMarks => Touches::Nothing,
+        Call | TailCall | Return | ReturnToEpilog | End => Touches::Explicit,
+        Unknown | Salu | Valu | Transcendental | Matrix | OtherValu | Interpolation | InlineAssembly => Touches::All,
+        ColorExport | Lds | LaneShuffle => Touches::AllButLivenessAndM0,
+        _ => Touches::AllButLiveness,
+    }
+}
+
+/// Whether an immediate says what `operation` waits for, or what it really is.
+fn has_telling_immediate(operation: Operation) -> bool {
+    use Operation::*;
+    matches!(operation, Wait | SoftWait | LdsCopyFence | Interpolation | Mark | WaitForMarks)
+        || matches!(operation, LdsCopy | ColorExport | Message | SleepForever)
+}
+
+pub(super) struct Classifier {
+    model: &'static WaitModel,
+    /// The function is final machine code.
+    is_finished: bool,
+    lists_hidden_operands: bool,
+    has_gds: bool,
+}
+
+impl Classifier {
+    pub fn new(model: &'static WaitModel, is_finished: bool, lists_hidden_operands: bool) -> Self {
+        let has_gds = model.classes.iter().any(|info| info.class == gpu_targets::waits::Class::Gds);
+        Self { model, is_finished, lists_hidden_operands, has_gds }
+    }
+
+    pub fn classify(&self, description: Description) -> Class {
+        use Operation::*;
+        let mut operation = match (description.opcode(), description.operation()) {
+            // These only steer the issue of their neighbours, and a new wait belongs in front of them.
+            (op::S_NOP | op::S_CLAUSE | op::S_DELAY_ALU | op::S_CODE_END, _) if self.is_finished => Meta,
+            // Like any other write to MODE it drains xcnt, and LLVM relies on that.
+            (op::S_SET_VGPR_MSB, _) if self.is_finished => ModeAccess,
+            // Whether a copy is asynchronous is not encoded, and nothing tells which accesses it may alias.
+            (_, LdsCopy) if self.is_finished => AsyncLdsCopy,
+            // A dual instruction with a dot product keeps the order of neither pipeline.
+            (_, Matrix) if description.has(Flags::VOPD) => OtherValu,
+            (_, operation) => operation,
+        };
+        let mut wait_opcode = 0;
+        if matches!(operation, Wait | SoftWait) {
+            let found = self.model.wait_opcode(description.name(), Syntax::Mir);
+            match self.model.opcodes.iter().position(|each| found.is_some_and(|found| std::ptr::eq(each, found))) {
+                Some(index) => wait_opcode = index as u8,
+                None => operation = Unknown,
+            }
+        }
+        let mut unlisted = match description.opcode() {
+            // LLVM expands these after the wait pass, into code that sets EXEC. Allocating VGPRs sets SCC.
+            op::SI_CS_CHAIN_TC_W32 | op::SI_CS_CHAIN_TC_W64 | op::SI_EARLY_TERMINATE_SCC0 => {
+                Unlisted::NONE.and(Banks::NONE, Banks::of(&[Bank::Exec]))
+            }
+            op::SI_CS_CHAIN_TC_W32_DVGPR | op::SI_CS_CHAIN_TC_W64_DVGPR => {
+                Unlisted::NONE.and(Banks::NONE, Banks::of(&[Bank::Exec, Bank::Scc, Bank::Sgpr]))
+            }
+            _ => Unlisted::NONE,
+        };
+        if !self.lists_hidden_operands {
+            unlisted = unlisted.and(description.hidden_reads(), description.hidden_writes());
+        }
+        let depends_on_operands = description.has(Flags::INDEXED)
+            || has_telling_immediate(operation)
+            || matches!(operation, Lds | LaneShuffle) && self.has_gds
+            || operation.outside_lds() != operation;
+        // Other loads keep no order in their writes, so whether they read that half makes no difference.
+        let keeps_half =
+            description.has(Flags::KEEPS_HALF) && (self.is_finished || matches!(operation, GlobalLoad | BufferLoad));
+        Class { operation, touches: touches(operation), unlisted, wait_opcode, keeps_half, depends_on_operands }
+    }
+
+    /// What the operands of `inst` make of `operation`, which its opcode alone gives.
+    pub fn refine(code: &impl Code, inst: Inst, description: Description, operation: Operation) -> Operation {
+        use Operation::*;
+        let operands = code.operands(inst);
+        let first = || immediates(operands).next();
+        match operation {
+            LdsCopy => {
+                // Newer LLVM gives a copy one more immediate than LLVM 22 does, which is 1 if it is asynchronous.
+                let flag = explicit_operands(operands).get(description.operands().len()).and_then(immediate);
+                if flag == Some(1) { AsyncLdsCopy } else { LdsCopy }
+            }
+            Lds | LaneShuffle => {
+                let modifier = description.position(Role::Gds).and_then(|index| immediate(operands.get(index)?));
+                if modifier.is_some_and(|is_set| is_set != 0) { Gds } else { operation }
+            }
+            ColorExport => first().map_or(Unknown, |target| Operation::export(target as u32)),
+            Message => first().map_or(Unknown, |message| Operation::message(message as u16)),
+            SleepForever => first().map_or(operation, |time| Operation::sleep(time as u16)),
+            _ if operation.outside_lds() != operation && !may_reach_lds(code, inst) => operation.outside_lds(),
+            _ => operation,
+        }
+    }
+}
