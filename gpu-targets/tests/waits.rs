@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use gpu_targets::waits::Operation::*;
 use gpu_targets::waits::{Counter, Operation, Syntax, Wait as Counts, WaitModel, WaitOpcode};
-use gpu_targets::{DG2, GFX950, GFX1201, GFX1250, Target};
+use gpu_targets::{DG2, GFX950, GFX1201, Target};
 
 fn model(target: &Target) -> &'static WaitModel {
     target.dependencies.counters().unwrap()
@@ -110,7 +110,7 @@ fn every_wait(model: &WaitModel) -> impl Iterator<Item = (&'static WaitOpcode, C
 
 #[test]
 fn every_wait_decodes_to_what_was_encoded() {
-    for target in [&GFX950, &GFX1201, &GFX1250] {
+    for target in Target::amd_representatives() {
         for (opcode, wait) in every_wait(model(target)) {
             assert_eq!(model(target).decode(opcode, opcode.immediate(wait)), wait, "{}", opcode.mnemonic);
         }
@@ -136,18 +136,19 @@ fn assemble(target: &Target, text: &str) -> Vec<u32> {
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn encodings_agree_with_llvm_mc() {
-    for target in [&GFX950, &GFX1201, &GFX1250] {
+    for target in Target::amd_representatives() {
         let (mut text, mut expected) = (String::new(), Vec::new());
         for (opcode, wait) in every_wait(model(target)) {
             // Where assembly names its fields, LLVM packs them itself.
             let operands: String = match opcode.field_prefix {
                 Some(prefix) => wait.iter().map(|(counter, count)| format!(" {prefix}{counter}({count})")).collect(),
+                None if opcode.takes_register() => format!(" null, {}", opcode.immediate(wait)),
                 None => format!(" {}", opcode.immediate(wait)),
             };
             writeln!(text, "{}{operands}", opcode.mnemonic).unwrap();
             expected.push(u32::from(opcode.encoding) << 16 | u32::from(opcode.immediate(wait)));
         }
-        for opcode in model(target).opcodes.iter().filter(|opcode| opcode.fields.is_empty()) {
+        for opcode in model(target).opcodes.iter().filter(|opcode| opcode.fields.is_empty() && opcode.other_bits == 0) {
             writeln!(text, "{}{}", opcode.mnemonic, if opcode.mnemonic == "s_waitcnt" { " 0" } else { "" }).unwrap();
             expected.push(u32::from(opcode.encoding) << 16);
         }

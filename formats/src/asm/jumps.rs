@@ -2,7 +2,7 @@
 //!
 //! A jump through a register is followed only in the forms that LLVM emits: a return through `s[30:31]`,
 //! an `s_getpc` to which a constant is added, for a long branch or a tail call, and a tail call to an address that is
-//! loaded from the global offset table.
+//! absolute or loaded from the global offset table.
 
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{Access, Registers};
@@ -124,6 +124,9 @@ impl Resolver<'_, '_> {
         } else {
             let address = Registers::unit(self.register(at, Access::Read)?.units().start)?;
             let written = self.last_write(at, address)?;
+            if self.operands(written).contains("@abs") {
+                return Some(Destination::Function);
+            }
             if self.listing.statements[written].operation == Operation::ScalarLoad {
                 let entry = Registers::unit(self.register(written, Access::Read)?.units().start)?;
                 let is_in_table = self.operands(self.last_write(written, entry)?).contains("@gotpcrel");
