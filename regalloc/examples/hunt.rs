@@ -49,6 +49,7 @@ fn hunt(seeds: RangeInclusive<u64>, folder: &Path) -> Result<(), Box<dyn Error>>
             let is_cut_short = matches!(failure, Failure::Refused(_)) && options.max_iterations < 3;
             let budget = if is_cut_short { ", few iterations" } else { "" };
             let kind = format!("{:?}{budget}: {}", program.files.target.vendor, without_numbers(&failure));
+            eprintln!("seed {seed}: {kind}");
             kinds.entry(kind).or_default().push((program.insts.len(), seed, failure));
         }
     }
@@ -67,6 +68,7 @@ fn without_numbers(failure: &Failure) -> String {
     let text = match failure {
         Failure::Rejected(error) => format!("{:?}", error.fault),
         Failure::Refused(error) => format!("{error:?}"),
+        Failure::Panicked(message) => message.replace('\n', " "),
         _ => failure.to_string(),
     };
     text.chars().take_while(|c| !matches!(c, '\n' | ';' | '{')).filter(|c| !c.is_ascii_digit()).collect()

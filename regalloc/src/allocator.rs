@@ -1,25 +1,22 @@
 //! The entry point: the phases in order.
 
-use crate::analysis::analysed::Analysed;
-use crate::analysis::import::{Groups, Import};
+use crate::analysis::import::{Import, Programs};
 use crate::analysis::layout::Layout;
 use crate::assign::affinities::Request;
-use crate::collections::bits::{Bits, WideBits};
-use crate::diagnosis;
-use crate::emit::Emitter;
+use crate::dump::{Dump, Phase};
+use crate::emit::{Emitter, whole_wave_edits};
 use crate::error::Error;
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Function, Preference, Unit};
+use crate::groups::{self, Group, Groups};
 use crate::ir::program::Program;
 use crate::ir::space::Space;
-use crate::output::{Allocation, Edit};
-use crate::prepare::inactive_lanes;
-use crate::prepare::pieces;
-use crate::prepare::strictness;
-use crate::prepare::strictness::LaneFlow;
-use crate::prepare::whole_wave;
-use crate::rounds::ladder::{Outcome, Rounds, Task};
-use crate::rounds::limits::Needs;
+use crate::output::{Allocation, Edit, Point};
+use crate::prepare::inactive_lanes::LanePolicy;
+use crate::prepare::lane_flow::{self, LaneFlow};
+use crate::prepare::{pieces, strictness, whole_wave};
+use crate::rounds::Buffers;
+use crate::{diagnosis, verify};
 use gpu_flow::{Block, EntityRef};
 use gpu_targets::{Lanes, MAX_FILES, Registers, SpillHome};
 
@@ -47,14 +44,20 @@ impl Default for Options {
 pub struct Allocator {
     layout: Layout,
     import: Import,
-    spaces: Vec<Space>,
-    imported: Vec<Program>,
-    groups: Vec<Analysed>,
+    groups: Vec<Group>,
+    /// Room in which a phase can build a changed program.
     spare: Program,
     preferences: Vec<Preference>,
-    requests: [Vec<Request>; MAX_FILES],
-    rounds: Rounds,
+    buffers: Buffers,
     emitter: Emitter,
+    dump: Dump,
+}
+
+/// What came of running the phases under one [`LanePolicy`].
+struct Attempt {
+    result: Result<Allocation, Error>,
+    /// Whether values were held in place, and the function failed, spilled to memory or lost occupancy.
+    may_suffer_from_holding: bool,
 }
 
 impl Allocator {
@@ -63,56 +66,90 @@ impl Allocator {
         Self::default()
     }
 
+    /// Makes each later run print its program after these `phases`. [`dump`](Self::dump) has the text.
+    pub fn dump_after(&mut self, phases: &[Phase]) {
+        self.dump.phases = phases.to_vec();
+    }
+
+    /// What the latest run printed, whether or not it succeeded.
+    pub fn dump(&self) -> &str {
+        &self.dump.text
+    }
+
     /// Gives every operand of `function` a register among `files`. The same input gives the same result.
     pub fn run(&mut self, function: &impl Function, files: &Files, options: &Options) -> Result<Allocation, Error> {
         let _span = tracing::debug_span!("regalloc", insts = function.num_insts()).entered();
+        self.dump.text.clear();
         check_settings(&files.target.registers, options)?;
         self.layout.compute(function)?;
-        self.read(function, files, options)?;
-        let is_packed = |space: &Space| space.group.lanes == Lanes::Packed;
-        let lanes = self.spaces.iter().any(is_packed).then(|| LaneFlow::of(function, &self.layout)).transpose()?;
-        self.allocate(files, options, lanes.as_ref())
+
+        // Holding a value in place keeps its inactive lanes for free. Only where that hurts are whole-wave edits tried.
+        let held = self.attempt(function, files, options, LanePolicy::HoldInPlace)?;
+        if !held.may_suffer_from_holding || !function.allows_whole_wave_edits() {
+            return held.result;
+        }
+        match (held.result, self.attempt(function, files, options, LanePolicy::WholeWaveEdits)?.result) {
+            (Ok(held), Ok(moved)) => Ok(std::cmp::min_by_key(held, moved, |allocation| self.cost(allocation))),
+            (held, moved) => held.or(moved),
+        }
     }
 
-    /// For [`demand`](crate::demand): each group with its live ranges, before pieces are packed.
-    pub(crate) fn analyse(
+    /// Runs the phases. An error in the input is returned at once, since no other policy would cure it.
+    fn attempt(
         &mut self,
         function: &impl Function,
         files: &Files,
-    ) -> Result<impl Iterator<Item = (&Space, &Analysed)>, Error> {
-        check_settings(&files.target.registers, &Options::default())?;
-        self.layout.compute(function)?;
-        self.read(function, files, &Options::default())?;
-        let lanes = LaneFlow::of(function, &self.layout)?;
-        for (space, group) in self.spaces.iter().zip(&mut self.groups) {
-            strictness::enforce(group, &mut self.spare, &self.layout, space.group.lanes, Some(&lanes));
-            group.ranges.compute(&mut group.program, &self.layout, &group.liveness);
-        }
-        Ok(self.spaces.iter().zip(&self.groups))
+        options: &Options,
+        policy: LanePolicy,
+    ) -> Result<Attempt, Error> {
+        self.import(function, files, options)?;
+        let holds_values = self.make_strict(function, policy)?;
+        let allocated = self.prepare().and_then(|()| self.allocate(files, options, function.allows_whole_wave_edits()));
+        let is_ideal = allocated == Ok(true) && self.emitter.result.scratch_slots == 0;
+        let result = allocated.and_then(|_| self.finish(function, files));
+        Ok(Attempt { result, may_suffer_from_holding: holds_values && !is_ideal })
     }
 
-    fn read(&mut self, function: &impl Function, files: &Files, options: &Options) -> Result<(), Error> {
-        let groups = files.target.registers.groups;
-        self.spaces.clear();
-        self.spaces.extend(groups.iter().map(|group| Space::new(files, group)));
-        self.groups.resize_with(groups.len(), Analysed::default);
-        self.imported.clear();
-        self.imported.extend(self.groups.iter_mut().map(|group| std::mem::take(&mut group.program)));
-        self.import.run(
-            function,
-            files,
-            &self.layout,
-            Groups { spaces: &self.spaces, programs: &mut self.imported },
-        )?;
-        self.groups.iter_mut().zip(self.imported.drain(..)).for_each(|(group, program)| group.program = program);
-        self.emitter.reset(self.import.places.len(), options.track_values);
+    /// For [`demand`](crate::demand): each group with its live ranges, before pieces are packed.
+    pub(crate) fn analyse(&mut self, function: &impl Function, files: &Files) -> Result<&[Group], Error> {
+        check_settings(&files.target.registers, &Options::default())?;
+        self.layout.compute(function)?;
+        self.import(function, files, &Options::default())?;
+        self.make_strict(function, LanePolicy::HoldInPlace)?;
+        for Group { input, .. } in &mut self.groups {
+            input.ranges.compute(&mut input.program, &self.layout, &input.liveness);
+        }
+        Ok(&self.groups)
+    }
 
+    /// Reads `function` into one program for each group.
+    fn import(&mut self, function: &impl Function, files: &Files, options: &Options) -> Result<(), Error> {
+        let described = files.target.registers.groups;
+        self.groups.truncate(described.len());
+        for (index, group) in described.iter().enumerate() {
+            match self.groups.get_mut(index) {
+                Some(old) => old.reset(Space::new(files, group)),
+                None => self.groups.push(Group::new(Space::new(files, group))),
+            }
+        }
+        let programs =
+            self.groups.iter_mut().map(|group| (&group.space, &mut group.input.program)).collect::<Programs>();
+        self.import.run(function, files, &self.layout, programs)?;
+        self.emitter.reset(self.import.places.len(), options.track_values);
+        self.import_preferences(function);
+        for Group { space, input, .. } in &self.groups {
+            debug_assert_eq!(verify::well_formed(&input.program, &self.layout), Ok(()));
+            self.dump.after(Phase::Import, space, &self.layout, &input.program, &[]);
+        }
+        Ok(())
+    }
+
+    fn import_preferences(&mut self, function: &impl Function) {
         self.preferences.clear();
         function.preferences(&mut self.preferences);
-        self.requests.iter_mut().for_each(Vec::clear);
         let mut block = Block::ENTRY;
         for &Preference { inst, units, apart } in
-            self.preferences.iter().filter(|preference| preference.inst.index() < function.num_insts())
+            self.preferences.iter().filter(|it| it.inst.index() < function.num_insts())
         {
             if !function.block_insts(block).contains(inst) {
                 block = block_of(function, inst);
@@ -121,128 +158,103 @@ impl Allocator {
             if let [Some((group, a)), Some((other_group, b))] = units.map(find)
                 && group == other_group
             {
-                self.requests[group].push(Request {
-                    inst,
-                    units: [a, b],
-                    apart,
-                    weight: self.layout.loops.frequency(block),
-                });
+                let weight = self.layout.loops.frequency(block);
+                self.groups[group].requests.push(Request { inst, units: [a, b], apart, weight });
             }
+        }
+    }
+
+    /// Finds each group's liveness, with all that waiting lanes need, and declares what is read unwritten. Returns
+    /// whether `policy` holds any value in place.
+    fn make_strict(&mut self, function: &impl Function, policy: LanePolicy) -> Result<bool, Error> {
+        let (layout, import) = (&self.layout, &self.import);
+        let policy = (import.reads_inactive_lanes || !import.inactive_lane_writers.is_empty()).then_some(policy);
+        let (mut holds_values, mut packed_flow) = (false, None);
+        for Group { space, input, whole_wave_blocks, .. } in &mut self.groups {
+            let waiting = match (space.group.lanes, &packed_flow) {
+                (Lanes::Uniform, _) => lane_flow::follow_uniform(input, layout),
+                (Lanes::Private, _) => {
+                    let (waiting, protection) = lane_flow::follow_private(input, layout, policy);
+                    holds_values |= protection.holds_values;
+                    *whole_wave_blocks = protection.whole_wave_blocks;
+                    waiting
+                }
+                (Lanes::Packed, Some(flow)) => LaneFlow::follow_packed(flow, input, layout),
+                (Lanes::Packed, None) => {
+                    packed_flow.insert(LaneFlow::of(function, layout)?).follow_packed(input, layout)
+                }
+            };
+            strictness::enforce(input, &mut self.spare, layout, &waiting);
+        }
+        Ok(holds_values)
+    }
+
+    /// Packs pieces, computes live ranges, and gives whole-wave values their registers.
+    fn prepare(&mut self) -> Result<(), Error> {
+        let layout = &self.layout;
+        for Group { space, input, set_aside, .. } in &mut self.groups {
+            if input.program.vars.values().any(|data| data.piece.is_some()) {
+                input.ranges.outline(&mut input.program, layout, &input.liveness);
+                pieces::pack(input, layout, space, &mut self.emitter);
+                input.liveness.compute(&mut input.program, layout);
+            }
+            input.ranges.compute(&mut input.program, layout, &input.liveness);
+            diagnosis::check_pins(input, space)?;
+            if input.program.vars.values().any(|data| data.whole_wave) {
+                *set_aside = whole_wave::set_aside(input, layout, space, &mut self.emitter).map_err(|var| {
+                    let pinned = diagnosis::pin_conflict(input, space, var);
+                    pinned.unwrap_or_else(|| diagnosis::incomplete(input, &self.import, &[var], None, 1))
+                })?;
+                input.refresh(layout);
+            }
+            debug_assert_eq!(verify::prepared(input, layout), Ok(()));
+            self.dump.after(Phase::Prepare, space, layout, &input.program, &[]);
         }
         Ok(())
     }
 
-    fn allocate(&mut self, files: &Files, options: &Options, lanes: Option<&LaneFlow>) -> Result<Allocation, Error> {
-        let groups = 0..self.spaces.len();
-        let set_aside = groups.clone().map(|group| self.prepare(group, lanes)).collect::<Result<Vec<_>, _>>()?;
-        let mut waves = options
-            .waves
-            .unwrap_or_else(|| groups.clone().fold(files.max_waves, |waves, group| self.best_waves(group, waves)));
-        let mut hosts = [0; MAX_FILES];
-        let statistics = &mut self.emitter.result.statistics;
-        (statistics.used, statistics.iterations) = (self.import.fixed_counts, 1);
-        for group in groups {
-            let (space, input) = (&self.spaces[group], &self.groups[group]);
-            self.emitter.used = set_aside[group];
-            self.emitter.first_slot = match space.group.spill_home {
-                SpillHome::Scratch => self.emitter.result.scratch_slots,
-                SpillHome::Hosted { file, .. } => hosts[file.index()],
-            };
-            let hosted = files.target.registers.groups.iter().find_map(|earlier| match earlier.spill_home {
-                SpillHome::Hosted { file, positions } if file == space.group.main => {
-                    Some(hosts[file.index()].div_ceil(positions.into()))
-                }
-                _ => None,
+    /// Spills, assigns and splits each group. Returns whether that reached the occupancy which the demand allows.
+    fn allocate(&mut self, files: &Files, options: &Options, allows_whole_wave_edits: bool) -> Result<bool, Error> {
+        let Self { layout, import, groups, buffers, emitter, dump, .. } = self;
+        let Options { waves, max_iterations, .. } = *options;
+        Groups { files, layout, import, emitter, buffers, dump, waves, max_iterations, allows_whole_wave_edits }
+            .allocate(groups)
+    }
+
+    /// Builds the result in the caller's terms.
+    fn finish(&mut self, function: &impl Function, files: &Files) -> Result<Allocation, Error> {
+        let (mut allocation, registers) = (self.emitter.finish(&self.import), &files.target.registers);
+        if function.allows_whole_wave_edits() {
+            let writers = &self.import.inactive_lane_writers;
+            whole_wave_edits::list(&mut allocation, |file, block| {
+                let blocks = registers.group_index(file).map(|group| &self.groups[group].whole_wave_blocks);
+                blocks.and_then(|blocks| blocks.get(block.index())) == Some(&true)
             });
-            if input.program.refs.is_empty() && hosted.unwrap_or(0) == 0 && set_aside[group].is_empty() {
-                continue;
+            if files.callable && !(writers.is_empty() && allocation.whole_wave_edits.is_empty()) {
+                whole_wave_edits::save_callers_lanes(&mut allocation, function, (&self.layout, registers), writers)?;
             }
-            let task = Task {
-                input,
-                space,
-                layout: &self.layout,
-                import: &self.import,
-                requests: &self.requests[group],
-                waves: (waves, options.waves.unwrap_or(0)),
-                hosts: hosted.unwrap_or(0),
-                callable: files.callable,
-                max_iterations: options.max_iterations,
-            };
-            let outcome = self.rounds.run(&task, &mut self.emitter)?;
-            waves = options.waves.unwrap_or(waves.min(outcome.limit.waves));
-            let slots = self.emitter.first_slot + outcome.slots;
-            match space.group.spill_home {
-                SpillHome::Scratch => self.emitter.result.scratch_slots = slots,
-                SpillHome::Hosted { file, .. } => hosts[file.index()] = slots,
-            }
-            self.conclude(group, &outcome, files, options)?;
         }
-        let mut allocation = self.emitter.finish(&self.import);
+        groups::check_scratch(&self.groups, files, allocation.scratch_slots)?;
         count_edits(&mut allocation, files);
+        debug_assert_eq!(verify::finished(&allocation), Ok(()));
         Ok(allocation)
     }
 
-    /// Brings a group into the form that the rounds need. Returns its whole-wave registers.
-    fn prepare(&mut self, group: usize, lanes: Option<&LaneFlow>) -> Result<WideBits, Error> {
-        let (layout, space, input) = (&self.layout, &mut self.spaces[group], &mut self.groups[group]);
-        strictness::enforce(input, &mut self.spare, layout, space.group.lanes, lanes);
-        if space.group.lanes == Lanes::Private && self.import.reads_other_lanes {
-            inactive_lanes::hold_exposed_values(&mut input.program, layout);
-        }
-        if input.program.vars.values().any(|data| data.piece.is_some()) {
-            input.ranges.outline(&mut input.program, layout, &input.liveness);
-            pieces::pack(input, layout, space, &mut self.emitter);
-            input.liveness.compute(&mut input.program, layout);
-        }
-        input.ranges.compute(&mut input.program, layout, &input.liveness);
-        diagnosis::check_pins(input, space)?;
-        let allocatable = space.allocatable;
-        if input.program.vars.values().any(|data| data.whole_wave) {
-            if let Err(var) = whole_wave::set_aside(input, layout, space, &mut self.emitter) {
-                let pinned = diagnosis::pin_conflict(input, space, var);
-                return Err(pinned.unwrap_or_else(|| diagnosis::incomplete(input, &self.import, &[var], None, 1)));
-            }
-            input.refresh(layout);
-        }
-        Ok(allocatable - space.allocatable)
-    }
-
-    /// The most waves, up to `most`, that a group's demand allows.
-    fn best_waves(&self, group: usize, most: u32) -> u32 {
-        let (space, input) = (&self.spaces[group], &self.groups[group]);
-        if space.group.steps.len() == 1 {
-            return most;
-        }
-        Needs::of(input, space, 0).limits(input, space, (most, 0)).next().map_or(most, |limit| most.min(limit.waves))
-    }
-
-    /// Gives a finished group's hosts their registers, and records what it took.
-    fn conclude(&mut self, group: usize, outcome: &Outcome, files: &Files, options: &Options) -> Result<(), Error> {
-        let (space, input, emitter) = (&self.spaces[group], &self.groups[group], &mut self.emitter);
-        if !outcome.limit.hosts.is_empty() {
-            let unused = (outcome.limit.usable | outcome.limit.hosts)
-                - emitter.used
-                - whole_wave::untouchable(&input.program, |_| true);
-            let hosts: Vec<u16> = unused.iter().take(outcome.limit.hosts.count() as usize).collect();
-            hosts.iter().for_each(|&host| emitter.used.insert(host));
-            emitter.name_hosts(&hosts.into_iter().map(|host| space.reg(host)).collect::<Vec<Reg>>());
-        }
-        let statistics = &mut emitter.result.statistics;
-        for file in space.group.files() {
-            let area = space.file_area(file);
-            let highest =
-                (emitter.used & Bits::range(area.start, area.end)).last().map_or(0, |last| last + 1 - area.start);
-            statistics.used[file.index()] = highest.max(self.import.fixed_counts[file.index()]);
-        }
-        statistics.demand[space.group.main.index()] = input.ranges.demand.units.try_into().unwrap_or(u16::MAX);
-        statistics.iterations = statistics.iterations.max(outcome.iterations);
-        statistics.budget_ran_out |= outcome.iterations == options.max_iterations;
-        let demand = u64::from(emitter.result.scratch_slots) * u64::from(space.group.register_bytes);
-        if space.group.spill_home == SpillHome::Scratch && demand > files.scratch_bytes.into() {
-            let inst = diagnosis::inst_at(input, input.ranges.demand.position);
-            return Err(Error::Scratch { inst, demand, budget: files.scratch_bytes });
-        }
-        Ok(())
+    /// Orders two allocations of the current function: by occupancy, and then by the code that they insert.
+    fn cost(&self, allocation: &Allocation) -> impl Ord + use<> {
+        /// What a spill or a reload of one register costs, and what switching all lanes on and back does, in moves.
+        const TRANSFER: u64 = 4;
+        const MASK_SWITCH: u64 = 3;
+        let cost = |(index, &(point, edit)): (usize, &(Point, Edit))| {
+            let own = match edit {
+                Edit::Store { from: run, .. } | Edit::Load { to: run, .. } => TRANSFER * u64::from(run.len),
+                Edit::Move { .. } | Edit::Swap(..) | Edit::Recompute { .. } => 1,
+                Edit::Undefined(_) => 0,
+            };
+            let switch = if allocation.is_whole_wave_edit(index) { MASK_SWITCH } else { 0 };
+            (own + switch) * u64::from(self.layout.loops.frequency(point.block))
+        };
+        (std::cmp::Reverse(allocation.statistics.waves), allocation.edits.iter().enumerate().map(cost).sum::<u64>())
     }
 }
 

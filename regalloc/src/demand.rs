@@ -44,7 +44,7 @@ pub struct Live {
 pub fn of(function: &impl Function, files: &Files) -> Result<Vec<Demand>, Error> {
     let mut allocator = Allocator::new();
     let groups = allocator.analyse(function, files)?;
-    Ok(groups.map(|(space, group)| measure(space, group, function.num_insts())).collect())
+    Ok(groups.iter().map(|group| measure(&group.space, &group.input, function.num_insts())).collect())
 }
 
 fn bytes(space: &Space, data: &VarData, units: u64) -> u32 {

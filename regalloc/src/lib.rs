@@ -83,10 +83,12 @@ mod collections;
 mod consistency;
 pub mod demand;
 mod diagnosis;
+pub mod dump;
 mod emit;
 pub mod error;
 pub mod files;
 pub mod function;
+mod groups;
 mod ir;
 pub mod output;
 mod prepare;
@@ -96,6 +98,7 @@ mod split;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;
+mod verify;
 
 pub use allocator::{Allocator, Options};
 pub use check::{CheckError, check};

@@ -177,8 +177,9 @@ fn a_tuple_that_is_read_across_lanes_can_outlast_a_call() {
         bb.2:
         $exec_lo = S_OR_B32 $exec_lo, %3, implicit-def $scc
         S_ENDPGM 0, implicit %0";
-    let forgoes = |code| allocate("gfx1201", None, &[], code).unwrap().1.functions[0].forgoes_inactive_lanes;
-    assert!(forgoes(code) && !forgoes(&code.replace("vreg_512", "vreg_128")));
+    let switches_all_lanes_on =
+        |code| allocate("gfx1201", None, &[], code).unwrap().0.contains("$exec_lo = S_MOV_B32 -1");
+    assert!(switches_all_lanes_on(code) && !switches_all_lanes_on(&code.replace("vreg_512", "vreg_128")));
 }
 
 /// LLVM's verifier refuses a read of a register that nothing has defined.

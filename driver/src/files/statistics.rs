@@ -105,10 +105,6 @@ pub struct FunctionStatistics {
     pub left_to_llvm: bool,
     /// Whether it came with its registers allocated.
     pub already_allocated: bool,
-    /// Whether it could be allocated only on LLVM's terms: an instruction that reads other lanes finds nothing
-    /// certain in those that are switched off.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub forgoes_inactive_lanes: bool,
     /// Its share of the time in our passes.
     pub pass_ns: PassTimes,
     /// What its allocation cost.

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod edited;
+mod inactive_lanes;
 mod interpreter;
 mod moves;
 mod operand_rules;

@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use super::liveness::Liveness;
-use super::ranges::Ranges;
+use super::ranges::{Ranges, Segment};
 use crate::collections::bits::count;
 use crate::ir::program::{Mobility, Program, Var};
 
@@ -28,8 +28,13 @@ impl Analysed {
 
     /// For each position, how many units take a register.
     pub fn levels(&self) -> Vec<i32> {
+        self.levels_of(self.ranges.all_segments().iter())
+    }
+
+    /// For each position, how many units of `segments` take a register.
+    pub fn levels_of<'a>(&self, segments: impl Iterator<Item = &'a Segment>) -> Vec<i32> {
         let mut levels = vec![0; self.program.ops.len() + 1];
-        for segment in self.ranges.all_segments() {
+        for segment in segments {
             levels[segment.start as usize] += count(segment.units) as i32;
             levels[segment.end as usize] -= count(segment.units) as i32;
         }
@@ -41,6 +46,25 @@ impl Analysed {
     #[inline]
     pub fn is_unsplittable(&self, var: Var) -> bool {
         self.program.vars[var].mobility == Mobility::Stationary || self.ranges.of(var).in_zone
+    }
+
+    #[inline]
+    pub fn is_spillable(&self, var: Var) -> bool {
+        self.program.vars[var].mobility == Mobility::Free
+    }
+
+    /// Whether any op names `var`. One that none names needs no home.
+    #[inline]
+    pub fn is_named(&self, var: Var) -> bool {
+        self.ranges.of(var).align != 0
+    }
+
+    /// The alignment that the home of `var` needs. The address of a stationary value may be taken, so all of its own
+    /// alignment counts, and not only what its operands need.
+    #[inline]
+    pub fn alignment(&self, var: Var) -> u8 {
+        let data = &self.program.vars[var];
+        if data.mobility == Mobility::Stationary { data.align } else { self.ranges.of(var).align }
     }
 
     /// Whether `var` can be live between blocks.

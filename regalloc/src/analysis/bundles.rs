@@ -23,10 +23,10 @@ pub struct Bundles {
 
 impl Bundles {
     pub fn of(program: &Program, layout: &Layout, liveness: &Liveness) -> Self {
-        let blocks = layout.order.len();
+        let blocks = layout.num_blocks();
         let mut sets = UnionFind::new(2 * blocks);
         let (entry, exit) = (|block: Block| 2 * block.as_u32(), |block: Block| 2 * block.as_u32() + 1);
-        for &block in &layout.order {
+        for block in layout.blocks() {
             layout.graph.successors(block).iter().for_each(|&next| sets.unite(exit(block), entry(next)));
             if program.head(block) == program.positions(block) {
                 sets.unite(entry(block), exit(block));
@@ -34,7 +34,7 @@ impl Bundles {
         }
         let sides: Vec<_> =
             (0..blocks).map(Block::new).map(|block| [sets.find(entry(block)), sets.find(exit(block))]).collect();
-        let entries: Vec<_> = layout.order.iter().map(|&block| (sides[block.index()][0], block)).collect();
+        let entries: Vec<_> = layout.order.blocks().iter().map(|&block| (sides[block.index()][0], block)).collect();
         let entries = Table::of(2 * blocks, &entries);
         let (mut set, mut live) = (ChunkSet::new(liveness.chunks()), Vec::new());
         for bundle in 0..2 * blocks {

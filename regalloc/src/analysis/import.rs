@@ -13,6 +13,7 @@ use crate::output::Place;
 use cranelift_entity::packed_option::PackedOption;
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::{FileCounts, FileId, Lanes, MAX_FILES, Target};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +45,10 @@ pub struct Import {
     /// The operands that name the same value as an earlier one of their instruction, each with that one.
     pub ties: Vec<(Origin, Origin)>,
     pub copies: Vec<Inst>,
-    pub reads_other_lanes: bool,
+    /// Whether any operand reads the lanes that are switched off.
+    pub reads_inactive_lanes: bool,
+    /// The instructions that write the lanes that are switched off.
+    pub inactive_lane_writers: Vec<Inst>,
     stray_pins: Vec<(Value, Reg)>,
     /// For each file, one past the highest register that a fixed operand names.
     pub fixed_counts: FileCounts,
@@ -61,11 +65,8 @@ pub struct Import {
 struct KnownId(u32);
 cranelift_entity::entity_impl!(KnownId, "known");
 
-/// The groups, as the import fills them.
-pub struct Groups<'a> {
-    pub spaces: &'a [Space],
-    pub programs: &'a mut [Program],
-}
+/// For each group, its registers and the program to fill.
+pub type Programs<'a> = SmallVec<[(&'a Space, &'a mut Program); MAX_FILES]>;
 
 impl Import {
     pub fn run(
@@ -73,20 +74,20 @@ impl Import {
         function: &impl Function,
         files: &Files,
         layout: &Layout,
-        mut groups: Groups,
+        mut groups: Programs,
     ) -> Result<(), Error> {
         self.reset(function, files);
         if !layout.parks.is_empty() {
             consistency::check_parking(function, files.target).map_err(|(inst, cause)| Error::invalid(inst, cause))?;
         }
-        for program in groups.programs.iter_mut() {
+        for (_, program) in groups.iter_mut() {
             program.reset(function.num_blocks());
             // Memory that is never touched costs nothing, and growing would copy.
             program.ops.reserve(function.num_insts() + 2 * function.num_blocks());
             program.refs.reserve(3 * function.num_insts());
             program.vars.reserve(function.num_insts());
         }
-        for &block in &layout.order {
+        for block in layout.blocks() {
             self.block(function, files.target, layout, block, &mut groups)?;
         }
         self.stray_pins
@@ -118,11 +119,12 @@ impl Import {
         self.ties.clear();
         self.stray_pins.clear();
         self.copies.clear();
+        self.inactive_lane_writers.clear();
         refill(&mut self.values, function.num_values(), None.into());
         self.known.clear();
         self.known.reserve(function.num_insts());
         self.clobber_sets.clear();
-        (self.reads_other_lanes, self.fixed_counts, self.first_refs) = Default::default();
+        (self.reads_inactive_lanes, self.fixed_counts, self.first_refs) = Default::default();
         for (index, count) in registers.counts().into_iter().enumerate() {
             refill(&mut self.fixed[index], count.into(), None.into());
             self.group_of_file[index] = registers.group_index(FileId(index as u8)).map(|group| group as u8);
@@ -135,10 +137,10 @@ impl Import {
         target: &Target,
         layout: &Layout,
         block: Block,
-        groups: &mut Groups,
+        groups: &mut [(&Space, &mut Program)],
     ) -> Result<(), Error> {
         let (insts, first_operand) = (function.block_insts(block), self.places.len());
-        for program in groups.programs.iter_mut() {
+        for (_, program) in groups.iter_mut() {
             program.push(block, Op::new(OpKind::Entry, insts.start, None.into()));
         }
         // The latest gap that is open to unmasked and to masked code, and each group's first unused gap.
@@ -171,7 +173,7 @@ impl Import {
             let clobbers = function.clobbers(inst).map_or(Ok(0), |set| self.clobber_index(inst, set, groups))?;
 
             let states = self.first_refs.iter_mut().zip(&mut unused);
-            for ((program, space), (first_ref, unused)) in groups.programs.iter_mut().zip(groups.spaces).zip(states) {
+            for ((space, program), (first_ref, unused)) in groups.iter_mut().zip(states) {
                 let first = std::mem::replace(first_ref, program.refs.len() as u32) as usize;
                 if first == program.refs.len() && clobbers == 0 {
                     continue;
@@ -185,6 +187,12 @@ impl Import {
                     let refs = program.refs[first..].iter_mut();
                     refs.for_each(|r| r.flags.set(RefFlags::EARLY, r.writes == 0 || r.reads != 0));
                 }
+                if masked && function.writes_inactive_lanes(inst) {
+                    program.refs[first..].iter_mut().for_each(|r| r.flags.set(RefFlags::ALL_LANES, true));
+                    self.inactive_lane_writers.push(inst);
+                    // Neither a move nor a rematerialisation would do the same.
+                    op.kind = OpKind::Plain;
+                }
                 if masked && gap.whole_wave {
                     program.refs[first..].iter().for_each(|r| program.vars[r.var].whole_wave |= r.writes != 0);
                 } else if masked && gap.bypassed {
@@ -195,7 +203,7 @@ impl Import {
             }
         }
         pass(&mut open, insts.end, layout.gaps(block, insts)[insts.indices().len()]);
-        for ((program, space), since) in groups.programs.iter_mut().zip(groups.spaces).zip(unused) {
+        for ((space, program), since) in groups.iter_mut().zip(unused) {
             let gap = open[usize::from(space.group.lanes == Lanes::Private)].filter(|&gap| gap >= since);
             program.push(block, Op::new(OpKind::Exit, insts.end, gap.into()));
         }
@@ -223,7 +231,7 @@ impl Import {
         function: &impl Function,
         operand: Operand,
         info: &InstInfo,
-        groups: &mut Groups,
+        groups: &mut [(&Space, &mut Program)],
     ) -> Result<(), &'static str> {
         if operand.len == 0 {
             return Err("an operand has no register");
@@ -250,15 +258,15 @@ impl Import {
             Constraint::OfValue => {}
             Constraint::Form => (new.area, new.flags.0) = (Area::ALL, new.flags.0 | RefFlags::FORM.0),
             Constraint::Class(class) if self.group_of_file.get(class.file().index()) == Some(&Some(known.group)) => {
-                new.area = groups.spaces[group].area(class);
+                new.area = groups[group].0.area(class);
             }
             Constraint::Class(_) => return Err("an operand's class is of another group than its value"),
         }
         if operand.cross_lane {
             new.flags.set(RefFlags::CROSS_LANE, true);
-            self.reads_other_lanes = true;
+            self.reads_inactive_lanes = true;
         }
-        let program = &mut groups.programs[group];
+        let program = &mut *groups[group].1;
         if operand.access.writes() {
             program.vars[known.var].written |= new.writes;
             new.flags.set(RefFlags::BEGINS, operand.access == Access::Begin);
@@ -274,14 +282,19 @@ impl Import {
     }
 
     #[inline(never)]
-    fn fixed(&mut self, first: Reg, operand: Operand, groups: &mut Groups) -> Result<(), &'static str> {
+    fn fixed(
+        &mut self,
+        first: Reg,
+        operand: Operand,
+        groups: &mut [(&Space, &mut Program)],
+    ) -> Result<(), &'static str> {
         let group = self.group_of(first.file).ok_or("an operand names a file that the target lacks")?;
         let file = first.file.index();
         let end = usize::from(first.index) + usize::from(operand.len);
         if end > self.fixed[file].len() {
             return Err("an operand reaches past the end of its file");
         }
-        let (space, program) = (&groups.spaces[usize::from(group)], &mut groups.programs[usize::from(group)]);
+        let (space, program) = &mut groups[usize::from(group)];
         self.fixed_counts[file] = self.fixed_counts[file].max(end as u16);
         for reg in (0..operand.len).map(|count| first.plus(count.into())) {
             let index = space.index(reg);
@@ -305,11 +318,11 @@ impl Import {
         &mut self,
         function: &impl Function,
         value: Value,
-        groups: &mut Groups,
+        groups: &mut [(&Space, &mut Program)],
     ) -> Result<KnownId, &'static str> {
         let info = function.value(value);
         let group = self.group_of(info.class.file()).ok_or("a value's class names a file that the target lacks")?;
-        let space = &groups.spaces[usize::from(group)];
+        let space = groups[usize::from(group)].0;
         let index_of = |reg: Reg| (self.group_of(reg.file) == Some(group)).then(|| space.index(reg));
         let mut data = VarData {
             written: 0,
@@ -341,20 +354,16 @@ impl Import {
                 Mobility::Stationary
             }
         };
-        let var = groups.programs[usize::from(group)].vars.push(data);
+        let var = groups[usize::from(group)].1.vars.push(data);
         let area = space.area(info.class);
         let id = self.known.push(Known { var, latest: 0, area, group, width: data.width, align: data.align });
         self.values[value.index()] = id.into();
         Ok(id)
     }
 
-    fn clobber_index(&mut self, inst: Inst, set: &RegSet, groups: &mut Groups) -> Result<u8, Error> {
+    fn clobber_index(&mut self, inst: Inst, set: &RegSet, groups: &mut [(&Space, &mut Program)]) -> Result<u8, Error> {
         let index = self.clobber_sets.iter().position(|known| known == set).unwrap_or_else(|| {
-            groups
-                .programs
-                .iter_mut()
-                .zip(groups.spaces)
-                .for_each(|(program, space)| program.clobbers.push(space.bits(set)));
+            groups.iter_mut().for_each(|(space, program)| program.clobbers.push(space.bits(set)));
             self.clobber_sets.push(set.clone());
             self.clobber_sets.len() - 1
         });

@@ -5,10 +5,10 @@
 //! graph through it are switched on. Then each lane sees a move as a lone thread would, and ordinary
 //! liveness is enough.
 
-use crate::collections::table::{Table, refill};
 use crate::error::Error;
 use crate::function::{Function, InstInfo, MaskEffect, Role};
-use gpu_flow::{Block, EntityRef, Graph, Inst, InstRange, Loop, Loops};
+use crate::output::Point;
+use gpu_flow::{Block, BlockOrder, EntityRef, Graph, Inst, InstRange, Loop, Loops};
 
 /// What may be inserted before an instruction, or at the end of a block.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,11 +48,7 @@ impl Masking {
 pub struct Layout {
     pub graph: Graph,
     pub loops: Loops,
-    pub order: Vec<Block>,
-    /// For each block, its position in `order`.
-    pub rank: Vec<u32>,
-    /// For each loop, its last block in `order`.
-    pub loop_ends: Vec<Block>,
+    pub order: BlockOrder,
     /// Each block that can park lanes, and where.
     pub parks: Vec<(Block, Block)>,
     /// Each block of a waterfall loop, rising, and the header at which its switched-off lanes come round.
@@ -67,7 +63,7 @@ impl Layout {
     pub fn compute(&mut self, function: &impl Function) -> Result<(), Error> {
         self.graph.compute(function)?;
         self.loops.compute(&self.graph);
-        self.order_blocks();
+        self.order.compute(&self.graph, &self.loops);
         self.infos.clear();
         self.infos.extend((0..function.num_insts()).map(|index| function.info(Inst::new(index))));
         self.parks.clear();
@@ -91,6 +87,35 @@ impl Layout {
             self.find_gaps(block, function.block_insts(block), waterfall.is_some());
         }
         Ok(())
+    }
+
+    /// The blocks in the order in which the allocator walks them.
+    #[inline]
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + Clone {
+        self.order.blocks().iter().copied()
+    }
+
+    #[inline]
+    pub fn num_blocks(&self) -> usize {
+        self.order.blocks().len()
+    }
+
+    /// The block of the loop `id` that comes last in the order.
+    pub fn last_block(&self, id: Loop) -> Block {
+        self.order.blocks()[self.order.positions_of(id).end - 1]
+    }
+
+    pub fn gap(&self, point: Point) -> Gap {
+        self.gaps[point.before.index() + point.block.index()]
+    }
+
+    /// Calls `visit` for each of the [`parks`](Self::parks) in turn, with its two blocks and its [`region`](Self::region).
+    pub fn for_each_region(&self, mut visit: impl FnMut(Block, Block, &[Block])) {
+        let (mut seen, mut region) = (vec![u32::MAX; self.num_blocks()], Vec::new());
+        for (&(from, at), stamp) in self.parks.iter().zip(0..) {
+            self.region(&[from], at, (&mut seen, stamp), &mut region);
+            visit(from, at, &region);
+        }
     }
 
     /// The gaps before each of the `insts` of `block`, and that at its end.
@@ -120,7 +145,7 @@ impl Layout {
 
     /// Marks the blocks that may start with lanes missing.
     fn detach(&mut self) {
-        let skips = self.order.iter().filter(|block| self.masking[block.index()].skips());
+        let skips = self.order.blocks().iter().filter(|block| self.masking[block.index()].skips());
         let mut pending: Vec<(Block, bool)> =
             skips.flat_map(|&block| self.graph.successors(block)).map(|&next| (next, true)).collect();
         pending.extend(self.parks.iter().map(|&(_, at)| (at, false)));
@@ -139,11 +164,11 @@ impl Layout {
     fn waterfalls(&self) -> Vec<bool> {
         let is_waterfall = |id: Loop| {
             let header = self.loops.header(id);
-            let (first, last) = (self.rank[header.index()], self.rank[self.loop_ends[id.index()].index()]);
-            let mut blocks = self.order[first as usize..=last as usize].iter().map(|block| self.masking[block.index()]);
+            let body = self.order.positions_of(id);
+            let mut blocks = self.order.blocks()[body.clone()].iter().map(|block| self.masking[block.index()]);
             let loses_lanes = |from: &Block| {
                 let before = self.masking[from.index()];
-                self.rank[from.index()] < first
+                self.order.position(*from) < body.start
                     && (before.skips() || (before.starts_detached && before.rejoin.is_none()))
             };
             blocks.clone().all(|block| !block.restores)
@@ -151,35 +176,6 @@ impl Layout {
                 && !self.graph.predecessors(header).iter().any(loses_lanes)
         };
         self.loops.iter().map(is_waterfall).collect()
-    }
-
-    fn order_blocks(&mut self) {
-        // Row 0 lists what lies in no loop. A header stands for its whole loop in the row around it.
-        let row = |id: Option<Loop>| id.map_or(0, |id| id.as_u32() + 1);
-        let around =
-            |block| self.loops.headed_by(block).map_or(self.loops.innermost(block), |id| self.loops.parent(id));
-        let members: Vec<_> = self.graph.reverse_postorder().iter().map(|&block| (row(around(block)), block)).collect();
-        let members = Table::of(self.loops.iter().len() + 1, &members);
-        self.order.clear();
-        refill(&mut self.loop_ends, self.loops.iter().len(), Block::ENTRY);
-        let mut open = vec![(None, members.row(0).iter())];
-        while let Some((id, rest)) = open.last_mut() {
-            if let Some(&block) = rest.next() {
-                self.order.push(block);
-                if let Some(inner) = self.loops.headed_by(block) {
-                    open.push((Some(inner), members.row(row(Some(inner)) as usize).iter()));
-                }
-            } else {
-                if let (Some(id), Some(&last)) = (id, self.order.last()) {
-                    self.loop_ends[id.index()] = last;
-                }
-                open.pop();
-            }
-        }
-        let blocks = self.graph.num_blocks();
-        self.order.extend((0..blocks).map(Block::new).filter(|&block| !self.graph.is_reachable(block)));
-        refill(&mut self.rank, blocks, 0);
-        self.order.iter().zip(0..).for_each(|(block, rank)| self.rank[block.index()] = rank);
     }
 
     fn summarise(&self, insts: InstRange) -> Result<Masking, Error> {

@@ -8,8 +8,7 @@ use super::layout::Layout;
 use crate::collections::bits::Units;
 use crate::collections::table::{Table, refill};
 use crate::ir::program::{Program, Var};
-use gpu_flow::{Block, EntityRef};
-use std::collections::BinaryHeap;
+use gpu_flow::{Block, Direction, EntityRef, Worklist};
 
 /// Some units of one chunk.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +52,11 @@ impl ChunkSet {
     #[inline]
     pub fn get(&self, index: u32) -> u64 {
         self.words[index as usize]
+    }
+
+    #[inline]
+    pub fn meets(&self, chunk: Chunk) -> bool {
+        self.get(chunk.index) & chunk.bits != 0
     }
 
     #[inline]
@@ -112,7 +116,6 @@ struct Summary {
 struct Solving {
     killed: u64,
     live: u64,
-    queued: bool,
 }
 
 const LOCAL: u32 = u32::MAX;
@@ -131,6 +134,8 @@ pub struct Liveness {
     summaries: Vec<(u32, Summary)>,
     by_chunk: Table<Summary>,
     solving: Vec<Solving>,
+    worklist: Worklist,
+    touched: Vec<Block>,
     found: Vec<(u32, Chunk)>,
 }
 
@@ -143,42 +148,39 @@ impl Liveness {
 
     /// Liveness along any edges, for the program that was last [summarised](Self::summarise).
     pub fn solve<'a>(&mut self, layout: &Layout, predecessors: impl Fn(Block) -> &'a [Block]) {
-        refill(&mut self.solving, layout.order.len(), Solving::default());
+        refill(&mut self.solving, layout.num_blocks(), Solving::default());
         self.found.clear();
-        let (mut queue, mut touched) = (BinaryHeap::new(), Vec::new());
         for index in 0..self.chunks() as u32 {
             let summaries = self.by_chunk.row(index as usize);
+            self.worklist.reset(layout.num_blocks(), Direction::Backward);
             for &Summary { block, exposed, killed } in summaries {
                 let state = &mut self.solving[block.index()];
-                (state.killed, state.live) = (state.killed | killed, state.live | exposed);
-                if exposed != 0 && !std::mem::replace(&mut state.queued, true) {
-                    queue.push(layout.rank[block.index()]);
-                    touched.push(block);
+                if exposed != 0 && state.live == 0 {
+                    self.worklist.push(layout.order.position(block));
+                    self.touched.push(block);
                 }
+                (state.killed, state.live) = (state.killed | killed, state.live | exposed);
             }
-            while let Some(rank) = queue.pop() {
-                let block = layout.order[rank as usize];
-                self.solving[block.index()].queued = false;
+            while let Some(rank) = self.worklist.pop() {
+                let block = layout.order.blocks()[rank];
                 let live = self.solving[block.index()].live;
                 for &before in predecessors(block) {
                     let state = &mut self.solving[before.index()];
                     let new = live & !state.killed & !state.live;
                     if new != 0 {
-                        touched.extend((state.live == 0).then_some(before));
+                        self.touched.extend((state.live == 0).then_some(before));
                         state.live |= new;
-                        if !std::mem::replace(&mut state.queued, true) {
-                            queue.push(layout.rank[before.index()]);
-                        }
+                        self.worklist.push(layout.order.position(before));
                     }
                 }
             }
-            for block in touched.drain(..) {
+            for block in self.touched.drain(..) {
                 let bits = std::mem::take(&mut self.solving[block.index()].live);
                 self.found.push((block.as_u32(), Chunk { index, bits }));
             }
             summaries.iter().for_each(|summary| self.solving[summary.block.index()].killed = 0);
         }
-        self.live_in.fill(layout.order.len(), &self.found);
+        self.live_in.fill(layout.num_blocks(), &self.found);
     }
 
     pub fn chunks(&self) -> usize {
@@ -217,6 +219,12 @@ impl Liveness {
     #[inline]
     pub fn first_bit(&self, var: Var) -> Option<u32> {
         Some(self.first_bits[var.index()]).filter(|&bit| bit != LOCAL)
+    }
+
+    /// The bits of `units` of `var`, if it can be live between blocks.
+    #[inline]
+    pub fn chunk_of(&self, var: Var, units: Units) -> Option<Chunk> {
+        Some(Chunk::of(self.first_bit(var)?, units))
     }
 
     /// The variables that have a unit in `chunk`: each with those units, and where unit 0 lies in the chunk.
@@ -262,7 +270,7 @@ impl Liveness {
         self.heads.clear();
         self.summaries.clear();
         let mut globals = Vec::new();
-        for &block in &layout.order {
+        for block in layout.blocks() {
             let indices = program.ref_indices(program.positions(block));
             for r in &mut program.refs[indices] {
                 let (written, summary) = &mut self.latest[r.var.index()];

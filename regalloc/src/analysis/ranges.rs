@@ -101,7 +101,7 @@ impl Ranges {
         (self.demand, self.flags, self.scarce, self.latest_scarce) = Default::default();
         let mut buffer = Vec::new();
         let (mut following, mut live): (&[Chunk], u32) = (&[], 0);
-        for &block in layout.order.iter().rev() {
+        for block in layout.blocks().rev() {
             let ends = program.ends(block);
             let live_out = liveness.live_out(layout, block, &mut buffer);
             self.change::<FULL>(liveness, (following, live_out), ends.exit + 1, &mut live);

@@ -53,7 +53,7 @@ impl Affinities {
     pub fn compute(&mut self, input: &Analysed, layout: &Layout, requests: &[Request], is_spilled: bool) {
         let program = &input.program;
         self.copy_hint_pairs.clear();
-        for &block in &layout.order {
+        for block in layout.blocks() {
             for position in program.positions(block).filter(|&position| program.op(position).kind == OpKind::Copy) {
                 let refs = program.refs_at(position);
                 let to = refs.iter().find(|r| r.writes != 0);
@@ -100,7 +100,7 @@ impl Affinities {
     /// neighbours are those that have its position in the ops before and after.
     pub fn find_neighbours(&mut self, program: &Program, layout: &Layout) {
         let (mut pairs, mut latest) = (Vec::with_capacity(2 * program.refs.len()), [None; 4]);
-        for &block in &layout.order {
+        for block in layout.blocks() {
             let weight = layout.loops.frequency(block);
             for position in program.positions(block) {
                 let refs = program.refs_at(position);

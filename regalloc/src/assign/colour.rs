@@ -10,7 +10,7 @@ use super::matrix::Matrix;
 use crate::analysis::analysed::Analysed;
 use crate::collections::bits::Bits;
 use crate::function::Apart;
-use crate::ir::program::{Mobility, RefFlags, Source, Var};
+use crate::ir::program::{RefFlags, Source, Var};
 use crate::ir::space::{Area, Space, Starts};
 use gpu_flow::EntityRef;
 use smallvec::{SmallVec, smallvec};
@@ -19,6 +19,8 @@ use std::cmp::Reverse;
 /// How hard a round tries.
 #[derive(Clone, Copy, Debug)]
 pub struct Strategy<'a> {
+    /// Homes that have been decided already.
+    pub preassigned: &'a [(Var, u16)],
     /// Variables that cannot move and that an earlier round found no home for, and that now go first.
     pub promoted: &'a [Var],
     /// Variables that cannot be moved go before all others.
@@ -62,7 +64,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
     ) -> Self {
         let scarce = if strategy.unsplittable_first { input.ranges.scarce.resized() } else { Bits::EMPTY };
         let windows: SmallVec<_> =
-            space.windows(input.ranges.demand.units).map(|area| (area, Bits::range(area.start, area.end))).collect();
+            space.windows(input.ranges.demand.units).map(|area| (area, area.registers())).collect();
         let beyond = windows.last().map_or(Bits::EMPTY, |last: &(Area, _)| usable - Bits::range(0, last.0.end));
         let costly = [scarce, beyond, space.callee_saved.resized()].into_iter().filter(|set| !set.is_empty()).collect();
         let minds_flight = !strategy.tight && input.ranges.flags.has(RefFlags::IN_FLIGHT);
@@ -82,11 +84,8 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         while let Some(var) = order.next_if(|&var| program.vars[var].source == Source::Fixed) {
             program.vars[var].pin.into_iter().for_each(|pin| self.assign(var, pin));
         }
-        if program.clobbers.len() > 1 {
-            for (op, position) in program.ops.iter().zip(0..).filter(|(op, _)| op.clobbers != 0) {
-                self.matrix.take(position, position + 1, program.clobbers[usize::from(op.clobbers)].resized());
-            }
-        }
+        self.matrix.take_clobbers(program);
+        self.strategy.preassigned.iter().for_each(|&(var, home)| self.assign(var, home));
         for var in order {
             if self.homes[var.index()].is_some() {
                 continue;
@@ -111,10 +110,8 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
                 if self.homes[other.index()].is_none()
                     && self.input.program.vars[other].pin.is_none()
                     && !self.strategy.unsplittable_first
-                    && let Some(home) = self.hinted_home(
-                        other,
-                        self.free_homes(other) & self.preferred_file(other).unwrap_or(Bits([!0; W])),
-                    )
+                    && let Some(home) = self
+                        .hinted_home(other, self.free_homes(other) & self.preferred_file(other).unwrap_or(Bits::ALL))
                 {
                     self.assign(other, home);
                     placed.push(other);
@@ -156,7 +153,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         // Most variables are single registers with no other claim to go early. They go last, and are nearly in order already.
         const LAST: u32 = u32::from_be_bytes([0, 5, 63, 3]);
         let (mut keyed, mut rest) = (Vec::new(), Vec::with_capacity(program.vars.len()));
-        for var in program.vars.keys().filter(|&var| ranges.of(var).align != 0) {
+        for var in program.vars.keys().filter(|&var| self.input.is_named(var)) {
             match key(var) {
                 (LAST, _) => rest.push(var),
                 (class, rank) => keyed.push((u64::from(class) << 32 | u64::from(rank), var)),
@@ -170,7 +167,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
     #[inline(always)]
     fn free_homes(&self, var: Var) -> Bits<W> {
         let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
-        let align = if data.mobility == Mobility::Stationary { data.align } else { range.align };
+        let align = self.input.alignment(var);
         let area = match self.strategy.files {
             [] => range.area,
             _ if self.input.is_unsplittable(var) => range.area,
@@ -186,7 +183,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         };
         let mut homes = self.starts.of(area, data.width) & Bits::aligned(align, data.offset);
         if let Some(pin) = data.pin {
-            homes &= Bits::range(pin, pin + 1);
+            homes &= Bits::single(pin);
         }
         for segment in self.input.ranges.segments(var) {
             homes = homes - self.matrix.taken(segment.start, segment.end).blocked_bases(segment.units);
@@ -197,7 +194,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
     #[inline]
     fn preferred_file(&self, var: Var) -> Option<Bits<W>> {
         let is_main = *self.strategy.files.get(var.index())? == self.space.main;
-        Some(if is_main { self.main } else { Bits([!0; W]) - self.main })
+        Some(if is_main { self.main } else { Bits::ALL - self.main })
     }
 
     #[inline(always)]

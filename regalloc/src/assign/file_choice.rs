@@ -6,7 +6,7 @@
 
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
-use crate::collections::bits::{Bits, WideBits};
+use crate::collections::bits::WideBits;
 use crate::collections::table::Table;
 use crate::collections::union_find::UnionFind;
 use crate::ir::program::{RefFlags, Var};
@@ -23,7 +23,7 @@ pub fn choose(input: &Analysed, layout: &Layout, space: &Space, usable: WideBits
     let members: Vec<(u32, Var)> = program.vars.keys().map(|var| (sets.find(var.as_u32()), var)).collect();
     let members = Table::of(program.vars.len(), &members);
     let segments = |set: usize| members.row(set).iter().flat_map(|&var| ranges.segments(var));
-    let room = |file: Area| (usable & Bits::range(file.start, file.end)).count() as i32;
+    let room = |file: Area| (usable & file.registers()).count() as i32;
 
     let mut in_main = input.levels();
     let mut in_extra = vec![0; in_main.len()];
@@ -73,7 +73,7 @@ pub fn choose(input: &Analysed, layout: &Layout, space: &Space, usable: WideBits
 fn link_and_price(input: &Analysed, layout: &Layout, space: &Space) -> (UnionFind, Vec<f32>) {
     let program = &input.program;
     let (mut sets, mut costs) = (UnionFind::new(program.vars.len()), vec![0.0; program.vars.len()]);
-    for &block in &layout.order {
+    for block in layout.blocks() {
         let frequency = layout.loops.frequency(block) as f32;
         for position in program.positions(block) {
             let mut linked = None;

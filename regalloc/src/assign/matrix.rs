@@ -5,6 +5,7 @@
 //! all ranges add up to no more than positions times registers, which keeps a whole colouring linear.
 
 use crate::collections::bits::{Bits, Units};
+use crate::ir::program::Program;
 use std::ops::Range;
 
 const FAN_OUT: usize = 8;
@@ -54,6 +55,15 @@ impl<'a, const W: usize> Matrix<'a, W> {
         self.take_word(start as usize..end as usize, word, wide as u64);
         if wide >> 64 != 0 {
             self.take(start, end, Bits::placed(units, base));
+        }
+    }
+
+    /// Takes the registers that each call of `program` clobbers, at the call's position.
+    pub fn take_clobbers(&mut self, program: &Program) {
+        if program.clobbers.len() > 1 {
+            for position in program.all_positions().filter(|&position| program.op(position).clobbers != 0) {
+                self.take(position, position + 1, program.clobbered_at(position).resized());
+            }
         }
     }
 

@@ -2,5 +2,6 @@
 
 pub mod affinities;
 pub mod colour;
+pub mod eviction;
 pub mod file_choice;
 pub mod matrix;

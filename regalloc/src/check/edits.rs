@@ -27,6 +27,12 @@ impl<F: Function> Lowering<'_, F> {
         let is_masked = group.lanes == Lanes::Private && !is_whole_wave;
         let is_code = !matches!(edit, Edit::Undefined(_));
         require!(!(is_masked && is_code && self.in_whole_wave), WrongMask, site, "`{text}` stands in whole-wave mode");
+        require!(
+            is_code || !is_whole_wave,
+            Edit,
+            site,
+            "`{text}` is no instruction, so it cannot run with all lanes on"
+        );
         let register = self.placement.names.register(run.first);
         let mut bytes = byte_mask(group.register_bytes);
         let carries = |widths: Widths, run: Run| {

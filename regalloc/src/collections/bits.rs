@@ -64,12 +64,18 @@ impl<const W: usize> Default for Bits<W> {
 
 impl<const W: usize> Bits<W> {
     pub const EMPTY: Self = Self([0; W]);
+    pub const ALL: Self = Self([!0; W]);
     pub const SIZE: u16 = W as u16 * 64;
 
     #[inline]
     pub fn range(start: u16, end: u16) -> Self {
         let below = |limit: u16, word: usize| low_bits(u32::from(limit).saturating_sub(word as u32 * 64).min(64));
         Self(std::array::from_fn(|word| below(end, word) & !below(start, word)))
+    }
+
+    #[inline]
+    pub fn single(reg: u16) -> Self {
+        Self::placed(1, reg)
     }
 
     /// The registers that are `phase` modulo `align`, a power of two up to 64.

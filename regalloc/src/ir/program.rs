@@ -113,9 +113,12 @@ impl RefFlags {
     pub const BEGINS: Self = Self(2);
     /// It lies in the same file as the op's other such references.
     pub const FORM: Self = Self(4);
+    /// The op reads the lanes that are switched off.
     pub const CROSS_LANE: Self = Self(8);
     /// The op stays in flight with these registers, so that writing them soon after costs a wait.
     pub const IN_FLIGHT: Self = Self(16);
+    /// The op ignores the execution mask when it writes. All its references have this flag, its sources too.
+    pub const ALL_LANES: Self = Self(32);
 
     #[inline]
     pub fn has(self, flag: Self) -> bool {
@@ -344,6 +347,31 @@ impl Program {
     #[inline]
     pub fn positions(&self, block: Block) -> Range<u32> {
         self.ends(block).entry..self.ends(block).exit + 1
+    }
+
+    pub fn all_positions(&self) -> Range<u32> {
+        0..self.ops.len() as u32
+    }
+
+    /// The registers that the op at `position` leaves holding anything.
+    #[inline]
+    pub fn clobbered_at(&self, position: u32) -> WideBits {
+        self.clobbers[usize::from(self.op(position).clobbers)]
+    }
+
+    pub fn clobbered_anywhere(&self) -> WideBits {
+        self.clobbers.iter().fold(WideBits::EMPTY, |all, &set| all | set)
+    }
+
+    /// The registers that the `chosen` variables are pinned to. A fixed register counts as pinned.
+    pub fn pinned(&self, chosen: impl Fn(&VarData) -> bool) -> WideBits {
+        let mut registers = WideBits::EMPTY;
+        for data in self.vars.values() {
+            if let Some(pin) = data.pin.filter(|_| chosen(data)) {
+                registers.insert_units(data.all(), pin);
+            }
+        }
+        registers
     }
 
     /// Where the references of the ops at `positions` lie in [`refs`](Self::refs).

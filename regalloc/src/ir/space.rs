@@ -5,6 +5,7 @@ use crate::files::{Files, Reg, RegSet};
 use crate::function::Class;
 use gpu_targets::{FileId, RegisterGroup};
 use std::cell::Cell;
+use std::fmt;
 
 /// The registers `start..end` of a [`Space`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,11 @@ impl Area {
         self.start <= start && start + u16::from(len) <= self.end
     }
 
+    #[inline]
+    pub fn registers<const W: usize>(self) -> Bits<W> {
+        Bits::range(self.start, self.end)
+    }
+
     pub fn is_empty(self) -> bool {
         self.start >= self.end
     }
@@ -41,6 +47,8 @@ pub struct Space {
     pub banks: [u8; 4],
     pub allocatable: WideBits,
     pub callee_saved: WideBits,
+    /// What stands before the number of a register of the main file, and of the extra one.
+    prefixes: [&'static str; 2],
 }
 
 impl Space {
@@ -51,7 +59,9 @@ impl Space {
         let start = main.end.next_multiple_of(4);
         let extra = Area { start, end: start + group.extra.map_or(0, |file| registers.file(file).count) };
         let banks = registers.file(group.main).banks;
-        let mut space = Self { group: *group, main, extra, banks, allocatable: Bits::EMPTY, callee_saved: Bits::EMPTY };
+        let prefixes = [group.main, group.extra.unwrap_or(group.main)].map(|file| registers.file(file).prefix);
+        let mut space =
+            Self { group: *group, main, extra, banks, prefixes, allocatable: Bits::EMPTY, callee_saved: Bits::EMPTY };
         for file in group.files() {
             let area = space.file_area(file);
             space.allocatable |=
@@ -98,6 +108,19 @@ impl Space {
         }
     }
 
+    /// The name of register `index`, such as `v12`.
+    pub fn name(&self, index: u16) -> impl fmt::Display {
+        let (prefix, number) = (self.prefixes[usize::from(index >= self.extra.start)], self.reg(index).index);
+        fmt::from_fn(move |f| write!(f, "{prefix}{number}"))
+    }
+
+    /// Whether one instruction can exchange the registers `a` and `b`. They must be in one
+    /// [window](RegisterGroup::window): each operand of a swap is both a source and a result, and sources disagree on
+    /// which of the two selects its window.
+    pub fn can_swap(&self, a: u16, b: u16) -> bool {
+        self.group.swaps && a.max(b) < self.main.end && self.group.window.is_none_or(|size| a / size == b / size)
+    }
+
     /// The fewest [windows](RegisterGroup::window) that hold `demand` registers; none if the group has no such.
     pub fn windows(&self, demand: u32) -> impl ExactSizeIterator<Item = Area> + use<> {
         let size = self.group.window.unwrap_or(0).min(self.main.end);
@@ -125,7 +148,7 @@ impl Space {
             let area = area.meet(file);
             Bits::range(area.start, (area.end.min(Bits::<W>::SIZE) + 1).saturating_sub(len.into()))
         };
-        (inside(self.main) | inside(self.extra)) - (Bits([!0; W]) - usable).blocked_bases(span(0, len))
+        (inside(self.main) | inside(self.extra)) - (Bits::ALL - usable).blocked_bases(span(0, len))
     }
 }
 

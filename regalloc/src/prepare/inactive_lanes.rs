@@ -1,29 +1,151 @@
-//! Holds still the values whose switched-off lanes are read.
+//! Keeps what the switched-off lanes of [private](gpu_targets::Lanes::Private) registers hold.
 //!
-//! A move or a reload inside a divergent region carries the active lanes only. That loses something
-//! only if an instruction there reads other lanes, and those lanes were written outside the region.
+//! Most instructions touch active lanes only. Each lane then behaves as a lone thread, and a register whose value
+//! only waiting lanes need may be reused by the others. Two kinds of instruction break that:
+//!
+//! - One that *writes* inactive lanes, such as an MFMA, destroys what waiting lanes keep in its result's registers.
+//!   In a divergent region with such a write, the values of the waiting lanes must therefore count as live.
+//! - One that *reads* inactive lanes, such as `v_readlane`, misses what a masked move or reload left behind.
+//!
+//! Either way some values must keep all their lanes while part of the wavefront is off. The [`LanePolicy`] says how.
 
 use crate::analysis::layout::Layout;
-use crate::ir::program::{Mobility, Program, RefFlags};
-use gpu_flow::EntityRef;
+use crate::analysis::liveness::{ChunkSet, Liveness};
+use crate::collections::union_find::UnionFind;
+use crate::ir::program::{Mobility, Program, Ref, RefFlags, Var};
+use gpu_flow::{Block, EntityRef};
 
-pub fn hold_exposed_values(program: &mut Program, layout: &Layout) {
-    let mut writes = vec![0_u32; program.vars.len()];
-    program.refs.iter().filter(|r| r.writes != 0).for_each(|r| writes[r.var.index()] += 1);
-    let (mut seen, mut region) = (vec![u32::MAX; layout.order.len()], Vec::new());
-    let mut exposed = Vec::new();
-    for (&(from, at), stamp) in layout.parks.iter().zip(0..) {
-        layout.region(&[from], at, (&mut seen, stamp), &mut region);
-        let refs = || region.iter().flat_map(|&block| program.refs_in(program.positions(block)));
-        if !refs().any(|r| r.flags.has(RefFlags::CROSS_LANE)) {
-            continue;
+/// How a value keeps its inactive lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LanePolicy {
+    /// It stays in one register for the whole function. That costs no instruction, but may leave no allocation.
+    HoldInPlace,
+    /// It may move and spill, since every edit in the regions concerned runs with all lanes on.
+    WholeWaveEdits,
+}
+
+/// What the later phases must do for the inactive lanes.
+#[derive(Debug, Default)]
+pub struct Protection {
+    /// Pairs of a block and of a block at which lanes wait meanwhile. What those lanes need is live in the first.
+    pub waiting: Vec<(Block, Block)>,
+    /// For each block, whether its edits run with all lanes on. It is empty if no block's do.
+    pub whole_wave_blocks: Vec<bool>,
+    /// Whether a value that could have moved is now held in one place.
+    pub holds_values: bool,
+}
+
+/// Applies `policy` to `program`, whose `liveness` follows single lanes.
+pub fn protect(program: &mut Program, layout: &Layout, liveness: &Liveness, policy: LanePolicy) -> Protection {
+    let mut written_in_all_lanes = vec![false; program.vars.len()];
+    for r in program.refs.iter().filter(|r| r.flags.has(RefFlags::ALL_LANES)) {
+        written_in_all_lanes[r.var.index()] |= r.writes != 0;
+    }
+    let mut exposed = read_in_lanes_never_on(program, &written_in_all_lanes);
+    let everywhere = !exposed.is_empty();
+    let regions = Regions::of(program, layout, liveness, &written_in_all_lanes, &mut exposed);
+    match policy {
+        LanePolicy::HoldInPlace => hold_in_place(program, layout, liveness, &regions, exposed),
+        LanePolicy::WholeWaveEdits => regions.whole_wave(layout, everywhere),
+    }
+}
+
+/// The variables that an instruction writes in all lanes and another reads across lanes, as when `v_writelane` and
+/// `v_readlane` use a register as storage. Even lanes that were never switched on then hold something.
+///
+/// A reader that itself ignores the mask does not count. That is a matrix instruction, whose other sources come
+/// from masked instructions, so that it computes nothing of use in a wavefront that started with lanes off.
+fn read_in_lanes_never_on(program: &Program, written_in_all_lanes: &[bool]) -> Vec<Var> {
+    let sees_them = |r: &&Ref| r.flags.has(RefFlags::CROSS_LANE) && !r.flags.has(RefFlags::ALL_LANES);
+    program.refs.iter().filter(sees_them).map(|r| r.var).filter(|var| written_in_all_lanes[var.index()]).collect()
+}
+
+/// What the instructions of a divergent region do with the lanes that wait.
+#[derive(Clone, Copy, Default)]
+struct Contact {
+    reads: bool,
+    writes: bool,
+}
+
+/// For each entry of [`Layout::parks`], what its region does with the lanes that it parks.
+struct Regions(Vec<Contact>);
+
+impl Regions {
+    /// Also appends to `exposed` the variables whose waiting lanes are read.
+    fn of(
+        program: &Program,
+        layout: &Layout,
+        liveness: &Liveness,
+        written_in_all_lanes: &[bool],
+        exposed: &mut Vec<Var>,
+    ) -> Self {
+        let (mut contacts, mut parked) = (Vec::new(), ChunkSet::new(liveness.chunks()));
+        let mut is_exposed = vec![false; program.vars.len()];
+        layout.for_each_region(|from, _, blocks| {
+            // The parked lanes have a value only if it is live where they stop running.
+            parked.clear();
+            layout.graph.successors(from).iter().for_each(|&next| parked.add_all(liveness.live_in(next)));
+            let mut contact = Contact::default();
+            for r in blocks.iter().flat_map(|&block| program.refs_in(program.positions(block))) {
+                contact.writes |= r.flags.has(RefFlags::ALL_LANES) && r.writes != 0;
+                let has_parked_lanes = || liveness.chunk_of(r.var, r.reads).is_some_and(|units| parked.meets(units));
+                if r.flags.has(RefFlags::CROSS_LANE) && (written_in_all_lanes[r.var.index()] || has_parked_lanes()) {
+                    (contact.reads, is_exposed[r.var.index()]) = (true, true);
+                }
+            }
+            contacts.push(contact);
+        });
+        exposed.extend(program.vars.keys().filter(|var| is_exposed[var.index()]));
+        Self(contacts)
+    }
+
+    /// Gives whole-wave edits to each region that touches waiting lanes, or to all blocks with `everywhere`.
+    ///
+    /// Such an edit is itself a write of inactive lanes. So a region that shares a block with one of those regions
+    /// needs the same treatment, even if its own instructions are all masked.
+    fn whole_wave(&self, layout: &Layout, everywhere: bool) -> Protection {
+        let (mut overlapping, mut members) = (UnionFind::new(layout.num_blocks()), Vec::new());
+        layout.for_each_region(|_, _, blocks| {
+            blocks.iter().for_each(|block| overlapping.unite(block.as_u32(), blocks[0].as_u32()));
+            members.push(blocks.first().copied());
+        });
+        let mut is_touched = vec![everywhere; layout.num_blocks()];
+        for (member, contact) in members.iter().zip(&self.0) {
+            if let Some(block) = member.filter(|_| contact.reads || contact.writes) {
+                is_touched[overlapping.find(block.as_u32()) as usize] = true;
+            }
         }
-        refs().filter(|r| r.writes != 0).for_each(|r| writes[r.var.index()] -= 1);
-        exposed
-            .extend(refs().filter(|r| r.flags.has(RefFlags::CROSS_LANE) && writes[r.var.index()] > 0).map(|r| r.var));
-        refs().filter(|r| r.writes != 0).for_each(|r| writes[r.var.index()] += 1);
+        let whole_wave_blocks: Vec<bool> =
+            (0..layout.num_blocks() as u32).map(|block| is_touched[overlapping.find(block) as usize]).collect();
+        let mut waiting = Vec::new();
+        layout.for_each_region(|_, at, blocks| {
+            waiting.extend(blocks.iter().filter(|block| whole_wave_blocks[block.index()]).map(|&block| (block, at)));
+        });
+        Protection { waiting, whole_wave_blocks, holds_values: false }
+    }
+}
+
+/// Holds the `exposed` variables in place, and with them all that waiting lanes need where a write can reach them.
+fn hold_in_place(
+    program: &mut Program,
+    layout: &Layout,
+    liveness: &Liveness,
+    regions: &Regions,
+    mut exposed: Vec<Var>,
+) -> Protection {
+    let mut protection = Protection::default();
+    if regions.0.iter().any(|contact| contact.writes) {
+        let mut contacts = regions.0.iter();
+        layout.for_each_region(|_, at, blocks| {
+            if contacts.next().is_some_and(|contact| contact.writes) {
+                protection.waiting.extend(blocks.iter().map(|&block| (block, at)));
+                exposed.extend(liveness.vars_into(at).map(|(var, _)| var));
+            }
+        });
     }
     for var in exposed {
-        program.vars[var].mobility = Mobility::Stationary;
+        let mobility = std::mem::replace(&mut program.vars[var].mobility, Mobility::Stationary);
+        protection.holds_values |= mobility != Mobility::Stationary;
     }
+    protection
 }

@@ -1,6 +1,10 @@
 //! Rewrites the imported program of a group so that plain liveness on whole registers describes it.
+//!
+//! After this phase, no other needs to know about lanes that wait, units that are read unwritten, values smaller
+//! than a register, or values that are written in whole-wave mode.
 
 pub mod inactive_lanes;
+pub mod lane_flow;
 pub mod pieces;
 pub mod strictness;
 pub mod whole_wave;

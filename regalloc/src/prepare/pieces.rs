@@ -33,7 +33,7 @@ pub fn pack(input: &mut Analysed, layout: &Layout, space: &Space, emitter: &mut 
     // For each container, how many of its members are live.
     let mut members = vec![0_u8; program.vars.len()];
     let mut entered = Vec::new();
-    program.shrink(&layout.order, |block, op, refs| {
+    program.shrink(layout.order.blocks(), |block, op, refs| {
         if op.kind == OpKind::Entry {
             entered.drain(..).for_each(|var: Var| members[var.index()] = 0);
             for (container, _) in liveness.vars_into(block).filter_map(|(var, _)| packed[var.index()]) {

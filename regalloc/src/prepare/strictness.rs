@@ -8,81 +8,42 @@
 //! Then `Declare` ops are inserted wherever a unit would otherwise be live with nothing in it.
 
 use crate::analysis::analysed::Analysed;
-use crate::analysis::layout::{Layout, check_edge};
+use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{Chunk, ChunkSet, Liveness};
 use crate::collections::bits::{Units, runs, span};
 use crate::collections::table::Table;
-use crate::error::Error;
-use crate::function::Function;
 use crate::ir::program::{Change, Op, OpKind, Program, Ref, RefFlags, Source, Var};
-use gpu_flow::{Block, EntityRef};
-use gpu_targets::Lanes;
+use gpu_flow::{Block, Direction, EntityRef, Worklist};
 use std::ops::Range;
 
-/// How lanes move where they do not follow the wavefront.
-#[derive(Debug, Default)]
-pub struct LaneFlow {
-    predecessors: Table<Block>,
-    /// For each block, the blocks at which lanes may be waiting while it runs.
-    waiting_at: Table<Block>,
+/// The lanes that wait while others run, as far as a write can reach what they hold.
+pub struct Waiting {
+    /// For each block, the blocks at which such lanes may be waiting while it runs. It is absent if there are none.
+    pub at: Option<Table<Block>>,
+    /// Whether lanes take the same edges as the wavefront.
+    pub lanes_follow_wavefront: bool,
 }
 
-impl LaneFlow {
-    pub fn of(function: &impl Function, layout: &Layout) -> Result<Self, Error> {
-        let blocks = function.num_blocks();
-        let mut pairs = Vec::new();
-        for from in function.blocks() {
-            for &to in function.lane_successors(from) {
-                check_edge(function, from, to)?;
-                pairs.push((to.as_u32(), from));
-            }
-        }
-        let predecessors = Table::of(blocks, &pairs);
-        let parkers: Vec<_> = layout.parks.iter().map(|&(from, at)| (at.as_u32(), from)).collect();
-        let parkers = Table::of(blocks, &parkers);
-        let (mut seen, mut region) = (vec![u32::MAX; blocks], Vec::new());
-        pairs.clear();
-        for at in function.blocks() {
-            layout.region(parkers.row(at.index()), at, (&mut seen, at.as_u32()), &mut region);
-            pairs.extend(region.iter().map(|block| (block.as_u32(), at)));
-        }
-        Ok(Self { predecessors, waiting_at: Table::of(blocks, &pairs) })
-    }
-}
-
-/// Makes the program of `input` strict, using `spare` as room to work in, and computes its liveness.
-/// Packed registers need the `flow` of lanes.
-pub fn enforce(input: &mut Analysed, spare: &mut Program, layout: &Layout, kind: Lanes, flow: Option<&LaneFlow>) {
+/// Makes the program of `input` strict, using `spare` as room to work in. Its liveness must follow single lanes
+/// beforehand, and follows the wavefront afterwards.
+pub fn enforce(input: &mut Analysed, spare: &mut Program, layout: &Layout, waiting: &Waiting) {
     let Analysed { program, liveness, .. } = input;
-    let lanes = flow.filter(|_| kind == Lanes::Packed);
-    let wavefront = |block: Block| layout.graph.predecessors(block);
-    let along_lanes = |block: Block| lanes.map_or(wavefront(block), |lanes| lanes.predecessors.row(block.index()));
-    liveness.summarise(program, layout);
-    liveness.solve(layout, along_lanes);
     let is_input = |(var, _): (Var, Units)| program.vars[var].source == Source::Fixed;
-    let waterfalls = if kind == Lanes::Private { layout.waterfall_blocks.as_slice() } else { &[] };
-    let has_waiting = !waterfalls.is_empty() || (lanes.is_some() && !layout.parks.is_empty());
-    let same_edges = lanes.is_none() || layout.order.iter().all(|&block| along_lanes(block) == wavefront(block));
-    if !has_waiting && same_edges && liveness.vars_into(Block::ENTRY).all(is_input) {
+    if waiting.at.is_none() && waiting.lanes_follow_wavefront && liveness.vars_into(Block::ENTRY).all(is_input) {
         return;
     }
-    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, liveness, |block| match lanes {
-        Some(lanes) => lanes.waiting_at.row(block.index()),
-        // In a waterfall, the lanes that skip a write come round with what they held before.
-        None => waterfalls
-            .binary_search_by_key(&block, |pair| pair.0)
-            .map_or(&[], |at| std::slice::from_ref(&waterfalls[at].1)),
-    });
+    let waiting_at = |block: Block| waiting.at.as_ref().map_or(&[][..], |at| at.row(block.index()));
+    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, liveness, waiting_at);
     let defined = maybe_defined(program, layout, liveness, &wanted);
     let declarations = declare(program, layout, liveness, (&wanted, &defined));
     if !declarations.is_empty() {
-        spare.splice(program, &layout.order, &declarations);
+        spare.splice(program, layout.order.blocks(), &declarations);
         std::mem::swap(program, spare);
     }
     if has_kept || !declarations.is_empty() {
         liveness.compute(program, layout);
-    } else if !same_edges {
-        liveness.solve(layout, wavefront);
+    } else if !waiting.lanes_follow_wavefront {
+        liveness.solve(layout, |block| layout.graph.predecessors(block));
     }
 }
 
@@ -95,7 +56,7 @@ fn keep_for_waiting_lanes<'a>(
     waiting_at: impl Fn(Block) -> &'a [Block],
 ) -> (Table<Chunk>, bool) {
     let (mut set, mut wanted, mut has_kept) = (ChunkSet::new(liveness.chunks()), Vec::new(), false);
-    for &block in &layout.order {
+    for block in layout.blocks() {
         set.clear();
         let waiting_at = waiting_at(block);
         waiting_at.iter().for_each(|&at| set.add_all(liveness.live_in(at)));
@@ -115,7 +76,7 @@ fn keep_for_waiting_lanes<'a>(
         set.add_all(liveness.live_in(block));
         wanted.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
     }
-    (Table::of(layout.order.len(), &wanted), has_kept)
+    (Table::of(layout.num_blocks(), &wanted), has_kept)
 }
 
 /// For each entry of `wanted`, the units that some path has written.
@@ -128,20 +89,18 @@ fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted
     }
     let mut set = ChunkSet::new(liveness.chunks());
     let mut written = Vec::new();
-    for &block in &layout.order {
+    for block in layout.blocks() {
         let refs = program.refs_in(program.positions(block)).iter();
         refs.filter_map(|r| Some(Chunk::of(liveness.first_bit(r.var)?, r.writes))).for_each(|chunk| set.add(chunk));
         written.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
         set.clear();
     }
-    let written = Table::of(layout.order.len(), &written);
-    let mut stale = vec![true; layout.order.len()];
-    let mut rank = 0;
-    while let Some(&block) = layout.order.get(rank) {
-        rank += 1;
-        if !std::mem::take(&mut stale[block.index()]) {
-            continue;
-        }
+    let written = Table::of(layout.num_blocks(), &written);
+    let mut worklist = Worklist::default();
+    worklist.reset(layout.num_blocks(), Direction::Forward);
+    (0..layout.num_blocks()).for_each(|rank| worklist.push(rank));
+    while let Some(rank) = worklist.pop() {
+        let block = layout.order.blocks()[rank];
         load(&mut set, wanted, &defined, block);
         set.add_all(written.row(block.index()));
         for &next in layout.graph.successors(block) {
@@ -150,8 +109,7 @@ fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted
                 let new = set.get(chunk.index) & chunk.bits & !defined[index];
                 if new != 0 {
                     defined[index] |= new;
-                    stale[next.index()] = true;
-                    rank = rank.min(layout.rank[next.index()] as usize);
+                    worklist.push(layout.order.position(next));
                 }
             }
         }
@@ -178,7 +136,7 @@ fn declare(
             }
         }
     };
-    for &block in &layout.order {
+    for block in layout.blocks() {
         load(&mut set, wanted, defined, block);
         let Range { start, end } = program.positions(block);
         let last_gap = program.tail(block).start.max(start + 1);

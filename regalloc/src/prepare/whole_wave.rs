@@ -5,9 +5,10 @@
 
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
+use crate::assign::matrix::Matrix;
 use crate::collections::bits::{Bits, WideBits, span};
 use crate::emit::Emitter;
-use crate::ir::program::{OpKind, Program, Source, Var};
+use crate::ir::program::{OpKind, Source, Var};
 use crate::ir::space::Space;
 use gpu_flow::EntityRef;
 
@@ -18,8 +19,14 @@ struct Taken {
     free_from: u32,
 }
 
-/// Takes the whole-wave values out of `input`. Returns the value that found no register, if there is one.
-pub fn set_aside(input: &mut Analysed, layout: &Layout, space: &mut Space, emitter: &mut Emitter) -> Result<(), Var> {
+/// Takes the whole-wave values out of `input`, and their registers out of `space`. Returns those registers, or the
+/// value that found none.
+pub fn set_aside(
+    input: &mut Analysed,
+    layout: &Layout,
+    space: &mut Space,
+    emitter: &mut Emitter,
+) -> Result<WideBits, Var> {
     let Analysed { program, liveness, ranges } = input;
     let mut vars: Vec<Var> = program
         .vars
@@ -28,13 +35,20 @@ pub fn set_aside(input: &mut Analysed, layout: &Layout, space: &mut Space, emitt
         .map(|(var, _)| var)
         .collect();
     vars.sort_by_key(|&var| (program.vars[var].pin.is_none(), ranges.of(var).start));
-    let mut free = space.allocatable
-        - untouchable(program, |var| !program.vars[var].whole_wave || program.vars[var].source == Source::Fixed);
+    let allocatable = space.allocatable;
+    let mut free = space.allocatable - program.pinned(|data| !data.whole_wave || data.source == Source::Fixed);
+    let mut buffer = Vec::new();
+    let mut clobbers = Matrix::new(&mut buffer, program.ops.len());
+    clobbers.take_clobbers(program);
     let (mut taken, mut bases): (Vec<Taken>, _) = (Vec::new(), vec![None; program.vars.len()]);
     for &var in &vars {
         let (data, range) = (&program.vars[var], ranges.of(var));
-        let mut allowed = space.starts(Bits([!0; 16]), range.area, data.width) & Bits::aligned(data.align, 0);
-        allowed &= data.pin.map_or(allowed, |pin| Bits::range(pin, pin + 1));
+        let mut allowed = space.starts(WideBits::ALL, range.area, data.width) & Bits::aligned(data.align, 0);
+        allowed &= data.pin.map_or(allowed, |pin| Bits::single(pin));
+        // A callee keeps the inactive lanes of every register, so a call matters only while the value is live.
+        for segment in ranges.segments(var) {
+            allowed = allowed - clobbers.taken(segment.start, segment.end).blocked_bases(data.all());
+        }
         let (start, end) =
             if liveness.first_bit(var).is_some() { (0, u32::MAX) } else { (range.start, range.end.max(1)) };
         let shared = taken
@@ -55,7 +69,7 @@ pub fn set_aside(input: &mut Analysed, layout: &Layout, space: &mut Space, emitt
     }
     vars.iter().for_each(|&var| program.vars[var].pin = None);
     let data = program.vars.clone();
-    program.shrink(&layout.order, |_, op, refs| {
+    program.shrink(layout.order.blocks(), |_, op, refs| {
         let mut kept = 0;
         for index in 0..refs.len() {
             let r = refs[index];
@@ -69,16 +83,5 @@ pub fn set_aside(input: &mut Analysed, layout: &Layout, space: &mut Space, emitt
         }
         Some(kept)
     });
-    Ok(())
-}
-
-/// The registers that a call clobbers, or that one of the chosen variables is pinned to.
-pub fn untouchable(program: &Program, chosen: impl Fn(Var) -> bool) -> WideBits {
-    let mut registers = program.clobbers.iter().fold(WideBits::EMPTY, |all, &set| all | set);
-    for (var, data) in program.vars.iter() {
-        if let Some(pin) = data.pin.filter(|_| chosen(var)) {
-            registers.insert_units(data.all(), pin);
-        }
-    }
-    registers
+    Ok(allocatable - space.allocatable)
 }

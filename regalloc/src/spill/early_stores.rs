@@ -10,7 +10,7 @@ impl Spiller<'_> {
     pub(super) fn choose_early_stores(&mut self) -> bool {
         let (program, mut savings) = (&self.input.program, vec![0_i64; self.owners.len()]);
         let (mut changes, mut stored) = (self.changes.iter().peekable(), vec![0; self.clean.len()]);
-        for &block in &self.layout.order {
+        for block in self.layout.blocks() {
             while let Some((_, change)) = changes.next_if(|change| change.0 <= program.ends(block).exit) {
                 let Change::Insert(Op { kind: OpKind::Store, .. }, r) = change else { continue };
                 let units = self.chunk(r.var, r.reads);
@@ -20,7 +20,7 @@ impl Spiller<'_> {
                     .for_each(|unit| savings[unit as usize] += i64::from(self.layout.loops.frequency(block)));
             }
         }
-        for &block in &self.layout.order {
+        for block in self.layout.blocks() {
             let tail = program.ref_indices(program.tail(block));
             for index in program.ref_indices(program.positions(block)) {
                 let r = &program.refs[index];

@@ -24,19 +24,18 @@ impl Spiller<'_> {
             self.resident.iter().any(|chunk| chunk.bits & self.spilled_everywhere[chunk.index as usize] != 0);
     }
 
-    /// Lets the zone's calls clobber sources that are needed again later, by storing them first. Returns
-    /// how many units that saves.
-    pub(super) fn evict_arguments(&mut self, excess: i32, zone: Range<u32>, exit: Option<usize>) -> i32 {
+    /// Stores sources that are needed again later, so that the op at `last` may clobber their registers or write its
+    /// results there. That op is the last of `zone` to read them. Returns how many units that saves.
+    pub(super) fn evict_sources(&mut self, excess: i32, last: u32, zone: Range<u32>, exit: Option<usize>) -> i32 {
         let program = &self.input.program;
-        let Some(first_call) = zone.clone().find(|&position| program.op(position).clobbers != 0) else { return 0 };
         let mut saved = 0;
-        for r in program.refs_in(zone.start..first_call + 1) {
+        for r in program.refs_in(zone.start..last + 1) {
             let units = self.chunk(r.var, r.inputs());
             let kept = self.unspillable[units.index as usize]
                 | exit.map_or(0, |bundle| self.residency.required(bundle, units.index));
             let mut units = units.masked(self.resident.get(units.index) & !kept);
             for unit in units.numbers().filter(|&unit| {
-                self.uses.is_written(unit, zone.clone()) || self.uses.is_touched(unit, first_call + 1..zone.end)
+                self.uses.is_written(unit, zone.clone()) || self.uses.is_touched(unit, last + 1..zone.end)
             }) {
                 units.bits &= !(1 << (unit % 64));
             }

@@ -86,7 +86,7 @@ impl Spiller<'_> {
     pub(super) fn leave(&mut self, block: Block, live_out: &[Chunk], can_store: bool) {
         let (layout, live_in) = (self.layout, &self.input.liveness.live_in);
         for &next in layout.graph.successors(block) {
-            let was_entered = layout.rank[next.index()] <= layout.rank[block.index()];
+            let was_entered = layout.order.position(next) <= layout.order.position(block);
             for item in live_in.indices(next.index()) {
                 let live = live_in.items()[item];
                 let mut dirty = self.dirty(live.masked(self.resident.get(live.index)));

@@ -67,7 +67,7 @@ pub fn run(input: &Analysed, layout: &Layout, goal: Goal, output: &mut Program) 
             spiller.changes = first;
         }
     }
-    output.splice(&input.program, &layout.order, &spiller.changes);
+    output.splice(&input.program, layout.order.blocks(), &spiller.changes);
     let dropped = spiller
         .changes
         .iter()
@@ -192,7 +192,7 @@ impl<'a> Spiller<'a> {
             };
             u64::from(own.iter().map(units).sum::<u32>()) * u64::from(self.layout.loops.frequency(block))
         };
-        self.layout.order.iter().map(cost_in).sum()
+        self.layout.order.blocks().iter().map(cost_in).sum()
     }
 
     /// Forgets all that was learnt, and stops reloading at joins.
@@ -209,7 +209,7 @@ impl<'a> Spiller<'a> {
         self.residency.start_walk();
         self.victims.clear(true);
         let mut buffer = Vec::new();
-        for &block in &layout.order {
+        for block in layout.blocks() {
             self.enter(block);
             let (live_out, ends) = (self.input.liveness.live_out(layout, block, &mut buffer), program.ends(block));
             for zone in program.zones(block) {

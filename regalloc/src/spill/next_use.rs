@@ -48,7 +48,7 @@ impl NextUses {
             }
         }
         let stretch =
-            |id: Loop| program.ends(layout.loops.header(id)).entry..program.ends(layout.loop_ends[id.index()]).exit + 1;
+            |id: Loop| program.ends(layout.loops.header(id)).entry..program.ends(layout.last_block(id)).exit + 1;
         Self {
             touches: Table::of(units, &touches),
             writes: Table::of(units, &writes),

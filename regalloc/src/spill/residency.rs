@@ -48,9 +48,9 @@ impl Residency {
         let Analysed { program, liveness, .. } = input;
         let bundles = Bundles::of(program, layout, liveness);
         let mut required = vec![0; bundles.live.items().len()];
-        let mut loops = vec![None; 2 * layout.order.len()];
+        let mut loops = vec![None; 2 * layout.num_blocks()];
         let mut reaches = vec![(0, u32::MAX); loops.len()];
-        for &block in &layout.order {
+        for block in layout.blocks() {
             let read_first =
                 program.refs_in(program.head(block)).iter().map(|r| (bundles.at_entry(block), r.var, r.reads));
             let tail = program.tail(block);

@@ -53,7 +53,7 @@ fn lifetimes(input: &Analysed, spilled: &Program, layout: &Layout) -> Vec<Spille
     let cycles = cycles(&input.program, layout);
     // The position in `input` of the op that the next inserted one stands before. A dropped op shifts it
     // by one, so it is taken afresh from each op that stayed.
-    for &block in &layout.order {
+    for block in layout.blocks() {
         let mut old = input.program.ends(block).entry;
         for position in spilled.positions(block) {
             let op = spilled.op(position);
@@ -81,7 +81,7 @@ fn lifetimes(input: &Analysed, spilled: &Program, layout: &Layout) -> Vec<Spille
 /// The stretches of positions that edges going backwards span, merged where they overlap.
 fn cycles(program: &Program, layout: &Layout) -> Vec<(u32, u32)> {
     let mut cycles: Vec<(u32, u32)> = Vec::new();
-    for &block in &layout.order {
+    for block in layout.blocks() {
         let start = program.ends(block).entry;
         let end = layout.graph.predecessors(block).iter().map(|&from| program.ends(from).exit).max();
         let Some(end) = end.filter(|&end| end > start) else { continue };

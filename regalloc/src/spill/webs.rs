@@ -83,7 +83,7 @@ fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind
     let mut current = vec![0; owners.len()];
     let mut first_refs = vec![None; program.vars.len()];
     let mut buffer = Vec::new();
-    for &block in &layout.order {
+    for block in layout.blocks() {
         for (slot, chunk) in bundles.slots(bundles.at_entry(block), liveness.live_in(block)) {
             bundle_nodes(slot, chunk.bits)
                 .for_each(|(bit, node)| current[chunk.index as usize * 64 + usize::from(bit)] = node);

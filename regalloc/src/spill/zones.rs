@@ -102,15 +102,23 @@ impl Spiller<'_> {
             }
             Some(self.step(position))
         });
-        let [mut overall, mut at_calls] = steps.reduce(|[a, b], [c, d]| [a.max(c), b.max(d)]).unwrap_or_default();
+        let worst = |a: [Excess; 3], b: [Excess; 3]| [0, 1, 2].map(|moment| a[moment].max(b[moment]));
+        let mut excesses = steps.reduce(worst).unwrap_or_default();
         let growth = exit.map_or(0, |bundle| self.conform(block, bundle, live_out, zone.start));
-        let evicted = self.evict(overall.units.max(at_calls.units) + growth, zone.start, entry.or(exit));
-        (overall.units, at_calls.units) = (overall.units + growth - evicted, at_calls.units + growth - evicted);
-        if overall.units <= 0 && entry.is_none() {
-            at_calls.units -= self.evict_arguments(at_calls.units, zone.clone(), exit);
+        let wanted = excesses.iter().fold(i32::MIN, |most, excess| most.max(excess.units)) + growth;
+        let evicted = self.evict(wanted, zone.start, entry.or(exit));
+        excesses.iter_mut().for_each(|excess| excess.units += growth - evicted);
+        let [reading, mut writing, mut at_calls] = excesses;
+        if reading.units <= 0 && entry.is_none() {
+            if zone.len() == 1 && writing.units > 0 {
+                let saved = self.evict_sources(writing.units.max(at_calls.units), zone.start, zone.clone(), exit);
+                (writing.units, at_calls.units) = (writing.units - saved, at_calls.units - saved);
+            } else if let Some(call) = zone.clone().find(|&position| program.op(position).clobbers != 0) {
+                at_calls.units -= self.evict_sources(at_calls.units, call, zone.clone(), exit);
+            }
         }
         if let Some(Excess { units, position, capacity }) =
-            [overall, at_calls].into_iter().find(|excess| excess.units > 0)
+            [reading.max(writing), at_calls].into_iter().find(|excess| excess.units > 0)
         {
             return Err(ExcessPressure { peak: Peak { units: capacity + units as u32, position }, capacity });
         }
@@ -158,8 +166,9 @@ impl Spiller<'_> {
         }
     }
 
-    /// Runs the op at `position`. Returns by how much it overfills all registers, and those that it preserves.
-    fn step(&mut self, position: u32) -> [Excess; 2] {
+    /// Runs the op at `position`. Returns by how much it overfills the registers while it reads and while it
+    /// writes, and by how much what lives through it overfills those that it preserves.
+    fn step(&mut self, position: u32) -> [Excess; 3] {
         let program = &self.input.program;
         let (op, refs) = (program.op(position), program.refs_at(position));
         let (mut reading, mut through, mut written) = (self.count, self.count, 0);
@@ -171,9 +180,9 @@ impl Spiller<'_> {
             written += count(self.chunk(r.var, r.defines()).bits & (ending | absent(r.defines())));
             self.run_reference(r, op.kind);
         }
-        let most = reading.max(through + written);
         let over = |count: u32, capacity: u32| Excess { units: count as i32 - capacity as i32, position, capacity };
-        [over(most, self.goal.capacity[0]), over(through, self.goal.capacity[usize::from(op.clobbers)])]
+        let [all, preserved] = [0, op.clobbers].map(|set| self.goal.capacity[usize::from(set)]);
+        [over(reading, all), over(through + written, all), over(through, preserved)]
     }
 
     fn insert_transfers(&mut self, now: u32) {

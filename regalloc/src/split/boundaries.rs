@@ -33,13 +33,13 @@ impl<const W: usize> Boundaries<W> {
             let reads_last = program.op(tail.start).gap.is_some() && tail.len() > 1;
             [matrix.taken(head.start, head.end), matrix.taken(tail.start - u32::from(reads_last), tail.end)]
         };
-        let taken = (0..layout.order.len()).map(Block::new).map(sides).collect();
+        let taken = (0..layout.num_blocks()).map(Block::new).map(sides).collect();
         let is_one_zone = |block: Block| program.head(block) == program.positions(block);
         Self {
             bundles: Bundles::of(program, layout, &input.liveness),
             taken,
-            is_one_zone: (0..layout.order.len()).map(Block::new).map(is_one_zone).collect(),
-            decided: vec![SmallVec::new(); 2 * layout.order.len()],
+            is_one_zone: (0..layout.num_blocks()).map(Block::new).map(is_one_zone).collect(),
+            decided: vec![SmallVec::new(); 2 * layout.num_blocks()],
             places: Vec::new(),
         }
     }

@@ -72,7 +72,7 @@ pub fn sequence<const W: usize>(space: &Space, transfers: &[Transfer], spare: Bi
             continue;
         }
         // Only cycles are left.
-        let swappable = |step: &Move| space.group.swaps && step.to.max(step.from) < space.main.end;
+        let swappable = |step: &Move| space.can_swap(step.to, step.from);
         if let Some(index) = moves.iter().position(swappable) {
             let Move { to, from, .. } = moves.remove(index);
             steps.push(Step::Swap(to, from));

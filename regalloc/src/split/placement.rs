@@ -67,7 +67,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         position: u32,
         bystanders: Bits<W>,
     ) -> Option<(Positions, Claims<W>)> {
-        let clobbered = self.input.program.clobbers[usize::from(self.input.program.op(position).clobbers)].resized();
+        let clobbered = self.input.program.clobbered_at(position).resized();
         let around = Surroundings { position, bystanders, immovable: bystanders & self.unsplittable, clobbered };
         let nothing = Claims { inputs: Bits::EMPTY, outputs: Bits::EMPTY, form: Area::ALL };
         let mut order: SmallVec<[usize; 8]> = (0..requirements.len()).collect();
@@ -181,7 +181,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         // An instruction with a form for each file draws its operands to the file of their home.
         let home = self.homes[var.index()].map(|home| home + u16::from(lo));
         let form = home.filter(|_| requirement.r.flags.has(RefFlags::FORM)).map(|home| self.space.file_around(home));
-        let candidates = form.map_or(candidates, |file| candidates.preferring(Bits::range(file.start, file.end)));
+        let candidates = form.map_or(candidates, |file| candidates.preferring(file.registers()));
         let siblings = ones(requirement.r.after & !span(lo, requirement.r.hi) & !requirement.r.kills()).take(1);
         let beside_siblings = siblings
             .filter_map(|unit| {
@@ -265,7 +265,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
     ) -> Option<u16> {
         let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
         let home_file = self.homes[var.index()].map_or(self.space.main, |home| self.space.file_around(home));
-        let pool = pool.preferring(Bits::range(home_file.start, home_file.end));
+        let pool = pool.preferring(home_file.registers());
         let bases =
             pool.shifted_down(lo) & Bits::aligned(range.align, data.offset) & self.starts.of(Area::ALL, data.width);
         let bases = bases - self.occupants.busy.blocked_bases(data.all() & !(units << lo));

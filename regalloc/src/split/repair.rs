@@ -50,8 +50,20 @@ pub struct Repair<'a, 'm, const W: usize> {
     first_slot: u32,
 }
 
+/// Emits the program of `input` with the moves that its `homes` need. Returns how many emergency slots it took, from
+/// `first_slot` on.
+pub fn run<const W: usize>(
+    program: (&Analysed, &Layout, &Space),
+    usable: Bits<W>,
+    homes: (&[Option<u16>], &mut Matrix<W>),
+    emitter: &mut Emitter,
+    first_slot: u32,
+) -> Result<u32, Stuck> {
+    Repair::new(program, usable, homes, emitter, first_slot).run()
+}
+
 impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
-    pub fn new(
+    fn new(
         (input, layout, space): (&'a Analysed, &'a Layout, &'a Space),
         usable: Bits<W>,
         (homes, matrix): (&'a [Option<u16>], &'a mut Matrix<'m, W>),
@@ -92,7 +104,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     pub fn run(mut self) -> Result<u32, Stuck> {
         let (program, layout) = (&self.input.program, self.layout);
         let (mut buffer, mut left) = (Vec::new(), Vec::new());
-        for &block in &layout.order {
+        for block in layout.blocks() {
             let ends = program.ends(block);
             self.enter(block, &left).ok_or(Stuck(ends.entry))?;
             left.clear();
@@ -235,9 +247,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     /// Moves the bystanders out of the registers that a zone's own variables take.
     fn clear_zone(&mut self, point: Point, zone: Range<u32>) -> Option<()> {
         let program = &self.input.program;
-        let mut taken = zone.clone().fold(Bits::EMPTY, |all, position| {
-            all | program.clobbers[usize::from(program.op(position).clobbers)].resized()
-        });
+        let mut taken = zone.clone().fold(Bits::EMPTY, |all, position| all | program.clobbered_at(position).resized());
         for r in program.refs_in(zone.clone()) {
             taken.insert_units(r.inputs() | r.defines(), self.homes[r.var.index()]?);
         }
@@ -280,7 +290,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             return Some(());
         }
         let (positions, claims) = placed?;
-        let clobbered = program.clobbers[usize::from(program.op(position).clobbers)].resized();
+        let clobbered = program.clobbered_at(position).resized();
         self.make_room(claims.inputs | claims.outputs | clobbered, bystanders, position)?;
         self.flush(point)?;
         self.execute(point.block, position, positions.iter().copied());

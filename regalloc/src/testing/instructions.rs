@@ -32,7 +32,10 @@ impl<'b, 't> Builder<'b, 't> {
         let (has_fixed, rarity, widest) =
             (choices.one_in(2), choices.pick(&[200, 40, 12]), choices.pick(&[1, 2, 4, 4, 8, 16]));
         let has_calls = has_fixed && choices.one_in(2);
-        Self { choices, program: Program::new(target), divergence: 0, has_fixed, has_calls, rarity, widest }
+        let mut program = Program::new(target);
+        let is_masked = |group: &RegisterGroup| group.lanes == Lanes::Private;
+        program.allows_whole_wave_edits = target.registers.groups.iter().any(is_masked) && choices.one_in(2);
+        Self { choices, program, divergence: 0, has_fixed, has_calls, rarity, widest }
     }
 
     fn rarely(&mut self) -> bool {
@@ -175,7 +178,10 @@ impl<'b, 't> Builder<'b, 't> {
             self.program.preferences.push(Preference { inst, units, apart });
         }
         let timing = self.choices.below(8);
+        // Without whole-wave edits, such a write can leave a program no allocation that the allocator looks for.
+        let writes_inactive_lanes = self.program.allows_whole_wave_edits && self.rarely();
         let instruction = self.push(Role::Plain, MaskEffect::Keeps, operands);
+        instruction.writes_inactive_lanes = writes_inactive_lanes;
         (instruction.info.holds_sources, instruction.info.writes_late) = (timing >= 6, timing == 7);
         instruction
     }

@@ -88,7 +88,10 @@ impl<'t> Planter<'_, '_, 't> {
                     instruction.operands.iter().filter_map(|operand| Some((operand, named(operand)?)))
                 {
                     let is_masked = self.group(value).lanes == Lanes::Private;
-                    let is_bound = is_masked && (operand.cross_lane || is_whole_wave || is_narrowed || narrows > parks);
+                    let reaches_inactive_lanes =
+                        operand.cross_lane || (instruction.writes_inactive_lanes && operand.access.writes());
+                    let is_bound =
+                        is_masked && (reaches_inactive_lanes || is_whole_wave || is_narrowed || narrows > parks);
                     let is_last = operand.access.writes() && instruction.info.role == Role::Terminator;
                     if is_bound || is_last || self.program.values[value.index()].freedom != Freedom::Free {
                         residents.insert(value);
@@ -245,7 +248,8 @@ impl<'t> Planter<'_, '_, 't> {
         let is_clobbered = |reg: &Reg| reg.index < next[reg.file.index()] || reg.index % 4 < 4 / stride;
         let registers = || all_registers(program.files.budget).flat_map(Run::iter);
         let clobbers: RegSet = registers().filter(|&reg| is_clobbered(&reg) && !kept.contains(reg)).collect();
-        if choices.one_in(4) {
+        // The planted allocation does not save the inactive lanes of a caller.
+        if choices.one_in(4) && !program.insts.iter().any(|instruction| instruction.writes_inactive_lanes) {
             let callee_saved = registers().filter(|&reg| !clobbers.contains(reg)).collect();
             (program.files.callable, program.files.callee_saved) = (true, callee_saved);
         }

@@ -101,7 +101,9 @@ pub fn case(bytes: &[u8]) -> (Program<'static>, Options) {
     let max_iterations = [default.max_iterations, default.max_iterations, 2, 1][usize::from(settings % 4)];
     // A fuzzer's inputs start short, and would give programs too small to spill or to diverge.
     let seed = rest.iter().take(8).fold(0, |seed, &byte| seed << 8 | u64::from(byte));
-    let program = generate(&[rest, &seeded_bytes(seed)].concat()).0;
+    let mut program = generate(&[rest, &seeded_bytes(seed)].concat()).0;
+    // Saving a caller's inactive lanes takes scratch memory but no register, so the program still fits.
+    program.files.callable |= program.allows_whole_wave_edits && seed % 4 == 0 && !program.insts[0].info.glued;
     // The budget is known to be enough, so it is fair to ask for the waves that it allows.
     let waves = (settings % 32 >= 24).then(|| program.files.target.registers.waves(program.files.budget).max(1));
     (program, Options { max_iterations, waves, track_values: settings >= 192 })
@@ -118,17 +120,15 @@ pub fn reproducer(program: &Program, options: &Options, failure: &Failure) -> St
     format!("{}{small:#}\n{}", commented(&notes), commented(&allocated.unwrap_or_default()))
 }
 
-/// Allocates the program that `bytes` stand for, and judges the result. Returns whether there is one:
-/// the allocator may answer [`Error::Incomplete`], although no generated program is impossible.
+/// Allocates the program that `bytes` stand for, and judges the result. Every generated program
+/// fits its registers, so any refusal is a failure too.
 ///
 /// # Panics
 ///
-/// With a [`reproducer`], on any other failure.
-pub fn trial(bytes: &[u8]) -> bool {
+/// With a [`reproducer`], on a failure.
+pub fn trial(bytes: &[u8]) {
     let (program, options) = case(bytes);
-    match allocate_and_judge(&program, &options) {
-        Ok(()) => true,
-        Err(Failure::Refused(Error::Incomplete { .. })) => false,
-        Err(failure) => panic!("\n{}", reproducer(&program, &options, &failure)),
+    if let Err(failure) = allocate_and_judge(&program, &options) {
+        panic!("\n{}", reproducer(&program, &options, &failure));
     }
 }

@@ -98,15 +98,12 @@ fn check(
             if outcome.is_some_and(|outcome| outcome.left_to_llvm || outcome.already_allocated) {
                 return Ok(None);
             }
-            let mut facts = match jobs[index].facts(before) {
+            let facts = match jobs[index].facts(before) {
                 Ok(facts) => facts,
                 Err(refusal) => {
                     return Ok(Some(origin.error_in(before, None, format_args!("not analysed: {refusal}"))));
                 }
             };
-            if outcome.is_some_and(|outcome| outcome.forgoes_inactive_lanes) {
-                facts.forgo_inactive_lanes();
-            }
             Ok(readback::check(before, &facts, after).err().map(|finding| {
                 result.error(Some(finding.line), format_args!("in `{}`: {}", after.name(), finding.message))
             }))
@@ -285,13 +282,8 @@ impl Job<'_> {
         figures: &mut FunctionStatistics,
     ) -> Result<(), Refusal> {
         let (result, time) = timed(|| {
-            let mut facts = self.facts(function)?;
-            let mut result = self.attempt(allocator, function, &facts)?;
-            if matches!(result, Err(Incomplete { .. } | Pressure { .. })) && facts.forgo_inactive_lanes() {
-                figures.forgoes_inactive_lanes = true;
-                result = self.attempt(allocator, function, &facts)?;
-            }
-            let allocation = result?;
+            let facts = self.facts(function)?;
+            let allocation = self.attempt(allocator, function, &facts)??;
             facts.apply(function, &allocation);
             Ok::<_, Refusal>((facts, allocation))
         });

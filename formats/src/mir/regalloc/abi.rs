@@ -91,6 +91,17 @@ pub fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     files
 }
 
+/// Reserves SGPRs that can always hold a copy of EXEC: those that LLVM has set aside for that, or else the highest.
+pub fn reserve_spare_mask(function: &Function, files: &mut Files) -> Run {
+    let len = files.target.wave_size as u16 / 32;
+    let named = function.info("sgprForEXECCopy").and_then(PhysReg::parse).and_then(run);
+    let highest = Reg::new(FileId::SGPR, files.budget[FileId::SGPR.index()].saturating_sub(len) / len * len);
+    let spare =
+        named.filter(|run| run.first.file == FileId::SGPR && run.len == len).unwrap_or(Run { first: highest, len });
+    files.reserved.extend(spare.iter());
+    spare
+}
+
 pub fn stack_pointer(function: &Function) -> Reg {
     function.info("stackPtrOffsetReg").and_then(PhysReg::parse).and_then(reg).unwrap_or(STACK_POINTER)
 }

@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::opcodes::agpr_form;
 use super::registers::{longest_tuple, physical, reg};
-use super::{abi, debug_values};
+use super::{abi, debug_values, whole_wave};
 use crate::mir::{
     Bank, Function, Half, Instruction, LiveIn, MemoryFlags, MemoryOperand, Opcode, Operand, OperandFlags, OperandKind,
     PhysReg, SpillKind, StackSlot,
@@ -37,6 +37,9 @@ struct Rewriter<'r, 'a> {
     whole_wave: Option<RegSet>,
     /// All spills share one stack object, at different offsets.
     spill_area: Option<(StackSlot, Reg)>,
+    /// Where EXEC is kept while edits run with all lanes on.
+    saved_mask: Run,
+    hosts: &'r [Reg],
     agpr_forms: BTreeMap<Opcode, Opcode>,
     /// New opcodes, which wait until every constant has been repeated from its original.
     selected: Vec<(Inst, Opcode)>,
@@ -58,7 +61,13 @@ impl Facts<'_> {
             }
             (function.add_spill_slot(4 * allocation.scratch_slots, 4, SpillKind::Scratch), stack_pointer)
         });
+        let saved_mask = match allocation.whole_wave_edits[..] {
+            [] => self.spare_mask,
+            _ => whole_wave::saved_mask(self, function, allocation),
+        };
         allocation.apply(&mut Rewriter {
+            saved_mask,
+            hosts: &allocation.hosts,
             function,
             facts: self,
             whole_wave,
@@ -115,7 +124,10 @@ impl Rewrite for Rewriter<'_, '_> {
     }
 
     fn insert(&mut self, point: Point, edit: Edit) {
-        let read = |run: Run| Operand::read(physical(run.first, run.len as u8)).with(OperandFlags::RENAMABLE);
+        // LLVM reserves a host, and so must not rename it.
+        let hosts = self.hosts;
+        let flags = |run: Run| if hosts.contains(&run.first) { OperandFlags::empty() } else { OperandFlags::RENAMABLE };
+        let read = |run: Run| Operand::read(physical(run.first, run.len as u8)).with(flags(run));
         let write = |run: Run| read(run).with(OperandFlags::DEF);
         let one = |first: Reg| Run { first, len: 1 };
         let instruction = match edit {
@@ -150,14 +162,28 @@ impl Rewrite for Rewriter<'_, '_> {
                 copy
             }
             Edit::Undefined(run) => {
-                for first in run.iter() {
-                    let declaration = self.create("IMPLICIT_DEF", [write(one(first))]);
-                    self.function.insert(point.block, point.before, declaration);
-                }
+                run.iter().for_each(|first| self.add(point, "IMPLICIT_DEF", [write(one(first))]));
                 return;
             }
         };
         self.function.insert(point.block, point.before, instruction);
+    }
+
+    fn insert_whole_wave(&mut self, point: Point, edits: &[Edit]) {
+        let (opcode, [save, all_on, restore]) = whole_wave::mask_moves(self.saved_mask);
+        self.add(point, opcode, save);
+        self.add(point, opcode, all_on);
+        for &edit in edits {
+            let Edit::Move { to, from } = edit else {
+                self.insert(point, edit);
+                continue;
+            };
+            for (to, from) in (Run { first: to, ..from }).iter().zip(from.iter()) {
+                let operands = [Operand::write(physical(to, 1)), Operand::read(physical(from, 1)), READS_EXEC];
+                self.add(point, whole_wave::move_opcode(to, from), operands);
+            }
+        }
+        self.add(point, opcode, restore);
     }
 
     fn remove(&mut self, inst: Inst) {
@@ -187,6 +213,11 @@ impl Rewriter<'_, '_> {
     fn create<const N: usize>(&mut self, opcode: &'static str, operands: [Operand; N]) -> Instruction {
         let opcode = self.function.intern_opcode(opcode);
         self.function.create(opcode, operands)
+    }
+
+    fn add<const N: usize>(&mut self, point: Point, opcode: &'static str, operands: [Operand; N]) {
+        let instruction = self.create(opcode, operands);
+        self.function.insert(point.block, point.before, instruction);
     }
 
     fn spill(&mut self, direction: MemoryFlags, registers: Operand, run: Run, offset: u32) -> Instruction {

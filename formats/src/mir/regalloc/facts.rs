@@ -4,6 +4,7 @@ use super::opcodes::{self, Kind, OpcodeFacts};
 use super::{abi, classes};
 use crate::mir::{Function, Opcode, OperandKind, Span, VirtReg, VirtualRegister};
 use gpu_flow::{EntityRef, Inst};
+use gpu_regalloc::files::Run;
 use gpu_regalloc::function::{Class, Freedom, Shape};
 use gpu_regalloc::{Files, RegSet};
 use gpu_targets::Target;
@@ -29,6 +30,8 @@ impl Unsupported {
 #[derive(Clone, Debug)]
 pub struct Facts<'t> {
     files: Files<'t>,
+    /// The SGPRs that are reserved to hold EXEC while edits run with all lanes on.
+    pub(in crate::mir) spare_mask: Run,
     pub(super) opcodes: Vec<OpcodeFacts>,
     pub(super) classes: Vec<Option<(Class, Shape)>>,
     /// For each call, by rising instruction, its entry in `clobber_sets`.
@@ -50,8 +53,10 @@ impl<'t> Facts<'t> {
         {
             return Err(Unsupported { inst: None, cause: format!("functions with `{key}` are not supported") });
         }
+        let mut files = abi::files(function, target);
         let mut facts = Self {
-            files: abi::files(function, target),
+            spare_mask: abi::reserve_spare_mask(function, &mut files),
+            files,
             opcodes: function.opcode_names().map(|name| opcodes::classify(name, target)).collect(),
             classes: function.class_names().map(classes::parse).collect(),
             calls: Vec::new(),
@@ -92,15 +97,6 @@ impl<'t> Facts<'t> {
         {
             *known = freedom;
         }
-    }
-
-    /// Stops keeping what switched-off lanes hold for instructions that read other lanes, such as `V_READLANE` and
-    /// MFMA. LLVM never keeps it, and promises nothing of it; keeping it holds those values in one place. Returns
-    /// whether there is such an instruction.
-    pub fn forgo_inactive_lanes(&mut self) -> bool {
-        let count =
-            self.opcodes.iter_mut().map(|opcode| usize::from(std::mem::take(&mut opcode.cross_lane))).sum::<usize>();
-        count + std::mem::take(&mut self.cross_lane_asm).len() > 0
     }
 
     /// The size of `register`, if it has a class that is understood.

@@ -37,6 +37,7 @@ mod masks;
 mod opcodes;
 mod registers;
 mod view;
+mod whole_wave;
 
 pub use abi::launch;
 pub use facts::{Facts, Unsupported};

@@ -16,7 +16,7 @@ use gpu_targets::FileId;
 /// A function as the allocator reads it. Its instructions keep their numbers.
 pub struct View<'a, 'text> {
     pub(super) function: &'a mir::Function<'text>,
-    pub(super) facts: &'a Facts<'a>,
+    pub(in crate::mir) facts: &'a Facts<'a>,
     infos: Vec<InstInfo>,
     parks: Vec<Option<Block>>,
 }
@@ -300,6 +300,10 @@ impl Function for View<'_, '_> {
         let is_unmasked = |operand: &mir::Operand| matches!(operand.kind, OperandKind::Text(text) if mentions_unmasked_write(self.function.text(text)));
         opcode.writes_inactive_lanes
             || (opcode.kind == Kind::InlineAsm && self.function.operands(inst).first().is_some_and(is_unmasked))
+    }
+
+    fn allows_whole_wave_edits(&self) -> bool {
+        true
     }
 
     fn parks_at(&self, block: Block) -> Option<Block> {

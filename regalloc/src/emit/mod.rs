@@ -1,5 +1,8 @@
 //! Collects the results of all groups, and builds the [`Allocation`].
 
+pub mod hosts;
+pub mod whole_wave_edits;
+
 use crate::analysis::analysed::Analysed;
 use crate::analysis::import::{BlockOperands, Import};
 use crate::analysis::layout::Layout;
@@ -84,7 +87,7 @@ impl Emitter {
         }));
         self.used |= used.resized();
         let (mut live, mut previous) = (Bits::<W>::EMPTY, &[][..]);
-        for &block in &layout.order {
+        for block in layout.blocks() {
             // A register that passes from one unit to another is toggled twice.
             let live_in = input.liveness.live_in(block);
             input.liveness.differences(previous, live_in, |var, units| live.toggle_units(units, home(var)));
@@ -280,18 +283,21 @@ impl Emitter {
         self.result.edits.push((point, Edit::Swap(space.reg(a), space.reg(b))));
     }
 
+    pub fn edits_since(&self, checkpoint: &Checkpoint) -> &[(Point, Edit)] {
+        &self.result.edits[checkpoint.lengths[0]..]
+    }
+
     /// What the edits since `checkpoint` cost: their number, weighted by how often their blocks run.
     pub fn weight_since(&self, checkpoint: &Checkpoint, layout: &Layout) -> u64 {
         let is_code = |edit: &&(Point, Edit)| !matches!(edit.1, Edit::Undefined(_));
-        self.result.edits[checkpoint.lengths[0]..]
+        self.edits_since(checkpoint)
             .iter()
             .filter(is_code)
             .map(|edit| u64::from(layout.loops.frequency(edit.0.block)))
             .sum()
     }
 
-    /// Stores or loads the `left` registers from `at` on. A host is named by its number among the hosts
-    /// until [`name_hosts`](Self::name_hosts).
+    /// Stores or loads the `left` registers from `at` on. A host is named by its [page](hosts) for now.
     pub fn transfers(&mut self, space: &Space, point: Point, kind: OpKind, slot: u32, (mut at, mut left): (u16, u16)) {
         let mut slot = self.first_slot + slot;
         while left > 0 {
@@ -313,19 +319,6 @@ impl Emitter {
             self.result.edits.push((point, edit));
             (slot, at, left) = (slot + u32::from(len), at + len, left - len);
         }
-    }
-
-    /// Says which registers of a file the hosts are.
-    pub fn name_hosts(&mut self, hosts: &[Reg]) {
-        for (_, edit) in &mut self.result.edits {
-            if let Edit::Store { to: Slot::Hosted { host, .. }, .. }
-            | Edit::Load { from: Slot::Hosted { host, .. }, .. } = edit
-                && host.file == hosts[0].file
-            {
-                *host = hosts[usize::from(host.index)];
-            }
-        }
-        self.result.hosts.extend(hosts);
     }
 
     /// Puts everything in the caller's order.
