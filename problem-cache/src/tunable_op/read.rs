@@ -74,7 +74,7 @@ pub(super) fn read(location: &str, csv: &[u8], device: &Device) -> Result<Result
         return refuse("this is UTF-16 text; save it as UTF-8".into());
     }
     if validators.is_empty() {
-        return refuse("not a TunableOp file: no line starts with `Validator` and a comma".into());
+        return refuse("not a TunableOp file: no line starts with `Validator` and a comma, its only separator".into());
     }
     if let Some(arch) = validators.get(ARCHITECTURE)
         && *device != Device::any()
@@ -106,10 +106,10 @@ fn record(device: &Device, fields: &[&str], has_line_end: bool) -> Result<Record
     let time = match *rest {
         [] if !has_line_end => return damaged("the last row has no time and no line end, so it may be cut short"),
         [time] if !has_line_end && time.ends_with('.') => return damaged("the last row is cut short in its time"),
-        [_, next, ..] if next.starts_with(|letter: char| letter.is_ascii_digit()) => {
+        [time, next, ..] if !time.contains('.') && next.starts_with(|letter: char| letter.is_ascii_digit()) => {
             return damaged("a number follows the time; write a decimal point, not a comma");
         }
-        [] => None,
+        [] | ["", ..] => None,
         [time, ..] => measured(time)?,
     };
     let mut entry = Entry::new(solution)?;

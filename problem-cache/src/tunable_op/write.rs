@@ -95,7 +95,8 @@ impl TunableOpFile<'_> {
         let Some(found) = versions.pop_first() else {
             let device = self.device.map(|device| format!(" for {device}")).unwrap_or_default();
             let version = version.map(|version| format!(" of the version {version}")).unwrap_or_default();
-            return refuse(format!("not written, because no input has a TunableOp entry{device}{version}"));
+            let what = "one that came from a file whose validators include PT_VERSION";
+            return refuse(format!("not written, because no input has a TunableOp entry{device}{version}, {what}"));
         };
         inputs.iter_mut().flat_map(|input| &mut input.records).for_each(|record| record.device = Device::any());
         Ok(found)

@@ -42,7 +42,7 @@ fn last_row_that_may_be_cut_short_is_damage() {
         read.records.len()
     };
     assert_eq!(["", ",", ",0.", ",1.5e-", ",0,004\n"].map(entries), [0; 5]);
-    assert_eq!(["\n", "\r\n", ",0.5", ",0.5,BLAS_PA"].map(entries), [1; 4]);
+    assert_eq!(["\n", "\r\n", ",0.5", ",0.5,BLAS_PA", ",0.5,7\n", ",,note\n"].map(entries), [1; 6]);
 }
 
 fn merged(folder: &Folder, output: &str, names: [&str; 2], policy: OnConflict) -> Contents {
