@@ -14,7 +14,7 @@ use super::{
 
 /// A finished function.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Code {
+pub struct MachineCode {
     /// Its symbol.
     pub name: String,
     /// Its instructions.
@@ -45,7 +45,7 @@ pub struct Data {
 pub struct CodeObject<'a> {
     target: &'a Target,
     version: Version,
-    functions: Vec<&'a Code>,
+    functions: Vec<&'a MachineCode>,
     data: Vec<&'a Data>,
     imports: Vec<&'a str>,
 }
@@ -63,7 +63,7 @@ impl<'a> CodeObject<'a> {
     }
 
     /// Adds a function or a kernel.
-    pub fn add(&mut self, code: &'a Code) -> &mut Self {
+    pub fn add(&mut self, code: &'a MachineCode) -> &mut Self {
         self.functions.push(code);
         self
     }

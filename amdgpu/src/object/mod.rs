@@ -18,7 +18,7 @@
 //! let s_endpgm = 0xbf81_0000u32.to_le_bytes();
 //! let usage = Usage { vgprs: 4, code_bytes: s_endpgm.len(), ..Usage::default() };
 //! let kernel = KernelHeader::new(&GFX942, "nothing", descriptor, &arguments, 256, &usage);
-//! let code = Code { name: "nothing".into(), bytes: s_endpgm.into(), relocations: vec![], kernel: Some(kernel) };
+//! let code = MachineCode { name: "nothing".into(), bytes: s_endpgm.into(), relocations: vec![], kernel: Some(kernel) };
 //! let hsaco = CodeObject::new(&GFX942).add(&code).finish()?;
 //!
 //! let file = ObjectFile::parse(&hsaco)?;
@@ -40,7 +40,7 @@ mod metadata;
 mod read;
 mod relocatable;
 
-pub use code_object::{Code, CodeObject, Data};
+pub use code_object::{CodeObject, Data, MachineCode};
 pub use descriptor::{Descriptor, DescriptorError, Directives, Input, InputLocation};
 pub use elf_file::ReadError;
 pub use identity::{Version, target_id};

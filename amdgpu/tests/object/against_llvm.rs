@@ -1,8 +1,8 @@
 use std::process::Command;
 
 use gpu_amdgpu::object::{
-    Argument, Arguments, Code, CodeObject, Descriptor, Hidden, Input, KernelHeader, ObjectFile, Relocatable, Usage,
-    link,
+    Argument, Arguments, CodeObject, Descriptor, Hidden, Input, KernelHeader, MachineCode, ObjectFile, Relocatable,
+    Usage, link,
 };
 use gpu_targets::Target;
 
@@ -62,7 +62,7 @@ fn a_kernels_header_is_what_llc_writes() {
         arguments.add_hidden(Hidden::GridDims);
         let usage = Usage { vgprs: 41, sgprs: 31, vcc: true, code_bytes: function.bytes.len(), ..Usage::default() };
         let kernel = Some(KernelHeader::new(target, "k", descriptor, &arguments, 256, &usage));
-        let code = Code { name: "k".into(), bytes: function.bytes.into(), relocations: vec![], kernel };
+        let code = MachineCode { name: "k".into(), bytes: function.bytes.into(), relocations: vec![], kernel };
         let bytes = CodeObject::new(target).add(&code).finish().unwrap();
         let ours = ObjectFile::parse(&bytes).unwrap();
 

@@ -1,4 +1,4 @@
-use gpu_amdgpu::object::{Code, CodeObject, LinkError, ObjectFile, Pointer, RelocationKind, Version};
+use gpu_amdgpu::object::{CodeObject, LinkError, MachineCode, ObjectFile, Pointer, RelocationKind, Version};
 use gpu_targets::{DG2, GFX942, Target};
 
 use crate::{amd_targets, function, kernel, object_with_every_reference, relocation};
@@ -42,13 +42,14 @@ fn calls_and_pointers_lead_to_their_symbols() {
 
 #[test]
 fn what_cannot_be_linked_is_named() {
-    let message = |codes: &[Code]| {
+    let message = |codes: &[MachineCode]| {
         let mut object = CodeObject::new(&GFX942);
         codes.iter().for_each(|code| _ = object.add(code));
         object.finish().unwrap_err().to_string()
     };
-    let referring =
-        |offset, kind, symbol| [Code { relocations: vec![relocation(offset, kind, symbol, 0)], ..function("f", 2) }];
+    let referring = |offset, kind, symbol| {
+        [MachineCode { relocations: vec![relocation(offset, kind, symbol, 0)], ..function("f", 2) }]
+    };
     assert_eq!(message(&[function("f", 1), function("f", 1)]), "`f` is defined twice");
     assert_eq!(message(&referring(4, RelocationKind::GotPcRel32Lo, "g")), "the reference to `g` finds no definition");
     assert!(message(&referring(8, RelocationKind::Rel32Lo, "f")).ends_with("lies outside its code or data"));

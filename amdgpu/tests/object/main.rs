@@ -6,7 +6,8 @@ mod linking;
 mod reading;
 
 use gpu_amdgpu::object::{
-    Argument, Arguments, Code, CodeObject, Data, Descriptor, Input, KernelHeader, Relocation, RelocationKind, Usage,
+    Argument, Arguments, CodeObject, Data, Descriptor, Input, KernelHeader, MachineCode, Relocation, RelocationKind,
+    Usage,
 };
 use gpu_targets::Target;
 
@@ -19,17 +20,24 @@ fn relocation(offset: u64, kind: RelocationKind, symbol: &str, addend: i64) -> R
 }
 
 /// A function of `words` times `s_nop 0`.
-fn function(name: &str, words: usize) -> Code {
-    Code { name: name.into(), bytes: gpu_targets::amd::NOP_WORD.to_le_bytes().repeat(words), ..Code::default() }
+fn function(name: &str, words: usize) -> MachineCode {
+    MachineCode {
+        name: name.into(),
+        bytes: gpu_targets::amd::NOP_WORD.to_le_bytes().repeat(words),
+        ..MachineCode::default()
+    }
 }
 
-fn kernel(target: &Target, name: &str, words: usize) -> Code {
+fn kernel(target: &Target, name: &str, words: usize) -> MachineCode {
     let mut descriptor = Descriptor::new(target);
     descriptor.enable(target, Input::KernargSegmentPtr);
     let mut arguments = Arguments::default();
     arguments.push(Argument::global_buffer().named("out"), 8);
     let usage = Usage { vgprs: 9, sgprs: 20, vcc: true, code_bytes: 4 * words, ..Usage::default() };
-    Code { kernel: Some(KernelHeader::new(target, name, descriptor, &arguments, 256, &usage)), ..function(name, words) }
+    MachineCode {
+        kernel: Some(KernelHeader::new(target, name, descriptor, &arguments, 256, &usage)),
+        ..function(name, words)
+    }
 }
 
 /// A kernel that calls a function and reads two entries of the GOT, and a table with a pointer.
@@ -40,7 +48,7 @@ fn object_with_every_reference(target: &Target) -> Vec<u8> {
         relocation(24, RelocationKind::GotPcRel32Lo, "table", 0),
         relocation(32, RelocationKind::GotPcRel32Lo, "outside", 0),
     ];
-    let (callee, caller) = (function("callee", 3), Code { relocations, ..kernel(target, "caller", 10) });
+    let (callee, caller) = (function("callee", 3), MachineCode { relocations, ..kernel(target, "caller", 10) });
     let relocations = vec![relocation(8, RelocationKind::Abs64, "callee", 4)];
     let table = Data { name: "table".into(), bytes: vec![7; 16], align: 8, relocations, is_writable: false };
     CodeObject::new(target).add(&callee).add(&caller).add_data(&table).import("outside").finish().unwrap()
