@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr2, memchr3, memmem};
 
 /// One line. A `/* */` comment that spans lines joins them, as it does for the assembler.
-pub(super) struct Line<'t> {
+pub(crate) struct Line<'t> {
     /// Counted from 1.
     pub number: u32,
     /// Where the line starts in the text.
@@ -16,7 +16,7 @@ pub(super) struct Line<'t> {
     pub comment: &'t str,
 }
 
-pub(super) struct Lines<'t> {
+pub(crate) struct Lines<'t> {
     text: &'t str,
     offset: usize,
     number: u32,
@@ -27,13 +27,14 @@ impl<'t> Lines<'t> {
         Self { text, offset: text.len() - text.trim_start_matches('\u{feff}').len(), number: 0 }
     }
 
-    /// Passes over every line up to the one that holds `terminator`, and that one too. False if there is none.
-    pub fn skip_past(&mut self, terminator: &str) -> bool {
-        let rest = &self.text.as_bytes()[self.offset..];
-        let Some(found) = memmem::find(rest, terminator.as_bytes()) else { return false };
-        self.number += memchr::memchr_iter(b'\n', &rest[..found]).count() as u32 + 1;
+    /// Passes over every line up to the one that holds `terminator`, and that one too. Returns the text before the
+    /// terminator, if there is one.
+    pub fn skip_past(&mut self, terminator: &str) -> Option<&'t str> {
+        let rest = &self.text[self.offset..];
+        let found = memmem::find(rest.as_bytes(), terminator.as_bytes())?;
+        self.number += memchr::memchr_iter(b'\n', &rest.as_bytes()[..found]).count() as u32 + 1;
         self.offset = (self.line_end(self.offset + found) + 1).min(self.text.len());
-        true
+        Some(&rest[..found])
     }
 
     /// Passes over the next lines for as long as `is_dull` accepts the text from their start on. It stops at
@@ -56,7 +57,7 @@ impl<'t> Lines<'t> {
 }
 
 /// A `/*` with no `*/`, on this line.
-pub(super) struct OpenComment(pub u32);
+pub(crate) struct OpenComment(pub u32);
 
 impl<'t> Iterator for Lines<'t> {
     type Item = Result<Line<'t>, OpenComment>;
@@ -108,6 +109,25 @@ impl<'t> Iterator for Lines<'t> {
     }
 }
 
+/// The first line that ends with a carriage return alone. The assembler ends a line there, and would see instructions
+/// that we take for operands or a comment.
+pub(crate) fn lone_carriage_return(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let at = memchr::memchr_iter(b'\r', bytes).find(|at| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r')))?;
+    Some(1 + memchr::memchr_iter(b'\n', &bytes[..at]).count())
+}
+
+/// To the assembler such a line is a comment, and the names that it defines are not registers.
+pub(crate) fn is_for_preprocessor(line: &str) -> bool {
+    let directive = line.trim_start_matches([' ', '\t']).strip_prefix('#').map(|rest| split_word(rest).0);
+    matches!(directive, Some("define" | "include" | "if" | "ifdef" | "ifndef"))
+}
+
+/// Whether `directive`, in lower case, starts a macro, a repetition, a condition or an include.
+pub(crate) fn needs_expansion(directive: &str) -> bool {
+    matches!(directive, ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" | ".include") || directive.starts_with(".if")
+}
+
 /// The length of the quoted string at the start of `bytes`, quotes included.
 fn string_length(bytes: &[u8]) -> usize {
     let mut at = 1;
@@ -119,7 +139,7 @@ fn string_length(bytes: &[u8]) -> usize {
 
 /// Whether `byte` may stand in a symbol, a mnemonic or a number.
 #[inline]
-pub(super) fn is_word_byte(byte: u8) -> bool {
+pub(crate) fn is_word_byte(byte: u8) -> bool {
     const WORD: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0);
         while byte < 128u8 {
@@ -133,7 +153,7 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
 
 /// The word or quoted name at the start of `code`, and what follows it.
 #[inline]
-pub(super) fn split_word(code: &str) -> (&str, &str) {
+pub(crate) fn split_word(code: &str) -> (&str, &str) {
     if code.starts_with('"') {
         return code.split_at(string_length(code.as_bytes()));
     }
@@ -141,13 +161,13 @@ pub(super) fn split_word(code: &str) -> (&str, &str) {
 }
 
 /// The name in a heading of `llvm-objdump`, such as `0000000000002000 <kernel>:`.
-pub(super) fn disassembly_label(code: &str) -> Option<&str> {
+pub(crate) fn disassembly_label(code: &str) -> Option<&str> {
     let heading = code.trim_ascii_end().strip_suffix(">:")?;
     heading.trim_start_matches(|digit: char| digit.is_ascii_hexdigit()).trim_ascii_start().strip_prefix('<')
 }
 
 /// An integer as the assembler reads it: decimal, `0x`, `0b` or octal, with an optional sign.
-pub(super) fn integer(text: &str) -> Option<i64> {
+pub(crate) fn integer(text: &str) -> Option<i64> {
     let text = text.trim_ascii();
     let digits = text.strip_prefix('-').unwrap_or(text);
     let value = match digits.as_bytes() {

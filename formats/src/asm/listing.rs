@@ -5,10 +5,12 @@ use std::ops::Range;
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, WaitModel};
 use hashbrown::HashSet;
-use memchr::memchr_iter;
 
 use super::instruction::{Decoder, Detail, Field};
-use super::lines::{Line, Lines, OpenComment, disassembly_label, integer, split_word};
+use super::lines::{
+    Line, Lines, OpenComment, disassembly_label, integer, is_for_preprocessor, lone_carriage_return, needs_expansion,
+    split_word,
+};
 use super::{Obstacle, ReadError, immediates};
 
 /// The bytes of text for each instruction, for sizing lists.
@@ -80,11 +82,8 @@ impl<'t> Listing<'t> {
     pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
         let model = target.dependencies.counters().ok_or(ReadError::Target(target.name))?;
         u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
-        // The assembler ends a line there, and would see instructions that we take for operands or a comment.
-        let bytes = text.as_bytes();
-        if let Some(at) = memchr_iter(b'\r', bytes).find(|at| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r')))
-        {
-            return Err(ReadError::CarriageReturn { line: 1 + memchr_iter(b'\n', &bytes[..at]).count() });
+        if let Some(line) = lone_carriage_return(text) {
+            return Err(ReadError::CarriageReturn { line });
         }
         let listing = Listing {
             text,
@@ -272,7 +271,7 @@ impl<'t> Reader<'t> {
         let first = self.name(line, split_word(rest).0);
         let number = line.number as usize;
         let mut skip_past = |terminator| {
-            self.lines.skip_past(terminator).then_some(()).ok_or(ReadError::Unterminated { line: number, terminator })
+            self.lines.skip_past(terminator).map(drop).ok_or(ReadError::Unterminated { line: number, terminator })
         };
         let mut buffer = [0; 32];
         let Some(lower) = buffer.get_mut(..directive.len()) else { return Ok(()) };
@@ -298,10 +297,7 @@ impl<'t> Reader<'t> {
             }
             ".popsection" => self.sections.current = self.sections.pushed.pop().unwrap_or(TEXT),
             ".previous" => self.enter(self.sections.previous),
-            ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" | ".include" => {
-                return Err(ReadError::NeedsAssembler { line: number });
-            }
-            name if name.starts_with(".if") => return Err(ReadError::NeedsAssembler { line: number }),
+            name if needs_expansion(name) => return Err(ReadError::NeedsAssembler { line: number }),
             ".fill" if is_padding(rest) => self.listing.fills.push(self.listing.statements.len()),
             name if self.sections.current.is_code && emits_data(name) => {
                 self.push(line, Self::span(line, code), self.listing.fields.len(), Err(Obstacle::Data));
@@ -385,12 +381,6 @@ impl Statement {
         let leaves = matches!(self.operation, Operation::End | Operation::Return | Operation::TailCall);
         !leaves && !matches!(self.detail, Detail::Unconditional | Detail::RelativeJump | Detail::AbsoluteJump)
     }
-}
-
-/// To the assembler such a line is a comment, and the names that it defines are not registers.
-fn is_for_preprocessor(line: &str) -> bool {
-    let directive = line.trim_start_matches([' ', '\t']).strip_prefix('#').map(|rest| split_word(rest).0);
-    matches!(directive, Some("define" | "include" | "if" | "ifdef" | "ifndef"))
 }
 
 fn is_number_directive(line: &[u8]) -> bool {

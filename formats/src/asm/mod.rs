@@ -26,7 +26,7 @@ mod immediates;
 mod instruction;
 mod jumps;
 mod layout;
-mod lines;
+pub(crate) mod lines;
 mod listing;
 mod mnemonics;
 mod modes;
