@@ -9,32 +9,6 @@ use crate::files::{Reg, RegSet, Run};
 use crate::function::Function;
 use crate::output::{Edit, Slot};
 use gpu_targets::{Lanes, RegisterGroup, SpillHome};
-use std::collections::BTreeMap;
-
-#[derive(Default)]
-pub(super) struct AllLanes {
-    /// The registers that an instruction or an edit writes whatever the mask is.
-    pub written: RegSet,
-    /// For each slot that holds a host at some time, the names of the host's positions there, and their number.
-    pages: BTreeMap<u32, (Name, u16)>,
-    /// The segments that end the function, rising.
-    returns: Vec<(usize, Site)>,
-}
-
-impl AllLanes {
-    pub fn note_edit(&mut self, edit: Edit) {
-        match edit {
-            Edit::Move { to, from } => self.written.extend(Run { first: to, ..from }.iter()),
-            Edit::Swap(a, b) => self.written.extend([a, b]),
-            Edit::Load { to, .. } | Edit::Recompute { to, .. } => self.written.extend(to.iter()),
-            Edit::Store { .. } | Edit::Undefined(_) => {}
-        }
-    }
-
-    pub fn note_return(&mut self, segment: usize, site: Site) {
-        self.returns.push((segment, site));
-    }
-}
 
 /// A host and a slot that a whole-wave edit moves it to or from.
 struct Paging<'t> {
@@ -59,10 +33,19 @@ impl<'f, F: Function> Lowering<'f, F> {
             if let Some(Paging { slot, groups: [_, guests], positions, .. }) = self.paging(edit) {
                 let meanings = (0..positions).map(|_| Meaning::Slot(Slot::Scratch(slot)));
                 let names = &mut self.placement.names;
-                self.all_lanes.pages.entry(slot).or_insert_with(|| (names.add(guests.lanes, meanings), positions));
+                self.pages.entry(slot).or_insert_with(|| (names.add(guests.lanes, meanings), positions));
             }
         }
         Ok(())
+    }
+
+    pub(super) fn note_whole_wave_edit(&mut self, edit: Edit) {
+        match edit {
+            Edit::Move { to, from } => self.written_unmasked.extend(Run { first: to, ..from }.iter()),
+            Edit::Swap(a, b) => self.written_unmasked.extend([a, b]),
+            Edit::Load { to, .. } | Edit::Recompute { to, .. } => self.written_unmasked.extend(to.iter()),
+            Edit::Store { .. } | Edit::Undefined(_) => {}
+        }
     }
 
     fn paging(&self, edit: Edit) -> Option<Paging<'f>> {
@@ -92,7 +75,7 @@ impl<'f, F: Function> Lowering<'f, F> {
         };
         let whole_slot = self.slot(Slot::Scratch(slot), 1, group, site)?;
         let hosted = self.slot(Slot::Hosted { host, position: 0 }, positions, guests, site)?;
-        let (page, _) = self.all_lanes.pages[&slot];
+        let (page, _) = self.pages[&slot];
         if matches!(edit, Edit::Store { .. }) {
             self.write_unmasked(whole_slot, Source::Fresh, 1, site);
             self.write_unmasked(page, Source::From(hosted), positions, site);
@@ -104,7 +87,7 @@ impl<'f, F: Function> Lowering<'f, F> {
 
     /// A store of a value to `slot` destroys the host that was paged out there, if there is one.
     pub(super) fn spoil_page(&mut self, slot: u32, site: Site) {
-        if let Some(&(page, positions)) = self.all_lanes.pages.get(&slot) {
+        if let Some(&(page, positions)) = self.pages.get(&slot) {
             self.write_unmasked(page, Source::Fresh, positions, site);
         }
     }
@@ -129,18 +112,18 @@ impl<'f, F: Function> Lowering<'f, F> {
     /// A function that allows no whole-wave edit leaves all of that to its frame code.
     pub(super) fn read_callers_lanes(&mut self, saved_by_frame: &RegSet) {
         let (files, names) = (self.placement.files, &mut self.placement.names);
-        if !files.callable || !self.function.allows_whole_wave_edits() || self.all_lanes.written == RegSet::default() {
+        if !files.callable || !self.function.allows_whole_wave_edits() || self.written_unmasked == RegSet::default() {
             return;
         }
         let owed =
-            self.all_lanes.written.iter().filter(|&reg| !saved_by_frame.contains(reg) && files.is_allocatable(reg));
+            self.written_unmasked.iter().filter(|&reg| !saved_by_frame.contains(reg) && files.is_allocatable(reg));
         let owed: Vec<_> = owed
             .filter_map(|reg| {
                 let bytes = byte_mask(names.group(reg, 1)?.register_bytes);
                 Some((names.register(reg), names.add(Lanes::Private, [Meaning::Callers(reg)]), bytes))
             })
             .collect();
-        let (old_steps, mut returns) = (std::mem::take(&mut self.steps), self.all_lanes.returns.iter().peekable());
+        let (old_steps, mut returns) = (std::mem::take(&mut self.steps), self.returns.iter().peekable());
         for (index, segment) in self.segments.iter_mut().enumerate() {
             let start = self.steps.len();
             self.steps.extend(&old_steps[segment.steps.clone()]);

@@ -1,7 +1,12 @@
 //! A set of claims that can be searched by location and by unit.
 
 use super::names::Name;
-use super::waiting::WaitId;
+
+/// The number of a set of lanes that wait for the same thing.
+pub(super) type WaitId = u32;
+
+/// The wait of the lanes that were off when the function began.
+pub(super) const NEVER_ON: WaitId = 0;
 
 /// The lanes that a claim is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -101,7 +101,7 @@ impl<F: Function> Lowering<'_, F> {
             (offset..offset + u32::from(from.len)).for_each(|slot| self.spoil_page(slot, site));
         }
         if is_whole_wave && is_code && group.lanes == Lanes::Private {
-            self.all_lanes.note_edit(edit);
+            self.note_whole_wave_edit(edit);
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! One walk over the function, which applies the local rules and writes the steps.
 
-use super::all_lanes::AllLanes;
 use super::error::{CheckError, Checked, Fault, Site, require};
 use super::names::{Meaning, Name};
 use super::placement::{Placement, Resolved};
@@ -21,7 +20,12 @@ pub(super) struct Lowering<'f, F> {
     pub in_whole_wave: bool,
     pub scratch: Option<Name>,
     pub hosted: BTreeMap<Reg, Name>,
-    pub all_lanes: AllLanes,
+    /// The registers that an instruction or an edit writes whatever the mask is, outside whole-wave mode.
+    pub written_unmasked: RegSet,
+    /// For each slot that holds a host at some time, the names of the host's positions there, and their number.
+    pub pages: BTreeMap<u32, (Name, u16)>,
+    /// The segments that end the function, rising.
+    pub returns: Vec<(usize, Site)>,
     constants: HashMap<(Inst, u8), Name>,
     pub segments: Vec<Segment>,
     whole_wave: WholeWave,
@@ -69,7 +73,9 @@ pub(super) fn lower<'f>(
         in_whole_wave: false,
         scratch: None,
         hosted: BTreeMap::new(),
-        all_lanes: AllLanes::default(),
+        written_unmasked: RegSet::default(),
+        pages: BTreeMap::new(),
+        returns: Vec::new(),
         constants: HashMap::new(),
         segments: Vec::new(),
         whole_wave,
@@ -114,8 +120,7 @@ impl<'f, F: Function> Lowering<'f, F> {
         require!(!self.in_whole_wave, Malformed, Site::Block(block), "the block ends in whole-wave mode");
         self.edits_at(Point { block, before: insts.end }, closed)?;
         if self.function.successors(block).is_empty() {
-            self.all_lanes
-                .note_return(self.segments.len(), insts.iter().next_back().map_or(Site::Block(block), Site::Inst));
+            self.returns.push((self.segments.len(), insts.iter().next_back().map_or(Site::Block(block), Site::Inst)));
         }
         self.end_segment(block, End::Block);
         Ok(())
@@ -287,7 +292,7 @@ impl<'f, F: Function> Lowering<'f, F> {
             let mut write = self.write_of(result, false);
             if ignores_mask && result.group.lanes == Lanes::Private {
                 write.unmasked = true;
-                self.all_lanes.written.extend(registers(result));
+                self.written_unmasked.extend(registers(result));
             }
             self.tracked_parts(result, |location, unit, len| {
                 let [location, unit] = [location, unit].map(|first| Some(Side { first, source: Source::Fresh }));

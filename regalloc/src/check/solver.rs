@@ -1,12 +1,12 @@
 //! Carries claims backwards from segment to segment until none is new.
 
-use super::claims::{Audience, Claim};
+use super::claims::{Audience, Claim, NEVER_ON, WaitId};
 use super::error::{Checked, Site};
 use super::names::{Meaning, Name};
 use super::shortcuts::Shortcuts;
 use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
-use super::waiting::{NEVER_ON, Paths, WaitId};
+use super::waiting::Paths;
 use crate::files::{Reg, Run};
 use gpu_flow::{Block, Direction, EntityRef, Worklist};
 use gpu_targets::Lanes;

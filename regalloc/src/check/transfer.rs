@@ -1,10 +1,10 @@
 //! How one step rewrites the claims that hold after it into those that must hold before it.
 
-use super::claims::{Audience, By, Claim, Claims, History};
+use super::claims::{Audience, By, Claim, Claims, History, NEVER_ON, WaitId};
 use super::error::{CheckError, Checked, Fault, Site};
 use super::names::{Meaning, Name};
 use super::steps::{Code, Read, Side, Sight, Source, Step, Write};
-use super::waiting::{NEVER_ON, Paths, WaitId};
+use super::waiting::Paths;
 use crate::files::RegSet;
 use crate::function::Freedom;
 use crate::output::Slot;

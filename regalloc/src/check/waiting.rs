@@ -1,5 +1,6 @@
 //! The paths of the wavefront between segments, and where lanes leave it and come back.
 
+use super::claims::WaitId;
 use super::error::{Checked, Site, require};
 use super::steps::{Code, End};
 use crate::function::Function;
@@ -7,12 +8,6 @@ use gpu_flow::{Block, BlockList, EntityRef, Graph};
 use gpu_targets::Lanes;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
-
-/// A position in [`Paths::waits`].
-pub(super) type WaitId = u32;
-
-/// The wait of the lanes that were off when the function began.
-pub(super) const NEVER_ON: WaitId = 0;
 
 /// A set of lanes that wait for the same thing.
 #[derive(Debug)]

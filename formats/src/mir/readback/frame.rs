@@ -1,7 +1,7 @@
 //! What allocation adds to a function's header: spill slots, hosts and whole-wave registers.
 
-use super::Finding;
-use super::inserted::run;
+use super::finding::Finding;
+use crate::mir::regalloc::reg;
 use crate::mir::{Function, Node, OperandKind, PhysReg, StackSlot};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_regalloc::files::Run;
@@ -23,6 +23,11 @@ const CHANGEABLE: [&str; 9] = [
 ];
 
 const WHOLE_WAVE: [&str; 2] = ["machineFunctionInfo", "wwmReservedRegs"];
+
+/// The whole registers of `register`, if it is of a file that is allocated.
+pub(super) fn run(register: PhysReg) -> Option<Run> {
+    Some(Run { first: reg(register).filter(|_| register.half.is_none())?, len: register.count.into() })
+}
 
 pub(super) struct Frame {
     /// The new stack objects, each with its part of one spill area, counted in registers.

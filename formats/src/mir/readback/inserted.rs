@@ -1,19 +1,14 @@
 //! What an instruction that allocation added does, as edits.
 
 use super::constants::WithConstants;
-use super::frame::Frame;
-use crate::mir::regalloc::{Facts, reg};
+use super::frame::{Frame, run};
+use crate::mir::regalloc::Facts;
 use crate::mir::{Bank, Function, MemoryFlags, Operand, OperandKind, PhysReg, Pointer};
 use gpu_flow::{EntityRef, Inst};
 use gpu_regalloc::Files;
 use gpu_regalloc::files::Run;
 use gpu_regalloc::output::{Edit, Slot};
 use gpu_targets::Lanes;
-
-/// The whole registers of `register`, if it is of a file that is allocated.
-pub(super) fn run(register: PhysReg) -> Option<Run> {
-    Some(Run { first: reg(register).filter(|_| register.half.is_none())?, len: register.count.into() })
-}
 
 fn named(operand: &Operand) -> Option<Run> {
     if let OperandKind::Physical(register) = operand.kind { run(register) } else { None }

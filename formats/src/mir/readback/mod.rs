@@ -22,6 +22,7 @@
 //! ```
 
 mod constants;
+mod finding;
 mod frame;
 mod inserted;
 mod pairing;
@@ -30,16 +31,7 @@ mod sameness;
 use super::regalloc::Facts;
 use super::{Function, Module};
 use constants::WithConstants;
-
-/// Why one function is not a right allocation of another.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct Finding {
-    /// The line of the allocated file, counted from 1.
-    pub line: usize,
-    /// What is wrong there, and why.
-    pub message: String,
-}
+pub use finding::Finding;
 
 /// Checks that `after` is `before` with its registers rightly allocated, and with no other change.
 /// `facts` are those of `before`, with any pins. Both functions must be as they were read from text.

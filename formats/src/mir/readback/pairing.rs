@@ -1,9 +1,9 @@
 //! Walks the two functions side by side, and builds the allocation that leads from one to the other.
 
-use super::Finding;
 use super::constants::WithConstants;
-use super::frame::Frame;
-use super::inserted::{Inserted, run};
+use super::finding::Finding;
+use super::frame::{Frame, run};
+use super::inserted::Inserted;
 use super::sameness::Sameness;
 use crate::mir::regalloc::reg;
 use crate::mir::{Function, OperandFlags, OperandKind, PhysReg};
