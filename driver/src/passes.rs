@@ -2,7 +2,7 @@
 
 use gpu_regalloc::{Allocation, Allocator, Files, Function, Reg, Rewrite};
 use gpu_targets::{FileId, Target};
-use gpu_waitcnt::{ApplyWaits, Baseline, Checker, Finding, Registers, WaitFunction, WaitInserter};
+use gpu_waitcnt::{ApplyWaits, Baseline, CheckError, Checker, Finding, Registers, WaitFunction, WaitInserter};
 
 use crate::{Context, Pass, PassError};
 
@@ -23,6 +23,8 @@ pub struct RegAlloc {
 }
 
 impl RegAlloc {
+    pub(crate) const NAME: &'static str = "regalloc";
+
     /// By how much the default iteration budget grows for the second attempt.
     pub const RETRY_FACTOR: u32 = 4;
 
@@ -77,7 +79,7 @@ impl RegAlloc {
 
 impl<Ir: Function + Rewrite> Pass<Ir> for RegAlloc {
     fn name(&self) -> &'static str {
-        "regalloc"
+        Self::NAME
     }
 
     fn run(&mut self, ir: &mut Ir, context: &mut Context<'_>) -> Result<(), PassError> {
@@ -130,6 +132,8 @@ pub struct WaitCnt {
 }
 
 impl WaitCnt {
+    pub(crate) const NAME: &'static str = "waitcnt";
+
     /// The pass, with `options`.
     pub fn new(options: gpu_waitcnt::Options) -> Self {
         Self { options, ..Self::default() }
@@ -139,6 +143,16 @@ impl WaitCnt {
     #[must_use]
     pub fn unchecked(self) -> Self {
         Self { unchecked: true, ..self }
+    }
+
+    /// What is wrong with `after` as the result of this pass on `before`.
+    pub(crate) fn check(
+        &self,
+        target: &Target,
+        before: &impl WaitFunction,
+        after: &impl WaitFunction,
+    ) -> Result<Vec<Finding>, CheckError> {
+        Checker::new(target).assuming(self.options.assumptions).check_against(before, after)
     }
 
     /// The inserter for `target`. It is kept, with its buffers, until the target changes.
@@ -152,7 +166,7 @@ impl WaitCnt {
 
 impl<Ir: WaitFunction + ApplyWaits> Pass<Ir> for WaitCnt {
     fn name(&self) -> &'static str {
-        "waitcnt"
+        Self::NAME
     }
 
     fn run(&mut self, ir: &mut Ir, context: &mut Context<'_>) -> Result<(), PassError> {
@@ -160,7 +174,7 @@ impl<Ir: WaitFunction + ApplyWaits> Pass<Ir> for WaitCnt {
         let before = (!self.unchecked).then(|| Baseline::of(ir)).transpose()?;
         ir.apply_waits(&waits);
         let Some(before) = before else { return Ok(()) };
-        let findings = Checker::new(context.target).assuming(self.options.assumptions).check_against(&before, ir)?;
+        let findings = self.check(context.target, &before, ir)?;
         findings.into_iter().next().map_or(Ok(()), |finding| Err(RejectedWaits(finding).into()))
     }
 }

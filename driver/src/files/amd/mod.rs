@@ -14,10 +14,12 @@ mod lds;
 mod llvm;
 mod lost_facts;
 mod metadata;
+mod mir_passes;
 mod module;
 mod patches;
 mod repairs;
 mod report;
+mod restrictions;
 mod splice;
 mod waits;
 

@@ -128,12 +128,12 @@ pub(in crate::files) fn amd_target(
 
 /// Runs `work` on each function and its index, with a `state` for each thread. If several fail, the error
 /// is the first one's.
-pub(super) fn for_each_function<'a, S, T: Send>(
-    module: &mut Module<'a>,
+pub(super) fn for_each_function<'m, 'a, S, T: Send>(
+    module: &'m mut Module<'a>,
     state: impl Fn() -> S + Send + Sync,
-    work: impl Fn(&mut S, usize, &mut Function<'a>) -> Result<T, Error> + Send + Sync,
+    work: impl Fn(&mut S, usize, &'m mut Function<'a>) -> Result<T, Error> + Send + Sync,
 ) -> Result<Vec<T>, Error> {
-    let work = |state: &mut S, (index, function): (usize, &mut Function<'a>)| {
+    let work = |state: &mut S, (index, function): (usize, &'m mut Function<'a>)| {
         let _span = tracing::info_span!("function", name = function.name()).entered();
         tracing::debug!(instructions = function.num_insts(), "starting");
         work(state, index, function)

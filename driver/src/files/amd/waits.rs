@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::waits::{Explained, Facts};
+use gpu_formats::mir::waits::{Facts, FactsError};
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
-use gpu_waitcnt::{ApplyWaits, Checker};
+use gpu_waitcnt::WaitError;
 
+use super::mir_passes::{MirFunction, wait_facts, wait_pipeline};
 use super::module::{Origin, blank_statistics, for_each_function, rejected, write};
 use crate::WaitCnt;
-use crate::files::statistics::timed;
 use crate::files::{Activity, Error, Input, Options, Stage, Statistics};
 
 pub(in crate::files) fn insert_waits(
@@ -50,9 +50,8 @@ pub(super) fn run_checked(
             |(), index, after| {
                 let (before, target) = (&before.functions()[index], targets[index]);
                 let (input, output) = (facts(origin, before, target, options)?, facts(result, after, target, options)?);
-                let findings = Checker::new(target)
-                    .assuming(options.waits.inserter.assumptions)
-                    .check_against(&input.view(before), &output.view(after))
+                let findings = WaitCnt::new(options.waits.inserter)
+                    .check(target, &input.view(before), &output.view(after))
                     .map_err(|error| result.error_in(after, None, error))?;
                 Ok(findings
                     .iter()
@@ -71,34 +70,22 @@ pub(super) fn facts(
     target: &Target,
     options: &Options,
 ) -> Result<Facts, Error> {
-    let mut modes = options.waits.overrides;
-    // These arguments are meant for the pass that ours replaces.
-    modes.expert_scheduling |=
-        options.llc_arguments.iter().any(|flag| flag.ends_with("-amdgpu-expert-scheduling-mode"));
-    modes.precise_memory |= options.llc_arguments.iter().any(|flag| flag.contains("+precise-memory"));
-    Facts::read(function, target, modes).map_err(|error| origin.error_in(function, error.inst(), error))
+    wait_facts(function, target, options).map_err(|error| origin.error_in(function, error.inst(), error))
 }
 
 fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {
     let targets = origin.targets(module, options)?;
     let results = for_each_function(
         module,
-        || WaitCnt::new(options.waits.inserter),
-        |pass, index, function| {
-            let target = targets[index];
-            let (result, time) = timed(|| {
-                let facts = facts(origin, function, target, options)?;
-                let waits = pass.inserter(target).run(&facts.view(function));
-                let waits = waits.map_err(|error| origin.error_in(function, error.inst(), error.of("this")))?;
-                if options.explain {
-                    Explained(function).apply_waits(&waits)
-                } else {
-                    function.apply_waits(&waits)
-                };
-                Ok::<_, Error>(())
-            });
-            result?;
-            Ok((time, count_waits(function)))
+        || wait_pipeline(options),
+        |pipeline, index, function| {
+            let mut ir = MirFunction::new(function, options, &[]);
+            let (result, time) = ir.run(pipeline, targets[index]);
+            result.map_err(|cause| match cause.downcast_ref::<WaitError>() {
+                Some(error) => origin.error_in(ir.function, error.inst(), error.of("this")),
+                None => origin.error_in(ir.function, cause.downcast_ref().and_then(FactsError::inst), cause),
+            })?;
+            Ok((time, count_waits(ir.function)))
         },
     )?;
     for (figures, (time, waits)) in record.functions.iter_mut().zip(results) {
