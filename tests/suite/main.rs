@@ -5,6 +5,7 @@ mod allocation;
 mod bad_input;
 mod compile;
 mod corpus;
+mod debug_info;
 mod dg2;
 mod example;
 mod generated;

@@ -20,6 +20,7 @@ mod patches;
 mod repairs;
 mod report;
 mod restrictions;
+mod spelled_out;
 mod splice;
 mod waits;
 

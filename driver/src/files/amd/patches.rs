@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gpu_formats::mir::Ir;
+use memchr::memmem;
 
 /// A replacement of some text.
 pub(super) type Patch = (Range<usize>, String);
@@ -23,6 +24,17 @@ pub(super) fn apply(text: &str, mut patches: Vec<Patch>) -> String {
 /// The line of `text` that holds `at`, without its line break.
 pub(super) fn line(text: &str, at: usize) -> Range<usize> {
     text[..at].rfind('\n').map_or(0, |newline| newline + 1)..text[at..].find('\n').map_or(text.len(), |end| at + end)
+}
+
+/// Where `needle` occurs in the machine functions of `mir`.
+pub(super) fn find<'a>(mir: &'a str, needle: &'static str) -> impl Iterator<Item = usize> + 'a {
+    let functions = memmem::find(mir.as_bytes(), b"\nname:").unwrap_or(0);
+    memmem::find_iter(&mir.as_bytes()[functions..], needle).map(move |at| functions + at)
+}
+
+/// Whether `at` lies in a string.
+pub(super) fn is_quoted(mir: &str, at: usize) -> bool {
+    mir[line(mir, at).start..at].matches('"').count() % 2 == 1
 }
 
 /// Where `part`, which must be a slice of `text`, lies in it.

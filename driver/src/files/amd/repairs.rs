@@ -1,14 +1,13 @@
 //! Makes the MIR that `llc` 22 prints readable by `llc` 22.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::ops::Range;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Function, OperandFlags, yaml_string};
-use memchr::memmem;
 
-use super::patches::{EmbeddedIr, Patch, apply, line};
+use super::patches::{Patch, apply, find, is_quoted, line};
+use super::spelled_out;
 
 /// `mir` without the names of blocks and stack objects that no parser can read. `llc` prints them without quotes,
 /// whatever they hold.
@@ -21,7 +20,7 @@ pub(super) fn drop_unreadable_names(mir: &str) -> String {
 /// `mir` as `llc`'s parser needs it.
 pub(super) fn for_llc(mir: &str) -> String {
     let mir = mir.trim_start_matches('\u{feff}');
-    let mut patches = share_debug_expressions(mir);
+    let mut patches = spelled_out::refer_by_name(mir);
     patches.extend(find(mir, "$vcc_lo").filter_map(|at| widen_implicit_vcc(mir, at)));
     patches.extend(find(mir, " mmra !").filter_map(|at| drop_mmra(mir, at)));
     patches.extend(find(mir, " <0x").filter_map(|at| drop_unnumbered_metadata(mir, at)));
@@ -42,16 +41,6 @@ pub(super) fn forbid_renaming(function: &mut Function<'_>) {
     for inst in (0..function.num_insts()).map(Inst::new) {
         function.operands_mut(inst).iter_mut().for_each(|operand| operand.flags.remove(OperandFlags::RENAMABLE));
     }
-}
-
-/// Where `needle` occurs in the machine functions of `mir`.
-fn find<'a>(mir: &'a str, needle: &'static str) -> impl Iterator<Item = usize> + 'a {
-    let functions = memmem::find(mir.as_bytes(), b"\nname:").unwrap_or(0);
-    memmem::find_iter(&mir.as_bytes()[functions..], needle).map(move |at| functions + at)
-}
-
-fn is_quoted(mir: &str, at: usize) -> bool {
-    mir[line(mir, at).start..at].matches('"').count() % 2 == 1
 }
 
 /// In wave32 the printer writes an implicit `$vcc_lo`. The parser demands `$vcc`, and narrows it again
@@ -91,28 +80,6 @@ fn replace_undefined_index(mir: &str, at: usize) -> Option<Patch> {
         start += operand.len();
     }
     None
-}
-
-/// For each `!DIExpression(...)` that is spelled out, the parser copies its table of all the module's metadata, which
-/// takes quadratic time. So each different expression is defined once in the IR, and named by its number.
-fn share_debug_expressions(mir: &str) -> Vec<Patch> {
-    /// Above the numbers that a module has of its own.
-    const FIRST_NUMBER: usize = 2_000_000_000;
-    let mut uses = find(mir, "!DIExpression(").peekable();
-    let Some(ir) = uses.peek().and_then(|_| EmbeddedIr::of(mir)) else { return Vec::new() };
-    let (mut numbers, mut definitions) = (HashMap::new(), String::new());
-    let share = |at: usize| {
-        let end = at + mir[at..line(mir, at).end].find(')').filter(|_| !is_quoted(mir, at))? + 1;
-        let next = FIRST_NUMBER + numbers.len();
-        let number = numbers.entry(&mir[at..end]).or_insert_with(|| {
-            let _ = writeln!(definitions, "!{next} = {}", &mir[at..end]);
-            next
-        });
-        Some((at..end, format!("!{number}")))
-    };
-    let mut patches: Vec<_> = uses.filter_map(share).collect();
-    patches.push(ir.append(&definitions));
-    patches
 }
 
 fn is_readable(name: &str) -> bool {
@@ -211,14 +178,5 @@ mod tests {
             )
         };
         assert_eq!(repaired(&function("'a, ''b'", "%stack.0.a, 'b")), function("''", "%stack.0"));
-    }
-
-    #[test]
-    fn each_debug_expression_is_defined_once() {
-        let mir = "--- |\n  !0 = !{}\n...\n---\nname: f\nbody: |\n  X !DIExpression()\n  X !DIExpression(DW_OP_deref)\n  \
-                   X !DIExpression()\n";
-        let expected = "--- |\n  !0 = !{}\n  !2000000000 = !DIExpression()\n  !2000000001 = !DIExpression(DW_OP_deref)\n\
-                        ...\n---\nname: f\nbody: |\n  X !2000000000\n  X !2000000001\n  X !2000000000\n";
-        assert_eq!(for_llc(mir), expected);
     }
 }

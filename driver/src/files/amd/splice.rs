@@ -10,7 +10,7 @@ use super::emission::Emission;
 use super::llvm::{Llvm, link};
 use super::module::{Origin, blank_statistics};
 use super::patches::{self, EmbeddedIr};
-use super::{allocation, definitions, fences, lost_facts, repairs, waits};
+use super::{allocation, definitions, fences, lost_facts, repairs, spelled_out, waits};
 use crate::files::{
     Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool, tuning,
 };
@@ -150,7 +150,8 @@ pub(super) fn lower(
 ) -> Result<String, Error> {
     let mir = repairs::for_llc(mir);
     let patches = EmbeddedIr::of(&mir).map(|embedded| definitions::skip_unselected(&mir, &embedded.ir, functions));
-    llvm.llc(Activity::Lower, LOWER, &patches::apply(&mir, patches.unwrap_or_default()), record)
+    let lowered = llvm.llc(Activity::Lower, LOWER, &patches::apply(&mir, patches.unwrap_or_default()), record)?;
+    Ok(spelled_out::restore_pointers(&lowered))
 }
 
 /// Puts the statistics in the order of `module`. `llc` prints callees first, unless it starts from MIR.
