@@ -38,12 +38,9 @@ impl Header {
         if *bytes.get(18..20)? != EM_AMDGPU {
             return None;
         }
-        let processor = match bytes.get(48)? {
-            0x49 => "gfx1250".to_owned(),
-            0x4E => "gfx1201".to_owned(),
-            0x4F => "gfx950".to_owned(),
-            other => format!("another processor (ELF machine flag {other:#x})"),
-        };
+        let number = *bytes.get(48)?;
+        let unnamed = || format!("a processor that LLVM 22 does not know (ELF machine flag {number:#x})");
+        let processor = gpu_targets::amd::processor_name(number).map_or_else(unnamed, str::to_owned);
         let wave_size = memmem::find(bytes, WAVE_SIZE_KEY).and_then(|at| bytes.get(at + WAVE_SIZE_KEY.len()));
         Some(Self { processor: Some(processor), wave_size: wave_size.map(|&size| size.into()) })
     }

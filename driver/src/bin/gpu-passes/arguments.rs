@@ -13,7 +13,7 @@ use crate::{Verdict, console};
 
 #[derive(Args)]
 pub struct Machine {
-    /// gfx950, gfx1201, gfx1250, dg2, or a target id such as gfx950:xnack-. Needed only if the file does not say.
+    /// A processor that `gpu-passes targets` lists, or a target id such as gfx950:xnack-. Needed only if the file does not say.
     #[arg(long, short, value_name = "T")]
     target: Option<String>,
     /// The wavefront size, if it is not the target's default.
