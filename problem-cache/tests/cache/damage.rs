@@ -223,3 +223,22 @@ fn copy_of_a_damaged_file_is_as_private_as_the_file() {
         assert_eq!(path.with_added_extension("damaged-1").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
 }
+
+#[test]
+fn any_mix_of_spellings_and_damage_in_a_database_is_salvaged_or_refused() {
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(3));
+    let devices = ["'{}'", "'{ }'", "CAST('{}' AS BLOB)", "x''", "''", "'{'", r#"'{"cu_count":1}'"#];
+    let keys = [r#"'{"name":"op","problem":1}'"#, r#"'{"problem":1,"name":"op"}'"#, "'['"];
+    for round in 0..60 {
+        let path = folder.path(&format!("{round}.db"));
+        let mut statements = "PRAGMA synchronous = OFF; CREATE TABLE solutions (device_key TEXT, problem_key TEXT,
+            solution TEXT, PRIMARY KEY (device_key, problem_key)) WITHOUT ROWID;"
+            .to_owned();
+        for _ in 0..random.u32(..6) {
+            let row = [&devices[..], &keys, &["1", "2", "'null'", "'{'"]].map(|cells| *random.choice(cells).unwrap());
+            statements += &format!("REPLACE INTO solutions VALUES ({});", row.join(", "));
+        }
+        sql(&path, &statements);
+        conformance::salvage(&|| backend::open(&path, Access::Writable).unwrap()).unwrap();
+    }
+}

@@ -93,9 +93,6 @@ impl SqliteFile {
         if self.file.path().metadata().is_ok_and(|metadata| metadata.len() == 1) {
             return Err(Error::NotACache { location: self.file.location.clone(), reason: "it is no database".into() });
         }
-        if !self.writing {
-            self.disconnect();
-        }
         self.read(|session| session.check_is_cache()).map_err(|error| match error {
             Error::Damaged { location, reason } => Error::Damaged { location, reason: reason + LEFT_ALONE },
             _ => error,
@@ -164,8 +161,9 @@ impl Backend for SqliteFile {
 
     fn begin(&mut self) -> Result<()> {
         self.file.prepare_to_write()?;
+        // New connections see the file that has the name now, should someone have replaced it.
+        self.disconnect();
         self.check_is_cache()?;
-        // A new connection writes to the file that has the name now, should someone have replaced it.
         self.disconnect();
         self.session = Some(self.start_writing().map_err(|failure| self.explain(failure, "write"))?);
         self.writing = true;

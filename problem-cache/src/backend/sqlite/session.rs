@@ -175,12 +175,15 @@ impl Session {
         let mut step = self.db.prepare("SELECT min(device_key) FROM solutions WHERE device_key > ?1")?;
         loop {
             let last = spellings.last().map_or(ValueRef::Text(b""), Spelling::value);
-            let (cell, is_text) = step
-                .query_row([last], |row| Ok((bytes(row, 0).to_vec(), matches!(row.get_ref(0)?, ValueRef::Text(_)))))?;
+            let next = step.query_row([last], |row| {
+                Ok(match row.get_ref(0)? {
+                    ValueRef::Text(cell) => Some((cell.to_vec(), true)),
+                    ValueRef::Blob(cell) => Some((cell.to_vec(), false)),
+                    _ => None,
+                })
+            })?;
             // A corrupt index can lead in a circle.
-            if cell.is_empty() || !seen.insert((cell.clone(), is_text)) {
-                return Ok(spellings);
-            }
+            let Some((cell, is_text)) = next.filter(|next| seen.insert(next.clone())) else { return Ok(spellings) };
             spellings.push(Spelling { device: Device::parse(&cell).ok(), cell, is_text, surveyed: false });
         }
     }
