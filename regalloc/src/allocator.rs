@@ -82,6 +82,9 @@ impl Allocator {
         self.dump.text.clear();
         check_settings(&files.target.registers, options)?;
         self.layout.compute(function)?;
+        if let Some(block) = function.blocks().find(|&block| !function.block_params(block).is_empty()) {
+            return Err(Error::invalid(function.block_insts(block).start, "block parameters are not supported"));
+        }
 
         // Holding a value in place keeps its inactive lanes for free. Only where that hurts are whole-wave edits tried.
         let held = self.attempt(function, files, options, LanePolicy::HoldInPlace)?;

@@ -348,10 +348,10 @@ pub struct Preference {
 /// [`ControlFlow::successors`] lists where the *wavefront* may go. On AMD each lane follows those same
 /// edges, a lane that is switched off taking the edge that skips the code.
 pub trait Function: ControlFlow {
-    /// One more than the highest value that an operand names.
+    /// One more than the highest value that an operand, a parameter or an argument names.
     fn num_values(&self) -> usize;
 
-    /// The facts about `value`. It is asked only of values that an operand names.
+    /// The facts about `value`. It is asked only of values that an operand, a parameter or an argument names.
     fn value(&self, value: Value) -> ValueInfo;
 
     /// The register operands of `inst`. Their order numbers them in the [`Allocation`](crate::Allocation).
@@ -398,6 +398,36 @@ pub trait Function: ControlFlow {
     /// It is asked only for [`Lanes::Packed`](gpu_targets::Lanes::Packed) registers.
     fn lane_successors(&self, block: Block) -> &[Block] {
         self.successors(block)
+    }
+
+    /// The values that `block` receives from its predecessors, in place of LLVM's phis. All are written at once, on
+    /// the edge. They may also be written by instructions, so SSA and other code mix freely.
+    ///
+    /// The entry has none, and neither [packed](gpu_targets::Lanes::Packed) registers nor values that are written in
+    /// whole-wave mode can be passed. A parameter's switched-off lanes hold anything, as after a masked write.
+    ///
+    /// No edge is split. An argument that is not already in its parameter's registers is moved by ordinary
+    /// [edits](crate::output::Edit), at the last place in the predecessor where a move can stand. If a move is needed
+    /// where none can stand, as for an argument that the branch itself writes, the function is refused.
+    fn block_params(&self, _block: Block) -> &[Value] {
+        &[]
+    }
+
+    /// For each [parameter](Self::block_params) of successor number `successor` of `block`, what it receives: the
+    /// first register of a part of a value, as it is at the end of `block`, or nothing if the parameter is undefined on
+    /// this edge. The part has the size of the parameter and is of the same group; a piece goes to a piece.
+    ///
+    /// Two parameters of a block that no edge defines both may share registers. So pass a value that only the else arm
+    /// needs through the block between the arms, undefined from the then arm, and the arms share its registers.
+    fn branch_args(&self, _block: Block, _successor: usize) -> &[Option<Unit>] {
+        &[]
+    }
+
+    /// Whether the allocator should merge the two values of a [copy](Role::Copy) into one wherever they do not
+    /// interfere, parts of tuples included. Otherwise a copy is only a hint, which is enough for code that has been
+    /// through a coalescer. Block parameters are merged with their arguments either way.
+    fn coalesces_copies(&self) -> bool {
+        false
     }
 
     /// Appends wishes about register numbers, such as those that let two instructions issue together.

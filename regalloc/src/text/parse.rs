@@ -93,6 +93,7 @@ impl Reader<'_> {
             ["max-waves", count] => self.program.files.max_waves = number(count)?,
             ["callable"] => self.program.files.callable = true,
             ["allows-whole-wave-edits"] => self.program.allows_whole_wave_edits = true,
+            ["coalesces-copies"] => self.program.coalesces_copies = true,
             ["scratch-bytes", count] => self.program.files.scratch_bytes = number(count)?,
             ["hosts", list] => self.program.hosts = self.runs(list)?.into_iter().flat_map(Run::iter).collect(),
             ["whole-wave", list] => self.program.whole_wave = self.runs(list)?,
@@ -162,14 +163,27 @@ impl Reader<'_> {
         for word in settings {
             match setting(word) {
                 ("to", blocks) => block.successors = list(blocks, id)?,
+                ("params", values) => block.params = list(values, |word| Ok(self.part(word)?.0))?,
+                (key, args) if key.starts_with("args") => {
+                    let successor: usize = number(&key["args".len()..])?;
+                    if successor >= block.successors.len() {
+                        return Err(expected("the number of a successor in the `to=` before it", word));
+                    }
+                    block.args.resize(block.successors.len(), Vec::new());
+                    block.args[successor] = list(args, |word| self.argument(word))?;
+                }
                 ("parks", at) => block.parks_at = Some(id(at)?),
                 ("lanes", blocks) => block.lane_successors = Some(list(blocks, id)?),
                 ("live", runs) => block.live_in = self.runs(runs)?,
-                _ => return Err(expected("`to=`, `parks=`, `lanes=` or `live=`", word)),
+                _ => return Err(expected("`params=`, `to=`, `args0=`, `parks=`, `lanes=` or `live=`", word)),
             }
         }
         self.program.blocks.push(block);
         Ok(())
+    }
+
+    fn argument(&self, word: &str) -> Parsed<Option<Unit>> {
+        (word != "undef").then(|| self.part(word).map(|(value, offset, _)| Unit { value, offset })).transpose()
     }
 
     fn point(&self) -> Parsed<Point> {

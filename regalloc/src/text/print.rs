@@ -12,7 +12,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 impl Display for Program<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.print_files(f)?;
-        let mut named: Vec<_> = self.insts.iter().flat_map(Instruction::values).collect();
+        let mut named = self.named_values();
         named.extend(self.preferences.iter().flat_map(|wish| wish.units.map(|unit| unit.value)));
         named.sort_unstable();
         named.dedup();
@@ -78,6 +78,9 @@ impl Program<'_> {
         if self.allows_whole_wave_edits {
             writeln!(f, "allows-whole-wave-edits")?;
         }
+        if self.coalesces_copies {
+            writeln!(f, "coalesces-copies")?;
+        }
         if files.callable { writeln!(f, "callable") } else { Ok(()) }
     }
 
@@ -107,8 +110,14 @@ impl Program<'_> {
 
     fn print_block(&self, f: &mut Formatter<'_>, block: Block, data: &BasicBlock) -> fmt::Result {
         write!(f, "{block}")?;
+        if !data.params.is_empty() {
+            write!(f, " params={}", commas(data.params.iter()))?;
+        }
         if !data.successors.is_empty() {
             write!(f, " to={}", commas(data.successors.iter().map(|block| block.index())))?;
+        }
+        for (successor, args) in data.args.iter().enumerate().filter(|(_, args)| !args.is_empty()) {
+            write!(f, " args{successor}={}", commas(args.iter().map(|&arg| argument(arg))))?;
         }
         if let Some(parks_at) = data.parks_at {
             write!(f, " parks={}", parks_at.index())?;
@@ -228,6 +237,14 @@ impl Edit {
             Self::Undefined(run) => write!(f, "undefined {}", run.text(target)),
         })
     }
+}
+
+fn argument(arg: Option<Unit>) -> impl Display {
+    from_fn(move |f| match arg {
+        None => f.write_str("undef"),
+        Some(Unit { value, offset: 0 }) => value.fmt(f),
+        Some(Unit { value, offset }) => write!(f, "{value}[{offset}]"),
+    })
 }
 
 fn prefix(file: FileId, target: &Target) -> &'static str {

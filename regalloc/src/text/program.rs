@@ -1,7 +1,7 @@
 //! The IR itself, and its side of the allocator's traits.
 
 use crate::files::{Files, Reg, RegSet, Run};
-use crate::function::{Function, InstInfo, Operand, Preference, Role, Subject, Value, ValueInfo};
+use crate::function::{Function, InstInfo, Operand, Preference, Role, Subject, Unit, Value, ValueInfo};
 use crate::output::{Allocation, Edit, Place, Point, Rewrite};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_targets::{FileId, Launch, Target};
@@ -21,6 +21,8 @@ pub struct Program<'t> {
     pub preferences: Vec<Preference>,
     /// See [`Function::allows_whole_wave_edits`].
     pub allows_whole_wave_edits: bool,
+    /// See [`Function::coalesces_copies`].
+    pub coalesces_copies: bool,
     /// After allocation: [`Allocation::edits`].
     pub edits: Vec<(Point, Edit)>,
     /// After allocation: [`Allocation::whole_wave_edits`].
@@ -40,6 +42,10 @@ pub struct BasicBlock {
     pub start: usize,
     /// Where the wavefront may go.
     pub successors: Vec<Block>,
+    /// See [`Function::block_params`].
+    pub params: Vec<Value>,
+    /// The [arguments](Function::branch_args) for each successor in turn. Those that are missing at the end are empty.
+    pub args: Vec<Vec<Option<Unit>>>,
     /// See [`Function::parks_at`].
     pub parks_at: Option<Block>,
     /// Where a lane may go, if that differs.
@@ -80,6 +86,7 @@ impl<'t> Program<'t> {
             insts: Vec::new(),
             preferences: Vec::new(),
             allows_whole_wave_edits: false,
+            coalesces_copies: false,
             edits: Vec::new(),
             whole_wave_edits: Vec::new(),
             hosts: Vec::new(),
@@ -92,11 +99,14 @@ impl<'t> Program<'t> {
     pub fn capture(function: &impl Function, files: &Files<'t>) -> Self {
         let mut program = Self { files: files.clone(), ..Self::new(files.target) };
         program.allows_whole_wave_edits = function.allows_whole_wave_edits();
+        program.coalesces_copies = function.coalesces_copies();
         for block in function.blocks() {
             let (successors, lanes) = (function.successors(block), function.lane_successors(block));
             program.blocks.push(BasicBlock {
                 start: program.insts.len(),
                 successors: successors.to_vec(),
+                params: function.block_params(block).to_vec(),
+                args: (0..successors.len()).map(|successor| function.branch_args(block, successor).to_vec()).collect(),
                 parks_at: function.parks_at(block),
                 lane_successors: (lanes != successors).then(|| lanes.to_vec()),
                 live_in: Vec::new(),
@@ -104,7 +114,7 @@ impl<'t> Program<'t> {
             program.insts.extend(function.block_insts(block).iter().map(|inst| Instruction::capture(function, inst)));
         }
         program.values = vec![Self::unnamed_value(files.target); function.num_values()];
-        for value in program.insts.iter().flat_map(Instruction::values) {
+        for value in program.named_values() {
             if let Some(info) = program.values.get_mut(value.index()) {
                 *info = function.value(value);
             }
@@ -141,6 +151,13 @@ impl<'t> Program<'t> {
             allocation.live_in.extend(data.live_in.iter().map(|&run| (block, run)));
         }
         allocation
+    }
+
+    /// The values that an operand, a parameter or an argument names, each as often as it is named.
+    pub(super) fn named_values(&self) -> Vec<Value> {
+        let params = self.blocks.iter().flat_map(|block| block.params.iter().copied());
+        let args = self.blocks.iter().flat_map(|block| block.args.iter().flatten().flatten().map(|unit| unit.value));
+        self.insts.iter().flat_map(Instruction::values).chain(params).chain(args).collect()
     }
 
     /// What stands in for a value that no operand names.
@@ -222,6 +239,18 @@ impl Function for Program<'_> {
     fn lane_successors(&self, block: Block) -> &[Block] {
         let data = &self.blocks[block.index()];
         data.lane_successors.as_ref().unwrap_or(&data.successors)
+    }
+
+    fn block_params(&self, block: Block) -> &[Value] {
+        &self.blocks[block.index()].params
+    }
+
+    fn branch_args(&self, block: Block, successor: usize) -> &[Option<Unit>] {
+        self.blocks[block.index()].args.get(successor).map_or(&[], Vec::as_slice)
+    }
+
+    fn coalesces_copies(&self) -> bool {
+        self.coalesces_copies
     }
 
     fn preferences(&self, wishes: &mut Vec<Preference>) {
