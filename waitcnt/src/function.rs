@@ -1,6 +1,6 @@
 //! The trait through which the inserter and the checker read a function.
 
-use gpu_flow::{ControlFlow, Inst};
+use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_targets::waits::{Assumption, Assumptions, Mode, Operation, Stages, Wait};
 
 use crate::Registers;
@@ -30,6 +30,13 @@ pub trait WaitFunction: ControlFlow {
     /// Facts about the whole function. By default it is a kernel.
     fn properties(&self) -> Properties {
         Properties::default()
+    }
+
+    /// One more than the highest VGPR that the function uses. It decides whether freeing them early gains anything. By
+    /// default every operand is looked at.
+    fn vgprs_needed(&self) -> u16 {
+        let real = (0..self.num_insts()).map(Inst::new).filter(|&inst| self.operation(inst) != Operation::Meta);
+        real.flat_map(|inst| self.operands(inst)).map(|operand| operand.registers.vgprs_needed()).max().unwrap_or(0)
     }
 
     /// What a [`Wait`](Operation::Wait) or [`SoftWait`](Operation::SoftWait) waits for, or what the

@@ -1,7 +1,8 @@
 //! What an opcode, and then an instruction's operands, mean for waits.
 
 use gpu_flow::Inst;
-use gpu_isa::{Bank, Banks, Description, Flags, Role, op};
+use gpu_isa::{Bank, Banks, Description, Flags, Isa, Opcode, Role, op};
+use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Syntax, WaitModel};
 
 use super::alias::may_reach_lds;
@@ -58,7 +59,15 @@ fn has_telling_immediate(operation: Operation) -> bool {
         || matches!(operation, LdsCopy | ColorExport | Message | SleepForever)
 }
 
+/// An opcode has the same wait class on every target that has it. Like LLVM's pass, this one leaves it to the verifier
+/// to say whether the target can encode it.
+#[inline]
+pub(super) fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
+    isa.describe(opcode).or_else(|| Target::all().iter().find_map(|other| Isa::of(other)?.describe(opcode)))
+}
+
 pub(super) struct Classifier {
+    isa: Isa,
     model: &'static WaitModel,
     /// The function is final machine code.
     is_finished: bool,
@@ -67,12 +76,17 @@ pub(super) struct Classifier {
 }
 
 impl Classifier {
-    pub fn new(model: &'static WaitModel, is_finished: bool, lists_hidden_operands: bool) -> Self {
+    pub fn new(isa: Isa, model: &'static WaitModel, is_finished: bool, lists_hidden_operands: bool) -> Self {
         let has_gds = model.classes.iter().any(|info| info.class == gpu_targets::waits::Class::Gds);
-        Self { model, is_finished, lists_hidden_operands, has_gds }
+        Self { isa, model, is_finished, lists_hidden_operands, has_gds }
     }
 
-    pub fn classify(&self, description: Description) -> Class {
+    #[inline(never)]
+    pub fn classify_opcode(&self, opcode: Opcode) -> Class {
+        describe(self.isa, opcode).map_or(Class::UNKNOWN, |description| self.classify(description))
+    }
+
+    fn classify(&self, description: Description) -> Class {
         use Operation::*;
         let mut operation = match (description.opcode(), description.operation()) {
             // These only steer the issue of their neighbours, and a new wait belongs in front of them.

@@ -1,13 +1,13 @@
 //! One function's instructions, looked up in the table and validated.
 
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandKind, op};
+use gpu_isa::{Bank, Flags, Isa, Operand, op};
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Wait, WaitModel};
 use gpu_waitcnt::{Properties, WaitError};
 
-use super::classify::{Class, Classifier};
-use super::operands::{Filters, Operands, WAVE32_FILTERS, WAVE64_FILTERS, is_out_of_range};
+use super::classify::{Class, Classifier, describe};
+use super::operands::{Extents, Filters, Operands, WAVE32_FILTERS, WAVE64_FILTERS};
 use super::{immediates, indexing};
 use crate::code::{Code, explicit_operands};
 
@@ -46,6 +46,7 @@ pub struct Facts {
     pub(super) properties: Properties,
     /// How much LDS one workgroup can have.
     pub(super) lds_bytes: u32,
+    pub(super) vgprs_needed: u16,
     filters: &'static Filters,
     /// By instruction.
     classes: Vec<Class>,
@@ -69,34 +70,35 @@ impl Facts {
             model,
             properties,
             lds_bytes: unit.lds_bytes >> u32::from(features.workgroup_processors && !unit.subtarget.settings.cumode),
+            vgprs_needed: 0,
             filters: if target.wave_size == 32 { &WAVE32_FILTERS } else { &WAVE64_FILTERS },
             classes: Vec::with_capacity(code.num_insts()),
         };
-        let classifier = Classifier::new(model, properties.finished, C::LISTS_HIDDEN_OPERANDS);
+        let classifier = Classifier::new(isa, model, properties.finished, C::LISTS_HIDDEN_OPERANDS);
         let mut cache = [(None, Class::UNKNOWN); CACHED_OPCODES];
-        let (mut has_bad_register, mut has_index_mode) = (false, false);
+        let (mut extents, mut has_index_mode) = (Extents::default(), false);
         for inst in (0..code.num_insts()).map(Inst::new) {
-            let Some(opcode) = code.opcode(inst) else {
-                facts.classes.push(Class::UNKNOWN);
-                continue;
-            };
-            let (known, class) = &mut cache[opcode.index() % CACHED_OPCODES];
-            if *known != Some(opcode) {
-                *known = Some(opcode);
-                *class = describe(isa, opcode).map_or(Class::UNKNOWN, |description| classifier.classify(description));
-                has_index_mode |= opcode == op::S_SET_GPR_IDX_ON;
+            let class = code.opcode(inst).map_or(Class::UNKNOWN, |opcode| {
+                let (known, class) = &mut cache[opcode.index() % CACHED_OPCODES];
+                if *known != Some(opcode) {
+                    (*known, *class) = (Some(opcode), classifier.classify_opcode(opcode));
+                    has_index_mode |= opcode == op::S_SET_GPR_IDX_ON;
+                }
+                *class
+            });
+            facts.classes.push(class);
+            if class.depends_on_operands {
+                facts.refine(code, inst)?;
             }
-            facts.classes.push(*class);
-            if class.depends_on_operands
-                && let Some(description) = describe(isa, opcode)
-            {
-                facts.refine(code, inst, description)?;
+            // A meta instruction, such as a debug value, may name any register.
+            if class.operation != Operation::Meta {
+                extents.add(code.operands(inst));
             }
-            has_bad_register |= code.operands(inst).iter().fold(false, |any, each| any | bad_register(each).is_some());
         }
-        if has_bad_register {
+        if !extents.are_real() {
             facts.find_bad_register(code)?;
         }
+        facts.vgprs_needed = extents.vgprs();
         if has_index_mode {
             indexing::follow_index_mode(code, &mut facts.classes);
         }
@@ -167,8 +169,9 @@ impl Facts {
     }
 
     #[inline(never)]
-    fn refine(&mut self, code: &impl Code, inst: Inst, description: Description) -> Result<(), FactsError> {
+    fn refine(&mut self, code: &impl Code, inst: Inst) -> Result<(), FactsError> {
         use Operation::*;
+        let Some(description) = code.opcode(inst).and_then(|opcode| describe(self.isa, opcode)) else { return Ok(()) };
         let (class, operands) = (&mut self.classes[inst.index()], code.operands(inst));
         class.operation = Classifier::refine(code, inst, description, class.operation);
         if description.has(Flags::INDEXED) && !description.hidden_writes().contains(Bank::Mode) {
@@ -194,27 +197,18 @@ impl Facts {
         Err(FactsError::Operand(inst, expected))
     }
 
-    /// A meta instruction, such as a debug value, may name any register.
     #[cold]
     fn find_bad_register(&self, code: &impl Code) -> Result<(), FactsError> {
-        let mut real = (0..code.num_insts()).map(Inst::new).filter(|&inst| self.operation(inst) != Operation::Meta);
-        real.find_map(|inst| Some(code.operands(inst).iter().find_map(bad_register)?(inst))).map_or(Ok(()), Err)
-    }
-}
-
-/// An opcode has the same wait class on every target that has it. Like LLVM's pass, this one leaves it to the verifier
-/// to say whether the target can encode it.
-#[inline]
-fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
-    isa.describe(opcode).or_else(|| Target::all().iter().find_map(|other| Isa::of(other)?.describe(opcode)))
-}
-
-#[inline]
-fn bad_register(operand: &Operand) -> Option<fn(Inst) -> FactsError> {
-    match operand.kind {
-        OperandKind::Virtual(..) => Some(FactsError::NotAllocated),
-        OperandKind::Physical(register) if is_out_of_range(register) => Some(FactsError::NoSuchRegister),
-        _ => None,
+        for inst in (0..code.num_insts()).map(Inst::new).filter(|&inst| self.operation(inst) != Operation::Meta) {
+            let mut extents = Extents::default();
+            extents.add(code.operands(inst));
+            match () {
+                () if extents.has_virtual => return Err(FactsError::NotAllocated(inst)),
+                () if !extents.are_real() => return Err(FactsError::NoSuchRegister(inst)),
+                () => {}
+            }
+        }
+        Ok(())
     }
 }
 

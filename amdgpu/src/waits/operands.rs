@@ -88,20 +88,37 @@ fn in_file(file: Registers, register: PhysReg) -> Option<Registers> {
     if is_flag { Some(file) } else { file.clipped(register.first, register.count.into()) }
 }
 
-/// Whether `register` runs past the end of its bank.
-#[inline]
-pub(super) fn is_out_of_range(register: PhysReg) -> bool {
-    const ENDS: [u32; Bank::ALL.len()] = {
-        let (mut ends, mut bank) = ([u32::MAX; Bank::ALL.len()], 0);
-        while bank < ends.len() {
-            if let Some(file) = EVERY[bank] {
-                ends[bank] = (file.units().end - file.units().start) as u32;
+/// How far into each bank some operands reach.
+#[derive(Default)]
+pub(super) struct Extents {
+    /// By bank: one more than the highest register.
+    ends: [u32; Bank::ALL.len()],
+    pub has_virtual: bool,
+}
+
+impl Extents {
+    #[inline(always)]
+    pub fn add(&mut self, operands: &[gpu_isa::Operand]) {
+        for operand in operands {
+            if let OperandKind::Physical(register) = operand.kind {
+                let end = &mut self.ends[register.bank as usize];
+                *end = (u32::from(register.first) + u32::from(register.count)).max(*end);
+            } else {
+                self.has_virtual |= matches!(operand.kind, OperandKind::Virtual(..));
             }
-            bank += 1;
         }
-        ends
-    };
-    u32::from(register.first) + u32::from(register.count) > ENDS[register.bank as usize]
+    }
+
+    /// Whether every register is a physical one that exists.
+    pub fn are_real(&self) -> bool {
+        let fits =
+            |(file, &end): (&Option<Registers>, &u32)| file.is_none_or(|file| end as usize <= file.units().len());
+        !self.has_virtual && EVERY.iter().zip(&self.ends).all(fits)
+    }
+
+    pub fn vgprs(&self) -> u16 {
+        self.ends[Bank::Vgpr as usize] as u16
+    }
 }
 
 /// The banks that an instruction can touch without listing them: those that the table has as hidden operands, and the

@@ -58,6 +58,10 @@ impl<C: Code> WaitFunction for View<'_, C> {
         self.facts.properties
     }
 
+    fn vgprs_needed(&self) -> u16 {
+        self.facts.vgprs_needed
+    }
+
     fn wait(&self, inst: Inst) -> Wait {
         self.facts.wait(self.code, inst).unwrap_or_default()
     }

@@ -85,7 +85,9 @@ impl<'a> Ir<'a> {
                 |(start, line): (usize, &str)| Some((leading_number(&line[12..])?.0, start..start + line.len()));
             self.lines_starting("attributes #").filter_map(group).collect()
         });
-        let group = signature.split(" #").skip(1).find_map(|after| groups.get(&leading_number(after)?.0));
+        let group = memchr::memrchr_iter(b'#', signature.as_bytes())
+            .filter(|&at| signature[..at].ends_with(' '))
+            .find_map(|at| groups.get(&leading_number(&signature[at + 1..])?.0));
         IrFunction {
             signature,
             group: group.map_or("", |group| &self.text[group.clone()]),

@@ -113,7 +113,5 @@ fn release(
 fn is_limited_by_vgprs(problem: &Problem<impl WaitFunction>) -> bool {
     let &Problem { function, plan, survey, .. } = problem;
     let threshold = plan.rules.model().early_release.map_or(u16::MAX, |release| release.above_vgprs);
-    let mut insts = (0..function.num_insts()).map(Inst::new).filter(|&inst| survey.operation(inst) != Operation::Meta);
-    survey.has(Operation::Call)
-        || insts.any(|inst| function.operands(inst).any(|operand| operand.registers.vgprs_needed() > threshold))
+    survey.has(Operation::Call) || function.vgprs_needed() > threshold
 }
