@@ -11,6 +11,10 @@ pub(super) fn wait(opcode: &WaitOpcode, text: &str) -> Option<u16> {
     if opcode.fields.is_empty() {
         return Some(0);
     }
+    if opcode.takes_register() {
+        let (register, count) = text.split_once(',')?;
+        return if register.trim_ascii() == "null" { integer(count).map(|count| count as u16) } else { Some(63) };
+    }
     if let Some(number) = integer(text) {
         return (-0x8000..=0xFFFF).contains(&number).then_some(number as u16);
     }

@@ -1,35 +1,12 @@
 //! Which mnemonics exist, and what the text of an instruction does not show: which operands it writes, and
 //! which registers it touches without naming them.
-//!
-//! `scripts/list-mnemonics.py` makes `mnemonics.txt` from what `llvm-mc` accepts.
 
-use std::cmp::Ordering;
-
+use gpu_isa::Isa;
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Syntax, WaitOpcode};
 use gpu_waitcnt::{Operand, Registers};
-use memchr::{memchr, memrchr};
 
 use super::Obstacle;
-
-/// A line for each mnemonic, sorted, with the names of the targets that have it.
-const MNEMONICS: &str = include_str!("mnemonics.txt");
-
-/// The targets that have the mnemonic `name`. Bisecting the text spares a short run from indexing it.
-fn targets_of(name: &str) -> Option<&'static str> {
-    let mut lines = MNEMONICS;
-    while !lines.is_empty() {
-        let bytes = lines.as_bytes();
-        let start = memrchr(b'\n', &bytes[..bytes.len() / 2]).map_or(0, |end| end + 1);
-        let (space, end) = (start + memchr(b' ', &bytes[start..])?, start + memchr(b'\n', &bytes[start..])?);
-        lines = match name.cmp(&lines[start..space]) {
-            Ordering::Less => &lines[..start],
-            Ordering::Equal => return Some(&lines[space + 1..end]),
-            Ordering::Greater => &lines[end + 1..],
-        };
-    }
-    None
-}
 
 /// What the operands before the sources are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,8 +71,10 @@ impl Mnemonic {
         let lower = spelling.to_ascii_lowercase();
         let encodings = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
         let name = encodings.iter().find_map(|suffix| lower.strip_suffix(suffix)).unwrap_or(&lower);
-        if !targets_of(name).ok_or(Obstacle::UnknownMnemonic)?.split(' ').any(|each| each == target.name) {
-            return Err(Obstacle::OtherTarget);
+        let has_it = |target: &Target| Isa::of(target).is_some_and(|isa| isa.find_mnemonic(name).next().is_some());
+        if !has_it(target) {
+            let is_known = Target::all().iter().any(|other| has_it(other));
+            return Err(if is_known { Obstacle::OtherTarget } else { Obstacle::UnknownMnemonic });
         }
         let operation = match name {
             // These only steer the issue of their neighbours.
@@ -230,17 +209,4 @@ fn hidden(name: &str, operation: Operation, target: &Target) -> Vec<Operand> {
         (reads_m0, Operand::read(Registers::M0)),
     ];
     all.into_iter().filter_map(|(applies, operand)| applies.then_some(operand)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bisection_finds_every_mnemonic_and_no_part_of_one() {
-        for (name, targets) in MNEMONICS.lines().map(|line| line.split_once(' ').unwrap()) {
-            assert_eq!(targets_of(name), Some(targets));
-        }
-        assert_eq!(["", "v_mov", "zz"].map(targets_of), [None; 3]);
-    }
 }
