@@ -53,6 +53,7 @@ impl fmt::Display for Scoreboard {
         for pipe in self.pipes {
             write!(f, " {} ({}@n),", pipe.name, pipe.letter)?;
         }
+        f.write_str(" all (A@n),")?;
         writeln!(f, " n from 1 to {}; no mark past {} instructions", self.max_distance, self.alu_latency)
     }
 }

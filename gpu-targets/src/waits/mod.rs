@@ -56,4 +56,4 @@ pub use model::{Dependencies, EarlyRelease, Effect, Effects, Implication, WaitMo
 pub use opcodes::Syntax;
 pub use operation::{Operation, Stages};
 pub use rules::{Mode, WaitRules};
-pub use scoreboard::{DG2_SCOREBOARD, Pipe, Scoreboard};
+pub use scoreboard::{DG2_SCOREBOARD, Errata, Pipe, PipeId, Scoreboard};
