@@ -7,7 +7,9 @@
 //! |---|---|---|
 //! | [`mir`] | LLVM's machine IR, from `llc -stop-before` | [allocation](mir::regalloc), [waits](mir::waits) |
 //! | [`asm`] | AMD assembly, and `llvm-objdump`'s listings | waits |
-//! | [`g4`] | Intel's G4 IR | allocation |
+//! | [`g4`] | Intel's G4 IR | allocation, scoreboard marks |
+//! | [`xe`] | Intel's Xe assembly, and `iga64`'s listings | the scoreboard's checker |
+//! | [`zebin`] | the programs that Intel's runtime loads | |
 //!
 //! The steps are the same in each: **read** the text, which stays borrowed; make a **view** of one function; run the
 //! pass and its checker on the view; **apply** the result; **print**. Errors carry their line. Here MIR goes through
@@ -52,3 +54,5 @@
 pub mod asm;
 pub mod g4;
 pub mod mir;
+pub mod xe;
+pub mod zebin;

@@ -47,7 +47,7 @@ impl Figures {
                 figures.bank_conflicts += bank_conflicts(kernel, inst);
                 if let Some(message) = kernel.scratch_block(inst) {
                     *if message.writes { &mut figures.spills } else { &mut figures.fills } += 1;
-                    figures.scratch_bytes = figures.scratch_bytes.max((message.slot + message.registers) * GRF_BYTES);
+                    figures.scratch_bytes = figures.scratch_bytes.max(message.end());
                     figures.scratch_traffic += u64::from(message.registers * GRF_BYTES) << (3 * depth);
                 }
             }

@@ -1,12 +1,16 @@
 //! A kernel in G4 IR, before or after allocation.
 
 use super::opcode::{Kind, Type};
+use gpu_scoreboard::Marking;
 use gpu_targets::FileId;
 use std::ops::Range;
 
 /// The size of a general register.
 pub(super) const GRF_BYTES: u32 = 32;
 pub(super) const REGISTER_BITS: u32 = 8 * GRF_BYTES;
+
+/// What IGC puts where the loader will write an address.
+pub(super) const UNRELOCATED: u32 = 0x6E10_CA2E;
 
 /// The size of the register that the allocator counts in `file`.
 #[inline]
@@ -28,15 +32,26 @@ pub struct Kernel<'t> {
     pub(super) simd: u8,
     pub(super) required_simd: Option<u8>,
     pub(super) grfs: Option<u16>,
+    pub(super) source_digest: Option<&'t str>,
     /// In IGC's dump after allocation, the byte of the copy of r0, which no instruction there fills.
     pub(super) implied_header: Option<u32>,
     /// Whether any operand is indirect or an address.
     pub(super) has_pointers: bool,
+    /// Whether any `dpas` is 8x8.
+    pub(super) has_square_product: bool,
     /// Root variables only: the reader resolves aliases. The first is [`Kernel::THREAD_HEADER`].
     pub(super) variables: Vec<Variable<'t>>,
     pub(super) blocks: Vec<BasicBlock<'t>>,
     pub(super) insts: Vec<Instruction<'t>>,
     pub(super) operands: Vec<Operand>,
+    /// The names that [`Base::Symbol`] refers to.
+    pub(super) symbols: Vec<&'t str>,
+    /// Whether its registers come from [`View::apply`](super::View::apply), and not from its text.
+    pub(super) is_allocated_here: bool,
+    /// Once it is allocated here, each indirect operand with a variable that it may reach, in the order of the operands.
+    pub(super) pointees: Vec<(u32, u32)>,
+    /// The instructions as the scoreboard pass has marked them, once it has run.
+    pub(super) marking: Option<Marking>,
 }
 
 /// A declared variable that is no alias.
@@ -130,6 +145,11 @@ pub(super) enum Base {
     },
     /// The low and the high half of a bit pattern.
     Immediate([u32; 2]),
+    /// Half of the address of a program's variable, which the loader fills in.
+    Symbol {
+        index: u32,
+        is_high: bool,
+    },
     Block(u32),
 }
 
@@ -285,6 +305,11 @@ impl<'t> Kernel<'t> {
     /// The general registers that it was made or allocated for, from a `// numGRF = N` line.
     pub fn grfs(&self) -> Option<u16> {
         self.grfs
+    }
+
+    /// The SHA-256 of the SPIR-V that it was compiled from, from a `// source = DIGEST` line.
+    pub fn source_digest(&self) -> Option<&'t str> {
+        self.source_digest
     }
 
     /// Whether it reaches registers through addresses.

@@ -2,40 +2,23 @@
 
 use super::kernel::{Instruction, Kernel, Use};
 use super::opcode::Kind;
-
-/// A message that spills registers to scratch memory or fills them from there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ScratchBlock {
-    pub writes: bool,
-    /// In registers.
-    pub slot: u32,
-    /// 1, 2, 4 or 8.
-    pub registers: u32,
-}
-
-impl ScratchBlock {
-    const IS_SCRATCH: u32 = 1 << 18;
-
-    /// The message with a header of one register. A write honours the mask dword by dword.
-    pub fn descriptor(self) -> u32 {
-        let direction = if self.writes { 3 << 16 } else { self.registers << 20 };
-        1 << 25 | 1 << 19 | Self::IS_SCRATCH | direction | self.registers.ilog2() << 12 | self.slot
-    }
-
-    /// The payload's length, and the number of the `dc0` unit.
-    pub fn extended_descriptor(self) -> u32 {
-        self.registers << 6 | 0xa
-    }
-}
+pub(super) use crate::xe::ScratchBlock;
 
 /// The lengths, in registers, of the result and of the first payload.
 pub(super) fn lengths(descriptor: u32) -> [u32; 2] {
     [descriptor >> 20 & 31, descriptor >> 25 & 15]
 }
 
+impl<'t> Instruction<'t> {
+    /// The `ugm` of `sends.ugm`.
+    pub fn unit(&self) -> &'t str {
+        self.mnemonic.split_once('.').map_or("", |(_, unit)| unit)
+    }
+}
+
 impl Kernel<'_> {
     /// The descriptor of a message, unless that is in a register.
-    fn descriptor(&self, inst: &Instruction) -> Option<u32> {
+    pub(super) fn descriptor(&self, inst: &Instruction) -> Option<u32> {
         self.operands_of(inst).last().filter(|last| last.usage == Use::Descriptor)?.immediate()
     }
 
@@ -43,12 +26,7 @@ impl Kernel<'_> {
         if inst.kind != Kind::Send {
             return None;
         }
-        let descriptor = self.descriptor(inst)?;
-        (descriptor & ScratchBlock::IS_SCRATCH != 0 && inst.mnemonic.ends_with(".dc0")).then(|| ScratchBlock {
-            writes: descriptor >> 17 & 1 == 1,
-            slot: descriptor & 0xfff,
-            registers: 1 << (descriptor >> 12 & 3),
-        })
+        ScratchBlock::of(inst.unit(), self.descriptor(inst)?)
     }
 
     /// If a message's result is rows of one element for each lane, the size of that element.

@@ -1,13 +1,14 @@
 //! Intel's G4 IR, as IGC's finalizer dumps it before and after register allocation.
 //!
-//! [`read`] gives [`Kernel`]s. A [`View`] shows one to the allocator, and applies the result to it. The
-//! kernel then prints as G4 through `Display`, and as Xe assembly through
-//! [`Kernel::assembly`]. [`check`] and [`interpret`] judge an allocated kernel, ours or IGC's, against its
+//! [`read`] gives [`Kernel`]s. A [`View`] shows one to the allocator, and applies the result to it. A
+//! [`ScoreboardView`] does the same for the scoreboard pass. The kernel prints as G4 through `Display`, and as Xe
+//! assembly through [`Kernel::assembly`]. [`check`] and [`interpret`] judge an allocated kernel, ours or IGC's, against its
 //! input.
 //!
 //! ```
 //! use gpu_formats::g4;
 //! use gpu_regalloc::{Allocator, Options};
+//! use gpu_scoreboard::{ApplyMarks, Marker};
 //!
 //! let text = "
 //!     .kernel end
@@ -23,7 +24,11 @@
 //! view.apply(&allocation);
 //!
 //! g4::check(kernel, &allocated)?;
-//! assert!(allocated.assembly(0)?.contains("send.gtwy (1|M0) null r1"));
+//!
+//! let mut view = g4::ScoreboardView::new(&mut allocated)?;
+//! let marking = Marker::new().run(&view, &gpu_targets::DG2, &Default::default())?;
+//! view.apply_marks(marking);
+//! assert!(allocated.assembly(0)?.ends_with("0x2000010 {EOT,A@1}\n    nop\n"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -31,34 +36,23 @@ mod assembly;
 mod check;
 mod figures;
 mod footprint;
+mod interface;
 mod kernel;
 mod listing;
 mod message;
 mod opcode;
 mod pointers;
 mod read;
+mod scoreboard;
 mod view;
 mod write;
 
-pub use check::{Coverage, check, interpret};
+pub use crate::xe::Error;
+pub use assembly::Note;
+pub use check::{Coverage, check, interpret, interpret_marked};
 pub use figures::Figures;
 pub use kernel::Kernel;
 pub use listing::{Listed, ListedBlock, Purpose};
 pub use read::read;
+pub use scoreboard::ScoreboardView;
 pub use view::{Arrays, View, ViewError};
-
-/// What is wrong with a kernel, and where.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct Error {
-    /// The line of the text, counted from 1.
-    pub line: u32,
-    /// What is wrong.
-    pub message: String,
-}
-
-impl Error {
-    fn at(line: u32, message: impl Into<String>) -> Self {
-        Self { line, message: message.into() }
-    }
-}

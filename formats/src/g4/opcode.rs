@@ -91,6 +91,16 @@ impl Type {
         TYPES[usize::from(self.0 & 15)].1.into()
     }
 
+    /// A number below 16 that no other type has.
+    pub fn number(self) -> u8 {
+        self.0
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self.0, 3 | 7 | 8 | 11 | 14)
+    }
+
     /// Whether a move from `other` leaves the bits as they are.
     pub fn has_bits_of(self, other: Self) -> bool {
         let is_integer = |element: Self| matches!(element.0, 0..=2 | 4..=6);
@@ -117,6 +127,11 @@ pub(super) const MODIFIERS: [&str; 5] = ["", "-", "(abs)", "-(abs)", "~"];
 
 /// Registers that are not allocated. The accumulator is the first.
 pub(super) const SPECIAL_REGISTERS: [&str; 9] = ["acc", "cr", "sr", "ce", "tm", "n", "dbg", "msg", "tdr"];
+
+/// Whether the special register `name` is one that the scoreboard does not track.
+pub(super) fn is_control_register(name: u8) -> bool {
+    matches!(SPECIAL_REGISTERS[usize::from(name)], "cr" | "sr" | "ce" | "tm" | "dbg")
+}
 
 /// What stands before a removed copy.
 pub(super) const COALESCED: &str = "// coalesced:";

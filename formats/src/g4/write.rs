@@ -1,6 +1,6 @@
 //! Writes G4 IR in the grammar of IGC's dumps.
 
-use super::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use};
+use super::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, UNRELOCATED, Use};
 use super::opcode::{COALESCED, CONDITIONS, Kind, MODIFIERS, SPECIAL_REGISTERS};
 use gpu_targets::FileId;
 use std::fmt::{self, Display, Formatter};
@@ -38,6 +38,10 @@ impl Kernel<'_> {
                 write!(f, "{}{number}.{}", SPECIAL_REGISTERS[usize::from(name)], offset / unit)
             }
             Base::Immediate([low, high]) => write!(f, "{:#x}", u64::from(high) << 32 | u64::from(low)),
+            Base::Symbol { index, is_high } => {
+                let (half, name) = (if is_high { "_HI" } else { "" }, self.symbols[index as usize]);
+                write!(f, "@R_SYM_ADDR_32{half}(\"{name}\",{UNRELOCATED:#X})")
+            }
             Base::Block(block) => f.write_str(self.blocks[block as usize].label),
             Base::Variable(variable) => {
                 let name = self.variables[variable as usize].name;
@@ -176,6 +180,7 @@ impl Display for Kernel<'_> {
         writeln!(f, "\n// simdSize = {}", self.simd)?;
         self.required_simd.map_or(Ok(()), |lanes| writeln!(f, "// reqdSubGroupSize = {lanes}"))?;
         self.grfs.map_or(Ok(()), |grfs| writeln!(f, "// numGRF = {grfs}"))?;
+        self.source_digest.map_or(Ok(()), |digest| writeln!(f, "// source = {digest}"))?;
         for block in &self.blocks {
             if !block.heading.is_empty() {
                 writeln!(f, "\n{}", block.heading)?;

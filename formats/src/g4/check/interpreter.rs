@@ -5,8 +5,11 @@
 //! for any arithmetic, so one run tries masks and paths that real data would need luck to reach.
 
 use super::steps::{Action, Certainty, Program, Side, Step};
+use super::timing::{Timing, TooEarly};
 use crate::g4::Error;
-use crate::g4::kernel::Exit;
+use crate::g4::kernel::{Exit, Kernel};
+use gpu_flow::{Block, EntityRef};
+use gpu_scoreboard::{Marking, Origin};
 use std::ops::Range;
 
 /// How much the interpreter saw.
@@ -25,12 +28,16 @@ const MAX_TRIPS: u32 = 3;
 /// A run ends after this many visits to each block on average.
 const MAX_VISITS: usize = 40;
 
-pub(super) fn run(program: &Program, seeds: Range<u64>) -> Result<Coverage, Error> {
+/// The allocated kernel and its scoreboard marks.
+type Marked<'m> = (&'m Kernel<'m>, &'m Marking);
+
+pub(super) fn run(program: &Program, marked: Option<Marked>, seeds: Range<u64>) -> Result<Coverage, Error> {
     let mut has_run = vec![false; program.blocks.len()];
     let (mut compared, owners) = (0, owners(program));
     for seed in seeds {
         let mut thread = Thread::new(program, &owners, seed);
-        thread.run(&mut has_run)?;
+        let layout = &program.layout;
+        thread.run(&mut has_run, marked.map(|marked| (marked, Timing::new(layout.cell(layout.general.end)))))?;
         compared += thread.compared;
     }
     Ok(Coverage { blocks: has_run.len(), blocks_run: has_run.iter().filter(|&&ran| ran).count(), compared })
@@ -116,7 +123,7 @@ impl<'p> Thread<'p> {
         }
     }
 
-    fn run(&mut self, has_run: &mut [bool]) -> Result<(), Error> {
+    fn run(&mut self, has_run: &mut [bool], mut timed: Option<(Marked, Timing)>) -> Result<(), Error> {
         let blocks = &self.program.blocks;
         let mut waiting = vec![0; blocks.len() + 1];
         let mut trips = vec![0_u32; blocks.len()];
@@ -126,7 +133,11 @@ impl<'p> Thread<'p> {
             let Some((steps, exit)) = blocks.get(block) else { break };
             self.active |= std::mem::take(&mut waiting[block]);
             has_run[block] |= self.active != 0 || steps.is_empty();
-            self.program.steps[steps.clone()].iter().try_for_each(|step| self.step(step))?;
+            let block_steps = &self.program.steps[steps.clone()];
+            if let Some((marked, timing)) = &mut timed {
+                self.time(block, block_steps, *marked, timing)?;
+            }
+            block_steps.iter().try_for_each(|step| self.step(step))?;
 
             let (next, active) = (block + 1, self.active);
             let drawn = match *exit {
@@ -159,6 +170,57 @@ impl<'p> Thread<'p> {
             };
         }
         Ok(())
+    }
+
+    /// Runs `block`, which has `steps`, through `timing`.
+    fn time(
+        &self,
+        block: usize,
+        mut steps: &[Step],
+        (kernel, marking): Marked,
+        timing: &mut Timing,
+    ) -> Result<(), Error> {
+        for line in &marking.lines[marking.lines_of(Block::new(block))] {
+            timing.issue(kernel, line.inst, line.marks);
+            if let Origin::Original(inst) = line.inst {
+                let own;
+                (own, steps) =
+                    steps.split_at(steps.partition_point(|step| step.line <= kernel.insts[inst.index()].line));
+                own.iter().try_for_each(|step| self.time_step(step, timing))?;
+            }
+            timing.retire();
+        }
+        Ok(())
+    }
+
+    /// Tells `timing` of the registers that `step` touches in the allocated kernel.
+    fn time_step(&self, step: &Step, timing: &mut Timing) -> Result<(), Error> {
+        let layout = &self.program.layout;
+        let (read, written) = match step.action {
+            Action::Read { shift } => (Some(shift), None),
+            Action::Write { shift, .. } => (None, Some(shift)),
+            Action::Copy { side: Side::Allocated, shift } => (Some(shift), Some(0)),
+            Action::Copy { side: Side::Input, .. } => return Ok(()),
+        };
+        let mut result = Ok(());
+        step.for_each_cell(layout.grain(step.at.start), |bit, lanes| {
+            let accesses = [read, written].into_iter().zip([false, true]);
+            let accesses = accesses.filter_map(|(shift, writes)| Some((bit.wrapping_add_signed(shift?), writes)));
+            for (bit, writes) in accesses.filter(|&(bit, _)| layout.is_register(bit)) {
+                if result.is_ok() && (!step.lanes.masked || lanes & self.active != 0) {
+                    let cell = layout.cell(bit);
+                    let outcome =
+                        if writes { timing.write(cell) } else { timing.read(cell, layout.general.contains(&bit)) };
+                    result = outcome.map_err(|TooEarly { line, what }| {
+                        Error::at(
+                            step.line,
+                            format!("{} {what} of the instruction at line {line}", self.program.describe(bit)),
+                        )
+                    });
+                }
+            }
+        });
+        result
     }
 
     fn is_defined(&self, bit: u32) -> bool {

@@ -208,6 +208,9 @@ impl<'k> Matcher<'k> {
             (_, Base::Block(old), Base::Block(new)) => {
                 self.counterparts[new as usize..].iter().find_map(|&block| block) == Some(old as usize)
             }
+            (_, Base::Symbol { index: old, is_high }, Base::Symbol { index: new, is_high: new_is_high }) => {
+                (before.symbols[old as usize], is_high) == (self.after.symbols[new as usize], new_is_high)
+            }
             // IGC lets an instruction work on a spilled flag or address where it lies.
             (_, Base::Variable(_) | Base::Register(_), Base::Register(file)) => {
                 before.file_of(old) == Some(file) || file == FileId::GRF

@@ -20,9 +20,11 @@ mod matching;
 mod rules;
 mod shortcuts;
 mod steps;
+mod timing;
 mod waits;
 
 use super::{Error, Kernel};
+use gpu_scoreboard::{Marking, Origin};
 pub use interpreter::Coverage;
 
 /// Proves that `after` is a right allocation of `before`. The error's line is one of `after`.
@@ -33,5 +35,20 @@ pub fn check(before: &Kernel, after: &Kernel) -> Result<(), Error> {
 /// Runs both kernels side by side, once for each of `seeds`, and compares every defined bit that an
 /// instruction reads. Results and branches are drawn at random; moves, spills and masks are real.
 pub fn interpret(before: &Kernel, after: &Kernel, seeds: std::ops::Range<u64>) -> Result<Coverage, Error> {
-    interpreter::run(&matching::lower(before, after)?, seeds)
+    interpreter::run(&matching::lower(before, after)?, None, seeds)
+}
+
+/// The same, with `after` run under the scoreboard marks of `marking`, and every result landing as late as they allow.
+/// `after` must have been read from its text, and `marking` must have been made for the same instructions.
+pub fn interpret_marked(
+    before: &Kernel,
+    after: &Kernel,
+    marking: &Marking,
+    seeds: std::ops::Range<u64>,
+) -> Result<Coverage, Error> {
+    let originals = marking.lines.iter().filter(|line| matches!(line.inst, Origin::Original(_)));
+    if (marking.block_ends.len(), originals.count()) != (after.blocks.len(), after.insts.len()) {
+        return Err(Error::at(after.line, "the marks were made for other instructions"));
+    }
+    interpreter::run(&matching::lower(before, after)?, Some((after, marking)), seeds)
 }

@@ -141,7 +141,7 @@ impl<'t> Reader<'t> {
             Kind::Matrix => self.matrix_operands(&inst, words)?,
             Kind::Pause => Operands::new(),
             _ if kind.is_branch() => self.branch_operands(&mut inst, words)?,
-            _ => self.arithmetic_operands(words)?,
+            _ => self.arithmetic_operands(&inst, words)?,
         };
         let mut written = operands.iter().take_while(|operand| operand.is_written()).count();
         if let Some((_, flag)) = condition.filter(|_| kind != Kind::Select) {
@@ -154,6 +154,7 @@ impl<'t> Reader<'t> {
         operands.iter_mut().try_for_each(|operand| self.measure(&inst, operand))?;
         inst.num_operands = operands.len() as u8;
         self.kernel.has_pointers |= operands.iter().any(|operand| operand.mode != Mode::Direct);
+        self.kernel.has_square_product |= kind == Kind::Matrix && mnemonic.ends_with(".8x8");
         self.kernel.operands.extend_from_slice(&operands);
         Ok(Some(inst))
     }
@@ -172,7 +173,7 @@ impl<'t> Reader<'t> {
         Ok(Operand { modifier: (flag.len() < text.len()).into(), ..self.flag(name, usage)? })
     }
 
-    fn arithmetic_operands(&self, words: &[&str]) -> Result<Operands, String> {
+    fn arithmetic_operands(&mut self, inst: &Instruction, words: &[&'t str]) -> Result<Operands, String> {
         let [destination, sources @ ..] = words else { return Err("the instruction has no operands".into()) };
         if !(1..=3).contains(&sources.len()) {
             return Err(format!("expected one to three sources, not {}", sources.len()));
@@ -180,7 +181,10 @@ impl<'t> Reader<'t> {
         let mut operands = Operands::new();
         operands.push(self.operand(destination.trim_start_matches("(sat)"), Use::Destination)?);
         for source in sources {
-            operands.push(self.operand(source, Use::Source)?);
+            operands.push(match source.strip_prefix('@') {
+                Some(relocation) => self.relocation(inst, relocation)?,
+                None => self.operand(source, Use::Source)?,
+            });
         }
         for (operand, word) in operands.iter().zip(words) {
             let is_stored = self.kernel.file_of(operand).is_some();
@@ -197,6 +201,26 @@ impl<'t> Reader<'t> {
             }
         }
         Ok(operands)
+    }
+
+    /// Reads `R_SYM_ADDR_32("table",0x6E10CA2E):ud`, or its twin for the high half.
+    fn relocation(&mut self, inst: &Instruction, text: &'t str) -> Result<Operand, String> {
+        let (kind, rest) = text.split_once("(\"").ok_or_else(|| format!("cannot read the relocation `@{text}`"))?;
+        let is_high = match kind {
+            "R_SYM_ADDR_32" => false,
+            "R_SYM_ADDR_32_HI" => true,
+            _ => return Err(format!("relocations of the kind {kind} are not supported")),
+        };
+        let name = rest.strip_suffix("):ud").and_then(|rest| rest.rsplit_once("\",")).map(|(name, _)| name);
+        let name = name.ok_or_else(|| format!("cannot read the relocation `@{text}`"))?;
+        if inst.kind != Kind::Move || !inst.options.contains("NoCompact") {
+            return Err("a relocation must be the source of a `mov` with `{NoCompact}`".into());
+        }
+        let index = *self.symbols.entry(name).or_insert_with(|| {
+            self.kernel.symbols.push(name);
+            self.kernel.symbols.len() as u32 - 1
+        });
+        Ok(Operand::new(Use::Source, Base::Symbol { index, is_high }, 0, Region::Absent, Some(Type::DWORD)))
     }
 
     /// Reads an operand of `registers` whole registers.

@@ -53,6 +53,8 @@ struct Reader<'t> {
     labels: HashMap<&'t str, u32>,
     /// Until the kernel ends, a [`Base::Block`] is an index into this: a label and the line that names it.
     jumps: Vec<(&'t str, u32)>,
+    /// The index of each of the kernel's symbols.
+    symbols: HashMap<&'t str, u32>,
     /// Whether the last block can take more instructions.
     is_open: bool,
 }
@@ -65,6 +67,7 @@ impl<'t> Reader<'t> {
             declared_bytes: 0,
             labels: HashMap::new(),
             jumps: Vec::new(),
+            symbols: HashMap::new(),
             is_open: false,
         };
         reader.declare_builtins();
@@ -92,7 +95,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Takes in a `// name = number` line.
-    fn setting(&mut self, comment: &str) -> Result<(), String> {
+    fn setting(&mut self, comment: &'t str) -> Result<(), String> {
         let Some((name, value)) = comment.split_once('=') else { return Ok(()) };
         let (name, value) = (name.trim_ascii(), value.trim_ascii());
         let one_of = |allowed: &[u16]| {
@@ -103,6 +106,7 @@ impl<'t> Reader<'t> {
             "simdSize" => self.kernel.simd = one_of(&[1, 8, 16, 32])? as u8,
             "reqdSubGroupSize" => self.kernel.required_simd = Some(one_of(&[8, 16, 32])? as u8),
             "numGRF" => self.kernel.grfs = Some(one_of(&[128, 256])?),
+            "source" if value.len() == 64 => self.kernel.source_digest = Some(value),
             _ => {}
         }
         Ok(())

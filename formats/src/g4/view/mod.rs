@@ -126,7 +126,8 @@ impl Binding {
 #[derive(Debug)]
 struct Tables {
     grfs: u16,
-    /// Variables that are too large to be values lie from here to the registers of the last message.
+    /// The registers from here to those of the last message are set aside, for variables that are too large to be
+    /// values and for the scoreboard pass's dummy products.
     large_from: u16,
     needs: Vec<Needs>,
     operands: Vec<Operand>,
@@ -138,6 +139,8 @@ struct Tables {
     ternary: Vec<Inst>,
     /// The instructions that name an input or another variable with a settled place.
     settled: Vec<Inst>,
+    /// For [`Kernel::pointees`].
+    pointees: Vec<(u32, u32)>,
 }
 
 impl Tables {
@@ -184,6 +187,7 @@ impl<'k, 't> View<'k, 't> {
             infos: Vec::with_capacity(kernel.insts.len()),
             ternary: Vec::new(),
             settled: Vec::new(),
+            pointees: Vec::new(),
         };
         let home = Some(tables.thread_header() as u16);
         let header = &mut tables.needs[Kernel::THREAD_HEADER as usize];
@@ -207,6 +211,7 @@ impl<'k, 't> View<'k, 't> {
     /// Gives the kernel the registers and the edits of `allocation`, which was made for this view.
     pub fn apply(self, allocation: &Allocation) {
         allocation.apply(&mut rewrite::Rewriter::new(self.kernel, &self.tables));
+        (self.kernel.pointees, self.kernel.is_allocated_here) = (self.tables.pointees, true);
     }
 
     /// The line of the text at which `inst` stands.

@@ -8,6 +8,7 @@ use crate::g4::pointers::Pointers;
 use gpu_flow::{EntityRef, Inst};
 use gpu_regalloc::Reg;
 use gpu_regalloc::function::{Access, Class, Constraint, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
+use gpu_scoreboard::DUMMY_PRODUCT_REGISTERS;
 use gpu_targets::FileId;
 use hashbrown::HashMap;
 
@@ -58,6 +59,9 @@ impl View<'_, '_> {
         let (kernel, pointers) = (&*self.kernel, &Pointers::of(self.kernel));
         let addresses = (arrays == Arrays::Spillable).then(Addresses::default);
         let mut describer = Describer { kernel, view: &mut self.tables, pointers, special: Vec::new(), addresses };
+        if kernel.has_square_product {
+            describer.view.large_from -= DUMMY_PRODUCT_REGISTERS;
+        }
         describer.place_large_variables()?;
         kernel.insts.iter().try_for_each(|inst| describer.instruction(inst))?;
         let special = describer.special;
@@ -163,7 +167,7 @@ impl Describer<'_, '_> {
                 }
             }
             if let Mode::Indirect { .. } = operand.mode {
-                self.pointees(inst, operand)?;
+                self.pointees(inst, position, operand)?;
                 layout.is_indirect = true;
             }
         }
@@ -313,9 +317,10 @@ impl Describer<'_, '_> {
 
     /// Describes what an indirect operand does to the variables that it may reach.
     #[inline(never)]
-    fn pointees(&mut self, inst: &Instruction, operand: &kernel::Operand) -> Result<(), ViewError> {
+    fn pointees(&mut self, inst: &Instruction, position: usize, operand: &kernel::Operand) -> Result<(), ViewError> {
         let access = if operand.is_written() { Access::Modify } else { Access::Read };
         for &variable in self.pointers.targets(inst, operand)? {
+            self.view.pointees.push((inst.first_operand + position as u32, variable));
             let needs = &mut self.view.needs[variable as usize];
             if needs.home.is_some() {
                 let bits = 0..8 * self.kernel.variables[variable as usize].extent.max(1);

@@ -40,7 +40,7 @@ pub(super) struct Rewriter<'v, 't> {
 
 impl<'v, 't> Rewriter<'v, 't> {
     pub fn new(kernel: &'v mut Kernel<'t>, tables: &'v Tables) -> Self {
-        (kernel.grfs, kernel.implied_header) = (Some(tables.grfs), None);
+        (kernel.grfs, kernel.implied_header, kernel.marking) = (Some(tables.grfs), None, None);
         let seen = tables.needs.iter().map(|needs| needs.home.map_or(Seen::Nowhere, Seen::At)).collect();
         let mut rewriter = Self { kernel, tables, seen, inserted: Vec::new(), removed: Vec::new(), copies: Vec::new() };
         let entry = Point { block: Block::ENTRY, before: Inst::new(0) };
