@@ -1,6 +1,6 @@
 //! Compose GPU compiler passes, and compile kernels through them.
 //!
-//! - A [`Pipeline`] runs [`Pass`]es over any IR: ours, [`RegAlloc`] and [`WaitCnt`], and yours among them.
+//! - A [`Pipeline`] runs [`Pass`]es over any IR: ours, [`RegAlloc`], [`WaitCnt`] and [`Scoreboard`], and yours.
 //!   With `default-features = false` that is all there is, beside the crates that it re-exports.
 //! - The module `files`, behind the feature of that name, does what the `gpu-passes` binary does: it runs
 //!   the passes on LLVM's MIR, AMD assembly and G4 IR, and drives the outside tools.
@@ -93,11 +93,14 @@
 
 mod passes;
 mod pipeline;
+mod scoreboard_pass;
 
 pub use passes::{RegAlloc, RejectedWaits, WaitCnt, wait_registers};
 pub use pipeline::{Context, Pass, PassError, Pipeline, PipelineError, Report};
+pub use scoreboard_pass::{RejectedMarks, Scoreboard};
 pub use {
-    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_regalloc as regalloc, gpu_targets as targets, gpu_waitcnt as waitcnt,
+    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_regalloc as regalloc, gpu_scoreboard as scoreboard,
+    gpu_targets as targets, gpu_waitcnt as waitcnt,
 };
 
 #[cfg(feature = "files")]

@@ -77,6 +77,34 @@ impl RegAlloc {
     }
 }
 
+/// For an IR that has retries and a checker of its own.
+#[cfg(feature = "files")]
+impl RegAlloc {
+    /// One run of the allocator.
+    pub(crate) fn attempt(
+        &mut self,
+        function: &impl Function,
+        mut files: Files<'_>,
+        adjust: impl FnOnce(&mut gpu_regalloc::Options),
+    ) -> Result<Allocation, gpu_regalloc::Error> {
+        let mut options = self.options.clone();
+        adjust(&mut options);
+        self.adjust_files.iter().for_each(|adjust| adjust(&mut files));
+        self.allocator.run(function, &files, &options)
+    }
+
+    /// The occupancy and the iteration budget, as far as they are fixed.
+    pub(crate) fn bounds(&self) -> (Option<u32>, Option<u32>) {
+        let budget = self.options.max_iterations;
+        let is_bound = self.never_retries || budget != gpu_regalloc::Options::default().max_iterations;
+        (self.options.waves, is_bound.then_some(budget))
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        !self.unchecked
+    }
+}
+
 impl<Ir: Function + Rewrite> Pass<Ir> for RegAlloc {
     fn name(&self) -> &'static str {
         Self::NAME

@@ -164,7 +164,6 @@ fn markers_that_become_no_code_pass_through_llc() {
 }
 
 #[test]
-#[ignore = "needs iga64"]
 fn a_token_wait_links_to_the_send_that_holds_the_token() {
     let page = page(&sample("kernels/dg2/eight-predicates.g4"), &Options::default());
     let rows = rows(&page);

@@ -20,6 +20,9 @@ fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Er
     if !inputs.is_empty() && inputs.iter().all(|input| input.format() == Format::G4) {
         return intel::compile(inputs, options);
     }
+    if options.program.is_some() {
+        return Err(Error::Usage("--program takes G4 IR as the input".to_owned()));
+    }
     let is_llvm = |input: &&Input| matches!(input.format(), Format::Ir | Format::Bitcode | Format::Mir);
     if let Some(input) = inputs.iter().find(|input| !is_llvm(input)) {
         return Err(input.unsupported("compile", "LLVM IR, bitcode and MIR from before allocation, or else G4 IR"));
@@ -57,9 +60,12 @@ pub fn insert_waits(input: &Input, options: &Options, output: &mut impl Write) -
     }
 }
 
-/// Looks for missing waits in MIR, assembly, `llvm-objdump`'s output or a code object.
+/// Looks for missing waits in MIR, assembly, `llvm-objdump`'s output or a code object, and for missing
+/// scoreboard marks in Xe assembly or a zebin.
 pub fn check_hazards(input: &Input, options: &Options) -> Result<HazardReport, Error> {
-    intel::refuse_waits(input, options)?;
+    if intel::is_for_dg2(input, options) {
+        return intel::check_hazards(input, options);
+    }
     match input.format() {
         Format::Mir => amd::check_mir(input, options),
         Format::Assembly | Format::CodeObject => amd::check_assembly(input, options),

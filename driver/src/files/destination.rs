@@ -25,7 +25,7 @@ impl<'a> Destination<'a> {
         match self {
             Self::File(path) => uses.write(path, "the output")?,
             Self::Folder(folder) => inputs.iter().try_for_each(|input| {
-                uses.write(&path_in(folder, input, options.emit), format_args!("{}'s result", input.name))
+                uses.write(&path_in(folder, input, options), format_args!("{}'s result", input.name))
             })?,
         }
         options.dumps.record(inputs, uses)
@@ -36,6 +36,7 @@ impl<'a> Destination<'a> {
     pub fn compile(self, inputs: &[Input], options: &Options) -> Result<(Vec<Output>, Statistics), Error> {
         let mut uses = FileUses::default();
         inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
+        options.program.iter().for_each(|program| uses.read(program.path(), "the program"));
         self.record(inputs, options, &mut uses)?;
         match self {
             Self::File(path) => {
@@ -47,7 +48,7 @@ impl<'a> Destination<'a> {
                 let results = compile_each(inputs, options)?;
                 std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
                 for (input, compiled) in inputs.iter().zip(results) {
-                    let path = path_in(folder, input, options.emit);
+                    let path = path_in(folder, input, options);
                     outputs.push(Output::with_contents(&path, &compiled.bytes)?.closed()?);
                     statistics.merge(compiled.statistics);
                 }
@@ -57,8 +58,9 @@ impl<'a> Destination<'a> {
     }
 }
 
-fn path_in(folder: &Path, input: &Input, emit: Emit) -> PathBuf {
-    let extension = match (emit, input.format()) {
+fn path_in(folder: &Path, input: &Input, options: &Options) -> PathBuf {
+    let extension = match (options.emit, input.format()) {
+        (Emit::Object, Format::G4) if options.program.is_some() => "zebin",
         (Emit::Object, Format::G4) => "bin",
         (Emit::Asm, Format::G4) => "asm",
         (Emit::Object, _) => "hsaco",

@@ -62,6 +62,8 @@ pub enum FindingKind {
     Hazard,
     /// A wait does not do what it seems to: its count does not fit its field, or it is still soft.
     BadWait,
+    /// A workaround for a fault of the hardware is missing.
+    Erratum,
     /// The checker cannot tell what an instruction does.
     NotAnalysed,
 }

@@ -41,7 +41,7 @@ pub use error::Error;
 pub use file_uses::FileUses;
 pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site};
 pub use input::{Format, Input};
-pub use intel::allocation_costs;
+pub use intel::{Dg2Kernel, allocation_costs};
 pub use options::{
     AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName, WaitOptions,
 };

@@ -32,6 +32,9 @@ pub struct Options {
     pub explain: bool,
     /// What [`compile`](super::compile) makes.
     pub emit: Emit,
+    /// On dg2, the zebin that `ocloc` has made of the same source. [`compile`](super::compile) then gives that program
+    /// with our code in it.
+    pub program: Option<Arc<Input>>,
     /// `llc`'s optimisation level, 1 to 3. Its default is 2.
     pub optimization: Option<u8>,
     /// More arguments for every run of `llc`.
@@ -177,7 +180,7 @@ impl FromStr for Pin {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Emit {
-    /// A linked code object; on dg2, the encoded instructions.
+    /// A linked code object; on dg2, a zebin if a program is given, and else the encoded instructions.
     #[default]
     Object,
     /// Assembly.

@@ -92,6 +92,8 @@ pub struct PassTimes {
     pub regalloc: u64,
     /// Wait insertion.
     pub waitcnt: u64,
+    /// Setting the scoreboard marks, on dg2.
+    pub scoreboard: u64,
 }
 
 /// The figures of one function. A figure is missing if the command did not reach the stage that gives it.
@@ -115,7 +117,7 @@ pub struct FunctionStatistics {
     /// On dg2, what was tried before the allocation that was kept, and why each failed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_attempts: Vec<String>,
-    /// How many wait instructions it has after wait insertion.
+    /// How many wait instructions it has after wait insertion; on dg2, how many `sync`s carry marks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits: Option<usize>,
     /// What the finished kernel needs.
@@ -160,6 +162,7 @@ impl Statistics {
     pub fn merge(&mut self, other: Self) {
         self.pass_ns.regalloc += other.pass_ns.regalloc;
         self.pass_ns.waitcnt += other.pass_ns.waitcnt;
+        self.pass_ns.scoreboard += other.pass_ns.scoreboard;
         other.stage_ns.into_iter().for_each(|(stage, time)| *self.stage_ns.entry(stage).or_default() += time);
         self.functions.extend(other.functions);
         self.warnings.extend(other.warnings);

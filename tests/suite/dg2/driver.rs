@@ -165,7 +165,9 @@ fn a_kernel_that_is_missing_from_an_allocation_is_a_finding() {
 fn a_matrix_product_of_unknown_types_is_not_guessed() {
     let known = sample_text("matrix.g4");
     let assembly = compile(std::slice::from_ref(&known), options(None, None)).unwrap().bytes;
-    assert_eq!(String::from_utf8(assembly).unwrap().matches(":hf").count(), 4);
+    let assembly = String::from_utf8(assembly).unwrap();
+    let products = assembly.lines().filter(|line| line.contains("dpas") && !line.contains("Wa_"));
+    assert_eq!(products.map(|line| line.matches(":hf").count()).collect::<Vec<_>>(), [2, 2]);
     let error = compile(&[known.replace("; precision=hf.hf", "")], options(None, None)).unwrap_err();
     assert!(error.to_string().contains("does not say which types this `dpas` multiplies"), "{error}");
 }
@@ -194,7 +196,7 @@ fn kernels_assemble_to_instructions_that_iga64_decodes_again() {
         let decoded = Command::new("iga64").args(["-d", "-p=12p71"]).arg(file.path()).output().unwrap();
         let decoded = String::from_utf8(decoded.stdout).unwrap();
         assert!(
-            offset % 64 == 0 && decoded.contains(mark) && decoded.contains("{EOT") && decoded.contains("{$0}"),
+            offset % 64 == 0 && decoded.contains(mark) && decoded.contains("{EOT") && decoded.contains("$0}"),
             "{decoded}"
         );
     }

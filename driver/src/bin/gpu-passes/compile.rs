@@ -16,7 +16,7 @@ use crate::{Verdict, cache, console};
 const EXAMPLES: &str = "Examples:
   gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
   gpu-passes compile kernel.bc --target gfx1201 --wave 64 --emit asm -o -
-  gpu-passes compile blur.simd32.g4 blur.simd16.g4 -o blur.bin
+  gpu-passes compile blur.simd32.g4 blur.simd16.g4 --program blur.zebin -o ours.zebin
   gpu-passes compile kernels/*.ll --target gfx1250 -o out/";
 
 /// Compile kernels through our allocator and our wait pass, and check the result.
@@ -32,6 +32,9 @@ pub struct Arguments {
     /// What to make.
     #[arg(long, value_enum, default_value_t)]
     emit: Emit,
+    /// On dg2, ocloc's zebin of the same source. The result is that program with our code in it.
+    #[arg(long, value_name = "ZEBIN")]
+    program: Option<PathBuf>,
     #[command(flatten)]
     machine: Machine,
     /// Print each kernel's registers, occupancy, spills and waits.
@@ -78,6 +81,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         explain: arguments.explain,
         waits: arguments.waiting.into(),
         emit: arguments.emit,
+        program: arguments.program.as_deref().map(Input::read).transpose()?.map(Into::into),
         optimization: arguments.optimization,
         llc_arguments: arguments.llc_arg,
         dumps: Dumps { after: arguments.dump_after, folder: arguments.dump_dir },
@@ -89,6 +93,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         arguments.summary && !FileUses::is_standard_output(&arguments.output) && !arguments.work.prints();
     let mut uses = reading(&arguments.inputs, "the input");
     arguments.cache.iter().for_each(|cache| uses.read(cache.as_ref(), "the cache"));
+    arguments.program.iter().for_each(|program| uses.read(program, "the program"));
     destination.record(&inputs, &options, &mut uses)?;
     arguments.work.record(&mut uses)?;
     if prints_summary {
@@ -118,11 +123,12 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
 
 fn summary(statistics: &Statistics) -> String {
     if statistics.functions.iter().any(|function| function.allocation.dg2.is_some()) {
-        const COLUMNS: [&str; 7] =
-            ["SIMD", "GRFs", "instructions", "spills", "fills", "scratch bytes", "bank conflicts"];
+        const COLUMNS: [&str; 8] =
+            ["SIMD", "GRFs", "instructions", "spills", "fills", "scratch bytes", "bank conflicts", "syncs"];
         let kernels = statistics.functions.iter().filter_map(|function| Some((function, function.allocation.dg2?)));
         let rows = kernels.map(|(function, it)| {
-            (function, [it.simd, it.grfs, it.instructions, it.spills, it.fills, it.scratch_bytes, it.bank_conflicts])
+            let (conflicts, syncs) = (it.bank_conflicts, function.waits.unwrap_or(0) as u32);
+            (function, [it.simd, it.grfs, it.instructions, it.spills, it.fills, it.scratch_bytes, conflicts, syncs])
         });
         return table(COLUMNS, rows);
     }

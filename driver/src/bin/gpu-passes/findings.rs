@@ -22,6 +22,7 @@ pub fn render(report: &HazardReport) -> String {
     let kinds = [
         (FindingKind::Hazard, "hazard", ""),
         (FindingKind::BadWait, "bad wait", ""),
+        (FindingKind::Erratum, "missing workaround", ""),
         (FindingKind::NotAnalysed, "instruction", " not analysed"),
     ];
     let with = |severity| report.findings.iter().filter(move |finding| finding.severity == severity);
@@ -59,7 +60,7 @@ fn group<'a>(finding: &'a HazardFinding, path: &'a str) -> Group<'a> {
         _ if finding.severity == Severity::Warning => Level::WARNING.primary_title(finding.message.as_str()),
         FindingKind::NotAnalysed => Level::ERROR.primary_title(format!("not analysed: {}", finding.message)),
         FindingKind::Hazard => Level::ERROR.primary_title(format!("hazard: {}", finding.message)),
-        FindingKind::BadWait => Level::ERROR.primary_title(finding.message.as_str()),
+        FindingKind::BadWait | FindingKind::Erratum => Level::ERROR.primary_title(finding.message.as_str()),
     };
     let place = finding.function.as_ref().map(|name| format!("in `{name}`"));
     let mut group = Group::with_title(title).element(snippet(&finding.at, AnnotationKind::Primary, place));

@@ -1,19 +1,33 @@
 //! The runs of `iga64`.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 
 use crate::files::processes::temporary_folder;
 use crate::files::{Error, Options, Tool};
 
-/// The encoded instructions with their scoreboard marks, and the assembler's warnings.
+/// The encoded instructions, and the assembler's warnings. It compacts what it can, and changes nothing else.
 pub(super) fn assemble(assembly: &str, options: &Options) -> Result<(Vec<u8>, String), Error> {
-    run(&["-a", "-Xauto-deps", "-Wregions"], assembly.as_bytes(), options)
+    run(&["-a", "-Xautocompact", "-Wregions"], assembly.as_bytes(), options)
 }
 
-/// `assembly` as it is once the assembler has set its scoreboard marks.
-pub(super) fn with_marks(assembly: &str, options: &Options) -> Result<String, Error> {
-    let (text, _) = run(&["-d"], &assemble(assembly, options)?.0, options)?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
+/// The listing of `code`, with addresses. Each of `comments` takes the place of the disassembler's at its address.
+pub(super) fn disassemble<'c>(
+    code: &[u8],
+    comments: impl IntoIterator<Item = (u32, &'c str)>,
+    options: &Options,
+) -> Result<String, Error> {
+    let comments: HashMap<_, _> =
+        comments.into_iter().map(|(at, comment)| (format!("/* [{at:04X}]"), comment)).collect();
+    let (listing, _) = run(&["-d", "-Xprint-pc"], code, options)?;
+    let mut text = String::with_capacity(listing.len());
+    for line in String::from_utf8_lossy(&listing).lines() {
+        match line.find(']').and_then(|end| comments.get(&line[..=end])) {
+            Some(comment) => text.extend([line.split(" //").next().unwrap_or(line), " // ", comment, "\n"]),
+            None => text.extend([line, "\n"]),
+        }
+    }
+    Ok(text)
 }
 
 fn run(flags: &[&str], contents: &[u8], options: &Options) -> Result<(Vec<u8>, String), Error> {

@@ -5,10 +5,8 @@ use std::fmt;
 
 use gpu_formats::g4::Arrays;
 
+use crate::RegAlloc;
 use crate::files::AllocationOptions;
-
-/// How many times the default budget a retry gets.
-const MORE_ITERATIONS: u32 = 4;
 
 /// The most general registers with which `waves` threads fit.
 pub(super) fn grfs_for(waves: u32) -> Option<u16> {
@@ -80,7 +78,7 @@ impl Ladder {
     pub fn after(&self, failed: Attempt, shortage: Shortage) -> Option<Attempt> {
         let budget = self.budget();
         if shortage == Shortage::Iterations && self.fixed_iterations.is_none() && failed.max_iterations == budget {
-            Some(Attempt { max_iterations: MORE_ITERATIONS * budget, ..failed })
+            Some(Attempt { max_iterations: RegAlloc::RETRY_FACTOR * budget, ..failed })
         } else if self.fixed_grfs.is_none() && failed.grfs < 256 {
             Some(Attempt { grfs: 256, max_iterations: budget, ..failed })
         } else {

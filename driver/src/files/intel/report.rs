@@ -1,52 +1,36 @@
-//! `report` for dg2: the allocated kernels, with the scoreboard marks that `iga64` gives them.
-
-mod tokens;
+//! `report` for dg2: the allocated kernels with their scoreboard marks.
 
 use std::collections::HashMap;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::g4::{Kernel, Purpose, View};
+use gpu_scoreboard::{Link, Until};
 use gpu_targets::DG2;
 
-use super::allocation::Allocated;
-use super::{allocate_all, assembler, located};
-use crate::files::report::{Code, Kind, Pressure, Row, Section, Source};
-use crate::files::{Activity, Error, Input, Options, Statistics};
+use super::kernel::{Dg2Kernel, Variant};
+use super::passes::{self, Finished};
+use crate::files::report::{Awaited, Code, Kind, Pressure, Row, Section, Source};
+use crate::files::{Error, Input, Options, Statistics};
 
 pub(in crate::files) fn report(input: &Input, options: &Options) -> Result<(Vec<Section>, Statistics), Error> {
     let (mut sections, mut record) = (Vec::new(), Statistics::default());
-    for Allocated { before, kernel, statistics, .. } in allocate_all(std::slice::from_ref(input), options, true)? {
+    let kernels = Dg2Kernel::read(std::slice::from_ref(input), options)?;
+    let explained = |_: &Dg2Kernel| Some(gpu_scoreboard::Options { explain: true, ..Default::default() });
+    for Finished { mut kernel, statistics, .. } in passes::run_all(kernels, options, explained)? {
         record.merge(statistics);
-        sections.extend(before.map(|before| section(input, before, &kernel, options, &mut record)).transpose()?);
+        let Variant { original, kernel, .. } = kernel.variants.swap_remove(0);
+        sections.extend(original.map(|before| section(input, before, &kernel)).transpose()?);
     }
     Ok((sections, record))
 }
 
-fn section(
-    input: &Input,
-    mut before: Kernel<'_>,
-    after: &Kernel<'_>,
-    options: &Options,
-    record: &mut Statistics,
-) -> Result<Section, Error> {
+fn section(input: &Input, mut before: Kernel<'_>, after: &Kernel<'_>) -> Result<Section, Error> {
     let listed = before.listing().into_iter().flat_map(|block| block.instructions);
     let texts: HashMap<u32, String> = listed.map(|inst| (inst.line, inst.text)).collect();
     let grfs = after.grf_mode();
     let view = View::new(&mut before, grfs).map_err(|error| input.error(error))?;
 
-    let mut code = code(after, &view);
-    let assembly = after.assembly(0).map_err(located(input));
-    let marked =
-        assembly.and_then(|assembly| record.time(Activity::Iga64, || assembler::with_marks(&assembly, options)));
-    let marked = marked.and_then(|marked| {
-        tokens::apply(&code, &marked).ok_or_else(|| input.error("iga64's instructions are not those that it was given"))
-    });
-    let has_waits = marked.is_ok();
-    match marked {
-        Ok(marked) => code = marked,
-        Err(error) => record.warn(options, format!("the report shows no waits for {}: {error}", after.name())),
-    }
-
+    let code = code(after, &view);
     let files = view.files();
     let source = Source {
         function: &view,
@@ -57,7 +41,7 @@ fn section(
     let mut pressures = Pressure::of(&source, &code, |group| files.budget[group.main.index()])
         .map_err(|error| input.error(format!("in {}: {error}", after.name())))?;
     if let Some(general) = pressures.last_mut() {
-        general.set_aside("r0, r1, the copy of r0, large arrays", files.reserved.iter().count() as u32);
+        general.set_aside("r0, r1, the copy of r0, large arrays, dummy products", files.reserved.iter().count() as u32);
     }
     Ok(Section {
         name: after.name().to_owned(),
@@ -65,7 +49,7 @@ fn section(
         width: format!("SIMD{}, {grfs} GRFs", after.simd()),
         max_waves: DG2.max_waves(),
         code,
-        has_waits,
+        has_waits: true,
         pressures,
         notes: Vec::new(),
     })
@@ -74,19 +58,31 @@ fn section(
 fn code(kernel: &Kernel<'_>, source: &View<'_, '_>) -> Code {
     let by_line: HashMap<u32, Inst> = (0..source.num_insts()).map(Inst::new).map(|it| (source.line(it), it)).collect();
     let mut code = Code::default();
+    // For each line of the marking that is an instruction, its index among the lines.
+    let mut lines = Vec::new();
     for block in kernel.listing() {
+        lines.extend(block.instructions.iter().map(|inst| inst.position));
         code.blocks.push(block.instructions.len(), block.successors);
         code.labels.push(block.label.to_owned());
         code.rows.extend(block.instructions.into_iter().map(|inst| Row {
             kind: match inst.purpose {
                 Purpose::Spill => Kind::Spill,
                 Purpose::Fill => Kind::Reload,
-                Purpose::Recompute | Purpose::Other => Kind::Plain,
+                Purpose::Recompute | Purpose::Scoreboard | Purpose::Other => Kind::Plain,
             },
             source: by_line.get(&inst.line).copied().filter(|_| inst.purpose == Purpose::Other),
             text: inst.text,
             awaited: Vec::new(),
         }));
+    }
+    let row = |line: usize| lines.partition_point(|&position| position < line);
+    for Link { line, token, until, holders } in kernel.marking().map_or(&[][..], |marking| &marking.links) {
+        let what = if *until == Until::Finished { "must have finished" } else { "must have read its sources" };
+        code.rows[row(*line)].awaited.push(Awaited {
+            why: format!("${token}: the holder {what}"),
+            rows: holders.iter().copied().map(row).collect(),
+            is_partial: holders.len() == Link::MAX_HOLDERS,
+        });
     }
     code
 }
