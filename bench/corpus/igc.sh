@@ -1,12 +1,15 @@
 # shellcheck shell=bash
 # Intel's compiler, as the dg2 corpus and scripts/opencl-to-g4 run it. Source this file.
 
-# The code generation options that ocloc gives the finalizer for dg2.
+# A production dg2. To ocloc, "dg2" itself means a stepping that was never sold, which uses other messages.
+device=acm-g10
+
+# The code generation options that ocloc gives the finalizer for that device.
 finalizer_options=(
     -platform DG2 -enablePreemption -hasRNEandDenorm -noStitchExternFunc -useInlineData
     -crossThreadDataAlignment 32 -linker 0 -lscEnableImmOffsFor 196638 -boundsChecking
     -presched-ctrl 22 -presched-rp 100 -nodpsendreorder -SBIDDepLoc -printHexFloatInAsm
-    -noverifyCISA -LSCBackupMode -waClearHDCWrite -cloneEvaluateSampleInst -insertRSDummyMov
+    -noverifyCISA -enableHalfLSC -waLscUgmFence -insertRSDummyMov
 )
 export finalizer_options
 
@@ -23,13 +26,17 @@ install_finalizer() { # TOOLS-FOLDER SCRATCH-FOLDER
     install -D -t "$1" "$2/igc/bin/GenX_IR"
 }
 
-# Leaves a .visaasm file for each kernel in the folder. An empty width lets IGC choose.
+# Leaves a .visaasm file for each kernel in the folder, and the program of the same run as program.zebin. The two
+# belong together, since the container decides where a kernel's arguments lie. An empty width lets IGC choose.
 opencl_to_visa() { # FILE BUILD-OPTIONS SIMD-WIDTH FOLDER
     rm -rf "$4"
     mkdir -p "$4"
     env IGC_ShaderDumpEnable=1 IGC_DumpToCustomDir="$4" ${3:+IGC_ForceOCLSIMDWidth="$3"} IGC_DisableRecompilation=1 \
-        ocloc compile -q -device dg2 -file "$1" -out_dir "$4/binary" -options "$2" >"$4.log" 2>&1 ||
+        ocloc compile -q -device "$device" --format zebin -file "$1" -out_dir "$4/binary" -options "$2" >"$4.log" 2>&1 ||
         { cat "$4.log" >&2; echo "ocloc could not build $1${3:+ at SIMD$3}" >&2; exit 1; }
+    mv "$4"/binary/*.bin "$4/program.zebin"
+    # IGC adds this empty kernel to a program that has variables.
+    rm -f "$4"/*_Intel_Symbol_Table_Void_Program.visaasm
 }
 
 kernel_name() { grep -m1 '^\.kernel ' "$1" | cut -d'"' -f2; } # VISA-FILE

@@ -24,37 +24,28 @@
 //.declare V0051 (57)  rf=r size=32 type=d align=16 words
 //.declare V0052 (58)  rf=r size=32 type=ud alias=V0051+0 align=16 words
 //.declare V0053 (59)  rf=r size=256 type=d align=16 words
-//.declare V0054 (60)  rf=r size=32 type=ud align=16 words
-//.declare V0055 (61)  rf=r size=256 type=d align=16 words
-//.declare V0056 (62)  rf=r size=32 type=ud align=16 words
-//.declare V0057 (63)  rf=r size=256 type=f align=16 words
-//.declare V0058 (64)  rf=r size=4 type=d align=2 words
-//.declare V0059 (65)  rf=r size=4 type=d align=2 words
-//.declare V0060 (66)  rf=r size=32 type=d align=16 words
-//.declare V0061 (67)  rf=r size=32 type=ud alias=V0060+0 align=16 words
-//.declare V0062 (68)  rf=r size=256 type=d align=16 words
-//.declare V0063 (69)  rf=r size=32 type=ud align=16 words
-//.declare V0064 (70)  rf=r size=256 type=d align=16 words
-//.declare V0065 (71)  rf=r size=32 type=ud align=16 words
-//.declare V0066 (72)  rf=r size=32 type=ud alias=V0050+0 align=16 words
-//.declare V0067 (73)  rf=r size=32 type=ud align=16 words
-//.declare V0068 (74)  rf=r size=8 type=uq align=4 words (r5.0)
-//.declare V0069 (75)  rf=r size=8 type=uq align=4 words (r5.1)
-//.declare V0070 (76)  rf=r size=8 type=uq align=4 words (r5.2)
-//.declare P1 (77)  rf=f8  size=2 type=uw align=1 words
-//.declare P2 (78)  rf=f8  size=2 type=uw align=1 words
-//.declare S0 (79)  rf=r size=4 type=ud align=2 words
-//.declare T6 (80)  rf=r size=4 type=ud align=2 words
-//.declare M2 (81)  rf=r size=32 type=ud align=16 words
-//.declare M3 (82)  rf=r size=32 type=ud align=16 words
-//.declare TEMP_FLAG_3 (83)  rf=f16  size=2 type=uw align=1 words
-//.declare TEMP_FLAG_4 (84)  rf=f16  size=2 type=uw align=1 words
-//.declare TEMP_FLAG_5 (85)  rf=f16  size=2 type=uw align=1 words
-//.declare TEMP_FLAG_6 (86)  rf=f16  size=2 type=uw align=1 words
+//.declare V0054 (60)  rf=r size=256 type=d align=16 words
+//.declare V0055 (61)  rf=r size=256 type=f align=16 words
+//.declare V0056 (62)  rf=r size=4 type=d align=2 words
+//.declare V0057 (63)  rf=r size=4 type=d align=2 words
+//.declare V0058 (64)  rf=r size=32 type=d align=16 words
+//.declare V0059 (65)  rf=r size=32 type=ud alias=V0058+0 align=16 words
+//.declare V0060 (66)  rf=r size=256 type=d align=16 words
+//.declare V0061 (67)  rf=r size=256 type=d align=16 words
+//.declare V0062 (68)  rf=r size=32 type=ud alias=V0050+0 align=16 words
+//.declare V0063 (69)  rf=r size=8 type=uq align=4 words (r5.0)
+//.declare V0064 (70)  rf=r size=8 type=uq align=4 words (r5.1)
+//.declare V0065 (71)  rf=r size=8 type=uq align=4 words (r5.2)
+//.declare P1 (72)  rf=f8  size=2 type=uw align=1 words
+//.declare P2 (73)  rf=f8  size=2 type=uw align=1 words
+//.declare S0 (74)  rf=r size=4 type=ud align=2 words
+//.declare T6 (75)  rf=r size=4 type=ud align=2 words
+//.declare M2 (76)  rf=r size=32 type=ud align=16 words
 
 // simdSize = 8
 // reqdSubGroupSize = 8
 // numGRF = 128
+// source = fd02238ced90de8cbb6f0a6a23536ddbd38806b0342216ca557e5570e04220b4
 
 BB0	Preds: 	Succs: BB1 BB3 
 _main_0:
@@ -64,48 +55,37 @@ _main_0:
     add3 (8)             V0049(0,0)<1>:d  V0045(0,0)<0;0>:d  V0039(0,0)<1;0>:uw  r4.0<0;0>:d // $5:
     shl (8)              V0050(0,0)<1>:d  V0049(0,0)<1;1,0>:d  0x5:w // $6:
     add (8)              V0051(0,0)<1>:d  V0050(0,0)<1;1,0>:d  0x20:w // $7:
-    add (8)              V0054(0,0)<1>:ud  V0050(0,0)<1;1,0>:d  0x30:w // $10:
-    add (8)              V0056(0,0)<1>:ud  V0050(0,0)<1;1,0>:d  0x30:w // $15:
-    send.dc1 (8)         V0053(0,0)<1>:d V0051(0,0) 0x2406000:ud // $9:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    send.dc1 (8)         V0053(4,0)<1>:d V0054(0,0) 0x2406000:ud // $12:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    send.dc1 (8)         V0055(0,0)<1>:d V0051(0,0) 0x2406001:ud // $14:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    send.dc1 (8)         V0055(4,0)<1>:d V0056(0,0) 0x2406001:ud // $17:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
+    sends.ugm (8)        V0053(0,0):d V0051(0,0) null 0x0:ud 0x62884500:ud // $8:; load.ugm.d32x8.a32.ca.ca bti[..][A]; dstLen=8, src0Len=1, src1Len=0
+    sends.ugm (8)        V0054(0,0):d V0051(0,0) null 0x1000000:ud 0x62884500:ud // $9:; load.ugm.d32x8.a32.ca.ca bti[..][A]; dstLen=8, src0Len=1, src1Len=0
     add (8)              V0048(0,0)<1>:d  V0045(0,0)<0;1,0>:d  V0039(0,0)<1;1,0>:uw // $4:
-    dpas.8x8 (8)         V0057(0,0)<1>:f  null:f  V0055(0,0)<1;0>:d  V0053(0,0)<1;0>:d // $18:; precision=hf.hf
-(W) cmp (8)  (gt)P1.0    null<1>:d  r5.6<0;1,0>:d  0x0:w // $19:
-(!P1.0) goto.fwd (8)      _0_007  _0_007 // $20:
+    dpas.8x8 (8)         V0055(0,0)<1>:f  null:f  V0054(0,0)<1;0>:d  V0053(0,0)<1;0>:d // $10:; precision=hf.hf
+(W) cmp (8)  (gt)P1.0    null<1>:d  r5.6<0;1,0>:d  0x0:w // $11:
+(!P1.0) goto.fwd (8)      _0_007  _0_007 // $12:
 
 
 BB1	Preds: BB0 	Succs: BB2 
 _0_008:
-(W) mov (1)              V0058(0,0)<1>:d  0x0:w // $22:
+(W) mov (1)              V0056(0,0)<1>:d  0x0:w // $14:
 
 
 BB2	Preds: BB2 BB1 	Succs: BB3 BB2 
 _0_009:
-(W) shl (1)              V0059(0,0)<1>:d  V0058(0,0)<0;1,0>:d  0x3:w // $24:
-    add3 (8)             V0060(0,0)<1>:d  V0048(0,0)<1;0>:d  r4.0<0;0>:d  V0059(0,0)<0;0>:d // $25:
-    shl (8)              V0060(0,0)<1>:d  V0060(0,0)<1;1,0>:d  0x5:w // $26:
-    add (8)              V0063(0,0)<1>:ud  V0060(0,0)<1;1,0>:ud  0x10:uw // $29:
-    add (8)              V0065(0,0)<1>:ud  V0060(0,0)<1;1,0>:ud  0x10:uw // $34:
-    send.dc1 (8)         V0062(0,0)<1>:d V0060(0,0) 0x2406000:ud // $28:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    send.dc1 (8)         V0062(4,0)<1>:d V0063(0,0) 0x2406000:ud // $31:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    send.dc1 (8)         V0064(0,0)<1>:d V0060(0,0) 0x2406001:ud // $33:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    send.dc1 (8)         V0064(4,0)<1>:d V0065(0,0) 0x2406001:ud // $36:; untyped surface read; dstLen=4, src0Len=1, src1Len=0
-    dpas.8x8 (8)         V0057(0,0)<1>:f  V0057(0,0)<1;0>:f  V0064(0,0)<1;0>:d  V0062(0,0)<1;0>:d // $37:; precision=hf.hf
-(W) add (1)              V0058(0,0)<1>:d  V0058(0,0)<0;1,0>:d  0x1:w // $38:
-(W) cmp (8)  (lt)P2.0    null<1>:d  V0058(0,0)<0;1,0>:d  r5.6<0;1,0>:d // $39:
-(P2.0) goto.bwd (8)       _0_007  _0_009 // $40:
+(W) shl (1)              V0057(0,0)<1>:d  V0056(0,0)<0;1,0>:d  0x3:w // $16:
+    add3 (8)             V0058(0,0)<1>:d  V0048(0,0)<1;0>:d  r4.0<0;0>:d  V0057(0,0)<0;0>:d // $17:
+    shl (8)              V0058(0,0)<1>:d  V0058(0,0)<1;1,0>:d  0x5:w // $18:
+    sends.ugm (8)        V0060(0,0):d V0058(0,0) null 0x0:ud 0x62884500:ud // $19:; load.ugm.d32x8.a32.ca.ca bti[..][A]; dstLen=8, src0Len=1, src1Len=0
+    sends.ugm (8)        V0061(0,0):d V0058(0,0) null 0x1000000:ud 0x62884500:ud // $20:; load.ugm.d32x8.a32.ca.ca bti[..][A]; dstLen=8, src0Len=1, src1Len=0
+    dpas.8x8 (8)         V0055(0,0)<1>:f  V0055(0,0)<1;0>:f  V0061(0,0)<1;0>:d  V0060(0,0)<1;0>:d // $21:; precision=hf.hf
+(W) add (1)              V0056(0,0)<1>:d  V0056(0,0)<0;1,0>:d  0x1:w // $22:
+(W) cmp (8)  (lt)P2.0    null<1>:d  V0056(0,0)<0;1,0>:d  r5.6<0;1,0>:d // $23:
+(P2.0) goto.bwd (8)       _0_007  _0_009 // $24:
 
 
 BB3	Preds: BB2 BB0 	Succs: 
 _0_007:
     join (8)            
-    sends.dc1 (8)        null:ud V0050(0,0) V0057(0,0) 0x10c:ud 0x2026002:ud // $43:; untyped surface write; dstLen=0, src0Len=1, src1Len=4
-    add (8)              V0067(0,0)<1>:ud  V0050(0,0)<1;1,0>:ud  0x10:uw // $44:
-    sends.dc1 (8)        null:ud V0067(0,0) V0057(4,0) 0x10c:ud 0x2026002:ud // $46:; untyped surface write; dstLen=0, src0Len=1, src1Len=4
-(W) mov (8)              M2(0,0)<1>:ud  R0_Copy0(0,0)<1;1,0>:ud // $47:
-(W) sends.ugm (1)        M3(0,0):ud R0_Copy0(0,0) null 0x0:ud 0x214021f:ud // $47:; ; dstLen=1, src0Len=1, src1Len=0
-(W) send.gtwy (1)        null<1>:ud M2(0,0) 0x2000010:ud {EOT} // $47:; gateway; dstLen=0, src0Len=1, src1Len=0
+    sends.ugm (8)        null:ud V0050(0,0) V0055(0,0) 0x2000200:ud 0x620e4504:ud // $26:; store.ugm.d32x8.a32.wb.wb bti[..][A]; dstLen=0, src0Len=1, src1Len=8
+(W) mov (8)              M2(0,0)<1>:ud  R0_Copy0(0,0)<1;1,0>:ud // $27:
+(W) send.gtwy (1)        null<1>:ud M2(0,0) 0x2000010:ud {EOT} // $27:; gateway; dstLen=0, src0Len=1, src1Len=0
 
 

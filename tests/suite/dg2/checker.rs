@@ -256,5 +256,5 @@ fn igcs_subroutine_is_accepted_but_not_with_its_return_address_overwritten() {
 fn igcs_matrix_product_is_accepted_but_not_with_its_result_on_src1() {
     let [before, after] = ["matrix.g4", "matrix.igc.g4"].map(sample_text);
     assert_right(&before, &after);
-    assert_wrong(&before, &after.replace("null:f  r20.0", "null:f  r29.0"), "overlaps its src1");
+    assert_wrong(&before, &after.replace("null:f  r19.0", "null:f  r27.0"), "overlaps its src1");
 }
