@@ -2,7 +2,7 @@
 
 use gpu_flow::{Block, ControlFlow, Inst};
 use gpu_isa::{Description, Opcode, Operand, Span, VirtReg};
-use gpu_regalloc::function::ValueInfo;
+use gpu_regalloc::function::{Unit, Value, ValueInfo};
 
 /// A function of AMD instructions.
 ///
@@ -57,6 +57,22 @@ pub trait Code: ControlFlow {
     /// The file, size and alignment of `register`, or nothing if they are not known.
     fn virtual_register(&self, _register: VirtReg) -> Option<ValueInfo> {
         None
+    }
+
+    /// The parameters of `block`, by the numbers of their virtual registers. See
+    /// [`Function::block_params`](gpu_regalloc::Function::block_params).
+    fn block_params(&self, _block: Block) -> &[Value] {
+        &[]
+    }
+
+    /// What `block` passes to the parameters of its `successor`th successor.
+    fn branch_args(&self, _block: Block, _successor: usize) -> &[Option<Unit>] {
+        &[]
+    }
+
+    /// Whether the allocator is to coalesce the copies. Code that LLVM has already coalesced gains nothing from it.
+    fn coalesces_copies(&self) -> bool {
+        true
     }
 }
 

@@ -1,11 +1,11 @@
 //! This crate's own container of instructions, for callers that have none and for the back end.
 
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
-use gpu_isa::{Description, Opcode, Operand, Span, VirtReg};
-use gpu_regalloc::function::ValueInfo;
+use gpu_isa::{Description, Flags, Opcode, Operand, Span, VirtReg};
+use gpu_regalloc::function::{Unit, Value, ValueInfo};
 use smallvec::SmallVec;
 
-use crate::code::{Code, EditCode, with_hidden};
+use crate::code::{Code, EditCode, MemoryAccess, with_hidden};
 
 /// Where an instruction came from, in terms that the maker of the function chose: a line, or an index into a table of
 /// its own. An instruction that a pass inserts has the origin of the one that it stands before.
@@ -25,6 +25,9 @@ struct Instruction {
 struct BlockData {
     insts: InstRange,
     successors: SmallVec<[Block; 2]>,
+    parameters: Vec<Value>,
+    /// For the first successors, what their parameters get. The others have none.
+    arguments: Vec<Vec<Option<Unit>>>,
 }
 
 /// A function of AMD instructions, with virtual or physical registers. It is built in layout order.
@@ -58,13 +61,43 @@ impl Function {
     /// Starts a block after the last one. It has no successor yet.
     pub fn start_block(&mut self) -> Block {
         let end = self.instructions.len();
-        self.blocks.push(BlockData { insts: InstRange::new(end, end), successors: SmallVec::new() });
+        let (successors, parameters, arguments) = Default::default();
+        self.blocks.push(BlockData { insts: InstRange::new(end, end), successors, parameters, arguments });
         Block::new(self.blocks.len() - 1)
     }
 
     /// Says where the wavefront may go after `block`, falling through included.
     pub fn set_successors(&mut self, block: Block, successors: impl IntoIterator<Item = Block>) {
         self.blocks[block.index()].successors = successors.into_iter().collect();
+    }
+
+    /// Gives `block` parameters, which each edge into it writes.
+    pub fn set_parameters(&mut self, block: Block, parameters: impl IntoIterator<Item = VirtReg>) {
+        self.blocks[block.index()].parameters =
+            parameters.into_iter().map(|register| Value::new(register.index())).collect();
+    }
+
+    /// Says what `block` passes to the parameters of its `successor`th successor: for each, a virtual register from one
+    /// of its registers on, or nothing if the parameter is undefined along this edge.
+    pub fn set_arguments(
+        &mut self,
+        block: Block,
+        successor: usize,
+        arguments: impl IntoIterator<Item = Option<(VirtReg, u8)>>,
+    ) {
+        let unit = |(register, offset): (VirtReg, u8)| Unit { value: Value::new(register.index()), offset };
+        let lists = &mut self.blocks[block.index()].arguments;
+        lists.resize_with(lists.len().max(successor + 1), Vec::new);
+        lists[successor] = arguments.into_iter().map(|argument| argument.map(unit)).collect();
+    }
+
+    /// Forgets the virtual registers and the blocks' parameters, once an allocation has taken their place.
+    pub fn clear_virtual_registers(&mut self) {
+        self.virtual_registers.clear();
+        for block in &mut self.blocks {
+            block.parameters.clear();
+            block.arguments.clear();
+        }
     }
 
     /// Appends an instruction to the last block, and adds its hidden operands.
@@ -186,6 +219,25 @@ impl Code for Function {
     #[inline]
     fn is_glued(&self, inst: Inst) -> bool {
         self.instructions[inst.index()].is_glued
+    }
+
+    /// Nothing is known of addresses, so all accesses count as going through one pointer.
+    fn memory_accesses(&self, inst: Inst) -> impl Iterator<Item = MemoryAccess> {
+        let flags = self.description(inst).flags();
+        let (is_store, pointer) = (flags.contains(Flags::MAY_STORE), Some(Span::default()));
+        let access =
+            MemoryAccess { is_store, is_invariant: false, may_be_lds: true, pointer, scopes: None, noalias: None };
+        flags.intersects(Flags::MAY_LOAD | Flags::MAY_STORE).then_some(access).into_iter()
+    }
+
+    #[inline]
+    fn block_params(&self, block: Block) -> &[Value] {
+        &self.blocks[block.index()].parameters
+    }
+
+    #[inline]
+    fn branch_args(&self, block: Block, successor: usize) -> &[Option<Unit>] {
+        self.blocks[block.index()].arguments.get(successor).map_or(&[], Vec::as_slice)
     }
 
     fn num_virtual_registers(&self) -> usize {

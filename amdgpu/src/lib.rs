@@ -1,11 +1,17 @@
 //! AMD's machine code, whoever holds it.
 //!
+//! - [`Code`] is the trait through which any IR shows its instructions, and [`Function`] is an IR that has it.
+//! - [`allocation`] shows any [`Code`] to the register allocator and its checker.
 //! - [`object`] writes and reads code objects, the ELF files that AMD's runtimes load.
 //! - [`waits`] shows any [`Code`] to the wait pass and the hazard checker.
 
+pub mod allocation;
 mod code;
+pub mod convention;
 mod function;
+mod moves;
 pub mod object;
+pub mod registers;
 pub mod waits;
 
 pub use code::{Code, EditCode, MemoryAccess, ScopeList, explicit_operands, with_hidden};

@@ -2,11 +2,11 @@
 
 use gpu_amdgpu::{Code, EditCode, MemoryAccess, ScopeList, with_hidden};
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_isa::{Bank, Description, Operand, PhysReg, Span, VirtReg};
+use gpu_isa::{Bank, Description, Flags, Operand, OperandKind, PhysReg, Span, VirtReg};
 use gpu_regalloc::function::{Freedom, ValueInfo};
 
 use super::function::{AliasScope, Function};
-use super::memory::{MemoryFlags, MetadataId, Pointer};
+use super::memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 use super::regalloc::{classes, reg};
 use super::register::Register;
 
@@ -57,6 +57,10 @@ impl Code for Function<'_> {
         scopes.iter().any(is_covered)
     }
 
+    fn coalesces_copies(&self) -> bool {
+        false
+    }
+
     fn num_virtual_registers(&self) -> usize {
         self.virtual_registers.len()
     }
@@ -92,7 +96,10 @@ impl EditCode for Function<'_> {
 
     fn insert(&mut self, block: Block, before: Inst, description: Description, operands: &[Operand]) {
         let opcode = self.intern_opcode(description.name());
-        let instruction = self.create(opcode, with_hidden(operands, hidden_operands(description)));
+        let mut instruction = self.create(opcode, with_hidden(operands, hidden_operands(description)));
+        if let Some(access) = spill_access(description, operands) {
+            instruction = self.with_memory(instruction, access);
+        }
         self.insert(block, before, instruction);
     }
 
@@ -103,6 +110,16 @@ impl EditCode for Function<'_> {
     fn commit(&mut self) {
         self.commit();
     }
+}
+
+/// The memory operand of a spill or a reload, without which LLVM cannot lower it.
+#[inline]
+fn spill_access(description: Description, operands: &[Operand]) -> Option<MemoryOperand> {
+    let [registers, object, _, offset] = operands else { return None };
+    let (OperandKind::Stack(slot), OperandKind::Immediate(offset)) = (object.kind, offset.kind) else { return None };
+    let direction = if registers.is_def() { MemoryFlags::LOAD } else { MemoryFlags::STORE };
+    let bytes = 4 * u32::from(registers.as_physical()?.count);
+    description.has(Flags::SPILL).then(|| MemoryOperand::spill(direction, slot, offset, bytes))
 }
 
 /// LLVM's parser wants the whole of VCC and EXEC as hidden operands, in wave32 too.

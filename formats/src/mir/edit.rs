@@ -11,7 +11,6 @@ use super::function::NewSlot;
 use super::instruction::{CommentId, State};
 use super::{
     Bank, Function, Header, Instruction, LiveIn, MemoryOperand, Opcode, Operand, PhysReg, SpillKind, StackSlot,
-    VirtualRegister,
 };
 
 impl<'a> Function<'a> {
@@ -46,13 +45,6 @@ impl<'a> Function<'a> {
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Operand] {
         let range = self.edited(inst).operand_range();
         &mut self.operands[range]
-    }
-
-    /// As [`operands_mut`](Self::operands_mut), together with what is known of the virtual registers.
-    #[inline]
-    pub(super) fn operands_and_registers_mut(&mut self, inst: Inst) -> (&mut [Operand], &[VirtualRegister]) {
-        let range = self.edited(inst).operand_range();
-        (&mut self.operands[range], &self.virtual_registers)
     }
 
     /// Changes the instruction's opcode.

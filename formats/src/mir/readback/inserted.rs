@@ -85,7 +85,7 @@ impl Inserted<'_, '_, '_> {
         };
         let last = rest.find(|inst| !is_vector_edit(inst))?;
         mask_move(last).filter(|(to, from)| to.kind == exec && read(from) == Some(saved))?;
-        let is_spare = self.function.view.facts.spare_mask == saved;
+        let is_spare = self.function.view.facts().spare_mask() == saved;
         let is_free = !is_vector(saved) && saved.iter().all(|reg| self.files.is_allocatable(reg));
         (is_spare || is_free).then_some((saved, last))
     }

@@ -1,7 +1,7 @@
 //! Whether an instruction is the same before and after allocation, but for its registers.
 
 use super::constants::WithConstants;
-use crate::mir::regalloc::{Facts, agpr_form, reg};
+use crate::mir::regalloc::{Facts, reg};
 use crate::mir::{self, Bank, Function, Half, OperandFlags, OperandKind};
 use gpu_flow::Inst;
 use gpu_regalloc::Files;
@@ -26,7 +26,9 @@ impl Sameness<'_, '_, '_> {
         let (name, new_name) = (before.opcode_name(before.opcode(old)), after.opcode_name(after.opcode(new)));
         let form = if name == new_name { FileId::VGPR } else { FileId::AGPR };
         let has_forms = || self.function.operands(old).any(|operand| operand.constraint == Constraint::Form);
-        (name == new_name || (has_forms() && agpr_form(name) == new_name)).then_some(())?;
+        let facts = self.function.view.facts();
+        let is_agpr_form = || facts.agpr_form(old).is_some_and(|form| form.name() == new_name);
+        (name == new_name || (has_forms() && is_agpr_form())).then_some(())?;
         (before.operands(old).len() == after.operands(new).len() && self.same_trimmings(old, new)).then_some(())?;
         let (mut shown, mut has_forms) = (self.function.operands(old), false);
         for (was, is) in before.operands(old).iter().zip(after.operands(new)) {

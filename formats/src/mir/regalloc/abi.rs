@@ -1,15 +1,13 @@
-//! The registers that a function may use: its attributes, its reserved registers and its calling convention.
+//! The registers that a function may use: its attributes, and the registers that its header reserves.
 
-use super::registers::reg;
-use crate::mir::{Function, PhysReg};
+use crate::mir::{Bank, Function, PhysReg};
+use gpu_amdgpu::allocation::Frame;
+use gpu_amdgpu::convention::{BASE_POINTER, Convention, FRAME_POINTER, STACK_POINTER};
+use gpu_amdgpu::registers::{reg, run};
+use gpu_flow::{Block, ControlFlow};
 use gpu_regalloc::files::Run;
-use gpu_regalloc::{Files, Reg, RegSet};
-use gpu_targets::{FileId, Launch, Target, Workgroups};
-
-/// Where spill instructions find the stack, if the function does not say.
-pub const STACK_POINTER: Reg = Reg::new(FileId::SGPR, 32);
-const FRAME_POINTER: Reg = Reg::new(FileId::SGPR, 33);
-const BASE_POINTER: Reg = Reg::new(FileId::SGPR, 34);
+use gpu_regalloc::{Files, Reg};
+use gpu_targets::{Launch, Target, Workgroups};
 
 /// The least and the most that the attribute `key` gives, as in `"1,256"`.
 fn pair(function: &Function, key: &str) -> Option<(u32, Option<u32>)> {
@@ -40,7 +38,17 @@ pub fn launch(function: &Function) -> Launch {
     }
 }
 
-pub fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
+pub fn frame<'t>(function: &Function, target: &'t Target) -> Frame<'t> {
+    let files = files(function, target);
+    let is_mask = |named: &PhysReg| named.bank == Bank::Sgpr && u32::from(named.count) == target.wave_size / 32;
+    let spare_mask = function.info("sgprForEXECCopy").and_then(PhysReg::parse).filter(is_mask).and_then(reg);
+    let arguments =
+        function.blocks().take(1).flat_map(|_| function.live_ins(Block::ENTRY)).map(|listed| listed.register);
+    let ends = arguments.filter(|named| named.bank == Bank::Sgpr).map(|named| named.first + u16::from(named.count));
+    Frame { files, stack_pointer: stack_pointer(function), spare_mask, argument_sgprs: ends.max().unwrap_or(0) }
+}
+
+fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     let target = function.ir_function().map_or(target, |ir| ir.subtarget(target));
     let mut launch = launch(function);
     // The occupancy that counts is that of the best workgroup size which the function allows.
@@ -77,7 +85,7 @@ pub fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     files.callable = !function.is_entry();
     if files.callable {
         let is_graphics = function.ir_function().and_then(|ir| ir.calling_convention()) == Some("amdgpu_gfx");
-        files.callee_saved = preserved(is_graphics, true);
+        files.callee_saved = if is_graphics { Convention::Graphics } else { Convention::Compute }.preserved(true);
         files.reserved.insert(FRAME_POINTER);
         let alignment =
             function.header().get(&["frameInfo", "maxAlignment"]).and_then(|bytes| bytes.parse::<u32>().ok());
@@ -91,56 +99,6 @@ pub fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     files
 }
 
-/// Reserves SGPRs that can always hold a copy of EXEC: those that LLVM has set aside for that, or else the highest.
-pub fn reserve_spare_mask(function: &Function, files: &mut Files) -> Run {
-    let len = files.target.wave_size as u16 / 32;
-    let named = function.info("sgprForEXECCopy").and_then(PhysReg::parse).and_then(run);
-    let highest = Reg::new(FileId::SGPR, files.budget[FileId::SGPR.index()].saturating_sub(len) / len * len);
-    let spare =
-        named.filter(|run| run.first.file == FileId::SGPR && run.len == len).unwrap_or(Run { first: highest, len });
-    files.reserved.extend(spare.iter());
-    spare
-}
-
 pub fn stack_pointer(function: &Function) -> Reg {
     function.info("stackPtrOffsetReg").and_then(PhysReg::parse).and_then(reg).unwrap_or(STACK_POINTER)
-}
-
-fn run(register: PhysReg) -> Option<Run> {
-    Some(Run { first: reg(register)?, len: register.count.into() })
-}
-
-/// The registers that a call with the register mask `mask` clobbers. Nothing if the mask is not known.
-pub fn clobbered(mask: &str, target: &Target) -> Option<RegSet> {
-    let kept = match mask.strip_suffix("_gfx90ainsts").map_or((mask, false), |mask| (mask, true)) {
-        ("csr_amdgpu", agprs) => preserved(false, agprs),
-        ("csr_amdgpu_si_gfx", agprs) => preserved(true, agprs),
-        ("csr_amdgpu_noregs", false) => RegSet::default(),
-        _ => {
-            // The list names each tuple beside its members, so halves and tuples add nothing.
-            let names = mask.strip_prefix("CustomRegMask(")?.strip_suffix(')')?.split(',');
-            names
-                .filter_map(|name| PhysReg::parse(name.trim()))
-                .filter(|register| register.half.is_none())
-                .filter_map(run)
-                .flat_map(Run::iter)
-                .collect()
-        }
-    };
-    let all = target
-        .registers
-        .counts()
-        .into_iter()
-        .zip(0..)
-        .flat_map(|(len, file)| Run { first: Reg::new(FileId(file), 0), len }.iter());
-    Some(all.filter(|&reg| !kept.contains(reg)).collect())
-}
-
-/// The callee-saved registers of the default convention, or of `amdgpu_gfx`.
-fn preserved(is_graphics: bool, agprs: bool) -> RegSet {
-    let sgprs: &[_] = if is_graphics { &[4..32, 64..106] } else { &[30..40, 48..56, 64..72, 80..88, 96..106] };
-    let mut set: RegSet = sgprs.iter().cloned().flatten().map(|index| Reg::new(FileId::SGPR, index)).collect();
-    set.extend((40..256).filter(|index| index % 16 >= 8).map(|index| Reg::new(FileId::VGPR, index)));
-    set.extend((32..256).filter(|_| agprs).map(|index| Reg::new(FileId::AGPR, index)));
-    set
 }

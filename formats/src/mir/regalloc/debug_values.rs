@@ -4,11 +4,11 @@
 //! register that holds its value at that point, or `$noreg`. Where the value is then moved, reloaded or
 //! recomputed, the debug value is repeated with the new register.
 
-use super::apply::placed;
 use super::facts::Facts;
-use super::opcodes::Kind;
 use crate::mir::{Function, Instruction, Operand, OperandFlags, OperandKind, PhysReg, SubReg, VirtReg};
-use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_amdgpu::allocation::placed;
+use gpu_flow::{ControlFlow, Inst};
+use gpu_isa::Kind;
 use gpu_regalloc::files::Run;
 use gpu_regalloc::output::{Edit, Place, Point};
 use gpu_regalloc::{Allocation, Reg};
@@ -85,7 +85,7 @@ pub fn follow(facts: &Facts, function: &mut Function, allocation: &Allocation) -
             if before == insts.end {
                 break;
             }
-            if facts.opcodes[function.opcode(before).index()].kind == Kind::Debug {
+            if facts.description(before).kind() == Kind::Debug {
                 rewrite(facts, function, before, &contents, &mut bindings);
             } else {
                 contents.run(facts, function, before, allocation, &mut bindings);
@@ -137,12 +137,11 @@ impl Contents {
         allocation: &Allocation,
         bindings: &mut Bindings,
     ) {
-        if let Ok(call) = facts.calls.binary_search_by_key(&inst, |call| call.0) {
-            self.holders.retain(|&reg, _| !facts.clobber_sets[facts.calls[call].1].contains(reg));
+        if let Some(clobbers) = facts.clobbers(inst) {
+            self.holders.retain(|&reg, _| !clobbers.contains(reg));
         }
         // A copy that was removed has left its value in place all the same.
-        let is_gone = allocation.removed.binary_search(&inst).is_ok()
-            && facts.opcodes[function.opcode(inst).index()].kind != Kind::Copy;
+        let is_gone = allocation.removed.binary_search(&inst).is_ok() && facts.description(inst).kind() != Kind::Copy;
         let shown = function.operands(inst).iter().filter(|operand| Facts::is_shown(operand));
         for (operand, &place) in shown.zip(allocation.places(inst)).filter(|(operand, _)| operand.is_def()) {
             match operand.kind {

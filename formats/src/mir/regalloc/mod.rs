@@ -1,7 +1,8 @@
 //! MIR as the register allocator and its checker see it, and an allocation applied to it.
 //!
-//! There are three steps. [`Facts::read`] turns what is still text (opcode and class names, attributes)
-//! into tables. [`Facts::view`] shows the function to the allocator. [`Facts::apply`] edits it. A
+//! The work is done by [`gpu_amdgpu::allocation`]; this adds what only MIR has, such as attributes and live-in lists.
+//!
+//! There are three steps. [`Facts::read`] reads the function's attributes and instructions. [`Facts::view`] shows the function to the allocator. [`Facts::apply`] edits it. A
 //! [`Value`](gpu_regalloc::function::Value) has the number of its virtual register.
 //!
 //! ```
@@ -31,16 +32,9 @@ mod abi;
 mod apply;
 pub(super) mod classes;
 mod debug_values;
-mod dual_issue;
 mod facts;
-mod masks;
-mod opcodes;
-mod registers;
-mod view;
-mod whole_wave;
 
 pub use abi::launch;
-pub use facts::{Facts, Unsupported};
-pub(super) use opcodes::agpr_form;
-pub use registers::{physical, reg};
-pub use view::View;
+pub use facts::{Facts, View};
+pub use gpu_amdgpu::allocation::Unsupported;
+pub use gpu_amdgpu::registers::{physical, reg};

@@ -1,7 +1,8 @@
-//! Physical registers in MIR's terms and in the allocator's.
+//! Physical registers in the table's terms and in the allocator's, which knows only numbered files.
 
-use crate::mir::{Bank, PhysReg};
+use gpu_isa::{Bank, PhysReg};
 use gpu_regalloc::Reg;
+use gpu_regalloc::files::Run;
 use gpu_targets::FileId;
 
 /// The first register of `register`, if it is of a file that is allocated.
@@ -17,20 +18,15 @@ pub fn reg(register: PhysReg) -> Option<Reg> {
     Some(Reg::new(file, register.first))
 }
 
+/// The registers that `register` lies in, if it is of a file that is allocated.
+#[inline]
+pub fn run(register: PhysReg) -> Option<Run> {
+    Some(Run { first: reg(register)?, len: register.count.into() })
+}
+
 /// The `count` registers from `first` on.
 #[inline]
 pub fn physical(first: Reg, count: u8) -> PhysReg {
     const BANKS: [Bank; 4] = [Bank::Sgpr, Bank::Vcc, Bank::Vgpr, Bank::Agpr];
     PhysReg::new(BANKS[first.file.index() % BANKS.len()], first.index, count)
-}
-
-/// The longest tuple of at most `count` vector registers that has a name.
-#[inline]
-pub(super) fn longest_tuple(count: u16) -> u16 {
-    match count {
-        ..=12 => count,
-        13..16 => 12,
-        16..32 => 16,
-        _ => 32,
-    }
 }
