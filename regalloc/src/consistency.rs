@@ -4,7 +4,7 @@
 //! that nothing switches off. The allocator and the checker would then agree on code that is wrong, since both
 //! believe the same answers. So both apply these rules, in the walk that they make anyway.
 
-use crate::function::{Access, Freedom, Function, InstInfo, MaskEffect, Operand, Role, Shape, Subject};
+use crate::function::{Access, Freedom, Function, InstInfo, MaskEffect, Operand, Role, Shape, Subject, Value};
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::{FileId, Lanes, Target};
 
@@ -143,4 +143,63 @@ fn entered_narrowed(function: &impl Function) -> Vec<bool> {
         }
     }
     is_entered
+}
+
+/// Holds the parameters of each block against the arguments that its predecessors pass. All edges of the function must
+/// be known to exist. The error names the first instruction of the block, or the last of the predecessor.
+pub(crate) fn check_params(function: &impl Function, target: &Target) -> Result<(), (Inst, Cause)> {
+    let group = |value: Value| {
+        let exists = value.index() < function.num_values();
+        let index = exists.then(|| target.registers.group_index(function.value(value).class.file())).flatten();
+        index.ok_or(
+            "a block parameter or an argument names a value past `num_values`, or of a file that the target lacks",
+        )
+    };
+    for block in function.blocks() {
+        let (insts, params) = (function.block_insts(block), function.block_params(block));
+        let check_own = || {
+            if block == Block::ENTRY {
+                return Err("the entry block has parameters; pass its inputs in fixed registers");
+            }
+            let mut sorted = params.to_vec();
+            sorted.sort_unstable();
+            if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+                return Err("its block lists one value twice among its parameters");
+            }
+            params.iter().try_for_each(|&param| match target.registers.groups[group(param)?].lanes {
+                Lanes::Packed => Err("its block has a parameter in packed registers, which cannot be passed"),
+                Lanes::Uniform | Lanes::Private => Ok(()),
+            })
+        };
+        if !params.is_empty() {
+            check_own().map_err(|cause| (insts.start, cause))?;
+        }
+        let check_edge = |(successor, &to): (usize, &Block)| {
+            let (params, arguments) = (function.block_params(to), function.branch_args(block, successor));
+            if params.len() != arguments.len() {
+                return Err("its block does not pass one argument for each parameter of a successor");
+            }
+            for (&param, argument) in params.iter().zip(arguments).filter_map(|(param, unit)| Some((param, (*unit)?))) {
+                if group(param)? != group(argument.value)? {
+                    return Err("its block passes an argument to a parameter of another group; copy it first");
+                }
+                let fits = match (function.value(param).shape, function.value(argument.value).shape) {
+                    (Shape::Registers { count, .. }, Shape::Registers { count: all, .. }) => {
+                        u16::from(argument.offset) + u16::from(count) <= all.into()
+                    }
+                    (Shape::Piece { bytes, .. }, Shape::Piece { bytes: own, .. }) => {
+                        (bytes, argument.offset) == (own, 0)
+                    }
+                    _ => false,
+                };
+                if !fits {
+                    return Err("its block passes an argument that does not have the size of its parameter");
+                }
+            }
+            Ok(())
+        };
+        let branch = insts.iter().next_back().unwrap_or(insts.start);
+        function.successors(block).iter().enumerate().try_for_each(check_edge).map_err(|cause| (branch, cause))?;
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use super::error::{CheckError, Checked, Fault, Site, require};
 use super::names::{Meaning, Name};
+use super::params::Params;
 use super::placement::{Placement, Resolved};
 use super::steps::{Code, End, Read, Segment, Side, Sight, Source, Step, Write};
 use crate::consistency;
@@ -53,6 +54,7 @@ pub(super) fn lower<'f>(
 ) -> Checked<Code<'f>> {
     Graph::of(function)?;
     consistency::check_parking(function, files.target)
+        .and_then(|()| consistency::check_params(function, files.target))
         .map_err(|(inst, cause)| CheckError::new(Fault::Malformed, Site::Inst(inst), cause))?;
     let starts = &allocation.place_starts;
     let is_whole = starts.len() == function.num_insts() + 1
@@ -391,11 +393,13 @@ impl<'f, F: Function> Lowering<'f, F> {
             require!(writers.contains(&owner.0), Exclusive, site, "{reg} is kept for values of whole-wave mode");
         }
         listed.extend(fixed);
+        let params = Params::of(self.function, &mut self.placement)?;
         self.read_callers_lanes(&listed);
         let ignores_mask = self.names_that_ignore_the_mask();
         Ok(Code {
             homes: self.placement.homes(),
             names: self.placement.names,
+            params,
             steps: self.steps,
             segments: self.segments,
             block_starts,

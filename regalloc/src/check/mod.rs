@@ -12,6 +12,7 @@
 //! | a constant, or a recomputation | a claim on that constant; two equal constants prove it |
 //! | any other write | proved if both sides are the result, and refuted if only the unit is |
 //! | a write to the location alone | the claim that the unit is *nowhere*, which holds only if it is undefined |
+//! | an edge that sets a block parameter | the claim on its argument, in the same location |
 //! | an undefined unit, or the entry | proved: an undefined unit matches anything |
 //!
 //! **Lattice.** The state at a point is a set of claims, joined by union. Each claim is rewritten alone,
@@ -33,6 +34,7 @@ mod edits;
 mod error;
 mod lowering;
 mod names;
+mod params;
 mod placement;
 mod shortcuts;
 mod solver;

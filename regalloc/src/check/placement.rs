@@ -103,6 +103,10 @@ impl<'f> Placement<'f> {
         Ok(Resolved { operand, site, group, unit, bytes: byte_mask(bytes), place })
     }
 
+    pub fn first_unit(&mut self, function: &impl Function, value: Value, site: Site) -> Checked<Name> {
+        Ok(self.value(function, value, site)?.first_unit)
+    }
+
     fn value(&mut self, function: &impl Function, value: Value, site: Site) -> Checked<Known> {
         require!(value.index() < self.values.len(), Malformed, site, "the function has no value {value}");
         if let Some(known) = self.values[value.index()] {

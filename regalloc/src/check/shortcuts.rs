@@ -64,6 +64,9 @@ impl<'c> Shortcuts<'c> {
 
     /// The farthest dominator of `segment` at whose end `claim` says the same as at the start of `segment`.
     pub fn destination(&self, segment: usize, claim: &Claim) -> Option<usize> {
+        if self.code.started_by(segment).is_some_and(|block| self.code.params.awaited(block, claim.unit).is_some()) {
+            return None;
+        }
         let start = self.nodes[self.graph.rank(Block::new(segment)).filter(|&rank| rank > 0)?];
         let is_hosted = matches!(self.code.names.meaning(claim.location), Meaning::Slot(Slot::Hosted { .. }));
         // No name of the claim is written at a rank strictly between these two.
@@ -113,6 +116,8 @@ fn writes(code: &Code, graph: &Graph) -> Vec<(Name, u32)> {
             }
         }
     }
+    let start = |block: Block| graph.rank(Block::new(code.block_starts[block.index()]));
+    writes.extend(code.params.writes().filter_map(|(block, unit)| Some((unit, start(block)? as u32))));
     writes.sort_unstable();
     writes.dedup();
     writes

@@ -6,11 +6,12 @@ use super::names::{Meaning, Name};
 use super::shortcuts::Shortcuts;
 use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
-use super::waiting::Paths;
+use super::waiting::{Paths, Wait};
 use crate::files::{Reg, Run};
 use gpu_flow::{Block, Direction, EntityRef, Worklist};
 use gpu_targets::Lanes;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
+use smallvec::smallvec;
 
 struct Solver<'c> {
     code: &'c Code<'c>,
@@ -81,10 +82,7 @@ impl Solver<'_> {
 
     /// Holds `claims` against the live-in list and the entry, if `segment` starts a block.
     fn enter_block(&mut self, segment: usize, claims: &mut Vec<Claim>) -> Checked {
-        let (names, block) = (&self.code.names, self.code.segments[segment].block);
-        if self.code.block_starts[block.index()] != segment {
-            return Ok(());
-        }
+        let (names, Some(block)) = (&self.code.names, self.code.started_by(segment)) else { return Ok(()) };
         self.hold_at_entry(block, claims)?;
         let Some(live_in) = self.live_in else { return Ok(()) };
         let own =
@@ -172,9 +170,13 @@ impl Solver<'_> {
                 if wait.lanes == Lanes::Packed || self.code.is_exposed(&claim) {
                     claims.push(Claim { audience: Audience::Waiting(id), ..claim });
                 } else {
-                    (0..wait.parks.len()).for_each(|park| self.unpark(claim, id, park));
+                    (0..wait.parks.len()).for_each(|park| self.unpark(claim, (id, park), &[segment]));
                 }
             }
+        }
+        let receiver = self.code.started_by(segment).filter(|_| !self.code.params.is_empty());
+        if let Some(block) = receiver {
+            self.receive_while_waiting(block, claims);
         }
         for &from in paths.graph.predecessors(Block::new(segment)) {
             if !paths.graph.is_reachable(from) {
@@ -187,27 +189,87 @@ impl Solver<'_> {
                     Audience::Active => !(is_laneless && names.lanes(claim.unit) == Lanes::Packed),
                     Audience::Waiting(id) | Audience::Seen(id) => {
                         if node.parks.contains(&id) {
-                            let parks = &paths.waits[id as usize].parks;
-                            self.unpark(claim, id, parks.partition_point(|park| park.0 < from));
+                            let Wait { parks, wakes, .. } = &paths.waits[id as usize];
+                            // A read that sees the lanes finds them as they were when they stopped.
+                            let wakes = if claim.audience == Audience::Seen(id) { &[] } else { &wakes[..] };
+                            self.unpark(claim, (id, parks.partition_point(|park| park.0 < from)), wakes);
                         }
                         id == NEVER_ON || node.open.binary_search(&id).is_ok()
                     }
                 };
-                if goes_on {
-                    self.send(claim, from);
+                match receiver.filter(|_| claim.audience == Audience::Active) {
+                    _ if !goes_on => {}
+                    None => self.send(claim, from),
+                    Some(block) => {
+                        let sources = self.code.params.sources((self.code.segments[from].block, block), claim.unit);
+                        sources.into_iter().for_each(|unit| self.send(Claim { unit, ..claim }, from));
+                    }
                 }
             }
         }
     }
 
-    /// Sends `claim` to a place where its lanes were still running before the wait `id`.
+    /// Takes the claims about lanes that are off back over the start of `block`, where its parameters are written.
+    /// That is a masked write, except in the lanes that have been waiting to come here.
+    fn receive_while_waiting(&self, block: Block, claims: &mut Vec<Claim>) {
+        let start = self.code.block_starts[block.index()];
+        let comes_here = |park: &(usize, Site)| {
+            self.paths
+                .skipped_edges
+                .get(&park.0)
+                .is_some_and(|edges| edges.binary_search_by_key(&start, |edge| edge.0).is_ok())
+        };
+        claims.retain_mut(|claim| {
+            match (claim.audience, self.code.params.awaited(block, claim.unit)) {
+                (Audience::Seen(_), Some(_)) => return false,
+                (Audience::Waiting(id), Some(awaited))
+                    if self.paths.waits[id as usize].parks.iter().any(comes_here) =>
+                {
+                    claim.unit = awaited;
+                }
+                _ => {}
+            }
+            true
+        });
+    }
+
+    /// Sends `claim` to a place where its lanes were still running before the wait `id`. If it is about them as they
+    /// are at one of `wakes`, it also goes back over the edges that they take to get there.
     #[inline]
-    fn unpark(&mut self, mut claim: Claim, id: WaitId, park: usize) {
+    fn unpark(&mut self, mut claim: Claim, (id, park): (WaitId, usize), wakes: &[usize]) {
         claim.audience = Audience::Active;
         if claim.location != Name::NOWHERE || claim.history.wait.is_none() {
             claim.history.wait = Some((id, park as u32));
         }
-        self.send(claim, self.paths.waits[id as usize].parks[park].0);
+        let park = self.paths.waits[id as usize].parks[park].0;
+        match self.code.params.own_unit(claim.unit).filter(|_| !wakes.is_empty()) {
+            None => self.send(claim, park),
+            Some(param) => self
+                .arguments_at(park, param, wakes)
+                .into_iter()
+                .for_each(|unit| self.send(Claim { unit, ..claim }, park)),
+        }
+    }
+
+    /// The units that lanes which stop at `park` may bring to `param` by the time that they run again at `wakes`.
+    fn arguments_at(&self, park: usize, param: Name, wakes: &[usize]) -> Vec<Name> {
+        let (code, edges) = (self.code, self.paths.skipped_edges.get(&park).map_or(&[][..], Vec::as_slice));
+        let mut stack: Vec<_> = wakes.iter().map(|&wake| (wake, param)).collect();
+        let (mut seen, mut arguments) = (HashSet::new(), Vec::new());
+        while let Some((to, unit)) = stack.pop() {
+            for &(_, from) in edges[edges.partition_point(|edge| edge.0 < to)..].iter().take_while(|edge| edge.0 == to)
+            {
+                let sources = match code.started_by(to) {
+                    Some(block) => code.params.sources((code.segments[from].block, block), unit),
+                    None => smallvec![unit],
+                };
+                for source in sources.into_iter().filter(|&source| seen.insert((from, source))) {
+                    stack.push((from, source));
+                    arguments.extend((from == park + 1).then_some(source));
+                }
+            }
+        }
+        arguments
     }
 
     #[inline]

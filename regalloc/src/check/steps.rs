@@ -3,8 +3,9 @@
 use super::claims::Claim;
 use super::error::Site;
 use super::names::{Name, Names};
+use super::params::Params;
 use crate::files::{Reg, RegSet};
-use gpu_flow::{Block, Inst};
+use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::{FileCounts, Lanes};
 use std::ops::Range;
 
@@ -99,6 +100,7 @@ pub(super) struct Segment {
 
 pub(super) struct Code<'f> {
     pub names: Names<'f>,
+    pub params: Params,
     pub steps: Vec<Step<'f>>,
     /// In layout order. A block has at least one.
     pub segments: Vec<Segment>,
@@ -118,6 +120,12 @@ pub(super) struct Code<'f> {
 }
 
 impl Code<'_> {
+    /// The block whose first segment this is, if it is one.
+    #[inline]
+    pub fn started_by(&self, segment: usize) -> Option<Block> {
+        Some(self.segments[segment].block).filter(|block| self.block_starts[block.index()] == segment)
+    }
+
     /// Whether a write can make `claim` false, or true, for a lane that waits.
     #[inline]
     pub fn is_exposed(&self, claim: &Claim) -> bool {

@@ -40,6 +40,9 @@ pub(super) struct Paths {
     pub graph: Graph,
     pub nodes: Vec<Node>,
     pub waits: Vec<Wait>,
+    /// For each segment at whose end lanes are switched off, the edges between segments that they may take until they
+    /// run again, each as its end and its start, rising. It is filled only if blocks have parameters.
+    pub skipped_edges: BTreeMap<usize, Vec<(usize, usize)>>,
 }
 
 impl Paths {
@@ -54,7 +57,8 @@ impl Paths {
         }
         let never_on = Wait { lanes: Lanes::Private, parks: Vec::new(), wakes: Vec::new() };
         let nodes = vec![Node::default(); code.segments.len()];
-        let mut paths = Self { graph: Graph::of(&edges)?, nodes, waits: vec![never_on] };
+        let mut paths =
+            Self { graph: Graph::of(&edges)?, nodes, waits: vec![never_on], skipped_edges: BTreeMap::new() };
         for block in function.blocks() {
             let mut targets =
                 function.parks_at(block).into_iter().chain(function.lane_successors(block).iter().copied());
@@ -83,6 +87,9 @@ impl Paths {
             }
             let park = (index, Site::Inst(inst));
             let skip = Skip::after(index, function, code, &mut seen);
+            if !code.params.is_empty() {
+                self.skipped_edges.insert(index, skip.edges);
+            }
             if skip.goes_round {
                 let id = self.add(Wait { lanes: Lanes::Private, parks: vec![park], wakes: skip.wakes });
                 skip.segments.iter().for_each(|&passed| self.nodes[passed].open.push(id));
@@ -156,6 +163,7 @@ impl Paths {
 /// The way of a lane that is switched off: along the edges that skip code, up to the next restore.
 struct Skip {
     segments: Vec<usize>,
+    edges: Vec<(usize, usize)>,
     wakes: Vec<usize>,
     /// The lane is put off to the next turn of a waterfall loop.
     goes_round: bool,
@@ -167,7 +175,7 @@ impl Skip {
         let block = code.segments[park].block;
         let later = &code.segments[park + 1..code.block_starts[block.index() + 1]];
         let takes_the_branch = function.parks_at(block).is_some() && later.len() == 1;
-        let mut skip = Self { segments: Vec::new(), wakes: Vec::new(), goes_round: false };
+        let mut skip = Self { segments: Vec::new(), edges: Vec::new(), wakes: Vec::new(), goes_round: false };
         let mut stack = vec![park + 1];
         while let Some(index) = stack.pop() {
             if std::mem::replace(&mut seen[index], park) == park {
@@ -177,6 +185,7 @@ impl Skip {
             let segment = &code.segments[index];
             let successors = function.successors(segment.block);
             let start = |to: &Block| code.block_starts[to.index()];
+            let (queued, woken) = (stack.len(), skip.wakes.len());
             match (segment.end, function.parks_at(segment.block)) {
                 (End::Restores, _) => skip.wakes.push(index + 1),
                 (End::Narrows(_), _) => stack.push(index + 1),
@@ -187,7 +196,11 @@ impl Skip {
                 (End::Block, Some(at)) => stack.push(start(&at)),
                 (End::Block, None) => stack.extend(successors.iter().map(start)),
             }
+            if !code.params.is_empty() {
+                skip.edges.extend(stack[queued..].iter().chain(&skip.wakes[woken..]).map(|&to| (to, index)));
+            }
         }
+        skip.edges.sort_unstable();
         skip.wakes.sort_unstable();
         skip.wakes.dedup();
         skip

@@ -79,6 +79,7 @@ pub fn interpret(function: &impl Function, files: &Files, allocation: &Allocatio
         whole_wave: false,
         ignores_mask: false,
         saved_by_frame: saved_by_frame.collect(),
+        in_flight: BTreeMap::new(),
         seed,
         kin: Vec::new(),
     };
@@ -89,7 +90,10 @@ pub fn interpret(function: &impl Function, files: &Files, allocation: &Allocatio
         if files.callable && function.allows_whole_wave_edits() && function.successors(block).is_empty() {
             machine.return_to_caller(block)?;
         }
-        next = machine.wave.leave(function, block);
+        next = machine.wave.leave(function, block).map(|(next, goals)| {
+            machine.pass_arguments(block, next, goals);
+            next
+        });
     }
     Ok(())
 }
@@ -106,6 +110,8 @@ struct Machine<'m, F> {
     ignores_mask: bool,
     /// The registers whose inactive lanes are not the allocation's to keep for the caller.
     saved_by_frame: RegSet,
+    /// For each block that lanes are on their way to, the bytes that they bring to its parameters.
+    in_flight: BTreeMap<Block, Vec<(Cell, usize, Datum)>>,
     seed: u64,
     /// For each value, the lowest one that copies connect it with; past the values, one for fixed registers.
     kin: Vec<usize>,
@@ -247,6 +253,36 @@ impl<'m, F: Function> Machine<'m, F> {
             }
         }
         Ok(())
+    }
+
+    /// Reads the arguments of the edges from `block` that the wavefront takes to `next`, and each lane to its goal.
+    /// Then writes the parameters of `next`. The allocated function does nothing on an edge.
+    fn pass_arguments(&mut self, block: Block, next: Block, goals: [Option<Block>; LANES]) {
+        let function = self.function;
+        let mut edges: Vec<_> = function.successors(block).iter().copied().enumerate().collect();
+        // Of several edges to one block, any may be the one that is taken.
+        fastrand::Rng::with_seed(self.seed ^ self.last).shuffle(&mut edges);
+        edges.sort_by_key(|edge| edge.1);
+        edges.dedup_by_key(|edge| edge.1);
+        for (successor, to) in edges {
+            for (&param, argument) in function.block_params(to).iter().zip(function.branch_args(block, successor)) {
+                let whole = Operand::value(Access::Write, param, 0, function.value(param).shape.registers());
+                let (_, mut bytes) = self.layout(&whole);
+                bytes.retain(|byte| byte.lane.map_or(Some(next), |lane| goals[lane]) == Some(to));
+                for register in 0..whole.len {
+                    let held = argument
+                        .map(|unit| self.get(Cell::Unit(unit.value, unit.offset + register)))
+                        .unwrap_or_default();
+                    let brought = bytes.iter().map(|byte| (Cell::Unit(param, register), byte.at, held.bytes[byte.at]));
+                    self.in_flight.entry(to).or_default().extend(brought);
+                }
+            }
+        }
+        for (cell, at, datum) in self.in_flight.remove(&next).unwrap_or_default() {
+            let unit = self.cells.entry(cell).or_default();
+            unit.bytes[NEVER_ON_BYTES].fill(0);
+            (unit.bytes[at], unit.written_at) = (datum, self.wave.time);
+        }
     }
 
     /// `places` is missing if the instruction is removed.

@@ -80,8 +80,10 @@ impl Wavefront {
         self.change(|lane| matches!(lane, Lane::Skipping(_)), Lane::On);
     }
 
-    /// Takes the branch that ends `block`. There is nowhere to go at the end of the function.
-    pub fn leave(&mut self, function: &impl Function, block: Block) -> Option<Block> {
+    /// Takes the branch that ends `block`. There is nowhere to go at the end of the function. Also returns, for each
+    /// lane that leaves the block, the block that its own edge leads to.
+    pub fn leave(&mut self, function: &impl Function, block: Block) -> Option<(Block, [Option<Block>; LANES])> {
+        let is_here = self.lanes.map(|lane| matches!(lane, Lane::On | Lane::Skipping(_)));
         let (successors, parks_at) = (function.successors(block), function.parks_at(block));
         let mut ways = successors.to_vec();
         if self.is_packed {
@@ -103,7 +105,9 @@ impl Wavefront {
             None if self.is_packed && !self.any_on() => successors.iter().copied().filter(|&to| to > block).min()?,
             _ => self.rng.choice(ways)?,
         };
+        let goal = |lane: usize| if let Lane::Parked(at) = self.lanes[lane] { at } else { next };
+        let goals = std::array::from_fn(|lane| is_here[lane].then(|| goal(lane)));
         self.change(|lane| lane == Lane::Parked(next), if self.is_packed { Lane::On } else { Lane::Skipping(None) });
-        Some(next)
+        Some((next, goals))
     }
 }
