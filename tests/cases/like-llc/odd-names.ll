@@ -37,6 +37,10 @@ define void @"null"() noinline "odd"="# define @x" {
   ret void
 }
 
+define amdgpu_kernel void @"back\5Cslash"() {
+  ret void
+}
+
 define amdgpu_kernel void @"12"() {
   ret void
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use gpu_formats::mir::{Ir, IrFunction, global_names};
+use gpu_formats::mir::{Ir, global_names};
 
 use super::patches::{Patch, apply, range_of};
 
@@ -10,8 +10,8 @@ use super::patches::{Patch, apply, range_of};
 /// The names have the form that `llc` gives such symbols.
 pub(super) fn name_unnamed(source: &str) -> Option<String> {
     let number = |name: &str| name.strip_prefix('@')?.parse::<u32>().ok();
-    let is_unnamed = |function: IrFunction<'_>| global_names(function.signature()).next().and_then(number).is_some();
-    if !Ir::new(source).functions().any(is_unnamed) {
+    let is_function = |name: &str| source[range_of(name, source).end..].trim_ascii_start().starts_with('(');
+    if !global_names(source).any(|name| number(name).is_some() && is_function(name)) {
         return None;
     }
     let taken: HashSet<_> = global_names(source).collect();

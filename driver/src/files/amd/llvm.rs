@@ -97,7 +97,8 @@ impl<'a> Llvm<'a> {
     /// Assembles `assembly` to a relocatable object.
     pub fn assemble(&self, assembly: &str, record: &mut Statistics) -> Result<Vec<u8>, Error> {
         let mut arguments = self.target_arguments("-triple");
-        arguments.push("-filetype=obj".to_owned());
+        // `llc` has warned of the user's own assembly already, and its own directives are not the user's concern.
+        arguments.extend(["-filetype=obj", "--no-warn"].map(str::to_owned));
         arguments.extend(self.written_features.iter().map(|features| format!("-mattr={features}")));
         arguments.extend(self.options.llc_arguments.iter().filter(|flag| flag.starts_with("-mattr=")).cloned());
         self.run(Activity::Assemble, Tool::Mc, arguments, assembly.as_bytes(), record)

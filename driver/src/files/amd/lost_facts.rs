@@ -71,7 +71,7 @@ fn renumber_emergency_slot(function: &mut Function<'_>) -> Option<()> {
 
 /// Where the hardware needs 16 SGPRs to be initialised, `llc` pads a kernel's user SGPRs, and the workgroup's ids
 /// come after the padding. The parser counts only the registers of arguments, so the ids would arrive in others.
-/// It also counts preloaded arguments, which no such processor has, and that field takes the padding.
+/// It also counts preloaded arguments, which no such processor has, and those fields take the padding.
 fn count_padding_sgprs(function: &mut Function<'_>) -> Option<()> {
     let arguments = function.header().node(&["machineFunctionInfo", "argumentInfo"])?;
     let sgprs =
@@ -80,7 +80,10 @@ fn count_padding_sgprs(function: &mut Function<'_>) -> Option<()> {
     let user = arguments.items().iter().filter_map(sgprs).filter(|register| register.first < first_system);
     let padding = first_system.checked_sub(user.map(|register| u16::from(register.count)).sum())?;
     let is_kernel = matches!(function.ir_function()?.calling_convention()?, "amdgpu_kernel" | "spir_kernel");
-    let is_padded = is_kernel && padding > 0 && function.info("numKernargPreloadSGPRs") == Some("0");
-    is_padded
-        .then(|| function.header_mut().set(&["machineFunctionInfo", "numKernargPreloadSGPRs"], padding.to_string()))
+    (is_kernel && padding > 0 && function.info("numKernargPreloadSGPRs") == Some("0")).then_some(())?;
+    let (header, first) = (function.header_mut(), first_system - padding);
+    header.set(&["machineFunctionInfo", "numKernargPreloadSGPRs"], padding.to_string());
+    header
+        .set(&["machineFunctionInfo", "argumentInfo", "firstKernArgPreloadReg"], format!("{{ reg: '$sgpr{first}' }}"));
+    Some(())
 }

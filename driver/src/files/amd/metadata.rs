@@ -36,7 +36,7 @@ pub(super) fn quote_descriptor_names(assembly: &str) -> impl Iterator<Item = Pat
         let name = at + DIRECTIVE.len()..line(assembly, at + 1).end;
         let text = &assembly[name.clone()];
         let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
-        (!is_plain).then(|| (name, format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))))
+        (!is_plain).then(|| (name, format!("\"{text}\"")))
     })
 }
 
