@@ -143,7 +143,7 @@ bitflags::bitflags! {
         const FENCE = 1 << 1;
         /// It names `cr0`, `sr0`, `ce`, `ip`, `tm0`, `sp` or `dbg0`, which the scoreboard does not track.
         const CONTROL_REGISTER = 1 << 2;
-        /// It writes `a0`.
+        /// It writes `a0`. The pass needs no operand for that register, but the checker does.
         const WRITES_ADDRESS = 1 << 3;
         /// It calls a subroutine.
         const CALL = 1 << 4;
@@ -176,6 +176,8 @@ pub enum File {
     General,
     /// `f0` and `f1`, which count as one register of eight bytes.
     Flag,
+    /// `a0`.
+    Address,
     /// `acc0` and up, which count as one register with a "byte" for each.
     Accumulator,
 }
@@ -238,6 +240,12 @@ impl Operand {
     #[inline]
     pub fn flag(access: Access, bits: Range<u32>) -> Self {
         Self::special(access, File::Flag, bits.start / 8..bits.end.div_ceil(8))
+    }
+
+    /// Some bytes of `a0`.
+    #[inline]
+    pub fn address(access: Access, bytes: Range<u32>) -> Self {
+        Self::special(access, File::Address, bytes)
     }
 
     /// Some accumulators.

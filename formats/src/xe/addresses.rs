@@ -108,14 +108,14 @@ fn add_targets(
         return Ok(());
     }
     let lanes = u32::from(inst.info.lanes.count);
-    let row = if argument.gathers { argument.region[1].min(lanes) } else { lanes };
+    let row = lanes / argument.addresses(lanes);
     let anywhere = |reach| Operand { reach, ..Operand::registers(access, 0..MAX_REGISTERS) };
     let at = |byte: i32, lanes| {
         let operand = argument.at(access, u32::try_from(byte).ok()?, lanes);
         (operand.first + operand.len <= MAX_REGISTERS).then_some(operand)
     };
     let mut found = Vec::new();
-    for &address in addresses.iter().skip(element as usize).take(lanes.div_ceil(row) as usize) {
+    for &address in addresses.iter().skip(element as usize).take(argument.addresses(lanes) as usize) {
         match address {
             Address::Constant(byte) => {
                 found.push(at(i32::from(byte) + displacement, row).unwrap_or(anywhere(Reach::Unbounded)))

@@ -52,6 +52,12 @@ impl Message<'_> {
         Some(ScratchBlock::of(self.unit, self.descriptor)?.end())
     }
 
+    /// The same, but of a message to the sampler only the numbers of its surface and its sampler are kept.
+    #[must_use]
+    pub fn without_layout(self) -> Self {
+        Self { descriptor: if self.unit == "smpl" { self.descriptor & 0xfff } else { self.descriptor }, ..self }
+    }
+
     /// Whether it is a memory fence.
     pub fn is_fence(self) -> bool {
         is_fence(self.unit, self.descriptor)

@@ -106,13 +106,25 @@ impl Argument {
         Operand::region(access, start, self.size, lanes, self.region)
     }
 
-    /// What the scoreboard tracks of a direct operand.
+    /// How many addresses it takes if it is indirect.
+    pub fn addresses(&self, lanes: u32) -> u32 {
+        if self.gathers { lanes.div_ceil(self.region[1]) } else { 1 }
+    }
+
+    /// What the scoreboard tracks of it. Of an indirect operand that is the address.
     pub fn tracked(&self, access: Access, lanes: u32) -> Option<Operand> {
         match self.place {
             Place::General(start) => Some(self.at(access, start, lanes)),
             Place::Flag(start) => {
                 let bytes = self.at(access, start, lanes).bytes;
                 Some(Operand::flag(access, 8 * start..8 * (u64::BITS - bytes.leading_zeros())))
+            }
+            Place::Address(start) => {
+                let bytes = self.at(access, start, lanes).bytes;
+                Some(Operand::address(access, start..u64::BITS - bytes.leading_zeros()))
+            }
+            Place::Indirect { element, .. } => {
+                Some(Operand::address(Access::Read, 2 * element..2 * (element + self.addresses(lanes))))
             }
             Place::Accumulator(start) => {
                 let Operand { first, len, .. } = self.at(access, start, lanes);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpu_flow::{EntityRef, Inst};
 use gpu_targets::waits::Scoreboard;
 
-use super::{Fault, Finding};
+use super::{Doubt, Fault, Finding};
 use crate::{
     Access, Distance, Error, Execution, InstInfo, MAX_REGISTERS, MarkedFunction, Marks, Operand, Pipes, Reach,
     TokenMark, Tokens, Traits, Until,
@@ -75,18 +75,18 @@ impl Code {
     /// What is wrong with the instruction at `index` of `chain`, whatever has run before.
     pub fn local_faults(&self, index: usize, chain: &Range<usize>, findings: &mut Vec<Finding>) {
         let (inst, errata) = (&self.insts[index], &self.scoreboard.errata);
-        let mut report =
-            |fault| findings.push(Finding { inst: Inst::new(index), fault, cause: None, cure: None, doubt: None });
+        let finding = |fault, doubt| Finding { inst: Inst::new(index), fault, cause: None, cure: None, doubt };
+        let untracked = [
+            (Traits::CONTROL_REGISTER, "an instruction that names a control register", None),
+            (Traits::CALL, "a call", None),
+            (Traits::WRITES_ADDRESS, "a write of a0", Some(Doubt::AddressWrite)),
+        ];
+        let undrained = untracked.into_iter().find(|&(traits, ..)| inst.has(traits) && !inst.drains());
+        findings.extend(undrained.map(|(_, place, doubt)| finding(Fault::MissingDrain(place), doubt)));
+
+        let mut report = |fault| findings.push(finding(fault, None));
         if let Some(reason) = self.bad_mark(inst, index + 1 == chain.end) {
             report(Fault::BadMark(reason));
-        }
-        let untracked = [
-            (Traits::CONTROL_REGISTER, "an instruction that names a control register"),
-            (Traits::WRITES_ADDRESS, "a write of a0"),
-            (Traits::CALL, "a call"),
-        ];
-        if let Some((_, place)) = untracked.into_iter().find(|&(traits, _)| inst.has(traits) && !inst.drains()) {
-            report(Fault::MissingDrain(place));
         }
         if inst.has(Traits::ENDS_THREAD) {
             if errata.drain_before_end && !inst.drains() {

@@ -75,6 +75,7 @@ impl fmt::Display for Register {
         let prefix = match self.file {
             File::General => "r",
             File::Flag => "f",
+            File::Address => "a",
             File::Accumulator => "acc",
         };
         write!(f, "{prefix}{}", self.number)
@@ -102,6 +103,9 @@ pub enum Doubt {
     /// An accumulator is read in another pipe than that which writes it.
     #[error("IGC leaves such reads of an accumulator unmarked; Mesa does not")]
     AccumulatorRead,
+    /// A write of `a0` lacks `A@1`, though no reader of `a0` need be unfinished.
+    #[error("IGC 1.0.17537 drains the pipes at every write of a0; IGC 1.0.12504 does not")]
+    AddressWrite,
     /// One of them has an indirect operand.
     #[error("only the author knows how far the indirect operand reaches")]
     Indirect,

@@ -70,9 +70,9 @@ fn register_conflict(inst: &Instruction, later: &Operand, earlier: &What) -> Opt
     let is_safe = match (later.file, dependence) {
         _ if (role, earlier.role) == (Role::Dummy, Role::Dummy) => true,
         (File::General, Dependence::ReadAfterWrite) => false,
-        // The hardware holds back a reader of a flag, and an out-of-order instruction reads its predicate at once.
-        (File::Flag, Dependence::ReadAfterWrite) => true,
-        (File::Flag, Dependence::WriteAfterRead) if earlier.role != Role::InOrder => true,
+        // The hardware holds back a reader of a flag or an address, and an out-of-order one reads them at once.
+        (File::Flag | File::Address, Dependence::ReadAfterWrite) => true,
+        (File::Flag | File::Address, Dependence::WriteAfterRead) if earlier.role != Role::InOrder => true,
         _ => is_same_pipe,
     };
     if is_safe {
@@ -87,7 +87,7 @@ fn register_conflict(inst: &Instruction, later: &Operand, earlier: &What) -> Opt
     }
     let register = met.unwrap_or(common.start);
     let number = match later.file {
-        File::General => register,
+        File::General | File::Address => register,
         File::Flag => shared_bytes(register).trailing_zeros() as u16 / 4,
         File::Accumulator => shared_bytes(register).trailing_zeros() as u16,
     };

@@ -80,6 +80,8 @@ impl Touch {
             (File::General, Access::Write) => (operand.first, Exposure::OtherPipes),
             (File::Flag, Access::Read) => (FLAGS, Exposure::None),
             (File::Flag, Access::Write) => (FLAGS, Exposure::OtherPipes),
+            // Every write of `a0` drains the pipes, and the hardware holds back its readers.
+            (File::Address, _) => return,
             (File::Accumulator, _) => (ACCUMULATORS, Exposure::OtherPipes),
         };
         for index in 0..operand.len {

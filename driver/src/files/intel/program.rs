@@ -117,11 +117,12 @@ fn compare_interfaces(kernel: &Kernel, info: &KernelInfo) -> Result<(), String> 
 }
 
 /// Where nothing says what the two were compiled from, they must at least reach memory in the same ways. Spills are
-/// each allocator's own, and the versions of IGC differ in their fences.
+/// each allocator's own, and the versions of IGC differ in their fences and in how they lay out a sampler's payload.
 fn compare_messages(kernel: &Kernel, theirs: &xe::Kernel) -> Result<(), String> {
     let counts = |message: &Message| message.scratch_end().is_none() && !message.is_fence();
-    let ours: BTreeSet<_> = kernel.messages().filter(counts).collect();
-    let theirs: BTreeSet<_> = theirs.messages().map(|(_, message)| message).filter(counts).collect();
+    let ours: BTreeSet<_> = kernel.messages().filter(counts).map(Message::without_layout).collect();
+    let theirs: BTreeSet<_> =
+        theirs.messages().map(|(_, message)| message).filter(counts).map(Message::without_layout).collect();
     match ours.symmetric_difference(&theirs).next() {
         Some(Message { unit, descriptor }) => {
             Err(format!("only one of the two sends the message {descriptor:#x} to {unit}"))
