@@ -71,7 +71,13 @@ impl Mnemonic {
         let lower = spelling.to_ascii_lowercase();
         let encodings = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
         let name = encodings.iter().find_map(|suffix| lower.strip_suffix(suffix)).unwrap_or(&lower);
-        let has_it = |target: &Target| Isa::of(target).is_some_and(|isa| isa.find_mnemonic(name).next().is_some());
+        // The table lists a dual instruction under its first half, and some operations can only be the second.
+        let single = name.strip_prefix("v_dual_").map(|operation| format!("v_{operation}"));
+        let has_it = |target: &Target| {
+            let lists = |name| Isa::of(target).is_some_and(|isa| isa.find_mnemonic(name).next().is_some());
+            let issues_two = target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
+            lists(name) || (issues_two && single.as_deref().is_some_and(lists))
+        };
         if !has_it(target) {
             let is_known = Target::all().iter().any(|other| has_it(other));
             return Err(if is_known { Obstacle::OtherTarget } else { Obstacle::UnknownMnemonic });
