@@ -2,10 +2,12 @@
 //!
 //! ```text
 //! hunt FIRST LAST FOLDER     tries those seeds, and saves the smallest reproducer of each kind of failure
-//! hunt FILE [ITERATIONS]     allocates a program in the text form, prints it and judges it
+//! hunt FILE [ITERATIONS]     allocates a program in the text form, prints it and judges it; if it cannot be
+//!                            allocated, prints the state after each phase
 //! hunt --fuzzed FILE         prints the smallest reproducer for an input that the fuzzer saved
 //! ```
 
+use gpu_regalloc::dump::Phase;
 use gpu_regalloc::testing::{Failure, allocate_and_judge, case, reproducer, seeded_bytes};
 use gpu_regalloc::text::Program;
 use gpu_regalloc::{Allocator, Options};
@@ -29,7 +31,11 @@ fn main() -> ExitCode {
 
 fn replay(file: &str, options: Options) -> Result<(), Box<dyn Error>> {
     let program: Program = std::fs::read_to_string(file)?.parse()?;
-    print!("{:#}", program.allocated(&Allocator::new().run(&program, &program.files, &options)?));
+    let mut allocator = Allocator::new();
+    allocator.dump_after(&Phase::ALL);
+    let allocation =
+        allocator.run(&program, &program.files, &options).inspect_err(|_| print!("{}", allocator.dump()))?;
+    print!("{:#}", program.allocated(&allocation));
     Ok(allocate_and_judge(&program, &options)?)
 }
 

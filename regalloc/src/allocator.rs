@@ -9,12 +9,13 @@ use crate::error::Error;
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Function, Preference, Unit};
 use crate::groups::{self, Group, Groups};
-use crate::ir::program::Program;
+use crate::ir::program::{Mobility, OpKind, Program};
 use crate::ir::space::Space;
 use crate::output::{Allocation, Edit, Point};
-use crate::prepare::inactive_lanes::LanePolicy;
+use crate::prepare::coalescing::{self, Scope};
+use crate::prepare::inactive_lanes::{LanePolicy, Protection};
 use crate::prepare::lane_flow::{self, LaneFlow};
-use crate::prepare::{pieces, strictness, whole_wave};
+use crate::prepare::{block_params, pieces, strictness, whole_wave};
 use crate::rounds::Buffers;
 use crate::{diagnosis, verify};
 use gpu_flow::{Block, EntityRef};
@@ -44,6 +45,8 @@ impl Default for Options {
 pub struct Allocator {
     layout: Layout,
     import: Import,
+    /// How the lanes of packed registers move, once a group has needed that.
+    packed_flow: Option<LaneFlow>,
     groups: Vec<Group>,
     /// Room in which a phase can build a changed program.
     spare: Program,
@@ -82,16 +85,32 @@ impl Allocator {
         self.dump.text.clear();
         check_settings(&files.target.registers, options)?;
         self.layout.compute(function)?;
-        if let Some(block) = function.blocks().find(|&block| !function.block_params(block).is_empty()) {
-            return Err(Error::invalid(function.block_insts(block).start, "block parameters are not supported"));
+        let scope = if function.coalesces_copies() { Scope::ParamsAndCopies } else { Scope::Params };
+        match self.keep_lanes(function, files, options, scope) {
+            // In a full file, operands that coalescing has made parts of one tuple may not fit where two values would.
+            Err(Error::Pressure { .. } | Error::Incomplete { .. })
+                if scope == Scope::ParamsAndCopies || self.import.has_params() =>
+            {
+                self.keep_lanes(function, files, options, Scope::Nothing)
+            }
+            result => result,
         }
+    }
 
-        // Holding a value in place keeps its inactive lanes for free. Only where that hurts are whole-wave edits tried.
-        let held = self.attempt(function, files, options, LanePolicy::HoldInPlace)?;
+    /// Holding a value in place keeps its inactive lanes for free. Only where that hurts are whole-wave edits tried.
+    fn keep_lanes(
+        &mut self,
+        function: &impl Function,
+        files: &Files,
+        options: &Options,
+        scope: Scope,
+    ) -> Result<Allocation, Error> {
+        let held = self.attempt(function, files, options, (LanePolicy::HoldInPlace, scope))?;
         if !held.may_suffer_from_holding || !function.allows_whole_wave_edits() {
             return held.result;
         }
-        match (held.result, self.attempt(function, files, options, LanePolicy::WholeWaveEdits)?.result) {
+        let moved = self.attempt(function, files, options, (LanePolicy::WholeWaveEdits, scope));
+        match (held.result, moved.and_then(|moved| moved.result)) {
             (Ok(held), Ok(moved)) => Ok(std::cmp::min_by_key(held, moved, |allocation| self.cost(allocation))),
             (held, moved) => held.or(moved),
         }
@@ -103,9 +122,10 @@ impl Allocator {
         function: &impl Function,
         files: &Files,
         options: &Options,
-        policy: LanePolicy,
+        (policy, scope): (LanePolicy, Scope),
     ) -> Result<Attempt, Error> {
         self.import(function, files, options)?;
+        self.coalesce(function, policy, scope)?;
         let holds_values = self.make_strict(function, policy)?;
         let allocated = self.prepare().and_then(|()| self.allocate(files, options, function.allows_whole_wave_edits()));
         let is_ideal = allocated == Ok(true) && self.emitter.result.scratch_slots == 0;
@@ -118,6 +138,7 @@ impl Allocator {
         check_settings(&files.target.registers, &Options::default())?;
         self.layout.compute(function)?;
         self.import(function, files, &Options::default())?;
+        self.coalesce(function, LanePolicy::HoldInPlace, Scope::Params)?;
         self.make_strict(function, LanePolicy::HoldInPlace)?;
         for Group { input, .. } in &mut self.groups {
             input.ranges.compute(&mut input.program, &self.layout, &input.liveness);
@@ -129,6 +150,7 @@ impl Allocator {
     fn import(&mut self, function: &impl Function, files: &Files, options: &Options) -> Result<(), Error> {
         let described = files.target.registers.groups;
         self.groups.truncate(described.len());
+        self.packed_flow = None;
         for (index, group) in described.iter().enumerate() {
             match self.groups.get_mut(index) {
                 Some(old) => old.reset(Space::new(files, group)),
@@ -167,29 +189,68 @@ impl Allocator {
         }
     }
 
-    /// Finds each group's liveness, with all that waiting lanes need, and declares what is read unwritten. Returns
-    /// whether `policy` holds any value in place.
+    /// Leaves SSA form, and merges the variables that moves and copies join.
+    fn coalesce(&mut self, function: &impl Function, policy: LanePolicy, scope: Scope) -> Result<(), Error> {
+        for index in 0..self.groups.len() {
+            let (program, edges) = (&mut self.groups[index].input.program, &self.import.edges[index]);
+            let mut partial = Vec::new();
+            if !edges.params.is_empty() {
+                partial = block_params::lower(program, &self.layout, edges, &mut self.spare)?;
+                std::mem::swap(program, &mut self.spare);
+            } else if scope != Scope::ParamsAndCopies || !program.ops.iter().any(|op| op.kind == OpKind::Copy) {
+                continue;
+            }
+            // What waiting lanes need must be live here too, or a write in all lanes could be merged with it.
+            self.follow_lanes(function, index, policy)?;
+            let (layout, Group { space, input, requests, .. }) = (&self.layout, &mut self.groups[index]);
+            input.ranges.compute(&mut input.program, layout, &input.liveness);
+            let merged = coalescing::run(input, layout, &partial, scope)?;
+            self.import.rebase(&merged.shifts, &merged.ties);
+            merged.removed.into_iter().for_each(|inst| self.emitter.remove(inst));
+            for (var, unit) in requests.iter_mut().flat_map(|request| &mut request.units) {
+                let (whole, first) = merged.vars[var.index()];
+                (*var, *unit) = (whole, unit.saturating_add(first));
+            }
+            debug_assert_eq!(verify::well_formed(&input.program, layout), Ok(()));
+            self.dump.after(Phase::Coalesce, space, layout, &input.program, &[]);
+        }
+        Ok(())
+    }
+
+    /// Makes each group's program strict, and protects its inactive lanes. Returns whether that holds a value in place.
     fn make_strict(&mut self, function: &impl Function, policy: LanePolicy) -> Result<bool, Error> {
-        let (layout, import) = (&self.layout, &self.import);
-        let policy = (import.reads_inactive_lanes || !import.inactive_lane_writers.is_empty()).then_some(policy);
-        let (mut holds_values, mut packed_flow) = (false, None);
-        for Group { space, input, whole_wave_blocks, .. } in &mut self.groups {
-            let waiting = match (space.group.lanes, &packed_flow) {
-                (Lanes::Uniform, _) => lane_flow::follow_uniform(input, layout),
-                (Lanes::Private, _) => {
-                    let (waiting, protection) = lane_flow::follow_private(input, layout, policy);
-                    holds_values |= protection.holds_values;
-                    *whole_wave_blocks = protection.whole_wave_blocks;
-                    waiting
-                }
-                (Lanes::Packed, Some(flow)) => LaneFlow::follow_packed(flow, input, layout),
-                (Lanes::Packed, None) => {
-                    packed_flow.insert(LaneFlow::of(function, layout)?).follow_packed(input, layout)
-                }
-            };
-            strictness::enforce(input, &mut self.spare, layout, &waiting);
+        let mut holds_values = false;
+        for index in 0..self.groups.len() {
+            let protection = self.follow_lanes(function, index, policy)?;
+            let Group { input, whole_wave_blocks, .. } = &mut self.groups[index];
+            for var in protection.held {
+                let mobility = std::mem::replace(&mut input.program.vars[var].mobility, Mobility::Stationary);
+                holds_values |= mobility != Mobility::Stationary;
+            }
+            *whole_wave_blocks = protection.whole_wave_blocks;
         }
         Ok(holds_values)
+    }
+
+    /// Finds a group's liveness, with all that waiting lanes need, and declares what it reads unwritten.
+    fn follow_lanes(
+        &mut self,
+        function: &impl Function,
+        group: usize,
+        policy: LanePolicy,
+    ) -> Result<Protection, Error> {
+        let (layout, import, Group { space, input, .. }) = (&self.layout, &self.import, &mut self.groups[group]);
+        let policy = (import.reads_inactive_lanes || !import.inactive_lane_writers.is_empty()).then_some(policy);
+        let (waiting, protection) = match space.group.lanes {
+            Lanes::Uniform => (lane_flow::follow_uniform(input, layout), Protection::default()),
+            Lanes::Private => lane_flow::follow_private(input, layout, policy),
+            Lanes::Packed => {
+                let flow = self.packed_flow.take().map_or_else(|| LaneFlow::of(function, layout), Ok)?;
+                (self.packed_flow.insert(flow).follow_packed(input, layout), Protection::default())
+            }
+        };
+        strictness::enforce(input, &mut self.spare, layout, &waiting);
+        Ok(protection)
     }
 
     /// Packs pieces, computes live ranges, and gives whole-wave values their registers.
@@ -227,15 +288,10 @@ impl Allocator {
     /// Builds the result in the caller's terms.
     fn finish(&mut self, function: &impl Function, files: &Files) -> Result<Allocation, Error> {
         let (mut allocation, registers) = (self.emitter.finish(&self.import), &files.target.registers);
-        if function.allows_whole_wave_edits() {
-            let writers = &self.import.inactive_lane_writers;
-            whole_wave_edits::list(&mut allocation, |file, block| {
-                let blocks = registers.group_index(file).map(|group| &self.groups[group].whole_wave_blocks);
-                blocks.and_then(|blocks| blocks.get(block.index())) == Some(&true)
-            });
-            if files.callable && !(writers.is_empty() && allocation.whole_wave_edits.is_empty()) {
-                whole_wave_edits::save_callers_lanes(&mut allocation, function, (&self.layout, registers), writers)?;
-            }
+        let writers = &self.import.inactive_lane_writers;
+        let writes_inactive_lanes = !(writers.is_empty() && allocation.whole_wave_edits.is_empty());
+        if files.callable && writes_inactive_lanes && function.allows_whole_wave_edits() {
+            whole_wave_edits::save_callers_lanes(&mut allocation, function, (&self.layout, registers), writers)?;
         }
         groups::check_scratch(&self.groups, files, allocation.scratch_slots)?;
         count_edits(&mut allocation, files);

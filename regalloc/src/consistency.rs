@@ -179,6 +179,11 @@ pub(crate) fn check_params(function: &impl Function, target: &Target) -> Result<
             if params.len() != arguments.len() {
                 return Err("its block does not pass one argument for each parameter of a successor");
             }
+            let earlier = || function.successors(block)[..successor].iter().position(|&other| other == to);
+            if !params.is_empty() && earlier().is_some_and(|earlier| function.branch_args(block, earlier) != arguments)
+            {
+                return Err("its block has two edges to one successor, with different arguments");
+            }
             for (&param, argument) in params.iter().zip(arguments).filter_map(|(param, unit)| Some((param, (*unit)?))) {
                 if group(param)? != group(argument.value)? {
                     return Err("its block passes an argument to a parameter of another group; copy it first");

@@ -32,6 +32,8 @@ use std::str::FromStr;
 pub enum Phase {
     /// The function has been read into one program for each register group.
     Import,
+    /// Block parameters have become moves, and variables are merged. A group with nothing to merge skips this.
+    Coalesce,
     /// Undefined units are declared, pieces are packed, and whole-wave values have their registers.
     Prepare,
     /// Stores, loads and rematerialisations have lowered the demand, and the variables are split into webs.
@@ -44,12 +46,13 @@ pub enum Phase {
 
 impl Phase {
     /// All phases, in the order in which they run.
-    pub const ALL: [Self; 5] = [Self::Import, Self::Prepare, Self::Spill, Self::Assign, Self::Split];
+    pub const ALL: [Self; 6] = [Self::Import, Self::Coalesce, Self::Prepare, Self::Spill, Self::Assign, Self::Split];
 
     /// Its name in a dump and on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Import => "import",
+            Self::Coalesce => "coalesce",
             Self::Prepare => "prepare",
             Self::Spill => "spill",
             Self::Assign => "assign",

@@ -81,7 +81,11 @@ impl Groups<'_> {
                 SpillHome::Scratch => self.emitter.result.scratch_slots,
                 SpillHome::Hosted { file, .. } => hosted[file.index()].0,
             };
+            let first_edit = self.emitter.result.edits.len();
             let (outcome, hosts) = self.run_rounds(group, waves, pages)?;
+            if !group.whole_wave_blocks.is_empty() {
+                self.emitter.run_with_all_lanes(first_edit, &group.whole_wave_blocks);
+            }
             waves = self.waves.unwrap_or(waves.min(outcome.limit.waves));
             let slots = self.emitter.first_slot + outcome.slots;
             match group.space.group.spill_home {
@@ -135,7 +139,7 @@ impl Groups<'_> {
             Some((&reg, resident)) if wanted != (Hosts { count: pages, outlast_calls: true }) => {
                 let window =
                     hosts::Window { reg, outlasts_calls: wanted.outlast_calls, first_slot: result.scratch_slots };
-                hosts::page(&mut result.edits, resident, &window);
+                hosts::page(result, resident, &window);
                 result.scratch_slots += pages - resident.len() as u32;
             }
             _ => hosts::assign(&mut result.edits, space.group.main, &registers),

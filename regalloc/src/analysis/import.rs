@@ -1,12 +1,15 @@
 //! Reads a function through its trait, once, into one [`Program`] for each register group.
 
+use super::edges::{Argument, Edges, Param};
 use super::layout::{Gap, Layout};
 use crate::collections::bits::span;
 use crate::collections::table::refill;
 use crate::consistency;
 use crate::error::{Error, Obstacle};
 use crate::files::{Files, Reg, RegSet};
-use crate::function::{Access, Constraint, Freedom, Function, InstInfo, Operand, Overlap, Role, Shape, Subject, Value};
+use crate::function::{
+    Access, Constraint, Freedom, Function, InstInfo, Operand, Overlap, Role, Shape, Subject, Unit, Value,
+};
 use crate::ir::program::{Mobility, Op, OpKind, Origin, Piece, Program, Ref, RefFlags, Source, Var, VarData};
 use crate::ir::space::{Area, Space};
 use crate::output::Place;
@@ -45,6 +48,8 @@ pub struct Import {
     /// The operands that name the same value as an earlier one of their instruction, each with that one.
     pub ties: Vec<(Origin, Origin)>,
     pub copies: Vec<Inst>,
+    /// The block parameters of each group.
+    pub edges: [Edges; MAX_FILES],
     /// Whether any operand reads the lanes that are switched off.
     pub reads_inactive_lanes: bool,
     /// The instructions that write the lanes that are switched off.
@@ -90,15 +95,37 @@ impl Import {
         for block in layout.blocks() {
             self.block(function, files.target, layout, block, &mut groups)?;
         }
+        consistency::check_params(function, files.target).map_err(|(inst, cause)| Error::invalid(inst, cause))?;
+        for block in layout.blocks() {
+            let read = self.params(function, layout, block, &mut groups);
+            read.map_err(|cause| Error::invalid(function.block_insts(block).start, cause))?;
+        }
         self.stray_pins
             .first()
             .map_or(Ok(()), |&(value, reg)| Err(Error::Pin { value, reg, obstacle: Obstacle::Class }))
+    }
+
+    pub fn has_params(&self) -> bool {
+        self.edges.iter().any(|edges| !edges.params.is_empty())
     }
 
     /// The group and the variable that `value` was imported as.
     pub fn var_of(&self, value: Value) -> Option<(usize, Var)> {
         let known = self.known[self.values.get(value.index())?.expand()?];
         Some((known.group.into(), known.var))
+    }
+
+    /// Records that the variables of the operands `shifts` now start so many units into others, and that more operands
+    /// are tied.
+    pub fn rebase(&mut self, shifts: &[(Origin, u8)], ties: &[(Origin, Origin)]) {
+        let mut by_operand = vec![0; if shifts.is_empty() { 0 } else { self.places.len() }];
+        shifts.iter().for_each(|&(origin, shift)| by_operand[origin.index()] = shift);
+        for &(operand, origin) in self.ties.iter().filter(|_| !shifts.is_empty()) {
+            by_operand[operand.index()] = by_operand[origin.index()];
+        }
+        self.places.iter_mut().zip(by_operand).for_each(|(place, shift)| place.reg.index += u16::from(shift));
+        self.ties.extend(ties);
+        self.ties.sort_by_key(|&(operand, _)| operand.index());
     }
 
     /// The operands of `inst` that are behind `origin`, by their numbers in the instruction.
@@ -119,6 +146,7 @@ impl Import {
         self.ties.clear();
         self.stray_pins.clear();
         self.copies.clear();
+        self.edges = Default::default();
         self.inactive_lane_writers.clear();
         refill(&mut self.values, function.num_values(), None.into());
         self.known.clear();
@@ -212,6 +240,55 @@ impl Import {
         Ok(())
     }
 
+    /// Reads the parameters of `block`, and what its predecessors pass to them.
+    fn params(
+        &mut self,
+        function: &impl Function,
+        layout: &Layout,
+        block: Block,
+        groups: &mut [(&Space, &mut Program)],
+    ) -> Result<(), &'static str> {
+        let params = function.block_params(block);
+        if params.is_empty() {
+            return Ok(());
+        }
+        let mut predecessors = layout.graph.predecessors(block).to_vec();
+        predecessors.dedup();
+        let args_of = |&from: &Block| {
+            let successor = function.successors(from).iter().position(|&to| to == block)?;
+            Some((from, function.branch_args(from, successor)))
+        };
+        let incoming: Vec<_> = predecessors.iter().filter_map(args_of).collect();
+        for (index, &param) in params.iter().enumerate() {
+            let id = self.known_id(function, param, groups)?;
+            let (group, var) = (usize::from(self.known[id].group), self.known[id].var);
+            let first = self.edges[group].args.len();
+            for &(from, args) in &incoming {
+                let find = |unit: Unit| {
+                    self.known_id(function, unit.value, groups).map(|id| (self.known[id].var, unit.offset))
+                };
+                let source = args[index].map(find).transpose()?;
+                self.edges[group].args.push(Argument { from, source });
+            }
+            let edges = &mut self.edges[group];
+            edges.params.push(Param { block, var, args: first..edges.args.len() });
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn known_id(
+        &mut self,
+        function: &impl Function,
+        value: Value,
+        groups: &mut [(&Space, &mut Program)],
+    ) -> Result<KnownId, &'static str> {
+        match self.values.get(value.index()).ok_or("an operand names a value past `num_values`")?.expand() {
+            Some(id) => Ok(id),
+            None => self.declare(function, value, groups),
+        }
+    }
+
     fn kind(&mut self, inst: Inst, role: Role, can_repeat: bool) -> OpKind {
         match role {
             Role::Constant if can_repeat => OpKind::Constant,
@@ -240,10 +317,7 @@ impl Import {
             Subject::Value { value, first } => (value, first),
             Subject::Fixed(reg) => return self.fixed(reg, operand, groups),
         };
-        let id = match self.values.get(value.index()).ok_or("an operand names a value past `num_values`")?.expand() {
-            Some(id) => id,
-            None => self.declare(function, value, groups)?,
-        };
+        let id = self.known_id(function, value, groups)?;
         let (origin, known) = (Origin::new(self.places.len()), &mut self.known[id]);
         if u16::from(first) + u16::from(operand.len) > known.width.into() {
             return Err("an operand reaches past its value");

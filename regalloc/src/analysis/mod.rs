@@ -2,6 +2,7 @@
 
 pub mod analysed;
 pub mod bundles;
+pub mod edges;
 pub mod import;
 pub mod layout;
 pub mod liveness;

@@ -54,7 +54,10 @@ impl Affinities {
         let program = &input.program;
         self.copy_hint_pairs.clear();
         for block in layout.blocks() {
-            for position in program.positions(block).filter(|&position| program.op(position).kind == OpKind::Copy) {
+            for position in program
+                .positions(block)
+                .filter(|&position| matches!(program.op(position).kind, OpKind::Copy | OpKind::Move))
+            {
                 let refs = program.refs_at(position);
                 let to = refs.iter().find(|r| r.writes != 0);
                 let from = refs.iter().find(|r| r.reads != 0 && r.writes == 0);

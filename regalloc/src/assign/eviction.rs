@@ -11,6 +11,7 @@
 
 use super::matrix::Matrix;
 use crate::analysis::analysed::Analysed;
+use crate::analysis::ranges::Segment;
 use crate::collections::bits::{Bits, Units, WideBits};
 use crate::collections::table::Table;
 use crate::ir::program::{Mobility, OpKind, Ref, RefFlags, Source, Var};
@@ -117,11 +118,12 @@ impl Problem<'_> {
             let mut domain = self.space.starts(registers.usable, ranges.of(var).area, data.width)
                 & Bits::aligned(self.input.alignment(var), data.offset);
             domain &= data.pin.map_or(domain, Bits::single);
-            // A call's results are fixed registers that it writes after it has clobbered them.
-            for segment in ranges.segments(var).filter(|_| data.source != Source::Fixed) {
-                domain = domain - clobbers.taken(segment.start, segment.end).blocked_bases(segment.units);
+            let spans = self.spans_of(var);
+            // A call clobbers after it reads, and before it writes its results, which are fixed registers.
+            for &(units, start, end) in spans.iter().filter(|_| data.source != Source::Fixed) {
+                let (first, last) = (start.div_ceil(2), end.div_ceil(2));
+                domain = if first < last { domain - clobbers.taken(first, last).blocked_bases(units) } else { domain };
             }
-            let spans = ranges.segments(var).map(|segment| (segment.units, 2 * segment.start, 2 * segment.end));
             item_of[var.index()] = Some(self.add(Owner::Var(var), domain, spans));
         }
         // A marker that only keeps its operands alive is removed if they do not fit.
@@ -137,6 +139,25 @@ impl Problem<'_> {
                 }
             }
         }
+    }
+
+    /// The segments of `var` in time. A segment stands for whole positions, so it overstates two things: an early
+    /// clobber takes its registers only when its op reads, and a result that nothing reads only when its op writes.
+    fn spans_of(&self, var: Var) -> Vec<(Units, u32, u32)> {
+        let (program, mut spans) = (&self.input.program, Vec::new());
+        let own = |position: u32| program.refs_at(position).iter().find(|r| r.var == var);
+        for &Segment { units, start, end, .. } in self.input.ranges.segments(var) {
+            let dead = own(start).filter(|_| end == start + 1).map_or(0, |r| r.writes & !r.after) & units;
+            let next = (end == start + 1 && program.all_positions().contains(&end)).then(|| own(end)).flatten();
+            let early = next.map_or(0, |r| r.inputs() & !r.before()) & units;
+            let middle = 2 * start + 1;
+            spans.extend([
+                (dead, 2 * start, middle),
+                (early, middle, 2 * end),
+                (units & !dead & !early, 2 * start, 2 * end),
+            ]);
+        }
+        spans
     }
 
     fn add_operand(&mut self, r: &Ref, position: u32, usable: WideBits) -> u32 {

@@ -4,8 +4,9 @@
 //! the number of a host, counted from 0. Most often each page gets a register. If there are fewer registers than
 //! pages, the last register becomes a window, into which the other pages are loaded with all lanes on.
 
+use super::whole_wave_edits::{self, Marked};
 use crate::files::{Reg, Run};
-use crate::output::{Edit, Point, Slot};
+use crate::output::{Allocation, Edit, Point, Slot};
 use gpu_targets::FileId;
 
 fn host_of(edit: &mut Edit, file: FileId) -> Option<&mut Reg> {
@@ -38,9 +39,10 @@ pub struct Window {
 ///
 /// Edits of one page that follow each other in a block make a *visit*. The page is loaded before the visit, and stored
 /// after it if one of them wrote it. So scratch memory holds every page between blocks, and across calls if need be.
-pub fn page(edits: &mut Vec<(Point, Edit)>, resident: &[Reg], window: &Window) {
-    edits.sort_by_key(|&(point, _)| point);
-    let paged = |&(point, mut edit): &(Point, Edit)| {
+pub fn page(allocation: &mut Allocation, resident: &[Reg], window: &Window) {
+    let mut edits = whole_wave_edits::take(allocation);
+    edits.sort_by_key(|&(point, ..)| point);
+    let paged = |&(point, mut edit, _): &Marked| {
         let page = usize::from(host_of(&mut edit, window.reg.file)?.index);
         Some((page.checked_sub(resident.len())? as u32, point))
     };
@@ -49,23 +51,23 @@ pub fn page(edits: &mut Vec<(Point, Edit)>, resident: &[Reg], window: &Window) {
     };
     let mut later = edits.iter().filter_map(paged).skip(1);
     let (mut result, mut is_loaded, mut is_dirty) = (Vec::with_capacity(edits.len()), false, false);
-    for old @ &(point, mut edit) in &*edits {
+    for old @ &(point, mut edit, is_whole_wave) in &edits {
         let Some((page, _)) = paged(old) else {
             host_of(&mut edit, window.reg.file).into_iter().for_each(|host| *host = resident[usize::from(host.index)]);
-            result.push((point, edit));
+            result.push((point, edit, is_whole_wave));
             continue;
         };
         let (run, slot) = (Run { first: window.reg, len: 1 }, Slot::Scratch(window.first_slot + page));
         if !is_loaded {
-            result.push((point, Edit::Load { to: run, from: slot }));
+            result.push((point, Edit::Load { to: run, from: slot }, true));
         }
         host_of(&mut edit, window.reg.file).into_iter().for_each(|host| *host = window.reg);
-        result.push((point, edit));
+        result.push((point, edit, is_whole_wave));
         is_dirty |= matches!(edit, Edit::Store { .. });
         is_loaded = later.next().is_some_and(|next| is_one_visit((page, point), next));
         if !is_loaded && std::mem::take(&mut is_dirty) {
-            result.push((point, Edit::Store { to: slot, from: run }));
+            result.push((point, Edit::Store { to: slot, from: run }, true));
         }
     }
-    *edits = result;
+    whole_wave_edits::put(allocation, result);
 }

@@ -6,7 +6,7 @@ pub mod whole_wave_edits;
 use crate::analysis::analysed::Analysed;
 use crate::analysis::import::{BlockOperands, Import};
 use crate::analysis::layout::Layout;
-use crate::collections::bits::{Bits, Units, WideBits, ones, runs, span};
+use crate::collections::bits::{Bits, Units, WideBits, bounds, ones, runs, span};
 use crate::collections::table::Table;
 use crate::files::{Reg, Run};
 use crate::ir::program::{Op, OpKind, Origin, Program, Ref, RefFlags, Source, Var, VarData};
@@ -14,7 +14,8 @@ use crate::ir::space::Space;
 use crate::output::{Allocation, Edit, Place, Point, Slot, Whereabouts};
 use cranelift_entity::packed_option::PackedOption;
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::{FileId, SpillHome, Widths};
+use gpu_targets::{FileId, Lanes, SpillHome, Widths};
+use smallvec::SmallVec;
 
 #[derive(Debug, Default)]
 pub struct Emitter {
@@ -31,6 +32,8 @@ pub struct Emitter {
     pub used: WideBits,
     /// The current group's first slot in its spill home.
     pub first_slot: u32,
+    /// The indices in the result's edits, rising, of those that must leave inactive lanes alone.
+    masked_edits: Vec<usize>,
     tracks_values: bool,
 }
 
@@ -44,6 +47,7 @@ impl Emitter {
     pub fn reset(&mut self, origins: usize, tracks_values: bool) {
         crate::collections::table::refill(&mut self.starts, origins, Place { reg: Reg::new(FileId(0), 0), byte: 0 });
         self.pieces.clear();
+        self.masked_edits.clear();
         self.live_in.clear();
         (self.result, self.used, self.tracks_values) = (Allocation::default(), WideBits::EMPTY, tracks_values);
     }
@@ -61,6 +65,7 @@ impl Emitter {
         &Checkpoint { lengths: [edits, removed, forms, live_in, whereabouts], used }: &Checkpoint,
     ) {
         self.result.edits.truncate(edits);
+        self.masked_edits.truncate(self.masked_edits.partition_point(|&index| index < edits));
         self.result.removed.truncate(removed);
         self.result.forms.truncate(forms);
         self.live_in.truncate(live_in);
@@ -151,6 +156,9 @@ impl Emitter {
         if op.kind == OpKind::Copy {
             self.fill_holes(space, program, (block, position), starts.clone());
         }
+        if op.kind == OpKind::Move {
+            self.param_move(space, program, (block, position), starts.clone());
+        }
         for (r, at) in program.refs_at(position).iter().zip(starts) {
             let data = &program.vars[r.var];
             if op.kind == OpKind::Constant && r.after & r.writes == 0 && r.defines() == r.writes {
@@ -168,6 +176,35 @@ impl Emitter {
                 self.inserted(space, program, (block, position), r, at);
             }
         }
+    }
+
+    /// Emits the move of a block parameter. Its two ends may overlap, and may even be parts of one variable.
+    fn param_move(
+        &mut self,
+        space: &Space,
+        program: &Program,
+        (block, position): (Block, u32),
+        starts: impl Iterator<Item = u16>,
+    ) {
+        let (refs, starts): (_, SmallVec<[u16; 2]>) = (program.refs_at(position), starts.collect());
+        let (result, (lo, hi)) = (&refs[0], bounds(refs[0].writes));
+        let (to, len) = (starts[0] + u16::from(lo - result.lo), u16::from(hi - lo));
+        let from = match starts[..] {
+            [_, source] => source,
+            _ if lo == result.lo => starts[0] + u16::from(result.hi - result.lo) - len,
+            _ => starts[0],
+        };
+        let (point, first) = (point_before(block, program.op(position)), self.result.edits.len());
+        if to != from {
+            self.moves(space, point, to, from, len);
+        }
+        if to > from {
+            self.result.edits[first..].reverse();
+        }
+        if space.group.lanes == Lanes::Private {
+            self.masked_edits.extend(first..self.result.edits.len());
+        }
+        self.note_at(space, point, &program.vars[result.var], (lo, hi), to);
     }
 
     /// A copy in place is removed, and then nothing would write the units that its source lacks.
@@ -321,6 +358,20 @@ impl Emitter {
         }
     }
 
+    /// Marks the edits from `first` on as whole-wave ones, as far as they are code and lie in one of `blocks`. A move
+    /// to a block parameter stays masked, since the waiting lanes have brought arguments of their own.
+    pub fn run_with_all_lanes(&mut self, first: usize, blocks: &[bool]) {
+        let is_chosen = |&index: &usize| {
+            let (point, edit) = self.result.edits[index];
+            blocks[point.block.index()]
+                && !matches!(edit, Edit::Undefined(_))
+                && self.masked_edits.binary_search(&index).is_err()
+        };
+        let chosen: Vec<usize> = (first..self.result.edits.len()).filter(is_chosen).collect();
+        self.result.whole_wave_edits.extend(chosen);
+        self.masked_edits.clear();
+    }
+
     /// Puts everything in the caller's order.
     pub fn finish(&mut self, import: &Import) -> Allocation {
         for &(piece, container, byte) in &self.pieces {
@@ -349,7 +400,12 @@ impl Emitter {
             }
         }
         result.live_in = Table::of(import.blocks.len(), &self.live_in).into_items();
-        result.edits.sort_by_key(|edit| edit.0);
+        if result.whole_wave_edits.is_empty() {
+            result.edits.sort_by_key(|edit| edit.0);
+        } else {
+            let edits = whole_wave_edits::take(&mut result);
+            whole_wave_edits::put(&mut result, edits);
+        }
         result.removed.sort_unstable();
         result.removed.dedup();
         result.forms.sort_unstable();

@@ -1,4 +1,4 @@
-//! Decides which edits run with all lanes on, and adds those that exist only for the sake of inactive lanes.
+//! Keeps track of the edits that run with all lanes on, and adds those that save the inactive lanes of a caller.
 
 use crate::analysis::layout::Layout;
 use crate::error::Error;
@@ -6,7 +6,7 @@ use crate::files::{Reg, RegSet, Run};
 use crate::function::Function;
 use crate::output::{Allocation, Edit, Point, Slot};
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::{FileId, Lanes, Registers};
+use gpu_targets::{Lanes, Registers};
 
 /// The registers that `edit` writes.
 fn written(edit: Edit) -> impl Iterator<Item = Reg> {
@@ -24,20 +24,20 @@ fn is_private(registers: &Registers, reg: Reg) -> bool {
     registers.group_of(reg.file).is_some_and(|group| group.lanes == Lanes::Private)
 }
 
-/// Lists the whole-wave edits of `allocation`: those that page a host, and those whose file and block
-/// `needs_all_lanes`.
-pub fn list(allocation: &mut Allocation, needs_all_lanes: impl Fn(FileId, Block) -> bool) {
-    let hosts: RegSet = allocation.hosts.iter().copied().collect();
-    let is_whole_wave = |&(point, edit): &(Point, Edit)| {
-        let reg = match edit {
-            Edit::Move { to: reg, .. } | Edit::Swap(reg, _) => reg,
-            Edit::Store { from: run, .. } | Edit::Load { to: run, .. } | Edit::Recompute { to: run, .. } => run.first,
-            Edit::Undefined(_) => return false,
-        };
-        hosts.contains(reg) || needs_all_lanes(reg.file, point.block)
-    };
-    let edits = allocation.edits.iter().enumerate();
-    allocation.whole_wave_edits = edits.filter(|(_, edit)| is_whole_wave(edit)).map(|(index, _)| index).collect();
+/// An edit, where it goes, and whether it runs with all lanes on.
+pub type Marked = (Point, Edit, bool);
+
+/// Takes the edits out of `allocation`, so that they can be added to without losing track of the whole-wave ones.
+pub fn take(allocation: &mut Allocation) -> Vec<Marked> {
+    let edits = std::mem::take(&mut allocation.edits).into_iter().enumerate();
+    edits.map(|(index, (point, edit))| (point, edit, allocation.is_whole_wave_edit(index))).collect()
+}
+
+/// Gives `allocation` these `edits`, sorted by their points. Those of one point keep their order.
+pub fn put(allocation: &mut Allocation, mut edits: Vec<Marked>) {
+    edits.sort_by_key(|&(point, ..)| point);
+    allocation.edits = edits.iter().map(|&(point, edit, _)| (point, edit)).collect();
+    allocation.whole_wave_edits = (0..edits.len()).filter(|&index| edits[index].2).collect();
 }
 
 /// In a function that others call, keeps the lanes that were off at the call. They belong to the caller, in every
@@ -68,8 +68,7 @@ pub fn save_callers_lanes(
         ));
     }
     let mut edits: Vec<_> = slots().map(|(from, to)| (entry, Edit::Store { to, from }, true)).collect();
-    let old = allocation.edits.iter().enumerate();
-    edits.extend(old.map(|(index, &(point, edit))| (point, edit, allocation.is_whole_wave_edit(index))));
+    edits.extend(take(allocation));
     for &block in layout.order.reachable().iter().filter(|&&block| function.successors(block).is_empty()) {
         let insts = function.block_insts(block);
         let gaps = (insts.start.index()..=insts.end.index()).map(|index| Point { block, before: Inst::new(index) });
@@ -85,9 +84,7 @@ pub fn save_callers_lanes(
         edits.extend(returned.map(|(from, to)| (exit, Edit::Store { to, from }, false)));
         edits.extend(slots().map(|(to, from)| (exit, Edit::Load { to, from }, true)));
     }
-    edits.sort_by_key(|&(point, ..)| point);
-    allocation.edits = edits.iter().map(|&(point, edit, _)| (point, edit)).collect();
-    allocation.whole_wave_edits = (0..edits.len()).filter(|&index| edits[index].2).collect();
+    put(allocation, edits);
 
     let at_entry = allocation.live_in.iter().take_while(|live| live.0 == Block::ENTRY);
     let arguments: RegSet = at_entry.flat_map(|live| live.1.iter()).collect();

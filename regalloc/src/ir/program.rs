@@ -194,6 +194,8 @@ pub enum OpKind {
     KeepAlive,
     /// Inserted: declares its units written, so that they are not live on a path that never writes them.
     Declare,
+    /// Inserted: copies its second reference to its first, for a block parameter.
+    Move,
     /// Inserted: spills its units.
     Store,
     /// Inserted: reloads its units.
@@ -205,7 +207,7 @@ pub enum OpKind {
 impl OpKind {
     /// What the op is once its write leaves something of the old contents.
     pub fn when_partial(self) -> Self {
-        if matches!(self, Self::Constant | Self::Undefined) { Self::Plain } else { self }
+        if matches!(self, Self::Constant | Self::Undefined | Self::Declare) { Self::Plain } else { self }
     }
 }
 
@@ -235,6 +237,8 @@ impl Op {
 pub enum Change {
     /// Puts an op with one reference before the op there.
     Insert(Op, Ref),
+    /// Gives the next inserted op one more reference, before its own.
+    Reference(Ref),
     Drop,
 }
 
@@ -283,6 +287,7 @@ impl Program {
                         self.refs.push(r);
                         self.push(block, op);
                     }
+                    Change::Reference(r) => self.refs.push(r),
                     Change::Drop => copied += 1,
                 }
             }
@@ -395,6 +400,19 @@ impl Program {
     #[inline]
     pub fn refs_at(&self, position: u32) -> &[Ref] {
         self.refs_in(position..position + 1)
+    }
+
+    /// The result and the source of the op at `position`, if it copies one variable to another.
+    #[inline]
+    pub fn copy_at(&self, position: u32) -> Option<(&Ref, &Ref)> {
+        match (self.op(position).kind, self.refs_at(position)) {
+            (OpKind::Copy | OpKind::Move, [to, from])
+                if to.writes != 0 && from.writes == 0 && to.hi - to.lo == from.hi - from.lo =>
+            {
+                Some((to, from))
+            }
+            _ => None,
+        }
     }
 
     /// The zones of `block`, in order. The first holds its `Entry` and the last its `Exit`.

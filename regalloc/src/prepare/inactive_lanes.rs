@@ -12,7 +12,7 @@
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{ChunkSet, Liveness};
 use crate::collections::union_find::UnionFind;
-use crate::ir::program::{Mobility, Program, Ref, RefFlags, Var};
+use crate::ir::program::{Program, Ref, RefFlags, Var};
 use gpu_flow::{Block, EntityRef};
 
 /// How a value keeps its inactive lanes.
@@ -31,12 +31,12 @@ pub struct Protection {
     pub waiting: Vec<(Block, Block)>,
     /// For each block, whether its edits run with all lanes on. It is empty if no block's do.
     pub whole_wave_blocks: Vec<bool>,
-    /// Whether a value that could have moved is now held in one place.
-    pub holds_values: bool,
+    /// The variables that must stay in one place.
+    pub held: Vec<Var>,
 }
 
-/// Applies `policy` to `program`, whose `liveness` follows single lanes.
-pub fn protect(program: &mut Program, layout: &Layout, liveness: &Liveness, policy: LanePolicy) -> Protection {
+/// What `policy` needs in `program`, whose `liveness` follows single lanes.
+pub fn protect(program: &Program, layout: &Layout, liveness: &Liveness, policy: LanePolicy) -> Protection {
     let mut written_in_all_lanes = vec![false; program.vars.len()];
     for r in program.refs.iter().filter(|r| r.flags.has(RefFlags::ALL_LANES)) {
         written_in_all_lanes[r.var.index()] |= r.writes != 0;
@@ -45,7 +45,7 @@ pub fn protect(program: &mut Program, layout: &Layout, liveness: &Liveness, poli
     let everywhere = !exposed.is_empty();
     let regions = Regions::of(program, layout, liveness, &written_in_all_lanes, &mut exposed);
     match policy {
-        LanePolicy::HoldInPlace => hold_in_place(program, layout, liveness, &regions, exposed),
+        LanePolicy::HoldInPlace => hold_in_place(layout, liveness, &regions, exposed),
         LanePolicy::WholeWaveEdits => regions.whole_wave(layout, everywhere),
     }
 }
@@ -121,18 +121,12 @@ impl Regions {
         layout.for_each_region(|_, at, blocks| {
             waiting.extend(blocks.iter().filter(|block| whole_wave_blocks[block.index()]).map(|&block| (block, at)));
         });
-        Protection { waiting, whole_wave_blocks, holds_values: false }
+        Protection { waiting, whole_wave_blocks, held: Vec::new() }
     }
 }
 
 /// Holds the `exposed` variables in place, and with them all that waiting lanes need where a write can reach them.
-fn hold_in_place(
-    program: &mut Program,
-    layout: &Layout,
-    liveness: &Liveness,
-    regions: &Regions,
-    mut exposed: Vec<Var>,
-) -> Protection {
+fn hold_in_place(layout: &Layout, liveness: &Liveness, regions: &Regions, mut exposed: Vec<Var>) -> Protection {
     let mut protection = Protection::default();
     if regions.0.iter().any(|contact| contact.writes) {
         let mut contacts = regions.0.iter();
@@ -143,9 +137,5 @@ fn hold_in_place(
             }
         });
     }
-    for var in exposed {
-        let mobility = std::mem::replace(&mut program.vars[var].mobility, Mobility::Stationary);
-        protection.holds_values |= mobility != Mobility::Stationary;
-    }
-    protection
+    Protection { held: exposed, ..protection }
 }

@@ -81,7 +81,8 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         });
         let mut positions = Positions::from_elem(0, requirements.len());
         let greedy = order.iter().try_fold(nothing, |claims, &index| {
-            let source = (self.input.program.op(position).kind == OpKind::Copy && index != order[0])
+            let source = (matches!(self.input.program.op(position).kind, OpKind::Copy | OpKind::Move)
+                && index != order[0])
                 .then(|| positions[order[0]]);
             positions[index] = self.cheapest(
                 &requirements[index],

@@ -19,6 +19,7 @@ mod instructions;
 mod interpreter;
 mod layout;
 mod mutation;
+mod params;
 mod planting;
 mod shrinking;
 mod trial;
@@ -48,6 +49,7 @@ pub fn generate(bytes: &[u8]) -> (Program<'static>, Allocation) {
         builder.function();
         let mut program;
         (program, choices) = (builder.program, builder.choices);
+        params::add(&mut program, &mut choices);
         if let Some(allocation) = planting::plant(&mut program, &mut choices) {
             return (program, allocation);
         }

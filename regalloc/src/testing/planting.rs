@@ -7,6 +7,7 @@
 use super::choices::Choices;
 use super::instructions::{FIXED_REGISTERS, is_scarce, named};
 use super::layout::move_to_end;
+use super::params::{layout_of, open_gaps};
 use crate::files::{Reg, RegSet, Run};
 use crate::function::{Access, Class, Constraint, Freedom, MaskEffect, Role, Shape, Subject, Value};
 use crate::output::{Allocation, Edit, Place, Point, Slot};
@@ -39,6 +40,7 @@ pub(super) fn plant(program: &mut Program, choices: &mut Choices) -> Option<Allo
     let mut planter = Planter { program, choices, next, used: next, residents, slots };
     planter.settle_residents();
     planter.hand_out_slots();
+    let param_moves = planter.pass_params()?;
     for block in planter.program.blocks() {
         let mut start = planter.program.blocks[block.index()].start;
         let end = planter.program.block_insts(block).end.index();
@@ -50,6 +52,8 @@ pub(super) fn plant(program: &mut Program, choices: &mut Choices) -> Option<Allo
             start = stop;
         }
     }
+    planter.program.edits.extend(param_moves);
+    planter.program.edits.sort_by_key(|edit| edit.0);
     planter.tighten()
 }
 
@@ -80,6 +84,7 @@ impl<'t> Planter<'_, '_, 't> {
         let (mut residents, mut whole_wave) = (BTreeSet::new(), BTreeSet::new());
         let (mut is_whole_wave, mut is_narrowed) = (false, false);
         for block in self.program.blocks() {
+            residents.extend(&self.program.blocks[block.index()].params);
             let insts = &self.program.insts[self.program.block_insts(block).indices()];
             let narrows = insts.iter().filter(|instruction| instruction.info.mask.narrows()).count();
             let parks = usize::from(self.program.blocks[block.index()].parks_at.is_some());
@@ -159,6 +164,35 @@ impl<'t> Planter<'_, '_, 't> {
                 self.slots.insert((value, offset), slot);
             }
         }
+    }
+
+    /// The edits that bring each argument to its parameter, by way of registers that serve only for that.
+    fn pass_params(&mut self) -> Option<Vec<(Point, Edit)>> {
+        let (layout, mut receiving, mut passing) = (layout_of(self.program)?, Vec::new(), Vec::new());
+        let one = |first: Reg| Run { first, len: 1 };
+        for block in self.program.blocks() {
+            for (index, param) in self.program.blocks[block.index()].params.clone().into_iter().enumerate() {
+                let info = self.program.values[param.index()];
+                let carrier = self.take_for_good(info.class.file(), info.shape);
+                let units = || (0..info.shape.registers()).map(|unit| (unit, carrier.plus(unit.into())));
+                let ([first, _], home) = (open_gaps(self.program, &layout, block, param)?, self.residents[&param]);
+                receiving.extend(
+                    units().map(|(unit, from)| (first, Edit::Move { to: home.plus(unit.into()), from: one(from) })),
+                );
+                for &from in layout.graph.predecessors(block) {
+                    let data = &self.program.blocks[from.index()];
+                    let Some(arg) = data.args[data.successors.iter().position(|&to| to == block)?][index] else {
+                        continue;
+                    };
+                    let [_, last] = open_gaps(self.program, &layout, from, param)?;
+                    passing.extend(units().map(|(unit, to)| match self.residents.get(&arg.value) {
+                        Some(home) => (last, Edit::Move { to, from: one(home.plus((arg.offset + unit).into())) }),
+                        None => (last, Edit::Load { to: one(to), from: self.slots[&(arg.value, arg.offset + unit)] }),
+                    }));
+                }
+            }
+        }
+        Some([receiving, passing].concat())
     }
 
     /// Places the operands of `insts`, between which nothing can be inserted.
@@ -243,7 +277,11 @@ impl<'t> Planter<'_, '_, 't> {
         let kept = residents
             .iter()
             .map(|(value, &first)| Run { first, len: program.values[value.index()].shape.registers().into() });
-        let kept: RegSet = kept.flat_map(Run::iter).chain(program.hosts.iter().copied()).collect();
+        let carriers = program
+            .edits
+            .iter()
+            .filter_map(|edit| if let Edit::Move { from, .. } = edit.1 { Some(from) } else { None });
+        let kept: RegSet = kept.chain(carriers).flat_map(Run::iter).chain(program.hosts.iter().copied()).collect();
         let stride = choices.pick(&[1, 1, 2, 4]);
         let is_clobbered = |reg: &Reg| reg.index < next[reg.file.index()] || reg.index % 4 < 4 / stride;
         let registers = || all_registers(program.files.budget).flat_map(Run::iter);

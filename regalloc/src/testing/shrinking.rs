@@ -23,7 +23,8 @@ pub fn shrink<'t>(program: &Program<'t>, mut fails: impl FnMut(&Program<'t>) -> 
     while std::mem::take(&mut is_shrinking) {
         let operands = best.insts.iter().map(|instruction| instruction.operands.len()).sum();
         let (insts, blocks) = (best.insts.len(), best.blocks.len());
-        let steps: [(Step, usize); 8] = [
+        let steps: [(Step, usize); 9] = [
+            (drop_param, best.blocks.iter().map(|block| block.params.len()).sum()),
             (drop_preference, best.preferences.len()),
             (drop_instruction, insts),
             (drop_divergence, blocks),
@@ -42,6 +43,23 @@ pub fn shrink<'t>(program: &Program<'t>, mut fails: impl FnMut(&Program<'t>) -> 
 
 fn drop_preference(program: &mut Program, index: usize) -> Option<()> {
     (index < program.preferences.len()).then(|| _ = program.preferences.remove(index))
+}
+
+fn drop_param(program: &mut Program, index: usize) -> Option<()> {
+    let mut params = program
+        .blocks()
+        .flat_map(|block| (0..program.blocks[block.index()].params.len()).map(move |number| (block, number)));
+    let (block, number) = params.nth(index)?;
+    drop(params);
+    program.blocks[block.index()].params.remove(number);
+    for from in &mut program.blocks {
+        from.args
+            .iter_mut()
+            .zip(&from.successors)
+            .filter(|(_, to)| **to == block)
+            .for_each(|(args, _)| _ = args.remove(number));
+    }
+    Some(())
 }
 
 fn delete(program: &mut Program, index: usize) {
@@ -98,6 +116,7 @@ fn drop_divergence(program: &mut Program, index: usize) -> Option<()> {
 fn drop_edge(program: &mut Program, index: usize) -> Option<()> {
     let block = program.blocks.get_mut(index / 2).filter(|block| block.parks_at.is_none())?;
     (block.successors.len() == 2).then(|| block.successors.remove(index % 2))?;
+    block.args = std::mem::take(&mut block.args).into_iter().skip(1 - index % 2).take(1).collect();
     (block.successors[0].index() > index / 2).then_some(())
 }
 

@@ -1,5 +1,9 @@
 //! What the allocator chooses, on small programs. Each result is also checked and interpreted.
 
+mod block_params;
+mod full_files;
+mod inactive_lanes;
+
 use gpu_flow::{EntityRef, Inst};
 use gpu_regalloc::output::{Edit, Slot};
 use gpu_regalloc::testing::judge;
@@ -32,10 +36,14 @@ fn register(allocation: &Allocation, inst: usize, operand: usize) -> u16 {
     allocation.places(Inst::new(inst))[operand].reg.index
 }
 
+/// An instruction for each of `values`, with that `access`.
+fn each(access: &str, values: std::ops::Range<usize>) -> String {
+    values.map(|value| format!("op {access}:%{value};")).collect()
+}
+
 /// One block in which `count` values are live at once.
 fn all_live(count: usize) -> String {
-    let each = |access| (0..count).map(|value| format!("op {access}:%{value};")).collect::<String>();
-    format!("block0;{}{}", each("write"), each("read"))
+    format!("block0;{}{}", each("write", 0..count), each("read", 0..count))
 }
 
 #[test]
@@ -223,4 +231,24 @@ fn too_many_hosts_are_not_reported_as_an_impossible_instruction() {
     let program: Program = text.replace(';', "\n").parse().unwrap();
     let result = Allocator::new().run(&program, &program.files, &Options::default());
     assert!(matches!(result, Err(gpu_regalloc::Error::Incomplete { .. })), "{result:?}");
+}
+
+#[test]
+fn two_halves_share_a_vgpr() {
+    let values: String = (0..8).map(|value| format!("value %{value} class=v piece=2 align=2;")).collect();
+    let allocation = allocate("target gfx1100", 0, &format!("{values} {}", all_live(8)));
+    assert_eq!(allocation.statistics.used[FileId::VGPR.index()], 4);
+}
+
+#[test]
+fn a_dump_shows_the_phases_that_were_asked_for() {
+    let values: String = (0..3).map(|value| format!("value %{value} class=v;")).collect();
+    let program: Program =
+        format!("target gfx1201; budget v=2; {values} {}", all_live(3)).replace(';', "\n").parse().unwrap();
+    let mut allocator = Allocator::new();
+    allocator.dump_after(&["spill".parse().unwrap()]);
+    allocator.run(&program, &program.files, &Options::default()).unwrap();
+    let headings: Vec<_> = allocator.dump().lines().filter(|line| line.starts_with('#')).collect();
+    assert_eq!(headings, ["# vector registers after spill"]);
+    assert!(allocator.dump().contains("Store") && allocator.dump().contains("Load"));
 }
