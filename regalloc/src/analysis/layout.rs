@@ -32,6 +32,8 @@ struct Masking {
     last_narrowing: Option<Inst>,
     restores: bool,
     parks: bool,
+    /// How many instructions switch lanes off.
+    narrowings: u32,
     /// Some lanes that belong in this block may be switched off when it starts.
     starts_detached: bool,
     /// They were switched off with no branch, and so did not come along an edge.
@@ -172,7 +174,9 @@ impl Layout {
                     && (before.skips() || (before.starts_detached && before.rejoin.is_none()))
             };
             blocks.clone().all(|block| !block.restores)
-                && blocks.any(|block| block.parks)
+                && blocks.clone().any(|block| block.parks)
+                // In an ordinary divergent loop, every lane that is switched off leaves it.
+                && blocks.any(|block| block.starts_detached || block.narrowings > block.parks.into())
                 && !self.graph.predecessors(header).iter().any(loses_lanes)
         };
         self.loops.iter().map(is_waterfall).collect()
@@ -181,6 +185,7 @@ impl Layout {
     fn summarise(&self, insts: InstRange) -> Result<Masking, Error> {
         let (mut masking, mut whole_wave) = (Masking::default(), None);
         for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]) {
+            masking.narrowings += u32::from(info.mask.narrows());
             match info.mask {
                 MaskEffect::Keeps => {}
                 MaskEffect::Narrows => masking.last_narrowing = Some(inst),
