@@ -8,7 +8,7 @@ use gpu_targets::waits::{Operation, Syntax, WaitModel};
 use super::alias::may_reach_lds;
 use super::immediates::{immediate, immediates};
 use super::operands::{Touches, Unlisted};
-use crate::code::{Code, explicit_operands};
+use crate::code::Code;
 
 /// How the wait pass sees one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -16,8 +16,11 @@ pub(super) struct Class {
     pub operation: Operation,
     pub touches: Touches,
     pub unlisted: Unlisted,
-    /// For a wait, its place among the wait instructions of the target's model.
-    pub wait_opcode: u8,
+    /// For a wait, its place among the wait instructions of the target's model. For a copy into LDS or an LDS
+    /// instruction, the place of the operand that may make it asynchronous, or make it work on GDS.
+    pub place: u8,
+    /// Its opcode adds an index to register numbers.
+    pub indexes: bool,
     /// It is a 16-bit load, whose last explicit operand is the half of its result that it leaves alone.
     pub keeps_half: bool,
     /// It has yet to be [refined](Classifier::refine) by its operands, or they must be validated.
@@ -29,7 +32,8 @@ impl Class {
         operation: Operation::Unknown,
         touches: Touches::All,
         unlisted: Unlisted::NONE,
-        wait_opcode: 0,
+        place: 0,
+        indexes: false,
         keeps_half: false,
         depends_on_operands: false,
     };
@@ -62,7 +66,7 @@ fn has_telling_immediate(operation: Operation) -> bool {
 /// An opcode has the same wait class on every target that has it. Like LLVM's pass, this one leaves it to the verifier
 /// to say whether the target can encode it.
 #[inline]
-pub(super) fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
+fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
     isa.describe(opcode).or_else(|| Target::all().iter().find_map(|other| Isa::of(other)?.describe(opcode)))
 }
 
@@ -99,13 +103,16 @@ impl Classifier {
             (_, Matrix) if description.has(Flags::VOPD) => OtherValu,
             (_, operation) => operation,
         };
-        let mut wait_opcode = 0;
+        let mut place = match operation {
+            // Newer LLVM gives a copy one more immediate than LLVM 22 does.
+            LdsCopy => Some(description.operands().len()),
+            Lds | LaneShuffle if self.has_gds => description.position(Role::Gds),
+            _ => None,
+        };
         if matches!(operation, Wait | SoftWait) {
             let found = self.model.wait_opcode(description.name(), Syntax::Mir);
-            match self.model.opcodes.iter().position(|each| found.is_some_and(|found| std::ptr::eq(each, found))) {
-                Some(index) => wait_opcode = index as u8,
-                None => operation = Unknown,
-            }
+            place = self.model.opcodes.iter().position(|each| found.is_some_and(|found| std::ptr::eq(each, found)));
+            operation = if place.is_some() { operation } else { Unknown };
         }
         let mut unlisted = match description.opcode() {
             // LLVM expands these after the wait pass, into code that sets EXEC. Allocating VGPRs sets SCC.
@@ -120,31 +127,34 @@ impl Classifier {
         if !self.lists_hidden_operands {
             unlisted = unlisted.and(description.hidden_reads(), description.hidden_writes());
         }
-        let depends_on_operands = description.has(Flags::INDEXED)
-            || has_telling_immediate(operation)
-            || matches!(operation, Lds | LaneShuffle) && self.has_gds
-            || operation.outside_lds() != operation;
+        // An instruction that only switches indexing on or off writes the mode.
+        let indexes = description.has(Flags::INDEXED) && !description.hidden_writes().contains(Bank::Mode);
+        let depends_on_operands =
+            indexes || has_telling_immediate(operation) || place.is_some() || operation.outside_lds() != operation;
         // Other loads keep no order in their writes, so whether they read that half makes no difference.
         let keeps_half =
             description.has(Flags::KEEPS_HALF) && (self.is_finished || matches!(operation, GlobalLoad | BufferLoad));
-        Class { operation, touches: touches(operation), unlisted, wait_opcode, keeps_half, depends_on_operands }
+        Class {
+            operation,
+            touches: touches(operation),
+            unlisted,
+            place: place.unwrap_or(0) as u8,
+            indexes,
+            keeps_half,
+            depends_on_operands,
+        }
     }
 
-    /// What the operands of `inst` make of `operation`, which its opcode alone gives.
-    pub fn refine(code: &impl Code, inst: Inst, description: Description, operation: Operation) -> Operation {
+    /// What the operands of `inst` make of the operation in `class`, which its opcode alone gives.
+    #[inline]
+    pub fn refine(code: &impl Code, inst: Inst, class: &Class) -> Operation {
         use Operation::*;
-        let operands = code.operands(inst);
+        let (operands, operation) = (code.operands(inst), class.operation);
         let first = || immediates(operands).next();
+        let is_flagged = || operands.get(usize::from(class.place)).and_then(immediate) == Some(1);
         match operation {
-            LdsCopy => {
-                // Newer LLVM gives a copy one more immediate than LLVM 22 does, which is 1 if it is asynchronous.
-                let flag = explicit_operands(operands).get(description.operands().len()).and_then(immediate);
-                if flag == Some(1) { AsyncLdsCopy } else { LdsCopy }
-            }
-            Lds | LaneShuffle => {
-                let modifier = description.position(Role::Gds).and_then(|index| immediate(operands.get(index)?));
-                if modifier.is_some_and(|is_set| is_set != 0) { Gds } else { operation }
-            }
+            LdsCopy if is_flagged() => AsyncLdsCopy,
+            Lds | LaneShuffle if is_flagged() => Gds,
             ColorExport => first().map_or(Unknown, |target| Operation::export(target as u32)),
             Message => first().map_or(Unknown, |message| Operation::message(message as u16)),
             SleepForever => first().map_or(operation, |time| Operation::sleep(time as u16)),

@@ -1,12 +1,12 @@
 //! One function's instructions, looked up in the table and validated.
 
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{Bank, Flags, Isa, Operand, op};
+use gpu_isa::{Bank, Isa, Operand, op};
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Wait, WaitModel};
 use gpu_waitcnt::{Properties, WaitError};
 
-use super::classify::{Class, Classifier, describe};
+use super::classify::{Class, Classifier};
 use super::operands::{Extents, Filters, Operands, WAVE32_FILTERS, WAVE64_FILTERS};
 use super::{immediates, indexing};
 use crate::code::{Code, explicit_operands};
@@ -156,7 +156,7 @@ impl Facts {
         let (operands, class) = (code.operands(inst), self.class(inst));
         match class.operation {
             Operation::Wait | Operation::SoftWait => {
-                immediates::wait(code, self.model, &self.model.opcodes[usize::from(class.wait_opcode)], operands)
+                immediates::wait(code, self.model, &self.model.opcodes[usize::from(class.place)], operands)
             }
             Operation::Interpolation => immediates::export_wait(self.model, operands),
             _ => None,
@@ -171,10 +171,9 @@ impl Facts {
     #[inline(never)]
     fn refine(&mut self, code: &impl Code, inst: Inst) -> Result<(), FactsError> {
         use Operation::*;
-        let Some(description) = code.opcode(inst).and_then(|opcode| describe(self.isa, opcode)) else { return Ok(()) };
         let (class, operands) = (&mut self.classes[inst.index()], code.operands(inst));
-        class.operation = Classifier::refine(code, inst, description, class.operation);
-        if description.has(Flags::INDEXED) && !description.hidden_writes().contains(Bank::Mode) {
+        class.operation = Classifier::refine(code, inst, class);
+        if class.indexes {
             let files = if class.operation == Salu { &[Bank::Sgpr][..] } else { &[Bank::Vgpr, Bank::Agpr] };
             indexing::widen(class, operands, files);
         }

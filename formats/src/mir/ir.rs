@@ -157,31 +157,26 @@ impl<'a> IrFunction<'a> {
 
     /// The value of the string attribute `"key"="value"`; empty for a bare `"key"`.
     pub fn attribute(&self, key: &str) -> Option<&'a str> {
-        [self.group, self.signature].into_iter().find_map(|text| {
+        // Most questions are about a rare attribute, and `contains` rules that out with no set-up.
+        [self.group, self.signature].into_iter().filter(|text| text.contains(key)).find_map(|text| {
             let quoted = |&at: &usize| text[..at].ends_with(" \"") && text[at + key.len()..].starts_with('"');
             let after = &text[memmem::find_iter(text.as_bytes(), key).find(quoted)? + key.len() + 1..];
             Some(after.strip_prefix("=\"").and_then(|value| value.split('"').next()).unwrap_or_default())
         })
     }
 
-    /// Each of its attributes, in one pass over their text. A string attribute has a value, which is empty for a bare
-    /// `"key"`. Any other word, such as `optnone`, has none.
-    pub fn attributes(&self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> + use<'a> {
-        let after_arguments =
-            memchr::memrchr(b')', self.signature.as_bytes()).map_or("", |at| &self.signature[at + 1..]);
-        [self.group, after_arguments]
-            .into_iter()
-            .flat_map(|mut rest| std::iter::from_fn(move || next_attribute(&mut rest)))
-    }
-
     /// Whether it has an attribute that is a bare word, such as `optnone`.
     pub fn has_keyword(&self, keyword: &str) -> bool {
         let after_arguments = self.signature.rsplit(')').next().unwrap_or_default();
-        self.group.split_ascii_whitespace().chain(after_arguments.split_ascii_whitespace()).any(|word| word == keyword)
+        let texts = [self.group, after_arguments].into_iter().filter(|text| text.contains(keyword));
+        texts.flat_map(str::split_ascii_whitespace).any(|word| word == keyword)
     }
 
     /// Whether `"target-features"` turns `name` on or off. `None` if it does neither.
     pub fn feature(&self, name: &str) -> Option<bool> {
+        if !self.group.contains(name) && !self.signature.contains(name) {
+            return None;
+        }
         let setting = self.attribute("target-features")?.rsplit(',').find(|setting| setting.get(1..) == Some(name))?;
         Some(setting.starts_with('+'))
     }
@@ -233,24 +228,6 @@ pub fn global_names(text: &str) -> impl Iterator<Item = &str> {
             }
         }
     })
-}
-
-/// Takes the first attribute off `text`.
-#[inline]
-fn next_attribute<'a>(text: &mut &'a str) -> Option<(&'a str, Option<&'a str>)> {
-    let until = |byte, text: &'a str| match memchr::memchr(byte, text.as_bytes()) {
-        Some(at) => (&text[..at], &text[at + 1..]),
-        None => (text.trim_ascii_end(), ""),
-    };
-    let start = Some(text.trim_ascii_start()).filter(|start| !start.is_empty())?;
-    let Some((key, rest)) = start.strip_prefix('"').map(|quoted| until(b'"', quoted)) else {
-        let word;
-        (word, *text) = until(b' ', start);
-        return Some((word, None));
-    };
-    let value;
-    (value, *text) = rest.strip_prefix("=\"").map_or(("", rest), |quoted| until(b'"', quoted));
-    Some((key, Some(value)))
 }
 
 fn defined_name(signature: &str) -> &str {

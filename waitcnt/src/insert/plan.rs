@@ -84,7 +84,8 @@ pub(super) struct Plan {
     pub rules: WaitRules,
     pub tracks: Vec<Track>,
     pub implications: Vec<Implication>,
-    steps: [Step; Operation::COUNT],
+    /// By operation. It is on the heap so that a short run does not spend its time copying it.
+    steps: Box<[Step; Operation::COUNT]>,
     queues: [Queue; Class::COUNT],
 }
 
@@ -105,8 +106,9 @@ impl Plan {
             clashes: [0; 2],
             joins: [[0; 2]; 2],
         };
-        let mut steps = [refused; Operation::COUNT];
-        let mut tracks = Vec::new();
+        let mut steps: Box<[Step; Operation::COUNT]> =
+            vec![refused; Operation::COUNT].try_into().expect("there is a step for each operation");
+        let mut tracks = Vec::with_capacity(Tracks::BITS as usize);
         let groups = rules.model().effects.iter().copied().flatten();
         for &operation in groups.flat_map(|(operations, _)| operations.iter()) {
             let Some(&effect) = rules.effect(operation) else { continue };
@@ -121,7 +123,7 @@ impl Plan {
         let queues = Class::ALL.map(|class| queue(&rules, class, &tracks));
         let (every, sources) = (select(&tracks, |_| true), select(&tracks, |track| track.guard == Guard::Source));
         let tracks_of = |classes: ClassSet| classes.iter().fold(0, |all, class| all | queues[class as usize].tracks);
-        for Step { effect, clashes, .. } in &mut steps {
+        for Step { effect, clashes, .. } in steps.iter_mut() {
             let heeded = every & !tracks_of(effect.ignores);
             let in_order = |order| select(&tracks, |track| track.guard == Guard::OrderedResult(order));
             clashes[Access::Read as usize] = heeded & !sources;

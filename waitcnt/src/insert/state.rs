@@ -66,9 +66,8 @@ pub(super) struct State {
     guarded: [u64; WORDS],
     /// A bit for each word of that which is not 0.
     guarded_words: u32,
-    /// By register, then by track. It grows to the highest register met.
-    stamps: Vec<Stamp>,
-    stride: usize,
+    /// By track, then by register. Most tracks are never used, and the others grow to the highest register met.
+    stamps: [Vec<Stamp>; Tracks::BITS as usize],
     /// Sorted by subject and class.
     notes: Vec<Note>,
 }
@@ -86,8 +85,7 @@ impl Default for State {
             guards: Box::new([0; Registers::UNITS]),
             guarded: [0; WORDS],
             guarded_words: 0,
-            stamps: Vec::new(),
-            stride: 0,
+            stamps: Default::default(),
             notes: Vec::new(),
         }
     }
@@ -95,7 +93,7 @@ impl Default for State {
 
 impl State {
     pub fn configure(&mut self, plan: &Plan, tracks_heights: bool) {
-        (self.stride, self.tracks_heights) = (plan.tracks.len(), tracks_heights);
+        self.tracks_heights = tracks_heights;
         self.loads_end_replays = plan.rules.mode().assumptions.finished_loads_free_stores;
     }
 
@@ -257,20 +255,21 @@ impl State {
 
     #[inline]
     fn stamp(&self, unit: usize, track: usize) -> Stamp {
-        self.stamps[unit * self.stride + track]
+        self.stamps[track][unit]
     }
 
-    #[inline]
+    #[inline(always)]
     fn guard(&mut self, units: std::ops::Range<usize>, track: usize, stamp: Stamp) {
-        if self.stamps.len() < units.end * self.stride {
-            self.stamps.resize(units.end * self.stride, Stamp::default());
+        let stamps = &mut self.stamps[track];
+        if stamps.len() < units.end {
+            stamps.resize(units.end.next_multiple_of(128), Stamp::default());
         }
         self.live |= 1 << track;
         for unit in units {
             self.guards[unit] |= 1 << track;
             self.guarded_words |= 1 << (unit / 64);
             self.guarded[unit / 64] |= 1 << (unit % 64);
-            self.stamps[unit * self.stride + track] = stamp;
+            stamps[unit] = stamp;
         }
     }
 
@@ -328,7 +327,7 @@ impl State {
         for word in members(self.guarded_words) {
             for unit in members(self.guarded[word]).map(|bit| word * 64 + bit) {
                 for track in members(self.guards[unit] & tracks) {
-                    let next_load = &mut self.stamps[unit * self.stride + track].next_load;
+                    let next_load = &mut self.stamps[track][unit].next_load;
                     *next_load += u32::from(*next_load == now);
                 }
             }

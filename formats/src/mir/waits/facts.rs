@@ -8,7 +8,7 @@ use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Syntax};
 use gpu_waitcnt::{Entry, Properties};
 
-use crate::mir::{Function, Operand};
+use crate::mir::{Function, IrFunction, Operand};
 
 /// What `llc` takes from its command line and so does not write into MIR. Each adds to the attributes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,16 +34,15 @@ impl Facts {
     /// An opcode that is not known is no error here: the inserter refuses it, and the checker reports it. The
     /// instruction table is LLVM 22's, so in MIR from a newer LLVM an opcode outside it is classified by its name.
     pub fn read(function: &Function, target: &Target, overrides: Overrides) -> Result<Self, FactsError> {
-        let attributes = Attributes::of(function);
-        let mut facts =
-            gpu_amdgpu::waits::Facts::read(function, target, properties(function, target, attributes, overrides))?;
+        let ir = function.ir_function();
+        let mut facts = gpu_amdgpu::waits::Facts::read(function, target, properties(function, target, ir, overrides))?;
         let is_from_newer_llvm =
             || function.find_opcode(op::ASYNCMARK.name()).is_some() || function.ir().triple_processor().is_some();
         if function.table_opcodes.contains(&None) && is_from_newer_llvm() {
             let by_name = |inst| Operation::of(function.opcode_name(function.opcode(inst)), Syntax::Mir);
             facts = facts.with_newer_opcodes(function, by_name);
         }
-        Ok(Self(if attributes.splits_workgroups { facts.without_lds() } else { facts }))
+        Ok(Self(if ir.is_some_and(|ir| ir.feature("tgsplit") == Some(true)) { facts.without_lds() } else { facts }))
     }
 
     /// `function`, which must be the one that was read, as a [`WaitFunction`](gpu_waitcnt::WaitFunction).
@@ -52,58 +51,15 @@ impl Facts {
     }
 }
 
-/// Those of a function's attributes in the IR that concern waits.
-#[derive(Clone, Copy, Default)]
-struct Attributes {
-    naked: bool,
-    optnone: bool,
-    expert_scheduling: bool,
-    expand_for_profiling: bool,
-    dynamic_vgprs: bool,
-    precise_memory: bool,
-    splits_workgroups: bool,
-}
-
-fn is_on(value: &str) -> bool {
-    !matches!(value, "false" | "0")
-}
-
-impl Attributes {
-    fn of(function: &Function) -> Self {
-        let mut found = Self::default();
-        for (key, value) in function.ir_function().iter().flat_map(|ir| ir.attributes()) {
-            match (key, value) {
-                ("naked", None) => found.naked = true,
-                ("optnone", None) => found.optnone = true,
-                ("amdgpu-expert-scheduling-mode", Some(value)) => found.expert_scheduling = is_on(value),
-                ("amdgpu-expand-waitcnt-profiling", Some(value)) => found.expand_for_profiling = is_on(value),
-                ("amdgpu-dynamic-vgpr-block-size", Some(value)) => found.dynamic_vgprs |= is_on(value),
-                ("target-features", Some(features)) => found.read_features(features),
-                _ => {}
-            }
-        }
-        found
-    }
-
-    fn read_features(&mut self, features: &str) {
-        let mut dynamic_vgprs = false;
-        for setting in features.as_bytes().split(|&byte| byte == b',') {
-            match setting.split_first() {
-                Some((&sign, b"precise-memory")) => self.precise_memory = sign == b'+',
-                Some((&sign, b"tgsplit")) => self.splits_workgroups = sign == b'+',
-                Some((&sign, b"dynamic-vgpr")) => dynamic_vgprs = sign == b'+',
-                _ => {}
-            }
-        }
-        self.dynamic_vgprs |= dynamic_vgprs;
-    }
-}
-
-fn properties(function: &Function, target: &Target, attributes: Attributes, overrides: Overrides) -> Properties {
+fn properties(function: &Function, target: &Target, ir: Option<IrFunction>, overrides: Overrides) -> Properties {
     let model = target.dependencies.counters();
+    let is_on = |value: &str| !matches!(value, "false" | "0");
+    let has_attribute = |key| ir.and_then(|ir| ir.attribute(key)).is_some_and(is_on);
+    let has_keyword = |keyword| ir.is_some_and(|ir| ir.has_keyword(keyword));
+    let has_feature = |name| ir.is_some_and(|ir| ir.feature(name) == Some(true));
     let entry = match () {
         () if function.is_entry() => Entry::Kernel,
-        () if attributes.naked => Entry::Naked,
+        () if has_keyword("naked") => Entry::Naked,
         () => Entry::Callee,
     };
     let sets = |register: u16| {
@@ -121,11 +77,14 @@ fn properties(function: &Function, target: &Target, attributes: Attributes, over
         finished: false,
         // As in LLVM, a target without the mode ignores the request.
         expert_scheduling: model.is_some_and(|model| model.scheduling_mode_register.is_some())
-            && (overrides.expert_scheduling || attributes.expert_scheduling),
-        unoptimized: overrides.unoptimized || attributes.optnone,
-        precise_memory: overrides.precise_memory || attributes.precise_memory,
-        expand_for_profiling: attributes.expand_for_profiling,
-        dynamic_vgprs: attributes.dynamic_vgprs || function.info("dynamicVGPRBlockSize").is_some_and(is_on),
+            && (overrides.expert_scheduling || has_attribute("amdgpu-expert-scheduling-mode")),
+        unoptimized: overrides.unoptimized || has_keyword("optnone"),
+        precise_memory: overrides.precise_memory || has_feature("precise-memory"),
+        expand_for_profiling: has_attribute("amdgpu-expand-waitcnt-profiling"),
+        dynamic_vgprs: model.is_some_and(|model| model.early_release.is_some())
+            && (function.info("dynamicVGPRBlockSize").is_some_and(is_on)
+                || has_attribute("amdgpu-dynamic-vgpr-block-size")
+                || has_feature("dynamic-vgpr")),
         needs_replay_mode,
         // Only LLVM after 22 puts the processor in the triple.
         needs_entry_prefetch: needs_replay_mode && function.ir().triple_processor().is_some(),
