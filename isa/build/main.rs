@@ -2,6 +2,7 @@
 
 #[path = "../src/table/hash.rs"]
 mod hash;
+mod layouts;
 mod opcodes;
 mod output;
 #[path = "../src/table/record.rs"]
@@ -9,6 +10,7 @@ mod output;
 mod record;
 mod shared;
 mod text;
+mod tree;
 
 fn main() {
     println!("cargo::rerun-if-changed=table");

@@ -1,76 +1,136 @@
 //! Packs the opcodes, their rows and their mnemonics.
 
 use crate::output::{Names, column, write, write_numbers, write_starts};
-use crate::record::{NONE, OpcodeRecord, Row};
+use crate::record::{NONE, OpcodeRecord, Row, without_suffix};
 use crate::shared::Shared;
 use crate::text::{lines, modes};
+use crate::tree::{self, Pattern};
 
 /// The files of opcodes. The common ones come first, so that a short run touches few pages.
 const FILES: [&str; 7] = ["pseudo", "scalar", "vector", "memory", "dual", "dpp", "image"];
 
-const SUFFIXES: [&str; 5] = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
+/// The rows that the parser tries for each mnemonic.
+#[derive(Default)]
+struct Mnemonics {
+    names: Names,
+    rows: Vec<Vec<Candidate>>,
+}
+
+/// The key that orders the rows of a mnemonic, then a row's number and its modes.
+type Candidate = ((u8, u8, &'static str), u16, u32);
+
+impl Mnemonics {
+    fn add(&mut self, name: &'static str) -> usize {
+        let number = self.names.add(name);
+        self.rows.resize(self.names.list.len(), Vec::new());
+        number.into()
+    }
+
+    /// Adds the other spellings, and writes all.
+    fn write(mut self) {
+        self.rows.iter_mut().for_each(|rows| rows.sort_unstable());
+        let own = self.rows.clone();
+        for line in lines("aliases") {
+            let [alias, sets, mnemonic] = line[..] else { panic!("a bad alias: {line:?}") };
+            let (alias, mnemonic, sets) = (self.add(alias), self.add(mnemonic), modes(sets));
+            self.rows[alias].extend(own[mnemonic].iter().filter(|&&(_, _, modes)| modes & sets != 0));
+        }
+        self.names.write("mnemonics");
+        write_numbers("mnemonic_rows", self.rows.iter().flatten().map(|(_, row, _)| row));
+        write_starts("mnemonic_rows", self.rows.iter().map(Vec::len));
+    }
+}
 
 pub fn pack(shared: &Shared) {
-    let (mut names, mut mnemonics) = (Names::default(), Names::default());
+    let mut names = Names::default();
     let mut all: Vec<_> = FILES
         .iter()
         .flat_map(|file| lines(&format!("opcodes/{file}")))
         .map(|line| (names.add(line[0]), line))
         .collect();
-    all.sort_by_key(|&(opcode, _)| opcode);
+    all.sort_by_key(|(opcode, line)| (*opcode, line.last() == Some(&"other")));
 
-    let (mut opcodes, mut rows, mut mnemonic_rows) = (Vec::new(), Vec::new(), Vec::<Vec<u16>>::new());
+    let (mut opcodes, mut rows, mut mnemonics, mut patterns) =
+        (Vec::new(), Vec::new(), Mnemonics::default(), Vec::new());
+    let mut duals = Vec::new();
     for (number, (opcode, line)) in all.iter().enumerate() {
-        let [name, sets, mnemonic, operands, traits, latency, ref halves @ ..] = line[..] else {
+        let [name, sets, operands, traits, latency, relatives, ref encoding @ ..] = line[..] else {
             panic!("a bad opcode: {line:?}")
         };
         if number == 0 || all[number - 1].0 != *opcode {
-            opcode_record(name, column(number), halves, &names).write(&mut opcodes);
-        }
-        let mnemonic = Some(mnemonic).filter(|&mnemonic| mnemonic != "-");
-        let stem = mnemonic.and_then(|mnemonic| SUFFIXES.iter().find_map(|suffix| mnemonic.strip_suffix(suffix)));
-        for spelling in mnemonic.into_iter().chain(stem) {
-            let spelling = usize::from(mnemonics.add(spelling));
-            mnemonic_rows.resize(mnemonics.list.len(), Vec::new());
-            mnemonic_rows[spelling].push(column(number));
+            let record = opcode_record(name, column(number), relatives, &names);
+            record.write(&mut opcodes);
+            duals.extend(name.starts_with("V_DUAL_").then_some([record.first_half, record.second_half, *opcode]));
         }
         let modes = modes(sets);
-        let row = Row {
+        let mut row = Row {
             opcode: *opcode,
             modes: modes as u16,
             more_modes: (modes >> 16) as u16,
-            mnemonic: mnemonic.map_or(NONE, |mnemonic| mnemonics.add(mnemonic)),
             operands: shared.operands[operands],
             traits: shared.traits[traits],
             latency: latency.parse().unwrap_or(NONE),
+            mnemonic: NONE,
+            syntax: NONE,
+            layout: NONE,
+            first_word_low: 0,
+            first_word_high: 0,
+            is_second_encoding: 0,
         };
+        if let [mnemonic, syntax, layout, first_word, rank] = *encoding {
+            let (layout, first_word) = (&shared.layouts[layout], u32::from_str_radix(first_word, 16).expect("a word"));
+            (row.mnemonic, row.syntax) = (column(mnemonics.add(mnemonic)), shared.syntaxes[syntax]);
+            (row.layout, row.is_second_encoding) = (layout.number, u16::from(rank == "other"));
+            (row.first_word_low, row.first_word_high) = (first_word as u16, (first_word >> 16) as u16);
+            if rank != "-" {
+                let bits = (layout.later_words << 32 | u128::from(first_word)) & layout.fixed;
+                patterns.push(Pattern {
+                    row: column(number),
+                    modes,
+                    size: layout.size,
+                    rank,
+                    bits,
+                    fixed: layout.fixed,
+                });
+            }
+            if rank != "-" && rank != "other" {
+                // As in llvm-mc, text without a suffix gets the shortest plain encoding that fits.
+                let (stem, suffix) = without_suffix(mnemonic.split_once("::").map_or(mnemonic, |(first, _)| first));
+                let order = u8::from(suffix.ends_with("_dpp") || suffix == "_sdwa");
+                let stem = mnemonics.add(stem);
+                mnemonics.rows[stem].push(((order, layout.size, rank), column(number), modes));
+            }
+        }
         row.write(&mut rows);
     }
     // A last record marks where the rows of the last opcode end.
-    opcode_record("", column(all.len()), &[], &names).write(&mut opcodes);
+    opcode_record("", column(all.len()), "-", &names).write(&mut opcodes);
 
     names.write("opcode_names");
-    mnemonics.write("mnemonics");
     write("opcodes", opcodes);
     write("rows", rows);
-    write_numbers("mnemonic_rows", mnemonic_rows.iter().flatten());
-    write_starts("mnemonic_rows", mnemonic_rows.iter().map(Vec::len));
     write("constants.rs", constants(&names));
+    duals.sort_unstable();
+    write_numbers("duals", duals.as_flattened());
+    mnemonics.write();
+    tree::write_trees(patterns);
 }
 
 /// LLVM derives the names of an opcode's other forms from its own, so they are found by name.
-fn opcode_record(name: &str, first_row: u16, halves: &[&str], names: &Names) -> OpcodeRecord {
+fn opcode_record(name: &str, first_row: u16, relatives: &str, names: &Names) -> OpcodeRecord {
     let replaced = |old: &str, new: &str| names.find(&format!("{}{new}", name.strip_suffix(old)?));
     let first_of = |pairs: &[(&str, &str)]| {
         pairs.iter().find_map(|&(a, b)| replaced(a, b).or_else(|| replaced(b, a))).unwrap_or(NONE)
     };
-    let half = |index: usize| halves.get(index).map_or(NONE, |half| names.find(half).expect("a half is an opcode"));
+    let half = |name| names.find(name).expect("a half is an opcode");
+    let (first_half, second_half) = relatives.split_once(',').map_or((NONE, NONE), |(x, y)| (half(x), half(y)));
     OpcodeRecord {
         first_row,
         other_file: first_of(&[("_vgprcd_e64", "_e64"), ("_agpr", "")]),
         other_length: first_of(&[("_e32", "_e64")]),
-        first_half: half(0),
-        second_half: half(1),
+        commuted: names.find(if relatives == "self" { name } else { relatives }).unwrap_or(NONE),
+        first_half,
+        second_half,
     }
 }
 

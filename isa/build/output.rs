@@ -1,6 +1,7 @@
 //! Writes the files that the library includes.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::path::Path;
 
 use crate::hash::first_slot;
@@ -24,6 +25,28 @@ pub fn write_starts(name: &str, lengths: impl Iterator<Item = usize>) {
         bytes.extend(end.to_le_bytes());
     }
     write(&format!("{name}.starts"), bytes);
+}
+
+/// Writes `NAME.starts` for `lists`, and returns the source of a static array that holds them end to end. Each distinct
+/// item becomes a constant, which compiles much faster than repeating its expression.
+pub fn write_lists<T: Copy + Eq + Hash>(
+    name: &str,
+    of: &str,
+    lists: &[Vec<T>],
+    expression: impl Fn(T) -> String,
+) -> String {
+    let (array, mut numbers, mut source) = (name.to_ascii_uppercase(), HashMap::new(), String::new());
+    let mut items = Vec::new();
+    for &item in lists.iter().flatten() {
+        let next = numbers.len();
+        let number = *numbers.entry(item).or_insert_with(|| {
+            source += &format!("const {array}_{next}: {of} = {};\n", expression(item));
+            next
+        });
+        items.push(format!("{array}_{number}"));
+    }
+    write_starts(name, lists.iter().map(Vec::len));
+    source + &format!("static {array}: [{of}; {}] = [{}];\n", items.len(), items.join(","))
 }
 
 pub fn write_numbers<'a>(name: &str, numbers: impl IntoIterator<Item = &'a u16>) {

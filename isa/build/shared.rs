@@ -1,25 +1,35 @@
-//! Turns the lists of operands and the traits, which opcodes share, into Rust source.
+//! Turns what opcodes share, such as lists of operands, into Rust source.
 
 use std::collections::HashMap;
 
-use crate::output::{Names, column, write, write_starts};
-use crate::text::{camel_case, lines};
+use crate::layouts::{self, Layout};
+use crate::output::{Names, column, write, write_lists};
+use crate::text::{camel_case, lines, modes, variant};
 
 /// The value of a row's column for each key of the shared files.
 pub struct Shared {
     pub operands: HashMap<&'static str, u16>,
     pub traits: HashMap<&'static str, u16>,
+    pub syntaxes: HashMap<&'static str, u16>,
+    pub layouts: HashMap<&'static str, Layout>,
 }
 
 pub fn pack() -> Shared {
     let mut source = String::new();
     for class in lines("classes") {
         let [name, bits, alignment, limit, members] = class[..] else { panic!("a bad class: {class:?}") };
-        let fields = format!("halves: ({bits} / 16u16) as u8, vector_alignment: {alignment}, vector_limit: {limit}");
+        let halves = bits.parse::<u16>().expect("a width") / 16;
+        let fields = format!("halves: {halves}, vector_alignment: {alignment}, vector_limit: {limit}");
         let name = name.to_ascii_uppercase();
         source += &format!("const {name}: RegisterClass = RegisterClass {{ banks: {}, {fields} }};\n", banks(members));
     }
-    let shared = Shared { operands: pack_operands(&mut source), traits: pack_traits(&mut source) };
+    let shared = Shared {
+        operands: pack_operands(&mut source),
+        traits: pack_traits(&mut source),
+        syntaxes: pack_syntaxes(&mut source),
+        layouts: layouts::pack(&mut source),
+    };
+    pack_constants(&mut source);
     write("shared.rs", source);
     shared
 }
@@ -30,24 +40,15 @@ fn banks(list: &str) -> String {
 }
 
 fn pack_operands(source: &mut String) -> HashMap<&'static str, u16> {
-    let (mut distinct, mut lists, mut keys) = (Names::default(), Vec::new(), HashMap::new());
+    let (mut lists, mut keys) = (Vec::new(), HashMap::new());
     for line in lines("operands") {
         let has_lane_mask = line.iter().any(|word| word.contains('/'));
         keys.insert(line[0], column(lists.len() * 2 + usize::from(has_lane_mask)));
-        for is_wave64 in [false, true].into_iter().take(1 + usize::from(has_lane_mask)) {
-            let name =
-                |word: &&'static str| format!("O{}_{}", distinct.add(word), u8::from(is_wave64 && word.contains('/')));
-            lists.push(line[1..].iter().map(name).collect::<Vec<_>>());
+        for size in 0..=usize::from(has_lane_mask) {
+            lists.push(line[1..].iter().map(|&word| (word, size * usize::from(word.contains('/')))).collect());
         }
     }
-    for (number, word) in distinct.list.iter().enumerate() {
-        for size in 0..=usize::from(word.contains('/')) {
-            *source += &format!("const O{number}_{size}: OperandInfo = {};\n", operand(word, size));
-        }
-    }
-    let all = lists.concat();
-    *source += &format!("static OPERANDS: [OperandInfo; {}] = [{}];\n", all.len(), all.join(","));
-    write_starts("operands", lists.iter().map(Vec::len));
+    *source += &write_lists("operands", "OperandInfo", &lists, |(word, size)| operand(word, size));
     keys
 }
 
@@ -98,4 +99,21 @@ fn pack_traits(source: &mut String) -> HashMap<&'static str, u16> {
     }
     *source += &format!("static TRAITS: [Traits; {}] = [{}];\n", all.len(), all.join(",\n"));
     keys
+}
+
+fn pack_syntaxes(source: &mut String) -> HashMap<&'static str, u16> {
+    let (keys, lists): (Vec<_>, Vec<_>) = lines("syntaxes").map(|line| (line[0], line[1..].to_vec())).unzip();
+    *source += &write_lists("pieces", "Piece", &lists, |word| variant("Piece", word));
+    keys.into_iter().enumerate().map(|(number, key)| (key, column(number))).collect()
+}
+
+fn pack_constants(source: &mut String) {
+    let (mut names, mut all) = (Names::default(), Vec::new());
+    for line in lines("constants") {
+        let [name, sets, value, usage] = line[..] else { panic!("a bad constant: {line:?}") };
+        let (name, modes, is_printed) = (names.add(name), modes(sets), usage == "printed");
+        all.push(format!("Constant {{ name: {name}, value: {value}, modes: {modes}, is_printed: {is_printed} }}"));
+    }
+    names.write("constant_names");
+    *source += &format!("static CONSTANTS: [Constant; {}] = [{}];\n", all.len(), all.join(",\n"));
 }

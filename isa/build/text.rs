@@ -30,3 +30,9 @@ pub fn modes(list: &str) -> u32 {
 pub fn camel_case(name: &str) -> String {
     name.split('_').map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }
+
+/// Turns `same_as(0)` into `Codec::SameAs(0)`, given the name of the enum.
+pub fn variant(of: &str, word: &str) -> String {
+    let (name, arguments) = word.split_at(word.find('(').unwrap_or(word.len()));
+    format!("{of}::{}{arguments}", camel_case(name))
+}

@@ -5,9 +5,12 @@ use std::fmt;
 use gpu_targets::waits::Operation;
 
 use crate::flags::Flags;
+use crate::layout::{Codec, Layout, Slot, Words};
+use crate::mode::{Generation, Mode};
 use crate::opcode::Opcode;
 use crate::operand::{Operand, OperandFlags};
-use crate::operand_info::OperandInfo;
+use crate::operand_info::{Constants, OperandInfo};
+use crate::piece::Piece;
 use crate::register::{Bank, Banks, PhysReg};
 use crate::role::Role;
 use crate::table::{self, MNEMONICS, NONE, Row};
@@ -17,18 +20,18 @@ use crate::traits::{ExecEffect, Kind, Traits, Unit};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Description {
     row: u16,
-    mode: u8,
+    mode: Mode,
 }
 
 impl Description {
     /// The row with this number, if it applies in `mode`.
     #[inline]
-    pub(crate) fn new(row: u16, mode: u8) -> Option<Self> {
-        table::row(row).is_for(mode).then_some(Self { row, mode })
+    pub(crate) fn new(row: u16, mode: Mode) -> Option<Self> {
+        table::row(row).is_for(mode.index()).then_some(Self { row, mode })
     }
 
     #[inline]
-    pub(crate) fn of(opcode: Opcode, mode: u8) -> Option<Self> {
+    pub(crate) fn of(opcode: Opcode, mode: Mode) -> Option<Self> {
         table::rows_of_opcode(opcode.0).find_map(|row| Self::new(row, mode))
     }
 
@@ -40,11 +43,6 @@ impl Description {
     #[inline]
     fn traits(self) -> &'static Traits {
         table::traits(self.row().traits)
-    }
-
-    #[inline]
-    fn is_wave64(self) -> bool {
-        self.mode & 1 != 0
     }
 
     /// The opcode.
@@ -63,7 +61,33 @@ impl Description {
     /// half's. A pseudo without an encoding has none.
     #[inline]
     pub fn mnemonic(self) -> Option<&'static str> {
-        Some(self.row().mnemonic).filter(|&number| number != NONE).map(|number| MNEMONICS.get(number))
+        let both = self.mnemonics()?;
+        Some(if self.has(Flags::VOPD) { both.split_once("::")?.0 } else { both })
+    }
+
+    /// The mnemonic of the second half of a VOPD instruction.
+    #[inline]
+    pub fn second_mnemonic(self) -> Option<&'static str> {
+        Some(self.mnemonics()?.split_once("::")?.1)
+    }
+
+    /// The bytes of the instruction without a literal, unless it is a pseudo without an encoding.
+    #[inline]
+    pub fn size(self) -> Option<u8> {
+        self.layout().map(|(layout, _)| layout.size)
+    }
+
+    /// Whether a source may be a 32-bit literal. All sources that are literals must be the same one.
+    #[inline]
+    pub fn takes_literal(self) -> bool {
+        let is_long_form = self.generation() > Generation::Gfx9 && !self.has(Flags::DPP | Flags::SDWA);
+        self.size() == Some(4) || (self.size() == Some(8) && is_long_form) || self.mandatory_literal().is_some()
+    }
+
+    /// Whether a 64-bit source may be a 64-bit literal.
+    #[inline]
+    pub fn takes_long_literal(self) -> bool {
+        self.generation() == Generation::Gfx1250 && (self.size() == Some(4) || self.mandatory_literal() == Some(64))
     }
 
     /// The explicit operands in MIR's order, results first.
@@ -72,7 +96,7 @@ impl Description {
     /// gfx10 on, where it leaves out the last, [`Role::Fi`].
     #[inline]
     pub fn operands(self) -> &'static [OperandInfo] {
-        table::operands(self.row().operands, self.is_wave64())
+        table::operands(self.row().operands, self.mode.is_wave64())
     }
 
     /// The index of the operand with `role`.
@@ -102,7 +126,7 @@ impl Description {
     /// The hidden writes and then the hidden reads, as implicit operands. In wave32, VCC and EXEC are their low halves.
     pub fn hidden_operands(self) -> impl Iterator<Item = Operand> + Clone {
         let register = move |bank| match bank {
-            Bank::Vcc | Bank::Exec => PhysReg::new(bank, 0, if self.is_wave64() { 2 } else { 1 }),
+            Bank::Vcc | Bank::Exec => PhysReg::new(bank, 0, self.mode.mask_registers()),
             Bank::FlatScratch => PhysReg::new(bank, 0, 2),
             _ => PhysReg::new(bank, 0, 1),
         };
@@ -183,6 +207,13 @@ impl Description {
         self.relative(table::opcode(self.row().opcode).other_length).filter(|_| !self.has(Flags::VOP3))
     }
 
+    /// The opcode that does the same with its first two sources swapped, together with their modifiers. It is this one
+    /// if their order does not matter, and `V_SUBREV_F32_e32` for `V_SUB_F32_e32`.
+    #[inline]
+    pub fn commuted(self) -> Option<Self> {
+        self.relative(table::opcode(self.row().opcode).commuted)
+    }
+
     /// For a VOPD instruction, the opcodes of its two halves. For a `_t16` memory pseudo, the opcodes that it becomes
     /// when its data is in a low and in a high half.
     #[inline]
@@ -194,6 +225,73 @@ impl Description {
     #[inline]
     fn relative(self, number: u16) -> Option<Self> {
         Self::of(Opcode::from_column(number)?, self.mode)
+    }
+}
+
+/// What the encoder, the decoder, the parser and the printer need.
+impl Description {
+    /// The row with this number, which is known to apply in `mode`.
+    #[inline]
+    pub(crate) fn at(row: u16, mode: Mode) -> Self {
+        Self { row, mode }
+    }
+
+    /// The description that others get for the opcode, if this is the row of a second encoding.
+    #[inline]
+    pub(crate) fn as_written(self) -> Self {
+        if self.row().is_second_encoding == 0 { self } else { Self::of(self.opcode(), self.mode).unwrap_or(self) }
+    }
+
+    #[inline]
+    pub(crate) fn mode(self) -> Mode {
+        self.mode
+    }
+
+    #[inline]
+    pub(crate) fn generation(self) -> Generation {
+        self.mode.generation()
+    }
+
+    #[inline]
+    fn mnemonics(self) -> Option<&'static str> {
+        Some(self.row().mnemonic).filter(|&number| number != NONE).map(|number| MNEMONICS.get(number))
+    }
+
+    /// The layout, and the place of each operand.
+    #[inline]
+    pub(crate) fn layout(self) -> Option<(&'static Layout, &'static [Slot])> {
+        Some(self.row().layout).filter(|&number| number != NONE).map(table::layout)
+    }
+
+    /// The instruction's words when every operand's value is 0.
+    #[inline]
+    pub(crate) fn base_words(self) -> Words {
+        let (row, [second, third, fourth, fifth]) =
+            (self.row(), self.layout().map_or([0; 4], |(it, _)| it.later_words));
+        [u32::from(row.first_word_high) << 16 | u32::from(row.first_word_low), second, third, fourth, fifth, 0, 0, 0]
+    }
+
+    #[inline]
+    pub(crate) fn syntax(self) -> &'static [Piece] {
+        Some(self.row().syntax).filter(|&number| number != NONE).map_or(&[], table::syntax)
+    }
+
+    /// The bits of the literal that is a field of the instruction, if it has one.
+    #[inline]
+    pub(crate) fn mandatory_literal(self) -> Option<u8> {
+        self.operands().iter().find_map(|info| match info.constants {
+            Constants::Mandatory(bits) => Some(bits),
+            _ => None,
+        })
+    }
+
+    /// Gives each operand that has no bits of its own the value of the operand that it repeats.
+    pub(crate) fn fill_repeated(self, operands: &mut [Operand]) {
+        for (index, slot) in self.layout().map_or(&[][..], |(_, slots)| slots).iter().enumerate() {
+            if let Codec::SameAs(other) = slot.codec {
+                operands[index].kind = operands[usize::from(other)].kind;
+            }
+        }
     }
 }
 

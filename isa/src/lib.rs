@@ -16,19 +16,29 @@
 //! assert_eq!(result.class.registers(), 4);
 //! ```
 
+mod binary;
 mod description;
+mod error;
 mod flags;
+mod instruction;
 mod isa;
+mod layout;
+mod mode;
 mod opcode;
 mod operand;
 mod operand_info;
+mod piece;
 mod register;
 mod role;
 mod table;
+mod text;
 mod traits;
 
+pub use binary::{Encoded, Fixup};
 pub use description::Description;
+pub use error::{DecodeError, EncodeError, ParseError, ParseErrorKind, Problem};
 pub use flags::Flags;
+pub use instruction::{Instruction, Operands, source_modifiers};
 pub use isa::Isa;
 pub use opcode::{Opcode, op};
 pub use operand::{Operand, OperandFlags, OperandKind, Span, StackSlot, SubReg, VirtReg};

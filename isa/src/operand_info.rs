@@ -75,8 +75,7 @@ pub enum Constants {
     None,
     /// A number that has a field of its own, such as an offset or a cache policy.
     Field,
-    /// The modifiers of the next source, as LLVM packs them. Bit 0 is `neg` or `sext`, bit 1 `abs` or `neg_hi`, bit 2
-    /// `op_sel`, and bit 3 `op_sel_hi`, or in the first source of a VOP3 instruction the half of the result.
+    /// The [modifiers](crate::source_modifiers) of the next source.
     Modifiers,
     /// The target of a branch.
     Label,
@@ -88,7 +87,7 @@ pub enum Constants {
     InlineOrLiteral(NumberFormat),
     /// A literal, but no inline constant.
     Literal(NumberFormat),
-    /// The literal of this many bits that `fmaak`, `fmamk` and `s_setreg_imm32_b32` always have.
+    /// The literal of this many bits that `fmaak` and `fmamk` always have.
     Mandatory(u8),
 }
 

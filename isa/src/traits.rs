@@ -47,16 +47,31 @@ pub enum ExecEffect {
     OnlyIfResult,
     /// The same, and it can only add lanes to those of its sources (`s_or`, `s_wqm`).
     WidensIfResult,
+    /// The same as the first, and it switches on the lanes that are off unless its other source is a part of the mask
+    /// (`s_xor`).
+    XorIfResult,
+    /// The same as the first, and it takes the complement of its last source, which may be the mask (`s_andn2`, `s_not`).
+    ComplementsIfResult,
+    /// It changes the mask to one with lanes that were off, whatever its operands (`s_xor_saveexec` and its like).
+    Inverts,
     /// It returns the old mask and switches lanes on (`s_or_saveexec`).
     SavesAndWidens,
-    /// It returns the old mask and may switch lanes off (any other `saveexec`).
+    /// It returns the old mask and may switch lanes off (the remaining kinds of `saveexec`).
     SavesAndChanges,
-    /// It may switch lanes off, whatever its operands (`v_cmpx`, `wrexec`, a kill).
+    /// It may switch lanes off, whatever its operands (`v_cmpx`, `s_andn1_wrexec`, a kill).
     Changes,
     /// It switches on all lanes, or whole quads, until the matching exit.
     EntersWholeWave,
     /// It restores the mask from before the matching entry.
     ExitsWholeWave,
+}
+
+impl ExecEffect {
+    /// Whether the opcode leaves EXEC alone unless that is its explicit result.
+    #[inline]
+    pub const fn needs_result(self) -> bool {
+        matches!(self, Self::OnlyIfResult | Self::WidensIfResult | Self::XorIfResult | Self::ComplementsIfResult)
+    }
 }
 
 /// The part of the hardware that executes an instruction.

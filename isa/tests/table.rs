@@ -93,6 +93,11 @@ fn halves_of_dual_instructions_are_marked_in_both_lengths() {
     let long = describe("gfx1201", "V_AND_B32_e64");
     assert_eq!([Flags::VOPD_X, Flags::VOPD_Y].map(|flag| long.has(flag)), [false, true]);
     assert_eq!(long.short_form().unwrap().long_form(), Some(long));
+    let sizes = |target| isa(target, None).dual(op::V_MUL_F32_e32, op::V_MOV_B32_e32).map(Description::size).collect();
+    assert_eq!(
+        ["gfx1030", "gfx1201", "gfx1250"].map::<_, Vec<_>>(sizes),
+        [vec![], vec![Some(8)], vec![Some(8), Some(12)]]
+    );
     assert!(describe("gfx1250", "V_XOR_B32_e32").has(Flags::VOPD3_Y));
     assert!(!isa("gfx1201", Some(64)).describe(op::V_AND_B32_e64).unwrap().has(Flags::VOPD_Y));
 }
@@ -111,4 +116,13 @@ fn the_faults_of_llvm_22_are_corrected() {
     assert!(describe("gfx950", "V_CVT_SCALEF32_2XPK16_FP6_F32_e64").operands()[0].is_early_clobber);
     assert!(describe("gfx1250", "V_CVT_SCALE_PK8_F16_FP4_e64").operands()[0].is_early_clobber);
     assert!(!describe("gfx950", "GLOBAL_LOAD_LDS_DWORD").has(Flags::LGKM_CNT));
+}
+
+#[test]
+fn swapping_the_sources_gives_the_same_opcode_its_reverse_or_none() {
+    let commuted = |name| describe("gfx1201", name).commuted().map(Description::name);
+    assert_eq!(commuted("V_ADD_F32_e32"), Some("V_ADD_F32_e32"));
+    assert_eq!(commuted("V_SUBREV_F32_e64"), Some("V_SUB_F32_e64"));
+    assert_eq!(commuted("V_CMP_LT_U32_e32"), Some("V_CMP_GT_U32_e32"));
+    assert_eq!(["V_LSHLREV_B32_e32", "V_CNDMASK_B32_e32", "V_ADD_F32_dpp", "S_SUB_U32"].map(commuted), [None; 4]);
 }

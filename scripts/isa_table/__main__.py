@@ -15,6 +15,7 @@ def main(folder: Path) -> None:
         table = Table(lane_mask_classes(*(run_probe(probe, Mode("gfx1030", size)) for size in (32, 64))))
         for mode in MODES:
             table.add(run_probe(probe, mode))
+    table.add_names()
     for name, text in table.files().items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)

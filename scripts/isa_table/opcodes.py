@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .llvm import Dump, Json, Mode
@@ -27,6 +27,10 @@ class Opcode:
     real: Json | None = None
     # The two opcodes of a VOPD instruction, or those of a `_t16` memory pseudo for a low and for a high half.
     halves: list[str] = field(default_factory=list)
+    # The opcode that does the same with its first two sources swapped, or `self`.
+    commuted: str | None = None
+    # Real opcodes with other bits that mean the same.
+    alternatives: list[Json] = field(default_factory=list)
 
 
 def from_row(row: Json, mode: Mode, real: Json | None) -> Opcode:
@@ -38,7 +42,10 @@ def from_row(row: Json, mode: Mode, real: Json | None) -> Opcode:
     flags, halves = set(row["flags"]), row.get("halves", [])
     if dual := re.fullmatch(r"V_DUAL_(\w+)_X_(\w+?)(?:_e96)?_gfx\d+", row["opcode"]):
         halves = ["V_" + half.replace("BITOP2", "BITOP3") for half in dual.groups()]
-    return Opcode(row["opcode"], mode, operands, flags, row["uses"], row["defs"], row["latency"], real, halves)
+    # The first source of DPP comes from another lane, so it cannot trade places with the second.
+    commuted = row.get("commuted", "self") if "commutable" in flags and "DPP" not in flags and not dual else None
+    facts = (row["uses"], row["defs"], row["latency"])
+    return Opcode(row["opcode"], mode, operands, flags, *facts, real, halves, commuted)
 
 
 def is_for(row: Json, mode: Mode) -> bool:
@@ -66,12 +73,15 @@ def is_expanded_later(row: Json, dump: Dump) -> bool:
     return bool(EXPANDED.match(row["opcode"])) or not ENCODED_FORMATS.intersection(row["flags"])
 
 
-def without_pseudo(dump: Dump, mapped: set[str]) -> Iterator[Json]:
-    """The real opcodes that stand in MIR themselves, or that only assembly has: images, VOPD and some of DPP."""
-    for name, row in dump.reals.items():
-        is_other_spelling = re.search(r"_dpp8?_w(32|64)_", name) is not None
-        if name not in mapped and not is_other_spelling and re.match(r"IMAGE|V_DUAL|V_ILLEGAL|V_.*_dpp", name):
-            yield row
+def has_same_operands(pseudo: Json, real: Json) -> bool:
+    """Whether the operands of `real` are those of `pseudo`. LLVM's map pairs a few that only share a name."""
+    pairs = zip(pseudo["operands"], real["operands"], strict=False)
+    return all(("class" in a) == ("class" in b) for a, b in pairs) and len(pseudo["operands"]) <= len(real["operands"])
+
+
+def stem(real: Json) -> str:
+    """A real opcode's name without what tells its encodings apart."""
+    return re.sub(r"(_alt)?_(vi|gfx\d+a?)(_format)?$", "", real["opcode"])
 
 
 def choose(dump: Dump) -> list[Opcode]:
@@ -79,8 +89,25 @@ def choose(dump: Dump) -> list[Opcode]:
     opcodes = []
     for name, row in dump.pseudos.items():
         real = dump.reals.get(row["real"])
-        if is_for(row, dump.mode) and (real or (row["real"] == name and is_expanded_later(row, dump))):
+        if not is_for(row, dump.mode):
+            continue
+        if real and has_same_operands(row, real):
             opcodes.append(from_row(row, dump.mode, real))
-    mapped = {row["real"] for row in dump.pseudos.values()}
-    rows = (row for row in without_pseudo(dump, mapped) if is_for(row, dump.mode))
-    return opcodes + [from_row(row, dump.mode, row) for row in rows]
+        elif (real and "DPP" in row["flags"]) or (row["real"] == name and is_expanded_later(row, dump)):
+            opcodes.append(from_row(row, dump.mode, None))
+
+    by_stem = defaultdict(list)
+    for opcode in opcodes:
+        if opcode.real:
+            by_stem[stem(opcode.real)].append(opcode)
+    mapped = {opcode.real["opcode"] for opcode in opcodes if opcode.real}
+    for name, row in dump.reals.items():
+        # The assembler has copies that spell out VCC for one wavefront size.
+        if name in mapped or not is_for(row, dump.mode) or re.search(r"_(dpp8?|sdwa)_w(32|64)_", name):
+            continue
+        if stem(row) not in by_stem:
+            # It stands in MIR itself, or only assembly has it: images, VOPD and some of DPP.
+            opcodes.append(from_row(row, dump.mode, row))
+        for opcode in by_stem.get(stem(row), []):
+            opcode.alternatives.append(row)
+    return opcodes

@@ -7,8 +7,8 @@ from .opcodes import Opcode
 
 # These write their result before they have read all of their sources.
 EARLY_CLOBBERS = [
-    r"V_CVT_SCALEF32_2XPK16_",  # LLVM main, VOP3Instructions.td
-    r"V_CVT_SCALE_PK8_\w+_FP4",  # CDNA5 manual, 7.6.3
+    r"V_CVT_SCALEF32_2XPK16_",  # LLVM main, pull request 188809
+    r"V_CVT_SCALE_PK",  # CDNA5 manual, 7.6.3; LLVM 22 misses the forms that read FP4
     r"DS_ORDERED_COUNT",  # RDNA3 manual, 13.4.1
 ]
 
@@ -17,11 +17,6 @@ def added(mode: Mode) -> list[Opcode]:
     """Pseudos that only LLVM main has (SIInstructions.td). Their operands changed over time, so any are allowed."""
     flags = {"SALU", "sideEffects", "variadic"}
     return [Opcode(name, mode, [], set(flags), [], [], None) for name in ("ASYNCMARK", "WAIT_ASYNCMARK")]
-
-
-def is_kept(opcode: Opcode) -> bool:
-    """LLVM maps gfx10's interpolation to an unrelated instruction of gfx11 that has the same name."""
-    return not (opcode.name == "V_INTERP_P2_F32_e64" and opcode.mode.generation >= 11)
 
 
 def correct(opcode: Opcode) -> None:
@@ -45,3 +40,16 @@ def correct(opcode: Opcode) -> None:
         for operand in opcode.operands:
             if re.fullmatch(r"(VReg|AV)_\d\d+", operand.get("class", "")) and operand["bits"] > 32:
                 operand["class"] += "_Align2"
+
+    if not opcode.real:
+        return
+
+    # The map from pseudos picks a second encoding of scalar loads with an SGPR offset. llvm-mc writes the first.
+    if "_alt_" in opcode.real["opcode"]:
+        opcode.real, opcode.alternatives = opcode.alternatives[0], [opcode.real]
+
+    # These pseudos have a scalar class for a VGPR, or refuse a literal that llvm-mc takes (VOP1Instructions.td and
+    # VOP2Instructions.td).
+    if re.match(r"V_MOVREL\w+_dpp$|V_WRITELANE", name):
+        for operand, real in zip(opcode.operands, opcode.real["operands"], strict=True):
+            operand.update({key: real[key] for key in ("class", "bits", "type") if key in real})

@@ -5,12 +5,16 @@ import hashlib
 import itertools
 from collections import defaultdict
 
-from . import classes, overrides, traits, waits
+from . import classes, encodings, names, overrides, syntax, traits, waits
 from .llvm import SETS, Dump, Json, Mode
 from .opcodes import Opcode, choose
 
 ORIGIN = "# Written by scripts/isa-table from LLVM 22 (Apache-2.0 WITH LLVM-exception). docs/isa.md explains it.\n"
-OPCODE_COLUMNS = "opcode, sets, mnemonic, operands, traits, latency, halves"
+COLUMNS = {
+    "opcodes": "opcode, sets, operands, traits, latency, halves or commuted, and mnemonic, syntax, layout, first word, rank",
+    "aliases": "other spelling, sets, mnemonic",
+    "constants": "name, sets, value or mask, whether it is the name that is printed",
+}
 
 
 class Shared:
@@ -77,7 +81,12 @@ class Table:
         self.classes: dict[str, str] = {}
         self.operands = Shared("operands as [=]role:type[:class[/class in wave64]][~tied result][!]")
         self.traits = Shared("kind, wait class, effect on EXEC, hidden reads, hidden writes, flags")
-        self.lines: dict[tuple[str, str], set[Mode]] = defaultdict(set)
+        self.layouts = Shared("bytes, the words after the first, ignored bits, rule, operands as codec:from>to/width")
+        self.syntaxes = Shared("pieces of the text, most with the index of their operand")
+        # The modes of each line, by its file, its first word and what follows its sets.
+        self.lines: dict[tuple[str, str, str], set[Mode]] = defaultdict(set)
+        self.mnemonics: dict[Mode, set[str]] = {}
+        self.spellings: set[str] = set()
 
     def operand(self, operand: Json, dump: Dump) -> str:
         """One operand, as a word."""
@@ -92,35 +101,57 @@ class Table:
             word += f"~{operand['tied_to']}"
         return word + "!" * operand.get("early_clobber", False)
 
-    def line(self, opcode: Opcode, dump: Dump) -> str:
-        """All that follows an opcode's name and sets."""
+    def facts(self, opcode: Opcode, dump: Dump) -> str:
+        """The columns that do not concern the encoding."""
         hidden = [",".join(sorted({str(classes.bank(r)) for r in each})) or "-" for each in (opcode.reads, opcode.writes)]
         facts = [traits.kind(opcode), waits.operation(opcode), traits.exec_effect(opcode), *hidden]
         columns = [
-            opcode.real["mnemonic"] if opcode.real else "-",
             self.operands.key(" ".join(self.operand(operand, dump) for operand in opcode.operands)),
             self.traits.key(" ".join(facts + traits.flags(opcode))),
             "-" if opcode.latency is None else str(opcode.latency),
+            ",".join(opcode.halves) or opcode.commuted or "-",
         ]
-        return " ".join(columns + opcode.halves)
+        return " ".join(columns)
 
     def add(self, dump: Dump) -> None:
         """Adds the opcodes of one mode."""
-        opcodes = [opcode for opcode in choose(dump) if overrides.is_kept(opcode)] + overrides.added(dump.mode)
+        opcodes = choose(dump) + overrides.added(dump.mode)
         traits.mark_dual_halves(opcodes)
         for opcode in opcodes:
             overrides.correct(opcode)
-            self.lines[file_of(opcode), f"{opcode.name} {self.line(opcode, dump)}"].add(dump.mode)
+        encoded = encodings.of_all(opcodes, dump)
+        for opcode in opcodes:
+            facts = self.facts(opcode, dump)
+            lines = [] if opcode.real else [facts]
+            for encoding in encoded.get(opcode.name, []):
+                keys = f"{self.syntaxes.key(syntax.pieces(opcode))} {self.layouts.key(encoding.layout)}"
+                lines.append(f"{facts} {encoding.mnemonic} {keys} {encoding.first_word:08x} {encoding.rank}")
+            for line in lines:
+                self.lines[f"opcodes/{file_of(opcode)}", opcode.name, line].add(dump.mode)
+        self.spellings.update(opcode.name.lower() for opcode in opcodes if file_of(opcode) in ("scalar", "memory"))
+        self.mnemonics[dump.mode] = {names.without_suffix(each[0].mnemonic.partition(":")[0]) for each in encoded.values()}
+
+    def add_names(self) -> None:
+        """Adds the other spellings of mnemonics, and the names of constants. All modes must have been added."""
+        candidates = names.candidate_mnemonics(self.spellings.union(*self.mnemonics.values()))
+        for processor, (_, sizes) in SETS.items():
+            modes = {Mode(processor, size) for size in sizes}
+            known = set().union(*(self.mnemonics[mode] for mode in modes))
+            for alias, mnemonic in names.aliases(processor, candidates, known):
+                self.lines["aliases", alias, mnemonic] |= modes
+            for name, rest in names.constants(processor):
+                self.lines["constants", name, rest] |= modes
 
     def files(self) -> dict[str, str]:
         """The contents of each file, by its name."""
         listed = defaultdict(list)
-        for (file, line), modes in self.lines.items():
-            name, rest = line.split(" ", 1)
+        for (file, name, rest), modes in self.lines.items():
             listed[file].append(f"{name} {mode_list(modes)} {rest}")
         class_lines = [f"{name} {line}" for name, line in sorted(self.classes.items())]
-        return {f"opcodes/{file}.txt": file_text(OPCODE_COLUMNS, sorted(lines)) for file, lines in listed.items()} | {
+        return {f"{file}.txt": file_text(COLUMNS[file.split("/")[0]], sorted(lines)) for file, lines in listed.items()} | {
             "classes.txt": file_text("class, bits, alignment and limit of vector registers, banks", class_lines),
             "operands.txt": self.operands.text(),
             "traits.txt": self.traits.text(),
+            "layouts.txt": self.layouts.text(),
+            "syntaxes.txt": self.syntaxes.text(),
         }

@@ -29,9 +29,12 @@ EXEC_EFFECTS = [
     ("EntersWholeWave", r"ENTER_STRICT_W[WQ]M"),
     ("ExitsWholeWave", r"EXIT_STRICT_W[WQ]M"),
     ("SavesAndWidens", r"S_OR_SAVEEXEC_"),
+    ("Inverts", r"S_(XOR|XNOR|NAND|NOR|ANDN2|ORN1|ORN2)_(SAVE|WR)EXEC_"),
     ("SavesAndChanges", r"S_\w+_SAVEEXEC_"),
     ("Changes", r"V_CMPX_|S_\w+_WREXEC_|SI_KILL"),
     ("WidensIfResult", r"S_OR_B|S_WQM_"),
+    ("XorIfResult", r"S_XOR_B"),
+    ("ComplementsIfResult", r"S_ANDN2_B|S_NOT_B"),
 ]
 
 MATRIX = r"V_(MFMA|SMFMAC|WMMA|SWMMAC)_(?!LD_SCALE)"

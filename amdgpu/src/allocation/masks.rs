@@ -1,30 +1,8 @@
 //! Reads divergent control flow back out of the arithmetic on EXEC that it has been lowered to.
 
-use gpu_isa::{Bank, Description, ExecEffect, Kind, Opcode, Operand, OperandKind, VirtReg, op};
+use gpu_isa::{Bank, Description, ExecEffect, Kind, Operand, OperandKind, VirtReg};
 use gpu_regalloc::function::MaskEffect;
 use hashbrown::HashSet;
-
-const INVERTING: &[Opcode] = &[
-    op::S_XOR_SAVEEXEC_B32,
-    op::S_XOR_SAVEEXEC_B64,
-    op::S_XNOR_SAVEEXEC_B32,
-    op::S_XNOR_SAVEEXEC_B64,
-    op::S_NAND_SAVEEXEC_B32,
-    op::S_NAND_SAVEEXEC_B64,
-    op::S_NOR_SAVEEXEC_B32,
-    op::S_NOR_SAVEEXEC_B64,
-    op::S_ANDN2_SAVEEXEC_B32,
-    op::S_ANDN2_SAVEEXEC_B64,
-    op::S_ORN1_SAVEEXEC_B32,
-    op::S_ORN1_SAVEEXEC_B64,
-    op::S_ORN2_SAVEEXEC_B32,
-    op::S_ORN2_SAVEEXEC_B64,
-    op::S_ANDN2_WREXEC_B32,
-    op::S_ANDN2_WREXEC_B64,
-];
-const XORS: &[Opcode] = &[op::S_XOR_B32, op::S_XOR_B64, op::S_XOR_B32_term, op::S_XOR_B64_term];
-const COMPLEMENTS: &[Opcode] =
-    &[op::S_ANDN2_B32, op::S_ANDN2_B64, op::S_ANDN2_B32_term, op::S_ANDN2_B64_term, op::S_NOT_B32, op::S_NOT_B64];
 
 /// What is known about EXEC from the instructions so far, in layout order.
 #[derive(Default)]
@@ -50,15 +28,13 @@ impl Masks {
     pub fn effect(&mut self, description: Description, operands: &[Operand]) -> MaskEffect {
         let is_result = operands.first().is_some_and(|result| is_exec(result) && result.is_def());
         match (description.exec_effect(), description.kind()) {
-            (ExecEffect::OnlyIfResult | ExecEffect::WidensIfResult, Kind::Plain | Kind::Terminator) if !is_result => {
-                MaskEffect::Keeps
-            }
+            (exec, Kind::Plain | Kind::Terminator) if exec.needs_result() && !is_result => MaskEffect::Keeps,
             _ => self.unusual_effect(description, operands, is_result),
         }
     }
 
     fn unusual_effect(&mut self, description: Description, operands: &[Operand], is_result: bool) -> MaskEffect {
-        let (exec, kind, opcode) = (description.exec_effect(), description.kind(), description.opcode());
+        let (exec, kind) = (description.exec_effect(), description.kind());
         let register = |index: usize| match operands.get(index)?.kind {
             OperandKind::Virtual(register, _) => Some(register),
             _ => None,
@@ -75,7 +51,7 @@ impl Masks {
                 return MaskEffect::EntersWholeWave;
             }
             ExecEffect::SavesAndWidens => MaskEffect::Restores,
-            _ if INVERTING.contains(&opcode) => {
+            ExecEffect::Inverts => {
                 self.saved.extend(register(0));
                 MaskEffect::Inverts
             }
@@ -83,8 +59,8 @@ impl Masks {
                 self.saved.extend(register(0));
                 MaskEffect::Narrows
             }
-            _ if is_result && XORS.contains(&opcode) && !self.opens_else => MaskEffect::Inverts,
-            _ if is_result && COMPLEMENTS.contains(&opcode) && last_source_is_exec() => MaskEffect::Inverts,
+            ExecEffect::XorIfResult if is_result && !self.opens_else => MaskEffect::Inverts,
+            ExecEffect::ComplementsIfResult if is_result && last_source_is_exec() => MaskEffect::Inverts,
             ExecEffect::Changes => MaskEffect::Narrows,
             ExecEffect::WidensIfResult if is_result => MaskEffect::Restores,
             _ if is_result && is_move && (is_all() || is_saved()) => MaskEffect::Restores,

@@ -36,6 +36,14 @@ const NAMED: &[(&str, PhysReg)] = &[
     ("src_lds_direct", PhysReg::new(Bank::LdsDirect, 0, 1)),
 ];
 
+impl Bank {
+    /// The bank whose registers are written as `prefix` and a number.
+    #[inline]
+    pub(crate) fn with_assembly_prefix(prefix: &[u8]) -> Option<Self> {
+        NUMBERED.into_iter().find(|(spelling, _)| spelling.as_bytes() == prefix).map(|(_, bank)| bank)
+    }
+}
+
 impl PhysReg {
     /// Reads the assembler's name: `v7`, `v7.h`, `s[4:7]`, `vcc_lo`. A name that serves for several widths, such as
     /// `null`, gives one register.
@@ -88,7 +96,7 @@ pub(super) fn write_number(out: &mut impl fmt::Write, number: u16) -> fmt::Resul
 
 /// Whether `byte` can be part of a name.
 #[inline]
-fn is_word_byte(byte: u8) -> bool {
+pub(crate) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
 }
 
@@ -105,7 +113,7 @@ fn number(text: &[u8]) -> Option<(u16, &[u8])> {
 #[inline]
 fn numbered(text: &[u8]) -> Option<(PhysReg, &[u8])> {
     let (prefix, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_lowercase()).count());
-    let (_, bank) = NUMBERED.into_iter().find(|(spelling, _)| spelling.as_bytes() == prefix)?;
+    let bank = Bank::with_assembly_prefix(prefix)?;
     let (register, rest) = match rest.trim_ascii_start() {
         [b'[', rest @ ..] => {
             let (first, rest) = number(rest.trim_ascii_start())?;

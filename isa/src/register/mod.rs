@@ -4,4 +4,5 @@ mod assembly;
 mod mir;
 mod types;
 
+pub(crate) use assembly::is_word_byte;
 pub use types::{Bank, Banks, Half, PhysReg};

@@ -175,6 +175,13 @@ impl PhysReg {
         Self { bank, first, count, half: None }
     }
 
+    /// Whether assembly gives it the same name at every width, as it does `null`.
+    pub(crate) const fn has_any_width(self) -> bool {
+        use Bank::*;
+        matches!(self.bank, Null | SharedBase | SharedLimit | PrivateBase | PrivateLimit | FlatScratchBase)
+            && self.first == 0
+    }
+
     /// Whether the two share any bits.
     #[inline]
     pub fn overlaps(self, other: Self) -> bool {

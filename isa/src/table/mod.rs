@@ -5,4 +5,4 @@ mod packed;
 mod record;
 
 pub use packed::*;
-pub use record::{NONE, Row, mode_index};
+pub use record::{NONE, Row, mode_index, without_suffix};

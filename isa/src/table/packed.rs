@@ -5,14 +5,16 @@ use std::ops::Range;
 use gpu_targets::waits::Operation;
 
 use super::hash::first_slot;
-use super::record::{NONE, OpcodeRecord, Row};
+use super::record::{NONE, Node, OpcodeRecord, Row};
 use crate::flags::Flags;
+use crate::layout::{Codec, Layout, Rule, Slot, Words};
 use crate::operand_info::{Constants, NumberFormat, OperandInfo, RegisterClass};
+use crate::piece::{Keyword, Piece};
 use crate::register::{Bank, Banks};
 use crate::role::Role;
 use crate::traits::{ExecEffect, Kind, Traits};
 
-// This defines `OPERANDS` and `TRAITS`.
+// This defines `OPERANDS`, `TRAITS`, `LAYOUTS`, `SLOTS`, `PIECES` and `CONSTANTS`.
 include!(concat!(env!("OUT_DIR"), "/shared.rs"));
 
 /// The file `name` of the build script's output, as an array of records.
@@ -77,6 +79,14 @@ pub static MNEMONICS: Names = names!("mnemonics");
 static OPCODES: &[[u8; OpcodeRecord::SIZE]] = packed!("opcodes");
 static ROWS: &[[u8; Row::SIZE]] = packed!("rows");
 static OPERAND_STARTS: Starts = Starts(packed!("operands.starts"));
+static SLOT_STARTS: Starts = Starts(packed!("slots.starts"));
+static PIECE_STARTS: Starts = Starts(packed!("pieces.starts"));
+static CONSTANT_NAMES: Names = names!("constant_names");
+/// The first nodes are the roots, by mode.
+static NODES: &[[u8; 4]] = packed!("nodes");
+static LEAF_ROWS: &[[u8; 2]] = packed!("leaf_rows");
+/// The two halves and the opcode of each VOPD instruction, sorted.
+static DUALS: &[[u8; 6]] = packed!("duals");
 static MNEMONIC_ROWS: &[[u8; 2]] = packed!("mnemonic_rows");
 static MNEMONIC_ROW_STARTS: Starts = Starts(packed!("mnemonic_rows.starts"));
 
@@ -100,6 +110,15 @@ pub fn rows_of_mnemonic(number: u16) -> impl Iterator<Item = u16> + Clone {
     MNEMONIC_ROWS[MNEMONIC_ROW_STARTS.range(number.into())].iter().map(|&row| u16::from_le_bytes(row))
 }
 
+/// The VOPD opcodes with these halves.
+#[inline]
+pub fn duals(halves: [u16; 2]) -> impl Iterator<Item = u16> + Clone {
+    let column = |dual: &[u8; 6], index: usize| u16::from_le_bytes([dual[2 * index], dual[2 * index + 1]]);
+    let key = move |dual: &[u8; 6]| [column(dual, 0), column(dual, 1)];
+    let candidates = DUALS[DUALS.partition_point(|dual| key(dual) < halves)..].iter();
+    candidates.take_while(move |dual| key(dual) == halves).map(move |dual| column(dual, 2))
+}
+
 /// A list with a lane mask is followed by its twin for wave64. The low bit of `list` says that there is one.
 #[inline]
 pub fn operands(list: u16, is_wave64: bool) -> &'static [OperandInfo] {
@@ -109,4 +128,47 @@ pub fn operands(list: u16, is_wave64: bool) -> &'static [OperandInfo] {
 #[inline]
 pub fn traits(number: u16) -> &'static Traits {
     &TRAITS[usize::from(number)]
+}
+
+#[inline]
+pub fn layout(number: u16) -> (&'static Layout, &'static [Slot]) {
+    (&LAYOUTS[usize::from(number)], &SLOTS[SLOT_STARTS.range(number.into())])
+}
+
+#[inline]
+pub fn syntax(number: u16) -> &'static [Piece] {
+    &PIECES[PIECE_STARTS.range(number.into())]
+}
+
+/// The rows of `mode` that may have the bits `words`, in order of preference.
+#[inline]
+pub fn rows_for_bits(mode: u8, words: &Words) -> impl Iterator<Item = u16> + use<> {
+    let mut node = Node::read(NODES[usize::from(mode)]);
+    while node.width != 0 {
+        let branch = words[usize::from(node.shift / 32)] >> (node.shift % 32) & ((1 << node.width) - 1);
+        node = Node::read(NODES[(node.first + branch) as usize]);
+    }
+    LEAF_ROWS[node.first as usize..][..node.shift.into()].iter().map(|&row| u16::from_le_bytes(row))
+}
+
+/// What a name such as `HW_REG_MODE` or `vmcnt` means in some modes.
+struct Constant {
+    name: u16,
+    value: u16,
+    modes: u32,
+    is_printed: bool,
+}
+
+/// The value of the constant `name` in `mode`. That of a counter is the mask of its field.
+pub fn constant_value(mode: u8, name: &str) -> Option<u16> {
+    let name = CONSTANT_NAMES.find(name.as_bytes())?;
+    let candidates = CONSTANTS[CONSTANTS.partition_point(|constant| constant.name < name)..].iter();
+    let mut named = candidates.take_while(|constant| constant.name == name);
+    named.find(|constant| constant.modes >> mode & 1 != 0).map(|constant| constant.value)
+}
+
+/// The name that starts with `prefix` and is printed for `value` in `mode`.
+pub fn constant_name(mode: u8, prefix: &str, value: u16) -> Option<&'static str> {
+    let found = CONSTANTS.iter().filter(|it| it.value == value && it.is_printed && it.modes >> mode & 1 != 0);
+    found.map(|constant| CONSTANT_NAMES.get(constant.name)).find(|name| name.starts_with(prefix))
 }

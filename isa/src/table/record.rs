@@ -42,6 +42,8 @@ record! {
         other_file,
         /// The `_e32` form of an `_e64` opcode, or the reverse.
         other_length,
+        /// The opcode that has its first two sources swapped.
+        commuted,
         first_half,
         second_half,
     }
@@ -55,10 +57,17 @@ record! {
         modes,
         /// The bits of the modes from 16 on.
         more_modes,
-        mnemonic,
         operands,
         traits,
         latency,
+        mnemonic,
+        syntax,
+        layout,
+        /// The first word of the instruction when every operand's value is 0.
+        first_word_low,
+        first_word_high,
+        /// The row is another encoding of the row before it, and is only ever decoded.
+        is_second_encoding,
     }
 }
 
@@ -74,4 +83,35 @@ impl Row {
 #[inline]
 pub const fn mode_index(set: gpu_targets::amd::InstructionSet, is_wave64: bool) -> u8 {
     2 * set as u8 + is_wave64 as u8
+}
+
+/// Splits off the end of a mnemonic that chooses an encoding, if it has one.
+#[inline]
+pub fn without_suffix(mnemonic: &str) -> (&str, &'static str) {
+    let suffixes = ["_e32", "_e64", "_e64_dpp", "_dpp", "_sdwa"];
+    suffixes.into_iter().find_map(|suffix| Some((mnemonic.strip_suffix(suffix)?, suffix))).unwrap_or((mnemonic, ""))
+}
+
+/// A node of the decoder's tree. It branches on `width` bits from bit `shift`, which lie in one word, to the nodes from
+/// `first`. With a width of 0 it is a leaf, which lists `shift` rows from `first`.
+#[derive(Clone, Copy, Default)]
+pub struct Node {
+    pub first: u32,
+    pub shift: u8,
+    pub width: u8,
+}
+
+// The library only reads, and the build script only writes.
+#[allow(dead_code)]
+impl Node {
+    #[inline(always)]
+    pub fn read(bytes: [u8; 4]) -> Self {
+        let word = u32::from_le_bytes(bytes);
+        Self { first: word >> 12, shift: (word >> 4) as u8, width: word as u8 & 15 }
+    }
+
+    pub fn write(self) -> [u8; 4] {
+        assert!(self.first < 1 << 20 && self.width < 16, "the decoder's tree has outgrown its nodes");
+        (self.first << 12 | u32::from(self.shift) << 4 | u32::from(self.width)).to_le_bytes()
+    }
 }

@@ -1,0 +1,195 @@
+//! Turns bytes into an instruction.
+//!
+//! A decision tree on the bits of the opcode leads to a few rows of the table, in order of preference. The first row
+//! whose fixed bits match and whose operands are all valid is the instruction.
+
+use super::constants::{self, LITERAL, LITERAL64, Source};
+use super::registers::{self, SDWA_VCC};
+use super::rules;
+use crate::description::Description;
+use crate::error::{DecodeError, EncodeError, Problem};
+use crate::flags::Flags;
+use crate::instruction::{Instruction, Operands};
+use crate::isa::Isa;
+use crate::layout::{Codec, Slot, Words};
+use crate::mode::Generation;
+use crate::operand::{Operand, OperandFlags, OperandKind};
+use crate::operand_info::{Constants, NumberFormat, OperandInfo};
+use crate::register::{Bank, PhysReg};
+use crate::role::Role;
+use crate::table;
+
+impl Isa {
+    /// The instruction at the start of `bytes`, and how many bytes it takes.
+    ///
+    /// The operand of a branch is its distance in words from the next instruction. On gfx1250 a VGPR has only the low
+    /// 8 bits of its number, because the rest depends on the `s_set_vgpr_msb` before it.
+    pub fn decode(self, bytes: &[u8]) -> Result<(Instruction, usize), DecodeError> {
+        let mut operands = Operands::new();
+        let (description, length) = self.decode_with(bytes, &mut operands)?;
+        Ok((Instruction { description, operands }, length))
+    }
+
+    /// The same, into an instruction that is used over and over. After an error its operands mean nothing.
+    pub fn decode_into(self, bytes: &[u8], instruction: &mut Instruction) -> Result<usize, DecodeError> {
+        let (description, length) = self.decode_with(bytes, &mut instruction.operands)?;
+        instruction.description = description;
+        Ok(length)
+    }
+
+    fn decode_with(self, bytes: &[u8], operands: &mut Operands) -> Result<(Description, usize), DecodeError> {
+        if bytes.len() < 4 {
+            return Err(DecodeError::Truncated);
+        }
+        let mut padded = [0; 20];
+        let available = bytes.first_chunk().unwrap_or_else(|| {
+            padded[..bytes.len()].copy_from_slice(bytes);
+            &padded
+        });
+        let mut words: Words = [0; 8];
+        words.iter_mut().zip(available.as_chunks().0).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+
+        let mut first_error = None;
+        for row in table::rows_for_bits(self.mode().index(), &words) {
+            let candidate = Description::at(row, self.mode());
+            let Some(decoder) = Decoder::new(candidate, &words) else { continue };
+            match decoder.run(operands) {
+                Ok(length) if length <= bytes.len() => return Ok((candidate.as_written(), length)),
+                Ok(_) => return Err(DecodeError::Truncated),
+                Err(error) => _ = first_error.get_or_insert(error),
+            }
+        }
+        Err(first_error.map_or(DecodeError::Unknown(words[0]), DecodeError::Operand))
+    }
+}
+
+struct Decoder<'a> {
+    description: Description,
+    generation: Generation,
+    words: &'a Words,
+    /// The bits that differ from the table's words.
+    flips: Words,
+    /// The bytes of the instruction without a literal, and with the one that has been met.
+    size: u8,
+    length: u8,
+}
+
+impl<'a> Decoder<'a> {
+    /// A decoder for `words`, if they have the fixed bits of `description`.
+    #[inline]
+    fn new(description: Description, words: &'a Words) -> Option<Self> {
+        let (layout, _) = description.layout()?;
+        let base = description.base_words();
+        let flips: Words = std::array::from_fn(|index| words[index] ^ base[index]);
+        let first_four = flips[..4].iter().rev().fold(0, |all, &word| all << 32 | u128::from(word));
+        let (generation, size) = (description.generation(), layout.size);
+        (first_four & layout.fixed == 0).then_some(Self { description, generation, words, flips, size, length: size })
+    }
+
+    /// Fills in `operands`, and returns the length of the instruction.
+    #[inline]
+    fn run(mut self, operands: &mut Operands) -> Result<usize, EncodeError> {
+        let description = self.description;
+        let Some((layout, slots)) = description.layout() else { unreachable!("`new` has found the layout") };
+        let mut has_repeats = false;
+        operands.clear();
+        for (index, (info, slot)) in description.operands().iter().zip(slots).enumerate() {
+            has_repeats |= matches!(slot.codec, Codec::SameAs(_));
+            let kind =
+                self.operand(info, slot, operands).map_err(|problem| EncodeError::at(description, index, problem))?;
+            let flags = if info.is_def { OperandFlags::DEF } else { OperandFlags::empty() };
+            operands.push(Operand { kind, flags, tied_def: None });
+        }
+        if has_repeats {
+            description.fill_repeated(operands);
+        }
+        rules::check(description, layout.rule, operands)?;
+        if description.has(Flags::EXP) {
+            clear_disabled_sources(description, operands);
+        }
+        Ok(self.length.into())
+    }
+
+    #[inline]
+    fn operand(&mut self, info: &OperandInfo, slot: &Slot, earlier: &[Operand]) -> Result<OperandKind, Problem> {
+        let value = slot.extract(&self.flips);
+        let number = match slot.codec {
+            Codec::Register => return self.source(value, info, slot),
+            Codec::OtherParity => {
+                let is_first_even = earlier[0].as_physical().is_some_and(|first| first.first % 2 == 0);
+                return self.source(value | u64::from(is_first_even), info, slot);
+            }
+            Codec::SdwaMask if value & SDWA_VCC != 0 => {
+                return Ok(OperandKind::Physical(PhysReg::new(Bank::Vcc, 0, info.class.registers())));
+            }
+            Codec::SdwaMask => return self.source(value, info, slot),
+            Codec::SameAs(_) | Codec::Ignored => 0,
+            Codec::Unsigned(always) => (value | u64::from(always)) as i64,
+            Codec::Signed | Codec::Either(true) => slot.sign_extend(value),
+            Codec::Modifiers | Codec::Either(false) => value as i64,
+            Codec::Barrier => constants::integer_value(value as u8 | 0x80).ok_or(Problem::Reserved)?,
+        };
+        Ok(Operand::constant(number).kind)
+    }
+
+    /// The register or the constant that `value` stands for.
+    #[inline]
+    fn source(&mut self, value: u64, info: &OperandInfo, slot: &Slot) -> Result<OperandKind, Problem> {
+        let (class, code) = (info.class, value as u8);
+        let register = if registers::is_vector(value, class, slot) {
+            Some(registers::vector(value, class, self.generation).ok_or(Problem::WrongRegister)?)
+        } else {
+            registers::scalar(code, class, self.generation)
+        };
+        if let Some(register) = register {
+            return Ok(OperandKind::Physical(register));
+        }
+        match info.constants {
+            Constants::Inline(format) | Constants::InlineOrLiteral(format)
+                if let Some(value) = constants::inline_value(code, format, self.generation) =>
+            {
+                Ok(Operand::constant(value).kind)
+            }
+            Constants::InlineOrLiteral(format) | Constants::Literal(format) if code >= LITERAL64 => {
+                self.literal(code, format, matches!(info.constants, Constants::InlineOrLiteral(_)))
+            }
+            _ => Err(Problem::WrongRegister),
+        }
+    }
+
+    /// A literal is a plain number if that number would be encoded as this literal again.
+    fn literal(&mut self, code: u8, format: NumberFormat, may_be_inline: bool) -> Result<OperandKind, Problem> {
+        let may_be_long = self.description.takes_long_literal() && constants::width(format) == 64;
+        if !self.description.takes_literal() || (code == LITERAL64 && !may_be_long) {
+            return Err(Problem::NoLiteral);
+        }
+        let bytes = if code == LITERAL { 4 } else { 8 };
+        let start = match self.description.mandatory_literal() {
+            Some(bits) if bits.max(32) / 8 == bytes => self.size - bytes,
+            None if self.length == self.size || self.length == self.size + bytes => self.size,
+            _ => return Err(Problem::TwoLiterals),
+        };
+        self.length = start + bytes;
+        let [low, high] = [0, 1].map(|word| self.words[usize::from(start / 4) + word]);
+        let (value, source, forced) = if code == LITERAL {
+            (constants::literal_value(low, format), Source::Literal(low), OperandKind::Literal(low))
+        } else {
+            let value = u64::from(high) << 32 | u64::from(low);
+            (value as i64, Source::Literal64(value), OperandKind::Literal64([low, high]))
+        };
+        let is_inline = may_be_inline && constants::inline_code(value, format, self.generation).is_some();
+        let is_plain = !is_inline && constants::literal(value, format, may_be_long) == Ok(source);
+        Ok(if is_plain { Operand::constant(value).kind } else { forced })
+    }
+}
+
+/// An export reads only the sources that `en` enables. With `compr`, each of the first two has two bits there.
+fn clear_disabled_sources(description: Description, operands: &mut [Operand]) {
+    let number = |role| description.position(role).and_then(|index| operands[index].as_constant()).unwrap_or(0);
+    let (enabled, is_compressed) = (number(Role::En), number(Role::Compr) != 0);
+    for (source, operand) in operands[1..=4].iter_mut().enumerate() {
+        if enabled & if is_compressed { 3 << (2 * source) } else { 1 << source } == 0 {
+            *operand = Operand::read(PhysReg::NO_REG);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Instructions as bytes.
+
+pub(crate) mod constants;
+mod decode;
+mod encode;
+mod limits;
+mod registers;
+pub(crate) mod rules;
+
+pub use encode::{Encoded, Fixup};
