@@ -15,7 +15,7 @@ use crate::output::{Allocation, Edit, Point};
 use crate::prepare::coalescing::{self, Scope};
 use crate::prepare::inactive_lanes::{LanePolicy, Protection};
 use crate::prepare::lane_flow::{self, LaneFlow};
-use crate::prepare::{block_params, pieces, strictness, whole_wave};
+use crate::prepare::{block_params, long_lived, pieces, strictness, whole_wave};
 use crate::rounds::Buffers;
 use crate::{diagnosis, verify};
 use gpu_flow::{Block, EntityRef};
@@ -126,6 +126,7 @@ impl Allocator {
     ) -> Result<Attempt, Error> {
         self.import(function, files, options)?;
         self.coalesce(function, policy, scope)?;
+        self.spill_long_lived();
         let holds_values = self.make_strict(function, policy)?;
         let allocated = self.prepare().and_then(|()| self.allocate(files, options, function.allows_whole_wave_edits()));
         let is_ideal = allocated == Ok(true) && self.emitter.result.scratch_slots == 0;
@@ -215,6 +216,17 @@ impl Allocator {
             self.dump.after(Phase::Coalesce, space, layout, &input.program, &[]);
         }
         Ok(())
+    }
+
+    /// In a huge function, puts values in memory that could not stay in registers. The spill code is masked, so this
+    /// leaves out vector registers if any instruction reaches inactive lanes.
+    fn spill_long_lived(&mut self) {
+        let reaches_inactive_lanes = self.import.reads_inactive_lanes || !self.import.inactive_lane_writers.is_empty();
+        for Group { space, input, .. } in &mut self.groups {
+            if !(reaches_inactive_lanes && space.group.lanes == Lanes::Private) {
+                long_lived::spill(input, &mut self.spare, &self.layout, space);
+            }
+        }
     }
 
     /// Makes each group's program strict, and protects its inactive lanes. Returns whether that holds a value in place.

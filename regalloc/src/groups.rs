@@ -154,7 +154,8 @@ impl Groups<'_> {
             let highest = (self.emitter.used & area.registers()).last().map_or(0, |last| last + 1 - area.start);
             statistics.used[file.index()] = highest.max(self.import.fixed_counts[file.index()]);
         }
-        statistics.demand[space.group.main.index()] = group.input.ranges.demand.units.try_into().unwrap_or(u16::MAX);
+        let demand = group.input.ranges.demand.units + group.input.program.units_in_memory;
+        statistics.demand[space.group.main.index()] = demand.try_into().unwrap_or(u16::MAX);
         statistics.iterations = statistics.iterations.max(outcome.iterations);
         statistics.budget_ran_out |= outcome.iterations == self.max_iterations;
     }

@@ -148,39 +148,64 @@ impl Liveness {
 
     /// Liveness along any edges, for the program that was last [summarised](Self::summarise).
     pub fn solve<'a>(&mut self, layout: &Layout, predecessors: impl Fn(Block) -> &'a [Block]) {
-        refill(&mut self.solving, layout.num_blocks(), Solving::default());
-        self.found.clear();
+        let mut found = std::mem::take(&mut self.found);
+        found.clear();
         for index in 0..self.chunks() as u32 {
-            let summaries = self.by_chunk.row(index as usize);
-            self.worklist.reset(layout.num_blocks(), Direction::Backward);
-            for &Summary { block, exposed, killed } in summaries {
-                let state = &mut self.solving[block.index()];
-                if exposed != 0 && state.live == 0 {
-                    self.worklist.push(layout.order.position(block));
-                    self.touched.push(block);
-                }
-                (state.killed, state.live) = (state.killed | killed, state.live | exposed);
+            self.solve_chunk(layout, Chunk { index, bits: u64::MAX }, &predecessors, |_, _| true, &mut found);
+        }
+        self.live_in.fill(layout.num_blocks(), &found);
+        self.found = found;
+    }
+
+    /// Appends to `found` each block's number with those of `units` that are live at its start. `goes_on` hears of the
+    /// units that turn out to live through a block, and may end the search early.
+    #[inline]
+    pub fn solve_chunk<'a>(
+        &mut self,
+        layout: &Layout,
+        units: Chunk,
+        predecessors: impl Fn(Block) -> &'a [Block],
+        mut goes_on: impl FnMut(Block, u64) -> bool,
+        found: &mut Vec<(u32, Chunk)>,
+    ) {
+        // Each search leaves these states as it found them.
+        self.solving.resize(layout.num_blocks(), Solving::default());
+        let summaries = self.by_chunk.row(units.index as usize);
+        self.worklist.reset(layout.num_blocks(), Direction::Backward);
+        for &Summary { block, exposed, killed } in summaries {
+            let (state, exposed) = (&mut self.solving[block.index()], exposed & units.bits);
+            if exposed != 0 && state.live == 0 {
+                self.worklist.push(layout.order.position(block));
+                self.touched.push(block);
             }
-            while let Some(rank) = self.worklist.pop() {
-                let block = layout.order.blocks()[rank];
-                let live = self.solving[block.index()].live;
-                for &before in predecessors(block) {
-                    let state = &mut self.solving[before.index()];
-                    let new = live & !state.killed & !state.live;
-                    if new != 0 {
-                        self.touched.extend((state.live == 0).then_some(before));
-                        state.live |= new;
-                        self.worklist.push(layout.order.position(before));
+            (state.killed, state.live) = (state.killed | killed, state.live | exposed);
+        }
+        'search: while let Some(rank) = self.worklist.pop() {
+            let block = layout.order.blocks()[rank];
+            let live = self.solving[block.index()].live;
+            for &before in predecessors(block) {
+                let state = &mut self.solving[before.index()];
+                let new = live & !state.killed & !state.live;
+                if new != 0 {
+                    self.touched.extend((state.live == 0).then_some(before));
+                    state.live |= new;
+                    self.worklist.push(layout.order.position(before));
+                    if !goes_on(before, new) {
+                        break 'search;
                     }
                 }
             }
-            for block in self.touched.drain(..) {
-                let bits = std::mem::take(&mut self.solving[block.index()].live);
-                self.found.push((block.as_u32(), Chunk { index, bits }));
-            }
-            summaries.iter().for_each(|summary| self.solving[summary.block.index()].killed = 0);
         }
-        self.live_in.fill(layout.num_blocks(), &self.found);
+        for block in self.touched.drain(..) {
+            let bits = std::mem::take(&mut self.solving[block.index()].live);
+            found.push((block.as_u32(), Chunk { bits, ..units }));
+        }
+        summaries.iter().for_each(|summary| self.solving[summary.block.index()].killed = 0);
+    }
+
+    /// The variables of chunk `index`, each with where its unit 0 lies in the chunk.
+    pub fn vars_of(&self, index: u32) -> impl Iterator<Item = (Var, u32)> {
+        Chunk { index, bits: self.heads[index as usize] }.numbers().map(|bit| (self.owners[bit as usize], bit % 64))
     }
 
     pub fn chunks(&self) -> usize {

@@ -59,6 +59,8 @@ pub struct VarData {
     pub hint: Option<u16>,
     pub piece: Option<Piece>,
     pub whole_wave: bool,
+    /// It is [long-lived](crate::prepare::long_lived), and has its loads and stores before the spiller runs.
+    pub lives_in_memory: bool,
     /// For a web, the variable that it was split from.
     pub parent: PackedOption<Var>,
 }
@@ -76,6 +78,7 @@ impl VarData {
             hint: None,
             piece: None,
             whole_wave: false,
+            lives_in_memory: false,
             parent: None.into(),
         }
     }
@@ -257,6 +260,8 @@ pub struct Program {
     pub clobbers: Vec<WideBits>,
     /// After spilling: for each `Store` and `Load`, by position, the slot of its first unit.
     pub slots: Vec<u32>,
+    /// About how many units at once [live in memory](VarData::lives_in_memory), if any do.
+    pub units_in_memory: u32,
     ends: Vec<Ends>,
 }
 
@@ -265,6 +270,7 @@ impl Program {
         self.vars.clear();
         self.ops.clear();
         self.refs.clear();
+        self.units_in_memory = 0;
         crate::collections::table::refill(&mut self.clobbers, 1, WideBits::EMPTY);
         crate::collections::table::refill(&mut self.ends, blocks, Ends::default());
     }
@@ -272,7 +278,7 @@ impl Program {
     /// Becomes a copy of `old` with the `changes`, which go by rising position.
     pub fn splice(&mut self, old: &Program, order: &[Block], changes: &[(u32, Change)]) {
         self.reset(old.ends.len());
-        self.vars = old.vars.clone();
+        (self.vars, self.units_in_memory) = (old.vars.clone(), old.units_in_memory);
         self.clobbers.clone_from(&old.clobbers);
         self.ops.reserve(old.ops.len() + changes.len());
         self.refs.reserve(old.refs.len() + changes.len());

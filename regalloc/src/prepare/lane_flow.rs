@@ -1,6 +1,7 @@
 //! Finds a group's liveness along the paths of single lanes, and where lanes wait while others run.
 
 use super::inactive_lanes::{self, LanePolicy, Protection};
+use super::long_waits::{LongWait, Reach};
 use super::strictness::Waiting;
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::{Layout, check_edge};
@@ -15,6 +16,8 @@ pub struct LaneFlow {
     predecessors: Table<Block>,
     /// For each block, the blocks at which lanes may be waiting while it runs.
     waiting_at: Table<Block>,
+    /// The waits that are left out of that table.
+    long_waits: Vec<LongWait>,
 }
 
 impl LaneFlow {
@@ -32,11 +35,16 @@ impl LaneFlow {
         let parkers = Table::of(blocks, &parkers);
         let (mut seen, mut region) = (vec![u32::MAX; blocks], Vec::new());
         pairs.clear();
+        let (mut reach, mut long_waits) = (Reach::default(), Vec::new());
         for at in function.blocks() {
+            if let Some(wait) = reach.long_wait(layout, parkers.row(at.index()), at) {
+                long_waits.push(wait);
+                continue;
+            }
             layout.region(parkers.row(at.index()), at, (&mut seen, at.as_u32()), &mut region);
             pairs.extend(region.iter().map(|block| (block.as_u32(), at)));
         }
-        Ok(Self { predecessors, waiting_at: Table::of(blocks, &pairs) })
+        Ok(Self { predecessors, waiting_at: Table::of(blocks, &pairs), long_waits })
     }
 
     /// Computes the liveness of a packed group. Any write to such a register can reach the lanes that wait.
@@ -46,6 +54,7 @@ impl LaneFlow {
         input.liveness.solve(layout, predecessors);
         Waiting {
             at: (!layout.parks.is_empty()).then(|| self.waiting_at.clone()),
+            long: self.long_waits.clone(),
             lanes_follow_wavefront: layout
                 .blocks()
                 .all(|block| predecessors(block) == layout.graph.predecessors(block)),
@@ -64,11 +73,11 @@ pub fn follow_private(input: &mut Analysed, layout: &Layout, policy: Option<Lane
     let pairs = layout.waterfall_blocks.iter().chain(&protection.waiting);
     let pairs: Vec<_> = pairs.map(|&(block, at)| (block.as_u32(), at)).collect();
     let at = (!pairs.is_empty()).then(|| Table::of(layout.num_blocks(), &pairs));
-    (Waiting { at, lanes_follow_wavefront: true }, protection)
+    (Waiting { at, long: Vec::new(), lanes_follow_wavefront: true }, protection)
 }
 
 /// Computes the liveness of a [uniform](gpu_targets::Lanes::Uniform) group, in which no lane has anything of its own.
 pub fn follow_uniform(input: &mut Analysed, layout: &Layout) -> Waiting {
     input.liveness.compute(&mut input.program, layout);
-    Waiting { at: None, lanes_follow_wavefront: true }
+    Waiting { at: None, long: Vec::new(), lanes_follow_wavefront: true }
 }

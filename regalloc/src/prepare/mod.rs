@@ -7,6 +7,8 @@ pub mod block_params;
 pub mod coalescing;
 pub mod inactive_lanes;
 pub mod lane_flow;
+pub mod long_lived;
+pub mod long_waits;
 pub mod pieces;
 pub mod strictness;
 pub mod whole_wave;

@@ -7,6 +7,7 @@
 //! waiting lanes are added to every block that runs meanwhile, and writes to them become modifications.
 //! Then `Declare` ops are inserted wherever a unit would otherwise be live with nothing in it.
 
+use super::long_waits::{LongNeeds, LongWait};
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{Chunk, ChunkSet, Liveness};
@@ -20,6 +21,8 @@ use std::ops::Range;
 pub struct Waiting {
     /// For each block, the blocks at which such lanes may be waiting while it runs. It is absent if there are none.
     pub at: Option<Table<Block>>,
+    /// The waits that are left out of that table.
+    pub long: Vec<LongWait>,
     /// Whether lanes take the same edges as the wavefront.
     pub lanes_follow_wavefront: bool,
 }
@@ -32,8 +35,7 @@ pub fn enforce(input: &mut Analysed, spare: &mut Program, layout: &Layout, waiti
     if waiting.at.is_none() && waiting.lanes_follow_wavefront && liveness.vars_into(Block::ENTRY).all(is_input) {
         return;
     }
-    let waiting_at = |block: Block| waiting.at.as_ref().map_or(&[][..], |at| at.row(block.index()));
-    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, liveness, waiting_at);
+    let (wanted, has_kept) = keep_for_waiting_lanes(program, layout, liveness, waiting);
     let defined = maybe_defined(program, layout, liveness, &wanted);
     let declarations = declare(program, layout, liveness, (&wanted, &defined));
     if !declarations.is_empty() {
@@ -49,19 +51,20 @@ pub fn enforce(input: &mut Analysed, spare: &mut Program, layout: &Layout, waiti
 
 /// Turns writes to the units of waiting lanes into modifications. Returns what each block needs at its start,
 /// and whether there was such a write.
-fn keep_for_waiting_lanes<'a>(
+fn keep_for_waiting_lanes(
     program: &mut Program,
     layout: &Layout,
     liveness: &Liveness,
-    waiting_at: impl Fn(Block) -> &'a [Block],
+    waiting: &Waiting,
 ) -> (Table<Chunk>, bool) {
     let (mut set, mut wanted, mut has_kept) = (ChunkSet::new(liveness.chunks()), Vec::new(), false);
+    let long_needs = LongNeeds::of(&waiting.long, layout, liveness);
     for block in layout.blocks() {
         set.clear();
-        let waiting_at = waiting_at(block);
-        waiting_at.iter().for_each(|&at| set.add_all(liveness.live_in(at)));
+        waiting.at.iter().flat_map(|at| at.row(block.index())).for_each(|&at| set.add_all(liveness.live_in(at)));
+        long_needs.add_to(&mut set, layout, block);
         let positions = program.positions(block);
-        for index in program.ref_indices(if waiting_at.is_empty() { 0..0 } else { positions.clone() }) {
+        for index in program.ref_indices(if set.is_empty() { 0..0 } else { positions.clone() }) {
             let r = &mut program.refs[index];
             let Some(bit) = liveness.first_bit(r.var).filter(|_| r.writes != 0) else { continue };
             let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();

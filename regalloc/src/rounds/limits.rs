@@ -31,7 +31,8 @@ impl Limit {
 
     pub fn holds_demand(&self, input: &Analysed) -> bool {
         let capacity = self.capacity(input);
-        input.ranges.demand.units <= capacity[0]
+        input.program.units_in_memory == 0
+            && input.ranges.demand.units <= capacity[0]
             && input.ranges.through_calls.iter().zip(capacity).all(|(&live, room)| live <= room)
     }
 

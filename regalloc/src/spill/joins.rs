@@ -7,13 +7,16 @@ use crate::collections::bits::count;
 use gpu_flow::{Block, EntityRef};
 use smallvec::SmallVec;
 
+/// The spiller looks at this many of the loops around a block, so that a deep nest does not cost its depth squared.
+const NEAREST_LOOPS: usize = 32;
+
 impl Spiller<'_> {
     pub(super) fn enter(&mut self, block: Block) {
         let (program, layout, live_in) = (&self.input.program, self.layout, &self.input.liveness.live_in);
         let changes_loop = self.around.first().copied() != layout.loops.innermost(block);
         if changes_loop {
             self.around.clear();
-            self.around.extend(layout.loops.around(block));
+            self.around.extend(layout.loops.around(block).take(NEAREST_LOOPS));
         }
         self.victims.clear(changes_loop);
         let bundle = self.residency.bundles.at_entry(block);
@@ -46,7 +49,8 @@ impl Spiller<'_> {
         let ahead = self.residency.loop_ahead(bundle).map(|id| self.uses.stretch(id));
         // What is needed before the registers are next crowded is reloaded now, once for all the ways on.
         let calm = now..self.high_pressure.next(now);
-        let calm = Some(calm).filter(|calm| self.residency.is_calm(bundle, calm.end, self.around.len()));
+        let calm =
+            Some(calm).filter(|calm| self.residency.is_calm(bundle, calm.end, self.layout.loops.depth(block) as usize));
         let differs = |(live, expected): &(Chunk, Chunk)| expected.bits != live.bits & self.resident.get(live.index);
         let pairs = live_out.iter().copied().zip(self.residency.in_registers(bundle, live_out));
         for (live, expected) in pairs.filter(differs).collect::<SmallVec<[_; 4]>>() {
@@ -68,7 +72,10 @@ impl Spiller<'_> {
             {
                 wanted |= 1 << (unit % 64);
             }
-            if self.reloads_at_joins && ahead.is_none() && self.residency.is_calm(bundle, u32::MAX, self.around.len()) {
+            if self.reloads_at_joins
+                && ahead.is_none()
+                && self.residency.is_calm(bundle, u32::MAX, self.layout.loops.depth(block) as usize)
+            {
                 let dirty =
                     self.residency.dirty_so_far(bundle, live.index) & !self.spilled_everywhere[live.index as usize];
                 self.join_reload_cost +=

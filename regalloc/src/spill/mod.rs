@@ -104,7 +104,7 @@ struct Spiller<'a> {
     count: u32,
     /// Whether a spilled_everywhere unit may be in a register.
     holds_spilled_everywhere: bool,
-    /// The loops around the current block, from the inside out.
+    /// The nearest loops around the current block, from the inside out.
     around: Vec<Loop>,
     victims: Victims,
     /// What the current zone names, and what must be loaded and stored before it.

@@ -69,9 +69,11 @@ fn lifetimes(input: &Analysed, spilled: &Program, layout: &Layout) -> Vec<Spille
                 let cycle = cycles.get(cycles.partition_point(|cycle| cycle.1 < old)).filter(|cycle| cycle.0 <= old);
                 let (start, end) = cycle.copied().unwrap_or((old, old));
                 let (this, range) = (&mut vars[r.var.index()], input.ranges.of(r.var));
+                // The range of a variable that lives in memory has only its stays in a register.
+                let life = if spilled.vars[r.var].lives_in_memory { start..end } else { range.start..range.end };
                 this.units |= r.reads | r.writes;
-                this.start = this.start.min(start.max(range.start).min(old));
-                this.end = this.end.max(end.min(range.end).max(old));
+                this.start = this.start.min(start.max(life.start).min(old));
+                this.end = this.end.max(end.min(life.end).max(old));
             }
         }
     }
