@@ -3,7 +3,9 @@
 
 use crate::mir::regalloc::{Facts, View, reg};
 use crate::mir::{self, Bank, OperandKind};
+use gpu_amdgpu::Code;
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{Opcode, op};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::function::{Class, Constraint, Function, InstInfo, Operand, Role, Shape, Subject, Value, ValueInfo};
 use gpu_regalloc::{Files, RegSet};
@@ -11,18 +13,20 @@ use hashbrown::HashMap;
 
 /// What a constant move writes: its opcode, its source, and how many registers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key<'a>(&'a str, i64, u16);
+struct Key(Opcode, i64, u16);
 
 /// The constant that `inst` would write to `len` registers, if it is shaped like a constant move.
-fn key<'a>(function: &'a mir::Function, inst: Inst, len: u16) -> Option<Key<'a>> {
+fn key(function: &mir::Function, inst: Inst, len: u16) -> Option<Key> {
     let [to, from, rest @ ..] = function.operands(inst) else { return None };
     let source = from.as_constant()?;
     let is_plain =
         to.is_def() && rest.iter().all(|mark| mark.is_implicit() && !mark.is_def() && !Facts::is_shown(mark));
     let bank = if let OperandKind::Physical(register) = to.kind { Some(register.bank) } else { None };
-    let opcode = match (function.opcode_name(function.opcode(inst)), bank) {
-        ("V_MOV_B32_e32" | "V_MOV_B32_e64", None | Some(Bank::Vgpr))
-        | ("V_ACCVGPR_WRITE_B32_e64", None | Some(Bank::Agpr)) => "a vector move",
+    let opcode = match (Code::opcode(function, inst)?, bank) {
+        (op::V_MOV_B32_e64, None | Some(Bank::Vgpr)) | (op::V_ACCVGPR_WRITE_B32_e64, None | Some(Bank::Agpr)) => {
+            op::V_MOV_B32_e32
+        }
+        (op::V_MOV_B32_e32, Some(bank)) if bank != Bank::Vgpr => return None,
         (opcode, _) => opcode,
     };
     is_plain.then_some(Key(opcode, source, len))
@@ -31,7 +35,7 @@ fn key<'a>(function: &'a mir::Function, inst: Inst, len: u16) -> Option<Key<'a>>
 pub(super) struct WithConstants<'a, 'old> {
     pub view: &'a View<'a, 'old>,
     /// The constants of each key, in order, leaving out those that may go to the same registers as an earlier one.
-    kinds: HashMap<Key<'a>, Vec<(Inst, Room)>>,
+    kinds: HashMap<Key, Vec<(Inst, Room)>>,
     /// For each constant, the first of its key.
     firsts: HashMap<Inst, Inst>,
 }

@@ -4,8 +4,10 @@ use super::finding::Finding;
 use crate::mir::regalloc::reg;
 use crate::mir::{Function, Node, OperandKind, PhysReg, StackSlot};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_isa::{Description, Flags, Isa, Kind, op};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::{Reg, RegSet};
+use gpu_targets::Target;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -29,6 +31,12 @@ pub(super) fn run(register: PhysReg) -> Option<Run> {
     Some(Run { first: reg(register).filter(|_| register.half.is_none())?, len: register.count.into() })
 }
 
+/// What the table says about `inst`, if `target` has its opcode.
+#[inline]
+pub(super) fn describe(function: &Function, inst: Inst, target: &Target) -> Option<Description> {
+    Isa::of(target)?.describe(gpu_amdgpu::Code::opcode(function, inst)?)
+}
+
 pub(super) struct Frame {
     /// The new stack objects, each with its part of one spill area, counted in registers.
     pub slots: BTreeMap<StackSlot, Range<u32>>,
@@ -39,7 +47,7 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub fn read(before: &Function, after: &Function) -> Result<Self, Finding> {
+    pub fn read(before: &Function, after: &Function, target: &Target) -> Result<Self, Finding> {
         let finding = |message: String| Finding { line: after.first_line(), message };
         let changed = |field: &str| finding(format!("the field `{field}` differs from that before allocation"));
         if let Some(field) = first_difference(&before.header().root, &after.header().root) {
@@ -64,7 +72,7 @@ impl Frame {
                 .ok_or_else(|| finding("a new stack object is no spill slot in scratch memory".into()))?;
         }
         let listed = added(&WHOLE_WAVE)?;
-        let holds_values = if listed.is_empty() { RegSet::default() } else { used_beyond_single_lanes(after) };
+        let holds_values = if listed.is_empty() { RegSet::default() } else { used_beyond_single_lanes(after, target) };
         for name in listed.iter().map(|item| item.scalar().unwrap_or_default()) {
             let registers = PhysReg::parse(name).and_then(run);
             for first in registers.ok_or_else(|| finding(format!("`{name}` cannot be a whole-wave register")))?.iter() {
@@ -118,12 +126,13 @@ fn fixed_items_are_none(node: &Node) -> bool {
 }
 
 /// The registers that anything names other than a spill or an access to one lane. A host is not among them.
-fn used_beyond_single_lanes(function: &Function) -> RegSet {
+fn used_beyond_single_lanes(function: &Function, target: &Target) -> RegSet {
     let others = (0..function.num_insts()).map(Inst::new).filter(|&inst| {
-        let name = function.opcode_name(function.opcode(inst));
-        !matches!(name, "V_WRITELANE_B32" | "V_READLANE_B32")
-            && !name.starts_with("DBG_")
-            && !name.starts_with("SI_SPILL_")
+        !describe(function, inst, target).is_some_and(|it| {
+            matches!(it.opcode(), op::V_WRITELANE_B32 | op::V_READLANE_B32)
+                || it.kind() == Kind::Debug
+                || it.has(Flags::SPILL)
+        })
     });
     let registers = others.flat_map(|inst| function.operands(inst)).filter_map(|operand| match operand.kind {
         OperandKind::Physical(register) => run(PhysReg { half: None, ..register }),

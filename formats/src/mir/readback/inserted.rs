@@ -1,10 +1,12 @@
 //! What an instruction that allocation added does, as edits.
 
 use super::constants::WithConstants;
-use super::frame::{Frame, run};
+use super::frame::{Frame, describe, run};
 use crate::mir::regalloc::Facts;
 use crate::mir::{Bank, Function, MemoryFlags, Operand, OperandKind, PhysReg, Pointer};
+use gpu_amdgpu::Code;
 use gpu_flow::{EntityRef, Inst};
+use gpu_isa::{Description, Flags, Kind, Opcode, op};
 use gpu_regalloc::Files;
 use gpu_regalloc::files::Run;
 use gpu_regalloc::output::{Edit, Slot};
@@ -42,11 +44,11 @@ impl Inserted<'_, '_, '_> {
             let host = host.filter(|host| host.len == 1 && self.frame.hosts.contains(&host.first))?.first;
             Some(Slot::Hosted { host, position: lane.try_into().ok()? })
         };
-        match (self.after.opcode_name(self.after.opcode(inst)), self.after.operands(inst)) {
-            ("V_WRITELANE_B32", [host, from, lane, old]) if written(host) == read(old) => {
+        match (Code::opcode(self.after, inst)?, self.after.operands(inst)) {
+            (op::V_WRITELANE_B32, [host, from, lane, old]) if written(host) == read(old) => {
                 Some(Edit::Store { to: slot(written(host), lane)?, from: read(from)? })
             }
-            ("V_READLANE_B32", [to, host, lane]) => {
+            (op::V_READLANE_B32, [to, host, lane]) => {
                 Some(Edit::Load { to: written(to)?, from: slot(read(host), lane)? })
             }
             _ => None,
@@ -67,8 +69,8 @@ impl Inserted<'_, '_, '_> {
         let exec = OperandKind::Physical(PhysReg { count, ..PhysReg::EXEC });
         let mask_move = |inst: Inst| match self.after.operands(inst) {
             [to, from] if to.is_def() && !from.is_undef() && !self.after.instruction(inst).in_bundle() => {
-                let name = self.after.opcode_name(self.after.opcode(inst));
-                (name == ["S_MOV_B32", "S_MOV_B64"][usize::from(count - 1)]).then_some((to, from))
+                (Code::opcode(self.after, inst)? == [op::S_MOV_B32, op::S_MOV_B64][usize::from(count - 1)])
+                    .then_some((to, from))
             }
             _ => None,
         };
@@ -92,20 +94,20 @@ impl Inserted<'_, '_, '_> {
 
     /// Appends what `inst` does to `edits`, if allocation may add such an instruction.
     pub fn edits(&self, inst: Inst, edits: &mut Vec<Edit>) -> Option<()> {
-        let name = self.after.opcode_name(self.after.opcode(inst));
-        match (name, self.after.operands(inst)) {
+        let description = describe(self.after, inst, self.files.target)?;
+        match (description.opcode(), self.after.operands(inst)) {
             _ if self.after.instruction(inst).in_bundle() => return None,
-            ("KILL", operands) if !operands.iter().any(Operand::is_def) => {}
-            ("IMPLICIT_DEF", [to]) => edits.push(Edit::Undefined(written(to)?)),
-            ("V_SWAP_B32", [a, b, from_b, from_a, rest @ ..]) => {
+            (op::KILL, operands) if !operands.iter().any(Operand::is_def) => {}
+            (op::IMPLICIT_DEF, [to]) => edits.push(Edit::Undefined(written(to)?)),
+            (op::V_SWAP_B32, [a, b, from_b, from_a, rest @ ..]) => {
                 let (a, b) = (written(a)?, written(b)?);
                 let is_swap =
                     (Some(a), Some(b), a.len, b.len) == (read(from_a), read(from_b), 1, 1) && only_marks(rest);
                 edits.push(is_swap.then_some(Edit::Swap(a.first, b.first))?);
             }
-            _ if name.starts_with("SI_SPILL_") => self.spill(inst, &name["SI_SPILL_".len()..], edits)?,
+            _ if description.has(Flags::SPILL) => self.spill(inst, description, edits)?,
             (_, [to, from, rest @ ..]) if only_marks(rest) => match (written(to)?, read(from)) {
-                (to, Some(from)) => self.copy(name, to, from, edits)?,
+                (to, Some(from)) => self.copy(description.opcode(), to, from, edits)?,
                 (to, None) => edits.push(Edit::Recompute { to, inst: self.function.repeated(self.after, inst, to)? }),
             },
             _ => return None,
@@ -113,18 +115,18 @@ impl Inserted<'_, '_, '_> {
         Some(())
     }
 
-    fn copy(&self, opcode: &str, to: Run, from: Run, edits: &mut Vec<Edit>) -> Option<()> {
+    fn copy(&self, opcode: Opcode, to: Run, from: Run, edits: &mut Vec<Edit>) -> Option<()> {
         use Bank::{Agpr, Sgpr, Vcc, Vgpr};
         let [to_bank, from_bank] = [to, from].map(|run| crate::mir::regalloc::physical(run.first, 1).bank);
         let is_move = matches!(
             (opcode, to_bank, from_bank, to.len),
-            ("COPY", ..)
-                | ("S_MOV_B32", Sgpr | Vcc, _, 1)
-                | ("S_MOV_B64", Sgpr | Vcc, _, 2)
-                | ("V_MOV_B32_e32" | "V_MOV_B32_e64", Vgpr, Vgpr, 1)
-                | ("V_ACCVGPR_WRITE_B32_e64", Agpr, Vgpr, 1)
-                | ("V_ACCVGPR_READ_B32_e64", Vgpr, Agpr, 1)
-                | ("V_ACCVGPR_MOV_B32", Agpr, Agpr, 1)
+            (op::COPY, ..)
+                | (op::S_MOV_B32, Sgpr | Vcc, _, 1)
+                | (op::S_MOV_B64, Sgpr | Vcc, _, 2)
+                | (op::V_MOV_B32_e32 | op::V_MOV_B32_e64, Vgpr, Vgpr, 1)
+                | (op::V_ACCVGPR_WRITE_B32_e64, Agpr, Vgpr, 1)
+                | (op::V_ACCVGPR_READ_B32_e64, Vgpr, Agpr, 1)
+                | (op::V_ACCVGPR_MOV_B32, Agpr, Agpr, 1)
         );
         let group = |run: Run| self.files.target.registers.group_index(run.first.file);
         (is_move && to.len == from.len && group(to) == group(from)).then_some(())?;
@@ -137,18 +139,19 @@ impl Inserted<'_, '_, '_> {
         Some(())
     }
 
-    /// `name` is the opcode after `SI_SPILL_`, such as `V64_SAVE`.
-    fn spill(&self, inst: Inst, name: &str, edits: &mut Vec<Edit>) -> Option<()> {
+    fn spill(&self, inst: Inst, description: Description, edits: &mut Vec<Edit>) -> Option<()> {
         let [registers, object, base, offset, rest @ ..] = self.after.operands(inst) else { return None };
-        let (kind, direction) = name.split_once('_')?;
-        let (run, access) = match direction {
-            "SAVE" => (read(registers)?, MemoryFlags::STORE),
-            "RESTORE" => (written(registers)?, MemoryFlags::LOAD),
-            _ => return None,
+        let (run, access) = if description.has(Flags::MAY_STORE) {
+            (read(registers)?, MemoryFlags::STORE)
+        } else {
+            (written(registers)?, MemoryFlags::LOAD)
         };
-        let (files, bits) = kind.split_at(kind.find(|c: char| c.is_ascii_digit())?);
-        let bank = crate::mir::regalloc::physical(run.first, 1).bank;
-        let suits = matches!((files, bank), ("V" | "AV", Bank::Vgpr) | ("A" | "AV", Bank::Agpr));
+        let (class, bank) = (description.operands().first()?.class, registers.as_physical()?.bank);
+        // The spills of whole-wave values, which ignore the mask, are foreign.
+        let suits = description.kind() != Kind::Foreign
+            && matches!(bank, Bank::Vgpr | Bank::Agpr)
+            && class.banks.contains(bank)
+            && u16::from(class.halves) == 2 * run.len;
         let (OperandKind::Stack(object), OperandKind::Immediate(offset)) = (object.kind, offset.kind) else {
             return None;
         };
@@ -157,7 +160,7 @@ impl Inserted<'_, '_, '_> {
         let is_described = (memory.pointer, memory.offset, memory.bytes)
             == (Pointer::Stack(object), offset, Some(4 * u32::from(run.len)));
         let is_based = self.frame.stack_pointer.map(OperandKind::Physical) == Some(base.kind);
-        let is_well_formed = suits && bits.parse() == Ok(32 * run.len) && offset % 4 == 0 && only_marks(rest);
+        let is_well_formed = suits && offset % 4 == 0 && only_marks(rest);
         (is_well_formed && is_based && is_described && memory.flags.contains(access)).then_some(())?;
         let area = self.frame.slots.get(&object)?;
         let first = area.start.checked_add(u32::try_from(offset / 4).ok()?)?;

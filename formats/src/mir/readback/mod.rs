@@ -41,7 +41,7 @@ pub fn check(before: &Function, facts: &Facts, after: &Function) -> Result<(), F
         message: format!("not analysed: before allocation, {error}"),
     })?;
     let function = WithConstants::new(&view, before, facts.files());
-    let frame = frame::Frame::read(before, after)?;
+    let frame = frame::Frame::read(before, after, facts.files().target)?;
     let recovered = pairing::recover(&function, facts.files(), before, after, &frame)?;
     gpu_regalloc::check(&function, facts.files(), &recovered.allocation).map_err(|error| recovered.explain(&error))
 }

@@ -2,12 +2,13 @@
 
 use super::constants::WithConstants;
 use super::finding::Finding;
-use super::frame::{Frame, run};
+use super::frame::{Frame, describe, run};
 use super::inserted::Inserted;
 use super::sameness::Sameness;
 use crate::mir::regalloc::reg;
 use crate::mir::{Function, OperandFlags, OperandKind, PhysReg};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
+use gpu_isa::Kind;
 use gpu_regalloc::check::Site;
 use gpu_regalloc::files::Run;
 use gpu_regalloc::function::{Function as _, MaskEffect, Role, Subject};
@@ -69,11 +70,12 @@ pub(super) fn recover<'r, 'old, 'new>(
     Ok(pairing.recovered)
 }
 
-fn is_debug(function: &Function, inst: Inst) -> bool {
-    function.opcode_name(function.opcode(inst)).starts_with("DBG_")
-}
-
 impl Pairing<'_, '_, '_> {
+    fn is_debug(&self, function: &Function, inst: Inst) -> bool {
+        describe(function, inst, self.sameness.files.target)
+            .is_some_and(|description| description.kind() == Kind::Debug)
+    }
+
     /// Compares the labels and the edges of `block`, and reads its live-in registers.
     fn heading(&mut self, block: Block) -> Result<(), Finding> {
         let Recovered { before, after, .. } = self.recovered;
@@ -117,7 +119,7 @@ impl Pairing<'_, '_, '_> {
                 let message = format!("{} has no register", after.virtual_register_name(operand));
                 return Err(self.recovered.at_new(new, message));
             }
-            if is_debug(after, new) || new < resume {
+            if self.is_debug(after, new) || new < resume {
                 continue;
             }
             if let Some(stretch) = self.inserted.whole_wave_stretch(new, new_insts.end)
@@ -187,7 +189,7 @@ impl Pairing<'_, '_, '_> {
     /// Passes over the instructions from `start` on that have no partner, and returns the first that has.
     fn skip_loose(&mut self, start: Inst, end: Inst) -> Option<Inst> {
         for old in (start.index()..end.index()).map(Inst::new) {
-            if is_debug(self.recovered.before, old) {
+            if self.is_debug(self.recovered.before, old) {
                 self.close(None);
             } else if self.is_loose(old) {
                 self.remove(old);

@@ -23,12 +23,12 @@ impl Sameness<'_, '_, '_> {
     /// If `new` is `old` allocated: appends the places of its operands, and gives the file of its form.
     pub fn places(&self, old: Inst, new: Inst, places: &mut Vec<Place>) -> Option<Option<FileId>> {
         let (before, after) = (self.before, self.after);
-        let (name, new_name) = (before.opcode_name(before.opcode(old)), after.opcode_name(after.opcode(new)));
-        let form = if name == new_name { FileId::VGPR } else { FileId::AGPR };
+        let (opcode, new_opcode) = (gpu_amdgpu::Code::opcode(before, old)?, gpu_amdgpu::Code::opcode(after, new)?);
+        let form = if opcode == new_opcode { FileId::VGPR } else { FileId::AGPR };
         let has_forms = || self.function.operands(old).any(|operand| operand.constraint == Constraint::Form);
         let facts = self.function.view.facts();
-        let is_agpr_form = || facts.agpr_form(old).is_some_and(|form| form.name() == new_name);
-        (name == new_name || (has_forms() && is_agpr_form())).then_some(())?;
+        let is_agpr_form = || facts.agpr_form(old).is_some_and(|form| form.opcode() == new_opcode);
+        (opcode == new_opcode || (has_forms() && is_agpr_form())).then_some(())?;
         (before.operands(old).len() == after.operands(new).len() && self.same_trimmings(old, new)).then_some(())?;
         let (mut shown, mut has_forms) = (self.function.operands(old), false);
         for (was, is) in before.operands(old).iter().zip(after.operands(new)) {
