@@ -51,6 +51,13 @@ impl RegAlloc {
         Self { unchecked: true, ..self }
     }
 
+    /// The registers that the function of `context` may use.
+    pub(crate) fn files<'t>(&self, context: &Context<'t>) -> Files<'t> {
+        let mut files = Files::new(context.target, &context.launch);
+        self.adjust_files.iter().for_each(|adjust| adjust(&mut files));
+        files
+    }
+
     /// The whole pass but for applying the result, for an IR that shows itself through a view and knows its own
     /// registers. `adjust` has its say on the options for this function.
     pub(crate) fn allocate(
@@ -111,9 +118,7 @@ impl<Ir: Function + Rewrite> Pass<Ir> for RegAlloc {
     }
 
     fn run(&mut self, ir: &mut Ir, context: &mut Context<'_>) -> Result<(), PassError> {
-        let mut files = Files::new(context.target, &context.launch);
-        self.adjust_files.iter().for_each(|adjust| adjust(&mut files));
-        let allocation = self.allocate(ir, &files, |_| {})?;
+        let allocation = self.allocate(ir, &self.files(context), |_| {})?;
         allocation.apply(ir);
         context.report.allocation = Some(allocation.statistics);
         Ok(())
@@ -183,6 +188,21 @@ impl WaitCnt {
         Checker::new(target).assuming(self.options.assumptions).check_against(before, after)
     }
 
+    /// Fails at the first finding of [`check`](Self::check).
+    pub(crate) fn accept(
+        &self,
+        target: &Target,
+        before: &Baseline,
+        after: &impl WaitFunction,
+    ) -> Result<(), PassError> {
+        let findings = self.check(target, before, after)?;
+        findings.into_iter().next().map_or(Ok(()), |finding| Err(RejectedWaits(finding).into()))
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        !self.unchecked
+    }
+
     /// The inserter for `target`. It is kept, with its buffers, until the target changes.
     pub(crate) fn inserter(&mut self, target: &Target) -> &mut WaitInserter {
         // A caller's own target may have the name of another.
@@ -201,8 +221,6 @@ impl<Ir: WaitFunction + ApplyWaits> Pass<Ir> for WaitCnt {
         let waits = self.inserter(context.target).run(ir)?;
         let before = (!self.unchecked).then(|| Baseline::of(ir)).transpose()?;
         ir.apply_waits(&waits);
-        let Some(before) = before else { return Ok(()) };
-        let findings = self.check(context.target, &before, ir)?;
-        findings.into_iter().next().map_or(Ok(()), |finding| Err(RejectedWaits(finding).into()))
+        before.map_or(Ok(()), |before| self.accept(context.target, &before, ir))
     }
 }
