@@ -2,6 +2,7 @@
 //! runs them.
 
 mod allocation;
+mod allocation_cases;
 mod bad_input;
 mod compile;
 mod corpus;
