@@ -67,7 +67,12 @@ pub fn save_callers_lanes(
             "the caller's inactive lanes must be saved before it, once, but cannot be",
         ));
     }
-    let mut edits: Vec<_> = slots().map(|(from, to)| (entry, Edit::Store { to, from }, true)).collect();
+    // To the active lanes, a register that is no argument holds nothing yet. A verifier must be told so before a read.
+    let at_entry = allocation.live_in.iter().take_while(|live| live.0 == Block::ENTRY);
+    let arguments: RegSet = at_entry.flat_map(|live| live.1.iter()).collect();
+    let others = slots().filter(|(run, _)| !arguments.contains(run.first));
+    let mut edits: Vec<_> = others.map(|(run, _)| (entry, Edit::Undefined(run), false)).collect();
+    edits.extend(slots().map(|(from, to)| (entry, Edit::Store { to, from }, true)));
     edits.extend(take(allocation));
     for &block in layout.order.reachable().iter().filter(|&&block| function.successors(block).is_empty()) {
         let insts = function.block_insts(block);
@@ -85,11 +90,6 @@ pub fn save_callers_lanes(
         edits.extend(slots().map(|(to, from)| (exit, Edit::Load { to, from }, true)));
     }
     put(allocation, edits);
-
-    let at_entry = allocation.live_in.iter().take_while(|live| live.0 == Block::ENTRY);
-    let arguments: RegSet = at_entry.flat_map(|live| live.1.iter()).collect();
-    let others = slots().map(|(run, _)| (Block::ENTRY, run)).filter(|(_, run)| !arguments.contains(run.first));
-    allocation.live_in.splice(0..0, others);
     Ok(())
 }
 

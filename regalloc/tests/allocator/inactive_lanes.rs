@@ -49,6 +49,7 @@ fn a_register_that_is_used_as_storage_keeps_lanes_that_were_never_on() {
 fn a_callee_gives_its_caller_back_the_lanes_that_were_off() {
     let body = "block0; op all-lanes write:%0; copy write:v0 read:%0; branch read:v0";
     let allocation = allocate("target gfx950; callable; allows-whole-wave-edits", 1, body);
-    assert!(matches!(allocation.edits[..], [(_, Edit::Store { .. }), (_, Edit::Store { .. }), (_, Edit::Load { .. })]));
-    assert_eq!(allocation.whole_wave_edits, [0, 2]);
+    let edits: Vec<_> = allocation.edits.iter().map(|edit| edit.1.text(&gpu_targets::GFX950).to_string()).collect();
+    assert_eq!(edits, ["undefined v0", "store 0 v0", "store 0 v0", "load v0 0"]);
+    assert_eq!(allocation.whole_wave_edits, [1, 3]);
 }
