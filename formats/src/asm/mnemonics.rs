@@ -72,7 +72,8 @@ impl Mnemonic {
         let encodings = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
         let name = encodings.iter().find_map(|suffix| lower.strip_suffix(suffix)).unwrap_or(&lower);
         // The table lists a dual instruction under its first half, and some operations can only be the second.
-        let single = name.strip_prefix("v_dual_").map(|operation| format!("v_{operation}"));
+        let single =
+            name.strip_prefix("v_dual_").map(|operation| format!("v_{}", operation.replace("bitop2", "bitop3")));
         let has_it = |target: &Target| {
             let lists = |name| Isa::of(target).is_some_and(|isa| isa.find_mnemonic(name).next().is_some());
             let issues_two = target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
