@@ -30,12 +30,13 @@ pub(super) struct Assembly {
 }
 
 impl<'a> Emission<'a> {
-    pub fn new(mir: &str, order: &'a [String], llvm: &'a Llvm<'a>) -> Self {
+    /// `module` is `mir` as parsed.
+    pub fn new(mir: &str, module: &Module<'_>, order: &'a [String], llvm: &'a Llvm<'a>) -> Self {
         let mir = repairs::for_llc(mir);
         let mut patches = Vec::new();
         if let Some(embedded) = EmbeddedIr::of(&mir) {
             patches.extend(definitions::callees_first(&mir, &embedded.ir, order));
-            patches.extend(lds::declare_dynamic(&embedded));
+            patches.extend(lds::declare_dynamic(&embedded, module));
         }
         if banks::are_switched(llvm.target) {
             patches.extend(banks::pin_switches(&mir));

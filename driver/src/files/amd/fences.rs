@@ -10,7 +10,9 @@
 use std::fmt::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Bank, Function, Ir, MetadataId, Module, Operand, OperandKind};
+use gpu_formats::mir::{
+    Bank, Function, Ir, MemoryFlags, MemoryOperand, MetadataId, Module, Operand, OperandKind, Pointer, StackSlot,
+};
 use memchr::memmem;
 
 use super::llvm::Llvm;
@@ -90,8 +92,14 @@ pub(super) fn lower_annotated(module: &mut Module<'_>, llvm: &Llvm<'_>, record: 
         };
         function.operands_mut(inst)[1] = Operand::immediate(SINGLE_THREAD);
         for (opcode, operands) in lowering {
+            let looks_like_an_access = opcode.starts_with("S_WAITCNT_VSCNT");
             let opcode = function.intern_opcode(opcode.clone());
-            let instruction = function.create(opcode, operands.iter().copied());
+            let mut instruction = function.create(opcode, operands.iter().copied());
+            // `llc` takes an access without a memory operand for an atomic, and would put a fence around this wait.
+            if looks_like_an_access {
+                let access = MemoryOperand::spill(MemoryFlags::LOAD, StackSlot::new(0), 0, 4);
+                instruction = function.with_memory(instruction, MemoryOperand { pointer: Pointer::Unknown, ..access });
+            }
             function.insert(function.block_of(inst), inst, instruction);
         }
     }
@@ -137,7 +145,7 @@ fn lower(probes: &[String], llvm: &Llvm<'_>, record: &mut Statistics) -> Result<
         Module::parse(&mir).map_err(|error| llvm.input.error(format!("llc's lowering of a fence: {error}")))?;
     let is_portable = |operand: &Operand| match operand.kind {
         OperandKind::Immediate(_) => true,
-        OperandKind::Physical(register) => register.bank == Bank::Exec && !operand.is_def(),
+        OperandKind::Physical(register) => matches!(register.bank, Bank::Exec | Bank::Null) && !operand.is_def(),
         _ => false,
     };
     let lowering = |function: &Function<'_>| {

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gpu_formats::mir::{Ir, MetadataId, global_names};
+use gpu_formats::mir::{Function, Ir, MetadataId, Module, global_names};
 
 use super::patches::{EmbeddedIr, Patch, range_of};
 
@@ -79,19 +79,29 @@ impl<'a> Types<'a> {
 
 /// Tells `llc` which kernels use local memory whose size is set at launch, so that it lists the argument
 /// `hidden_dynamic_lds_size`. It looks for the variable that it makes itself when a kernel's callee uses such memory.
-pub(super) fn declare_dynamic(embedded: &EmbeddedIr<'_>) -> Option<Patch> {
+pub(super) fn declare_dynamic(embedded: &EmbeddedIr<'_>, module: &Module<'_>) -> Option<Patch> {
     let (ir, types) = (&embedded.ir, Types::of(&embedded.ir));
     let is_empty =
         |variable: &Variable<'_>| types.count(variable.declaration).is_some_and(|([scalars, _], _)| scalars == 0);
-    let dynamic = variables(ir).filter(|variable| variable.is_external && is_empty(variable));
-    let dynamic: HashSet<_> = dynamic.map(|variable| variable.name).collect();
+    let dynamic: Vec<_> = variables(ir).filter(|variable| variable.is_external && is_empty(variable)).collect();
     if dynamic.is_empty() || !ir.triple()?.ends_with("amdhsa") {
         return None;
     }
-    let declared: HashSet<_> = dynamic.iter().map(|name| name[1..].trim_matches('"')).collect();
-    let kernels = ir.functions().filter(|function| function.is_entry());
-    let users = kernels.filter(|kernel| global_names(kernel.text()).any(|name| dynamic.contains(name)));
-    let names = users.map(|kernel| format!("llvm.amdgcn.{}.dynlds", kernel.name()));
+    // MIR has the greatest alignment of the variables that selection met. That tells nothing of one which may be
+    // aligned to a byte, so there a mention in the IR counts as a use.
+    let is_aligned = |variable: &&Variable<'_>| {
+        variable.declaration.split(", ").any(|part| part.starts_with("align ") && part != "align 1")
+    };
+    let unaligned: HashSet<_> =
+        dynamic.iter().filter(|variable| !is_aligned(variable)).map(|variable| variable.name).collect();
+    let user = |function: &Function<'_>| {
+        let kernel = ir.function(function.name()).filter(|function| function.is_entry())?;
+        let has_met_one = function.info("dynLDSAlign").is_some_and(|alignment| alignment != "1");
+        (has_met_one || global_names(kernel.text()).any(|name| unaligned.contains(name))).then_some(kernel)
+    };
+    let declared: HashSet<_> = dynamic.iter().map(|variable| variable.name[1..].trim_matches('"')).collect();
+    let names =
+        module.functions().iter().filter_map(user).map(|kernel| format!("llvm.amdgcn.{}.dynlds", kernel.name()));
     let missing = names.filter(|name| !declared.contains(name.as_str()));
     let lines: String = missing.map(|name| format!("@\"{name}\" = external addrspace(3) global [0 x i8]\n")).collect();
     Some(embedded.append(&lines))

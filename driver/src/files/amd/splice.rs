@@ -86,7 +86,7 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     options.tell(Event::Finished(&input.name));
 
     let targets = origin.targets(&module, options)?;
-    let emission = Emission::new(&waited, &order, &llvm);
+    let emission = Emission::new(&waited, &module, &order, &llvm);
     let mut assembly = emission.assembly(&module, &targets, &mut record)?;
     finished(&assembly.text, Stage::Emit)?;
     assembly.check(&module, &targets, input, options, &mut record)?;
