@@ -1,5 +1,5 @@
 ; Image loads, samples, gathers, atomics and stores, with uniform and divergent descriptors, and a ray test.
-; targets: gfx1201
+; targets: gfx1030 gfx1100 gfx1151 gfx1201
 target triple = "amdgcn-amd-amdhsa"
 
 define amdgpu_kernel void @uniform_image(<8 x i32> %image, <4 x i32> %sampler, float %t) {

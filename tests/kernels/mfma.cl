@@ -1,5 +1,5 @@
 // Dense, sparse, scaled and double-precision MFMA, with more accumulators than there are VGPRs.
-// targets: gfx950
+// targets: gfx90a gfx942 gfx950
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
@@ -23,14 +23,24 @@ typedef float float32 __attribute__((ext_vector_type(32)));
 ACCUMULATE(dense, float32, 11, __builtin_amdgcn_mfma_f32_32x32x1f32(a[i & 7], b.y, sum[i], 0, 0, 0))
 ACCUMULATE(chained, float16, 20, __builtin_amdgcn_mfma_f32_32x32x2f32(a.x, b.y, sum[(i + 1) % 20], 0, 0, 0))
 ACCUMULATE(doubles, double4, 40, __builtin_amdgcn_mfma_f64_16x16x4f64(a[i & 7], b.y, sum[i], 0, 0, 0))
+#ifndef __gfx90a__
 ACCUMULATE(sparse, int16, 20, __builtin_amdgcn_smfmac_i32_32x32x32_i8(a.xy, b.lo, sum[i], a.z, 0, 0))
+#endif
+#ifdef __gfx950__
 ACCUMULATE(scaled, float16, 20,
            __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, sum[i], 0, 2, 0, a.x, 1, b.y))
+#endif
+
+#ifdef __gfx90a__
+#define MFMA_4X4 "v_mfma_f32_4x4x1f32"
+#else
+#define MFMA_4X4 "v_mfma_f32_4x4x1_16b_f32"
+#endif
 
 kernel void accumulators_in_assembly(global float4 *data) {
   float4 sum = data[ITEM];
   float one;
-  __asm volatile("v_mfma_f32_4x4x1_16b_f32 %0, %1, %1, %0" : "+a"(sum) : "v"(data[64].x));
+  __asm volatile(MFMA_4X4 " %0, %1, %1, %0" : "+a"(sum) : "v"(data[64].x));
   __asm volatile("v_accvgpr_write_b32 %0, 1" : "={a9}"(one) : : "a0", "a1");
   data[ITEM] = __builtin_amdgcn_mfma_f32_4x4x1f32(one, sum.y, (float4)0, 0, 0, 0) + sum;
 }

@@ -1,5 +1,5 @@
 ; The graphics calling conventions: whole-quad mode, kills, exports, and a callable function.
-; targets: gfx1201
+; targets: gfx1100 gfx1151 gfx1201
 target triple = "amdgcn--amdpal"
 
 define amdgpu_ps void @pixel(<8 x i32> inreg %image, <4 x i32> inreg %sampler, i32 inreg %primitive, float %i, float %j) {

@@ -3,11 +3,11 @@
 
 use std::path::PathBuf;
 
-use gpu_passes::files::{Compiled, Emit, Input, Options, compile};
-use gpu_targets::{FileCounts, FileId, GFX950, GFX1201, GFX1250, Target};
+use gpu_passes::files::{Compiled, Emit, Input, Options, check_hazards, compile};
+use gpu_targets::{FileCounts, FileId, GFX950, GFX1100, GFX1151, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
-use crate::llvm::{AMD_TARGETS, kernel, llc, options, path, run, targets_of};
+use crate::llvm::{kernel, llc, options, path, run, targets_of};
 
 const GEMM: &str = "../examples/gemm.cl";
 
@@ -28,21 +28,23 @@ fn notes(code_object: &[u8]) -> String {
     String::from_utf8(run("llvm-readelf-22", &["--notes", "-"], code_object)).unwrap()
 }
 
-fn for_every_kernel(test: impl Fn(&PathBuf, &Target) + Sync) {
+/// Runs `test` on every `step`th pair of a kernel and one of its targets.
+fn for_every_kernel(step: usize, test: impl Fn(&PathBuf, &Target) + Sync) {
     let files = std::fs::read_dir(path("kernels")).unwrap().map(|entry| entry.unwrap().path());
-    let files = files.filter(|file| file.is_file()).chain([path(GEMM)]);
+    let mut files: Vec<_> = files.filter(|file| file.is_file()).chain([path(GEMM)]).collect();
+    files.sort();
     let with_targets = |file: PathBuf| targets_of(&file).into_iter().map(move |target| (file.clone(), target));
-    let cases: Vec<_> = files.flat_map(with_targets).collect();
-    assert!(cases.len() > AMD_TARGETS.len());
+    let cases: Vec<_> = files.into_iter().flat_map(with_targets).step_by(step).collect();
+    assert!(cases.len() > Target::amd_representatives().count());
     cases.par_iter().for_each(|(file, target)| test(file, target));
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_kernel_becomes_a_code_object_on_every_target() {
-    for_every_kernel(|file, target| {
+    for_every_kernel(1, |file, target| {
         let notes = notes(&compiled(&kernel(file, target, &[]), &options(target)).bytes);
-        let expected = if file.ends_with("shaders.ll") {
+        let expected = if std::fs::read_to_string(file).unwrap().contains("amdpal") {
             format!("amdpal--{}", target.name)
         } else {
             format!(".wavefront_size: {}", target.wave_size)
@@ -54,7 +56,7 @@ fn every_kernel_becomes_a_code_object_on_every_target() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_kernel_compiles_in_64_registers_and_one_round() {
-    for_every_kernel(|file, target| {
+    for_every_kernel(5, |file, target| {
         let mut options = options(target);
         let mut used = FileCounts::default();
         used[FileId::VGPR.index()] = 64;
@@ -66,10 +68,9 @@ fn every_kernel_compiles_in_64_registers_and_one_round() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn unoptimised_code_goes_through_our_passes() {
-    for (name, target) in ["calls.cl", "control-flow.cl", "divergence.cl", "indirect-calls.hip", "inline-assembly.cl"]
-        .into_iter()
-        .flat_map(|n| AMD_TARGETS.map(|t| (n, t)))
-    {
+    let names = ["calls.cl", "control-flow.cl", "divergence.cl", "indirect-calls.hip", "inline-assembly.cl"];
+    let targets = Target::amd_representatives();
+    for (name, target) in names.into_iter().cycle().zip(targets.clone().chain(targets)) {
         let input = kernel(&path(&format!("kernels/{name}")), target, &["-O0"]);
         assert!(input.text().unwrap().contains("optnone"));
         compiled(&input, &options(target));
@@ -79,7 +80,7 @@ fn unoptimised_code_goes_through_our_passes() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn debug_values_reach_the_assembly_with_their_registers() {
-    for target in AMD_TARGETS {
+    for target in Target::amd_representatives() {
         let input = kernel(&path(GEMM), target, &["-g"]);
         let in_registers = |text: &str| text.lines().filter(|l| l.contains("DEBUG_VALUE") && l.contains("gpr")).count();
         let (ours, llvms) =
@@ -92,7 +93,7 @@ fn debug_values_reach_the_assembly_with_their_registers() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn true16_values_take_register_halves() {
-    for target in [&GFX1201, &GFX1250] {
+    for target in [&GFX1100, &GFX1151, &GFX1201, &GFX1250] {
         let input =
             kernel(&path("kernels/halves.cl"), target, &["-Xclang", "-target-feature", "-Xclang", "+real-true16"]);
         let text = assembly(&input, options(target));
@@ -109,7 +110,7 @@ fn arguments_in_the_metadata_are_those_of_straight_llc() {
             assembly.lines().filter(|line| [".offset:", ".size:", ".value_kind:"].iter().any(|k| line.contains(k)));
         lines.map(str::to_owned).collect()
     };
-    for target in AMD_TARGETS {
+    for target in Target::amd_representatives() {
         let input = kernel(&path("kernels/dynamic-lds.ll"), target, &[]);
         assert_eq!(arguments(&assembly(&input, options(target))), arguments(&llc(target, &[], &input.bytes)));
         assert_eq!(notes(&compiled(&input, &options(target)).bytes).matches("hidden_dynamic_lds_size").count(), 2);
@@ -130,14 +131,14 @@ fn spill_counts_in_the_metadata_are_ours() {
 
 /// The instructions of each function that act on caches, in order.
 fn cache_operations(assembly: &str) -> Vec<&str> {
-    let starts = ["global_inv", "global_wb", "buffer_inv", "buffer_wbl2", "s_endpgm"];
+    let starts = ["global_inv", "global_wb", "buffer_inv", "buffer_wb", "buffer_gl", "s_endpgm"];
     assembly.lines().map(str::trim).filter(|line| starts.iter().any(|start| line.starts_with(start))).collect()
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn fences_keep_their_scopes_and_address_spaces() {
-    for target in AMD_TARGETS {
+    for target in Target::amd_representatives() {
         let text = kernel(&path("kernels/fences.ll"), target, &[]);
         let bitcode = Input::new("fences.bc", run("llvm-as-22", &["-", "-o", "-"], &text.bytes));
         let expected = llc(target, &[], &text.bytes);
@@ -198,6 +199,43 @@ fn a_target_id_reaches_the_code_object() {
     options.target.id = Some("gfx950:sramecc+:xnack-".to_owned());
     let notes = notes(&compiled(&kernel(&path("kernels/fences.ll"), &GFX950, &[]), &options).bytes);
     assert!(notes.contains("amdgcn-amd-amdhsa--gfx950:sramecc+:xnack-"), "{notes}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_processor_is_named_by_its_code_objects_and_checks_them() {
+    let input = Input::read(&path("cases/like-llc/kernel-inputs.ll")).unwrap();
+    Target::all().par_iter().filter(|target| target.amd().is_some()).for_each(|target| {
+        let object = Input::new("k.hsaco", compiled(&input, &options(target)).bytes);
+        assert!(notes(&object.bytes).contains(&format!("amdgcn-amd-amdhsa--{}\n", target.name)), "{}", target.name);
+        assert!(check_hazards(&object, &Options::default()).unwrap().findings.is_empty(), "{}", target.name);
+    });
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_processor_that_we_lack_is_named_in_the_error() {
+    let ir = "define amdgpu_kernel void @k() \"target-cpu\"=\"gfx906\" {\n  ret void\n}";
+    let object = run("llc-22", &["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-filetype=obj"], ir.as_bytes());
+    let errors = [
+        compile(&[Input::new("k.ll", ir)], &Options::default()).unwrap_err(),
+        check_hazards(&Input::new("k.o", object), &Options::default()).unwrap_err(),
+    ];
+    assert!(errors.iter().all(|error| error.to_string().contains("gfx906")), "{errors:?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn cu_mode_reaches_the_budget_and_the_descriptor_however_it_is_asked_for() {
+    let input = kernel(&path("kernels/pressure.cl"), &GFX1100, &[]);
+    let text = input.text().unwrap().replace("\"1,256\"", "\"1,1024\"");
+    let by_attribute = Input::new("k.ll", text.replace("+wavefrontsize32", "+wavefrontsize32,+cumode"));
+    let (input, mut by_id, mut by_argument) = (Input::new("k.ll", text), options(&GFX1100), options(&GFX1100));
+    by_id.target.id = Some("gfx1100:cumode+".to_owned());
+    by_argument.llc_arguments.push("-mattr=+cumode".to_owned());
+    let expected = assembly(&by_attribute, options(&GFX1100));
+    assert!(expected.contains(".amdhsa_workgroup_processor_mode 0"));
+    assert!(assembly(&input, by_id) == expected && assembly(&input, by_argument) == expected);
 }
 
 #[test]

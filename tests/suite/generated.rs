@@ -6,7 +6,7 @@ use rayon::prelude::*;
 #[test]
 #[ignore = "needs LLVM 22"]
 fn random_kernels_compile_through_our_passes_and_all_checks() {
-    let seeds = std::env::var("KERNEL_SEEDS").unwrap_or("0..60".to_owned());
+    let seeds = std::env::var("KERNEL_SEEDS").unwrap_or("0..96".to_owned());
     let (first, end) = seeds.split_once("..").expect("KERNEL_SEEDS is FIRST..END");
     let outcome = |seed: u64| {
         let mut bytes = [0; 2048];

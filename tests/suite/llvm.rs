@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use gpu_passes::files::{Input, Options, TargetChoice};
-use gpu_targets::{GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target};
-
-pub static AMD_TARGETS: [&Target; 4] = [&GFX950, &GFX1201, &GFX1201_WAVE64, &GFX1250];
+use gpu_targets::Target;
 
 /// The standard output of `program`, which must be installed and succeed.
 pub fn run(program: &str, arguments: &[&str], stdin: &[u8]) -> Vec<u8> {
@@ -35,12 +33,12 @@ pub fn llc_bytes(target: &Target, flags: &[&str], code: &[u8]) -> Vec<u8> {
     run("llc-22", &arguments, code)
 }
 
-/// The targets that the kernel in `file` is for: all, unless a comment such as `targets: gfx950` names processors.
+/// The targets that the kernel in `file` is for: one of each kind, unless a comment such as `targets: gfx950` names processors.
 pub fn targets_of(file: &Path) -> Vec<&'static Target> {
     let text = std::fs::read_to_string(file).unwrap();
     let names = text.lines().find_map(|line| Some(line.split_once(" targets: ")?.1));
     let is_named = |target: &&Target| names.is_none_or(|names| names.split([' ', ',']).any(|name| name == target.name));
-    AMD_TARGETS.into_iter().filter(is_named).collect()
+    Target::amd_representatives().filter(is_named).collect()
 }
 
 pub fn path(relative: &str) -> PathBuf {
@@ -65,6 +63,6 @@ pub fn kernel(path: &Path, target: &Target, flags: &[&str]) -> Input {
 
 /// Options for `target`, with LLVM's verifier on.
 pub fn options(target: &Target) -> Options {
-    let target = TargetChoice { id: Some(target.name.to_owned()), wave_size: Some(target.wave_size) };
+    let target = TargetChoice { id: Some(target.id().to_string()), wave_size: Some(target.wave_size) };
     Options { target, verify: true, ..Options::default() }
 }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use gpu_targets::Target;
 use gpu_targets::amd::InstructionSet::{Gfx9_4Generic, Gfx90a, Gfx942, Gfx950, Gfx1030};
 
-use super::Choices;
+use super::choices::Choices;
 use super::statements::{Builder, POINTERS, Type, has_named_barriers};
 
 const TYPES: [Type; 12] = [
@@ -28,7 +28,7 @@ const TYPES: [Type; 12] = [
 
 /// What a module defines beside its functions.
 const GLOBALS: &str = "target triple = \"amdgcn-amd-amdhsa\"
-@sized_at_launch = external addrspace(3) global [0 x i32]
+@sized_at_launch = external addrspace(3) global [0 x i32], align 4
 !0 = !{i64 0, i64 48}
 ";
 

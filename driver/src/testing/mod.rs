@@ -5,14 +5,17 @@
 //! assert!(kernel.ir.contains("define amdgpu_kernel"));
 //! ```
 
+mod choices;
 mod descriptors;
 mod function;
 mod statements;
 
 use arbitrary::Unstructured;
-use gpu_targets::{GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target};
+use gpu_targets::Target;
+use gpu_targets::amd::Settings;
 
 use crate::files::{Compiled, Emit, Error, Input, Options, TargetChoice, Tool, compile};
+use choices::Choices;
 pub use descriptors::{Frames, uncovered_frames, unlike_fields};
 
 /// A module of LLVM IR, and how to compile it.
@@ -26,31 +29,16 @@ pub struct Kernel {
     pub waves: Option<u32>,
 }
 
-/// Decisions drawn from a fuzzer's bytes. Once those run out, each is the first and simplest option.
-struct Choices<'b>(Unstructured<'b>);
-
-impl Choices<'_> {
-    fn below(&mut self, count: usize) -> usize {
-        self.0.choose_index(count).unwrap_or(0)
-    }
-
-    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
-        options[self.below(options.len())]
-    }
-
-    fn one_in(&mut self, count: usize) -> bool {
-        self.below(count) == count - 1
-    }
-}
-
 /// The kernel that `bytes` stand for: any control flow, with calls, frames of every kind, tuples, memory of every kind, work across
 /// lanes and inline assembly, often under a tight budget.
 pub fn generate(bytes: &[u8]) -> Kernel {
     let mut choices = Choices(Unstructured::new(bytes));
-    let target = choices.pick(&[&GFX950, &GFX1201, &GFX1201_WAVE64, &GFX1250]);
+    let target = choices.pick(&Target::amd_representatives().collect::<Vec<_>>());
+    let settings = Settings { xnack: choices.pick(&[None, None, Some(false), Some(true)]), ..Settings::DEFAULT };
+    let target = target.with_settings(settings);
     let waves = choices.one_in(4).then(|| target.max_waves());
     let aim = waves.map(|waves| format!(" --waves {waves}")).unwrap_or_default();
-    let command = format!("; gpu-passes compile --verify --target {} --wave {}{aim}", target.name, target.wave_size);
+    let command = format!("; gpu-passes compile --verify --target {} --wave {}{aim}", target.id(), target.wave_size);
     Kernel { ir: format!("{command}\n{}", function::module(&mut choices, target)), target, waves }
 }
 
@@ -75,11 +63,16 @@ pub fn trial(bytes: &[u8]) -> Result<Outcome, String> {
     let mut options = Options { target: choice, verify: true, emit: Emit::Asm, ..Options::default() };
     options.allocation.waves = waves;
     options.tools.locate(Tool::Llc).map_err(|error| error.to_string())?;
-    let ours = match compile(&[Input::new("kernel.ll", ir.as_str())], &options) {
+    let mut ours = match compile(&[Input::new("kernel.ll", ir.as_str())], &options) {
         Err(rejection @ Error::Rejected(_)) => return Err(format!("{rejection}\n{ir}")),
         result => result,
     };
-    let machine = [format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size)];
+    // Callees and named registers can keep a kernel from the occupancy that was drawn for it.
+    if let Ok(ours) = &mut ours {
+        ours.statistics.warnings.retain(|warning| !warning.contains("cannot be met; its occupancy is"));
+    }
+    let features = [options.target.features()?, vec![format!("+wavefrontsize{}", target.wave_size)]].concat();
+    let machine = [format!("-mcpu={}", target.name), format!("-mattr={}", features.join(","))];
     let flags = ["-enable-ipra=false", "-verify-machineinstrs", &machine[0], &machine[1]];
     let llvms = match options.tools.run(Tool::Llc, flags, ir.as_bytes()) {
         Ok((assembly, messages)) if messages.is_empty() => assembly,

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use gpu_targets::Target;
 use gpu_targets::amd::InstructionSet::{Gfx9_4Generic, Gfx90a, Gfx942, Gfx950, Gfx1100, Gfx1150, Gfx1200, Gfx1250};
 
-use super::Choices;
+use super::choices::Choices;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Type {
