@@ -1,5 +1,7 @@
 //! LLVM's calling conventions for AMD GPUs: which registers have a fixed job, and which outlast a call.
 
+use std::ops::Range;
+
 use gpu_isa::PhysReg;
 use gpu_regalloc::files::Run;
 use gpu_regalloc::{Reg, RegSet};
@@ -15,6 +17,11 @@ pub const STACK_POINTER: Reg = Reg::new(FileId::SGPR, 32);
 pub const FRAME_POINTER: Reg = Reg::new(FileId::SGPR, 33);
 /// The stack pointer at entry, in a function that realigns its frame.
 pub const BASE_POINTER: Reg = Reg::new(FileId::SGPR, 34);
+
+/// The VGPRs in which the back end passes vector parameters and results.
+pub const VECTOR_PARAMETERS: Range<u16> = 0..32;
+/// The SGPRs in which it passes scalar ones. Those below may hold the descriptor of scratch memory.
+pub const SCALAR_PARAMETERS: Range<u16> = 4..26;
 
 /// The rules by which a function is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,17 +1,24 @@
 //! AMD's machine code, whoever holds it.
 //!
+//! - [`kernel`] builds a function in SSA form, and the [`backend`] compiles it to bytes.
 //! - [`Code`] is the trait through which any IR shows its instructions, and [`Function`] is an IR that has it.
 //! - [`allocation`] shows any [`Code`] to the register allocator and its checker.
 //! - [`object`] writes and reads code objects, the ELF files that AMD's runtimes load.
 //! - [`waits`] shows any [`Code`] to the wait pass and the hazard checker.
 
 pub mod allocation;
+pub mod backend;
 mod code;
 pub mod convention;
 mod function;
+pub mod kernel;
+pub mod memory_model;
 mod moves;
 pub mod object;
 pub mod registers;
+mod routine;
+mod scratch;
+mod types;
 pub mod waits;
 
 pub use code::{Code, EditCode, MemoryAccess, ScopeList, explicit_operands, with_hidden};

@@ -61,6 +61,7 @@
 #![no_std]
 
 pub mod amd;
+mod caches;
 mod catalogue;
 mod dispatch;
 mod intel;

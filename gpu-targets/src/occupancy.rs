@@ -36,7 +36,20 @@ impl Default for Launch {
     }
 }
 
+impl Launch {
+    /// A launch in workgroups of at most `size` work-items, with no other request.
+    pub fn workgroup(size: u32) -> Self {
+        Self { workgroup_size: size, ..Self::default() }
+    }
+}
+
 impl Target {
+    /// The most local memory that one workgroup can have. On RDNA that is the share of one compute unit.
+    pub fn lds_for_a_workgroup(&self) -> u32 {
+        let spans_two_units = self.amd().is_some_and(|amd| amd.features.workgroup_processors && !amd.settings.cumode);
+        self.workgroups.map_or(0, |workgroups| workgroups.lds_bytes >> u32::from(spans_two_units))
+    }
+
     /// The most waves that a SIMD holds.
     pub fn max_waves(&self) -> u32 {
         self.registers.waves(FileCounts::default())

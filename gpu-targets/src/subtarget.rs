@@ -69,6 +69,8 @@ pub struct Features {
     pub variable_unnumbered_sgprs: bool,
     /// By default, 16-bit instructions name the halves of a VGPR as registers of their own.
     pub true16: bool,
+    /// `s_getpc_b64` gives 48 bits of the address, and leaves the sign of the rest to the program.
+    pub truncated_pc: bool,
     /// Two vector instructions can be issued as one (VOPD) in wave32, under these rules.
     pub dual_issue: Option<DualIssue>,
 }
@@ -82,16 +84,17 @@ impl Features {
         architected_scratch: false,
         variable_unnumbered_sgprs: false,
         true16: false,
+        truncated_pc: false,
         dual_issue: None,
     };
 }
 
-/// Which registers the two halves of a VOPD instruction may name. Everywhere, their first sources must lie in
-/// different banks, and so must their second sources.
+/// What a VOPD instruction must avoid, beyond what its encoding rules out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DualIssue {
-    /// One result must be in an even register and the other in an odd one.
-    pub results_differ_in_parity: bool,
+    /// Where both halves read a VGPR in one source position, one must be even and the other odd. Otherwise the
+    /// instruction can miss an earlier write of those registers.
+    pub sources_differ_in_parity: bool,
 }
 
 /// The choices that code is compiled for. One that the processor does not have stays at its default.

@@ -92,6 +92,7 @@ mod groups;
 mod ir;
 pub mod output;
 mod prepare;
+mod retry;
 mod rounds;
 mod spill;
 mod split;

@@ -15,6 +15,7 @@ mod hazards;
 mod like_llc;
 mod llvm;
 mod llvm_caution;
+mod memory_model;
 mod mir;
 mod occupancy;
 mod operands;

@@ -67,7 +67,7 @@ pub const CDNA4: Family =
 /// gfx1250.
 pub const CDNA5: Family = Family {
     instructions: InstructionSet::Gfx1250,
-    features: Features { dual_issue: Some(DualIssue { results_differ_in_parity: false }), ..CDNA3.features },
+    features: Features { dual_issue: Some(DualIssue { sources_differ_in_parity: false }), ..CDNA3.features },
     modes: &[WaveMode {
         lanes: &[32],
         registers: Registers {

@@ -8,6 +8,7 @@ mod family;
 mod processors;
 mod rdna;
 
+pub use crate::caches::Caches;
 pub use crate::dispatch::{Dispatch, NOP_WORD, Padding};
 pub use crate::subtarget::{DualIssue, Features, InstructionSet, Settings, Subtarget};
 pub use cdna::{CDNA2, CDNA3, CDNA3_GENERIC, CDNA4, CDNA5};

@@ -81,7 +81,7 @@ pub const RDNA3_LARGE: Family = Family {
     features: Features {
         architected_scratch: true,
         true16: true,
-        dual_issue: Some(DualIssue { results_differ_in_parity: true }),
+        dual_issue: Some(DualIssue { sources_differ_in_parity: true }),
         ..RDNA2.features
     },
     modes: &modes(LARGE, 262_136, [&waits::GFX1100_WAITS, &waits::GFX1100_WAVE64_WAITS]),
@@ -109,7 +109,12 @@ pub const RDNA3_GENERIC: Family = Family { instructions: InstructionSet::Gfx1100
 /// gfx1200 and gfx1201: Radeon RX 9000.
 pub const RDNA4: Family = Family {
     instructions: InstructionSet::Gfx1200,
-    features: Features { true16: false, ..RDNA3_LARGE.features },
+    features: Features {
+        true16: false,
+        truncated_pc: true,
+        dual_issue: Some(DualIssue { sources_differ_in_parity: false }),
+        ..RDNA3_LARGE.features
+    },
     modes: &modes(LARGE, 2_097_144, [&waits::GFX1201_WAITS, &waits::GFX1201_WAVE64_WAITS]),
     ..RDNA2
 };

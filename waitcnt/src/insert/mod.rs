@@ -65,6 +65,15 @@ impl WaitInserter {
         Self { options, ..self }
     }
 
+    /// The inserter in `kept`, with its buffers, if it was made for `target`. Otherwise a new one with `options` takes
+    /// its place.
+    pub fn kept_for<'k>(kept: &'k mut Option<Self>, target: &Target, options: Options) -> &'k mut Self {
+        // A caller's own target may have the name of another.
+        let identity = |it: &Target| (it.name, it.wave_size, it.dependencies.counters().map(std::ptr::from_ref));
+        kept.take_if(|kept| identity(kept.target()) != identity(target));
+        kept.get_or_insert_with(|| Self::new(target).with_options(options))
+    }
+
     /// The target that it inserts waits for.
     pub fn target(&self) -> &Target {
         &self.target

@@ -1,0 +1,51 @@
+//! What finished code uses of each resource.
+
+use gpu_flow::{EntityRef, Inst};
+use gpu_isa::Bank;
+use gpu_targets::{FileCounts, FileId};
+
+use super::error::Error;
+use crate::code::Code;
+use crate::function::Function;
+use crate::object::Usage;
+
+/// The registers that `function` names, or that its callees use.
+pub(super) fn registers(function: &Function, callees: Option<&Usage>) -> Usage {
+    let mut usage = callees.cloned().unwrap_or_default();
+    let operands =
+        (0..gpu_flow::ControlFlow::num_insts(function)).flat_map(|index| function.operands(Inst::new(index)));
+    for register in operands.filter_map(|operand| operand.as_physical()) {
+        let count = match register.bank {
+            Bank::Vgpr => &mut usage.vgprs,
+            Bank::Agpr => &mut usage.agprs,
+            Bank::Sgpr => &mut usage.sgprs,
+            bank => {
+                usage.vcc |= bank == Bank::Vcc;
+                continue;
+            }
+        };
+        *count = (*count).max(register.first + u16::from(register.count));
+    }
+    usage
+}
+
+/// `usage` for each of the allocator's files.
+pub(super) fn by_file(usage: &Usage) -> FileCounts {
+    let mut counts = FileCounts::default();
+    for (file, count) in [(FileId::SGPR, usage.sgprs), (FileId::VGPR, usage.vgprs), (FileId::AGPR, usage.agprs)] {
+        counts[file.index()] = count;
+    }
+    counts
+}
+
+/// Refuses a function that, with its callees and the registers that it names itself, could not be launched.
+pub(super) fn check_limits(usage: &Usage, budget: FileCounts, scratch_bytes: u32) -> Result<(), Error> {
+    let counts = by_file(usage);
+    let registers = [("SGPRs", FileId::SGPR), ("VGPRs", FileId::VGPR), ("AGPRs", FileId::AGPR)];
+    let registers = registers.map(|(name, file)| (name, counts[file.index()].into(), budget[file.index()].into()));
+    let mut resources = registers.into_iter().chain([("bytes of scratch memory", usage.scratch_bytes, scratch_bytes)]);
+    match resources.find(|(_, needed, available)| needed > available) {
+        Some((resource, needed, available)) => Err(Error::Exceeds { resource, needed, available }),
+        None => Ok(()),
+    }
+}

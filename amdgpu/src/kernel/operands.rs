@@ -1,0 +1,127 @@
+//! Lays a caller's sources and fields over the operands that the table lists.
+
+use gpu_isa::{Bank, Constants, Description, Flags, NumberFormat, Operand, OperandInfo, Role};
+use smallvec::SmallVec;
+
+use super::error::{BuildError, Result};
+use super::value::Arg;
+
+/// The bits of a source's modifiers. In a packed instruction, the first two negate the low and the high half.
+pub(super) const NEGATE: i64 = 1;
+pub(super) const ABSOLUTE: i64 = 2;
+const OP_SEL: i64 = 4;
+const OP_SEL_HI: i64 = 8;
+
+/// The bit of a cache policy by which an atomic returns the old value.
+const RETURNS: i64 = 1;
+const SDWA_DWORD: i64 = 6;
+
+/// The registers that an instruction reads without naming them, and that the caller gives after its named sources.
+pub(super) const HIDDEN_SOURCES: [(Bank, &str); 3] = [(Bank::Vcc, "vcc"), (Bank::Scc, "scc"), (Bank::M0, "m0")];
+
+/// Whether the caller gives the operand as a source, and not as a field.
+pub(super) fn is_source(info: &OperandInfo) -> bool {
+    !info.is_def && (!info.class.banks.is_empty() || matches!(info.constants, Constants::Mandatory(_)))
+}
+
+/// The indices of the sources in the order of assembly. That is the table's order, but for the flat formats.
+pub(super) fn source_order(description: Description) -> SmallVec<[usize; 8]> {
+    let rows = description.operands();
+    let mut order: SmallVec<[usize; 8]> = (0..rows.len()).filter(|&index| is_source(&rows[index])).collect();
+    if description.has(Flags::FLAT) {
+        let ranks = [Role::Vdst, Role::Vaddr, Role::Vdata, Role::Saddr];
+        order.sort_by_key(|&index| ranks.iter().position(|&role| role == rows[index].role).unwrap_or(ranks.len()));
+    }
+    order
+}
+
+pub(super) fn wrong_source_count(description: Description, given: usize) -> BuildError {
+    let named = source_order(description).into_iter().map(|index| description.operands()[index].role.name());
+    let hidden = HIDDEN_SOURCES.into_iter().filter(|&(bank, _)| description.hidden_reads().contains(bank));
+    BuildError::SourceCount {
+        opcode: description.opcode(),
+        expected: named.chain(hidden.map(|(_, name)| name)).collect(),
+        given,
+    }
+}
+
+/// An operand for each row of the table: the value of each field, which is what assembly leaves unsaid unless `args`
+/// name it, and a zero in the place of each register.
+pub(super) fn fields(description: Description, args: &[Arg]) -> Result<SmallVec<[Operand; 16]>> {
+    let rows = description.operands();
+    let is_packed = |source: Option<&OperandInfo>| {
+        description.has(Flags::VOP3P)
+            && (description.has(Flags::WMMA | Flags::SWMMAC | Flags::DOT)
+                || source.and_then(format).is_some_and(is_pair))
+    };
+    let default = |(index, row): (usize, &OperandInfo)| match row.role {
+        _ if row.constants == Constants::Modifiers && is_packed(rows.get(index + 1)) => OP_SEL_HI,
+        Role::RowMask | Role::BankMask => 0xF,
+        Role::DstSel | Role::Src0Sel | Role::Src1Sel => SDWA_DWORD,
+        _ => 0,
+    };
+    let mut operands: SmallVec<_> = rows.iter().enumerate().map(default).map(Operand::constant).collect();
+    for &arg in args {
+        let Arg::Field(role, value) = arg else { continue };
+        let index = description.position(role).filter(|&index| !rows[index].is_def && !is_source(&rows[index]));
+        operands[index.ok_or(BuildError::NoSuchField(description.opcode(), role))?] = Operand::constant(value);
+        spread_over_modifiers(description, role, value, &mut operands);
+    }
+    let returns = description.has(Flags::ATOMIC_RETURN) && rows.first().is_some_and(|row| row.is_def);
+    if let Some(policy) = description.position(Role::Cpol).filter(|_| returns) {
+        set_bits(&mut operands[policy], RETURNS, true);
+    }
+    Ok(operands)
+}
+
+/// Fields such as `op_sel` have a bit for each source, and that bit is encoded from the source's modifiers.
+fn spread_over_modifiers(description: Description, role: Role, value: i64, operands: &mut [Operand]) {
+    let bit = match role {
+        Role::NegLo => NEGATE,
+        Role::NegHi => ABSOLUTE,
+        Role::OpSel => OP_SEL,
+        Role::OpSelHi => OP_SEL_HI,
+        _ => return,
+    };
+    let modifiers =
+        [Role::Src0Modifiers, Role::Src1Modifiers, Role::Src2Modifiers].map(|role| description.position(role));
+    for (source, index) in modifiers.into_iter().enumerate() {
+        index.into_iter().for_each(|index| set_bits(&mut operands[index], bit, value >> source & 1 == 1));
+    }
+    // Outside the packed format, the bit after those of the sources selects the half of the result.
+    if let (Role::OpSel, false, Some(first)) = (role, description.has(Flags::VOP3P), modifiers[0]) {
+        let sources =
+            [Role::Src0, Role::Src1, Role::Src2].into_iter().filter_map(|role| description.position(role)).count();
+        set_bits(&mut operands[first], OP_SEL_HI, value >> sources & 1 == 1);
+    }
+}
+
+pub(super) fn set_bits(operand: &mut Operand, bits: i64, is_set: bool) {
+    let old = operand.as_constant().unwrap_or(0);
+    *operand = Operand::constant(if is_set { old | bits } else { old & !bits });
+}
+
+/// How the instruction reads a constant in this operand.
+pub(super) fn format(info: &OperandInfo) -> Option<NumberFormat> {
+    match info.constants {
+        Constants::Inline(format) | Constants::InlineOrLiteral(format) | Constants::Literal(format) => Some(format),
+        _ => None,
+    }
+}
+
+pub(super) fn is_pair(format: NumberFormat) -> bool {
+    use NumberFormat::*;
+    matches!(format, V2i16 | V2i32 | V2f16 | V2f16splat | V2bf16 | V2f32)
+}
+
+/// What an operand may be, for a message.
+pub(super) fn expectation(info: &OperandInfo) -> String {
+    let banks = info.class.banks;
+    let kind = match (banks.contains(Bank::Vgpr) || banks.contains(Bank::Agpr), banks.contains(Bank::Sgpr)) {
+        _ if info.is_lane_mask => return "a lane mask".to_owned(),
+        (false, false) => return "a number".to_owned(),
+        (true, _) => "a value",
+        (false, true) => "a scalar value",
+    };
+    format!("{kind} of {} bits", 16 * u32::from(info.class.halves))
+}

@@ -1,0 +1,279 @@
+//! What the builder accepts, what it refuses, and what the back end makes of it.
+
+use gpu_amdgpu::backend::{Backend, Compiled, Error, Signature};
+use gpu_amdgpu::kernel::{Arg, Argument, BuildError, Fence, Input, Kernel, Next, Result, Type, Value};
+use gpu_amdgpu::object::{CodeObject, Data};
+use gpu_isa::{Bank, Instruction, Opcode, PhysReg, Role, op};
+use gpu_targets::{DG2, GFX90A, GFX942, GFX1100, GFX1201, Launch, Target};
+
+/// A kernel with a pointer, and each lane's number and offset.
+struct Start {
+    k: Kernel,
+    pointer: Value,
+    id: Value,
+    offset: Value,
+}
+
+fn start(target: &Target, launch: Launch) -> Start {
+    let mut k = Kernel::new("test", target, launch);
+    let (pointer, id) = (k.argument(Argument::Global), k.input(Input::LocalIdX));
+    let offset = k.op(op::V_LSHLREV_B32_e64, (2, id)).unwrap();
+    Start { k, pointer, id, offset }
+}
+
+/// Compiles a kernel that stores what `body` makes of the lane's number.
+fn compile(target: &Target, body: impl FnOnce(&mut Kernel, Value) -> Result<Value>) -> Result<Compiled, Error> {
+    let Start { mut k, pointer, id, offset } = start(target, Launch::workgroup(64));
+    let result = body(&mut k, id)?;
+    k.effect(op::GLOBAL_STORE_DWORD_SADDR, (offset, result, pointer))?;
+    Backend::default().compile(k)
+}
+
+fn refusal(body: impl FnOnce(&mut Kernel, Value) -> Result<Value>) -> String {
+    compile(&GFX1201, body).expect_err("it is refused").to_string()
+}
+
+fn decoded(code: &Compiled) -> Vec<Instruction> {
+    let mut rest = &code.bytes[..];
+    std::iter::from_fn(|| {
+        let (instruction, length) = (!rest.is_empty()).then(|| code.isa.decode(rest).unwrap())?;
+        rest = &rest[length..];
+        Some(instruction)
+    })
+    .collect()
+}
+
+fn count(code: &Compiled, opcode: Opcode) -> usize {
+    decoded(code).iter().filter(|instruction| instruction.description.opcode() == opcode).count()
+}
+
+fn loads(k: &mut Kernel, offset: Value, pointer: Value, count: i64) -> Result<Vec<Value>> {
+    (0..count).map(|n| k.op(op::GLOBAL_LOAD_DWORD_SADDR, (offset, pointer, Arg::offset(4 * (n % 256))))).collect()
+}
+
+fn stores(k: &mut Kernel, offset: Value, pointer: Value, values: &[Value]) -> Result<()> {
+    values.iter().try_for_each(|&value| k.effect(op::GLOBAL_STORE_DWORD_SADDR, (offset, value, pointer)))
+}
+
+#[test]
+fn a_wrong_operand_is_refused_with_what_was_expected() {
+    let wide = refusal(|k, id| k.tuple(&[id, id]).and_then(|pair| k.op(op::V_ADD_F32_e64, (pair, id))));
+    assert_eq!(wide, "`src0` of V_ADD_F32_e64 must be a value of 32 bits, but is a vector value of 64 bits");
+    let file = refusal(|k, id| k.op(op::S_ADD_U32, (id, 1)));
+    assert_eq!(file, "`src0` of S_ADD_U32 must be a scalar value of 32 bits, but is a vector value of 32 bits");
+    let few = refusal(|k, id| k.op(op::V_DIV_FMAS_F32_e64, (id, id, id)));
+    assert_eq!(few, "V_DIV_FMAS_F32_e64 takes 4 sources (src0, src1, src2, vcc), but was given 3");
+    assert!(refusal(|k, id| k.op(op::DS_READ_B32_gfx9, (id, Arg::offset(1 << 16)))).contains("`offset`"));
+    assert!(refusal(|k, id| k.op(op::V_NOT_B32_e64, (id, Arg::offset(4)))).contains("has no field `offset`"));
+    assert!(refusal(|k, id| k.op(op::V_AND_B32_e64, (id.negated(), id))).contains("negated"));
+    assert!(refusal(|k, id| k.op(op::V_MFMA_F32_4X4X1F32_e64, (id, id, 0))).contains("gfx1201 has no V_MFMA"));
+    assert!(refusal(|k, id| k.op(op::V_CMPX_EQ_U32_nosdst_e64, (id, id))).contains("writes EXEC itself"));
+}
+
+#[test]
+fn a_value_is_refused_where_it_does_not_exist() {
+    let from_an_arm = refusal(|k, id| {
+        let (mask, mut inner) = (k.op(op::V_CMP_LT_U32_e64, (id, 3))?, None);
+        k.if_then(mask, |k| k.op(op::V_NOT_B32_e64, id).map(|value| inner = Some(value)))?;
+        Ok(inner.unwrap())
+    });
+    assert!(from_an_arm.contains("not defined on every path"), "{from_an_arm}");
+
+    let from_a_loop = refusal(|k, id| {
+        let (zero, mut inner) = (k.scalar(&[0]), None);
+        k.repeat([zero], |k, [trips]| {
+            let trips = *inner.insert(k.op(op::S_ADD_U32, (trips, 1))?);
+            Ok(Next::while_(k.op(op::V_CMP_LT_U32_e64, (trips, id))?, [trips]))
+        })?;
+        Ok(inner.unwrap())
+    });
+    assert!(from_a_loop.contains("leave at different times"), "{from_a_loop}");
+
+    let foreign = start(&GFX1201, Launch::default()).id;
+    assert!(refusal(|k, _| k.op(op::V_NOT_B32_e64, foreign)).contains("given to another"));
+}
+
+#[test]
+fn control_flow_that_is_not_well_formed_is_refused() {
+    assert!(refusal(|k, id| k.break_if(id, &[]).map(|()| id)).contains("inside `repeat`"));
+    let out_of_an_arm = refusal(|k, id| {
+        let (outside, mask) = (k.label(&[]), k.op(op::V_CMP_LT_U32_e64, (id, 3))?);
+        k.if_then(mask, |k| k.jump(outside, &[])).map(|()| id)
+    });
+    assert!(out_of_an_arm.contains("only in the arm"));
+    let unplaced = refusal(|k, id| {
+        let (placed, never, condition) = (k.label(&[]), k.label(&[]), k.op(op::S_CMP_EQ_U32, (1, 1))?);
+        k.branch(condition, (placed, &[]), (never, &[]))?;
+        k.switch_to(placed).map(|_| id)
+    });
+    assert!(unplaced.contains("never placed"));
+    assert_eq!(Kernel::new("k", &DG2, Launch::default()).finish().unwrap_err(), BuildError::Target("dg2"));
+}
+
+#[test]
+fn sources_that_cannot_go_together_are_moved() {
+    let three_scalars = |k: &mut Kernel, _| {
+        let [a, b, c] = [(); 3].map(|()| k.argument(Argument::Value(4)));
+        k.op(op::V_FMA_F32_e64, (a, b, c))
+    };
+    // CDNA reads one scalar register and no literal in this encoding, and RDNA two of either.
+    assert_eq!(count(&compile(&GFX942, three_scalars).unwrap(), op::V_MOV_B32_e32), 2);
+    assert_eq!(count(&compile(&GFX1201, three_scalars).unwrap(), op::V_MOV_B32_e32), 1);
+    for target in Target::amd_representatives() {
+        compile(target, |k, id| k.op(op::V_FMA_F32_e64, (1.5, 2.5, id))).unwrap();
+        compile(target, |k, _| k.op(op::S_ADD_U32, (100_000, 200_000))).unwrap();
+        compile(target, |k, id| {
+            let [value, lane] = [(); 2].map(|()| k.argument(Argument::Value(4)));
+            k.op(op::V_WRITELANE_B32, (value, lane, id))
+        })
+        .unwrap();
+    }
+}
+
+#[test]
+fn a_condition_takes_a_register_only_if_scc_changes_before_its_use() {
+    let select = |clobbers: bool| {
+        compile(&GFX1100, |k, _| {
+            let n = k.argument(Argument::Value(4));
+            let condition = k.op(op::S_CMP_LT_U32, (n, 5))?;
+            let other = k.op(if clobbers { op::S_ADD_U32 } else { op::S_MUL_I32 }, (n, n))?;
+            k.op(op::S_CSELECT_B32, (n, other, condition))
+        })
+    };
+    assert_eq!([false, true].map(|clobbers| count(&select(clobbers).unwrap(), op::S_CSELECT_B32)), [1, 2]);
+}
+
+#[test]
+fn the_arms_of_a_divergent_conditional_share_their_registers() {
+    for target in Target::amd_representatives() {
+        let Start { mut k, pointer, id, offset } = start(target, Launch::workgroup(64));
+        let values = loads(&mut k, offset, pointer, 100).unwrap();
+        let mask = k.op(op::V_CMP_LT_U32_e64, (id, 7)).unwrap();
+        let arm = |opcode| {
+            let values = &values;
+            move |k: &mut Kernel| values.iter().map(|&value| k.op(opcode, (value, id))).collect::<Result<Vec<_>>>()
+        };
+        let merged = k.if_else(mask, arm(op::V_ADD_U32_e64), arm(op::V_XOR_B32_e64)).unwrap();
+        stores(&mut k, offset, pointer, &merged).unwrap();
+        let code = Backend::default().compile(k).unwrap();
+        assert!(code.usage.vgprs + code.usage.agprs <= 108, "{}: {:?}", target.name, code.usage);
+        assert_eq!((code.usage.scratch_bytes, code.allocation.moves), (0, 0), "{}", target.name);
+    }
+}
+
+#[test]
+fn a_loop_leaves_its_accumulator_in_place() {
+    for target in Target::amd_representatives() {
+        let code = compile(target, |k, id| {
+            let (sum, trips) = (k.vector(&[0]), k.scalar(&[0]));
+            let [sum, _] = k.repeat([sum, trips], |k, [sum, trips]| {
+                let (sum, trips) = (k.op(op::V_FMAC_F32_e64, (id, id, sum))?, k.op(op::S_ADD_U32, (trips, 1))?);
+                Ok(Next::while_(k.op(op::V_CMP_LT_U32_e64, (trips, id))?, [sum, trips]))
+            })?;
+            Ok(sum)
+        });
+        let code = code.unwrap();
+        // The one move clears the sum, unless it is half of a pair.
+        assert!(count(&code, op::V_MOV_B32_e32) <= 1 && count(&code, op::V_FMAC_F32_e32) == 1, "{}", target.name);
+    }
+}
+
+#[test]
+fn every_construct_compiles_on_every_target() {
+    for &target in Target::all().iter().filter(|target| target.amd().is_some()) {
+        let signature =
+            Signature { parameters: vec![Type::Vector(1), Type::Scalar(1)], results: vec![Type::Vector(1)] };
+        let (mut f, parameters) = Kernel::function("scale", target, Launch::workgroup(64), signature).unwrap();
+        let array = f.private_array(64).unwrap();
+        f.store_private(array, parameters[1], parameters[0]).unwrap();
+        let result = f.load_private(array, 4, 1).unwrap();
+        f.ret(&[result]).unwrap();
+        let callee = Backend::default().compile(f).unwrap();
+
+        let code = compile(target, |k, id| {
+            let (table, group) = (k.address_of("table"), k.input(Input::GroupIdY));
+            let entry = k.op(op::S_LOAD_DWORD_IMM, table)?;
+            let lds = k.lds(256, 4)?;
+            k.effect(op::DS_WRITE_B32_gfx9, (id, group, Arg::offset(lds.into())))?;
+            k.barrier(Fence::workgroup());
+            let [last] = k.repeat([id], |k, [x]| {
+                let x = k.call(&callee, &[x, entry])?[0];
+                let (is_small, is_odd) = (k.op(op::V_CMP_LT_U32_e64, (x, 9))?, k.op(op::V_CMP_EQ_U32_e64, (x, 1))?);
+                k.if_else(
+                    is_small,
+                    |k| k.break_if(is_odd, &[x]).map(|()| []),
+                    |k| k.continue_if(is_odd, &[id]).map(|()| []),
+                )?;
+                Ok(Next::always([k.op(op::DS_READ_B32_gfx9, x)?]))
+            })?;
+            Ok(last)
+        });
+        let code = code.unwrap_or_else(|error| panic!("{} wave{}: {error}", target.name, target.wave_size));
+        assert!(code.usage.scratch_bytes >= 64 && code.usage.lds_bytes == 256);
+        let table = Data { name: "table".into(), bytes: vec![8, 0, 0, 0], align: 4, ..Data::default() };
+        CodeObject::new(target).add(&code).add(&callee).add_data(&table).finish().unwrap();
+    }
+}
+
+#[test]
+fn spills_reach_past_any_immediate_offset() {
+    for target in [&GFX90A, &GFX942, &GFX1100] {
+        let Start { mut k, pointer, offset, .. } = start(target, Launch { vgprs: Some(24), ..Launch::default() });
+        k.private_array(20_000).unwrap();
+        let values = loads(&mut k, offset, pointer, 200).unwrap();
+        stores(&mut k, offset, pointer, &values).unwrap();
+        let code = Backend::default().compile(k).unwrap();
+        assert!(code.usage.vgpr_spills > 0 && code.usage.scratch_bytes > 20_000, "{}", target.name);
+    }
+}
+
+#[test]
+fn a_branch_reaches_across_any_distance() {
+    let code = compile(&GFX942, |k, id| {
+        let [result] = k.repeat([id], |k, [mut x]| {
+            let mask = k.op(op::V_CMP_LT_U32_e64, (x, 7))?;
+            let long =
+                |k: &mut Kernel| (0..40_000).try_fold(x, |x, _| k.op(op::V_ADD3_U32_e64, (x, x, x))).map(|x| [x]);
+            [x] = k.if_else(mask, long, |_| Ok([id]))?;
+            Ok(Next::while_(k.op(op::V_CMP_NE_U32_e64, (x, 0))?, [x]))
+        })?;
+        Ok(result)
+    });
+    let code = code.unwrap();
+    let at = |offset: usize| code.isa.decode(&code.bytes[offset..]).unwrap();
+    // Where the branch at `offset` leads, through any islands.
+    let follow = |mut offset: usize| loop {
+        let words = at(offset).0.operands[0].as_constant().unwrap() as i16;
+        offset = offset.checked_add_signed(4 + 4 * isize::from(words)).unwrap();
+        if at(offset).0.description.opcode() != op::S_BRANCH {
+            break offset;
+        }
+    };
+    let offsets = || {
+        std::iter::successors(Some(0), |&offset| Some(offset + at(offset).1).filter(|&next| next < code.bytes.len()))
+    };
+    let first = |opcode| offsets().find(|&offset| at(offset).0.description.opcode() == opcode).unwrap();
+    assert_eq!(follow(first(op::S_CBRANCH_EXECZ)), first(op::S_OR_SAVEEXEC_B64));
+    assert!(first(op::S_OR_SAVEEXEC_B64) > 300_000);
+    assert_eq!(follow(first(op::S_CBRANCH_EXECNZ)), first(op::V_CMP_GT_U32_e32));
+}
+
+#[test]
+fn a_pinned_value_lies_where_it_was_asked_to() {
+    let v40 = PhysReg::new(Bank::Vgpr, 40, 1);
+    let code =
+        compile(&GFX1201, |k, id| k.op(op::V_NOT_B32_e64, id).and_then(|value| k.pin(value, v40).map(|()| value)));
+    let instructions = decoded(&code.unwrap());
+    let not = instructions.iter().find(|instruction| instruction.description.opcode() == op::V_NOT_B32_e32).unwrap();
+    assert_eq!(not.operand(Role::Vdst).unwrap().as_physical(), Some(v40));
+}
+
+#[test]
+fn independent_instructions_are_paired() {
+    let code = compile(&GFX1201, |k, id| {
+        let other = k.input(Input::LaneId);
+        let (a, b) = (k.op(op::V_MUL_F32_e64, (2.0, id))?, k.op(op::V_ADD_F32_e64, (1.0, other))?);
+        k.op(op::V_ADD3_U32_e64, (a, b, id))
+    });
+    assert!(decoded(&code.unwrap()).iter().any(|instruction| instruction.description.has(gpu_isa::Flags::VOPD)));
+}
