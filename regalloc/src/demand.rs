@@ -14,6 +14,7 @@
 
 use crate::analysis::analysed::Analysed;
 use crate::function::Subject;
+use crate::ir::ids::Position;
 use crate::ir::program::{OpKind, Source, VarData};
 use crate::ir::space::Space;
 use crate::{Allocator, Error, Files, Function};
@@ -57,16 +58,16 @@ fn measure(space: &Space, group: &Analysed, insts: usize) -> Demand {
     for (var, data) in program.vars.iter() {
         for segment in ranges.segments(var) {
             let bytes = i64::from(bytes(space, data, segment.units));
-            changes[segment.start as usize] += bytes;
-            changes[segment.end as usize] -= bytes;
+            changes[segment.start.index()] += bytes;
+            changes[segment.end.index()] -= bytes;
         }
     }
 
     // For each instruction, its bytes and the position at which they are live. An instruction that has no
     // op in this group takes what the op before it left.
-    let mut found = vec![(0, 0); insts];
-    let (mut live, mut left, mut next) = (0, (0, 0), 0);
-    for ((op, change), position) in program.ops.iter().zip(changes).zip(0..) {
+    let mut found = vec![(0, Position::FIRST); insts];
+    let (mut live, mut left, mut next) = (0, (0, Position::FIRST), 0);
+    for ((op, change), position) in program.ops.iter().zip(changes).zip(program.all_positions().iter()) {
         live += change;
         let inst = op.inst.index();
         if op.kind != OpKind::Entry && next < inst {
@@ -92,7 +93,7 @@ fn measure(space: &Space, group: &Analysed, insts: usize) -> Demand {
     }
 }
 
-fn live_at(space: &Space, Analysed { program, ranges, .. }: &Analysed, position: u32) -> Vec<Live> {
+fn live_at(space: &Space, Analysed { program, ranges, .. }: &Analysed, position: Position) -> Vec<Live> {
     let live = program.vars.iter().filter_map(|(var, data)| {
         let here = ranges.segments(var).filter(|segment| (segment.start..segment.end).contains(&position));
         let units = here.map(|segment| segment.units).reduce(|all, units| all | units)?;

@@ -5,15 +5,22 @@ use crate::analysis::import::Import;
 use crate::collections::bits::{Bits, WideBits};
 use crate::error::{Error, Obstacle, OperandId};
 use crate::function::Value;
+use crate::ir::ids::Position;
 use crate::ir::program::{Source, Var};
 use crate::ir::space::Space;
 use gpu_flow::Inst;
 
 /// The error for operands that have no register: those of `vars`, or of the op at `position`.
-pub fn incomplete(input: &Analysed, import: &Import, vars: &[Var], position: Option<u32>, iterations: u32) -> Error {
+pub fn incomplete(
+    input: &Analysed,
+    import: &Import,
+    vars: &[Var],
+    position: Option<Position>,
+    iterations: u32,
+) -> Error {
     let program = &input.program;
     let mut operands = Vec::new();
-    for (op, at) in program.ops.iter().zip(0..) {
+    for (op, at) in program.ops.iter().zip(program.all_positions().iter()) {
         for r in program.refs_at(at).iter().filter(|r| position == Some(at) || vars.contains(&r.var)) {
             let Some(origin) = r.origin.expand() else { continue };
             let (value, behind) = (value_of(input, r.var), import.operands_behind(op.inst, origin));
@@ -21,7 +28,7 @@ pub fn incomplete(input: &Analysed, import: &Import, vars: &[Var], position: Opt
         }
     }
     operands.sort_by_key(|id| (id.inst, id.operand));
-    let near = operands.first().map_or(program.op(position.unwrap_or(0)).inst, |id| id.inst);
+    let near = operands.first().map_or(program.op(position.unwrap_or_default()).inst, |id| id.inst);
     Error::Incomplete { near, operands, iterations }
 }
 
@@ -45,7 +52,7 @@ pub fn check_pins(input: &Analysed, space: &Space) -> Result<(), Error> {
 pub fn pin_conflict(input: &Analysed, space: &Space, var: Var) -> Option<Error> {
     let Analysed { program, ranges, .. } = input;
     let (pin, value) = (program.vars[var].pin?, value_of(input, var)?);
-    let meets = |start: u32, end: u32, registers: WideBits| {
+    let meets = |start: Position, end: Position, registers: WideBits| {
         ranges
             .segments(var)
             .any(|own| own.start < end && start < own.end && !(registers & Bits::placed(own.units, pin)).is_empty())
@@ -60,15 +67,18 @@ pub fn pin_conflict(input: &Analysed, space: &Space, var: Var) -> Option<Error> 
                 .map_or(Obstacle::Fixed(space.reg(other_pin), inst_at(input, segment.start)), Obstacle::Value),
         )
     });
-    let mut calls =
-        program.ops.iter().zip(0..).filter(|&(op, at)| meets(at, at + 1, program.clobbers[usize::from(op.clobbers)]));
+    let mut calls = program
+        .ops
+        .iter()
+        .zip(program.all_positions().iter())
+        .filter(|&(op, at)| meets(at, at + 1, program.clobbers[usize::from(op.clobbers)]));
     let obstacle =
         rival.or_else(|| calls.next().map(|(op, _)| Obstacle::Call(op.inst))).unwrap_or(Obstacle::Unavailable);
     Some(Error::Pin { value, reg: space.reg(pin), obstacle })
 }
 
 /// The values that are live at `position` and must not be spilled.
-pub fn unspillable_at(input: &Analysed, position: u32) -> Vec<Value> {
+pub fn unspillable_at(input: &Analysed, position: Position) -> Vec<Value> {
     let held = input.program.vars.iter().filter(|&(var, data)| {
         data.mobility != crate::ir::program::Mobility::Free
             && input.ranges.segments(var).any(|segment| (segment.start..=segment.end).contains(&position))
@@ -84,10 +94,11 @@ pub fn value_of(input: &Analysed, var: Var) -> Option<Value> {
 }
 
 /// The instruction at or near `position`.
-pub fn inst_at(input: &Analysed, position: u32) -> Inst {
-    let is_inst = |at: &u32| {
+pub fn inst_at(input: &Analysed, position: Position) -> Inst {
+    let is_inst = |at: &Position| {
         !matches!(input.program.op(*at).kind, crate::ir::program::OpKind::Entry | crate::ir::program::OpKind::Exit)
     };
-    let near = (position..input.program.ops.len() as u32).chain((0..position).rev()).find(is_inst);
+    let near =
+        position.until(input.program.end()).iter().chain(Position::FIRST.until(position).iter().rev()).find(is_inst);
     input.program.op(near.unwrap_or(position)).inst
 }

@@ -122,7 +122,7 @@ impl Display for Listing<'_> {
         self.program.vars.keys().try_for_each(|var| self.variable(f, var))?;
         for block in self.layout.blocks() {
             writeln!(f, "{block}")?;
-            for position in self.program.positions(block) {
+            for position in self.program.positions(block).iter() {
                 let op = self.program.op(position);
                 write!(f, "{} {position}: {:?}", if op.gap.is_some() { '|' } else { ' ' }, op.kind)?;
                 if !matches!(op.kind, OpKind::Entry | OpKind::Exit) {

@@ -26,7 +26,7 @@ pub fn well_formed(program: &Program, layout: &Layout) -> Verified {
         require(kinds == [OpKind::Entry, OpKind::Exit], || format!("{block} lacks its entry or its exit"))?;
     }
     let mut named_at = vec![None; program.vars.len()];
-    for position in program.all_positions() {
+    for position in program.all_positions().iter() {
         for r in program.refs_at(position) {
             let is_inside =
                 r.lo < r.hi && r.hi <= program.vars[r.var].width && (r.reads | r.writes) & !span(r.lo, r.hi) == 0;

@@ -35,8 +35,8 @@ impl Analysed {
     pub fn levels_of<'a>(&self, segments: impl Iterator<Item = &'a Segment>) -> Vec<i32> {
         let mut levels = vec![0; self.program.ops.len() + 1];
         for segment in segments {
-            levels[segment.start as usize] += count(segment.units) as i32;
-            levels[segment.end as usize] -= count(segment.units) as i32;
+            levels[segment.start.index()] += count(segment.units) as i32;
+            levels[segment.end.index()] -= count(segment.units) as i32;
         }
         (1..levels.len()).for_each(|position| levels[position] += levels[position - 1]);
         levels
@@ -70,6 +70,6 @@ impl Analysed {
     /// Whether `var` can be live between blocks.
     #[inline]
     pub fn is_global(&self, var: Var) -> bool {
-        self.liveness.first_bit(var).is_some()
+        self.liveness.first_unit(var).is_some()
     }
 }

@@ -13,9 +13,9 @@ use gpu_flow::{Block, BlockOrder, EntityRef, Graph, Inst, InstRange, Loop, Loops
 /// What may be inserted before an instruction, or at the end of a block.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gap {
-    /// Code that ignores the execution mask.
+    /// Whether code that ignores the execution mask may stand here.
     pub unmasked: bool,
-    /// Code that touches active lanes only.
+    /// Whether code that touches active lanes only may stand here.
     pub masked: bool,
     /// The instruction after the gap runs in whole-wave mode.
     pub whole_wave: bool,
@@ -36,11 +36,12 @@ struct Masking {
     narrowings: u32,
     /// Some lanes that belong in this block may be switched off when it starts.
     starts_detached: bool,
-    /// They were switched off with no branch, and so did not come along an edge.
+    /// Some of those lanes were switched off with no branch, and so did not come along an edge.
     starts_skipped: bool,
 }
 
 impl Masking {
+    /// Whether the block ends with lanes switched off that no branch takes elsewhere.
     fn skips(&self) -> bool {
         self.last_narrowing.is_some() && !self.parks
     }
@@ -79,7 +80,7 @@ impl Layout {
             }
             self.masking.push(masking);
         }
-        self.detach();
+        self.mark_detached();
         let waterfalls = self.waterfalls();
         self.gaps.clear();
         self.waterfall_blocks.clear();
@@ -111,7 +112,8 @@ impl Layout {
         self.gaps[point.before.index() + point.block.index()]
     }
 
-    /// Calls `visit` for each of the [`parks`](Self::parks) in turn, with its two blocks and its [`region`](Self::region).
+    /// Calls `visit` for each of the [`parks`](Self::parks) in turn, with its two blocks and its
+    /// [`region`](Self::region).
     pub fn for_each_region(&self, mut visit: impl FnMut(Block, Block, &[Block])) {
         let (mut seen, mut region) = (vec![u32::MAX; self.num_blocks()], Vec::new());
         for (&(from, at), stamp) in self.parks.iter().zip(0..) {
@@ -146,7 +148,7 @@ impl Layout {
     }
 
     /// Marks the blocks that may start with lanes missing.
-    fn detach(&mut self) {
+    fn mark_detached(&mut self) {
         let skips = self.order.blocks().iter().filter(|block| self.masking[block.index()].skips());
         let mut pending: Vec<(Block, bool)> =
             skips.flat_map(|&block| self.graph.successors(block)).map(|&next| (next, true)).collect();

@@ -7,6 +7,7 @@
 use super::layout::Layout;
 use crate::collections::bits::Units;
 use crate::collections::table::{Table, refill};
+use crate::ir::ids::UnitId;
 use crate::ir::program::{Program, Var};
 use gpu_flow::{Block, Direction, EntityRef, Worklist};
 
@@ -18,16 +19,16 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// `units` of the variable whose unit 0 is bit `first` among all chunks' bits.
+    /// `units` of the variable whose unit 0 is `first`.
     #[inline]
-    pub fn of(first: u32, units: Units) -> Self {
-        Self { index: first / 64, bits: units << (first % 64) }
+    pub fn of(first: UnitId, units: Units) -> Self {
+        Self { index: first.chunk(), bits: units << first.bit() }
     }
 
-    /// Its bits' numbers among all chunks' bits.
+    /// Its units, rising.
     #[inline]
-    pub fn numbers(self) -> impl Iterator<Item = u32> {
-        crate::collections::bits::ones(self.bits).map(move |bit| self.index * 64 + u32::from(bit))
+    pub fn units(self) -> impl Iterator<Item = UnitId> {
+        crate::collections::bits::ones(self.bits).map(move |bit| UnitId::new(64 * self.index as usize).plus(bit))
     }
 
     #[inline]
@@ -57,6 +58,11 @@ impl ChunkSet {
     #[inline]
     pub fn meets(&self, chunk: Chunk) -> bool {
         self.get(chunk.index) & chunk.bits != 0
+    }
+
+    #[inline]
+    pub fn units_from(&self, first: UnitId) -> Units {
+        self.get(first.chunk()) >> first.bit()
     }
 
     #[inline]
@@ -118,13 +124,14 @@ struct Solving {
     live: u64,
 }
 
-const LOCAL: u32 = u32::MAX;
+/// Stands for the first unit of a variable that lives within single blocks, and so has no number.
+const LOCAL: UnitId = UnitId::new(u32::MAX as usize);
 
 #[derive(Debug, Default)]
 pub struct Liveness {
-    /// For each variable, the number of its unit 0 among all chunks' bits, or `LOCAL`.
-    first_bits: Vec<u32>,
-    /// For each bit, its variable.
+    /// For each variable, its unit 0, or `LOCAL`.
+    first_units: Vec<UnitId>,
+    /// For each unit, its variable.
     owners: Vec<Var>,
     /// For each chunk, the bits at which a variable starts.
     heads: Vec<u64>,
@@ -205,7 +212,7 @@ impl Liveness {
 
     /// The variables of chunk `index`, each with where its unit 0 lies in the chunk.
     pub fn vars_of(&self, index: u32) -> impl Iterator<Item = (Var, u32)> {
-        Chunk { index, bits: self.heads[index as usize] }.numbers().map(|bit| (self.owners[bit as usize], bit % 64))
+        Chunk { index, bits: self.heads[index as usize] }.units().map(|unit| (self.owners[unit.index()], unit.bit()))
     }
 
     pub fn chunks(&self) -> usize {
@@ -240,16 +247,16 @@ impl Liveness {
         buffer
     }
 
-    /// The number of unit 0 of `var` among all chunks' bits, if it can be live between blocks.
+    /// Unit 0 of `var`, if it can be live between blocks.
     #[inline]
-    pub fn first_bit(&self, var: Var) -> Option<u32> {
-        Some(self.first_bits[var.index()]).filter(|&bit| bit != LOCAL)
+    pub fn first_unit(&self, var: Var) -> Option<UnitId> {
+        Some(self.first_units[var.index()]).filter(|&bit| bit != LOCAL)
     }
 
     /// The bits of `units` of `var`, if it can be live between blocks.
     #[inline]
     pub fn chunk_of(&self, var: Var, units: Units) -> Option<Chunk> {
-        Some(Chunk::of(self.first_bit(var)?, units))
+        Some(Chunk::of(self.first_unit(var)?, units))
     }
 
     /// The variables that have a unit in `chunk`: each with those units, and where unit 0 lies in the chunk.
@@ -258,7 +265,7 @@ impl Liveness {
         std::iter::from_fn(move || {
             let bit = (chunk.bits != 0).then(|| chunk.bits.trailing_zeros())?;
             let var = self.owners[(chunk.index * 64 + bit) as usize];
-            let shift = self.first_bits[var.index()] % 64;
+            let shift = self.first_units[var.index()].bit();
             let later = self.heads[chunk.index as usize] & (!1 << bit);
             let own = chunk.bits & (later.wrapping_sub(1) & !later);
             chunk.bits ^= own;
@@ -288,7 +295,7 @@ impl Liveness {
     /// Numbers the variables that some block reads before writing, and notes what each block does with them.
     pub fn summarise(&mut self, program: &mut Program, layout: &Layout) {
         let nothing = |block| Summary { block, exposed: 0, killed: 0 };
-        refill(&mut self.first_bits, program.vars.len(), LOCAL);
+        refill(&mut self.first_units, program.vars.len(), LOCAL);
         self.latest.clear();
         self.latest.extend(program.vars.values().map(|data| (data.written, nothing(Block::ENTRY))));
         self.owners.clear();
@@ -310,11 +317,11 @@ impl Liveness {
                         r.reads &= *written;
                     }
                     summary.exposed |= r.reads & !summary.killed;
-                    if summary.exposed != 0 && self.first_bits[r.var.index()] == LOCAL {
+                    if summary.exposed != 0 && self.first_units[r.var.index()] == LOCAL {
                         let first = pack(&mut self.owners, r.var, program.vars[r.var].width);
-                        self.first_bits[r.var.index()] = first;
+                        self.first_units[r.var.index()] = first;
                         self.heads.resize(self.owners.len().div_ceil(64), 0);
-                        self.heads[first as usize / 64] |= 1 << (first % 64);
+                        self.heads[first.chunk() as usize] |= first.mask();
                         globals.push(r.var);
                     }
                 }
@@ -323,34 +330,33 @@ impl Liveness {
         }
         self.summaries.extend(globals.into_iter().map(|var| (var.as_u32(), self.latest[var.index()].1)));
         self.summaries.retain_mut(|(key, summary)| {
-            let (first, all) = (self.first_bits[*key as usize], program.vars[Var::from_u32(*key)].all());
-            (summary.exposed, summary.killed) =
-                (summary.exposed << (first % 64), (summary.killed & all) << (first % 64));
-            *key = first / 64;
+            let (first, all) = (self.first_units[*key as usize], program.vars[Var::from_u32(*key)].all());
+            (summary.exposed, summary.killed) = (summary.exposed << first.bit(), (summary.killed & all) << first.bit());
+            *key = first.chunk();
             first != LOCAL
         });
         let chunks = self.chunks();
         self.by_chunk.fill(chunks, &self.summaries);
     }
 
-    /// Gives every variable bits, after those of the chunks. Returns each variable's first bit and each
-    /// bit's variable.
-    pub fn number_all(&self, program: &Program) -> (Vec<u32>, Vec<Var>) {
+    /// Numbers the units of every variable, the local ones after those of the chunks. Returns each variable's first
+    /// unit and each unit's variable.
+    pub fn number_all(&self, program: &Program) -> (Vec<UnitId>, Vec<Var>) {
         let mut owners = self.owners.clone();
         owners.resize(self.chunks() * 64, Var::new(0));
         let number = |(var, data): (Var, &crate::ir::program::VarData)| {
-            self.first_bit(var).unwrap_or_else(|| pack(&mut owners, var, data.width))
+            self.first_unit(var).unwrap_or_else(|| pack(&mut owners, var, data.width))
         };
-        let first_bits = program.vars.iter().map(number).collect();
+        let first_units = program.vars.iter().map(number).collect();
         owners.resize(owners.len().next_multiple_of(64), Var::new(0));
-        (first_bits, owners)
+        (first_units, owners)
     }
 }
 
 /// Appends `width` bits for `var`, all in one chunk, and returns the first.
-fn pack(owners: &mut Vec<Var>, var: Var, width: u8) -> u32 {
+fn pack(owners: &mut Vec<Var>, var: Var, width: u8) -> UnitId {
     let fits = owners.len() % 64 + usize::from(width) <= 64;
     let first = if fits { owners.len() } else { owners.len().next_multiple_of(64) };
     owners.resize(first + usize::from(width), var);
-    first as u32
+    UnitId::new(first)
 }

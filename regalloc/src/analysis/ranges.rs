@@ -7,6 +7,7 @@ use super::layout::Layout;
 use super::liveness::{Chunk, Liveness};
 use crate::collections::bits::{Units, WideBits, bounds, count, span};
 use crate::collections::table::refill;
+use crate::ir::ids::Position;
 use crate::ir::program::{Program, Ref, RefFlags, Var};
 use crate::ir::space::Area;
 use gpu_flow::EntityRef;
@@ -14,8 +15,8 @@ use gpu_flow::EntityRef;
 #[derive(Clone, Copy, Debug)]
 pub struct Segment {
     pub units: Units,
-    pub start: u32,
-    pub end: u32,
+    pub start: Position,
+    pub end: Position,
     next: u32,
 }
 
@@ -27,37 +28,39 @@ const NO_SEGMENT: u32 = u32::MAX;
 /// What all the references to a variable add up to.
 #[derive(Clone, Copy, Debug)]
 pub struct Range {
+    /// During the backward walk: the units that are live, and the position up to which they have been.
     live: Units,
-    live_until: u32,
+    live_until: Position,
     first_segment: u32,
     /// All segments lie in `start..end`.
-    pub start: u32,
-    pub end: u32,
-    /// Where every reference allows it.
+    pub start: Position,
+    pub end: Position,
+    /// The registers that every reference allows.
     pub area: Area,
     /// The strictest alignment that a reference needs; 0 if there is no reference.
     pub align: u8,
-    /// It is named where no move can be inserted, so it must stay at its home.
+    /// Whether it is named where no move can be inserted, so that it cannot be split.
     pub in_zone: bool,
     /// Its references, weighted by how often their blocks run.
     pub weight: u32,
-    /// The last op that stays in flight with a register that the variable then gives up; 0 if there is none.
-    pub in_flight_from: u32,
+    /// The last op that stays in flight with a register that the variable then gives up. If there is none, this
+    /// is the first position.
+    pub in_flight_from: Position,
     /// One past the highest unit that a reference names.
     pub named: u8,
 }
 
 const UNSEEN: Range = Range {
     live: 0,
-    live_until: 0,
+    live_until: Position::FIRST,
     first_segment: NO_SEGMENT,
-    start: u32::MAX,
-    end: 0,
+    start: Position::NEVER,
+    end: Position::FIRST,
     area: Area::ALL,
     align: 0,
     in_zone: false,
     weight: 0,
-    in_flight_from: 0,
+    in_flight_from: Position::FIRST,
     named: 0,
 };
 
@@ -65,7 +68,7 @@ const UNSEEN: Range = Range {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Peak {
     pub units: u32,
-    pub position: u32,
+    pub position: Position,
 }
 
 #[derive(Debug, Default)]
@@ -107,9 +110,9 @@ impl Ranges {
             self.change::<FULL>(liveness, (following, live_out), ends.exit + 1, &mut live);
             self.demand = self.demand.max(Peak { units: live, position: ends.exit });
             let frequency = layout.loops.frequency(block);
-            let mut refs = &mut program.refs[..program.ops[ends.exit as usize].refs_end as usize];
-            let ops = program.ops[ends.entry as usize..=ends.exit as usize].array_windows();
-            for ([before, op, after], position) in ops.rev().zip((0..ends.exit).rev()) {
+            let mut refs = &mut program.refs[..program.ops[ends.exit.index()].refs_end as usize];
+            let ops = program.ops[ends.entry.index()..=ends.exit.index()].array_windows();
+            for ([before, op, after], position) in ops.rev().zip(Position::FIRST.until(ends.exit).iter().rev()) {
                 let own;
                 (refs, own) = refs.split_at_mut(before.refs_end as usize);
                 let in_zone = op.gap.is_none() | after.gap.is_none();
@@ -117,8 +120,8 @@ impl Ranges {
             }
             following = liveness.live_in(block);
         }
-        self.demand = self.demand.max(Peak { units: live, position: 0 });
-        self.change::<FULL>(liveness, (following, &[]), 0, &mut live);
+        self.demand = self.demand.max(Peak { units: live, position: Position::FIRST });
+        self.change::<FULL>(liveness, (following, &[]), Position::FIRST, &mut live);
     }
 
     #[inline]
@@ -146,12 +149,13 @@ impl Ranges {
         changes.iter().fold((0, 0), |(live, peak), (_, change)| (live + change, peak.max(live + change))).1 as u32
     }
 
-    /// Goes from the `live` units at `position` and after, `following`, to those of `preceding`.
+    /// Crosses the boundary between two blocks at `position`: `following` is live after it, and `preceding` before it.
+    /// Updates the count of `live` units.
     fn change<const FULL: bool>(
         &mut self,
         liveness: &Liveness,
         (following, preceding): (&[Chunk], &[Chunk]),
-        position: u32,
+        position: Position,
         live: &mut u32,
     ) {
         liveness.differences(following, preceding, |var, changed| {
@@ -168,7 +172,7 @@ impl Ranges {
     fn step_back<const FULL: bool>(
         &mut self,
         refs: &mut [Ref],
-        (position, clobbers): (u32, u8),
+        (position, clobbers): (Position, u8),
         live: u32,
         (frequency, in_zone): (u32, bool),
     ) -> u32 {
@@ -235,7 +239,7 @@ impl Ranges {
 impl Range {
     /// Notes that just `units` are live before `position`.
     #[inline(always)]
-    fn set_live<const FULL: bool>(&mut self, segments: &mut Vec<Segment>, position: u32, units: Units) {
+    fn set_live<const FULL: bool>(&mut self, segments: &mut Vec<Segment>, position: Position, units: Units) {
         if self.live != units {
             let (old, end) =
                 (std::mem::replace(&mut self.live, units), std::mem::replace(&mut self.live_until, position));
@@ -246,7 +250,7 @@ impl Range {
     }
 
     #[inline(always)]
-    fn push<const FULL: bool>(&mut self, segments: &mut Vec<Segment>, units: Units, start: u32, end: u32) {
+    fn push<const FULL: bool>(&mut self, segments: &mut Vec<Segment>, units: Units, start: Position, end: Position) {
         (self.start, self.end) = (self.start.min(start), self.end.max(end));
         if FULL {
             let next = std::mem::replace(&mut self.first_segment, segments.len() as u32);

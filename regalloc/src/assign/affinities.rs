@@ -1,14 +1,15 @@
-//! What a variable would like its home to be, given the homes of others.
+//! Hints: which home suits a variable best, given the homes of others.
 
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::collections::table::Table;
 use crate::function::Apart;
+use crate::ir::ids::Position;
 use crate::ir::program::{OpKind, Program, Var};
 use gpu_flow::{EntityRef, Inst};
 
-/// How many ops before its instruction a hint may name an operand of.
-const LOOK_BACK: u32 = 6;
+/// After spilling, the variable that a preference means is looked for this many ops back from its instruction.
+const LOOK_BACK: usize = 6;
 
 /// A copy disappears if this variable's home is `distance` past that of `other`.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +57,7 @@ impl Affinities {
         for block in layout.blocks() {
             for position in program
                 .positions(block)
+                .iter()
                 .filter(|&position| matches!(program.op(position).kind, OpKind::Copy | OpKind::Move))
             {
                 let refs = program.refs_at(position);
@@ -71,18 +73,25 @@ impl Affinities {
         self.copy_hints.fill(program.vars.len(), &self.copy_hint_pairs);
 
         self.bank_hint_pairs.clear();
-        let mut positions = vec![0; if is_spilled && !requests.is_empty() { layout.infos.len() } else { 0 }];
-        for (op, position) in program.ops.iter().zip(0..).filter(|(op, _)| op.kind == OpKind::Plain) {
+        let mut positions =
+            vec![Position::FIRST; if is_spilled && !requests.is_empty() { layout.infos.len() } else { 0 }];
+        for (op, position) in
+            program.ops.iter().zip(program.all_positions().iter()).filter(|(op, _)| op.kind == OpKind::Plain)
+        {
             let Some(known) = positions.get_mut(op.inst.index()) else { break };
             *known = position;
         }
         // The web that a unit belongs to at an instruction, or shortly before it.
         let web = |inst: Inst, (var, unit): (Var, u8)| {
-            let position: u32 = *positions.get(inst.index())?;
-            program.refs_in(position.saturating_sub(LOOK_BACK)..position + 1).iter().rev().find_map(|r| {
-                let data = Some(&program.vars[r.var]).filter(|data| data.parent == var.into())?;
-                Some((r.var, unit.checked_sub(data.offset).filter(|&unit| unit < data.width)?))
-            })
+            let position: Position = *positions.get(inst.index())?;
+            program
+                .refs_in(Position::new(position.index().saturating_sub(LOOK_BACK)).until(position + 1))
+                .iter()
+                .rev()
+                .find_map(|r| {
+                    let data = Some(&program.vars[r.var]).filter(|data| data.parent == var.into())?;
+                    Some((r.var, unit.checked_sub(data.offset).filter(|&unit| unit < data.width)?))
+                })
         };
         for &Request { inst, units, apart, weight } in requests {
             let [Some(a), Some(b)] = units.map(|unit| if is_spilled { web(inst, unit) } else { Some(unit) }) else {
@@ -105,7 +114,7 @@ impl Affinities {
         let (mut pairs, mut latest) = (Vec::with_capacity(2 * program.refs.len()), [None; 4]);
         for block in layout.blocks() {
             let weight = layout.loops.frequency(block);
-            for position in program.positions(block) {
+            for position in program.positions(block).iter() {
                 let refs = program.refs_at(position);
                 let has_result = refs.first().is_some_and(|r| r.writes != 0);
                 for (r, latest) in refs.iter().zip(&mut latest[usize::from(!has_result)..]) {

@@ -1,22 +1,23 @@
 //! Gives each variable one home for its whole life, where it can.
 //!
-//! Variables are taken by priority: pinned ones, then those that a copy ties to a fixed register, then
-//! the widest. The [`Matrix`] yields all homes that are free for a variable at once. Among those, copies
-//! and hints decide first, then cost, waits and banks, and last the lowest number. Nothing is evicted: a
-//! variable that finds no home is left to the [repair](crate::split::repair).
+//! This is priority-based colouring. Pinned variables go first, then those that a copy ties to a fixed register, and
+//! then the others from the widest to the narrowest. The [`Matrix`] yields all homes that are free for a variable at
+//! once. Among those, copies and hints decide first, then the cost of the registers, then banks and waits, and last the
+//! lowest number. Nothing is evicted: a variable that finds no home is left to the [splitter](crate::split).
 
 use super::affinities::Affinities;
 use super::matrix::Matrix;
 use crate::analysis::analysed::Analysed;
 use crate::collections::bits::Bits;
 use crate::function::Apart;
+use crate::ir::ids::Position;
 use crate::ir::program::{RefFlags, Source, Var};
 use crate::ir::space::{Area, Space, Starts};
 use gpu_flow::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
 
-/// How hard a round tries.
+/// In which order the variables are taken, and what counts when a home is chosen.
 #[derive(Clone, Copy, Debug)]
 pub struct Strategy<'a> {
     /// Homes that have been decided already.
@@ -27,17 +28,23 @@ pub struct Strategy<'a> {
     pub unsplittable_first: bool,
     /// Pack as tightly as possible, whatever it does to waits and banks.
     pub tight: bool,
-    /// Every usable register is as cheap as the lowest.
+    /// Whether every usable register is as cheap as the lowest. That is not so in a function that others call.
     pub fills_step: bool,
-    /// Take the most used first, so that those left unassigned are cheap to spill.
+    /// Take the most used first, so that those left without a home are cheap to spill.
     pub by_weight: bool,
     /// For each variable, the file to try first; empty if there is no choice.
     pub files: &'a [Area],
 }
 
-/// Registers that an op holds in flight are avoided in its cell of positions and in the next few.
+/// Positions are counted in *cells* of this many. A register that an op holds in flight is avoided in the cell of that
+/// op and in the next few.
 const CELL: u32 = 8;
 const CELLS_IN_FLIGHT: u32 = 4;
+
+#[inline]
+fn cell_of(position: Position) -> usize {
+    position.index() / CELL as usize
+}
 
 pub struct Colourer<'a, 'm, const W: usize> {
     input: &'a Analysed,
@@ -102,7 +109,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         unassigned
     }
 
-    /// Settles the variables that copies link to `placed` ones, before others take their registers.
+    /// Gives homes to the variables that copies link to `placed` ones, before others take their registers.
     #[inline]
     fn coalesce(&mut self, placed: &mut Vec<Var>) {
         while let Some(var) = placed.pop() {
@@ -120,6 +127,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         }
     }
 
+    /// The variables that need a home, by falling priority.
     fn order(&self) -> Vec<Var> {
         let Analysed { program, ranges, .. } = self.input;
         let mut promoted = vec![false; if self.strategy.promoted.is_empty() { 0 } else { program.vars.len() }];
@@ -138,19 +146,20 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
                 () if data.hint.is_some() || (!self.strategy.tight && tied_to_fixed()) => 4,
                 () => 5,
             };
-            let length = range.end.saturating_sub(range.start);
+            let length = range.end.since(range.start);
             let is_global = self.input.is_global(var);
             let (class, rank) = match () {
                 () if tier == 4 && data.hint.is_some() => (0, length),
 
                 () if self.strategy.by_weight && is_global => (1, !range.weight),
                 () if !self.strategy.tight && is_global => (2, !length),
-                () => (3_u8, range.start),
+                () => (3_u8, range.start.as_u32()),
             };
             let width = if tier == 4 { 0 } else { 64 - data.width };
             (u32::from_be_bytes([0, tier, width, class]), rank)
         };
-        // Most variables are single registers with no other claim to go early. They go last, and are nearly in order already.
+        // Most variables are single registers with no other claim to go early. They go last, and are nearly in order
+        // already.
         const LAST: u32 = u32::from_be_bytes([0, 5, 63, 3]);
         let (mut keyed, mut rest) = (Vec::new(), Vec::with_capacity(program.vars.len()));
         for var in program.vars.keys().filter(|&var| self.input.is_named(var)) {
@@ -171,7 +180,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         let area = match self.strategy.files {
             [] => range.area,
             _ if self.input.is_unsplittable(var) => range.area,
-            // The repair brings it to the other file for each operand that needs that.
+            // The splitter brings it to the other file for each operand that needs that.
             _ if range.area.meet(self.space.main) == self.space.main || range.area.is_empty() => Area::ALL,
             files => {
                 if range.area.meet(files[var.index()]).is_empty() {
@@ -197,6 +206,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         Some(if is_main { self.main } else { Bits::ALL - self.main })
     }
 
+    /// The best of the `free` homes for `var`.
     #[inline(always)]
     fn choose(&self, var: Var, free: Bits<W>) -> Option<u16> {
         let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
@@ -221,9 +231,9 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             free = free.preferring(Bits::aligned(1 << data.width.ilog2().min(3), 0));
         }
         free = self.best_banks(var, free);
-        if let Some(mut in_flight) = self.in_flight.get((range.start / CELL) as usize).copied() {
-            if range.in_flight_from != 0 {
-                let end = (range.in_flight_from + CELL * CELLS_IN_FLIGHT).min(self.input.program.ops.len() as u32);
+        if let Some(mut in_flight) = self.in_flight.get(cell_of(range.start)).copied() {
+            if range.in_flight_from != Position::FIRST {
+                let end = (range.in_flight_from + CELL * CELLS_IN_FLIGHT).min(self.input.program.end());
                 in_flight |= self.matrix.taken(range.in_flight_from, end);
             }
             free = free.avoiding(in_flight.blocked_bases(data.all()));
@@ -264,7 +274,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             .map(|(home, _)| home)
     }
 
-    /// The `free` homes that leave the least weight of bank_hints unmet.
+    /// The `free` homes that leave the least weight of bank hints unmet.
     #[inline]
     fn best_banks(&self, var: Var, free: Bits<W>) -> Bits<W> {
         let bank_hints = self.affinities.bank_hints.row(var.index());
@@ -303,9 +313,8 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             self.matrix.take_units(segment.start, segment.end, segment.units, home);
         }
         let from = self.input.ranges.of(var).in_flight_from;
-        if from != 0
-            && let Some(cells) =
-                self.in_flight.get_mut((from / CELL) as usize..=(from / CELL + CELLS_IN_FLIGHT) as usize)
+        if from != Position::FIRST
+            && let Some(cells) = self.in_flight.get_mut(cell_of(from)..=cell_of(from + CELL * CELLS_IN_FLIGHT))
         {
             cells.iter_mut().for_each(|cell| cell.insert_units(self.input.program.vars[var].all(), home));
         }

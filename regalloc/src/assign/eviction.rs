@@ -2,7 +2,7 @@
 //!
 //! The greedy [colouring](super::colour) never takes a home back. In a file that is full to the last register, one
 //! badly placed variable or host can therefore leave no room for the operands of some instruction, although an
-//! allocation exists. The [repair](crate::split) can move or spill everything else. So what must be solved is: place
+//! allocation exists. The [splitter](crate::split) can move or spill everything else. So what must be solved is: place
 //! the hosts and the unsplittable variables so that the operands of every single op fit beside them.
 //!
 //! Each of those is an *item*. An item takes the home at which it conflicts least, and the items in its way are
@@ -14,6 +14,7 @@ use crate::analysis::analysed::Analysed;
 use crate::analysis::ranges::Segment;
 use crate::collections::bits::{Bits, Units, WideBits};
 use crate::collections::table::Table;
+use crate::ir::ids::Position;
 use crate::ir::program::{Mobility, OpKind, Ref, RefFlags, Source, Var};
 use crate::ir::space::Space;
 use gpu_flow::EntityRef;
@@ -122,12 +123,21 @@ impl Problem<'_> {
             // A call clobbers after it reads, and before it writes its results, which are fixed registers.
             for &(units, start, end) in spans.iter().filter(|_| data.source != Source::Fixed) {
                 let (first, last) = (start.div_ceil(2), end.div_ceil(2));
-                domain = if first < last { domain - clobbers.taken(first, last).blocked_bases(units) } else { domain };
+                domain = if first < last {
+                    domain
+                        - clobbers
+                            .taken(Position::new(first as usize), Position::new(last as usize))
+                            .blocked_bases(units)
+                } else {
+                    domain
+                };
             }
             item_of[var.index()] = Some(self.add(Owner::Var(var), domain, spans));
         }
         // A marker that only keeps its operands alive is removed if they do not fit.
-        for position in program.all_positions().filter(|&position| program.op(position).kind != OpKind::KeepAlive) {
+        for position in
+            program.all_positions().iter().filter(|&position| program.op(position).kind != OpKind::KeepAlive)
+        {
             let mut first_of_form = None;
             for r in program.refs_at(position) {
                 let item = item_of[r.var.index()].unwrap_or_else(|| self.add_operand(r, position, registers.usable));
@@ -145,11 +155,12 @@ impl Problem<'_> {
     /// clobber takes its registers only when its op reads, and a result that nothing reads only when its op writes.
     fn spans_of(&self, var: Var) -> Vec<(Units, u32, u32)> {
         let (program, mut spans) = (&self.input.program, Vec::new());
-        let own = |position: u32| program.refs_at(position).iter().find(|r| r.var == var);
+        let own = |position: Position| program.refs_at(position).iter().find(|r| r.var == var);
         for &Segment { units, start, end, .. } in self.input.ranges.segments(var) {
             let dead = own(start).filter(|_| end == start + 1).map_or(0, |r| r.writes & !r.after) & units;
-            let next = (end == start + 1 && program.all_positions().contains(&end)).then(|| own(end)).flatten();
+            let next = (end == start + 1 && program.all_positions().contains(end)).then(|| own(end)).flatten();
             let early = next.map_or(0, |r| r.inputs() & !r.before()) & units;
+            let (start, end) = (start.as_u32(), end.as_u32());
             let middle = 2 * start + 1;
             spans.extend([
                 (dead, 2 * start, middle),
@@ -160,14 +171,14 @@ impl Problem<'_> {
         spans
     }
 
-    fn add_operand(&mut self, r: &Ref, position: u32, usable: WideBits) -> u32 {
+    fn add_operand(&mut self, r: &Ref, position: Position, usable: WideBits) -> u32 {
         let program = &self.input.program;
         let [inputs, outputs] = [r.inputs(), r.defines()].map(|units| units >> r.lo);
         let survivors = (r.inputs() & r.after & !r.kills()) >> r.lo;
         let domain =
             self.space.starts(usable, r.area, r.hi - r.lo) & Bits::aligned(r.align, program.vars[r.var].offset + r.lo);
         let domain = domain - program.clobbered_at(position).blocked_bases(survivors);
-        let now = 2 * position;
+        let now = 2 * position.as_u32();
         self.add(Owner::Operand, domain, [(inputs, now - 1, now), (outputs | survivors, now, now + 1)])
     }
 

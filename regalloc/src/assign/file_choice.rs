@@ -33,7 +33,7 @@ pub fn choose(input: &Analysed, layout: &Layout, space: &Space, usable: WideBits
         .map(|set| {
             let cost: f32 = members.row(set).iter().map(|var| costs[var.index()]).sum();
             let relief: f32 = segments(set)
-                .map(|segment| (segment.end - segment.start) as f32 * segment.units.count_ones() as f32)
+                .map(|segment| segment.end.since(segment.start) as f32 * segment.units.count_ones() as f32)
                 .sum();
             (cost / relief.max(1.0), set)
         })
@@ -45,7 +45,7 @@ pub fn choose(input: &Analysed, layout: &Layout, space: &Space, usable: WideBits
     for (cost, set) in order {
         let peak = |levels: &[i32]| {
             segments(set)
-                .flat_map(|segment| levels[segment.start as usize..segment.end as usize].iter().copied().max())
+                .flat_map(|segment| levels[segment.start.index()..segment.end.index()].iter().copied().max())
                 .max()
         };
         if cost >= 0.0 && peak(&in_main).is_none_or(|peak| peak <= full) {
@@ -54,7 +54,7 @@ pub fn choose(input: &Analysed, layout: &Layout, space: &Space, usable: WideBits
         let shift = |levels: &mut [i32], sign: i32| {
             for segment in segments(set) {
                 let units = sign * segment.units.count_ones() as i32;
-                levels[segment.start as usize..segment.end as usize].iter_mut().for_each(|level| *level += units);
+                levels[segment.start.index()..segment.end.index()].iter_mut().for_each(|level| *level += units);
             }
         };
         shift(&mut in_extra, 1);
@@ -75,7 +75,7 @@ fn link_and_price(input: &Analysed, layout: &Layout, space: &Space) -> (UnionFin
     let (mut sets, mut costs) = (UnionFind::new(program.vars.len()), vec![0.0; program.vars.len()]);
     for block in layout.blocks() {
         let frequency = layout.loops.frequency(block) as f32;
-        for position in program.positions(block) {
+        for position in program.positions(block).iter() {
             let mut linked = None;
             for r in program.refs_at(position) {
                 if r.flags.has(RefFlags::FORM) {

@@ -5,6 +5,7 @@
 //! all ranges add up to no more than positions times registers, which keeps a whole colouring linear.
 
 use crate::collections::bits::{Bits, Units};
+use crate::ir::ids::Position;
 use crate::ir::program::Program;
 use std::ops::Range;
 
@@ -33,8 +34,8 @@ impl<'a, const W: usize> Matrix<'a, W> {
 
     /// The registers that are taken anywhere in `start..end`, which is not empty.
     #[inline(always)]
-    pub fn taken(&self, start: u32, end: u32) -> Bits<W> {
-        let (start, end) = (start as usize, end as usize);
+    pub fn taken(&self, start: Position, end: Position) -> Bits<W> {
+        let (start, end) = (start.index(), end.index());
         let (first, last) = (start / FAN_OUT, (end - 1) / FAN_OUT);
         let above = |node: usize| Bits(self.lower[node][THROUGHOUT]) | Bits(self.upper[node / FAN_OUT][THROUGHOUT]);
         let leaves = |part: Range<usize>| self.leaves[part].iter().fold(Bits::EMPTY, |all, leaf| all | Bits(*leaf));
@@ -50,9 +51,9 @@ impl<'a, const W: usize> Matrix<'a, W> {
 
     /// Takes the registers of `units` at `base` over `start..end`, which is not empty.
     #[inline(always)]
-    pub fn take_units(&mut self, start: u32, end: u32, units: Units, base: u16) {
+    pub fn take_units(&mut self, start: Position, end: Position, units: Units, base: u16) {
         let (word, wide) = (usize::from(base / 64) % W, u128::from(units) << (base % 64));
-        self.take_word(start as usize..end as usize, word, wide as u64);
+        self.take_word(start.index()..end.index(), word, wide as u64);
         if wide >> 64 != 0 {
             self.take(start, end, Bits::placed(units, base));
         }
@@ -61,16 +62,16 @@ impl<'a, const W: usize> Matrix<'a, W> {
     /// Takes the registers that each call of `program` clobbers, at the call's position.
     pub fn take_clobbers(&mut self, program: &Program) {
         if program.clobbers.len() > 1 {
-            for position in program.all_positions().filter(|&position| program.op(position).clobbers != 0) {
+            for position in program.all_positions().iter().filter(|&position| program.op(position).clobbers != 0) {
                 self.take(position, position + 1, program.clobbered_at(position).resized());
             }
         }
     }
 
     /// Takes `registers` over `start..end`, which is not empty.
-    pub fn take(&mut self, start: u32, end: u32, registers: Bits<W>) {
+    pub fn take(&mut self, start: Position, end: Position, registers: Bits<W>) {
         for (word, bits) in registers.0.into_iter().enumerate().filter(|&(_, bits)| bits != 0) {
-            self.take_word(start as usize..end as usize, word, bits);
+            self.take_word(start.index()..end.index(), word, bits);
         }
     }
 
@@ -119,10 +120,10 @@ mod tests {
                     start..(start + 1 + (dice.usize(..positions) >> dice.u8(..6))).min(positions)
                 });
                 let (units, base) = (dice.u64(1..8), dice.u16(..125));
-                matrix.take_units(taken.start as u32, taken.end as u32, units, base);
+                matrix.take_units(Position::new(taken.start), Position::new(taken.end), units, base);
                 plain[taken].iter_mut().for_each(|mask| mask.insert_units(units, base));
                 let expected = plain[asked.clone()].iter().fold(Bits::EMPTY, |all, &mask| all | mask);
-                assert_eq!(matrix.taken(asked.start as u32, asked.end as u32), expected);
+                assert_eq!(matrix.taken(Position::new(asked.start), Position::new(asked.end)), expected);
             }
         }
     }

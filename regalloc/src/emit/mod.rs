@@ -9,6 +9,7 @@ use crate::analysis::layout::Layout;
 use crate::collections::bits::{Bits, Units, WideBits, bounds, ones, runs, span};
 use crate::collections::table::Table;
 use crate::files::{Reg, Run};
+use crate::ir::ids::{Position, SpillSlot};
 use crate::ir::program::{Op, OpKind, Origin, Program, Ref, RefFlags, Source, Var, VarData};
 use crate::ir::space::Space;
 use crate::output::{Allocation, Edit, Place, Point, Slot, Whereabouts};
@@ -82,14 +83,15 @@ impl Emitter {
         homes: &[Option<u16>],
     ) {
         let program = &input.program;
-        let home = |var: Var| homes[var.index()].unwrap_or(0);
+        let home = |var: Var| homes[var.index()].expect("every variable that an op names has a home");
         let mut used = Bits::<W>::EMPTY;
-        self.bases.clear();
-        self.bases.extend(program.vars.iter().map(|(var, data)| {
+        self.bases.resize(program.vars.len(), Reg::new(space.group.main, 0));
+        for ((var, data), base) in program.vars.iter().zip(&mut self.bases).filter(|((var, _), _)| input.is_named(*var))
+        {
             used.insert_units(span(0, input.ranges.of(var).named), home(var));
             let reg = space.reg(home(var));
-            Reg::new(reg.file, reg.index.wrapping_sub(data.offset.into()))
-        }));
+            *base = Reg::new(reg.file, reg.index.wrapping_sub(data.offset.into()));
+        }
         self.used |= used.resized();
         let (mut live, mut previous) = (Bits::<W>::EMPTY, &[][..]);
         for block in layout.blocks() {
@@ -108,7 +110,7 @@ impl Emitter {
                 is_plain &=
                     !(r.flags.has(RefFlags::FORM) | (r.flags.has(RefFlags::BEGINS) & (r.after & !r.writes != 0)));
             }
-            for position in program.positions(block) {
+            for position in program.positions(block).iter() {
                 if !is_plain || program.op(position).kind > OpKind::Plain {
                     let starts = program.refs_at(position).iter().map(|r| home(r.var) + u16::from(r.lo));
                     self.op(space, program, (block, position), starts);
@@ -149,7 +151,7 @@ impl Emitter {
         &mut self,
         space: &Space,
         program: &Program,
-        (block, position): (Block, u32),
+        (block, position): (Block, Position),
         starts: impl Iterator<Item = u16> + Clone,
     ) {
         let op = program.op(position);
@@ -183,7 +185,7 @@ impl Emitter {
         &mut self,
         space: &Space,
         program: &Program,
-        (block, position): (Block, u32),
+        (block, position): (Block, Position),
         starts: impl Iterator<Item = u16>,
     ) {
         let (refs, starts): (_, SmallVec<[u16; 2]>) = (program.refs_at(position), starts.collect());
@@ -212,7 +214,7 @@ impl Emitter {
         &mut self,
         space: &Space,
         program: &Program,
-        (block, position): (Block, u32),
+        (block, position): (Block, Position),
         starts: impl Iterator<Item = u16> + Clone,
     ) {
         let refs = program.refs_at(position);
@@ -237,7 +239,7 @@ impl Emitter {
         &mut self,
         space: &Space,
         program: &Program,
-        (block, position): (Block, u32),
+        (block, position): (Block, Position),
         units: Units,
         base: u16,
     ) {
@@ -248,14 +250,14 @@ impl Emitter {
         }
     }
 
-    fn inserted(&mut self, space: &Space, program: &Program, (block, position): (Block, u32), r: &Ref, at: u16) {
+    fn inserted(&mut self, space: &Space, program: &Program, (block, position): (Block, Position), r: &Ref, at: u16) {
         let op = program.op(position);
         let (point, len) = (point_before(block, op), u16::from(r.hi - r.lo));
         let run = Run { first: space.reg(at), len };
         match op.kind {
             OpKind::Declare => self.result.edits.extend(op.gap.is_some().then_some((point, Edit::Undefined(run)))),
             OpKind::Remat => self.result.edits.push((point, Edit::Recompute { to: run, inst: op.inst })),
-            kind => self.transfers(space, point, kind, program.slots[position as usize], (at, len)),
+            kind => self.transfers(space, point, kind, program.slots[position.index()], (at, len)),
         }
         if matches!(op.kind, OpKind::Load | OpKind::Remat) {
             self.note_at(space, point, &program.vars[r.var], (r.lo, r.hi), at);
@@ -335,8 +337,15 @@ impl Emitter {
     }
 
     /// Stores or loads the `left` registers from `at` on. A host is named by its [page](hosts) for now.
-    pub fn transfers(&mut self, space: &Space, point: Point, kind: OpKind, slot: u32, (mut at, mut left): (u16, u16)) {
-        let mut slot = self.first_slot + slot;
+    pub fn transfers(
+        &mut self,
+        space: &Space,
+        point: Point,
+        kind: OpKind,
+        slot: SpillSlot,
+        (mut at, mut left): (u16, u16),
+    ) {
+        let mut slot = self.first_slot + slot.0;
         while left > 0 {
             let (home, len) = match space.group.spill_home {
                 SpillHome::Scratch => (Slot::Scratch(slot), widest(space.group.transfers, left, at)),

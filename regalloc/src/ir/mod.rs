@@ -1,4 +1,5 @@
 //! The allocator's own representation of a function and of a group's registers.
 
+pub mod ids;
 pub mod program;
 pub mod space;

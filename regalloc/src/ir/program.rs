@@ -4,6 +4,7 @@
 //! the group, and its `Exit`. An op's index is its *position*, and stands for the moment just after it.
 //! Ops with no open gap between them form a *zone*, which spilling and moving treat as one op.
 
+use super::ids::{Position, Positions, SpillSlot};
 use super::space::Area;
 use crate::collections::bits::{Units, WideBits, span};
 use crate::function::Value;
@@ -17,12 +18,13 @@ use std::ops::Range;
 pub struct Var(u32);
 entity_impl!(Var, "var");
 
-/// The first operand behind a reference, among all that were imported. It learns its place from the
-/// reference, whatever became of the variable.
+/// The number of an operand among all that were imported. A reference keeps that of its first operand, so that the
+/// operand can be given its place however its variable has been merged, packed or split.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub struct Origin(u32);
 entity_impl!(Origin, "origin");
 
+/// What a variable stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Value(Value),
@@ -31,6 +33,7 @@ pub enum Source {
     Container,
 }
 
+/// What may be done with a variable, from the most freedom to the least. A pinned one is stationary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mobility {
     Free,
@@ -185,7 +188,8 @@ impl Ref {
     }
 }
 
-/// Up to `Plain`, an op needs nothing but its operands' places.
+/// What an op does. The order matters: the kinds up to `Plain` need nothing from the emitter but their operands'
+/// places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum OpKind {
     Entry,
@@ -248,8 +252,8 @@ pub enum Change {
 /// The positions of a block's `Entry` and `Exit`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ends {
-    pub entry: u32,
-    pub exit: u32,
+    pub entry: Position,
+    pub exit: Position,
 }
 
 #[derive(Debug, Default)]
@@ -259,7 +263,7 @@ pub struct Program {
     pub refs: Vec<Ref>,
     pub clobbers: Vec<WideBits>,
     /// After spilling: for each `Store` and `Load`, by position, the slot of its first unit.
-    pub slots: Vec<u32>,
+    pub slots: Vec<SpillSlot>,
     /// About how many units at once [live in memory](VarData::lives_in_memory), if any do.
     pub units_in_memory: u32,
     ends: Vec<Ends>,
@@ -276,18 +280,18 @@ impl Program {
     }
 
     /// Becomes a copy of `old` with the `changes`, which go by rising position.
-    pub fn splice(&mut self, old: &Program, order: &[Block], changes: &[(u32, Change)]) {
+    pub fn splice(&mut self, old: &Program, order: &[Block], changes: &[(Position, Change)]) {
         self.reset(old.ends.len());
         (self.vars, self.units_in_memory) = (old.vars.clone(), old.units_in_memory);
         self.clobbers.clone_from(&old.clobbers);
         self.ops.reserve(old.ops.len() + changes.len());
         self.refs.reserve(old.refs.len() + changes.len());
-        let (mut changes, mut copied) = (changes.iter().peekable(), 0);
+        let (mut changes, mut copied) = (changes.iter().peekable(), Position::FIRST);
         for &block in order {
             let Ends { entry, exit } = old.ends(block);
-            self.ends[block.index()].entry = self.ops.len() as u32 + entry - copied;
+            self.ends[block.index()].entry = self.end() + entry.since(copied);
             while let Some(&(position, change)) = changes.next_if(|change| change.0 <= exit) {
-                self.append(old, std::mem::replace(&mut copied, position)..position);
+                self.append(old, std::mem::replace(&mut copied, position).until(position));
                 match change {
                     Change::Insert(op, r) => {
                         self.refs.push(r);
@@ -297,16 +301,16 @@ impl Program {
                     Change::Drop => copied += 1,
                 }
             }
-            self.ends[block.index()].exit = self.ops.len() as u32 + exit - copied;
+            self.ends[block.index()].exit = self.end() + exit.since(copied);
         }
-        self.append(old, copied..old.ops.len() as u32);
+        self.append(old, copied.until(old.end()));
     }
 
-    fn append(&mut self, old: &Program, positions: Range<u32>) {
-        let refs = old.ref_indices(positions.clone());
+    fn append(&mut self, old: &Program, positions: Positions) {
+        let refs = old.ref_indices(positions);
         let shift = (self.refs.len() as u32).wrapping_sub(refs.start as u32);
         self.refs.extend_from_slice(&old.refs[refs]);
-        let ops = &old.ops[positions.start as usize..positions.end as usize];
+        let ops = &old.ops[positions.indices()];
         self.ops.extend(ops.iter().map(|op| Op { refs_end: op.refs_end.wrapping_add(shift), ..*op }));
     }
 
@@ -314,10 +318,10 @@ impl Program {
     /// first on, are kept, or nothing to drop the op.
     #[inline]
     pub fn shrink(&mut self, order: &[Block], mut edit: impl FnMut(Block, &mut Op, &mut [Ref]) -> Option<usize>) {
-        let (mut ops, mut refs, mut start) = (0, 0, 0);
+        let (mut ops, mut refs, mut start) = (Position::FIRST, 0, 0);
         for &block in order {
             let (positions, entry) = (self.positions(block), ops);
-            for position in positions {
+            for position in positions.iter() {
                 let mut op = *self.op(position);
                 let own = std::mem::replace(&mut start, op.refs_end as usize)..op.refs_end as usize;
                 let Some(kept) = edit(block, &mut op, &mut self.refs[own.clone()]) else { continue };
@@ -325,12 +329,12 @@ impl Program {
                     self.refs.copy_within(own.start..own.start + kept, refs);
                 }
                 refs += kept;
-                self.ops[ops as usize] = Op { refs_end: refs as u32, ..op };
+                self.ops[ops.index()] = Op { refs_end: refs as u32, ..op };
                 ops += 1;
             }
             self.ends[block.index()] = Ends { entry, exit: ops - 1 };
         }
-        self.ops.truncate(ops as usize);
+        self.ops.truncate(ops.index());
         self.refs.truncate(refs);
     }
 
@@ -338,16 +342,16 @@ impl Program {
     #[inline]
     pub fn push(&mut self, block: Block, op: Op) {
         match op.kind {
-            OpKind::Entry => self.ends[block.index()].entry = self.ops.len() as u32,
-            OpKind::Exit => self.ends[block.index()].exit = self.ops.len() as u32,
+            OpKind::Entry => self.ends[block.index()].entry = self.end(),
+            OpKind::Exit => self.ends[block.index()].exit = self.end(),
             _ => {}
         }
         self.ops.push(Op { refs_end: self.refs.len() as u32, ..op });
     }
 
     #[inline]
-    pub fn op(&self, position: u32) -> &Op {
-        &self.ops[position as usize]
+    pub fn op(&self, position: Position) -> &Op {
+        &self.ops[position.index()]
     }
 
     #[inline]
@@ -356,17 +360,23 @@ impl Program {
     }
 
     #[inline]
-    pub fn positions(&self, block: Block) -> Range<u32> {
-        self.ends(block).entry..self.ends(block).exit + 1
+    pub fn positions(&self, block: Block) -> Positions {
+        self.ends(block).entry.until(self.ends(block).exit + 1)
     }
 
-    pub fn all_positions(&self) -> Range<u32> {
-        0..self.ops.len() as u32
+    pub fn all_positions(&self) -> Positions {
+        Position::FIRST.until(self.end())
+    }
+
+    /// The position that the next op would get.
+    #[inline]
+    pub fn end(&self) -> Position {
+        Position::new(self.ops.len())
     }
 
     /// The registers that the op at `position` leaves holding anything.
     #[inline]
-    pub fn clobbered_at(&self, position: u32) -> WideBits {
+    pub fn clobbered_at(&self, position: Position) -> WideBits {
         self.clobbers[usize::from(self.op(position).clobbers)]
     }
 
@@ -387,30 +397,31 @@ impl Program {
 
     /// Where the references of the ops at `positions` lie in [`refs`](Self::refs).
     #[inline]
-    pub fn ref_indices(&self, positions: Range<u32>) -> Range<usize> {
-        let start = |position: u32| position.checked_sub(1).map_or(0, |before| self.op(before).refs_end as usize);
+    pub fn ref_indices(&self, positions: Positions) -> Range<usize> {
+        let start =
+            |position: Position| position.index().checked_sub(1).map_or(0, |before| self.ops[before].refs_end as usize);
         start(positions.start)..start(positions.end)
     }
 
     /// The one of `positions` whose op has the reference at `index`.
-    pub fn position_of(&self, index: usize, positions: Range<u32>) -> u32 {
-        let ops = &self.ops[positions.start as usize..positions.end as usize];
+    pub fn position_of(&self, index: usize, positions: Positions) -> Position {
+        let ops = &self.ops[positions.indices()];
         positions.start + ops.partition_point(|op| op.refs_end as usize <= index) as u32
     }
 
     #[inline]
-    pub fn refs_in(&self, positions: Range<u32>) -> &[Ref] {
+    pub fn refs_in(&self, positions: Positions) -> &[Ref] {
         &self.refs[self.ref_indices(positions)]
     }
 
     #[inline]
-    pub fn refs_at(&self, position: u32) -> &[Ref] {
-        self.refs_in(position..position + 1)
+    pub fn refs_at(&self, position: Position) -> &[Ref] {
+        self.refs_in(position.until(position + 1))
     }
 
     /// The result and the source of the op at `position`, if it copies one variable to another.
     #[inline]
-    pub fn copy_at(&self, position: u32) -> Option<(&Ref, &Ref)> {
+    pub fn copy_at(&self, position: Position) -> Option<(&Ref, &Ref)> {
         match (self.op(position).kind, self.refs_at(position)) {
             (OpKind::Copy | OpKind::Move, [to, from])
                 if to.writes != 0 && from.writes == 0 && to.hi - to.lo == from.hi - from.lo =>
@@ -423,10 +434,11 @@ impl Program {
 
     /// The zones of `block`, in order. The first holds its `Entry` and the last its `Exit`.
     #[inline]
-    pub fn zones(&self, block: Block) -> impl Iterator<Item = Range<u32>> {
-        let Range { mut start, end } = self.positions(block);
+    pub fn zones(&self, block: Block) -> impl Iterator<Item = Positions> {
+        let Positions { mut start, end } = self.positions(block);
         std::iter::from_fn(move || {
-            let zone = start..(start + 1..end).find(|&position| self.op(position).gap.is_some()).unwrap_or(end);
+            let zone = start
+                .until((start + 1).until(end).iter().find(|&position| self.op(position).gap.is_some()).unwrap_or(end));
             start = zone.end;
             (zone.start < end).then_some(zone)
         })
@@ -435,23 +447,23 @@ impl Program {
     /// Whether the op at `position` of `zone` only declares a unit for the blocks that follow, in a block
     /// with no gap. Such a unit needs a register only if it has one there.
     #[inline]
-    pub fn is_floating(&self, position: u32, zone: &Range<u32>) -> bool {
+    pub fn is_floating(&self, position: Position, zone: Positions) -> bool {
         let is_block = || self.op(zone.start).kind == OpKind::Entry && self.op(zone.end - 1).kind == OpKind::Exit;
         let own = || self.refs_at(position)[0];
         let meets = |r: &Ref| r.var == own().var && (r.inputs() | r.defines()) & own().writes != 0;
         self.op(position).kind == OpKind::Declare
             && is_block()
-            && !self.refs_in(position + 1..zone.end).iter().any(meets)
+            && !self.refs_in((position + 1).until(zone.end)).iter().any(meets)
     }
 
     /// The first zone of `block`.
-    pub fn head(&self, block: Block) -> Range<u32> {
+    pub fn head(&self, block: Block) -> Positions {
         self.zones(block).next().unwrap_or_default()
     }
 
     /// The last zone of `block`.
-    pub fn tail(&self, block: Block) -> Range<u32> {
-        let Range { start, end } = self.positions(block);
-        (start..end).rfind(|&position| self.op(position).gap.is_some()).unwrap_or(start)..end
+    pub fn tail(&self, block: Block) -> Positions {
+        let Positions { start, end } = self.positions(block);
+        start.until(end).iter().rfind(|&position| self.op(position).gap.is_some()).unwrap_or(start).until(end)
     }
 }

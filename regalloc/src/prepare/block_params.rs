@@ -12,9 +12,9 @@ use crate::analysis::edges::Edges;
 use crate::analysis::layout::Layout;
 use crate::collections::bits::span;
 use crate::error::Error;
+use crate::ir::ids::{Position, Positions};
 use crate::ir::program::{Change, Mobility, Op, OpKind, Program, Ref, Var, VarData};
 use gpu_flow::Block;
-use std::ops::Range;
 
 /// A parameter that some edge leaves undefined.
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ pub fn lower(
     for of_block in insertions.chunk_by(|a, b| a.0 == b.0) {
         let (head, tail) = (program.head(of_block[0].0), program.tail(of_block[0].0));
         for &(_, stage, refs) in of_block {
-            let (position, op) = stage.place(program, &head, &tail);
+            let (position, op) = stage.place(program, head, tail);
             if let [Some(result), Some(source)] = refs {
                 changes.extend([(position, Change::Reference(result)), (position, Change::Insert(op, source))]);
             } else {
@@ -109,7 +109,7 @@ enum Stage {
 
 impl Stage {
     /// The position before which the op goes, in a block with the first zone `head` and the last zone `tail`.
-    fn place(self, program: &Program, head: &Range<u32>, tail: &Range<u32>) -> (u32, Op) {
+    fn place(self, program: &Program, head: Positions, tail: Positions) -> (Position, Op) {
         let position = match self {
             Self::ReceiveOnEdge => head.start + 1,
             Self::Receive => head.end,

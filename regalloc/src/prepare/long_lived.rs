@@ -9,6 +9,7 @@ use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{Chunk, Liveness};
 use crate::collections::bits::{Units, count, ones, runs, span};
+use crate::ir::ids::Position;
 use crate::ir::program::{Change, Mobility, Op, OpKind, Program, Ref, Var};
 use crate::ir::space::Space;
 use gpu_flow::{Block, EntityRef};
@@ -77,11 +78,11 @@ impl Lives {
             .map(|data| data.mobility == Mobility::Free && data.piece.is_none() && !data.whole_wave);
         let mut lives = Self { blocks: vec![(usize::MAX, 0); program.vars.len()], can_go: can_go.collect() };
         for (rank, block) in layout.blocks().enumerate() {
-            for position in program.positions(block) {
+            for position in program.positions(block).iter() {
                 for r in program.refs_at(position) {
                     let (first, last) = &mut lives.blocks[r.var.index()];
                     (*first, *last) = (rank.min(*first), rank);
-                    let has_room = |position: u32| program.op(position).gap.is_some();
+                    let has_room = |position: Position| program.op(position).gap.is_some();
                     lives.can_go[r.var.index()] &= has_room(position) && (r.writes == 0 || has_room(position + 1));
                 }
             }
@@ -152,21 +153,21 @@ fn choose(program: &Program, liveness: &mut Liveness, layout: &Layout, lives: &L
 }
 
 /// The loads and stores of the variables that live in memory.
-fn transfers(program: &mut Program, space: &Space) -> Vec<(u32, Change)> {
+fn transfers(program: &mut Program, space: &Space) -> Vec<(Position, Change)> {
     let mut changes = Vec::new();
-    for position in program.all_positions() {
-        let indices = program.ref_indices(position..position + 1);
+    for position in program.all_positions().iter() {
+        let indices = program.ref_indices(position.until(position + 1));
         // A packed register is stored whole, so the bytes of the lanes that a write skips must be in it.
         for index in indices.clone().filter(|_| space.group.lanes == Lanes::Packed) {
             let r = &mut program.refs[index];
             if program.vars[r.var].lives_in_memory && r.writes != 0 {
                 r.keep(r.writes);
-                let kind = &mut program.ops[position as usize].kind;
+                let kind = &mut program.ops[position.index()].kind;
                 *kind = kind.when_partial();
             }
         }
         let refs = || program.refs[indices.clone()].iter().filter(|r| program.vars[r.var].lives_in_memory);
-        let mut transfer = |kind: OpKind, before: u32, var: Var, units: Units| {
+        let mut transfer = |kind: OpKind, before: Position, var: Var, units: Units| {
             for (lo, hi) in runs(units) {
                 let (reads, writes) = if kind == OpKind::Store { (span(lo, hi), 0) } else { (0, span(lo, hi)) };
                 let align =

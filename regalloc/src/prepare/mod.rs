@@ -1,7 +1,7 @@
 //! Rewrites the imported program of a group so that plain liveness on whole registers describes it.
 //!
-//! After this phase, no other needs to know about block parameters, lanes that wait, units that are read unwritten, values smaller
-//! than a register, or values that are written in whole-wave mode.
+//! After this phase, no other needs to know about block parameters, lanes that wait, units that are read unwritten,
+//! values smaller than a register, or values that are written in whole-wave mode.
 
 pub mod block_params;
 pub mod coalescing;

@@ -9,6 +9,7 @@ use crate::analysis::layout::Layout;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::ranges::{Range, Ranges};
 use crate::emit::Emitter;
+use crate::ir::ids::Position;
 use crate::ir::program::{Mobility, OpKind, Piece, Program, RefFlags, Source, Var, VarData};
 use crate::ir::space::{Area, Space};
 use gpu_flow::EntityRef;
@@ -19,8 +20,8 @@ struct Container {
     global: bool,
     area: Area,
     /// For each piece of the register, the position from which it is free.
-    free_from: SmallVec<[u32; 16]>,
-    end: u32,
+    free_from: SmallVec<[Position; 16]>,
+    end: Position,
 }
 
 /// Where a value was packed: its container, and its first piece there.
@@ -96,16 +97,22 @@ fn choose_containers(program: &mut Program, space: &Space, liveness: &Liveness, 
             // It stays a variable of its own, in the low piece of a register.
             continue;
         }
-        let global = liveness.first_bit(var).is_some();
+        let global = liveness.first_unit(var).is_some();
         open.retain(|container| container.end > range.start);
         let fitting =
             open.iter().enumerate().filter(|(_, container)| container.global == global && container.area == range.area);
         let best = fitting
             .filter_map(|(index, container)| Some((index, container.room(piece, range)?)))
-            .min_by_key(|&(index, _)| (range.end.saturating_sub(open[index].end), open[index].end));
+            .min_by_key(|&(index, _)| (range.end.since(open[index].end), open[index].end));
         let (index, first) = best.unwrap_or_else(|| {
             let var = program.vars.push(VarData::single(Source::Container, Mobility::Free, None));
-            open.push(Container { var, global, area: range.area, free_from: smallvec![0; size.into()], end: 0 });
+            open.push(Container {
+                var,
+                global,
+                area: range.area,
+                free_from: smallvec![Position::FIRST; size.into()],
+                end: Position::FIRST,
+            });
             (open.len() - 1, 0)
         });
         let container = &mut open[index];

@@ -13,9 +13,9 @@ use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{Chunk, ChunkSet, Liveness};
 use crate::collections::bits::{Units, runs, span};
 use crate::collections::table::Table;
+use crate::ir::ids::{Position, Positions};
 use crate::ir::program::{Change, Op, OpKind, Program, Ref, RefFlags, Source, Var};
 use gpu_flow::{Block, Direction, EntityRef, Worklist};
-use std::ops::Range;
 
 /// The lanes that wait while others run, as far as a write can reach what they hold.
 pub struct Waiting {
@@ -64,15 +64,15 @@ fn keep_for_waiting_lanes(
         waiting.at.iter().flat_map(|at| at.row(block.index())).for_each(|&at| set.add_all(liveness.live_in(at)));
         long_needs.add_to(&mut set, layout, block);
         let positions = program.positions(block);
-        for index in program.ref_indices(if set.is_empty() { 0..0 } else { positions.clone() }) {
+        for index in program.ref_indices(if set.is_empty() { Positions::default() } else { positions }) {
             let r = &mut program.refs[index];
-            let Some(bit) = liveness.first_bit(r.var).filter(|_| r.writes != 0) else { continue };
-            let kept = set.get(bit / 64) >> (bit % 64) & program.vars[r.var].all() & r.kills();
+            let Some(first) = liveness.first_unit(r.var).filter(|_| r.writes != 0) else { continue };
+            let kept = set.units_from(first) & program.vars[r.var].all() & r.kills();
             if kept != 0 {
                 has_kept |= r.flags.has(RefFlags::BEGINS) || kept & !r.reads != 0;
                 r.keep(kept);
-                let position = program.position_of(index, positions.clone());
-                let kind = &mut program.ops[position as usize].kind;
+                let position = program.position_of(index, positions);
+                let kind = &mut program.ops[position.index()].kind;
                 *kind = kind.when_partial();
             }
         }
@@ -94,7 +94,7 @@ fn maybe_defined(program: &Program, layout: &Layout, liveness: &Liveness, wanted
     let mut written = Vec::new();
     for block in layout.blocks() {
         let refs = program.refs_in(program.positions(block)).iter();
-        refs.filter_map(|r| Some(Chunk::of(liveness.first_bit(r.var)?, r.writes))).for_each(|chunk| set.add(chunk));
+        refs.filter_map(|r| Some(Chunk::of(liveness.first_unit(r.var)?, r.writes))).for_each(|chunk| set.add(chunk));
         written.extend(set.iter().map(|chunk| (block.as_u32(), chunk)));
         set.clear();
     }
@@ -126,9 +126,9 @@ fn declare(
     layout: &Layout,
     liveness: &Liveness,
     (wanted, defined): (&Table<Chunk>, &[u64]),
-) -> Vec<(u32, Change)> {
+) -> Vec<(Position, Change)> {
     let (mut set, mut changes) = (ChunkSet::new(liveness.chunks()), Vec::new());
-    let mut declare = |position: u32, var: Var, units: Units| {
+    let mut declare = |position: Position, var: Var, units: Units| {
         let op = program.op(position);
         let op = Op::new(OpKind::Declare, op.gap.expand().unwrap_or(op.inst), op.gap);
         for (start, end) in runs(units) {
@@ -141,9 +141,9 @@ fn declare(
     };
     for block in layout.blocks() {
         load(&mut set, wanted, defined, block);
-        let Range { start, end } = program.positions(block);
+        let Positions { start, end } = program.positions(block);
         let last_gap = program.tail(block).start.max(start + 1);
-        for positions in [start..last_gap, last_gap..end] {
+        for positions in [start.until(last_gap), last_gap.until(end)] {
             let successors = if positions.start == last_gap { layout.graph.successors(block) } else { &[] };
             for index in successors.iter().flat_map(|next| wanted.indices(next.index())) {
                 let chunk = wanted.items()[index];
@@ -151,14 +151,14 @@ fn declare(
                 liveness.vars(missing).for_each(|(var, units, _)| declare(last_gap, var, units));
                 set.add(missing);
             }
-            let indices = program.ref_indices(positions.clone());
+            let indices = program.ref_indices(positions);
             for (r, index) in program.refs[indices.clone()].iter().zip(indices) {
-                let Some(bit) = liveness.first_bit(r.var) else { continue };
-                let missing = r.reads & !(set.get(bit / 64) >> (bit % 64));
+                let Some(first) = liveness.first_unit(r.var) else { continue };
+                let missing = r.reads & !set.units_from(first);
                 if missing != 0 {
-                    declare(program.position_of(index, positions.clone()), r.var, missing);
+                    declare(program.position_of(index, positions), r.var, missing);
                 }
-                set.add(Chunk::of(bit, r.reads | r.writes));
+                set.add(Chunk::of(first, r.reads | r.writes));
             }
         }
     }

@@ -8,6 +8,7 @@ use crate::analysis::layout::Layout;
 use crate::assign::matrix::Matrix;
 use crate::collections::bits::{Bits, WideBits, span};
 use crate::emit::Emitter;
+use crate::ir::ids::Position;
 use crate::ir::program::{OpKind, Source, Var};
 use crate::ir::space::Space;
 use gpu_flow::EntityRef;
@@ -16,7 +17,7 @@ struct Taken {
     base: u16,
     width: u8,
     /// Only values that live inside one block take turns in a register: there no lane waits in between.
-    free_from: u32,
+    free_from: Position,
 }
 
 /// Takes the whole-wave values out of `input`, and their registers out of `space`. Returns those registers, or the
@@ -49,8 +50,11 @@ pub fn set_aside(
         for segment in ranges.segments(var) {
             allowed = allowed - clobbers.taken(segment.start, segment.end).blocked_bases(data.all());
         }
-        let (start, end) =
-            if liveness.first_bit(var).is_some() { (0, u32::MAX) } else { (range.start, range.end.max(1)) };
+        let (start, end) = if liveness.first_unit(var).is_some() {
+            (Position::FIRST, Position::NEVER)
+        } else {
+            (range.start, range.end.max(Position::FIRST + 1))
+        };
         let shared = taken
             .iter_mut()
             .find(|old| old.width == data.width && old.free_from <= start && allowed.contains(old.base));

@@ -142,11 +142,11 @@ fn extra_registers(input: &Analysed, space: &Space) -> u16 {
     let mut needed = ranges.peak_of(vars.iter().copied()).min((space.extra.end - space.extra.start).into()) as u16;
     if needed > 0 && program.clobbers.len() > 1 {
         let levels = input.levels_of(vars.iter().flat_map(|&var| ranges.segments(var)));
-        for position in program.all_positions().filter(|&position| program.op(position).clobbers != 0) {
+        for position in program.all_positions().iter().filter(|&position| program.op(position).clobbers != 0) {
             let preserved = (space.allocatable & space.extra.registers()) - program.clobbered_at(position);
             let results: u32 =
                 program.refs_at(position).iter().filter(|r| is_extra_only(&r.var)).map(|r| count(r.defines())).sum();
-            let through = (levels[position as usize] as u32).saturating_sub(results);
+            let through = (levels[position.index()] as u32).saturating_sub(results);
             let last = preserved.iter().take(through as usize).last();
             needed = needed.max(last.map_or(0, |last| last + 1 - space.extra.start));
         }

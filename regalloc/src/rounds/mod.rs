@@ -26,6 +26,7 @@ use crate::diagnosis;
 use crate::dump::Dump;
 use crate::emit::{Checkpoint, Emitter};
 use crate::error::Error;
+use crate::ir::ids::Position;
 use crate::ir::program::{OpKind, Var};
 use gpu_flow::EntityRef;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -75,7 +76,7 @@ enum Stop {
 struct Blockage {
     /// The unsplittable variables without a home, or the operands that do not fit.
     vars: Vec<Var>,
-    position: Option<u32>,
+    position: Option<Position>,
 }
 
 struct Ladder<'a> {
@@ -314,20 +315,22 @@ impl Ladder<'_> {
         }
         let mut is_split = vec![false; program.vars.len()];
         split.iter().for_each(|var| is_split[var.index()] = true);
-        let transfers_at = |position: u32| {
+        let transfers_at = |position: Position| {
             let refs = program.refs_at(position).iter().filter(|r| is_split[r.var.index()]);
             let is_transfer = matches!(program.op(position).kind, OpKind::Store | OpKind::Load | OpKind::Remat);
             u64::from(is_transfer) + refs.map(|r| u64::from((r.reads | r.writes).count_ones())).sum::<u64>()
         };
         let cost_in = |block| {
-            program.positions(block).map(transfers_at).sum::<u64>() * u64::from(task.layout.loops.frequency(block))
+            program.positions(block).iter().map(transfers_at).sum::<u64>()
+                * u64::from(task.layout.loops.frequency(block))
         };
         HOST_COST + task.layout.blocks().map(cost_in).sum::<u64>() < inserted
     }
 }
 
 fn no_room_for_hosts(task: &Task, needs: &Needs) -> Error {
-    let (inst, group, demand) = (diagnosis::inst_at(task.input, 0), task.space.group.name, task.hosts.count);
+    let (inst, group, demand) =
+        (diagnosis::inst_at(task.input, Position::FIRST), task.space.group.name, task.hosts.count);
     let budget = needs.for_hosts(task.space, task.space.allocatable).count().min(demand.saturating_sub(1));
     Error::Pressure { inst, group, demand, budget, unspillable: Vec::new() }
 }

@@ -12,6 +12,7 @@ use crate::dump::{Dump, Phase};
 use crate::emit::Emitter;
 use crate::error::Error;
 use crate::files::Files;
+use crate::ir::ids::{Position, SpillSlot};
 use crate::ir::program::{RefFlags, Var};
 use crate::split::{self, Stuck};
 use crate::{diagnosis, spill, verify};
@@ -49,7 +50,7 @@ pub enum Verdict {
     /// These found no home, and live through too many blocks to be worth splitting.
     LongLived(Vec<Var>),
     /// The operands of the op at this position do not fit, whatever is moved.
-    Stuck(u32),
+    Stuck(Position),
 }
 
 /// What the spiller made of the task's program.
@@ -89,7 +90,8 @@ impl Round<'_> {
         let Task { input, space, layout, requests, .. } = self.task;
         self.spilling = None;
         if !plan.everywhere.is_empty() || !limit.holds_demand(input) {
-            // Two files can exchange values only by way of a free register. A margin is a wish, so it may be dropped.
+            // Two files can exchange values only by way of a free register. A margin is a preference, so it may be
+            // dropped.
             let margin = plan.margin.max(limit.has_two_files(space).into());
             let spilling = match self.run_spiller(limit, margin, &plan.everywhere) {
                 Err(_) if margin > 0 => self.run_spiller(limit, 0, &plan.everywhere),
@@ -185,7 +187,7 @@ impl Round<'_> {
             return Verdict::Complete { split: unassigned, slots: 0 };
         }
         tracing::debug!(group = space.group.name, unassigned = unassigned.len(), "splitting live ranges");
-        let first_slot = self.spilling.as_ref().map_or(0, |spilling| spilling.slots);
+        let first_slot = SpillSlot(self.spilling.as_ref().map_or(0, |spilling| spilling.slots));
         let (checkpoint, assignment) = (self.emitter.checkpoint(), (homes.as_slice(), &mut matrix));
         let result = split::run((input, layout, space), usable, assignment, self.emitter, first_slot);
         self.dump.edits(space, self.task.files.target, self.emitter.edits_since(&checkpoint));

@@ -2,8 +2,8 @@
 //! the right mask, too.
 
 use super::Spiller;
+use crate::ir::ids::{Positions, UnitId};
 use crate::ir::program::{Change, Op, OpKind};
-use std::ops::Range;
 
 impl Spiller<'_> {
     /// Finds the units whose stores cost more than one after each write would. Returns whether there are any.
@@ -15,9 +15,7 @@ impl Spiller<'_> {
                 let Change::Insert(Op { kind: OpKind::Store, .. }, r) = change else { continue };
                 let units = self.chunk(r.var, r.reads);
                 stored[units.index as usize] |= units.bits;
-                units
-                    .numbers()
-                    .for_each(|unit| savings[unit as usize] += i64::from(self.layout.loops.frequency(block)));
+                units.units().for_each(|unit| savings[unit.index()] += i64::from(self.layout.loops.frequency(block)));
             }
         }
         for block in self.layout.blocks() {
@@ -28,11 +26,11 @@ impl Spiller<'_> {
                 let units = units.masked(stored[units.index as usize]);
                 // There is no place for a store after the block's last zone.
                 let cost = if tail.contains(&index) { 1 << 30 } else { self.layout.loops.frequency(block) };
-                units.numbers().for_each(|unit| savings[unit as usize] -= i64::from(cost));
+                units.units().for_each(|unit| savings[unit.index()] -= i64::from(cost));
             }
         }
-        for unit in (0..savings.len()).filter(|&unit| savings[unit] > 0) {
-            self.stored_early[unit / 64] |= 1 << (unit % 64);
+        for unit in (0..savings.len()).filter(|&unit| savings[unit] > 0).map(UnitId::new) {
+            self.stored_early[unit.chunk() as usize] |= unit.mask();
             self.stores_early = true;
         }
         if self.stores_early {
@@ -42,7 +40,7 @@ impl Spiller<'_> {
     }
 
     /// Has what `zone` wrote stored before the next zone, as far as it is to be stored early.
-    pub(super) fn store_early(&mut self, zone: Range<u32>) {
+    pub(super) fn store_early(&mut self, zone: Positions) {
         for r in self.input.program.refs_in(zone) {
             let units = self.chunk(r.var, r.writes);
             let index = units.index as usize;

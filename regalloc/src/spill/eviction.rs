@@ -5,12 +5,13 @@ use super::victims::Cost;
 use super::{Spiller, remat};
 use crate::analysis::liveness::Chunk;
 use crate::collections::bits::{count, span};
+use crate::ir::ids::{Position, Positions, UnitId};
 use gpu_flow::EntityRef;
 use smallvec::SmallVec;
-use std::ops::Range;
 
 impl Spiller<'_> {
-    pub(super) fn evict_spilled_everywhere(&mut self, now: u32, exit: Option<usize>) {
+    /// Evicts the units that are to be spilled everywhere, but for those that the zone or its `exit` bundle needs.
+    pub(super) fn evict_spilled_everywhere(&mut self, now: Position, exit: Option<usize>) {
         self.resident.prune();
         let required = |index: u32| exit.map_or(0, |bundle| self.residency.required(bundle, index));
         let idle = |chunk: Chunk| {
@@ -26,18 +27,18 @@ impl Spiller<'_> {
 
     /// Stores sources that are needed again later, so that the op at `last` may clobber their registers or write its
     /// results there. That op is the last of `zone` to read them. Returns how many units that saves.
-    pub(super) fn evict_sources(&mut self, excess: i32, last: u32, zone: Range<u32>, exit: Option<usize>) -> i32 {
+    pub(super) fn evict_sources(&mut self, excess: i32, last: Position, zone: Positions, exit: Option<usize>) -> i32 {
         let program = &self.input.program;
         let mut saved = 0;
-        for r in program.refs_in(zone.start..last + 1) {
+        for r in program.refs_in(zone.start.until(last + 1)) {
             let units = self.chunk(r.var, r.inputs());
             let kept = self.unspillable[units.index as usize]
                 | exit.map_or(0, |bundle| self.residency.required(bundle, units.index));
             let mut units = units.masked(self.resident.get(units.index) & !kept);
-            for unit in units.numbers().filter(|&unit| {
-                self.uses.is_written(unit, zone.clone()) || self.uses.is_touched(unit, last + 1..zone.end)
+            for unit in units.units().filter(|&unit| {
+                self.uses.is_written(unit, zone) || self.uses.is_touched(unit, (last + 1).until(zone.end))
             }) {
-                units.bits &= !(1 << (unit % 64));
+                units.bits &= !(unit.mask());
             }
             if saved < excess || units.bits & self.spilled_everywhere[units.index as usize] != 0 {
                 saved += units.bits.count_ones() as i32;
@@ -51,7 +52,7 @@ impl Spiller<'_> {
     /// Evicts `wanted` units that the zone does not name, and demotes them at the `bundle` that the zone
     /// touches. Returns how many it evicted.
     #[inline]
-    pub(super) fn evict(&mut self, wanted: i32, now: u32, bundle: Option<usize>) -> i32 {
+    pub(super) fn evict(&mut self, wanted: i32, now: Position, bundle: Option<usize>) -> i32 {
         if wanted <= 0 {
             return 0;
         }
@@ -61,8 +62,8 @@ impl Spiller<'_> {
             let index = resident.index as usize;
             let required = bundle.map_or(0, |bundle| self.residency.required(bundle, resident.index));
             let held = self.named.get(resident.index) | self.unspillable[index] | required;
-            let cost = |unit: u32, next_use: NextUse| {
-                let is = |units: &[u64]| units[index] >> (unit % 64) & 1 == 1;
+            let cost = |unit: UnitId, next_use: NextUse| {
+                let is = |units: &[u64]| unit.is_in(units);
                 match () {
                     () if is(&self.rematerialisable) => Cost::Remat,
                     () if is(&self.clean) || !next_use.rewritten => Cost::Load,
@@ -79,7 +80,7 @@ impl Spiller<'_> {
             let neighbours = self.transfer_group(unit);
             let mut victims = self.victims.equals(unit, neighbours);
             while self.goal.counts_units
-                && self.remat_defs[unit as usize].is_none()
+                && self.remat_defs[unit.index()].is_none()
                 && count(victims.bits) as i32 > wanted - evicted + self.high_pressure.rise(now)
             {
                 let other = victims.bits & !Chunk::of(unit, 1).bits;
@@ -95,18 +96,18 @@ impl Spiller<'_> {
     }
 
     /// The units that one transfer or recomputation can carry together with `unit`.
-    pub(super) fn transfer_group(&self, unit: u32) -> Chunk {
-        let var = self.owners[unit as usize];
-        let width = match self.remat_defs[unit as usize] {
+    pub(super) fn transfer_group(&self, unit: UnitId) -> Chunk {
+        let var = self.owners[unit.index()];
+        let width = match self.remat_defs[unit.index()] {
             Some(_) => remat::WIDEST,
             None => self.goal.transfers.lengths.last().copied().unwrap_or(1),
         };
-        let lo = (unit - self.first_bits[var.index()]) as u8 / width * width;
+        let lo = unit.offset_from(self.first_units[var.index()]) / width * width;
         self.chunk(var, span(lo, lo.saturating_add(width).min(self.input.program.vars[var].width)))
     }
 
     /// Takes resident `units` out of their registers.
-    pub(super) fn spill(&mut self, units: Chunk, now: u32) {
+    pub(super) fn spill(&mut self, units: Chunk, now: Position) {
         if units.bits == 0 {
             return;
         }
@@ -115,10 +116,12 @@ impl Spiller<'_> {
         self.stores.add(dirty);
         self.release(units);
         self.victims.withdraw(units);
-        for unit in units.numbers().filter(|_| self.learning) {
+        for unit in units.units().filter(|_| self.learning) {
             let single = Chunk::of(unit, 1);
-            let untouched =
-                self.around.iter().take_while(|&&id| !self.uses.is_touched(unit, self.uses.stretch(id).start..now + 1));
+            let untouched = self
+                .around
+                .iter()
+                .take_while(|&&id| !self.uses.is_touched(unit, self.uses.stretch(id).start.until(now + 1)));
             for &id in untouched {
                 let bundle = self.residency.bundles.at_entry(self.layout.loops.header(id));
                 if self.uses.is_written(unit, self.uses.stretch(id)) {

@@ -1,9 +1,12 @@
-//! What happens between blocks: the walk takes up what a bundle has in registers, and brings the units
-//! to where the next bundle has them, or changes that.
+//! The spiller's work at the ends of blocks.
+//!
+//! A block starts with the units in registers that its entry bundle has there. At its end, the units must be where its
+//! exit bundle has them. The spiller either stores and reloads to that effect, or moves a unit to memory in the bundle.
 
 use super::Spiller;
 use crate::analysis::liveness::Chunk;
 use crate::collections::bits::count;
+use crate::ir::ids::Position;
 use gpu_flow::{Block, EntityRef};
 use smallvec::SmallVec;
 
@@ -11,6 +14,7 @@ use smallvec::SmallVec;
 const NEAREST_LOOPS: usize = 32;
 
 impl Spiller<'_> {
+    /// Takes up the state of the bundle at the start of `block`.
     pub(super) fn enter(&mut self, block: Block) {
         let (program, layout, live_in) = (&self.input.program, self.layout, &self.input.liveness.live_in);
         let changes_loop = self.around.first().copied() != layout.loops.innermost(block);
@@ -25,17 +29,17 @@ impl Spiller<'_> {
         self.count = 0;
         // What a later predecessor may have written by the time that it comes back here is not clean.
         let again = layout.graph.predecessors(block).iter().map(|&from| program.ends(from).exit).max();
-        let cycle = program.ends(block).entry..again.unwrap_or(0);
+        let cycle = program.ends(block).entry.until(again.unwrap_or_default());
         let arriving: SmallVec<[Chunk; 32]> = self.residency.in_registers(bundle, live_in.row(block.index())).collect();
         for (item, resident) in live_in.indices(block.index()).zip(arriving) {
             self.admit(resident);
             let clean = &mut self.residency.cleanliness[item].clean;
             for unit in resident
                 .masked(*clean & !self.stored_early[resident.index as usize])
-                .numbers()
+                .units()
                 .filter(|_| !cycle.is_empty())
             {
-                *clean &= !(u64::from(self.uses.is_written(unit, cycle.clone())) << (unit % 64));
+                *clean &= !(u64::from(self.uses.is_written(unit, cycle)) << unit.bit());
             }
             self.clean[resident.index as usize] = *clean;
         }
@@ -43,14 +47,15 @@ impl Spiller<'_> {
 
     /// Brings the units to where `bundle` has them, or changes the bundle. Returns how many more
     /// registers the block's last zone then takes.
-    pub(super) fn conform(&mut self, block: Block, bundle: usize, live_out: &[Chunk], now: u32) -> i32 {
+    pub(super) fn conform(&mut self, block: Block, bundle: usize, live_out: &[Chunk], now: Position) -> i32 {
         let mut growth = 0;
         let is_settled = !self.learning && self.residency.is_relied_on(bundle);
         let ahead = self.residency.loop_ahead(bundle).map(|id| self.uses.stretch(id));
-        // What is needed before the registers are next crowded is reloaded now, once for all the ways on.
-        let calm = now..self.high_pressure.next(now);
-        let calm =
-            Some(calm).filter(|calm| self.residency.is_calm(bundle, calm.end, self.layout.loops.depth(block) as usize));
+        // What is needed before the pressure is next too high is reloaded now, once for all the ways on.
+        let before_pressure = now.until(self.high_pressure.next(now));
+        let before_pressure = Some(before_pressure).filter(|before_pressure| {
+            self.residency.is_plain_join(bundle, before_pressure.end, self.layout.loops.depth(block) as usize)
+        });
         let differs = |(live, expected): &(Chunk, Chunk)| expected.bits != live.bits & self.resident.get(live.index);
         let pairs = live_out.iter().copied().zip(self.residency.in_registers(bundle, live_out));
         for (live, expected) in pairs.filter(differs).collect::<SmallVec<[_; 4]>>() {
@@ -65,16 +70,16 @@ impl Spiller<'_> {
             }
             let optional = self.residency.optional(bundle, live.index);
             let mut wanted = if is_settled { !0 } else { self.residency.required(bundle, live.index) };
-            for unit in missing
-                .masked(!optional & !self.spilled_everywhere[live.index as usize])
-                .numbers()
-                .filter(|&unit| ahead.iter().chain(&calm).any(|stretch| self.uses.is_touched(unit, stretch.clone())))
+            for unit in
+                missing.masked(!optional & !self.spilled_everywhere[live.index as usize]).units().filter(|&unit| {
+                    ahead.iter().chain(&before_pressure).any(|&stretch| self.uses.is_touched(unit, stretch))
+                })
             {
-                wanted |= 1 << (unit % 64);
+                wanted |= unit.mask();
             }
             if self.reloads_at_joins
                 && ahead.is_none()
-                && self.residency.is_calm(bundle, u32::MAX, self.layout.loops.depth(block) as usize)
+                && self.residency.is_plain_join(bundle, Position::NEVER, self.layout.loops.depth(block) as usize)
             {
                 let dirty =
                     self.residency.dirty_so_far(bundle, live.index) & !self.spilled_everywhere[live.index as usize];

@@ -1,10 +1,16 @@
-//! Lowers demand to the number of registers, by inserting stores, loads and recomputations of units.
+//! Lowers the demand to the number of registers, by inserting stores, loads and rematerialisations of units.
 //!
-//! It walks forwards and counts; it knows no register numbers. Where a zone needs more than there is,
-//! it evicts the units whose next use is furthest off for what bringing them back costs. A unit that is
-//! evicted in a loop before the trip has touched it should not have been brought into the loop, unless the
-//! loop writes it and has it in a register at its end anyway. One that the loop stores without ever writing
-//! should have been stored before it. The walk notes both in the [`Residency`] and is then repeated.
+//! The spiller walks forwards and counts; it knows no register numbers. Where a zone needs more registers than there
+//! are, it evicts the units whose next use is furthest off, weighed against what bringing them back costs. This is
+//! Belady's rule, extended to control flow much as by Braun and Hack (CC 2009).
+//!
+//! A walk can learn that an earlier decision was poor:
+//!
+//! - A unit is evicted in a loop before the trip has touched it. It should have entered the loop in memory, unless the
+//!   loop writes it and has it in a register at its end anyway.
+//! - A loop stores a unit that it never writes. That store belongs before the loop.
+//!
+//! The walk notes both in the [`Residency`], and is repeated until nothing that it relied on has changed.
 
 mod early_stores;
 mod eviction;
@@ -27,14 +33,15 @@ use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{Chunk, ChunkSet};
 use crate::analysis::ranges::Peak;
 use crate::collections::bits::{Units, count};
+use crate::ir::ids::{Position, UnitId};
 use crate::ir::program::{Change, Mobility, OpKind, Program, Var};
 use gpu_flow::{Block, EntityRef, Inst, Loop};
 use gpu_targets::Widths;
 
-/// After this many walks, only what is needed for correctness is changed.
+/// After this many walks the spiller stops improving its decisions, and changes only those that it must.
 const LEARNING_WALKS: u32 = 3;
 
-/// A choice that concerns less than one part in this many of the traffic is not tried both ways.
+/// Reloading at joins is tried both ways only if its loads are more than one part in this many of all spill code.
 const NEGLIGIBLE_SHARE: u64 = 16;
 
 /// What the spiller must achieve.
@@ -43,7 +50,7 @@ pub struct Goal<'a> {
     /// How many registers there are: in all, then for what lives through each clobber set.
     pub capacity: &'a [u32],
     pub transfers: Widths,
-    /// Each unit of a transfer costs, as in memory. Otherwise only the transfer does.
+    /// Whether a store or a load costs by the number of its units, as in memory. Otherwise all cost the same.
     pub counts_units: bool,
     /// Variables that take a register only around their own operands, however many are free.
     pub spilled_everywhere: &'a [Var],
@@ -58,12 +65,12 @@ pub struct ExcessPressure {
 /// Writes the spilled program to `output`. Returns the instructions that it dropped.
 pub fn run(input: &Analysed, layout: &Layout, goal: Goal, output: &mut Program) -> Result<Vec<Inst>, ExcessPressure> {
     let mut spiller = Spiller::new(input, layout, goal);
-    spiller.settle()?;
+    spiller.walk_until_stable()?;
     let cost = spiller.cost();
     if spiller.join_reload_cost > cost / NEGLIGIBLE_SHARE {
         let first = std::mem::take(&mut spiller.changes);
         spiller.start_over();
-        if spiller.settle().is_err() || spiller.cost() >= cost {
+        if spiller.walk_until_stable().is_err() || spiller.cost() >= cost {
             spiller.changes = first;
         }
     }
@@ -80,29 +87,38 @@ struct Spiller<'a> {
     input: &'a Analysed,
     layout: &'a Layout,
     goal: Goal<'a>,
-    changes: Vec<(u32, Change)>,
-    first_bits: Vec<u32>,
+    /// The stores, loads and rematerialisations that the current walk has decided on.
+    changes: Vec<(Position, Change)>,
+    /// Each variable's first unit, and each unit's variable.
+    first_units: Vec<UnitId>,
     owners: Vec<Var>,
     uses: NextUses,
-    remat_defs: Vec<Option<u32>>,
+    /// For each unit that can be rematerialised, the constant that writes it.
+    remat_defs: Vec<Option<Position>>,
     residency: Residency,
+    /// Whether the current walk may still change decisions at loop headers to save spills.
     learning: bool,
+    /// Whether any unit is `stored_early`.
     stores_early: bool,
     high_pressure: HighPressure,
-    /// By chunk.
+    /// These three sets of units have a word for each chunk.
     rematerialisable: Vec<u64>,
     unspillable: Vec<u64>,
     spilled_everywhere: Vec<u64>,
     /// The units that are stored right after each write, since that is cheaper than at each eviction.
     stored_early: Vec<u64>,
-    /// Whether a unit that one way into a join has in memory, and an earlier way has dirty in a register, is
-    /// reloaded. That saves a store, unless it is evicted again. Then what such loads have weighed so far.
+    /// What to do when a predecessor of a join has a unit in memory that an earlier predecessor has in a register, with
+    /// no copy in memory. Either this one reloads it, or the earlier one must store it. Reloading is the cheaper choice
+    /// unless the unit is soon evicted again, so the spiller may try both.
     reloads_at_joins: bool,
+    /// The loads that this choice has added so far, weighted by how often they run.
     join_reload_cost: u64,
+    /// For each chunk, the units whose slot holds what their register does, so that evicting them needs no store.
     clean: Vec<u64>,
+    /// The units that are in registers, and how many they are.
     resident: ChunkSet,
     count: u32,
-    /// Whether a spilled_everywhere unit may be in a register.
+    /// Whether a unit that is to be spilled everywhere may be in a register.
     holds_spilled_everywhere: bool,
     /// The nearest loops around the current block, from the inside out.
     around: Vec<Loop>,
@@ -116,16 +132,16 @@ struct Spiller<'a> {
 impl<'a> Spiller<'a> {
     fn new(input: &'a Analysed, layout: &'a Layout, goal: Goal<'a>) -> Self {
         let program = &input.program;
-        let (first_bits, owners) = input.liveness.number_all(program);
+        let (first_units, owners) = input.liveness.number_all(program);
         let chunks = owners.len() / 64;
-        let remat_defs = remat::find(program, &first_bits, owners.len());
+        let remat_defs = remat::find(program, &first_units, owners.len());
         let rematerialisable = remat_defs
             .chunks(64)
             .map(|units| units.iter().rev().fold(0, |bits, def| bits << 1 | u64::from(def.is_some())))
             .collect();
         let units_of = |vars: &mut dyn Iterator<Item = Var>| {
             let mut words = vec![0; chunks];
-            vars.map(|var| Chunk::of(first_bits[var.index()], program.vars[var].all()))
+            vars.map(|var| Chunk::of(first_units[var.index()], program.vars[var].all()))
                 .for_each(|chunk| words[chunk.index as usize] |= chunk.bits);
             words
         };
@@ -138,7 +154,7 @@ impl<'a> Spiller<'a> {
             layout,
             goal,
             changes: Vec::new(),
-            uses: NextUses::of(program, layout, &first_bits, owners.len()),
+            uses: NextUses::of(program, layout, &first_units, owners.len()),
             residency: Residency::new(input, layout, &spilled_everywhere),
             spilled_everywhere,
             learning: true,
@@ -159,14 +175,14 @@ impl<'a> Spiller<'a> {
             loads: set(),
             stores: set(),
 
-            first_bits,
+            first_units,
             owners,
             remat_defs,
         }
     }
 
     /// Walks until nothing that a walk relied on has changed.
-    fn settle(&mut self) -> Result<(), ExcessPressure> {
+    fn walk_until_stable(&mut self) -> Result<(), ExcessPressure> {
         let mut has_weighed_stores = false;
         for walk in 1.. {
             self.learning = walk <= LEARNING_WALKS;
@@ -186,7 +202,7 @@ impl<'a> Spiller<'a> {
         let cost_in = |&block: &Block| {
             let own;
             (own, rest) = rest.split_at(rest.partition_point(|change| change.0 <= self.input.program.ends(block).exit));
-            let units = |change: &(u32, Change)| match change.1 {
+            let units = |change: &(Position, Change)| match change.1 {
                 Change::Insert(op, r) if op.kind != OpKind::Remat => count(r.reads | r.writes),
                 _ => 0,
             };
@@ -215,7 +231,7 @@ impl<'a> Spiller<'a> {
             for zone in program.zones(block) {
                 let is_inner_op = zone.len() == 1 && zone.start != ends.entry && zone.start != ends.exit;
                 if !(is_inner_op && self.passes_untouched(zone.start)) {
-                    self.zone(block, zone.clone(), live_out)?;
+                    self.zone(block, zone, live_out)?;
                 }
                 if self.stores_early {
                     self.store_early(zone);
@@ -258,6 +274,6 @@ impl<'a> Spiller<'a> {
 
     #[inline]
     fn chunk(&self, var: Var, units: Units) -> Chunk {
-        Chunk::of(self.first_bits[var.index()], units)
+        Chunk::of(self.first_units[var.index()], units)
     }
 }

@@ -8,24 +8,25 @@ use crate::analysis::analysed::Analysed;
 use crate::analysis::bundles::Bundles;
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::Chunk;
+use crate::ir::ids::Position;
 use gpu_flow::{Block, EntityRef, Loop};
 
 pub struct Residency {
     pub bundles: Bundles,
-    /// By bundle slot: the units in registers, and those that must be, since a zone names them.
+    /// For each chunk of each bundle: the units in registers, and those that must be, since a zone names them.
     in_registers: Vec<u64>,
     required: Vec<u64>,
-    /// By bundle slot: the units that are written in the loop ahead, and evicted there before their first use.
-    /// They are worth a register here only if they are in one anyway.
+    /// For each chunk of each bundle: the units that are written in the loop ahead, and evicted there before their
+    /// first use. They are worth a register here only if they are in one anyway.
     optional: Vec<u64>,
-    /// By bundle slot: the units that this walk has brought here with no valid copy in memory.
+    /// For each chunk of each bundle: the units that this walk has brought here with no valid copy in memory.
     dirty: Vec<u64>,
-    /// By bundle: whether this walk has relied on it, and the deepest loop that it leads into.
+    /// For each bundle: whether this walk has relied on it, and the deepest loop that it leads into.
     relied_on: Vec<bool>,
     loops: Vec<Option<Loop>>,
-    /// By bundle: its last exit, and the least depth of loops at one of its entries.
-    reaches: Vec<(u32, u32)>,
-    /// By item of the live-in table.
+    /// For each bundle: its last exit, and the least depth of loops at one of its entries.
+    reaches: Vec<(Position, u32)>,
+    /// For each item of the live-in table: which of its units have a valid copy in memory.
     pub cleanliness: Vec<Cleanliness>,
     /// Whether this walk changed something after relying on it.
     pub changed: bool,
@@ -34,32 +35,32 @@ pub struct Residency {
 /// Which of a chunk's units have a valid copy in memory at the start of a block.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cleanliness {
-    /// On every edge that this walk has seen.
+    /// The units that have one on every edge that this walk has seen.
     pub clean: u64,
-    /// Not on an edge that an earlier walk saw too late.
+    /// The units that lack one on a back edge, as an earlier walk found out after it had entered the block.
     pub known_dirty: u64,
-    /// Worth storing before the block, since the loop that it heads would store them on each trip.
+    /// The units that are worth storing before the block, since the loop that it heads would store them on each trip.
     pub wanted: u64,
 }
 
 impl Residency {
-    /// `spilled_everywhere` has, by chunk, the units that are in memory wherever they can be.
+    /// `spilled_everywhere` has a word for each chunk, with the units that are in memory wherever they can be.
     pub fn new(input: &Analysed, layout: &Layout, spilled_everywhere: &[u64]) -> Self {
         let Analysed { program, liveness, .. } = input;
         let bundles = Bundles::of(program, layout, liveness);
         let mut required = vec![0; bundles.live.items().len()];
         let mut loops = vec![None; 2 * layout.num_blocks()];
-        let mut reaches = vec![(0, u32::MAX); loops.len()];
+        let mut reaches = vec![(Position::FIRST, u32::MAX); loops.len()];
         for block in layout.blocks() {
             let read_first =
                 program.refs_in(program.head(block)).iter().map(|r| (bundles.at_entry(block), r.var, r.reads));
             let tail = program.tail(block);
-            let writers = tail.clone().filter(|&position| !program.is_floating(position, &tail));
+            let writers = tail.iter().filter(|&position| !program.is_floating(position, tail));
             let written_last = writers
                 .flat_map(|position| program.refs_at(position))
                 .map(|r| (bundles.at_exit(block), r.var, r.defines()));
             for (bundle, var, units) in read_first.chain(written_last) {
-                let chunk = liveness.first_bit(var).map(|first| Chunk::of(first, units));
+                let chunk = liveness.first_unit(var).map(|first| Chunk::of(first, units));
                 if let Some(chunk) = chunk
                     && let Some(slot) = bundles.slot(bundle, chunk.index)
                 {
@@ -105,6 +106,7 @@ impl Residency {
         self.cleanliness.iter_mut().for_each(|item| item.known_dirty = 0);
     }
 
+    /// Notes that this walk has used what `bundle` says, so that a later change of it needs another walk.
     pub fn rely_on(&mut self, bundle: usize) {
         self.relied_on[bundle] = true;
     }
@@ -113,12 +115,14 @@ impl Residency {
         self.relied_on[bundle]
     }
 
-    /// Whether all ways into `bundle` come before `position`, and none leaves the loops of that `depth`.
-    pub fn is_calm(&self, bundle: usize, position: u32, depth: usize) -> bool {
+    /// Whether every predecessor of `bundle` ends before `position`, and no edge of it leaves a loop that is nested
+    /// `depth` deep. A reload for such a join runs no more often than the code that needs it.
+    pub fn is_plain_join(&self, bundle: usize, position: Position, depth: usize) -> bool {
         let (last_exit, shallowest) = self.reaches[bundle];
         last_exit < position && depth <= shallowest as usize
     }
 
+    /// The deepest loop whose header `bundle` leads into.
     pub fn loop_ahead(&self, bundle: usize) -> Option<Loop> {
         self.loops[bundle]
     }
@@ -137,6 +141,7 @@ impl Residency {
         self.bundles.slot(bundle, chunk).map_or(0, |slot| self.optional[slot])
     }
 
+    /// Notes that `chunk` should be in registers at `bundle` only if it is there anyway.
     pub fn make_optional(&mut self, bundle: usize, chunk: Chunk) {
         self.bundles.slot(bundle, chunk.index).into_iter().for_each(|slot| self.optional[slot] |= chunk.bits);
     }

@@ -3,6 +3,7 @@
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::collections::bits::{Units, span};
+use crate::ir::ids::{Position, SpillSlot};
 use crate::ir::program::{OpKind, Program};
 use gpu_flow::EntityRef;
 use gpu_targets::{RegisterGroup, SpillHome};
@@ -12,9 +13,9 @@ use std::collections::BinaryHeap;
 #[derive(Clone, Copy)]
 struct Spilled {
     units: Units,
-    start: u32,
-    end: u32,
-    slot: u32,
+    start: Position,
+    end: Position,
+    slot: SpillSlot,
 }
 
 /// Fills in [`Program::slots`] of `spilled`, which was made from `input`. Returns how many slots there are.
@@ -22,8 +23,8 @@ pub fn assign(input: &Analysed, spilled: &mut Program, layout: &Layout, group: &
     let mut vars = lifetimes(input, spilled, layout);
     let mut order: Vec<usize> = (0..vars.len()).filter(|&var| vars[var].units != 0).collect();
     order.sort_by_key(|&var| vars[var].start);
-    let (mut count, mut in_use) = (0_u32, BinaryHeap::<Reverse<(u32, u32, u32)>>::new());
-    let mut free: [Vec<u32>; 65] = std::array::from_fn(|_| Vec::new());
+    let (mut count, mut in_use) = (0_u32, BinaryHeap::<Reverse<(Position, SpillSlot, u32)>>::new());
+    let mut free: [Vec<SpillSlot>; 65] = std::array::from_fn(|_| Vec::new());
     for var in order {
         let this = &mut vars[var];
         while let Some(&Reverse((_, slot, len))) = in_use.peek().filter(|Reverse((end, ..))| *end < this.start) {
@@ -35,27 +36,32 @@ pub fn assign(input: &Analysed, spilled: &mut Program, layout: &Layout, group: &
             let is_wide_and_hosted = group.spill_home != SpillHome::Scratch && group.transfers.lengths.len() > 1;
             let slot = count.next_multiple_of(if is_wide_and_hosted { len.next_power_of_two() } else { 1 });
             count = slot + len;
-            slot
+            SpillSlot(slot)
         });
         in_use.push(Reverse((this.end, this.slot, len)));
     }
-    let slot = |position: u32| {
+    let slot = |position: Position| {
         let first = spilled.refs_at(position).first();
-        first.map_or(0, |r| vars[r.var.index()].slot + (vars[r.var.index()].units & span(0, r.lo)).count_ones())
+        first.map_or(SpillSlot(0), |r| {
+            vars[r.var.index()].slot.plus((vars[r.var.index()].units & span(0, r.lo)).count_ones())
+        })
     };
-    spilled.slots = (0..spilled.ops.len() as u32).map(slot).collect();
+    spilled.slots = spilled.all_positions().iter().map(slot).collect();
     count
 }
 
 /// For each variable, its spilled units and the positions of `input` between which its slot matters.
 fn lifetimes(input: &Analysed, spilled: &Program, layout: &Layout) -> Vec<Spilled> {
-    let mut vars = vec![Spilled { units: 0, start: u32::MAX, end: 0, slot: 0 }; spilled.vars.len()];
+    let mut vars = vec![
+        Spilled { units: 0, start: Position::NEVER, end: Position::FIRST, slot: SpillSlot(0) };
+        spilled.vars.len()
+    ];
     let cycles = cycles(&input.program, layout);
     // The position in `input` of the op that the next inserted one stands before. A dropped op shifts it
     // by one, so it is taken afresh from each op that stayed.
     for block in layout.blocks() {
         let mut old = input.program.ends(block).entry;
-        for position in spilled.positions(block) {
+        for position in spilled.positions(block).iter() {
             let op = spilled.op(position);
             if op.kind == OpKind::Remat {
                 continue;
@@ -81,8 +87,8 @@ fn lifetimes(input: &Analysed, spilled: &Program, layout: &Layout) -> Vec<Spille
 }
 
 /// The stretches of positions that edges going backwards span, merged where they overlap.
-fn cycles(program: &Program, layout: &Layout) -> Vec<(u32, u32)> {
-    let mut cycles: Vec<(u32, u32)> = Vec::new();
+fn cycles(program: &Program, layout: &Layout) -> Vec<(Position, Position)> {
+    let mut cycles: Vec<(Position, Position)> = Vec::new();
     for block in layout.blocks() {
         let start = program.ends(block).entry;
         let end = layout.graph.predecessors(block).iter().map(|&from| program.ends(from).exit).max();

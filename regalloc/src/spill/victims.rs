@@ -7,6 +7,7 @@
 
 use super::next_use::{NEAR, NextUse, NextUses};
 use crate::analysis::liveness::Chunk;
+use crate::ir::ids::{Position, UnitId};
 use gpu_flow::Loop;
 use std::collections::BinaryHeap;
 
@@ -18,18 +19,18 @@ pub enum Cost {
     Remat,
 }
 
-/// By [`Cost`]: how much sooner the next use may come for an equally good choice.
+/// For each [`Cost`], the factor by which the distance to the next use is multiplied. The highest product is evicted.
 const CHEAPNESS: [u64; 3] = [2, 3, 32];
 
 pub struct Victims {
-    /// By cost: next uses with their units.
-    heaps: [BinaryHeap<(u64, u32)>; 3],
-    /// By chunk: the units whose entry is up to date.
+    /// For each cost: next uses with their units.
+    heaps: [BinaryHeap<(u64, UnitId)>; 3],
+    /// For each chunk: the units whose entry is up to date.
     queued: Vec<u64>,
     queued_chunks: Vec<u32>,
-    /// By unit: its entry.
+    /// For each unit: the next use and the cost with which it was last queued.
     entries: Vec<(u64, usize)>,
-    /// By unit: its next_use, which holds only in the epoch that is given with it.
+    /// For each unit: its next use, which holds only in the epoch that is given with it.
     next_uses: Vec<(u32, NextUse)>,
     epoch: u32,
 }
@@ -46,7 +47,7 @@ impl Victims {
         }
     }
 
-    /// Forgets the queue, and with `next_uses` also what is known about next uses.
+    /// Forgets the queue, and with `next_uses` also what is known about them.
     pub fn clear(&mut self, next_uses: bool) {
         self.heaps.iter_mut().for_each(BinaryHeap::clear);
         self.queued_chunks.drain(..).for_each(|index| self.queued[index as usize] = 0);
@@ -65,8 +66,8 @@ impl Victims {
         &mut self,
         units: Chunk,
         uses: &NextUses,
-        (now, around): (u32, &[Loop]),
-        cost: impl Fn(u32, NextUse) -> Cost,
+        (now, around): (Position, &[Loop]),
+        cost: impl Fn(UnitId, NextUse) -> Cost,
     ) {
         let queued = &mut self.queued[units.index as usize];
         let new = units.masked(!*queued);
@@ -74,26 +75,24 @@ impl Victims {
             self.queued_chunks.push(units.index);
         }
         *queued |= new.bits;
-        for unit in new.numbers() {
-            let (epoch, next_use) = &mut self.next_uses[unit as usize];
+        for unit in new.units() {
+            let (epoch, next_use) = &mut self.next_uses[unit.index()];
             if *epoch != self.epoch || next_use.holds_until <= now {
                 (*epoch, *next_use) = (self.epoch, uses.next_use(unit, now, around));
             }
             let cost = cost(unit, *next_use) as usize;
-            self.entries[unit as usize] = (next_use.next, cost);
+            self.entries[unit.index()] = (next_use.next, cost);
             self.heaps[cost].push((next_use.next, unit));
         }
     }
 
     /// The queued unit that is best evicted at `now`.
-    pub fn best(&mut self, now: u32) -> Option<u32> {
+    pub fn best(&mut self, now: Position) -> Option<UnitId> {
         let mut best = None;
         for (cost, heap) in self.heaps.iter_mut().enumerate() {
             while let Some(&(next, unit)) = heap.peek() {
-                if self.queued[unit as usize / 64] >> (unit % 64) & 1 == 1
-                    && self.entries[unit as usize] == (next, cost)
-                {
-                    best = best.max(Some(((next - u64::from(now)) * CHEAPNESS[cost], unit)));
+                if unit.is_in(&self.queued) && self.entries[unit.index()] == (next, cost) {
+                    best = best.max(Some(((next - u64::from(now.as_u32())) * CHEAPNESS[cost], unit)));
                     break;
                 }
                 heap.pop();
@@ -103,11 +102,11 @@ impl Victims {
     }
 
     /// Those of `units` that are queued and about as good a choice as `unit`.
-    pub fn equals(&self, unit: u32, units: Chunk) -> Chunk {
+    pub fn equals(&self, unit: UnitId, units: Chunk) -> Chunk {
         let queued = units.masked(self.queued[units.index as usize]);
-        let (next, cost) = self.entries[unit as usize];
+        let (next, cost) = self.entries[unit.index()];
         let is_equal = |(other, other_cost): (u64, usize)| other_cost == cost && other.abs_diff(next) <= NEAR.into();
-        let equal = queued.numbers().filter(|&other| is_equal(self.entries[other as usize]));
-        Chunk { bits: equal.fold(0, |bits, other| bits | 1 << (other % 64)), ..units }
+        let equal = queued.units().filter(|&other| is_equal(self.entries[other.index()]));
+        Chunk { bits: equal.fold(0, |bits, other| bits | other.mask()), ..units }
     }
 }

@@ -52,10 +52,10 @@ pub fn split(program: &mut Program, layout: &Layout, liveness: &Liveness) {
 /// The sets hold the references, then a node for each bit of each bundle's chunks.
 fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind {
     let bundles = Bundles::of(program, layout, liveness);
-    let (first_bits, owners) = liveness.number_all(program);
+    let (first_units, owners) = liveness.number_all(program);
     // A variable that crosses blocks and was not spilled stays whole, which saves following its units.
-    let mut is_whole: Vec<_> = program.vars.keys().map(|var| liveness.first_bit(var).is_some()).collect();
-    for (op, position) in program.ops.iter().zip(0..) {
+    let mut is_whole: Vec<_> = program.vars.keys().map(|var| liveness.first_unit(var).is_some()).collect();
+    for (op, position) in program.ops.iter().zip(program.all_positions().iter()) {
         if matches!(op.kind, OpKind::Store | OpKind::Load | OpKind::Remat) {
             is_whole[program.refs_at(position)[0].var.index()] = false;
         }
@@ -63,7 +63,7 @@ fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind
     let mut followed = vec![0; owners.len() / 64];
     for (var, data) in program.vars.iter() {
         is_whole[var.index()] |= data.mobility == Mobility::Stationary;
-        let units = Chunk::of(first_bits[var.index()], if is_whole[var.index()] { 0 } else { data.all() });
+        let units = Chunk::of(first_units[var.index()], if is_whole[var.index()] { 0 } else { data.all() });
         followed[units.index as usize] |= units.bits;
     }
     let mut first_nodes = Vec::with_capacity(bundles.live.items().len());
@@ -94,7 +94,7 @@ fn connect(program: &Program, layout: &Layout, liveness: &Liveness) -> UnionFind
                 webs.unite(node, *first_refs[r.var.index()].get_or_insert(node));
                 continue;
             }
-            let units = &mut current[first_bits[r.var.index()] as usize..];
+            let units = &mut current[first_units[r.var.index()].index()..];
             ones(r.inputs() & r.before()).for_each(|unit| webs.unite(node, units[usize::from(unit)]));
             ones(r.defines()).for_each(|unit| units[usize::from(unit)] = node);
         }

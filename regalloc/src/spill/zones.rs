@@ -5,22 +5,22 @@ use super::{ExcessPressure, Spiller};
 use crate::analysis::liveness::Chunk;
 use crate::analysis::ranges::Peak;
 use crate::collections::bits::{Units, bounds, count, runs, span};
+use crate::ir::ids::{Position, Positions};
 use crate::ir::program::{Change, Op, OpKind, Ref, RefFlags};
 use gpu_flow::{Block, EntityRef};
-use std::ops::Range;
 
 /// By how many units the op at `position` overfills `capacity`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Excess {
     units: i32,
-    position: u32,
+    position: Position,
     capacity: u32,
 }
 
 impl Spiller<'_> {
     /// Runs the op at `position` if it is plain that it needs no load and no eviction.
     #[inline]
-    pub(super) fn passes_untouched(&mut self, position: u32) -> bool {
+    pub(super) fn passes_untouched(&mut self, position: Position) -> bool {
         let program = &self.input.program;
         let (op, refs) = (program.op(position), program.refs_at(position));
         let mut most = self.count;
@@ -43,7 +43,7 @@ impl Spiller<'_> {
     /// Brings the counts from before an op to after it, for one of its references.
     #[inline(always)]
     fn run_reference(&mut self, r: &Ref, kind: OpKind) {
-        let first = self.first_bits[r.var.index()];
+        let first = self.first_units[r.var.index()];
         let (defined, ended) = (Chunk::of(first, r.defines()), Chunk::of(first, (r.before() | r.writes) & !r.after));
         self.victims.withdraw(Chunk::of(first, r.inputs() | r.defines()));
         if r.writes != 0 {
@@ -57,10 +57,12 @@ impl Spiller<'_> {
         self.release(ended);
     }
 
-    pub(super) fn zone(&mut self, block: Block, zone: Range<u32>, live_out: &[Chunk]) -> Result<(), ExcessPressure> {
+    /// Reloads what `zone` reads, evicts until it fits, and inserts those transfers at the gap before it. A block's
+    /// first zone has no such gap, so there the entry bundle is changed instead.
+    pub(super) fn zone(&mut self, block: Block, zone: Positions, live_out: &[Chunk]) -> Result<(), ExcessPressure> {
         let program = &self.input.program;
         let (first, ends) = (program.op(zone.start), program.ends(block));
-        let refs = program.refs_in(zone.clone());
+        let refs = program.refs_in(zone);
         if first.kind == OpKind::KeepAlive
             && zone.len() == 1
             && refs.iter().any(|r| self.absent(r.var, r.reads).bits != 0)
@@ -74,7 +76,7 @@ impl Spiller<'_> {
         let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
         let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
         self.named.clear();
-        for position in zone.clone().filter(|&position| !program.is_floating(position, &zone)) {
+        for position in zone.iter().filter(|&position| !program.is_floating(position, zone)) {
             self.reload_sources(program.refs_at(position));
         }
         for r in refs.iter().filter(|r| r.flags.has(RefFlags::EARLY)) {
@@ -87,13 +89,13 @@ impl Spiller<'_> {
         }
 
         if entry.is_none() && exit.is_none() && !self.loads.is_empty() {
-            self.reload_neighbours(refs, zone.end..ends.exit.min(zone.end + NEAR));
+            self.reload_neighbours(refs, zone.end.until(ends.exit.min(zone.end + NEAR)));
         }
         if entry.is_none() && self.holds_spilled_everywhere {
             self.evict_spilled_everywhere(zone.start, exit);
         }
-        let steps = zone.clone().filter_map(|position| {
-            if let Some(bundle) = exit.filter(|_| program.is_floating(position, &zone)) {
+        let steps = zone.iter().filter_map(|position| {
+            if let Some(bundle) = exit.filter(|_| program.is_floating(position, zone)) {
                 let unit = self.chunk(program.refs_at(position)[0].var, program.refs_at(position)[0].writes);
                 if self.residency.in_registers(bundle, &[unit]).all(|resident| resident.bits == 0) {
                     self.changes.push((position, Change::Drop));
@@ -111,10 +113,10 @@ impl Spiller<'_> {
         let [reading, mut writing, mut at_calls] = excesses;
         if reading.units <= 0 && entry.is_none() {
             if zone.len() == 1 && writing.units > 0 {
-                let saved = self.evict_sources(writing.units.max(at_calls.units), zone.start, zone.clone(), exit);
+                let saved = self.evict_sources(writing.units.max(at_calls.units), zone.start, zone, exit);
                 (writing.units, at_calls.units) = (writing.units - saved, at_calls.units - saved);
-            } else if let Some(call) = zone.clone().find(|&position| program.op(position).clobbers != 0) {
-                at_calls.units -= self.evict_sources(at_calls.units, call, zone.clone(), exit);
+            } else if let Some(call) = zone.iter().find(|&position| program.op(position).clobbers != 0) {
+                at_calls.units -= self.evict_sources(at_calls.units, call, zone, exit);
             }
         }
         if let Some(Excess { units, position, capacity }) =
@@ -135,6 +137,7 @@ impl Spiller<'_> {
         Ok(())
     }
 
+    /// Queues loads for the sources of `refs` that are in memory, unless an earlier op of the zone writes them.
     fn reload_sources(&mut self, refs: &[Ref]) {
         for r in refs {
             let absent = self.absent(r.var, r.reads);
@@ -146,12 +149,12 @@ impl Spiller<'_> {
     }
 
     /// Lets the loads for `refs` also carry the units beside theirs that are read `soon`.
-    fn reload_neighbours(&mut self, refs: &[Ref], soon: Range<u32>) {
+    fn reload_neighbours(&mut self, refs: &[Ref], soon: Positions) {
         for r in refs {
             let loaded = self.chunk(r.var, r.reads);
             let Some(unit) = loaded
                 .masked(self.loads.get(loaded.index) & !self.rematerialisable[loaded.index as usize])
-                .numbers()
+                .units()
                 .last()
             else {
                 continue;
@@ -159,7 +162,7 @@ impl Spiller<'_> {
             let index = loaded.index as usize;
             let held = self.named.get(loaded.index) | self.spilled_everywhere[index] | self.rematerialisable[index];
             let mut wanted = self.transfer_group(unit).masked(self.absent(r.var, r.after).bits & !held);
-            for other in wanted.numbers().filter(|&other| !self.uses.is_touched(other, soon.clone())) {
+            for other in wanted.units().filter(|&other| !self.uses.is_touched(other, soon)) {
                 wanted.bits ^= Chunk::of(other, 1).bits;
             }
             self.reload(wanted);
@@ -168,7 +171,7 @@ impl Spiller<'_> {
 
     /// Runs the op at `position`. Returns by how much it overfills the registers while it reads and while it
     /// writes, and by how much what lives through it overfills those that it preserves.
-    fn step(&mut self, position: u32) -> [Excess; 3] {
+    fn step(&mut self, position: Position) -> [Excess; 3] {
         let program = &self.input.program;
         let (op, refs) = (program.op(position), program.refs_at(position));
         let (mut reading, mut through, mut written) = (self.count, self.count, 0);
@@ -185,7 +188,8 @@ impl Spiller<'_> {
         [over(reading, all), over(through + written, all), over(through, preserved)]
     }
 
-    fn insert_transfers(&mut self, now: u32) {
+    /// Inserts the pending stores, and then the pending loads, before the op at `now`.
+    fn insert_transfers(&mut self, now: Position) {
         if self.stores.is_empty() && self.loads.is_empty() {
             return;
         }
@@ -193,10 +197,10 @@ impl Spiller<'_> {
         let before = program.op(now);
         for (kind, set) in [(OpKind::Store, &mut self.stores), (OpKind::Load, &mut self.loads)] {
             for mut chunk in set.iter() {
-                while let Some(unit) = chunk.numbers().next() {
-                    let var = self.owners[unit as usize];
-                    let shift = self.first_bits[var.index()] % 64;
-                    let (new, op) = if let Some(position) = self.remat_defs[unit as usize] {
+                while let Some(unit) = chunk.units().next() {
+                    let var = self.owners[unit.index()];
+                    let shift = self.first_units[var.index()].bit();
+                    let (new, op) = if let Some(position) = self.remat_defs[unit.index()] {
                         let made = program.refs_at(position)[0];
                         let new = Ref {
                             area: made.area,

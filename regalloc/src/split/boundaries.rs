@@ -1,4 +1,4 @@
-//! Where the variables without a home are between blocks, during the [repair](super::repair).
+//! Where the variables without a home are between blocks, during the [splitter](crate::split).
 //!
 //! Each gets a place for each bundle, when the walk first comes to it: where it is if that is free on
 //! all of the bundle's sides, else any register that is, else memory.
@@ -101,10 +101,10 @@ impl<const W: usize> Boundaries<W> {
         bundle: usize,
         var: Var,
     ) -> SmallVec<[(Block, usize, Units); 8]> {
-        let (first, mut sides) = (input.liveness.first_bit(var).unwrap_or(0), SmallVec::new());
+        let (first, mut sides) = (input.liveness.first_unit(var).unwrap_or_default(), SmallVec::new());
         for &block in self.bundles.entries.row(bundle) {
-            let chunk = input.liveness.live_in(block).iter().find(|chunk| chunk.index == first / 64);
-            let units = chunk.map_or(0, |chunk| chunk.bits >> (first % 64) & input.program.vars[var].all());
+            let chunk = input.liveness.live_in(block).iter().find(|chunk| chunk.index == first.chunk());
+            let units = chunk.map_or(0, |chunk| chunk.bits >> first.bit() & input.program.vars[var].all());
             if units != 0 {
                 sides.push((block, 0, units));
                 layout.graph.predecessors(block).iter().for_each(|&from| sides.push((from, 1, units)));

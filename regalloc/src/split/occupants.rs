@@ -1,6 +1,7 @@
-//! Where each live unit is while the [repair](super::repair) walks a block.
+//! Where each live unit is while the [splitter](crate::split) walks a block.
 
 use crate::collections::bits::Bits;
+use crate::ir::ids::UnitId;
 
 /// Where a unit is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,9 +15,9 @@ pub struct Occupants<const W: usize> {
     locations: Vec<Option<Location>>,
     /// For each unit, the register that it was in before its last move.
     previous: Vec<Option<u16>>,
-    moved: Vec<u32>,
+    moved: Vec<UnitId>,
     /// For each register, the unit that was last put in it, live or not.
-    contents: Vec<Option<u32>>,
+    contents: Vec<Option<UnitId>>,
     pub busy: Bits<W>,
 }
 
@@ -33,16 +34,16 @@ impl<const W: usize> Occupants<W> {
 
     /// Forgets where units were before: another way into a block need not have left them there.
     pub fn forget_copies(&mut self) {
-        self.moved.drain(..).for_each(|unit| self.previous[unit as usize] = None);
+        self.moved.drain(..).for_each(|unit| self.previous[unit.index()] = None);
     }
 
     #[inline]
-    pub fn location(&self, unit: u32) -> Option<Location> {
-        self.locations[unit as usize]
+    pub fn location(&self, unit: UnitId) -> Option<Location> {
+        self.locations[unit.index()]
     }
 
     #[inline]
-    pub fn register(&self, unit: u32) -> Option<u16> {
+    pub fn register(&self, unit: UnitId) -> Option<u16> {
         match self.location(unit)? {
             Location::Register(reg) => Some(reg),
             Location::Memory => None,
@@ -51,44 +52,44 @@ impl<const W: usize> Occupants<W> {
 
     /// The live unit in `reg`.
     #[inline]
-    pub fn occupant(&self, reg: u16) -> Option<u32> {
+    pub fn occupant(&self, reg: u16) -> Option<UnitId> {
         self.contents[usize::from(reg)].filter(|_| self.busy.contains(reg))
     }
 
     /// Another register that still holds what `unit` does, so that going back there needs no move.
     #[inline]
-    pub fn copy(&self, unit: u32) -> Option<u16> {
-        self.previous[unit as usize].filter(|&reg| self.contents[usize::from(reg)] == Some(unit))
+    pub fn copy(&self, unit: UnitId) -> Option<u16> {
+        self.previous[unit.index()].filter(|&reg| self.contents[usize::from(reg)] == Some(unit))
     }
 
     /// Gives `unit` new contents at `location`.
     #[inline]
-    pub fn define(&mut self, unit: u32, location: Location) {
-        self.previous[unit as usize] = None;
+    pub fn define(&mut self, unit: UnitId, location: Location) {
+        self.previous[unit.index()] = None;
         self.put(unit, location);
     }
 
     /// Frees the register of a live `unit` that ends.
     #[inline]
-    pub fn free(&mut self, unit: u32) {
-        if let Some(Location::Register(reg)) = self.locations[unit as usize].take() {
+    pub fn free(&mut self, unit: UnitId) {
+        if let Some(Location::Register(reg)) = self.locations[unit.index()].take() {
             self.busy.remove(reg);
         }
     }
 
     /// Frees the register of a live `unit` that is about to be [`put`](Self::put) elsewhere.
     #[inline]
-    pub fn free_for_move(&mut self, unit: u32) {
+    pub fn free_for_move(&mut self, unit: UnitId) {
         if let Some(reg) = self.register(unit) {
-            self.previous[unit as usize] = Some(reg);
+            self.previous[unit.index()] = Some(reg);
             self.moved.push(unit);
         }
         self.free(unit);
     }
 
     #[inline]
-    pub fn put(&mut self, unit: u32, location: Location) {
-        self.locations[unit as usize] = Some(location);
+    pub fn put(&mut self, unit: UnitId, location: Location) {
+        self.locations[unit.index()] = Some(location);
         if let Location::Register(reg) = location {
             self.contents[usize::from(reg)] = Some(unit);
             self.busy.insert(reg);

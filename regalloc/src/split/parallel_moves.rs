@@ -2,12 +2,13 @@
 
 use super::occupants::Location;
 use crate::collections::bits::Bits;
+use crate::ir::ids::UnitId;
 use crate::ir::space::Space;
 
 /// A unit that goes from one place to another. No two share a source or a destination register.
 #[derive(Clone, Copy, Debug)]
 pub struct Transfer {
-    pub unit: u32,
+    pub unit: UnitId,
     pub from: Location,
     pub to: Location,
     pub can_spill: bool,
@@ -17,8 +18,8 @@ pub struct Transfer {
 pub enum Step {
     Move { to: u16, from: u16, len: u16 },
     Swap(u16, u16),
-    Store { unit: u32, from: u16 },
-    Load { unit: u32, to: u16 },
+    Store { unit: UnitId, from: u16 },
+    Load { unit: UnitId, to: u16 },
 }
 
 #[derive(Clone, Copy)]

@@ -1,11 +1,13 @@
-//! Decides where the operands of one instruction go, during the [repair](super::repair).
+//! Decides where the operands of one instruction go, during the [splitter](crate::split).
 //!
-//! Only operands need their registers side by side and in a class. Every other live unit is a
-//! *bystander* that any register can hold. So the operands are placed first, where that moves least, and
+//! Only operands need their registers side by side and in a class. Every other live unit merely lives through the
+//! instruction, and any register can hold it. We call those *bystanders*.
+//! So the operands are placed first, where that moves least, and
 //! the bystanders in their way take what is left.
 
-use super::repair::Repair;
+use super::state::Splitter;
 use crate::collections::bits::{Bits, Units, ones, span};
+use crate::ir::ids::{Position, UnitId};
 use crate::ir::program::{OpKind, Ref, RefFlags, Var};
 use crate::ir::space::Area;
 use gpu_flow::EntityRef;
@@ -17,15 +19,15 @@ const SEARCH_BUDGET: u32 = 20_000;
 /// How many positions ahead a register is looked at.
 const HORIZON: u32 = 4096;
 
-/// What a move costs, in the units of [`Repair::cost`].
+/// What a move costs, in the units of [`Splitter::cost`].
 const MOVE: u32 = 2;
 
-/// One reference's needs. The masks count from its unit `lo`.
+/// What one reference requires of the registers at which it is placed. The masks count from its unit `lo`.
 #[derive(Clone, Copy)]
 pub struct Requirement<'a> {
     pub r: &'a Ref,
     /// The number of unit `lo`.
-    pub first: u32,
+    pub first: UnitId,
     /// The units whose contents must be brought along.
     pub carried: Units,
     inputs: Units,
@@ -42,16 +44,17 @@ pub struct Claims<const W: usize> {
     form: Area,
 }
 
-pub type Positions = SmallVec<[u16; 8]>;
+pub type OperandStarts = SmallVec<[u16; 8]>;
 
+/// What stands around the op that is being placed.
 struct Surroundings<const W: usize> {
-    position: u32,
+    position: Position,
     bystanders: Bits<W>,
     immovable: Bits<W>,
     clobbered: Bits<W>,
 }
 
-impl<'a, const W: usize> Repair<'a, '_, W> {
+impl<'a, const W: usize> Splitter<'a, '_, W> {
     pub(super) fn requirement(&self, r: &'a Ref) -> Requirement<'a> {
         let (inputs, first) = (r.inputs(), self.unit(r.var, r.lo));
         let survivors = inputs & r.after & !r.kills();
@@ -64,9 +67,9 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
     pub(super) fn place(
         &mut self,
         requirements: &[Requirement],
-        position: u32,
+        position: Position,
         bystanders: Bits<W>,
-    ) -> Option<(Positions, Claims<W>)> {
+    ) -> Option<(OperandStarts, Claims<W>)> {
         let clobbered = self.input.program.clobbered_at(position).resized();
         let around = Surroundings { position, bystanders, immovable: bystanders & self.unsplittable, clobbered };
         let nothing = Claims { inputs: Bits::EMPTY, outputs: Bits::EMPTY, form: Area::ALL };
@@ -79,32 +82,32 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
                 size(&requirements[index]),
             )
         });
-        let mut positions = Positions::from_elem(0, requirements.len());
+        let mut starts = OperandStarts::from_elem(0, requirements.len());
         let greedy = order.iter().try_fold(nothing, |claims, &index| {
             let source = (matches!(self.input.program.op(position).kind, OpKind::Copy | OpKind::Move)
                 && index != order[0])
-                .then(|| positions[order[0]]);
-            positions[index] = self.cheapest(
+                .then(|| starts[order[0]]);
+            starts[index] = self.cheapest(
                 &requirements[index],
                 self.candidates(&requirements[index], &around, &claims),
                 &around,
                 source,
             )?;
-            Some(self.claim(claims, &requirements[index], positions[index]))
+            Some(self.claim(claims, &requirements[index], starts[index]))
         });
         let claims = greedy.filter(|claims| self.leaves_room(claims, &around)).or_else(|| {
             // The operands are in each other's way, or leave a bystander nowhere to go.
             order.sort_by_key(|&index| {
                 (!self.input.is_unsplittable(requirements[index].r.var), size(&requirements[index]))
             });
-            let mut searched = positions.clone();
+            let mut searched = starts.clone();
             let mut search = |roomy| {
                 self.search((requirements, &order), &around, nothing, (&mut searched, &mut { SEARCH_BUDGET }), roomy)
             };
             let found = search(true).or_else(|| if greedy.is_none() { search(false) } else { None });
-            found.inspect(|_| positions = searched).or(greedy)
+            found.inspect(|_| starts = searched).or(greedy)
         })?;
-        Some((positions, claims))
+        Some((starts, claims))
     }
 
     fn leaves_room(&self, claims: &Claims<W>, around: &Surroundings<W>) -> bool {
@@ -112,12 +115,14 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         (around.bystanders & taken).is_empty() || around.bystanders.count() <= (self.usable - taken).count()
     }
 
+    /// Tries the placements of the operands in `order` by backtracking. With `roomy`, it accepts only one that leaves a
+    /// register for every bystander.
     fn search(
         &self,
         (requirements, order): (&[Requirement], &[usize]),
         around: &Surroundings<W>,
         claims: Claims<W>,
-        (positions, budget): (&mut Positions, &mut u32),
+        (starts, budget): (&mut OperandStarts, &mut u32),
         roomy: bool,
     ) -> Option<Claims<W>> {
         if roomy && !self.leaves_room(&claims, around) {
@@ -129,8 +134,8 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         let current = self.implied(requirement).find(|&at| candidates.contains(at));
         current.into_iter().chain(candidates.iter()).find_map(|at| {
             *budget = budget.checked_sub(1)?;
-            positions[index] = at;
-            self.search((requirements, rest), around, self.claim(claims, requirement, at), (positions, budget), roomy)
+            starts[index] = at;
+            self.search((requirements, rest), around, self.claim(claims, requirement, at), (starts, budget), roomy)
         })
     }
 
@@ -163,7 +168,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
     /// The starts at which some carried unit of `requirement` is already in place.
     fn implied(&self, requirement: &Requirement) -> impl Iterator<Item = u16> {
         ones(requirement.carried).flat_map(|offset| {
-            let unit = requirement.first + u32::from(offset);
+            let unit = requirement.first.plus(offset);
             [self.occupants.register(unit), self.occupants.copy(unit)]
                 .into_iter()
                 .flatten()
@@ -171,6 +176,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         })
     }
 
+    /// The one of `candidates` that needs the fewest moves.
     fn cheapest(
         &mut self,
         requirement: &Requirement,
@@ -223,13 +229,13 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
     #[inline]
     fn cost(&self, requirement: &Requirement, at: u16, around: &Surroundings<W>) -> u32 {
         let unit_cost = |offset: u8| {
-            let (unit, reg) = (requirement.first + u32::from(offset), at + u16::from(offset));
+            let (unit, reg) = (requirement.first.plus(offset), at + u16::from(offset));
             let is = |units: Units| units >> offset & 1 == 1;
             let in_place = self.occupants.register(unit) == Some(reg) || self.occupants.copy(unit) == Some(reg);
             let bringing = if is(requirement.carried) && !in_place { MOVE } else { 0 };
             let clearing = match self.occupants.occupant(reg) {
                 Some(other) if around.bystanders.contains(reg) => self.displacement_cost(other, reg),
-                Some(other) if is(requirement.inputs) && self.owners[other as usize] != requirement.r.var => MOVE,
+                Some(other) if is(requirement.inputs) && self.owners[other.index()] != requirement.r.var => MOVE,
                 _ => 0,
             };
             bringing + clearing
@@ -237,8 +243,9 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         ones(requirement.inputs | requirement.outputs).map(unit_cost).sum()
     }
 
-    fn displacement_cost(&self, unit: u32, reg: u16) -> u32 {
-        let var = self.owners[unit as usize];
+    /// What it costs to move the bystander `unit` out of `reg`.
+    fn displacement_cost(&self, unit: UnitId, reg: u16) -> u32 {
+        let var = self.owners[unit.index()];
         match self.home_of(unit) {
             // It is in the wrong file, and has to go home some time.
             Some(home)
@@ -261,7 +268,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         var: Var,
         (lo, units): (u8, Units),
         pool: Bits<W>,
-        now: u32,
+        now: Position,
         whole: bool,
     ) -> Option<u16> {
         let (data, range) = (&self.input.program.vars[var], self.input.ranges.of(var));
@@ -275,7 +282,7 @@ impl<'a, const W: usize> Repair<'a, '_, W> {
         let end = range.end.min(now + if is_visit { 4 } else { HORIZON }).max(now + 1);
         // The longest stretch for which something is free, to within a quarter.
         let free_for = |reach: u32| pool - self.matrix.taken(now, now + reach).blocked_bases(units);
-        let (mut reach, mut free) = (end - now, free_for(end - now));
+        let (mut reach, mut free) = (end.since(now), free_for(end.since(now)));
         if free.is_empty() {
             let mut too_far = reach;
             (reach, free) = (0, pool);

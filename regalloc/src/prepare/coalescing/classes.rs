@@ -8,6 +8,7 @@
 use crate::analysis::analysed::Analysed;
 use crate::collections::bits::{Units, ones};
 use crate::collections::table::Table;
+use crate::ir::ids::Position;
 use crate::ir::program::{OpKind, RefFlags, Var};
 use crate::ir::space::Area;
 use gpu_flow::EntityRef;
@@ -23,7 +24,7 @@ pub struct Part {
 /// A position at which units of a variable get new contents, or must be kept clear of every other operand.
 #[derive(Clone, Copy)]
 struct Def {
-    position: u32,
+    position: Position,
     units: Units,
     /// For a copy: its source, and how many units further on than in the result each register lies there.
     copies: Option<(Var, i16)>,
@@ -50,7 +51,7 @@ struct Class {
 }
 
 /// A leader, a unit of its class, and a position.
-type Key = (Var, i16, u32);
+type Key = (Var, i16, Position);
 
 pub struct Classes<'a> {
     input: &'a Analysed,
@@ -58,7 +59,7 @@ pub struct Classes<'a> {
     members: Vec<Member>,
     classes: Vec<Class>,
     /// For the start of each stretch over which a unit of a class is live, its end. The stretches are disjoint.
-    live: BTreeMap<Key, u32>,
+    live: BTreeMap<Key, Position>,
     /// For each write of a unit of a class: the register that it copies, if it is a copy.
     defs: BTreeMap<Key, Option<Part>>,
 }
@@ -96,7 +97,7 @@ impl<'a> Classes<'a> {
     }
 
     /// Whether a variable other than that of `part` is live in its register after `position`.
-    pub fn is_shared_at(&self, part: Part, position: u32) -> bool {
+    pub fn is_shared_at(&self, part: Part, position: Position) -> bool {
         let (leader, unit) = self.locate(part);
         // The stretches are merged, so another is live here if one reaches back past this write.
         self.is_live((leader, unit, position)) && self.is_live((leader, unit, position - 1))
@@ -192,7 +193,7 @@ impl<'a> Classes<'a> {
     }
 
     fn is_live(&self, key @ (leader, unit, position): Key) -> bool {
-        self.live.range((leader, unit, 0)..=key).next_back().is_some_and(|(_, &end)| position < end)
+        self.live.range((leader, unit, Position::FIRST)..=key).next_back().is_some_and(|(_, &end)| position < end)
     }
 
     /// Adds `var` to the index of its class.
@@ -202,7 +203,7 @@ impl<'a> Classes<'a> {
             for unit in ones(segment.units).map(|unit| offset + i16::from(unit)) {
                 let (mut start, mut end) = (segment.start, segment.end);
                 while let Some((&key, &other_end)) =
-                    self.live.range((leader, unit, 0)..=(leader, unit, end)).next_back()
+                    self.live.range((leader, unit, Position::FIRST)..=(leader, unit, end)).next_back()
                     && other_end >= start
                 {
                     (start, end) = (start.min(key.2), end.max(other_end));
@@ -231,7 +232,7 @@ impl Def {
 
 fn find_defs(input: &Analysed) -> Table<Def> {
     let (program, mut defs) = (&input.program, Vec::new());
-    for position in program.all_positions() {
+    for position in program.all_positions().iter() {
         let (kind, copy) = (program.op(position).kind, program.copy_at(position));
         for r in program.refs_at(position) {
             if r.flags.has(RefFlags::EARLY) {

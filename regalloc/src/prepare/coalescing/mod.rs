@@ -16,6 +16,7 @@ use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::collections::bits::ones;
 use crate::error::Error;
+use crate::ir::ids::Position;
 use crate::ir::program::{Mobility, OpKind, Origin, Program, Ref, RefFlags, Source, Var};
 use gpu_flow::{EntityRef, Inst};
 use std::cmp::Reverse;
@@ -48,7 +49,7 @@ pub struct Merged {
 
 #[derive(Clone, Copy)]
 struct Candidate {
-    position: u32,
+    position: Position,
     to: Part,
     from: Part,
     is_required: bool,
@@ -70,14 +71,14 @@ pub fn run(input: &mut Analysed, layout: &Layout, partial: &[PartialParam], scop
     let vars = program.vars.keys().map(first_unit).map(|part| (part.var, part.unit)).collect();
     let is_merged: Vec<bool> = program.vars.keys().map(|var| classes.is_merged(var)).collect();
     let is_dropped: Vec<bool> =
-        program.all_positions().map(|position| is_needless(program, &classes, position)).collect();
+        program.all_positions().iter().map(|position| is_needless(program, &classes, position)).collect();
     Ok(rewrite(&mut input.program, layout, vars, &is_merged, &is_dropped))
 }
 
 fn candidates(input: &Analysed, layout: &Layout, scope: Scope) -> Vec<Candidate> {
     let (program, mut candidates) = (&input.program, Vec::new());
     for block in layout.blocks() {
-        for position in program.positions(block) {
+        for position in program.positions(block).iter() {
             let (op, Some((to, from))) = (program.op(position), program.copy_at(position)) else { continue };
             let is_required = op.kind == OpKind::Move && op.gap.is_none();
             let is_in_scope = scope == Scope::ParamsAndCopies || (scope == Scope::Params && op.kind == OpKind::Move);
@@ -111,7 +112,8 @@ fn merge<'a>(input: &'a Analysed, candidates: &[Candidate], pairs: &[Pair]) -> R
     let (mut classes, program) = (Classes::new(input), &input.program);
     let (required, optional) = candidates.split_at(candidates.partition_point(|candidate| candidate.is_required));
     for &Candidate { position, to, from, .. } in required {
-        // A stationary value keeps its one place only if it leads its class, and so if it is the widest and the only one.
+        // A stationary value keeps its one place only if it leads its class, and so if it is the widest and the only
+        // one.
         let [a, b] = [to, from].map(|part| classes.resolve(part).var);
         let would_yield = |own: Var, other: Var| {
             let [own, other] = [own, other].map(|var| &program.vars[var]);
@@ -197,7 +199,7 @@ fn match_up<'p>(
 
 /// Whether the op at `position` copies a register to itself, or declares one undefined that another variable of its
 /// class needs.
-fn is_needless(program: &Program, classes: &Classes, position: u32) -> bool {
+fn is_needless(program: &Program, classes: &Classes, position: Position) -> bool {
     if let Some((to, from)) = program.copy_at(position) {
         let [to, from] = [to, from].map(|r| classes.resolve(Part { var: r.var, unit: r.lo }));
         return (to.var, to.unit) == (from.var, from.unit);

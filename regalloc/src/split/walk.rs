@@ -1,54 +1,24 @@
-//! Finishes an assignment in which some variables have no home, or one that not all their operands allow.
-//!
-//! It walks each block and tracks where every unit is. Before an instruction it moves units aside until
-//! the operands [fit](super::placement); before the block's last zone it moves them to where the
-//! successors expect them. All moves stand at open gaps, so they run under the right mask. A unit for
-//! which no register can be found goes to memory, which makes this the fail-safe: its temporaries are
-//! placed at once, and nothing has to be coloured again.
+//! The walk through the blocks, which moves units until each op's operands fit.
 
-use super::boundaries::Boundaries;
-use super::emergency_slots::EmergencySlots;
-use super::occupants::{Location, Occupants};
+use super::occupants::Location;
 use super::parallel_moves::{self, Step, Transfer};
-use super::placement::Requirement;
+use super::placement::{OperandStarts, Requirement};
+use super::state::Splitter;
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::Chunk;
 use crate::assign::matrix::Matrix;
 use crate::collections::bits::{Bits, Units, bounds, ones};
 use crate::emit::Emitter;
-use crate::ir::program::{Mobility, OpKind, Ref, RefFlags, Var};
-use crate::ir::space::{Area, Space, Starts};
+use crate::ir::ids::{Position, Positions, SpillSlot, UnitId};
+use crate::ir::program::{OpKind, Ref, RefFlags, Var};
+use crate::ir::space::{Area, Space};
 use crate::output::Point;
 use gpu_flow::{Block, EntityRef};
 use smallvec::SmallVec;
-use std::ops::Range;
 
 /// The op at this position could not be given registers.
-pub struct Stuck(pub u32);
-
-pub struct Repair<'a, 'm, const W: usize> {
-    pub(super) input: &'a Analysed,
-    layout: &'a Layout,
-    pub(super) space: &'a Space,
-    pub(super) usable: Bits<W>,
-    pub(super) starts: Starts<'a, W>,
-    pub(super) homes: &'a [Option<u16>],
-    pub(super) matrix: &'a mut Matrix<'m, W>,
-    emitter: &'a mut Emitter,
-    boundaries: Boundaries<W>,
-    first_units: Vec<u32>,
-    pub(super) owners: Vec<Var>,
-    pub(super) occupants: Occupants<W>,
-    /// The registers that were last written by a variable that must not move.
-    pub(super) unsplittable: Bits<W>,
-    /// By chunk: the units that have no home, and those that may be away from theirs.
-    unassigned: Vec<u64>,
-    displaced: Vec<u64>,
-    transfers: Vec<Transfer>,
-    emergency_slots: EmergencySlots,
-    first_slot: u32,
-}
+pub struct Stuck(pub Position);
 
 /// Emits the program of `input` with the moves that its `homes` need. Returns how many emergency slots it took, from
 /// `first_slot` on.
@@ -57,51 +27,14 @@ pub fn run<const W: usize>(
     usable: Bits<W>,
     homes: (&[Option<u16>], &mut Matrix<W>),
     emitter: &mut Emitter,
-    first_slot: u32,
+    first_slot: SpillSlot,
 ) -> Result<u32, Stuck> {
-    Repair::new(program, usable, homes, emitter, first_slot).run()
+    Splitter::new(program, usable, homes, emitter, first_slot).run()
 }
 
-impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
-    fn new(
-        (input, layout, space): (&'a Analysed, &'a Layout, &'a Space),
-        usable: Bits<W>,
-        (homes, matrix): (&'a [Option<u16>], &'a mut Matrix<'m, W>),
-        emitter: &'a mut Emitter,
-        first_slot: u32,
-    ) -> Self {
-        let (first_units, owners) = input.liveness.number_all(&input.program);
-        let (boundaries, occupants) = (Boundaries::new(input, layout, matrix), Occupants::new(owners.len()));
-        let (unsplittable, transfers, emergency_slots) = (Bits::EMPTY, Vec::new(), EmergencySlots::new(first_slot));
-        let mut unassigned = vec![0; owners.len() / 64];
-        for (var, data) in input.program.vars.iter().filter(|(var, _)| homes[var.index()].is_none()) {
-            let units = Chunk::of(first_units[var.index()], data.all());
-            unassigned[units.index as usize] |= units.bits;
-        }
-        Self {
-            displaced: vec![0; unassigned.len()],
-            unassigned,
-            starts: Starts::new(space, usable),
-            input,
-            layout,
-            space,
-            usable,
-            homes,
-            matrix,
-            emitter,
-            boundaries,
-            first_units,
-            owners,
-            occupants,
-            unsplittable,
-            transfers,
-            emergency_slots,
-            first_slot,
-        }
-    }
-
+impl<const W: usize> Splitter<'_, '_, W> {
     /// Returns how many slots it took.
-    pub fn run(mut self) -> Result<u32, Stuck> {
+    fn run(mut self) -> Result<u32, Stuck> {
         let (program, layout) = (&self.input.program, self.layout);
         let (mut buffer, mut left) = (Vec::new(), Vec::new());
         for block in layout.blocks() {
@@ -117,33 +50,14 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
                         self.single(point, zone.start).ok_or(Stuck(zone.start))?;
                         continue;
                     }
-                    Some(point) => self.clear_zone(point, zone.clone()),
+                    Some(point) => self.clear_zone(point, zone),
                     None => Some(()),
                 };
                 prepared.ok_or(Stuck(zone.start))?;
-                self.run_at_home(block, zone);
+                self.run_at_home(block, zone)?;
             }
         }
-        Ok(self.emergency_slots.next - self.first_slot)
-    }
-
-    #[inline]
-    pub(super) fn unit(&self, var: Var, offset: u8) -> u32 {
-        self.first_units[var.index()] + u32::from(offset)
-    }
-
-    #[inline]
-    fn offset(&self, unit: u32) -> u8 {
-        (unit - self.first_units[self.owners[unit as usize].index()]) as u8
-    }
-
-    #[inline]
-    pub(super) fn home_of(&self, unit: u32) -> Option<u16> {
-        Some(self.homes[self.owners[unit as usize].index()]? + u16::from(self.offset(unit)))
-    }
-
-    fn can_spill(&self, unit: u32) -> bool {
-        self.input.program.vars[self.owners[unit as usize]].mobility == Mobility::Free
+        Ok(self.emergency_slots.next.0 - self.first_slot.0)
     }
 
     /// Where unit `offset` of `var` is at `bundle`. Nothing if it must not be spilled and has no register.
@@ -153,7 +67,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             return Some(Location::Register(home + u16::from(offset)));
         }
         let first = self.unit(var, 0);
-        let current = |unit: u8| self.occupants.register(first + u32::from(unit)).filter(|_| live >> unit & 1 == 1);
+        let current = |unit: u8| self.occupants.register(first.plus(unit)).filter(|_| live >> unit & 1 == 1);
         let location =
             self.boundaries.of((self.input, self.layout), self.usable, bundle, var, current)[usize::from(offset)];
         (location != Location::Memory || self.can_spill(first)).then_some(location)
@@ -170,7 +84,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         };
         for chunk in left {
             let gone = chunk.masked(!staying(chunk, arriving) | self.unassigned[chunk.index as usize]);
-            gone.numbers().for_each(|unit| self.occupants.free(unit));
+            gone.units().for_each(|unit| self.occupants.free(unit));
         }
         let bundle = self.boundaries.bundles.at_entry(block);
         for chunk in arriving {
@@ -183,7 +97,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             }
         }
         self.emitter.live_in::<W>(self.space, block, self.occupants.busy);
-        let register = |var: Var, unit: u8| self.occupants.register(self.first_units[var.index()] + u32::from(unit));
+        let register = |var: Var, unit: u8| self.occupants.register(self.first_units[var.index()].plus(unit));
         self.emitter.note_live_in(self.space, self.input, block, register);
         Some(())
     }
@@ -198,6 +112,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         }
     }
 
+    /// Moves the units of `live_out` to where the exit bundle of the block has them.
     fn conform(&mut self, point: Point, live_out: &[Chunk]) -> Option<()> {
         let bundle = self.boundaries.bundles.at_exit(point.block);
         for chunk in live_out {
@@ -215,23 +130,23 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
 
     /// Notes that `unit` may be away from its home.
     #[inline]
-    fn mark_displaced(&mut self, unit: u32) {
-        self.displaced[unit as usize / 64] |= 1 << (unit % 64);
+    fn mark_displaced(&mut self, unit: UnitId) {
+        self.displaced[unit.chunk() as usize] |= unit.mask();
     }
 
     /// Whether the op at `position` can run with every operand at its home, and nothing moved.
     #[inline]
-    fn fits_at_home(&self, position: u32) -> bool {
+    fn fits_at_home(&self, position: Position) -> bool {
         let (program, occupants) = (&self.input.program, &self.occupants);
         let (refs, mut form) = (program.refs_at(position), None);
-        let ends_here = |unit: u32| {
-            let own = refs.iter().find(|r| r.var == self.owners[unit as usize]);
+        let ends_here = |unit: UnitId| {
+            let own = refs.iter().find(|r| r.var == self.owners[unit.index()]);
             own.is_some_and(|r| (r.reads & !r.after) >> self.offset(unit) & 1 == 1)
         };
         let fits = |r: &Ref| {
             let Some(home) = self.homes[r.var.index()] else { return false };
             let (first, file) = (self.unit(r.var, 0), home < self.space.extra.start);
-            let is_home = |unit: u8| occupants.register(first + u32::from(unit)) == Some(home + u16::from(unit));
+            let is_home = |unit: u8| occupants.register(first.plus(unit)) == Some(home + u16::from(unit));
             let (carried, occupant) = (r.inputs() & r.before(), |unit: u8| occupants.occupant(home + u16::from(unit)));
             r.area.holds(home + u16::from(r.lo), r.hi - r.lo)
                 && (!r.flags.has(RefFlags::FORM) || *form.get_or_insert(file) == file)
@@ -245,31 +160,43 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     }
 
     /// Moves the bystanders out of the registers that a zone's own variables take.
-    fn clear_zone(&mut self, point: Point, zone: Range<u32>) -> Option<()> {
+    fn clear_zone(&mut self, point: Point, zone: Positions) -> Option<()> {
         let program = &self.input.program;
-        let mut taken = zone.clone().fold(Bits::EMPTY, |all, position| all | program.clobbered_at(position).resized());
-        for r in program.refs_in(zone.clone()) {
+        let mut taken = zone.iter().fold(Bits::EMPTY, |all, position| all | program.clobbered_at(position).resized());
+        for r in program.refs_in(zone) {
             taken.insert_units(r.inputs() | r.defines(), self.homes[r.var.index()]?);
         }
         self.make_room(taken, self.occupants.busy, zone.start)?;
         self.flush(point)
     }
 
-    fn run_at_home(&mut self, block: Block, zone: Range<u32>) {
-        for position in zone {
-            let refs = self.input.program.refs_at(position);
-            let homes = self.homes;
-            self.execute(block, position, refs.iter().map(|r| homes[r.var.index()].unwrap_or(0) + u16::from(r.lo)));
+    /// Runs the ops of `zone` with every operand at its home. No move can stand between them, so the homes must suit.
+    fn run_at_home(&mut self, block: Block, zone: Positions) -> Result<(), Stuck> {
+        let mut starts = OperandStarts::new();
+        for position in zone.iter() {
+            let mut form = None;
+            starts.clear();
+            for r in self.input.program.refs_at(position) {
+                let home = self.homes[r.var.index()].ok_or(Stuck(position))?;
+                let file = self.space.file_around(home);
+                if r.flags.has(RefFlags::FORM) && *form.get_or_insert(file) != file {
+                    return Err(Stuck(position));
+                }
+                starts.push(home + u16::from(r.lo));
+            }
+            self.execute(block, position, starts.iter().copied());
         }
+        Ok(())
     }
 
-    fn single(&mut self, point: Point, position: u32) -> Option<()> {
+    /// Places the operands of an op that has a gap on each side, makes the moves that this needs, and runs the op.
+    fn single(&mut self, point: Point, position: Position) -> Option<()> {
         let program = &self.input.program;
         let requirements: SmallVec<[Requirement; 8]> =
             program.refs_at(position).iter().map(|r| self.requirement(r)).collect();
         let carried = |requirement: &Requirement| {
             let first = requirement.first;
-            ones(requirement.carried).map(move |offset| (first + u32::from(offset), u16::from(offset)))
+            ones(requirement.carried).map(move |offset| (first.plus(offset), u16::from(offset)))
         };
         let mut bystanders = self.occupants.busy;
         requirements
@@ -278,8 +205,8 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             .filter_map(|(unit, _)| self.occupants.register(unit))
             .for_each(|reg| bystanders.remove(reg));
         let placed = self.place(&requirements, position, bystanders);
-        if let Some((positions, _)) = &placed {
-            for (requirement, &at) in requirements.iter().zip(positions) {
+        if let Some((starts, _)) = &placed {
+            for (requirement, &at) in requirements.iter().zip(starts) {
                 carried(requirement).for_each(|(unit, offset)| self.send(unit, Location::Register(at + offset)));
             }
         }
@@ -289,11 +216,11 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             self.end_dying(position);
             return Some(());
         }
-        let (positions, claims) = placed?;
+        let (starts, claims) = placed?;
         let clobbered = program.clobbered_at(position).resized();
         self.make_room(claims.inputs | claims.outputs | clobbered, bystanders, position)?;
         self.flush(point)?;
-        self.execute(point.block, position, positions.iter().copied());
+        self.execute(point.block, position, starts.iter().copied());
         for r in program.refs_at(position) {
             let defined = Chunk::of(self.unit(r.var, 0), r.defines());
             self.displaced[defined.index as usize] |= defined.bits;
@@ -316,15 +243,15 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
 
     /// Finds other places for the movable `bystanders` that are in `taken`.
     #[inline]
-    fn make_room(&mut self, taken: Bits<W>, bystanders: Bits<W>, now: u32) -> Option<()> {
+    fn make_room(&mut self, taken: Bits<W>, bystanders: Bits<W>, now: Position) -> Option<()> {
         let mut in_the_way = (bystanders & taken) - self.unsplittable;
         let mut staying = bystanders - taken;
         let mut free = self.usable - taken - staying;
         while let Some(reg) = in_the_way.first() {
-            let var = self.owners[self.occupants.occupant(reg)? as usize];
+            let var = self.owners[self.occupants.occupant(reg)?.index()];
             let mut units: Units = 0;
             for reg in in_the_way.iter() {
-                if let Some(unit) = self.occupants.occupant(reg).filter(|&unit| self.owners[unit as usize] == var) {
+                if let Some(unit) = self.occupants.occupant(reg).filter(|&unit| self.owners[unit.index()] == var) {
                     units |= 1 << self.offset(unit);
                     in_the_way.remove(reg);
                 }
@@ -356,7 +283,7 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
     }
 
     /// Where the lowest of `units` goes so that they are all in `free` registers, side by side.
-    fn eviction_target(&mut self, var: Var, units: Units, free: Bits<W>, now: u32) -> Option<u16> {
+    fn eviction_target(&mut self, var: Var, units: Units, free: Bits<W>, now: Position) -> Option<u16> {
         let (lo, hi) = bounds(units);
         let align = self.input.ranges.of(var).align.min((hi - lo).next_power_of_two());
         let starts =
@@ -367,14 +294,15 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         known.or_else(|| self.reserve(var, (lo, units >> lo), pool, now, false))
     }
 
+    /// Queues a transfer of `unit`, unless it is at `to` already.
     #[inline]
-    fn send(&mut self, unit: u32, to: Location) {
+    fn send(&mut self, unit: UnitId, to: Location) {
         if let Some(from) = self.occupants.location(unit).filter(|&from| from != to) {
             self.transfers.push(Transfer { unit, from, to, can_spill: self.can_spill(unit) });
         }
     }
 
-    /// Makes the transfers that were sent, all at once.
+    /// Emits the queued transfers as one parallel move.
     #[inline]
     fn flush(&mut self, point: Point) -> Option<()> {
         if self.transfers.is_empty() {
@@ -390,13 +318,13 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
             self.mark_displaced(unit);
             if let Location::Register(reg) = to {
                 self.unsplittable.remove(reg);
-                let (data, offset) = (&self.input.program.vars[self.owners[unit as usize]], self.offset(unit));
+                let (data, offset) = (&self.input.program.vars[self.owners[unit.index()]], self.offset(unit));
                 self.emitter.note_at(self.space, point, data, (offset, offset + 1), reg);
             }
         }
         self.transfers = transfers;
         for step in parallel_moves::sequence(self.space, &real, self.usable - self.occupants.busy)? {
-            let is_local = |unit: u32| !self.input.is_global(self.owners[unit as usize]);
+            let is_local = |unit: UnitId| !self.input.is_global(self.owners[unit.index()]);
             let written = match step {
                 Step::Move { to, from, len } => {
                     self.emitter.moves(self.space, point, to, from, len);
@@ -430,25 +358,26 @@ impl<'a, 'm, const W: usize> Repair<'a, 'm, W> {
         Some(())
     }
 
+    /// Frees the registers of the units whose contents end at the op at `position`.
     #[inline]
-    fn end_dying(&mut self, position: u32) {
+    fn end_dying(&mut self, position: Position) {
         for r in self.input.program.refs_at(position) {
             ones(r.before() & !(r.after & !r.kills())).for_each(|offset| self.occupants.free(self.unit(r.var, offset)));
         }
     }
 
-    /// Runs the op at `position`, whose references start at `positions`.
+    /// Runs the op at `position`, whose references start at `starts`.
     #[inline]
-    fn execute(&mut self, block: Block, position: u32, positions: impl Iterator<Item = u16> + Clone) {
+    fn execute(&mut self, block: Block, position: Position, starts: impl Iterator<Item = u16> + Clone) {
         let program = &self.input.program;
-        self.emitter.op(self.space, program, (block, position), positions.clone());
+        self.emitter.op(self.space, program, (block, position), starts.clone());
         self.end_dying(position);
         if let clobbers @ 1.. = program.op(position).clobbers {
             (program.clobbers[usize::from(clobbers)].resized() - self.occupants.busy)
                 .iter()
                 .for_each(|reg| self.occupants.clobber(reg));
         }
-        for (r, at) in program.refs_at(position).iter().zip(positions) {
+        for (r, at) in program.refs_at(position).iter().zip(starts) {
             for offset in ones(r.defines()) {
                 self.define(r.var, offset, Location::Register(at + u16::from(offset - r.lo)));
                 if r.after >> offset & 1 == 0 {
