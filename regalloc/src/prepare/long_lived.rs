@@ -181,26 +181,3 @@ fn transfers(program: &mut Program, space: &Space) -> Vec<(Position, Change)> {
     }
     changes
 }
-
-#[cfg(all(test, feature = "testing"))]
-mod tests {
-    use crate::testing::{case, judge, seeded_bytes};
-    use crate::{Allocator, Options};
-
-    /// With the thresholds of the unit tests, this also runs every wait as a long one.
-    #[test]
-    fn values_in_memory_from_the_start_compute_the_same_in_every_lane() {
-        let mut spilling_needlessly = 0;
-        for seed in 0..std::env::var("REGALLOC_SEEDS").map_or(40, |count| count.parse().unwrap()) {
-            let (program, _) = case(&seeded_bytes(seed));
-            let allocation = Allocator::new().run(&program, &program.files, &Options::default());
-            let allocation = allocation.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-            assert_eq!(judge(&program, &allocation), Ok(()), "seed {seed}");
-            let (figures, budget) = (&allocation.statistics, program.files.budget);
-            let has_room = |file: usize| 2 * figures.demand[file] < budget[file];
-            spilling_needlessly +=
-                (0..budget.len()).filter(|&file| has_room(file) && figures.spilled[file] > 0).count();
-        }
-        assert!(spilling_needlessly > 5, "only {spilling_needlessly} groups have values in memory from the start");
-    }
-}

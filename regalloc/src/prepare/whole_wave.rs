@@ -45,7 +45,7 @@ pub fn set_aside(
     for &var in &vars {
         let (data, range) = (&program.vars[var], ranges.of(var));
         let mut allowed = space.starts(WideBits::ALL, range.area, data.width) & Bits::aligned(data.align, 0);
-        allowed &= data.pin.map_or(allowed, |pin| Bits::single(pin));
+        allowed &= data.pin.map_or(allowed, Bits::single);
         // A callee keeps the inactive lanes of every register, so a call matters only while the value is live.
         for segment in ranges.segments(var) {
             allowed = allowed - clobbers.taken(segment.start, segment.end).blocked_bases(data.all());

@@ -76,10 +76,11 @@ fn can_receive(program: &Program, layout: &Layout, block: Block, param: Value) -
         let mut own = instruction.operands.iter().filter(|operand| named(operand) == Some(param));
         own.any(|operand| operand.cross_lane || (instruction.writes_inactive_lanes && operand.access.writes()))
     };
-    matches!(program.values[param.index()].freedom, Freedom::Free | Freedom::NoSpill)
-        && !program.blocks[block.index()].params.contains(&param)
-        && !head.iter().flat_map(Instruction::values).any(|value| value == param)
-        && !(layout.parks.iter().any(|park| park.1 == block) && program.insts.iter().any(reaches_waiting_lanes))
+    let is_ambiguous =
+        layout.parks.iter().any(|park| park.1 == block) && program.insts.iter().any(reaches_waiting_lanes);
+    let is_named_early = head.iter().flat_map(Instruction::values).any(|value| value == param);
+    let is_movable = matches!(program.values[param.index()].freedom, Freedom::Free | Freedom::NoSpill);
+    is_movable && !is_ambiguous && !is_named_early && !program.blocks[block.index()].params.contains(&param)
 }
 
 fn choose_argument(
