@@ -91,15 +91,20 @@
 //! # Ok::<(), gpu_passes::PipelineError>(())
 //! ```
 
-mod amd_passes;
-mod passes;
+#[cfg(feature = "files")]
+mod commands;
 mod pipeline;
-mod scoreboard_pass;
+#[cfg(feature = "files")]
+mod report;
+#[cfg(feature = "files")]
+mod toolchain;
+#[cfg(feature = "files")]
+mod tune;
 
-pub use amd_passes::AmdCode;
-pub use passes::{RegAlloc, RejectedWaits, WaitCnt, wait_registers};
-pub use pipeline::{Context, Pass, PassError, Pipeline, PipelineError, Report};
-pub use scoreboard_pass::{RejectedMarks, Scoreboard};
+pub use pipeline::amd_passes::AmdCode;
+pub use pipeline::passes::{RegAlloc, RejectedWaits, WaitCnt, wait_registers};
+pub use pipeline::runner::{Context, Pass, PassError, Pipeline, PipelineError, Report};
+pub use pipeline::scoreboard_pass::{RejectedMarks, Scoreboard};
 pub use {
     gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_isa as isa, gpu_regalloc as regalloc, gpu_scoreboard as scoreboard,
     gpu_targets as targets, gpu_waitcnt as waitcnt,

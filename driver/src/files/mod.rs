@@ -13,42 +13,37 @@
 //! ```
 
 mod allocation_figures;
-mod amd;
-mod cache_merge;
-mod commands;
 mod compiled;
-mod destination;
 mod error;
 mod file_uses;
 mod hazard_report;
 mod input;
-mod intel;
 mod options;
 mod output;
-mod processes;
-mod report;
-mod statistics;
+pub(crate) mod statistics;
 mod target_choice;
-mod tools;
-mod tuning;
 
+pub use crate::commands::cache_merge::{CacheMerge, Received};
+pub use crate::commands::destination::Destination;
+pub use crate::commands::dispatch::{allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
+pub use crate::commands::intel::allocation_check::allocation_costs;
+pub use crate::pipeline::g4::kernel::Dg2Kernel;
+pub use crate::report::report;
+pub use crate::toolchain::processes::clean_up_on_signals;
+pub use crate::toolchain::tools::{Tool, Tools};
+pub use crate::tune::Choice;
+pub use crate::tune::Tuning;
+pub use crate::tune::Work;
+pub use crate::tune::{Outcome, TunedKernel, tune};
 pub use allocation_figures::{AllocationFigures, AmdFigures, CodeRange, Dg2Figures, FileFigures, Totals};
-pub use cache_merge::{CacheMerge, Received};
-pub use commands::{allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
 pub use compiled::Compiled;
-pub use destination::Destination;
 pub use error::Error;
 pub use file_uses::FileUses;
 pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site};
 pub use input::{Format, Input};
-pub use intel::{Dg2Kernel, allocation_costs};
 pub use options::{
     AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName, WaitOptions,
 };
 pub use output::Output;
-pub use processes::clean_up_on_signals;
-pub use report::report;
 pub use statistics::{Activity, FunctionStatistics, PassTimes, Resources, Statistics};
 pub use target_choice::TargetChoice;
-pub use tools::{Tool, Tools};
-pub use tuning::{Choice, Outcome, TunedKernel, Tuning, Work, tune};

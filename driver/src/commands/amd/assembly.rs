@@ -1,0 +1,135 @@
+//! Gets an input into the form that the assembly reader takes, through LLVM's tools where it must.
+
+use std::path::Path;
+
+use gpu_formats::asm::{Assembly, Header, ReadError};
+use gpu_targets::Target;
+
+use crate::files::{Error, Event, Format, Input, Options, TargetChoice, Tool};
+use crate::pipeline::mir::module::amd_target;
+
+/// An input as the reader saw it.
+pub(super) struct Loaded<'a> {
+    pub assembly: Assembly<'a>,
+    pub text: &'a str,
+    pub target: &'static Target,
+    pub form: Form,
+}
+
+impl<'a> Loaded<'a> {
+    /// Reads `text`, which was made from `input`.
+    pub fn made(input: &Input, text: &'a str, target: &'static Target, form: Form) -> Result<Self, Error> {
+        let mut assembly = Assembly::read(text, target).map_err(|error| input.error(error))?;
+        if matches!(form, Form::Compiled) {
+            assembly.trust_compiler_jumps();
+        }
+        Ok(Self { assembly, text, target, form })
+    }
+}
+
+/// How the text relates to the input.
+pub(super) enum Form {
+    /// It is the input.
+    Own,
+    /// `llc` made it.
+    Compiled,
+    /// `llvm-objdump` made it.
+    Disassembled,
+    /// `llvm-mc` expanded the input. For each line, this is the input's line, if those were asked for.
+    Expanded(Option<Vec<usize>>),
+}
+
+/// Reads assembly or a code object, and hands it to `work`. Line numbers are traced through an expansion if
+/// `trace_lines` is set, which leaves debug directives in the text.
+pub(super) fn with_assembly<T>(
+    input: &Input,
+    options: &Options,
+    trace_lines: bool,
+    work: impl FnOnce(Loaded<'_>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    if input.format() == Format::CodeObject {
+        let header =
+            Header::of_code_object(&input.bytes).ok_or_else(|| input.error("this ELF file is not for an AMD GPU"))?;
+        let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
+        return work(Loaded::made(input, &disassemble(input, target, options)?, target, Form::Disassembled)?);
+    }
+    if input.bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || input.bytes.starts_with(b"CCOB") {
+        return Err(
+            input.error("this is an offload bundle; take the code object out with `clang-offload-bundler --unbundle`")
+        );
+    }
+    let text = input.text()?;
+    let header = Header::of_text(text);
+    let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
+    // With debug directives of its own, the text keeps the assembler from adding any.
+    let trace_lines = || trace_lines && !text.contains(".file") && !text.contains(".loc");
+    let expand = || {
+        assemble(
+            input,
+            text,
+            target,
+            options,
+            &[&["--preserve-comments"][..], &["-g"][..trace_lines().into()]].concat(),
+        )
+    };
+    let expanded = match Assembly::read(text, target) {
+        Ok(assembly) => match assembly.first_symbolic_line().filter(|_| !assembly.is_disassembly()).map(|_| expand()) {
+            Some(Ok(expanded)) => expanded,
+            failure => {
+                if let Some(Err(error)) = failure {
+                    options.tell(Event::Warning(&format!("{}: some operands need llvm-mc, but {error}", input.name)));
+                }
+                return work(Loaded { assembly, text, target, form: Form::Own });
+            }
+        },
+        Err(error @ ReadError::NeedsAssembler { .. }) => {
+            expand().map_err(|failure| input.error_at(error.line(), format_args!("{error}, but {failure}")))?
+        }
+        Err(error) => return Err(input.error_at(error.line(), error)),
+    };
+    // The assembler prints this directive for each symbol that is set, and does not take it back for ELF.
+    let lines = String::from_utf8_lossy(&expanded);
+    let lines = lines.split_inclusive('\n').filter(|line| !line.starts_with("\t.no_dead_strip"));
+    let expanded: String = lines.collect();
+    work(Loaded::made(input, &expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))))?)
+}
+
+/// Runs `llvm-mc` on `text`, which is `input` or was made from it.
+pub(super) fn assemble(
+    input: &Input,
+    text: &str,
+    target: &Target,
+    options: &Options,
+    flags: &[&str],
+) -> Result<Vec<u8>, Error> {
+    let choice = Header::of_text(text).processor.map_or_else(|| options.target.clone(), TargetChoice::named);
+    let mut features = choice.features().map_err(|message| input.error(message))?;
+    features.push(format!("+wavefrontsize{}", target.wave_size));
+    let folder = Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    let arguments = [
+        "-triple=amdgcn-amd-amdhsa".to_owned(),
+        format!("-mcpu={}", target.name),
+        format!("-mattr={}", features.join(",")),
+        format!("-I={}", folder.display()),
+    ];
+    let arguments = arguments.iter().map(String::as_str).chain(flags.iter().copied());
+    let result = options.tools.run(Tool::Mc, arguments, text.trim_start_matches('\u{feff}').as_bytes());
+    Ok(result.map_err(|error| Error::Tool(error.to_string().replace("<stdin>", &input.name)))?.0)
+}
+
+fn disassemble(input: &Input, target: &Target, options: &Options) -> Result<String, Error> {
+    let (processor, wave) = (format!("--mcpu={}", target.name), format!("--mattr=+wavefrontsize{}", target.wave_size));
+    let arguments = ["--disassemble", "--disassemble-zeroes", "--syms", &processor, &wave, "-"];
+    let (text, _) = options.tools.run(Tool::Objdump, arguments, &input.bytes).map_err(|error| input.error(error))?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
+}
+
+/// For each line of the assembler's output, the input's line by the last `.loc` directive.
+fn source_lines(expanded: &str) -> Vec<usize> {
+    let location = |line: &str| line.strip_prefix("\t.loc\t")?.split_ascii_whitespace().nth(1)?.parse().ok();
+    let step = |current: &mut usize, line| {
+        *current = location(line).unwrap_or(*current);
+        Some(*current)
+    };
+    expanded.lines().scan(1, step).collect()
+}

@@ -1,0 +1,160 @@
+//! `waitcnt` on assembly: adds the waits that are missing, and weakens none.
+
+use std::io::Write;
+
+use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_formats::asm::{Function, Patch};
+use gpu_targets::waits::Operation;
+use gpu_waitcnt::{WaitFunction, WaitInserter};
+
+use super::assembly::{Form, Loaded, assemble, with_assembly};
+use super::hazards::{report_on, site, summary};
+use crate::files::statistics::timed;
+use crate::files::{Error, FindingKind, FunctionStatistics, Input, Options, Statistics};
+use crate::pipeline::mir::module::{rejected, write};
+
+pub(crate) fn add_waits(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
+    with_assembly(input, options, false, |loaded| {
+        if loaded.assembly.is_disassembly() {
+            return Err(
+                input.error("this is a disassembly, whose distances new waits would make wrong; give the source")
+            );
+        }
+        let mut record = Statistics::default();
+        for function in loaded.assembly.functions() {
+            let name = function.name().unwrap_or_default().to_owned();
+            record.functions.push(FunctionStatistics {
+                name,
+                input: input.name.clone(),
+                ..FunctionStatistics::default()
+            });
+        }
+        let mut figures = std::mem::take(&mut record.functions);
+        let mut note = |index: usize, function: &Function<'_>, time| {
+            let Some(figures) = figures.get_mut(index) else { return };
+            let insts = (0..function.num_insts()).map(Inst::new);
+            figures.pass_ns.waitcnt += time;
+            figures.waits = Some(insts.filter(|&inst| function.operation(inst) == Operation::Wait).count());
+        };
+        let repaired = repair(input, &loaded, |_| true, options, &mut note, &mut record)?;
+        record.pass_ns.waitcnt = figures.iter().map(|figures| figures.pass_ns.waitcnt).sum();
+        record.functions = figures;
+        let Some(text) = repaired else {
+            verify(input, &loaded, options)?;
+            return write(input.text()?, output).map(|()| record);
+        };
+        if options.verify {
+            verify(input, &Loaded::made(input, &text, loaded.target, Form::Expanded(None))?, options)?;
+        }
+        if matches!(loaded.form, Form::Expanded(_)) {
+            record.warn(options, format!("{}: the output has its macros and symbols expanded", input.name));
+        }
+        write(text, output).map(|()| record)
+    })
+}
+
+/// Is told of each run of the inserter: the function's place in the text, the function, and the nanoseconds.
+type Observer<'o> = dyn FnMut(usize, &Function<'_>, u64) + 'o;
+
+/// The text of `loaded` with the waits that are missing from the functions at the places that `is_chosen` accepts.
+/// None if none is missing.
+pub(super) fn repair(
+    input: &Input,
+    loaded: &Loaded<'_>,
+    is_chosen: impl Fn(usize) -> bool,
+    options: &Options,
+    observer: &mut Observer<'_>,
+    record: &mut Statistics,
+) -> Result<Option<String>, Error> {
+    let mut patch = missing_waits(input, loaded, &is_chosen, options, observer)?;
+    if patch.is_empty() {
+        return Ok(None);
+    }
+    let mut text = patch.apply(loaded.text);
+    for _ in 0..Patch::MOST_ROUNDS {
+        let form = if matches!(loaded.form, Form::Compiled) { Form::Compiled } else { Form::Expanded(None) };
+        let round = Loaded::made(input, &text, loaded.target, form)?;
+        patch = missing_waits(input, &round, &is_chosen, options, observer)?;
+        if patch.is_empty() {
+            patch = hops(input, &round, options, record);
+        }
+        drop(round);
+        if patch.is_empty() {
+            return Ok(Some(text));
+        }
+        text = patch.apply(&text);
+    }
+    Err(input.error("no place was found for some waits, or for a branch that they put out of reach"))
+}
+
+fn missing_waits(
+    input: &Input,
+    loaded: &Loaded<'_>,
+    is_chosen: impl Fn(usize) -> bool,
+    options: &Options,
+    observer: &mut Observer<'_>,
+) -> Result<Patch, Error> {
+    let mut inserter = WaitInserter::new(loaded.target).with_options(options.waits.inserter);
+    let mut patch = Patch::default();
+    let refuse = |function: &_, inst, message: &dyn std::fmt::Display| {
+        let at = site(loaded, function, inst);
+        let line = matches!(loaded.form, Form::Own).then_some(at.line);
+        input.error_at(line, format_args!("at `{}`: {message}", at.instruction))
+    };
+    for (index, function) in loaded.assembly.functions().enumerate().filter(|&(index, _)| is_chosen(index)) {
+        let insts = || (0..function.num_insts()).map(Inst::new);
+        if let Some(jump) = insts().find(|&inst| function.operation(inst) == Operation::IndirectJump) {
+            return Err(refuse(
+                &function,
+                jump,
+                &"the target of this jump is not known, so neither are the waits after it",
+            ));
+        }
+        let (result, time) =
+            timed(|| inserter.run(&function).map(|waits| patch.add_waits(&function, &waits, options.explain)));
+        result.map_err(|error| match error.inst() {
+            Some(inst) => match function.obstacle(inst) {
+                Some(obstacle) => refuse(&function, inst, &obstacle),
+                None => refuse(&function, inst, &error.of("this")),
+            },
+            None => input.error(error),
+        })?;
+        observer(index, &function, time);
+    }
+    let mut distances = loaded.assembly.functions().filter_map(|function| Some((function.fixed_distance()?, function)));
+    match (!patch.is_empty()).then(|| distances.next()).flatten() {
+        Some((inst, function)) => {
+            Err(refuse(&function, inst, &"new waits could make this distance wrong; use a label"))
+        }
+        None => Ok(patch),
+    }
+}
+
+/// Gives a stop on the way to each branch that the new waits have put out of reach.
+fn hops(input: &Input, loaded: &Loaded<'_>, options: &Options, record: &mut Statistics) -> Patch {
+    let mut patch = Patch::default();
+    if !loaded.assembly.functions().any(|function| function.has_far_branch()) {
+        return patch;
+    }
+    let Err(error) = assemble(input, loaded.text, loaded.target, options, &["-filetype=obj"]) else { return patch };
+    let complaint = error.to_string();
+    let too_far = complaint.lines().filter(|line| line.ends_with("branch size exceeds simm16"));
+    for line in too_far.filter_map(|line| line.strip_prefix(&input.name)?.split(':').nth(1)?.parse().ok()) {
+        let name = format!(".Lhop_{}_{line}", loaded.text.len());
+        loaded.assembly.functions().any(|function| patch.add_hop(&function, line, &name));
+    }
+    if patch.is_empty() {
+        let cause = complaint.lines().take(2).collect::<Vec<_>>().join(" ");
+        record.warn(options, format!("{}: long branches may now be out of reach, and {cause}", input.name));
+    }
+    patch
+}
+
+fn verify(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<(), Error> {
+    if !options.verify {
+        return Ok(());
+    }
+    let report = report_on(input, loaded, options)?;
+    let findings = report.findings.iter().filter(|finding| finding.kind != FindingKind::BadWait);
+    rejected("the added waits", findings.map(|finding| input.error(summary(finding))))
+}

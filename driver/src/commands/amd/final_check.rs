@@ -1,0 +1,109 @@
+//! The check of the assembly that `compile` is about to write, and the cure of the waits that it finds missing.
+//!
+//! LLVM's last passes delete branches and expand inline assembly, so the check of the MIR is not the last word.
+//! Assembly, on the other hand, does not say where a FLAT access goes, which function is naked or which register an
+//! index selects. In the compiler's own instructions those are left to the check of the MIR. In a function that has
+//! inline assembly nothing is: whatever may be a hazard gets its wait, and what cannot be analysed stops the build.
+
+use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_formats::asm;
+use gpu_targets::Target;
+use gpu_targets::waits::{Class, Operation};
+use gpu_waitcnt::{Checker, Conflict, Fault, Finding, WaitFunction};
+
+use super::assembly::{Form, Loaded};
+use super::assembly_waits::repair;
+use super::hazards::{bare_finding, depends_on_index, describe_in, site, summary};
+use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
+use crate::pipeline::mir::module::{Origin, rejected};
+
+/// Checks the functions of `text` whose names `is_included` accepts. If any lacks a wait, returns the text with the
+/// waits added.
+pub(super) fn check_final(
+    input: &Input,
+    text: &str,
+    target: &'static Target,
+    is_included: impl Fn(&str) -> bool,
+    options: &Options,
+    record: &mut Statistics,
+) -> Result<Option<String>, Error> {
+    let assembly = Input::new(format!("{}.s", input.name), "");
+    let examine = |text: &str, record: &mut Statistics| {
+        record.time(Activity::Check, || {
+            let loaded = Loaded::made(&assembly, text, target, Form::Compiled)?;
+            examine(&loaded, &is_included, options).map_err(|error| assembly.error(error))
+        })
+    };
+    let mut outcome = examine(text, record)?;
+    let mut repaired = None;
+    if !outcome.lacking.is_empty() && outcome.incurable.is_empty() {
+        let loaded = Loaded::made(&assembly, text, target, Form::Compiled)?;
+        let is_lacking = |index| outcome.lacking.binary_search(&index).is_ok();
+        let options = Options { explain: false, ..options.clone() };
+        repaired = repair(&assembly, &loaded, is_lacking, &options, &mut |_, _, _| {}, record)?;
+        outcome = examine(repaired.as_deref().unwrap_or(text), record)?;
+        outcome.incurable.append(&mut outcome.hazards);
+    }
+    let as_error =
+        |finding: &HazardFinding| Origin::after(input, Stage::Emit).error(Some(finding.at.line), summary(finding));
+    if let Some(first) = outcome.unchecked.first() {
+        record.warn(options, format!("the final assembly is not fully checked: {}", as_error(first)));
+    }
+    rejected("the final assembly", outcome.incurable.iter().map(as_error))?;
+    Ok(repaired)
+}
+
+#[derive(Default)]
+struct Outcome {
+    /// The functions that have `hazards`, by their places in the text.
+    lacking: Vec<usize>,
+    /// What a wait or a refresh of vccz cures.
+    hazards: Vec<HazardFinding>,
+    incurable: Vec<HazardFinding>,
+    /// The compiler's own instructions that the reader does not know. The check of the MIR has covered them.
+    unchecked: Vec<HazardFinding>,
+}
+
+fn examine(
+    loaded: &Loaded<'_>,
+    is_included: impl Fn(&str) -> bool,
+    options: &Options,
+) -> Result<Outcome, gpu_waitcnt::CheckError> {
+    let mut checker = Checker::new(loaded.target).assuming(options.waits.inserter.assumptions).strict();
+    let mut outcome = Outcome::default();
+    let functions = loaded.assembly.functions().enumerate();
+    for (index, function) in functions.filter(|(_, function)| function.name().is_none_or(&is_included)) {
+        let is_code = |inst| function.is_inline(inst) && function.operation(inst) != Operation::Meta;
+        let has_inline_code = (0..function.num_insts()).map(Inst::new).any(is_code);
+        let known = outcome.hazards.len();
+        for finding in checker.check(&function)? {
+            let list = match &finding.fault {
+                Fault::Hazard(conflicts)
+                    if !has_inline_code && !conflicts.iter().any(|each| is_certain(&function, &finding, each)) =>
+                {
+                    continue;
+                }
+                Fault::Hazard(_) | Fault::StaleVccz(_) => &mut outcome.hazards,
+                fault if fault.is_proven() || has_inline_code => &mut outcome.incurable,
+                _ => &mut outcome.unchecked,
+            };
+            list.push(describe_in(loaded, &function, &finding, Severity::Error));
+        }
+        outcome.lacking.extend((outcome.hazards.len() > known).then_some(index));
+        outcome.incurable.extend(function.misbanked().into_iter().map(|inst| {
+            let message = "llc has selected the wrong bank of VGPRs".to_owned();
+            bare_finding(FindingKind::Hazard, message, function.name(), site(loaded, &function, inst))
+        }));
+    }
+    Ok(outcome)
+}
+
+/// Whether `conflict` is real whatever the MIR knows.
+fn is_certain(function: &asm::Function<'_>, finding: &Finding, conflict: &Conflict) -> bool {
+    use Operation::{FlatAtomic, FlatAtomicReturn, FlatLoad, FlatStore};
+    let operation = conflict.in_flight.map(|inst| function.operation(inst));
+    let is_replayed = conflict.class == Class::VectorReplay;
+    (is_replayed || !matches!(operation, None | Some(FlatLoad | FlatStore | FlatAtomic | FlatAtomicReturn)))
+        && !matches!(conflict.disturbed_by, Some(Class::FlatMemory | Class::FlatLds))
+        && !depends_on_index(function, finding, conflict)
+}

@@ -1,0 +1,12 @@
+//! `compile`, `check`, and `waitcnt` on assembly, for AMD's targets.
+
+mod assembly;
+mod assembly_waits;
+mod emission;
+mod final_check;
+mod hazards;
+pub(crate) mod splice;
+
+pub(super) use assembly_waits::add_waits;
+pub(super) use hazards::{check_assembly, check_mir};
+pub(super) use splice::compile;

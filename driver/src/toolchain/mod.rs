@@ -1,0 +1,7 @@
+//! The outside programs: finding and running them, and making up for their faults.
+
+pub(crate) mod assembler;
+pub(crate) mod llvm;
+pub(crate) mod processes;
+pub(crate) mod round_trip;
+pub(crate) mod tools;
