@@ -26,7 +26,7 @@ impl RegAlloc {
     pub(crate) const NAME: &'static str = "regalloc";
 
     /// By how much the default iteration budget grows for the second attempt.
-    pub const RETRY_FACTOR: u32 = 4;
+    pub const RETRY_FACTOR: u32 = Allocator::RETRY_FACTOR;
 
     /// The pass, with `options`.
     pub fn new(options: gpu_regalloc::Options) -> Self {
@@ -68,14 +68,10 @@ impl RegAlloc {
     ) -> Result<Allocation, PassError> {
         let mut options = self.options.clone();
         adjust(&mut options);
-        let may_retry =
-            !self.never_retries && options.max_iterations == gpu_regalloc::Options::default().max_iterations;
-        let allocation = match self.allocator.run(function, files, &options) {
-            Err(gpu_regalloc::Error::Incomplete { .. }) if may_retry => {
-                options.max_iterations *= Self::RETRY_FACTOR;
-                self.allocator.run(function, files, &options)
-            }
-            result => result,
+        let allocation = if self.never_retries {
+            self.allocator.run(function, files, &options)
+        } else {
+            self.allocator.run_with_retry(function, files, &options)
         }?;
         if !self.unchecked {
             gpu_regalloc::check(function, files, &allocation)?;
@@ -205,10 +201,7 @@ impl WaitCnt {
 
     /// The inserter for `target`. It is kept, with its buffers, until the target changes.
     pub(crate) fn inserter(&mut self, target: &Target) -> &mut WaitInserter {
-        // A caller's own target may have the name of another.
-        let identity = |it: &Target| (it.name, it.wave_size, it.dependencies.counters().map(std::ptr::from_ref));
-        self.inserter.take_if(|kept| identity(kept.target()) != identity(target));
-        self.inserter.get_or_insert_with(|| WaitInserter::new(target).with_options(self.options))
+        WaitInserter::kept_for(&mut self.inserter, target, self.options)
     }
 }
 

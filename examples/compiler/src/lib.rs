@@ -27,3 +27,7 @@ pub fn compile(kernel: &mut ir::Kernel, target: &Target) -> Result<Report, Pipel
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/back-end.md")]
+struct BackEnd;
