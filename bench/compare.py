@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import dg2, registers, scaling, waits
+from comparison import assembling, dg2, registers, scaling, waits
 from comparison.llvm import Llvm
 from comparison.processes import ToolError
 from comparison.report import Table
@@ -31,6 +31,7 @@ DEFAULT_TABLES: dict[str, Tables] = {
     "allocation-time": registers.ALLOCATION.time,
     "wait-time": waits.INSERTION.time,
     "compile-time": registers.compile_time,
+    "assembly-time": assembling.time,
     "code": registers.code,
     "wait-quality": waits.quality,
     "check-time": waits.check_time,

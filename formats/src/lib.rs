@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | [`mir`] | LLVM's machine IR, from `llc -stop-before` | [allocation](mir::regalloc), [waits](mir::waits) |
 //! | [`asm`] | AMD assembly, and `llvm-objdump`'s listings | waits |
+//! | [`assembler`] | AMD assembly, to an input for the linker | none |
 //! | [`g4`] | Intel's G4 IR | allocation, scoreboard marks |
 //! | [`xe`] | Intel's Xe assembly, and `iga64`'s listings | the scoreboard's checker |
 //! | [`zebin`] | the programs that Intel's runtime loads | |
@@ -52,6 +53,7 @@
 //! The `files` module of `gpu-passes` does this for whole files, and drives LLVM around it.
 
 pub mod asm;
+pub mod assembler;
 pub mod g4;
 pub mod mir;
 pub mod xe;

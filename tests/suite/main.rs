@@ -3,6 +3,7 @@
 
 mod allocation;
 mod allocation_cases;
+mod assembler;
 mod bad_input;
 mod compile;
 mod corpus;

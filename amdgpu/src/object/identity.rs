@@ -15,7 +15,7 @@ const GENERIC_VERSION_SHIFT: u32 = 24;
 pub enum Version {
     /// It lays out the hidden arguments differently from [`Hidden`](super::Hidden), so only assembly can ask for it.
     V4 = 4,
-    /// Runtimes before ROCm 6.3 need this one.
+    /// The one for runtimes that do not know version 6.
     V5 = 5,
     /// It adds the generic processors, and is LLVM's default.
     #[default]

@@ -11,10 +11,8 @@ use object::read::SymbolIndex;
 use object::read::elf::{Rela, SectionHeader, Sym};
 
 use super::elf_file::{ElfFile, RELATIVE64, section_kind, symbol_name};
-use super::metadata::KERNELS;
 use super::{
-    DESCRIPTOR_SUFFIX, Descriptor, KernelMetadata, Map, MetadataError, ReadError, RelocationKind, SectionKind,
-    SymbolKind, Value, Version,
+    DESCRIPTOR_SUFFIX, Descriptor, KernelMetadata, Map, ReadError, RelocationKind, SectionKind, SymbolKind, Version,
 };
 
 /// A code object that has been read. It may be loadable, or relocatable as `llvm-mc` writes it. In a relocatable one,
@@ -164,10 +162,7 @@ impl<'a> ObjectFile<'a> {
 
     /// The metadata of each kernel.
     pub fn kernel_metadata(&self) -> Result<Vec<KernelMetadata>, ReadError> {
-        let metadata = self.metadata()?.unwrap_or_default();
-        let kernels = metadata.get(KERNELS).map_or(Some(&[][..]), Value::as_array).ok_or(MetadataError::Damaged)?;
-        let read = |kernel: &Value| KernelMetadata::from_map(kernel.as_map().ok_or(MetadataError::Damaged)?);
-        Ok(kernels.iter().map(read).collect::<Result<_, _>>()?)
+        Ok(KernelMetadata::all_of(&self.metadata()?.unwrap_or_default())?)
     }
 
     /// The relocations of loaded sections, by rising address. In a loadable file, these are the pointers in data and in

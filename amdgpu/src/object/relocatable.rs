@@ -117,6 +117,8 @@ pub enum Binding {
     Global,
     /// They do, and a global definition or an earlier weak one wins.
     Weak,
+    /// They do, and a global definition or a larger common one wins.
+    Common,
 }
 
 /// Whether the runtime sees a symbol that is not local. Where inputs disagree, the last in this list wins.

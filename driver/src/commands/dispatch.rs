@@ -25,9 +25,11 @@ fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Er
     if options.program.is_some() {
         return Err(Error::Usage("--program takes G4 IR as the input".to_owned()));
     }
-    let is_llvm = |input: &&Input| matches!(input.format(), Format::Ir | Format::Bitcode | Format::Mir);
-    if let Some(input) = inputs.iter().find(|input| !is_llvm(input)) {
-        return Err(input.unsupported("compile", "LLVM IR, bitcode and MIR from before allocation, or else G4 IR"));
+    let is_amd =
+        |input: &&Input| matches!(input.format(), Format::Ir | Format::Bitcode | Format::Mir | Format::Assembly);
+    if let Some(input) = inputs.iter().find(|input| !is_amd(input)) {
+        return Err(input
+            .unsupported("compile", "LLVM IR, bitcode, MIR from before allocation and AMD assembly, or else G4 IR"));
     }
     if inputs.is_empty() || (inputs.len() > 1 && options.emit == Emit::Asm) {
         return Err(Error::Usage("one assembly file needs one input; for several, make -o a folder".to_owned()));

@@ -34,9 +34,9 @@ pub enum Activity {
     Lower,
     /// `llc` prints the final code.
     Emit,
-    /// `llvm-mc` assembles it.
+    /// It is assembled.
     Assemble,
-    /// `ld.lld` links it.
+    /// It is linked.
     Link,
     /// `iga64` assembles dg2's code.
     Iga64,

@@ -3,7 +3,6 @@
 use gpu_formats::mir::Ir;
 use gpu_targets::Target;
 
-use super::processes::temporary_folder;
 use super::tools::Tool;
 use crate::files::{Activity, Error, Input, Options, Statistics};
 use crate::pipeline::mir::module::function_target;
@@ -95,14 +94,26 @@ impl<'a> Llvm<'a> {
         self.run(stage, Tool::Llc, arguments, code.as_bytes(), record)
     }
 
-    /// Assembles `assembly` to a relocatable object.
+    /// Whether the code is for the runtime of HIP and OpenCL, and not for a graphics driver.
+    pub fn is_for_hsa(&self) -> bool {
+        self.triple.split('-').nth(2) == Some("amdhsa")
+    }
+
+    /// Has `llvm-mc` assemble `assembly` to a relocatable object.
     pub fn assemble(&self, assembly: &str, record: &mut Statistics) -> Result<Vec<u8>, Error> {
+        let mut arguments = self.assembler_arguments();
+        arguments.push("-filetype=obj".to_owned());
+        self.run(Activity::Assemble, Tool::Mc, arguments, assembly.as_bytes(), record)
+    }
+
+    /// What `llvm-mc` must be told to read what `llc` printed.
+    pub fn assembler_arguments(&self) -> Vec<String> {
         let mut arguments = self.target_arguments("-triple");
         // `llc` has warned of the user's own assembly already, and its own directives are not the user's concern.
-        arguments.extend(["-filetype=obj", "--no-warn"].map(str::to_owned));
+        arguments.push("--no-warn".to_owned());
         arguments.extend(self.written_features.iter().map(|features| format!("-mattr={features}")));
         arguments.extend(self.options.llc_arguments.iter().filter(|flag| flag.starts_with("-mattr=")).cloned());
-        self.run(Activity::Assemble, Tool::Mc, arguments, assembly.as_bytes(), record)
+        arguments
     }
 
     fn run(
@@ -130,16 +141,4 @@ impl<'a> Llvm<'a> {
         }
         Ok(output)
     }
-}
-
-/// Links relocatable objects into one code object.
-pub(crate) fn link(objects: &[Vec<u8>], options: &Options) -> Result<Vec<u8>, Error> {
-    let folder = temporary_folder()?;
-    let mut arguments = ["-shared", "--threads=1", "-o", "-"].map(std::path::PathBuf::from).to_vec();
-    for (index, object) in objects.iter().enumerate() {
-        let path = folder.path().join(format!("input-{}.o", index + 1));
-        std::fs::write(&path, object).map_err(Error::io(&path))?;
-        arguments.push(path);
-    }
-    Ok(options.tools.run(Tool::Lld, arguments, &[])?.0)
 }

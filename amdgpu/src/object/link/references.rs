@@ -36,6 +36,8 @@ impl Filler {
             Definition::Absolute(_) if kind.is_absolute() => Ok(Self::Linker),
             Definition::Absolute(_) => Err("is relative to the program counter, but the symbol is a number"),
             _ if kind == RelocationKind::Abs64 && place == SectionKind::Writable => Ok(Self::of_pointer(symbol)),
+            // A weak symbol that nothing can define any more has the address 0.
+            Definition::Undefined if !symbol.is_preemptible() => Ok(Self::Linker),
             Definition::Undefined => Err(UNDEFINED),
             Definition::Section { .. } if !kind.is_absolute() => Ok(Self::Linker),
             Definition::Section { .. } => {

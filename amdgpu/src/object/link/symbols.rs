@@ -99,8 +99,11 @@ fn mention<'a>(
 
 fn combine<'a>(old: &mut Resolved<'a>, new: Resolved<'a>, input: usize) -> Result<(), LinkError> {
     let visibility = old.visibility.max(new.visibility);
-    let strength = |symbol: &Resolved<'_>| (symbol.is_defined(), symbol.binding == Binding::Global);
-    if strength(old) == (true, true) && strength(&new) == (true, true) {
+    let strength = |symbol: &Resolved<'_>| {
+        let common_size = (symbol.binding == Binding::Common).then_some(symbol.size);
+        (symbol.is_defined(), symbol.binding == Binding::Global, common_size)
+    };
+    if [&*old, &new].into_iter().all(|symbol| strength(symbol) == (true, true, None)) {
         return Err(LinkError::Duplicate { symbol: new.name.to_owned(), input });
     }
     if strength(&new) > strength(old) {

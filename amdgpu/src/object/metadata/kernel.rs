@@ -1,7 +1,7 @@
 //! One kernel's entry in the metadata.
 
 use super::schema::{maps, verify_kernel};
-use super::{Argument, Map, MetadataError, Value};
+use super::{Argument, KERNELS, Map, MetadataError, Value};
 
 /// One entry of `amdhsa.kernels`. Each field has the name of its key.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,6 +72,12 @@ impl KernelMetadata {
         let optional = numbers.optional_numbers().into_iter();
         map.extend(optional.filter_map(|(key, number)| Some((key.into(), Value::from((*number)?)))));
         Value::Map(map)
+    }
+
+    /// Reads every kernel of the whole `metadata`.
+    pub fn all_of(metadata: &Map) -> Result<Vec<Self>, MetadataError> {
+        let kernels = metadata.get(KERNELS).map_or(Some(&[][..]), Value::as_array).ok_or(MetadataError::Damaged)?;
+        kernels.iter().map(|kernel| Self::from_map(kernel.as_map().ok_or(MetadataError::Damaged)?)).collect()
     }
 
     /// Reads an entry of `amdhsa.kernels`.

@@ -15,6 +15,7 @@ use crate::{Verdict, cache, console};
 
 const EXAMPLES: &str = "Examples:
   gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
+  gpu-passes compile kernel.s -o kernel.hsaco
   gpu-passes compile kernel.bc --target gfx1201 --wave 64 --emit asm -o -
   gpu-passes compile blur.simd32.g4 blur.simd16.g4 --program blur.zebin -o ours.zebin
   gpu-passes compile kernels/*.ll --target gfx1250 -o out/";
@@ -23,7 +24,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// LLVM IR (.ll, .bc), MIR from before allocation (.mir), or G4 IR (.g4); `-` is standard input.
+    /// LLVM IR (.ll, .bc), MIR from before allocation (.mir), AMD assembly (.s), or G4 IR (.g4); `-` is standard input.
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
     /// The result; `-` is standard output. A folder gets a file for each input, and a file gets them all, linked.

@@ -63,15 +63,7 @@ pub(super) fn with_assembly<T>(
     let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
     // With debug directives of its own, the text keeps the assembler from adding any.
     let trace_lines = || trace_lines && !text.contains(".file") && !text.contains(".loc");
-    let expand = || {
-        assemble(
-            input,
-            text,
-            target,
-            options,
-            &[&["--preserve-comments"][..], &["-g"][..trace_lines().into()]].concat(),
-        )
-    };
+    let expand = || expand(input, text, target, options, trace_lines());
     let expanded = match Assembly::read(text, target) {
         Ok(assembly) => match assembly.first_symbolic_line().filter(|_| !assembly.is_disassembly()).map(|_| expand()) {
             Some(Ok(expanded)) => expanded,
@@ -87,34 +79,43 @@ pub(super) fn with_assembly<T>(
         }
         Err(error) => return Err(input.error_at(error.line(), error)),
     };
-    // The assembler prints this directive for each symbol that is set, and does not take it back for ELF.
-    let lines = String::from_utf8_lossy(&expanded);
-    let lines = lines.split_inclusive('\n').filter(|line| !line.starts_with("\t.no_dead_strip"));
-    let expanded: String = lines.collect();
     work(Loaded::made(input, &expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))))?)
 }
 
-/// Runs `llvm-mc` on `text`, which is `input` or was made from it.
-pub(super) fn assemble(
+/// `text`, which is `input` or was made from it, as `llvm-mc` prints it: without macros, and with numbers for symbols.
+pub(super) fn expand(
     input: &Input,
     text: &str,
     target: &Target,
     options: &Options,
-    flags: &[&str],
-) -> Result<Vec<u8>, Error> {
+    trace_lines: bool,
+) -> Result<String, Error> {
+    let mut arguments = assembler_arguments(input, text, target, options)?;
+    arguments.extend(["--preserve-comments"].into_iter().chain(trace_lines.then_some("-g")).map(str::to_owned));
+    let result = options.tools.run(Tool::Mc, arguments, text.trim_start_matches('\u{feff}').as_bytes());
+    let (expanded, _) = result.map_err(|error| Error::Tool(error.to_string().replace("<stdin>", &input.name)))?;
+    // The assembler prints this directive for each symbol that is set, and does not take it back for ELF.
+    let lines = String::from_utf8_lossy(&expanded);
+    Ok(lines.split_inclusive('\n').filter(|line| !line.starts_with("\t.no_dead_strip")).collect())
+}
+
+/// What `llvm-mc` must be told to read `text`.
+pub(super) fn assembler_arguments(
+    input: &Input,
+    text: &str,
+    target: &Target,
+    options: &Options,
+) -> Result<Vec<String>, Error> {
     let choice = Header::of_text(text).processor.map_or_else(|| options.target.clone(), TargetChoice::named);
     let mut features = choice.features().map_err(|message| input.error(message))?;
     features.push(format!("+wavefrontsize{}", target.wave_size));
     let folder = Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-    let arguments = [
+    Ok(vec![
         "-triple=amdgcn-amd-amdhsa".to_owned(),
         format!("-mcpu={}", target.name),
         format!("-mattr={}", features.join(",")),
         format!("-I={}", folder.display()),
-    ];
-    let arguments = arguments.iter().map(String::as_str).chain(flags.iter().copied());
-    let result = options.tools.run(Tool::Mc, arguments, text.trim_start_matches('\u{feff}').as_bytes());
-    Ok(result.map_err(|error| Error::Tool(error.to_string().replace("<stdin>", &input.name)))?.0)
+    ])
 }
 
 fn disassemble(input: &Input, target: &Target, options: &Options) -> Result<String, Error> {

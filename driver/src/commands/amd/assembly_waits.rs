@@ -4,10 +4,11 @@ use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::asm::{Function, Patch};
+use gpu_formats::assembler::{Problem, assemble};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{WaitFunction, WaitInserter};
 
-use super::assembly::{Form, Loaded, assemble, with_assembly};
+use super::assembly::{Form, Loaded, with_assembly};
 use super::hazards::{report_on, site, summary};
 use crate::files::statistics::timed;
 use crate::files::{Error, FindingKind, FunctionStatistics, Input, Options, Statistics};
@@ -136,16 +137,14 @@ fn hops(input: &Input, loaded: &Loaded<'_>, options: &Options, record: &mut Stat
     if !loaded.assembly.functions().any(|function| function.has_far_branch()) {
         return patch;
     }
-    let Err(error) = assemble(input, loaded.text, loaded.target, options, &["-filetype=obj"]) else { return patch };
-    let complaint = error.to_string();
-    let too_far = complaint.lines().filter(|line| line.ends_with("branch size exceeds simm16"));
-    for line in too_far.filter_map(|line| line.strip_prefix(&input.name)?.split(':').nth(1)?.parse().ok()) {
+    let Err(error) = assemble(loaded.text, loaded.target) else { return patch };
+    let too_far = if let Problem::FarBranches(lines) = &error.problem { &lines[..] } else { &[] };
+    for &line in too_far {
         let name = format!(".Lhop_{}_{line}", loaded.text.len());
         loaded.assembly.functions().any(|function| patch.add_hop(&function, line, &name));
     }
     if patch.is_empty() {
-        let cause = complaint.lines().take(2).collect::<Vec<_>>().join(" ");
-        record.warn(options, format!("{}: long branches may now be out of reach, and {cause}", input.name));
+        record.warn(options, format!("{}: long branches may now be out of reach, and {error}", input.name));
     }
     patch
 }

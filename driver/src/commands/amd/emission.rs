@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use gpu_flow::ControlFlow;
+use gpu_formats::assembler::assemble;
 use gpu_formats::mir::Module;
 use gpu_targets::Target;
 
-use super::final_check::check_final;
+use super::final_check::{Author, check_final};
+use super::linking::Object;
 use crate::files::{Activity, Error, Input, Options, Statistics};
 use crate::toolchain::llvm::Llvm;
 use crate::toolchain::round_trip::patches::{self, EmbeddedIr};
@@ -65,7 +67,18 @@ impl<'a> Emission<'a> {
     }
 
     /// Makes a relocatable object of `assembly`.
-    pub fn object(&self, assembly: &Assembly, record: &mut Statistics) -> Result<Vec<u8>, Error> {
+    pub fn object(&self, assembly: Assembly, record: &mut Statistics) -> Result<Object<'static>, Error> {
+        // Inline assembly may have macros, or anything else that only `llvm-mc` knows.
+        let assemble = || assemble(&assembly.text, self.llvm.target).ok();
+        match self.llvm.is_for_hsa().then(|| record.time(Activity::Assemble, assemble)).flatten() {
+            Some(ours) => {
+                Ok(Object::of_assembly(Some(ours), assembly.text.into(), self.llvm.assembler_arguments(), false))
+            }
+            None => self.object_by_llvm(&assembly, record).map(Object::of_elf),
+        }
+    }
+
+    fn object_by_llvm(&self, assembly: &Assembly, record: &mut Statistics) -> Result<Vec<u8>, Error> {
         // The assembler refuses some of what `llc` prints: functions with unlike features, or one named like a register.
         self.llvm.assemble(&assembly.text, record).or_else(|_| {
             if !assembly.is_amended {
@@ -93,7 +106,9 @@ impl Assembly {
         let other_names: HashSet<_> = others.iter().map(|(function, _)| function.name()).collect();
         for (target, is_other) in [(first, false)].into_iter().chain(others.first().map(|&(_, &other)| (other, true))) {
             let is_included = |name: &str| other_names.contains(name.trim_matches('"')) == is_other;
-            if let Some(text) = check_final(input, &self.text, target, is_included, options, record)? {
+            if let Some(text) =
+                check_final(input, &self.text, target, Author::Llc, is_included, options, record)?.repaired
+            {
                 *self = Self { text, is_amended: true };
             }
         }

@@ -4,6 +4,7 @@
 //! Assembly, on the other hand, does not say where a FLAT access goes, which function is naked or which register an
 //! index selects. In the compiler's own instructions those are left to the check of the MIR. In a function that has
 //! inline assembly nothing is: whatever may be a hazard gets its wait, and what cannot be analysed stops the build.
+//! In assembly that is the input, too, whatever may be a hazard gets its wait, and what cannot be analysed a warning.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::asm;
@@ -17,40 +18,67 @@ use super::hazards::{bare_finding, depends_on_index, describe_in, site, summary}
 use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
 use crate::pipeline::mir::module::{Origin, rejected};
 
-/// Checks the functions of `text` whose names `is_included` accepts. If any lacks a wait, returns the text with the
-/// waits added.
+/// Who wrote a text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Author {
+    /// `llc`, from MIR that we have checked.
+    Llc,
+    /// It is the input. Its lines are not the input's own if macros were expanded.
+    User { has_own_lines: bool },
+}
+
+#[derive(Default)]
+pub(super) struct Checked {
+    /// The text with the waits added, if any was missing.
+    pub repaired: Option<String>,
+    /// The name of each function, and how many waits it now has.
+    pub waits: Vec<(String, usize)>,
+}
+
+/// Checks the functions of `text` whose names `is_included` accepts, and adds the waits that they lack.
 pub(super) fn check_final(
     input: &Input,
     text: &str,
     target: &'static Target,
+    author: Author,
     is_included: impl Fn(&str) -> bool,
     options: &Options,
     record: &mut Statistics,
-) -> Result<Option<String>, Error> {
-    let assembly = Input::new(format!("{}.s", input.name), "");
-    let examine = |text: &str, record: &mut Statistics| {
+) -> Result<Checked, Error> {
+    let assembly = Input::new(if author == Author::Llc { format!("{}.s", input.name) } else { input.name.clone() }, "");
+    let load = |text| {
+        let form = match author {
+            Author::Llc => Form::Compiled,
+            Author::User { has_own_lines: true } => Form::Own,
+            Author::User { has_own_lines: false } => Form::Expanded(None),
+        };
+        Loaded::made(&assembly, text, target, form)
+    };
+    let examine = |text, record: &mut Statistics| {
         record.time(Activity::Check, || {
-            let loaded = Loaded::made(&assembly, text, target, Form::Compiled)?;
-            examine(&loaded, &is_included, options).map_err(|error| assembly.error(error))
+            examine(&load(text)?, author, &is_included, options).map_err(|error| assembly.error(error))
         })
     };
     let mut outcome = examine(text, record)?;
     let mut repaired = None;
     if !outcome.lacking.is_empty() && outcome.incurable.is_empty() {
-        let loaded = Loaded::made(&assembly, text, target, Form::Compiled)?;
         let is_lacking = |index| outcome.lacking.binary_search(&index).is_ok();
-        let options = Options { explain: false, ..options.clone() };
-        repaired = repair(&assembly, &loaded, is_lacking, &options, &mut |_, _, _| {}, record)?;
+        let options = Options { explain: options.explain && author != Author::Llc, ..options.clone() };
+        repaired = repair(&assembly, &load(text)?, is_lacking, &options, &mut |_, _, _| {}, record)?;
         outcome = examine(repaired.as_deref().unwrap_or(text), record)?;
         outcome.incurable.append(&mut outcome.hazards);
     }
-    let as_error =
-        |finding: &HazardFinding| Origin::after(input, Stage::Emit).error(Some(finding.at.line), summary(finding));
+    let as_error = |finding: &HazardFinding| match author {
+        Author::Llc => Origin::after(input, Stage::Emit).error(Some(finding.at.line), summary(finding)),
+        Author::User { has_own_lines } => {
+            input.error_at((has_own_lines && repaired.is_none()).then_some(finding.at.line), summary(finding))
+        }
+    };
     if let Some(first) = outcome.unchecked.first() {
         record.warn(options, format!("the final assembly is not fully checked: {}", as_error(first)));
     }
     rejected("the final assembly", outcome.incurable.iter().map(as_error))?;
-    Ok(repaired)
+    Ok(Checked { repaired, waits: outcome.waits })
 }
 
 #[derive(Default)]
@@ -60,12 +88,15 @@ struct Outcome {
     /// What a wait or a refresh of vccz cures.
     hazards: Vec<HazardFinding>,
     incurable: Vec<HazardFinding>,
-    /// The compiler's own instructions that the reader does not know. The check of the MIR has covered them.
+    /// The instructions that cannot be analysed. If they are the compiler's own, the check of the MIR has covered them.
     unchecked: Vec<HazardFinding>,
+    /// For [`Checked::waits`].
+    waits: Vec<(String, usize)>,
 }
 
 fn examine(
     loaded: &Loaded<'_>,
+    author: Author,
     is_included: impl Fn(&str) -> bool,
     options: &Options,
 ) -> Result<Outcome, gpu_waitcnt::CheckError> {
@@ -74,12 +105,16 @@ fn examine(
     let functions = loaded.assembly.functions().enumerate();
     for (index, function) in functions.filter(|(_, function)| function.name().is_none_or(&is_included)) {
         let is_code = |inst| function.is_inline(inst) && function.operation(inst) != Operation::Meta;
-        let has_inline_code = (0..function.num_insts()).map(Inst::new).any(is_code);
+        let insts = (0..function.num_insts()).map(Inst::new);
+        let has_inline_code = author == Author::Llc && insts.clone().any(is_code);
+        let is_checked_as_mir = author == Author::Llc && !has_inline_code;
+        let waits = insts.filter(|&inst| function.operation(inst) == Operation::Wait).count();
+        outcome.waits.push((function.name().unwrap_or_default().to_owned(), waits));
         let known = outcome.hazards.len();
         for finding in checker.check(&function)? {
             let list = match &finding.fault {
                 Fault::Hazard(conflicts)
-                    if !has_inline_code && !conflicts.iter().any(|each| is_certain(&function, &finding, each)) =>
+                    if is_checked_as_mir && !conflicts.iter().any(|each| is_certain(&function, &finding, each)) =>
                 {
                     continue;
                 }
@@ -90,7 +125,8 @@ fn examine(
             list.push(describe_in(loaded, &function, &finding, Severity::Error));
         }
         outcome.lacking.extend((outcome.hazards.len() > known).then_some(index));
-        outcome.incurable.extend(function.misbanked().into_iter().map(|inst| {
+        let misbanked = if author == Author::Llc { function.misbanked() } else { Vec::new() };
+        outcome.incurable.extend(misbanked.into_iter().map(|inst| {
             let message = "llc has selected the wrong bank of VGPRs".to_owned();
             bare_finding(FindingKind::Hazard, message, function.name(), site(loaded, &function, inst))
         }));

@@ -1,10 +1,12 @@
 //! `compile`, `check`, and `waitcnt` on assembly, for AMD's targets.
 
+mod assembling;
 mod assembly;
 mod assembly_waits;
 mod emission;
 mod final_check;
 mod hazards;
+mod linking;
 pub(crate) mod splice;
 
 pub(super) use assembly_waits::add_waits;

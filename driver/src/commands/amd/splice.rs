@@ -6,13 +6,15 @@ use std::collections::HashMap;
 use gpu_formats::mir::{Ir, Module};
 use rayon::prelude::*;
 
+use super::assembling::compile_assembly;
 use super::emission::Emission;
+use super::linking::{Part, Product, join};
 use crate::files::{
     Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool,
 };
 use crate::pipeline::mir::module::{Origin, blank_statistics};
 use crate::pipeline::mir::{allocation, waits};
-use crate::toolchain::llvm::{Llvm, link};
+use crate::toolchain::llvm::Llvm;
 use crate::toolchain::round_trip::patches::{self, EmbeddedIr};
 use crate::toolchain::round_trip::{definitions, fences, lost_facts, repairs, spelled_out};
 use crate::tune;
@@ -33,29 +35,19 @@ const LOWER: &[&str] = &[
 const STEPS: usize = 5;
 
 pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
-    options.tools.locate(Tool::Llc)?;
-    if options.emit == Emit::Object {
-        options.tools.locate(Tool::Lld)?;
-        options.tools.locate(Tool::Mc)?;
+    let is_assembly = |input: &Input| input.format() == Format::Assembly;
+    if !inputs.iter().all(is_assembly) {
+        options.tools.locate(Tool::Llc)?;
     }
-    options.tell(Event::Planned(STEPS * inputs.len()));
-    let parts: Vec<_> = inputs.par_iter().with_max_len(1).map(|input| compile_one(input, options)).collect();
-    let mut statistics = Statistics::default();
-    let mut codes = Vec::new();
-    for part in parts {
-        let part = part?;
-        statistics.merge(part.statistics);
-        codes.push(part.bytes);
-    }
-    let bytes = match options.emit {
-        Emit::Object => statistics.time(Activity::Link, || link(&codes, options))?,
-        Emit::Asm => codes.concat(),
-    };
-    Ok(Compiled { bytes, statistics })
+    options.tell(Event::Planned(inputs.iter().map(|input| if is_assembly(input) { 1 } else { STEPS }).sum()));
+    let compile =
+        |input| if is_assembly(input) { compile_assembly(input, options) } else { compile_one(input, options) };
+    let parts: Vec<_> = inputs.par_iter().with_max_len(1).map(compile).collect();
+    join(parts.into_iter().collect::<Result<_, _>>()?, options)
 }
 
 /// Compiles one input to assembly or to a relocatable object.
-fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
+fn compile_one<'a>(input: &'a Input, options: &Options) -> Result<Part<'a>, Error> {
     let _span = tracing::info_span!("compile", input = input.name).entered();
     let source = source_text(input, options)?;
     let llvm = Llvm::new(input, &Ir::new(&source), options)?;
@@ -92,11 +84,11 @@ fn compile_one(input: &Input, options: &Options) -> Result<Compiled, Error> {
     let mut assembly = emission.assembly(&module, &targets, &mut record)?;
     finished(&assembly.text, Stage::Emit)?;
     assembly.check(&module, &targets, input, options, &mut record)?;
-    let bytes = match options.emit {
-        Emit::Object => emission.object(&assembly, &mut record)?,
-        Emit::Asm => assembly.text.into_bytes(),
+    let product = match options.emit {
+        Emit::Object => Product::Object(emission.object(assembly, &mut record)?),
+        Emit::Asm => Product::Text(assembly.text),
     };
-    Ok(Compiled { bytes, statistics: record })
+    Ok(Part { input, product, statistics: record })
 }
 
 /// Takes the MIR `selected` up to wait insertion. Also returns the names of its functions, in its order.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
+use gpu_amdgpu::object::KernelMetadata;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Function, MemoryFlags, Module, Pointer, yaml_string};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
@@ -106,16 +107,31 @@ impl<'a> Kernel<'a> {
     }
 
     fn resources(&self, target: &Target) -> Resources {
-        let [vgprs, agprs, sgprs] = [".vgpr_count", ".agpr_count", ".sgpr_count"].map(|key| self.number(key));
-        let lds_bytes = self.number(".group_segment_fixed_size");
-        let launch = Launch { workgroup_size: self.number(".max_flat_workgroup_size"), lds_bytes, ..Launch::default() };
-        let mut used = FileCounts::default();
-        used[FileId::VGPR.index()] = vgprs.saturating_sub(agprs) as u16;
-        used[FileId::AGPR.index()] = agprs as u16;
-        // The metadata also counts registers that have no number, such as VCC.
-        let unnumbered = target.workgroups.map_or(0, |workgroups| workgroups.unnumbered_sgprs);
-        used[FileId::SGPR.index()] = (sgprs as u16).saturating_sub(unnumbered);
-        let (occupancy, scratch_bytes) = (target.occupancy(&launch, used), self.number(".private_segment_fixed_size"));
-        Resources { vgprs, agprs, sgprs, occupancy, scratch_bytes, lds_bytes, ..Resources::default() }
+        let metadata = KernelMetadata {
+            vgpr_count: self.number(".vgpr_count"),
+            agpr_count: Some(self.number(".agpr_count")),
+            sgpr_count: self.number(".sgpr_count"),
+            group_segment_fixed_size: self.number(".group_segment_fixed_size"),
+            private_segment_fixed_size: self.number(".private_segment_fixed_size"),
+            max_flat_workgroup_size: self.number(".max_flat_workgroup_size"),
+            ..KernelMetadata::default()
+        };
+        resources(&metadata, target)
     }
+}
+
+/// What a kernel needs by its `metadata`.
+pub(crate) fn resources(metadata: &KernelMetadata, target: &Target) -> Resources {
+    let (vgprs, agprs, sgprs) = (metadata.vgpr_count, metadata.agpr_count.unwrap_or(0), metadata.sgpr_count);
+    let (lds_bytes, scratch_bytes) = (metadata.group_segment_fixed_size, metadata.private_segment_fixed_size);
+    let launch = Launch { workgroup_size: metadata.max_flat_workgroup_size, lds_bytes, ..Launch::default() };
+    let mut used = FileCounts::default();
+    used[FileId::VGPR.index()] = vgprs.saturating_sub(agprs) as u16;
+    used[FileId::AGPR.index()] = agprs as u16;
+    // The metadata also counts registers that have no number, such as VCC.
+    let unnumbered = target.workgroups.map_or(0, |workgroups| workgroups.unnumbered_sgprs);
+    used[FileId::SGPR.index()] = (sgprs as u16).saturating_sub(unnumbered);
+    let (vgpr_spills, sgpr_spills) = (metadata.vgpr_spill_count.unwrap_or(0), metadata.sgpr_spill_count.unwrap_or(0));
+    let occupancy = target.occupancy(&launch, used);
+    Resources { vgprs, agprs, sgprs, occupancy, scratch_bytes, lds_bytes, vgpr_spills, sgpr_spills }
 }

@@ -1,0 +1,110 @@
+//! `compile` for AMD assembly: adds the waits that are missing, checks the result and assembles it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use gpu_amdgpu::object::{DESCRIPTOR_SUFFIX, KernelMetadata};
+use gpu_formats::asm::{Header, ReadError};
+use gpu_formats::assembler::{AssembleError, Assembled, Problem, assemble};
+use gpu_targets::Target;
+
+use super::assembly::{assembler_arguments, expand};
+use super::final_check::{Author, check_final};
+use super::linking::{Object, Part, Product};
+use crate::files::{Activity, Emit, Error, Event, FunctionStatistics, Input, Options, Statistics};
+use crate::pipeline::mir::module::amd_target;
+use crate::toolchain::round_trip::metadata::resources;
+
+pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Result<Part<'a>, Error> {
+    let _span = tracing::info_span!("compile", input = input.name).entered();
+    let mut record = Statistics::default();
+    let mut source = Source::read(input, options)?;
+    let mut assembled = source.assemble_or_expand(options, &mut record)?;
+    for (line, warning) in assembled.iter().flat_map(|assembled| &assembled.warnings) {
+        record.warn(options, input.error_at(source.is_own.then_some(*line), warning).to_string());
+    }
+
+    let plain = assembled.as_ref().and_then(|assembled| assembled.source.without_constants(&source.text));
+    let target = assembled.as_ref().map_or(source.target, |assembled| assembled.target);
+    let author = Author::User { has_own_lines: source.is_own };
+    let checked = match plain.as_deref().unwrap_or(&source.text) {
+        _ if assembled.as_ref().is_some_and(|assembled| assembled.instructions == 0) => Default::default(),
+        text => check_final(input, text, target, author, |_| true, options, &mut record)?,
+    };
+    if let Some(repaired) = checked.repaired {
+        (source.text, source.is_own) = (repaired.into(), false);
+        assembled = source.assemble(&mut record).map_err(|error| source.error(&error))?;
+    }
+    options.tell(Event::Finished(&input.name));
+
+    let metadata = assembled.as_ref().and_then(|assembled| assembled.relocatable.metadata.as_ref());
+    let kernels = metadata.map(KernelMetadata::all_of).transpose().map_err(|error| input.error(error))?;
+    let kernels: HashMap<_, _> =
+        kernels.iter().flatten().map(|kernel| (kernel.symbol.strip_suffix(DESCRIPTOR_SUFFIX), kernel)).collect();
+    record.functions.extend(checked.waits.into_iter().map(|(name, waits)| FunctionStatistics {
+        kernel: kernels.get(&Some(name.as_str())).map(|kernel| resources(kernel, target)),
+        name,
+        input: input.name.clone(),
+        waits: Some(waits),
+        ..FunctionStatistics::default()
+    }));
+    let product = match options.emit {
+        Emit::Asm => Product::Text(source.text.into_owned()),
+        Emit::Object => {
+            let arguments = assembler_arguments(input, &source.text, target, options)?;
+            Product::Object(Object::of_assembly(assembled, source.text, arguments, source.is_own))
+        }
+    };
+    Ok(Part { input, product, statistics: record })
+}
+
+/// The text that is being assembled.
+struct Source<'a> {
+    input: &'a Input,
+    text: Cow<'a, str>,
+    target: &'static Target,
+    /// Whether its lines are those of the input.
+    is_own: bool,
+}
+
+impl<'a> Source<'a> {
+    fn read(input: &'a Input, options: &Options) -> Result<Self, Error> {
+        let text = input.text()?;
+        let header = Header::of_text(text);
+        let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
+        Ok(Self { input, text: text.into(), target, is_own: true })
+    }
+
+    /// Nothing if the text has debug information that only `llvm-mc` writes.
+    fn assemble(&self, record: &mut Statistics) -> Result<Option<Assembled>, AssembleError> {
+        match record.time(Activity::Assemble, || assemble(&self.text, self.target)) {
+            Err(AssembleError { problem: Problem::Debug(_), .. }) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    /// The same, but first has `llvm-mc` expand a text that needs it.
+    fn assemble_or_expand(&mut self, options: &Options, record: &mut Statistics) -> Result<Option<Assembled>, Error> {
+        let reason = match record.time(Activity::Assemble, || assemble(&self.text, self.target)) {
+            Err(
+                error @ AssembleError {
+                    problem: Problem::Read(ReadError::NeedsAssembler { .. }) | Problem::Debug(_),
+                    ..
+                },
+            ) => error,
+            result => return result.map(Some).map_err(|error| self.error(&error)),
+        };
+        let expanded = record.time(Activity::Assemble, || expand(self.input, &self.text, self.target, options, false));
+        let expanded =
+            expanded.map_err(|failure| self.input.error_at(reason.line, format_args!("{reason}, but {failure}")))?;
+        (self.text, self.is_own) = (expanded.into(), false);
+        self.assemble(record).map_err(|error| self.error(&error))
+    }
+
+    fn error(&self, error: &AssembleError) -> Error {
+        match error.line.filter(|_| !self.is_own).and_then(|line| self.text.lines().nth(line - 1)) {
+            Some(line) => self.input.error(format_args!("in `{}`: {error}", line.trim())),
+            None => self.input.error_at(error.line, error),
+        }
+    }
+}

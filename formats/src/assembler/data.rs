@@ -1,0 +1,172 @@
+//! The directives that emit data and padding.
+
+use gpu_amdgpu::object::{Binding, SectionKind, SymbolKind};
+use gpu_targets::amd::NOP_WORD;
+
+use super::cursor::Cursor;
+use super::evaluate::Failure;
+use super::expression::Term;
+use super::fixups::{Usage, fits};
+use super::symbols::State;
+use super::{Assembler, Problem};
+
+/// Appends `value` as LEB128, with or without a sign.
+pub(super) fn write_leb128(bytes: &mut Vec<u8>, mut value: i128, is_signed: bool) {
+    loop {
+        let low = value as u8 & 0x7f;
+        value >>= 7;
+        if value == -i128::from(is_signed && low & 0x40 != 0) {
+            return bytes.push(low);
+        }
+        bytes.push(low | 0x80);
+    }
+}
+
+impl Assembler<'_> {
+    /// Runs `item` for each entry of a list, which may be empty.
+    pub(super) fn list(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        mut item: impl FnMut(&mut Self, &mut Cursor<'_>) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let mut has_more = !cursor.is_empty();
+        while has_more {
+            item(self, cursor)?;
+            has_more = cursor.eat(",");
+        }
+        Ok(())
+    }
+
+    /// `.byte`, `.long` and the others whose entries have `size` bytes.
+    pub(super) fn integers(&mut self, cursor: &mut Cursor<'_>, size: u8) -> Result<(), Problem> {
+        self.lines_of_source.mark(self.sections.here());
+        self.list(cursor, |this, cursor| {
+            let terms = this.expression(cursor)?;
+            let value = match terms[..] {
+                [Term::Number(value)] => fits(value, size)?,
+                _ => {
+                    this.sections.bytes()?;
+                    this.defer(this.sections.here(), Usage::Data(size), terms);
+                    0
+                }
+            };
+            this.sections.append(&value.to_le_bytes()[..size.into()])
+        })
+    }
+
+    /// `.float` and `.double`.
+    pub(super) fn floats(&mut self, cursor: &mut Cursor<'_>, is_double: bool) -> Result<(), Problem> {
+        self.list(cursor, |this, cursor| {
+            let text = cursor.take(cursor.rest().find(',').unwrap_or(cursor.rest().len())).trim_ascii();
+            let malformed = |_| format!("`{text}` is not a decimal number");
+            match is_double {
+                true => this.sections.append(&text.parse::<f64>().map_err(malformed)?.to_le_bytes()),
+                false => this.sections.append(&text.parse::<f32>().map_err(malformed)?.to_le_bytes()),
+            }
+        })
+    }
+
+    /// `.ascii`, or with a `terminator` after each string, `.asciz`.
+    pub(super) fn strings(&mut self, cursor: &mut Cursor<'_>, terminator: &[u8]) -> Result<(), Problem> {
+        self.list(cursor, |this, cursor| {
+            this.sections.append(&cursor.string()?)?;
+            this.sections.append(terminator)
+        })
+    }
+
+    /// `.uleb128` and `.sleb128`. Their size depends on their value, so they cannot wait for a later label.
+    pub(super) fn leb128(&mut self, cursor: &mut Cursor<'_>, is_signed: bool) -> Result<(), Problem> {
+        self.list(cursor, |this, cursor| {
+            let terms = this.expression(cursor)?;
+            let value = match this.symbols.evaluate(&terms, this.amd) {
+                Ok(value) => value.as_number().ok_or_else(|| this.symbols.not_numbers(&[value]))?,
+                Err(Failure::Undefined(_)) => return Err(Problem::Debug("LEB128 of a symbol that comes later".into())),
+                Err(Failure::Wrong(problem)) => return Err(problem),
+            };
+            write_leb128(
+                this.sections.bytes()?,
+                if is_signed { value.into() } else { (value as u64).into() },
+                is_signed,
+            );
+            Ok(())
+        })
+    }
+
+    /// Takes `, NUMBER` or `,` alone, if either comes next.
+    fn optional_number(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<i64>, Problem> {
+        let is_given = cursor.eat(",") && cursor.peek() != Some(b',');
+        is_given.then(|| self.number(cursor)).transpose()
+    }
+
+    pub(super) fn count(&mut self, cursor: &mut Cursor<'_>) -> Result<u64, Problem> {
+        let number = self.number(cursor)?;
+        Ok(u64::try_from(number).map_err(|_| format!("expected a size or a count, but this is {number}"))?)
+    }
+
+    /// `.fill COUNT[, SIZE[, VALUE]]`. Only the low four bytes of the value count.
+    pub(super) fn fill(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
+        let count = self.count(cursor)?;
+        let size = self.optional_number(cursor)?.unwrap_or(1);
+        let pattern = u64::from(self.optional_number(cursor)?.unwrap_or(0) as u32).to_le_bytes();
+        let pattern = usize::try_from(size).ok().and_then(|size| pattern.get(..size));
+        self.sections.fill(count, pattern.ok_or("the size must be from 0 to 8")?)
+    }
+
+    /// `.zero COUNT[, BYTE]`.
+    pub(super) fn zero(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
+        let count = self.count(cursor)?;
+        let byte = fits(self.optional_number(cursor)?.unwrap_or(0), 1)?;
+        self.sections.fill(count, &[byte as u8])
+    }
+
+    /// Takes an alignment, as a power of two or with `is_exponent` as its exponent.
+    pub(super) fn alignment(&mut self, cursor: &mut Cursor<'_>, is_exponent: bool) -> Result<u64, Problem> {
+        let number = self.count(cursor)?;
+        let align = if is_exponent { 1 << number.min(32) } else { number.max(1) };
+        let is_valid = align.is_power_of_two() && align < 1 << 32;
+        if is_valid { Ok(align) } else { Err("an alignment must be a power of two below 2^32".into()) }
+    }
+
+    /// `.p2align` and `.balign`: `ALIGNMENT[, VALUE[, MOST BYTES]]`, where the value has `size` bytes. Without a value,
+    /// code is padded with `s_nop`.
+    pub(super) fn align(&mut self, cursor: &mut Cursor<'_>, is_exponent: bool, size: u8) -> Result<(), Problem> {
+        let align = self.alignment(cursor, is_exponent)?;
+        let (value, most) = (self.optional_number(cursor)?, self.optional_number(cursor)?);
+        let gap = self.sections.align(align);
+        if most.is_some_and(|most| most > 0 && gap > most as u64) {
+            return Ok(());
+        }
+        if value.is_none() && self.sections.kind() == SectionKind::Code {
+            self.sections.fill(gap % 4, &[0])?;
+            return self.sections.fill(gap / 4, &NOP_WORD.to_le_bytes());
+        }
+        if !gap.is_multiple_of(size.into()) {
+            return Err(format!("a gap of {gap} bytes cannot be filled with values of {size} bytes").into());
+        }
+        self.sections.fill(gap / u64::from(size), &fits(value.unwrap_or(0), size)?.to_le_bytes()[..size.into()])
+    }
+
+    /// `.comm NAME, SIZE[, EXPONENT OF THE ALIGNMENT]`, and with `is_local`, `.lcomm`. The symbol is defined in `.bss`.
+    pub(super) fn common(&mut self, cursor: &mut Cursor<'_>, is_local: bool) -> Result<(), Problem> {
+        let name = cursor.name()?;
+        cursor.expect(",")?;
+        let size = self.count(cursor)?;
+        let align = if cursor.eat(",") { self.alignment(cursor, true)? } else { 1 };
+        let symbol = self.within(".bss", |this| {
+            let gap = this.sections.align(align);
+            this.sections.fill(gap, &[0])?;
+            let symbol = this.symbols.define(&name, State::Label(this.sections.here()))?;
+            this.sections.fill(size, &[0]).map(|()| symbol)
+        })?;
+        let entry = &mut self.symbols[symbol];
+        (entry.kind, entry.size) = (SymbolKind::Object, size);
+        let is_local = entry.binding.map_or(is_local, |binding| binding == Binding::Local);
+        entry.binding = Some(if is_local { Binding::Local } else { Binding::Common });
+        Ok(())
+    }
+
+    /// `.ident "TEXT"`.
+    pub(super) fn ident(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
+        self.within(".comment", |this| this.strings(cursor, &[0]))
+    }
+}

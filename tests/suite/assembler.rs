@@ -1,0 +1,231 @@
+//! Our assembler and linker against `llvm-mc` and `ld.lld`, and `compile` on assembly.
+
+use std::path::{Path, PathBuf};
+
+use gpu_formats::asm::Header;
+use gpu_formats::assembler::assemble;
+use gpu_passes::amdgpu::object::{ObjectFile, link};
+use gpu_passes::files::{Emit, Input, Options, TargetChoice, Tools, check_hazards, compile};
+use gpu_targets::Target;
+use rayon::prelude::*;
+
+use crate::corpus;
+use crate::llvm::{llc, path, run};
+
+fn target_of(text: &str) -> &'static Target {
+    let header = Header::of_text(text);
+    Target::find(&header.processor.unwrap(), header.wave_size).unwrap()
+}
+
+fn by_llvm(text: &str, target: &Target) -> Vec<u8> {
+    let mut features = TargetChoice::named(target.id().to_string()).features().unwrap();
+    features.push(format!("+wavefrontsize{}", target.wave_size));
+    let (processor, features) = (format!("-mcpu={}", target.name), format!("-mattr={}", features.join(",")));
+    let object =
+        run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &processor, &features, "-filetype=obj"], text.as_bytes());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, object).unwrap();
+    run("ld.lld-22", &["-shared", file.path().to_str().unwrap(), "-o", "-"], &[])
+}
+
+/// The debug information in words, without what depends on how it is encoded.
+fn debug_information(object: &[u8]) -> Vec<String> {
+    let text =
+        String::from_utf8(run("llvm-dwarfdump-22", &["--debug-info", "--debug-line", "--debug-frame", "-"], object));
+    let is_encoding =
+        |line: &&str| line.contains("_length: ") || line.contains("DW_CFA_nop") || line.contains("DW_CFA_adv");
+    let meaning = |line: &str| line.split_once(" FDE ").map_or(line, |(_, frame)| frame).to_owned();
+    text.unwrap().lines().filter(|line| !is_encoding(line)).map(meaning).collect()
+}
+
+/// How our code object for `text` differs from LLVM's, if it does.
+fn difference(name: &str, text: &str) -> Option<String> {
+    let target = target_of(text);
+    let ours = match assemble(text, target) {
+        Ok(ours) => link(ours.target, ours.version, vec![ours.relocatable]).unwrap(),
+        Err(error) => return Some(format!("{name}:{}: {error}", error.line.unwrap_or(0))),
+    };
+    let theirs = by_llvm(text, target);
+    let [our_file, their_file] = [&ours, &theirs].map(|bytes| ObjectFile::parse(bytes).unwrap());
+    let mut pairs = our_file.sections().iter().zip(their_file.sections());
+    if let Some((our, their)) = pairs.find(|(our, their)| our != their) {
+        let at = our.bytes.iter().zip(their.bytes).position(|(our, their)| our != their);
+        return Some(format!("{name}: `{}` differs from `{}`, first at {at:x?}", our.name, their.name));
+    }
+    let symbols = |file: &ObjectFile<'_>| {
+        let symbols = file.symbols().iter().filter(|symbol| symbol.name != "_DYNAMIC");
+        let mut symbols: Vec<_> = symbols.map(|symbol| format!("{symbol:?}")).collect();
+        symbols.sort();
+        symbols
+    };
+    let has_debug = their_file.section_named(".debug_line").is_some();
+    let checks = [
+        ("headers", ours[..40] == theirs[..40] && ours[48..60] == theirs[48..60]),
+        ("sections", our_file.sections().len() == their_file.sections().len()),
+        ("symbols", symbols(&our_file) == symbols(&their_file)),
+        ("debug sections", !has_debug || debug_information(&ours) == debug_information(&theirs)),
+    ];
+    checks.iter().find(|(_, are_equal)| !are_equal).map(|(what, _)| format!("{name}: the {what} differ"))
+}
+
+fn files(folder: &Path, suffix: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.to_string_lossy().ends_with(suffix)).collect();
+    files.sort_by_key(|path| (path.metadata().unwrap().len(), path.clone()));
+    assert!(!files.is_empty(), "{} has no {suffix}", folder.display());
+    files
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn assembly_as_people_write_it_gives_the_bytes_of_llvm_mc_and_lld() {
+    let differs = |file: PathBuf| difference(&file.to_string_lossy(), &std::fs::read_to_string(&file).unwrap());
+    let differences: Vec<_> = files(&path("cases/assembler"), ".s").into_iter().filter_map(differs).collect();
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+/// `ASSEMBLER_SAMPLE=1` takes every file, and `ASSEMBLER_TARGET` names one processor.
+#[test]
+#[ignore = "needs LLVM 22 and the corpus"]
+fn the_assembly_of_llc_and_of_triton_gives_the_bytes_of_llvm_mc_and_lld() {
+    let step = std::env::var("ASSEMBLER_SAMPLE").map_or(12, |step| step.parse().unwrap());
+    let chosen = std::env::var("ASSEMBLER_TARGET").ok();
+    let mut sources = Vec::new();
+    let targets =
+        Target::amd_representatives().filter(|target| std::ptr::eq(*target, Target::find(target.name, None).unwrap()));
+    for (index, target) in
+        targets.enumerate().filter(|(_, target)| chosen.as_ref().is_none_or(|name| name == target.name))
+    {
+        for suffix in [".ll", ".triton.s"] {
+            let files = files(&corpus::folder().join(target.name), suffix);
+            sources.extend(files.into_iter().skip(index % step.min(4)).step_by(step).map(|file| (target, file)));
+        }
+    }
+    let differs = |(target, file): &(&Target, PathBuf)| {
+        let text = std::fs::read_to_string(file).unwrap();
+        let is_ir = file.extension().is_some_and(|extension| extension == "ll");
+        difference(&file.to_string_lossy(), &if is_ir { llc(target, &[], text.as_bytes()) } else { text })
+    };
+    let differences: Vec<_> = sources.par_iter().filter_map(differs).collect();
+    println!("{} files were compared", sources.len());
+    assert!(!sources.is_empty() && differences.is_empty(), "{}", differences.join("\n"));
+}
+
+/// Options under which any run of an outside tool fails.
+fn without_tools() -> Options {
+    Options { tools: Tools::in_folder(path("cases/assembler")), ..Options::default() }
+}
+
+fn scale() -> String {
+    std::fs::read_to_string(path("cases/assembler/kernel.gfx1201.s")).unwrap()
+}
+
+fn code_of(inputs: &[Input], options: &Options) -> Vec<u8> {
+    let bytes = compile(inputs, options).unwrap().bytes;
+    ObjectFile::parse(&bytes).unwrap().functions()[0].bytes.to_vec()
+}
+
+#[test]
+fn compile_changes_nothing_in_assembly_that_has_its_waits() {
+    let text = scale();
+    let compiled = compile(&[Input::new("k.s", text.clone())], &without_tools()).unwrap();
+    let assembled = assemble(&text, target_of(&text)).unwrap();
+    assert_eq!(compiled.bytes, link(assembled.target, assembled.version, vec![assembled.relocatable]).unwrap());
+    assert_eq!(compiled.statistics.warnings, [""; 0]);
+    let [function] = &compiled.statistics.functions[..] else { panic!() };
+    assert_eq!((&*function.name, function.waits, function.kernel.unwrap().vgprs), ("scale", Some(2), 6));
+}
+
+#[test]
+fn compile_adds_a_missing_wait_where_registers_have_names() {
+    let lacking = [Input::new("k.s", scale().replace("    s_wait_loadcnt 0\n", ""))];
+    assert_eq!(code_of(&lacking, &without_tools()), code_of(&[Input::new("k.s", scale())], &without_tools()));
+    let text = compile(&lacking, &Options { emit: Emit::Asm, ..without_tools() }).unwrap().bytes;
+    assert_eq!(check_hazards(&Input::new("k.s", text), &without_tools()).unwrap().findings.len(), 0);
+}
+
+#[test]
+fn a_file_gives_the_same_code_object_however_it_was_saved() {
+    let object = |text: String| compile(&[Input::new("k.s", text)], &without_tools()).unwrap().bytes;
+    let text = scale();
+    for saved in
+        [text.replace('\n', "\r\n"), format!("\u{feff}{text}"), text.replace('\n', " \n\n"), text.trim_end().into()]
+    {
+        assert_eq!(object(saved), object(text.clone()));
+    }
+}
+
+#[test]
+fn several_inputs_share_symbols_and_one_note() {
+    let first = scale().replace("factor: .float 0.5", "");
+    let second = scale().replace("scale", "other").replace("factor:", ".globl factor\nfactor:");
+    let inputs = [Input::new("a.s", first), Input::new("b.s", second)];
+    let bytes = compile(&inputs, &without_tools()).unwrap().bytes;
+    let kernels = ObjectFile::parse(&bytes).unwrap().kernel_metadata().unwrap();
+    assert_eq!(kernels.iter().map(|kernel| &*kernel.name).collect::<Vec<_>>(), ["scale", "other"]);
+
+    let error = |inputs: &[Input]| compile(inputs, &without_tools()).unwrap_err().to_string();
+    assert_eq!(error(&inputs[..1]), "a.s:17: the reference to `factor` finds no definition");
+    assert_eq!(error(&[inputs[0].clone(), Input::new("c.s", scale())]), "c.s:12: `scale` is defined twice");
+    let elsewhere = Input::new("c.s", scale().replace("gfx1201", "gfx1200"));
+    assert_eq!(error(&[inputs[1].clone(), elsewhere]), "c.s: this is for gfx1200, but an earlier input is for gfx1201");
+}
+
+#[test]
+fn a_branch_that_new_waits_put_out_of_reach_gets_a_stop_on_the_way() {
+    let body = "s_nop 0\n".repeat(32_763);
+    let text = format!("k:\ns_cbranch_scc1 end\nds_read_b32 v1, v0\nv_not_b32 v1, v1\n{body}s_nop 0\nend:\ns_endpgm\n");
+    let options = Options { target: TargetChoice::named("gfx942"), emit: Emit::Asm, ..without_tools() };
+    let compiled = String::from_utf8(compile(&[Input::new("k.s", text)], &options).unwrap().bytes).unwrap();
+    assert!(compiled.contains("s_waitcnt lgkmcnt(0)") && compiled.contains("s_branch"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn macros_and_rare_debug_directives_go_through_llvm_mc() {
+    let expected = code_of(&[Input::new("k.s", scale())], &without_tools());
+    let lacking = scale().replace("    s_wait_loadcnt 0\n", "");
+    let with_macro = lacking.replace("    s_mov_b32 s4, 3\n", ".macro three to\ns_mov_b32 \\to, 3\n.endm\nthree s4\n");
+    let with_frame =
+        lacking.replace("scale:\n", "scale:\n.cfi_startproc\n").replace(".size scale", ".cfi_endproc\n.size scale");
+    for text in [with_macro, with_frame] {
+        let inputs = [Input::new("k.s", text)];
+        let message = compile(&inputs, &without_tools()).unwrap_err().to_string();
+        assert!(message.starts_with("k.s:1") && message.contains("llvm-mc"), "{message}");
+        // Only the distance to the constant may differ.
+        let code = code_of(&inputs, &Options::default());
+        assert_eq!((&code[..24], &code[28..]), (&expected[..24], &expected[28..]));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn ir_links_with_assembly_and_with_constructors() {
+    let options = Options { target: TargetChoice::named("gfx1201"), ..Options::default() };
+    let factor = "@factor = protected addrspace(4) constant float 2.0\n";
+    let constructor = "@llvm.global_ctors = appending addrspace(1) global [1 x { i32, ptr, ptr }] \
+        [{ i32, ptr, ptr } { i32 1, ptr @start, ptr null }]\ndefine void @start() { ret void }\n";
+    for (module, section) in [(factor.to_owned(), ".rodata"), (format!("{factor}{constructor}"), ".init_array")] {
+        let inputs = [Input::new("a.s", scale().replace("factor: .float 0.5", "")), Input::new("b.ll", module)];
+        let bytes = compile(&inputs, &options).unwrap().bytes;
+        let file = ObjectFile::parse(&bytes).unwrap();
+        assert!(file.section_named(section).is_some() && file.symbols().iter().any(|symbol| symbol.name == "factor"));
+    }
+}
+
+#[test]
+fn the_example_in_assembly_gets_its_two_waits() {
+    let compiled = compile(&[Input::read(&path("../examples/double.s")).unwrap()], &without_tools()).unwrap();
+    assert_eq!((compiled.statistics.functions[0].waits, compiled.statistics.warnings.len()), (Some(2), 0));
+}
+
+#[test]
+#[ignore = "needs HIP's headers and library"]
+fn the_example_that_launches_a_kernel_compiles_and_links() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), path("../examples/launch.cpp"));
+    let program = folder.path().join("launch");
+    let [source, output] = [&source, &program].map(|path| path.to_str().unwrap());
+    run("c++", &["-Wall", "-Werror", "-D__HIP_PLATFORM_AMD__", source, "-lamdhip64", "-o", output], &[]);
+    assert!(program.exists());
+}
