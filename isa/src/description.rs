@@ -285,6 +285,12 @@ impl Description {
         })
     }
 
+    /// Whether the operand at `index` is a half without bits of its own, which repeats the result.
+    pub(crate) fn repeats_half_of_result(self, index: usize) -> bool {
+        self.has(Flags::TRUE16)
+            && self.layout().and_then(|(_, slots)| slots.get(index)).is_some_and(|slot| slot.codec == Codec::SameAs(0))
+    }
+
     /// Gives each operand that has no bits of its own the value of the operand that it repeats.
     pub(crate) fn fill_repeated(self, operands: &mut [Operand]) {
         for (index, slot) in self.layout().map_or(&[][..], |(_, slots)| slots).iter().enumerate() {

@@ -5,6 +5,8 @@
 pub(crate) enum Piece {
     /// A register or a constant.
     Operand(u8),
+    /// The first register of a pair, by which LLVM makes the data of `ds_gws_*` start at an even number.
+    FirstOfPair(u8),
     /// A source that may have `-` and `|...|`. Its modifiers are the operand before it.
     Float(u8),
     /// A source that may have `sext(...)`, likewise.

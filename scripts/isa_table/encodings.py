@@ -1,8 +1,10 @@
 """Where an opcode's operands lie in its bytes, and which opcode bytes and text stand for when several fit."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
+from . import syntax
 from .llvm import Dump, Json
 from .opcodes import Opcode
 
@@ -34,11 +36,6 @@ def covered(fields: Fields) -> int:
     return bits
 
 
-def lowest(fields: Fields, bits: int) -> Fields:
-    """The parts of `fields` that hold the lowest `bits` bits of the value."""
-    return [[start, to, min(width, bits - start)] for start, to, width in fields if start < bits]
-
-
 def fields_of(operand: Json, real: Json) -> Fields:
     """The operand's fields, with those that setting one bit of a register's number does not reveal."""
     fields: Fields = operand["fields"]
@@ -49,6 +46,40 @@ def fields_of(operand: Json, real: Json) -> Fields:
         modifiers = next(each["fields"] for each in real["operands"] if each["name"] == "src0_modifiers")
         return fields + [[10, to + 3 - start, 1] for start, to, width in modifiers if start <= 3 < start + width]
     return fields
+
+
+def without(fields: Fields, bits: int) -> Fields:
+    """The parts of `fields` that hold none of the value's `bits`."""
+    kept = []
+    for start, to, width in fields:
+        for is_dropped, run in itertools.groupby(range(start, start + width), lambda bit: bits >> bit & 1):
+            first, *more = run
+            kept += [] if is_dropped else [[first, to + first - start, 1 + len(more)]]
+    return kept
+
+
+def has_returning_twin(opcode: Opcode) -> bool:
+    """Whether it is an atomic for which the opcode decides whether it returns. An image's cache policy does that."""
+    return "ATOMIC_" in opcode.name and not opcode.name.startswith("IMAGE_")
+
+
+def unusable_bits(opcode: Opcode, index: int) -> int:
+    """The bits of an operand's value that LLVM's encoder has a place for, but that must stay clear."""
+    operand, mode = opcode.operands[index], opcode.mode
+    name, pieces = operand["name"], syntax.pieces(opcode)
+    if "class" in operand:
+        return (not operand["class"].startswith("A")) << 9 | (operand["bits"] != 16) << 10
+    if name.endswith("_modifiers"):
+        return ~syntax.modifier_bits(pieces, name, index)
+    if name == "gds":
+        # CDNA has no global data share. Elsewhere it takes its bounds from M0, so the opcode must read that.
+        return -(mode.generation == 9 or "M0" not in opcode.reads)
+    if name == "cpol" and f"modifier({index})" not in pieces:
+        return -1
+    if name == "cpol":
+        # The lowest bit makes an atomic return a value, which is another opcode. `nv` and `scale_offset` are gfx1250's.
+        return has_returning_twin(opcode) | 0x820 * (mode.processor == "gfx1200")
+    return 0
 
 
 def register_codec(opcode: Opcode, index: int, fields: Fields) -> str:
@@ -72,7 +103,7 @@ def offset_codec(opcode: Opcode, fields: Fields) -> tuple[str, Fields]:
         return "unsigned(0)", fields
     else:
         is_signed = False
-    return ("signed", fields) if is_signed else ("unsigned(0)", lowest(fields, covered(fields).bit_count() - 1))
+    return ("signed", fields) if is_signed else ("unsigned(0)", without(fields, 1 << covered(fields).bit_count() - 1))
 
 
 def number_codec(opcode: Opcode, index: int, fields: Fields) -> tuple[str, Fields]:
@@ -92,16 +123,9 @@ def number_codec(opcode: Opcode, index: int, fields: Fields) -> tuple[str, Field
         is_signed = kind in ("label", "k32", "k64") or name == "imm" and kind != "k16"
         return f"either({str(is_signed or bool(re.match(r'S_[A-Z]+K_(.._)?I32|S_BARRIER_WAIT', opcode.name))).lower()})", fields
     if name == "fi" and "dpp8" in opcode.name:
-        return "unsigned(0xe8)", lowest(fields, 2)
-    if name == "gds" and "_gfx9" in opcode.name:
-        # The global data share takes its bounds from M0, which this opcode does not read.
-        return "unsigned(0)", []
-    is_set = (
-        (name == "cpol" and "IsAtomicRet" in opcode.flags and not lowest(fields, 1))
-        or (name == "a16" and "_a16" in opcode.name)
-        or (name == "cpol" and re.match(r"S_\w*ATOMIC_\w+_RTN", opcode.name) is not None)
-    )
-    return f"unsigned({int(is_set)})", fields
+        return "unsigned(0xe8)", without(fields, ~3)
+    returns = name == "cpol" and has_returning_twin(opcode) and opcode.operands[0]["def"]
+    return f"unsigned({int(returns or (name == 'a16' and '_a16' in opcode.name))})", fields
 
 
 def rule(opcode: Opcode, mnemonic: str) -> str:
@@ -121,11 +145,12 @@ def encoding(opcode: Opcode, real: Json, dump: Dump, rank: str) -> Encoding:
     """How `real` encodes `opcode`."""
     base, ignored, slots = int(real["base"], 16), int(real["ignored"], 16), []
     if not opcode.name.startswith("IMAGE_"):
-        # The disassembler chose a twin, so bits that the twin has operands for seemed not to matter.
-        for operand in dump.reals[real["decodes_as"]]["operands"]:
-            ignored &= ~covered(operand["fields"])
+        # Bits seemed not to matter if only a twin has operands for them: the disassembler's choice, or true16's.
+        for twin in (real["decodes_as"], real["opcode"].replace("_fake16", "_t16")):
+            for operand in dump.reals.get(twin, real)["operands"]:
+                ignored &= ~covered(operand["fields"])
     for index, operand in enumerate(real["operands"]):
-        fields = fields_of(operand, real)
+        fields = without(fields_of(operand, real), unusable_bits(opcode, index))
         if "class" in operand:
             codec = register_codec(opcode, index, fields)
         else:
@@ -149,7 +174,7 @@ def rank(opcode: Opcode, real: Json, dump: Dump) -> str:
         return "2" if "_SGPR_IMM" in opcode.name else "1" if "_SGPR" in opcode.name else "0"
     if "DS" in opcode.flags:
         return "1" if "M0" in opcode.reads else "0"
-    return "0" if real["decodes_as"] == real["opcode"] else "1"
+    return str((real["decodes_as"] != real["opcode"]) + 2 * (not real.get("is_default", True)))
 
 
 def plainness(opcode: Opcode) -> tuple[bool, int, int, int]:

@@ -65,6 +65,17 @@ def build_probe(folder: Path) -> Path:
 
 def run_probe(probe: Path, mode: Mode) -> Dump:
     """Asks about every opcode of `mode`."""
-    classes, *rows = map(json.loads, subprocess.check_output([probe, mode.processor, mode.features]).splitlines())
+
+    def ask(features: str) -> list[Json]:
+        return list(map(json.loads, subprocess.check_output([probe, mode.processor, features]).splitlines()))
+
+    classes, *rows = ask(mode.features)
     pseudos = {row["opcode"]: row for row in rows if "real" in row}
-    return Dump(mode, classes, pseudos, {row["opcode"]: row for row in rows if "real" not in row})
+    reals = {row["opcode"]: row for row in rows if "real" not in row}
+    if mode.generation >= 11:
+        # 16-bit operands are halves by default on gfx11, and whole registers on gfx12. Code may use either.
+        switch, other = ("-real-true16", "_fake16") if mode.generation == 11 else ("+real-true16", "_t16")
+        for row in ask(f"{mode.features},{switch}")[1:]:
+            if "real" not in row and (other in row["opcode"] or row["opcode"] not in reals):
+                reals[row["opcode"]] = row | {"is_default": False}
+    return Dump(mode, classes, pseudos, reals)

@@ -19,6 +19,12 @@ def added(mode: Mode) -> list[Opcode]:
     return [Opcode(name, mode, [], set(flags), [], [], None) for name in ("ASYNCMARK", "WAIT_ASYNCMARK")]
 
 
+def exists(opcode: Opcode) -> bool:
+    """The disassembler takes these, but llvm-mc refuses them: stores with TFE, and dot products that gfx1250 lacks."""
+    is_dual_dot = opcode.mode.processor == "gfx1250" and re.match(r"V_DUAL_.*DOT2C", opcode.name)
+    return not is_dual_dot and not re.match(r"BUFFER_STORE_\w+_TFE", opcode.name)
+
+
 def correct(opcode: Opcode) -> None:
     """Applies the corrections that concern `opcode`."""
     name = opcode.name
@@ -35,10 +41,11 @@ def correct(opcode: Opcode) -> None:
     if match := re.match(r"V_MFMA_.*F32_(16|32)X.*F8F6F4_(f\d_f\d)", name):
         opcode.latency = int(match[1]) // (2 if "f8" in match[2] else 4)
 
-    # Image instructions have classes without the alignment that SIInstrInfo::verifyInstruction demands of them.
-    if "MIMG" in opcode.flags and opcode.mode.generation == 9:
+    # Many classes lack the alignment that SIInstrInfo::verifyInstruction and the assembler demand on these processors.
+    is_aligned = opcode.mode.generation == 9 or opcode.mode.processor == "gfx1250"
+    if is_aligned and (opcode.real or opcode.halves) and not re.search(r"_TR6_|_TR_B6", name):
         for operand in opcode.operands:
-            if re.fullmatch(r"(VReg|AV)_\d\d+", operand.get("class", "")) and operand["bits"] > 32:
+            if re.fullmatch(r"([AV]Reg|AV|VS)_\d+", operand.get("class", "")) and operand["bits"] > 32:
                 operand["class"] += "_Align2"
 
     if not opcode.real:
@@ -53,3 +60,8 @@ def correct(opcode: Opcode) -> None:
     if re.match(r"V_MOVREL\w+_dpp$|V_WRITELANE", name):
         for operand, real in zip(opcode.operands, opcode.real["operands"], strict=True):
             operand.update({key: real[key] for key in ("class", "bits", "type") if key in real})
+
+    # The printer leaves out the suffix of an instruction without operands, so that it reads back as the short one.
+    suffix = re.fullmatch(r"V_(?:NOP|CLREXCP|PIPEFLUSH)(_e64|_sdwa)", name)
+    if suffix and not opcode.real["mnemonic"].endswith(suffix[1]):
+        opcode.real["mnemonic"] += suffix[1]

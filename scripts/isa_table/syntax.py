@@ -134,7 +134,37 @@ def from_examples(examples: tuple[tuple[str, ...], ...], operands: Operands) -> 
 def pieces(opcode: Opcode) -> str:
     """The syntax of what follows the mnemonic."""
     assert opcode.real
+    if "syntax" not in opcode.real:
+        operands = tuple((each["name"], each["type"], "class" in each) for each in opcode.operands)
+        opcode.real["syntax"] = corrected(from_examples(tuple(map(tokens, opcode.real["examples"])), operands), opcode)
+    return str(opcode.real["syntax"])
+
+
+def corrected(found: str, opcode: Opcode) -> str:
+    """Adds what the examples do not show."""
+    assert opcode.real
     if opcode.name == "S_ENDPGM":
         return "optional_number(0)"
-    operands = tuple((each["name"], each["type"], "class" in each) for each in opcode.operands)
-    return from_examples(tuple(map(tokens, opcode.real["examples"])), operands)
+    if "GWS" in opcode.flags and opcode.operands[0].get("bits") == 64:
+        return found.replace("operand(0)", "first_of_pair(0)")
+    names = [operand["name"] for operand in opcode.operands]
+    if "dpp_ctrl" in names and f"modifier({names.index('dpp_ctrl')})" not in found:
+        # DPP on 64-bit values has few patterns, and the one in the examples is not among them.
+        row_mask = f"modifier({names.index('row_mask')})"
+        return found.replace(row_mask, f"modifier({names.index('dpp_ctrl')}) {row_mask}")
+    if list_with_result := re.search(r"op_sel\((\d),true\)", found):
+        fields = opcode.real["operands"][names.index("src0_modifiers")]["fields"]
+        if not any(start <= 3 < start + width for start, _, width in fields):
+            # A comparison, for one, has an entry for its result but no half to choose.
+            return found.replace(list_with_result[0], f"op_sel({int(list_with_result[1]) + 1},false)")
+    return found
+
+
+def modifier_bits(syntax: str, name: str, index: int) -> int:
+    """The bits that `syntax` can show of the modifiers `name`, which are the operand at `index`."""
+    bits = 3 * (f"float({index + 1})" in syntax) | 16 * (f"integer({index + 1})" in syntax)
+    lists = {"neg_lo": 1, "neg_hi": 2, "op_sel": 4, "op_sel_hi": 8, "scale_sel_hi": 8}
+    for piece, sources, flag in re.findall(rf"\b({'|'.join(lists)})\((\d),?(\w*)\)", syntax):
+        bits |= lists[piece] * (int(name[3]) < int(sources))
+        bits |= 8 * ((piece, flag, name) == ("op_sel", "true", "src0_modifiers"))
+    return bits

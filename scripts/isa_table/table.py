@@ -115,7 +115,7 @@ class Table:
 
     def add(self, dump: Dump) -> None:
         """Adds the opcodes of one mode."""
-        opcodes = choose(dump) + overrides.added(dump.mode)
+        opcodes = list(filter(overrides.exists, choose(dump))) + overrides.added(dump.mode)
         traits.mark_dual_halves(opcodes)
         for opcode in opcodes:
             overrides.correct(opcode)

@@ -50,7 +50,7 @@ FLAGS = [
     ("KEEPS_HALF", r"(GLOBAL|SCRATCH|FLAT|BUFFER)_LOAD_(SHORT|[SU]BYTE|FORMAT(?=_D16_HI))_D16(?!\w*_t16)"),
     ("KEEPS_HALF", r"DS_READ_[IU]\d+_D16"),
     ("MATRIX", MATRIX),
-    ("TRUE16", r"\w+_t16"),
+    ("TRUE16", r"\w+_t16|V_SWAP_B16"),
     ("FAKE16", r"\w+_fake16"),
 ]
 

@@ -4,7 +4,7 @@
 //! whose fixed bits match and whose operands are all valid is the instruction.
 
 use super::constants::{self, LITERAL, LITERAL64, Source};
-use super::registers::{self, SDWA_VCC};
+use super::registers::{self, HIGH, SDWA_VCC};
 use super::rules;
 use crate::description::Description;
 use crate::error::{DecodeError, EncodeError, Problem};
@@ -15,6 +15,7 @@ use crate::layout::{Codec, Slot, Words};
 use crate::mode::Generation;
 use crate::operand::{Operand, OperandFlags, OperandKind};
 use crate::operand_info::{Constants, NumberFormat, OperandInfo};
+use crate::piece::Piece;
 use crate::register::{Bank, PhysReg};
 use crate::role::Role;
 use crate::table;
@@ -138,6 +139,8 @@ impl<'a> Decoder<'a> {
         let (class, code) = (info.class, value as u8);
         let register = if registers::is_vector(value, class, slot) {
             Some(registers::vector(value, class, self.generation).ok_or(Problem::WrongRegister)?)
+        } else if value & HIGH != 0 && class.vector_limit > 128 && !self.selects_halves() {
+            return Err(Problem::Reserved);
         } else {
             registers::scalar(code, class, self.generation)
         };
@@ -155,6 +158,12 @@ impl<'a> Decoder<'a> {
             }
             _ => Err(Problem::WrongRegister),
         }
+    }
+
+    /// Whether the opcode has `op_sel`, without which it cannot choose the high half of a scalar or a constant.
+    #[cold]
+    fn selects_halves(&self) -> bool {
+        self.description.syntax().iter().any(|piece| matches!(piece, Piece::OpSel(..)))
     }
 
     /// A literal is a plain number if that number would be encoded as this literal again.

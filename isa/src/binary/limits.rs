@@ -12,14 +12,29 @@ use crate::operand::Operand;
 use crate::register::{Bank, PhysReg};
 use crate::role::Role;
 
-/// Checks the constant bus, and the VGPR banks of a VOPD instruction.
+/// Checks the constant bus, the pattern of DPP, and the VGPR banks of a VOPD instruction.
 #[inline]
 pub fn check(description: Description, operands: &[Operand], has_literal: bool) -> Result<(), EncodeError> {
     let formats = Flags::VOP1 | Flags::VOP2 | Flags::VOPC | Flags::VOP3 | Flags::VOP3P | Flags::SDWA | Flags::VOPD;
     if description.has(formats) {
         check_constant_bus(description, operands, has_literal)?;
     }
+    if description.has(Flags::DPP) {
+        check_wide_dpp(description, operands)?;
+    }
     if description.has(Flags::VOPD) { check_banks(description, operands) } else { Ok(()) }
+}
+
+/// DPP on 64-bit values can only share one lane of each row.
+fn check_wide_dpp(description: Description, operands: &[Operand]) -> Result<(), EncodeError> {
+    let is_wide =
+        description.operands().iter().any(|info| info.class.banks.contains(Bank::Vgpr) && info.class.halves > 2);
+    match description.position(Role::DppCtrl) {
+        Some(index) if is_wide && operands[index].as_constant().is_some_and(|code| code & !0xF != 0x150) => {
+            Err(EncodeError::at(description, index, Problem::Reserved))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Each distinct scalar register and the literal take a place on the bus, and so does a hidden VCC or M0.
@@ -59,6 +74,10 @@ fn check_constant_bus(description: Description, operands: &[Operand], has_litera
 fn check_banks(description: Description, operands: &[Operand]) -> Result<(), EncodeError> {
     let (generation, is_long) = (description.generation(), description.has(Flags::VOPD3));
     let halves = description.halves().unwrap_or([op::V_NOP_e32; 2]);
+    let vgpr = |index: usize| operands[index].as_physical().filter(|register| register.bank == Bank::Vgpr);
+    if vgpr(0).zip(vgpr(1)).is_some_and(|(x, y)| x.overlaps(y)) {
+        return Err(EncodeError::at(description, 1, Problem::SameBank));
+    }
     // From gfx12 on, the second of two moves reads through the port of a third source.
     if generation >= Generation::Gfx12 && halves == [op::V_MOV_B32_e32; 2] {
         return Ok(());
@@ -71,7 +90,6 @@ fn check_banks(description: Description, operands: &[Operand]) -> Result<(), Enc
     };
     let x = sources(halves[0], [Role::Src0X, Role::Vsrc1X, Role::Vsrc2X, Role::Src2X]);
     let y = sources(halves[1], [Role::Src0Y, Role::Vsrc1Y, Role::Vsrc2Y, Role::Src2Y]);
-    let vgpr = |index: usize| operands[index].as_physical().filter(|register| register.bank == Bank::Vgpr);
     for (port, (x, y)) in x.into_iter().zip(y).enumerate() {
         let Some((index, (x, y))) = y.and_then(|index| Some((index, (vgpr(x?)?, vgpr(index)?)))) else { continue };
         let count = if port == 2 && !is_long { 2 } else { 4 };
@@ -82,8 +100,5 @@ fn check_banks(description: Description, operands: &[Operand]) -> Result<(), Enc
             return Err(EncodeError::at(description, index, Problem::SameBank));
         }
     }
-    match (vgpr(0), vgpr(1)) {
-        (Some(x), Some(y)) if x.overlaps(y) => Err(EncodeError::at(description, 1, Problem::SameBank)),
-        _ => Ok(()),
-    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use crate::error::{EncodeError, Problem};
 use crate::flags::Flags;
 use crate::layout::Rule;
 use crate::mode::Generation::{self, *};
+use crate::opcode::op;
 use crate::operand::Operand;
 use crate::role::Role;
 
@@ -36,8 +37,8 @@ impl Operands<'_> {
 /// Checks the operands, each of which is known to fit its own field.
 #[inline]
 pub fn check(description: Description, rule: Rule, operands: &[Operand]) -> Result<(), EncodeError> {
-    let has_named_values = Flags::DPP | Flags::SDWA | Flags::EXP | Flags::VINTRP | Flags::WMMA;
-    if rule == Rule::None && !description.has(has_named_values) {
+    let has_named_values = Flags::DPP | Flags::SDWA | Flags::EXP | Flags::WMMA;
+    if rule == Rule::None && !description.has(has_named_values) && !moves_parameter(description) {
         return Ok(());
     }
     check_named_values(description, operands)?;
@@ -52,6 +53,11 @@ pub fn check(description: Description, rule: Rule, operands: &[Operand]) -> Resu
     }
 }
 
+#[inline]
+fn moves_parameter(description: Description) -> bool {
+    matches!(description.opcode(), op::V_INTERP_MOV_F32 | op::V_INTERP_MOV_F32_e64)
+}
+
 fn check_named_values(description: Description, operands: &[Operand]) -> Result<(), EncodeError> {
     let generation = description.generation();
     for (index, (info, operand)) in description.operands().iter().zip(operands).enumerate() {
@@ -62,6 +68,7 @@ fn check_named_values(description: Description, operands: &[Operand]) -> Result<
             Role::DppCtrl => is_dpp_control(value, generation),
             Role::Fi => value <= 1 || DPP8_FI.contains(&value),
             Role::Tgt => is_export_target(value, generation),
+            _ if index == 1 && moves_parameter(description) => value <= 2,
             _ => true,
         };
         if !is_valid {
@@ -109,6 +116,7 @@ fn check_image_data(operands: Operands<'_>) -> Result<(), EncodeError> {
     if description.has(Flags::ATOMIC_RETURN | Flags::ATOMIC_NO_RETURN) {
         let returns = operands.number(Role::Cpol).unwrap_or(0) & 1 != 0;
         operands.require(returns == description.operands()[0].is_def, Role::Cpol, Problem::OutOfRange)?;
+        operands.require(matches!(operands.number(Role::Dmask), Some(1 | 3 | 15)), Role::Dmask, Problem::Reserved)?;
     }
     let Some(data) = description.operand(Role::Vdata) else { return Ok(()) };
     let selected = operands.number(Role::Dmask).unwrap_or(0).count_ones().max(1) as u8;

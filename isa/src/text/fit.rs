@@ -69,6 +69,16 @@ impl<'a> Fit<'a> {
     fn piece(&mut self, piece: Piece) -> Parsed<()> {
         match piece {
             Piece::Operand(index) => self.source(index, 0),
+            Piece::FirstOfPair(index) => {
+                let pair = self.take(Some(index), "a register", |token| match token.value {
+                    Value::Register(first) if (first.count, token.around) == (1, 0) => {
+                        Some(PhysReg { count: 2, ..first })
+                    }
+                    _ => None,
+                })?;
+                self.operands[usize::from(index)].kind = OperandKind::Physical(pair);
+                Ok(())
+            }
             Piece::Float(index) => self.source(index, NEG | ABS),
             Piece::Integer(index) => self.source(index, SEXT),
             Piece::Addresses(first, count) => (0..count).try_for_each(|entry| self.address(first, entry)),
@@ -322,7 +332,10 @@ impl<'a> Fit<'a> {
         for (position, token) in self.remaining() {
             let modifier = match token.value {
                 Value::Modifier(modifier) => Some(modifier),
-                Value::Word if token.around == 0 => Modifier::of_word(&self.text[token.span.range()], self.description),
+                // The modifiers `a16` and `scc` look like registers.
+                Value::Word | Value::Register(_) if token.around == 0 => {
+                    Modifier::of_word(&self.text[token.span.range()], self.description)
+                }
                 _ => None,
             };
             let (value, mask) = found.map_or((0, 0), |(earlier, _)| (earlier.value, earlier.mask));
@@ -362,7 +375,9 @@ impl<'a> Fit<'a> {
                 // A high half sets `op_sel` by itself.
                 let is_set =
                     entries >> entry & 1 != 0 || (bit == OP_SEL && self.operands.get(index + 1).is_some_and(is_high));
-                self.add(index, if is_set { bit } else { 0 });
+                // A source that repeats the result has the result's half, and no bit of its own.
+                let is_result = bit == OP_SEL && self.description.repeats_half_of_result(index + 1);
+                self.add(index, if is_set && !is_result { bit } else { 0 });
                 entries &= !(1 << entry);
             }
         }

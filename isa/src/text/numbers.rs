@@ -124,8 +124,3 @@ pub fn write_double(out: &mut impl Write, value: i64) -> fmt::Result {
         _ => write!(out, "{value:#x}"),
     }
 }
-
-/// Writes a number in decimal if it is in the range of the inline constants, and else in hexadecimal.
-pub fn write_number(out: &mut impl Write, value: i64) -> fmt::Result {
-    if constants::integer_code(value).is_some() { write!(out, "{value}") } else { write!(out, "{:#x}", value as u32) }
-}

@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use super::packed::{self, Family};
 use super::{dpp, modifiers, numbers, swizzle};
+use crate::binary::constants;
 use crate::description::Description;
 use crate::instruction::source_modifiers::{ABS, NEG, OP_SEL, OP_SEL_HI, SEXT};
 use crate::instruction::{Instruction, SOURCE_MODIFIERS};
@@ -96,7 +97,10 @@ impl<W: Write> Printer<'_, W> {
             Piece::MatrixNeg(_) => self.list("neg", value, 3, 0),
             Piece::OpSel(sources, has_result) => {
                 let result = has_result && self.number_of(Role::Src0Modifiers) & i64::from(OP_SEL_HI) != 0;
-                let entries = self.entries(OP_SEL, sources, false) | i64::from(result) << sources;
+                let is_half = |index| description.repeats_half_of_result(index);
+                let third = result && sources == 3 && description.position(Role::Src2).is_some_and(is_half);
+                let entries =
+                    self.entries(OP_SEL, sources, false) | i64::from(third) << 2 | i64::from(result) << sources;
                 self.list("op_sel", entries, sources + u8::from(has_result), 0)
             }
             Piece::OpSelHi(sources, default) => {
@@ -120,6 +124,10 @@ impl<W: Write> Printer<'_, W> {
         let mode = self.description.mode();
         match piece {
             Piece::Operand(index) => self.operand(index.into()),
+            Piece::FirstOfPair(index) => match self.operands.get(usize::from(index)).and_then(Operand::as_physical) {
+                Some(pair) => PhysReg { count: 1, ..pair }.write_assembly(&mut self.out),
+                None => self.operand(index.into()),
+            },
             Piece::Float(index) | Piece::Integer(index) => self.modified(index.into(), piece == Piece::Float(index)),
             Piece::Addresses(first, count) => {
                 for index in first..first + count {
@@ -160,7 +168,9 @@ impl<W: Write> Printer<'_, W> {
             }
             Piece::Parameter(_) => out.write_str(name(&packed::PARAMETERS, value)),
             Piece::Attribute(_) => write!(out, "attr{value}.{}", name(&packed::CHANNELS, next)),
-            _ => numbers::write_number(out, value),
+            _ if constants::integer_code(value).is_some() => write!(out, "{value}"),
+            _ if info.role == Role::Simm16 => write!(out, "{:#x}", value as u16),
+            _ => write!(out, "{:#x}", value as u32),
         }
     }
 
