@@ -8,13 +8,14 @@ use memchr::memmem;
 /// A replacement of some text.
 pub(crate) type Patch = (Range<usize>, String);
 
-/// `text` with the patches, which must not overlap.
+/// `text` with the patches. One that starts inside another is left out: the text that it was meant for is gone.
 pub(crate) fn apply(text: &str, mut patches: Vec<Patch>) -> String {
     patches.sort_by_key(|(range, _)| (range.start, range.end));
     let mut patched = String::with_capacity(text.len() + 256);
     let mut copied = 0;
     for (range, replacement) in patches {
-        patched.push_str(&text[copied..range.start]);
+        let Some(kept) = text.get(copied..range.start) else { continue };
+        patched.push_str(kept);
         patched.push_str(&replacement);
         copied = range.end;
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Function, OperandFlags, yaml_string};
 
-use super::patches::{Patch, apply, find, is_quoted, line};
+use super::patches::{Patch, apply, find, is_quoted, line, range_of};
 use super::spelled_out;
 
 /// `mir` without the names of blocks and stack objects that no parser can read. `llc` prints them without quotes,
@@ -92,11 +92,14 @@ fn drop_unreadable_block_name(mir: &str, number: usize) -> Option<Patch> {
         ["align ", "machine-block-", "ir-block-", "landing-pad", "inlineasm-br", "call-frame"];
     let first_line = mir[number..line(mir, number).end].trim_end();
     let start = first_line.find(|c: char| !c.is_ascii_digit()).filter(|&end| first_line[end..].starts_with('.'))?;
-    // A label that has no colon on its line holds a line break.
-    let label = match first_line.rsplit_once(':') {
-        Some((label, rest)) if rest.is_empty() || rest.trim_start().starts_with(';') => label,
-        _ => &mir[number..number + mir[number..].find(":\n")?],
+    // A line break in the name continues the label on the next line, which is indented no further than a label is.
+    let later_lines = mir[line(mir, number).end..].split('\n').skip(1);
+    let continues = |line: &&str| line.starts_with("  ") && !line.starts_with("   ") && !line.starts_with("  bb.");
+    let last_line = match first_line.contains(':') {
+        true => first_line,
+        false => later_lines.take_while(continues).find(|line| line.contains(':'))?,
     };
+    let label = mir[number..range_of(last_line, mir).end].strip_suffix(':')?;
     let attributes = label.rfind(" (").filter(|&at| ATTRIBUTES.iter().any(|name| label[at + 2..].starts_with(name)));
     let end = attributes.unwrap_or(label.len());
     (!is_readable(&label[start..end])).then(|| (number + start..number + end, String::new()))
@@ -166,6 +169,9 @@ mod tests {
         assert_eq!(repaired("  bb.3.a\n  b:\n    X"), "  bb.3:\n    X");
         assert_eq!(repaired("  bb.3.for.body (align 16):"), "  bb.3.for.body (align 16):");
         assert_eq!(repaired("  bb.3.exit: ; done\n  bb.4:"), "  bb.3.exit: ; done\n  bb.4:");
+        for kept in ["  bb.3.a: ; note: this\n    X\n  bb.4:", "  bb.3.a\n    X\n  bb.4:", "  bb.3.a: X\n  bb.4:"] {
+            assert_eq!(repaired(kept), kept);
+        }
         assert_eq!(repaired("  bb.3 (%ir-block.7):"), "  bb.3 (%ir-block.7):");
     }
 
