@@ -4,6 +4,7 @@
 
 use gpu_formats::mir::Module;
 use gpu_passes::files::{self, Input, Options, TargetChoice};
+use gpu_passes::targets::Target;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     match Module::parse(text) {
@@ -11,8 +12,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Err(error) => return assert!(error.line <= text.lines().count() + 1),
     }
     let input = Input::new("fuzzed.mir", text);
-    for target in ["gfx950", "gfx1201", "gfx1250"] {
-        let options = Options { target: TargetChoice::named(target), verify: true, ..Options::default() };
+    // Each text gets a quarter of the targets, and a change of its length the next quarter.
+    for target in Target::amd_representatives().skip(text.len() % 4).step_by(4) {
+        let target = TargetChoice { id: Some(target.name.to_owned()), wave_size: Some(target.wave_size) };
+        let options = Options { target, verify: true, ..Options::default() };
         let _ = files::allocate(&input, &options, &mut Vec::new());
         let _ = files::insert_waits(&input, &options, &mut Vec::new());
         let _ = files::check_hazards(&input, &options);

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use gpu_passes::files::{Compiled, Emit, Input, Options, check_hazards, compile};
+use gpu_passes::files::{self, Compiled, Emit, Input, Options, check_hazards, compile};
 use gpu_targets::{FileCounts, FileId, GFX950, GFX1100, GFX1151, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
@@ -255,4 +255,22 @@ fn async_marks_are_refused_with_the_way_round() {
     let ir = "define amdgpu_kernel void @k() {\n  call void @llvm.amdgcn.asyncmark()\n  ret void\n}";
     let error = compile(&[Input::new("k.ll", ir)], &options(&GFX950)).unwrap_err().to_string();
     assert!(error.starts_with("k.ll:2: ") && error.contains("async marks") && error.contains("waitcnt"), "{error}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_single_passes_and_the_report_work_on_every_family() {
+    Target::amd_representatives().collect::<Vec<_>>().into_par_iter().for_each(|target| {
+        let (ir, options) = (kernel(&path("kernels/calls.cl"), target, &[]), options(target));
+        let [virtuals, lowered] = ["-stop-before=greedy", "-stop-before=si-insert-waitcnts"]
+            .map(|stop| Input::new("calls.mir", llc(target, &[stop], &ir.bytes)));
+        let mut waited = Vec::new();
+        assert_eq!(files::allocate(&virtuals, &options, &mut Vec::new()).unwrap().warnings, [""; 0]);
+        assert!(!check_hazards(&lowered, &options).unwrap().findings.is_empty());
+        files::insert_waits(&lowered, &options, &mut waited).unwrap();
+        assert!(check_hazards(&Input::new("calls.mir", waited), &options).unwrap().findings.is_empty());
+        let mut page = Vec::new();
+        assert_eq!(files::report(&ir, &options, &mut page).unwrap().warnings, [""; 0]);
+        assert!(String::from_utf8(page).unwrap().contains(target.name));
+    });
 }
