@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpu_flow::{Block, ControlFlow, Inst};
 use gpu_targets::waits::PipeId;
 
-use crate::{Marks, Tokens, Until};
+use crate::{Marks, Pipes, TokenMark, Tokens, Until};
 
 /// The size of a general register.
 pub const REGISTER_BYTES: u32 = 32;
@@ -94,6 +94,22 @@ pub enum Execution {
     Uncounted,
     /// A marker of the IR that becomes no instruction.
     Nothing,
+}
+
+impl Execution {
+    /// Whether the one byte that holds the marks has room for `marks` on an instruction that runs so.
+    #[inline]
+    pub fn can_carry(self, marks: Marks) -> bool {
+        let (Some(distance), Some(token)) = (marks.distance, marks.token) else { return true };
+        match (self, token) {
+            (Self::Message(_), TokenMark::Set(_)) => distance.pipes == Pipes::All,
+            (Self::Math | Self::Product(_), TokenMark::Set(_))
+            | (Self::InOrder(_) | Self::Uncounted, TokenMark::Wait(_, Until::Finished)) => {
+                distance.pipes == Pipes::Implied
+            }
+            _ => false,
+        }
+    }
 }
 
 /// The shared function that a message goes to.
@@ -220,13 +236,18 @@ impl Operand {
 
     /// `count` elements of `size` bytes in the general registers. The first is at the byte `start` of the file, and
     /// the others follow as the region `<vertical;width,horizontal>` says.
-    #[inline]
+    #[inline(always)]
     pub fn region(access: Access, start: u32, size: u32, count: u32, [vertical, width, horizontal]: [u32; 3]) -> Self {
         let (first, offset) = (start / REGISTER_BYTES, start % REGISTER_BYTES);
         let run = |len: u32| !u64::MAX.unbounded_shl(len);
-        let (bytes, end) = if width >= count && horizontal <= 1 {
-            let len = size + (count.max(1) - 1) * horizontal * size;
-            (run(len) << offset, offset + len)
+        let (bytes, end) = if width >= count {
+            // One row: its first element, doubled until it has them all.
+            let step = horizontal * size;
+            let len = size + (count.max(1) - 1) * step;
+            let doublings = if horizontal > 1 { 0..count.next_power_of_two().ilog2() } else { 0..0 };
+            let seed = run(if horizontal > 1 { size } else { len });
+            let row = doublings.fold(seed, |row, doubling| row | row.unbounded_shl(step << doubling));
+            ((row & run(len)) << offset, offset + len)
         } else {
             let width = width.max(1);
             let starts = (0..count).map(|lane| offset + (lane / width * vertical + lane % width * horizontal) * size);

@@ -70,6 +70,7 @@ mod function;
 mod insert;
 mod marking;
 mod marks;
+mod options;
 
 pub use check::{Dependence, Doubt, Fault, Finding, Register, check};
 pub use error::Error;
@@ -77,6 +78,7 @@ pub use function::{
     Access, Edge, Execution, File, InstInfo, Lanes, MAX_REGISTERS, MarkedFunction, Operand, Product, REGISTER_BYTES,
     Reach, ScoreboardFunction, Traits, Unit,
 };
-pub use insert::{DUMMY_PRODUCT_REGISTERS, Entry, Marker, Options};
+pub use insert::{DUMMY_PRODUCT_REGISTERS, Marker};
 pub use marking::{ApplyMarks, Line, Link, Marking, NewInst, Origin};
 pub use marks::{Distance, Marks, Pipes, TokenMark, Tokens, Until};
+pub use options::{Entry, Options};

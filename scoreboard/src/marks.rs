@@ -4,8 +4,6 @@ use std::fmt;
 
 use gpu_targets::waits::{PipeId, Scoreboard};
 
-use crate::Execution;
-
 /// The scoreboard marks of one instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks {
@@ -102,20 +100,6 @@ impl Marks {
     /// Whether there is no mark.
     pub fn is_empty(self) -> bool {
         self == Self::default()
-    }
-
-    /// Whether the one byte that holds the marks has room for these on an instruction that runs as `execution`.
-    #[inline]
-    pub fn fit(self, execution: Execution) -> bool {
-        let (Some(distance), Some(token)) = (self.distance, self.token) else { return true };
-        match (execution, token) {
-            (Execution::Message(_), TokenMark::Set(_)) => distance.pipes == Pipes::All,
-            (Execution::Math | Execution::Product(_), TokenMark::Set(_))
-            | (Execution::InOrder(_) | Execution::Uncounted, TokenMark::Wait(_, Until::Finished)) => {
-                distance.pipes == Pipes::Implied
-            }
-            _ => false,
-        }
     }
 
     /// The marks as assembly has them between the braces, such as `A@1,$3`.

@@ -114,7 +114,7 @@ impl Code {
             }
             _ if needs_token && !sets_token => "this instruction finishes out of order, and must set a token",
             _ if sets_token && !is_out_of_order => "only an instruction that finishes out of order can set a token",
-            _ if !marks.fit(info.execution) => "this distance and this token cannot be encoded together",
+            _ if !info.execution.can_carry(*marks) => "this distance and this token cannot be encoded together",
             _ if marks.atomic && inst.is_product() && ends_chain => "another `dpas` must follow one that is `{Atomic}`",
             Some(Distance { pipes: Pipes::Implied, .. }) if matches!(info.execution, Execution::Message(_)) => {
                 "a message has no pipe of its own, so its distance needs a letter"

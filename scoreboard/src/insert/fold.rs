@@ -27,6 +27,12 @@ pub(super) fn fold(program: &Program, function: &impl ControlFlow) -> Marking {
                 insts.start = inst.index() + 1;
             }
             let marks = match op.link {
+                ChainLink::Alone
+                    if matches!(op.execution, Execution::InOrder(_))
+                        && op.waits.finished | op.waits.sources_read == 0 =>
+                {
+                    Marks { distance: op.waits.distance, ..Marks::default() }
+                }
                 ChainLink::Alone => place(op, op.waits.token, previous, &mut lines),
                 ChainLink::First => {
                     chain_token = op.waits.token;
@@ -45,13 +51,8 @@ pub(super) fn fold(program: &Program, function: &impl ControlFlow) -> Marking {
 }
 
 /// Returns the marks of `op`, which sets `token`. Its other waits go on `previous` or on new lines.
-#[inline]
 fn place(op: &Op, token: Option<u8>, previous: Option<(&Op, usize)>, lines: &mut Vec<Line>) -> Marks {
     let mut waits = op.waits;
-    if matches!(op.execution, Execution::InOrder(_)) && waits.finished | waits.sources_read == 0 {
-        return Marks { distance: waits.distance, ..Marks::default() };
-    }
-
     let mut marks = Marks { token: token.map(TokenMark::Set), ..Marks::default() };
     if op.execution != Execution::Uncounted
         && let Some(both) = combine(op, Marks { distance: waits.distance, ..marks })
@@ -82,7 +83,7 @@ fn combine(op: &Op, marks: Marks) -> Option<Marks> {
         }
         _ => distance,
     });
-    Some(Marks { distance, ..marks }).filter(|marks| marks.fit(op.execution))
+    Some(Marks { distance, ..marks }).filter(|&marks| op.execution.can_carry(marks))
 }
 
 /// Moves one token of `waits` to `marks`, which are those of `op`, if they have room.

@@ -22,7 +22,7 @@ pub(super) fn import(
     program.touches.clear();
     program.block_ends.clear();
     program.ops.reserve(function.num_insts() + 8);
-    program.touches.reserve(6 * function.num_insts());
+    program.touches.reserve(4 * function.num_insts());
     let registers = function.num_registers().min(MAX_REGISTERS);
     let mut importer = Importer { program, errata, registers, products: Vec::new(), gather: None, diverges: false };
     for block in function.blocks() {
@@ -68,14 +68,18 @@ impl Importer<'_> {
     fn instruction(&mut self, function: &impl ScoreboardFunction, block: Block, inst: Inst) -> Result<(), Error> {
         let (touches, registers) = (&mut self.program.touches, u32::from(self.registers));
         let (start, mut is_in_range) = (touches.len() as u32, true);
-        let info = function.describe(inst, |operand| {
-            let limit = if operand.file == File::General { registers } else { 1 };
-            if u32::from(operand.first) + u32::from(operand.len) <= limit {
-                Touch::each_of(operand, |touch| touches.push(touch));
-            } else {
-                is_in_range = false;
-            }
-        });
+        let info = function.describe(
+            inst,
+            #[inline(always)]
+            |operand| {
+                let limit = if operand.file == File::General { registers } else { 1 };
+                if u32::from(operand.first) + u32::from(operand.len) <= limit {
+                    Touch::each_of(operand, |touch| touches.push(touch));
+                } else {
+                    is_in_range = false;
+                }
+            },
+        );
         if !is_in_range {
             return Err(Error::NoSuchRegister(inst));
         }
@@ -103,12 +107,12 @@ impl Importer<'_> {
 
         let touches = &mut self.program.touches[op.touches.start as usize..];
         let is_result = |touch: &Touch| touch.slot.is_write() && touch.is_general();
-        let result = touches.iter().find(|touch| is_result(touch)).map(|touch| touch.slot.register());
+        let result = touches.iter().find(|touch| is_result(touch)).and_then(|touch| touch.registers().next());
         self.diverges |= has(Traits::DIVERGES) || (is_message && info.lanes.predicate.is_some() && result.is_some());
         match info.execution {
             Execution::Nothing => return Ok(()),
             // `math` writes its result back in whole registers.
-            Execution::Math => touches.iter_mut().filter(|touch| is_result(touch)).for_each(|it| it.bytes = u32::MAX),
+            Execution::Math => touches.iter_mut().filter(|touch| is_result(touch)).for_each(Touch::widen),
             Execution::Message(Unit::LocalMemory) if has(Traits::FENCE) => {
                 self.program.touches.push(Touch::local_memory(Access::Read));
             }

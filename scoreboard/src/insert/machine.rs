@@ -11,15 +11,15 @@ use crate::{Access, Distance, Execution, Pipes};
 
 const PIPES: usize = PipeId::ALL.len();
 
-/// A log is pruned when it has this many entries.
-const LONG_LOG: usize = 512;
+/// A log with more entries than this is pruned from time to time.
+const LONG_LOG: usize = 128;
 
 /// Something that may be unfinished at the boundary of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Fact {
     pub by: Unfinished,
     pub slot: Slot,
-    pub bytes: u32,
+    pub bytes: u64,
 }
 
 /// The instruction that a [`Fact`] is about.
@@ -37,17 +37,6 @@ impl Fact {
     pub fn drain() -> Self {
         Self { by: Unfinished::Drain, slot: Slot::new(0, Access::Read), bytes: 0 }
     }
-
-    /// A number that is equal for facts that differ only in their bytes. It sorts a pipe's facts as its log has them.
-    #[inline]
-    pub fn key(&self) -> u32 {
-        let by = match self.by {
-            Unfinished::InPipe { pipe, remaining } => [pipe as u8, remaining],
-            Unfinished::Holder(token) => [PIPES as u8, token],
-            Unfinished::Drain => [u8::MAX; 2],
-        };
-        u32::from(u16::from_be_bytes(by)) << 16 | self.slot.index() as u32
-    }
 }
 
 /// An access to a register, with the clock of its pipe or the token of its instruction.
@@ -55,13 +44,13 @@ impl Fact {
 struct Entry {
     stamp: u32,
     slot: Slot,
-    bytes: u32,
+    bytes: u64,
 }
 
 /// What may be unfinished for one [`Slot`]. It may say too much, but never too little.
 #[derive(Clone, Copy, Debug, Default)]
 struct Summary {
-    /// For each pipe, twice the clock of the latest access, plus 1 if that was to the whole register.
+    /// For each pipe, the clock of the latest access.
     latest: [u32; PIPES],
     tokens: u32,
 }
@@ -74,7 +63,10 @@ pub(super) struct Machine {
     clocks: [u32; PIPES],
     /// For each pipe, the clock up to which all its instructions have finished.
     finished: [u32; PIPES],
+    /// What the block has inherited comes first, in any order. Its own accesses follow in the order of their clocks.
     logs: [Vec<Entry>; PIPES],
+    /// The clocks at the start of the block.
+    at_start: [u32; PIPES],
     held: Vec<Entry>,
     /// The tokens whose holders may yet write a register, and those whose holders may yet read one.
     pub writing: u32,
@@ -96,15 +88,17 @@ impl Machine {
     pub fn reset(&mut self, scoreboard: &Scoreboard) {
         (self.latency, self.max_distance) = (scoreboard.alu_latency.into(), scoreboard.max_distance.into());
         self.clocks = [0; PIPES];
+        self.logs[..2].iter_mut().chain([&mut self.held]).for_each(|list| list.reserve(LONG_LOG / 2));
         self.summaries.clear();
         self.summaries.resize(Slot::COUNT, Summary::default());
     }
 
-    /// Starts a block, at which `facts` hold. Those of each pipe must be in the order of its log.
+    /// Starts a block, at which `facts` hold.
     pub fn enter(&mut self, facts: &[Fact]) {
         // Moving the clocks on makes all that the summaries remember look finished.
         self.finished = self.clocks;
         self.clocks = self.clocks.map(|clock| clock + self.latency);
+        self.at_start = self.clocks;
         self.logs.iter_mut().for_each(Vec::clear);
         self.held.clear();
         (self.writing, self.reading, self.must_drain) = (0, 0, false);
@@ -123,12 +117,9 @@ impl Machine {
     pub fn leave(&self, facts: &mut Vec<Fact>) {
         for (index, pipe) in PipeId::ALL.into_iter().enumerate() {
             let (log, oldest) = (&self.logs[index], self.clocks[index] - self.latency);
-            let unfinished = &log[log.partition_point(|entry| entry.stamp <= self.finished[index])..];
-            facts.extend(unfinished.iter().map(|&Entry { stamp, slot, bytes }| Fact {
-                by: Unfinished::InPipe { pipe, remaining: (stamp - oldest) as u8 },
-                slot,
-                bytes,
-            }));
+            for &Entry { stamp, slot, bytes } in log.iter().filter(|entry| entry.stamp > self.finished[index]) {
+                facts.push(Fact { by: Unfinished::InPipe { pipe, remaining: (stamp - oldest) as u8 }, slot, bytes });
+            }
         }
         let held = |&Entry { stamp, slot, bytes }| Fact { by: Unfinished::Holder(stamp as u8), slot, bytes };
         facts.extend(self.held.iter().map(held));
@@ -138,19 +129,25 @@ impl Machine {
     /// What an instruction with `touches` depends on, if it runs in the pipe `own`.
     #[inline]
     pub fn needs(&mut self, touches: &[Touch], own: Option<PipeId>) -> Needs {
-        let (mut needs, own) = (Needs::default(), own.map_or(PIPES, |pipe| pipe as usize));
+        let mut needs = Needs::default();
+        // The clocks beyond which an access matters, if the own pipe counts and if it does not.
+        let in_all = self.finished;
+        let mut in_others = in_all;
+        if let Some(own) = own {
+            in_others[own as usize] = u32::MAX;
+        }
         for touch in touches {
-            let exempt = match touch.exposure {
+            let finished = match touch.exposure {
                 Exposure::None => continue,
-                Exposure::OtherPipes => own,
-                Exposure::AllPipes => PIPES,
+                Exposure::OtherPipes => &in_others,
+                Exposure::AllPipes => &in_all,
             };
             let written = touch.slot.with(Access::Write);
-            self.depend_on_pipes(written, touch.bytes, exempt, &mut needs);
+            self.depend_on_pipes(written, touch.bytes, finished, &mut needs);
             needs.finished |= self.holders(written, touch.bytes, self.writing & !needs.finished);
             if touch.slot.is_write() {
                 let read = touch.slot.with(Access::Read);
-                self.depend_on_pipes(read, touch.bytes, exempt, &mut needs);
+                self.depend_on_pipes(read, touch.bytes, finished, &mut needs);
                 needs.sources_read |= self.holders(read, touch.bytes, self.reading & !needs.sources_read);
             }
         }
@@ -158,26 +155,35 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn depend_on_pipes(&self, slot: Slot, bytes: u32, exempt: usize, needs: &mut Needs) {
-        let latest = self.summaries[slot.index()].latest;
+    fn depend_on_pipes(&self, slot: Slot, bytes: u64, finished: &[u32; PIPES], needs: &mut Needs) {
+        let latest = &self.summaries[slot.index()].latest;
+        if (latest[0] <= finished[0]) & (latest[1] <= finished[1]) & (latest[2] <= finished[2]) {
+            return;
+        }
         for pipe in 0..PIPES {
-            let (clock, is_whole) = (latest[pipe] / 2, latest[pipe] % 2 == 1);
-            if clock > self.finished[pipe] && pipe != exempt && clock > needs.clocks[pipe] {
-                let clock = if is_whole { clock } else { self.latest_overlap(pipe, slot, bytes) };
-                needs.clocks[pipe] = needs.clocks[pipe].max(clock);
+            if latest[pipe] > finished[pipe] && latest[pipe] > needs.clocks[pipe] {
+                needs.clocks[pipe] = self.latest_overlap(pipe, slot, bytes, needs.clocks[pipe]);
             }
         }
     }
 
-    /// The clock of the latest unfinished access in `pipe` to any of `bytes`, or 0.
-    fn latest_overlap(&self, pipe: usize, slot: Slot, bytes: u32) -> u32 {
-        let mut unfinished = self.logs[pipe].iter().rev().take_while(|entry| entry.stamp > self.finished[pipe]);
-        unfinished.find(|entry| entry.slot == slot && entry.bytes & bytes != 0).map_or(0, |entry| entry.stamp)
+    /// The clock of the latest unfinished access in `pipe` to any of `bytes`, or `known` if that is later.
+    #[inline]
+    fn latest_overlap(&self, pipe: usize, slot: Slot, bytes: u64, mut known: u32) -> u32 {
+        for entry in self.logs[pipe].iter().rev() {
+            if entry.slot == slot && entry.bytes & bytes != 0 && entry.stamp > self.finished[pipe] {
+                known = known.max(entry.stamp);
+                if entry.stamp > self.at_start[pipe] {
+                    break;
+                }
+            }
+        }
+        known
     }
 
     /// The tokens whose holders use any of `bytes`. Only those among `wanted` are sure to be found.
     #[inline(always)]
-    fn holders(&mut self, slot: Slot, bytes: u32, wanted: u32) -> u32 {
+    fn holders(&mut self, slot: Slot, bytes: u64, wanted: u32) -> u32 {
         let summary = &mut self.summaries[slot.index()];
         if summary.tokens & wanted == 0 {
             return 0;
@@ -196,6 +202,10 @@ impl Machine {
     pub fn wait_for_pipes(&mut self, op: &mut Op, needs: &Needs) {
         op.waits.follows_drain = std::mem::replace(&mut self.must_drain, op.drains_next);
         let mut distance = (op.drains || op.waits.follows_drain).then_some(Distance::DRAIN);
+        if distance.is_none() && needs.clocks == [0; PIPES] {
+            op.waits.distance = None;
+            return;
+        }
         for (index, pipe) in PipeId::ALL.into_iter().enumerate() {
             if needs.clocks[index] != 0 {
                 let count = (self.clocks[index] + 1 - needs.clocks[index]).min(self.max_distance) as u8;
@@ -238,12 +248,12 @@ impl Machine {
         let clock = self.clocks[pipe];
         let finished = self.finished[pipe].max(clock - self.latency);
         self.finished[pipe] = finished;
-        if self.logs[pipe].len() > LONG_LOG {
+        if self.logs[pipe].len() > LONG_LOG && clock.is_multiple_of(8) {
             self.logs[pipe].retain(|entry| entry.stamp > finished);
         }
-        self.logs[pipe].extend(touches.iter().map(|&Touch { slot, bytes, .. }| Entry { stamp: clock, slot, bytes }));
-        for touch in touches {
-            self.summaries[touch.slot.index()].latest[pipe] = 2 * clock + u32::from(touch.bytes == u32::MAX);
+        for &Touch { slot, bytes, .. } in touches {
+            self.logs[pipe].push(Entry { stamp: clock, slot, bytes });
+            self.summaries[slot.index()].latest[pipe] = clock;
         }
     }
 
@@ -254,13 +264,15 @@ impl Machine {
         }
     }
 
-    fn log(&mut self, pipe: usize, clock: u32, slot: Slot, bytes: u32) {
+    #[inline]
+    fn log(&mut self, pipe: usize, clock: u32, slot: Slot, bytes: u64) {
         self.logs[pipe].push(Entry { stamp: clock, slot, bytes });
-        self.summaries[slot.index()].latest[pipe] = 2 * clock + u32::from(bytes == u32::MAX);
+        let latest = &mut self.summaries[slot.index()].latest[pipe];
+        *latest = clock.max(*latest);
     }
 
     #[inline]
-    fn hold(&mut self, token: u8, slot: Slot, bytes: u32) {
+    fn hold(&mut self, token: u8, slot: Slot, bytes: u64) {
         self.held.push(Entry { stamp: token.into(), slot, bytes });
         self.summaries[slot.index()].tokens |= 1 << token;
         *if slot.is_write() { &mut self.writing } else { &mut self.reading } |= 1 << token;

@@ -89,13 +89,13 @@ fn chain_length(program: &Program, ops: &[Op], sites: &[ProductSite]) -> usize {
         let is_alike = (site.index, site.block, site.lanes) == (first.index + position, first.block, first.lanes)
             && Product { rows: first.product.rows, ..site.product } == first.product
             && site.product.depth == CHAIN_DEPTH;
-        let touches = || program.touches_in(&ops[site.index].touches).iter().filter(|touch| touch.is_general());
-        let is_independent = touches().all(|touch| {
-            let register = usize::from(touch.slot.register());
-            !(written[register] || (touch.slot.is_write() && read[register]))
-        });
-        for touch in touches() {
-            (if touch.slot.is_write() { &mut written } else { &mut read })[usize::from(touch.slot.register())] = true;
+        let touches = program.touches_in(&ops[site.index].touches).iter();
+        let accesses = touches.flat_map(|touch| touch.registers().map(|it| (usize::from(it), touch.slot.is_write())));
+        let accesses: Vec<_> = accesses.collect();
+        let is_independent =
+            accesses.iter().all(|&(register, writes)| !(written[register] || (writes && read[register])));
+        for (register, writes) in accesses {
+            (if writes { &mut written } else { &mut read })[register] = true;
         }
         is_alike && is_independent
     };
@@ -130,7 +130,7 @@ fn spare_registers(program: &Program, registers: u16, options: &Options) -> Opti
     let mut is_used = vec![false; MAX_REGISTERS.into()];
     // The hardware uses r0 and r1 when it preempts a thread.
     let at_entry = options.entry.in_flight.iter().flat_map(|(_, operand)| operand.first..operand.first + operand.len);
-    let touched = program.touches.iter().filter(|touch| touch.is_general()).map(|touch| touch.slot.register());
+    let touched = program.touches.iter().flat_map(|touch| touch.registers());
     touched.chain(at_entry).chain(0..2).for_each(|register| is_used[usize::from(register)] = true);
     let mut runs = is_used[..registers.into()].windows(DUMMY_PRODUCT_REGISTERS.into());
     runs.rposition(|run| !run.contains(&true)).map(|first| first as u8)

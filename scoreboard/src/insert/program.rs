@@ -7,23 +7,28 @@ use gpu_targets::waits::PipeId;
 
 use crate::{Access, Distance, Execution, File, MAX_REGISTERS, Operand, Origin};
 
-/// The registers that stand for the flags and for the accumulators.
-const FLAGS: u16 = MAX_REGISTERS;
-const ACCUMULATORS: u16 = MAX_REGISTERS + 1;
-/// A register that does not exist. A load from local memory writes it and a fence of local memory reads it, which
-/// makes the fence wait for the loads.
-const LOCAL_MEMORY: u16 = MAX_REGISTERS + 2;
+/// General registers are tracked in aligned pairs, which is what a SIMD16 operand takes.
+const PAIRS: u16 = MAX_REGISTERS / 2;
+/// The pairs that stand for the flags and for the accumulators.
+const FLAGS: u16 = PAIRS;
+const ACCUMULATORS: u16 = PAIRS + 1;
+/// A pair that does not exist. A load from local memory writes it and a fence of local memory reads it, which makes the
+/// fence wait for the loads.
+const LOCAL_MEMORY: u16 = PAIRS + 2;
 
-/// A register, together with whether it is read or written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The bytes of the first and of the second register of a pair.
+const HALVES: [u64; 2] = [u32::MAX as u64, !(u32::MAX as u64)];
+
+/// A pair of registers, together with whether it is read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot(u16);
 
 impl Slot {
     pub const COUNT: usize = 2 * (LOCAL_MEMORY as usize + 1);
 
     #[inline]
-    pub fn new(register: u16, access: Access) -> Self {
-        Self(2 * register + access as u16)
+    pub fn new(pair: u16, access: Access) -> Self {
+        Self(2 * pair + access as u16)
     }
 
     #[inline]
@@ -32,7 +37,7 @@ impl Slot {
     }
 
     #[inline]
-    pub fn register(self) -> u16 {
+    pub fn pair(self) -> u16 {
         self.0 / 2
     }
 
@@ -58,35 +63,55 @@ pub(super) enum Exposure {
     AllPipes,
 }
 
-/// What an instruction does to some bytes of one register.
+/// What an instruction does to some bytes of one pair of registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Touch {
     pub slot: Slot,
     pub exposure: Exposure,
-    pub bytes: u32,
+    pub bytes: u64,
 }
 
 impl Touch {
     pub fn local_memory(access: Access) -> Self {
         let exposure = if access == Access::Read { Exposure::OtherPipes } else { Exposure::None };
-        Self { slot: Slot::new(LOCAL_MEMORY, access), exposure, bytes: u32::MAX }
+        Self { slot: Slot::new(LOCAL_MEMORY, access), exposure, bytes: u64::MAX }
     }
 
-    /// Calls `touch` for each register of `operand`.
+    /// Calls `touch` for each pair of registers that `operand` lies in.
     #[inline(always)]
     pub fn each_of(operand: Operand, mut touch: impl FnMut(Self)) {
         let (first, exposure) = match (operand.file, operand.access) {
-            (File::General, Access::Read) => (operand.first, Exposure::AllPipes),
-            (File::General, Access::Write) => (operand.first, Exposure::OtherPipes),
+            (File::General, Access::Read) => (operand.first / 2, Exposure::AllPipes),
+            (File::General, Access::Write) => (operand.first / 2, Exposure::OtherPipes),
             (File::Flag, Access::Read) => (FLAGS, Exposure::None),
             (File::Flag, Access::Write) => (FLAGS, Exposure::OtherPipes),
             // Every write of `a0` drains the pipes, and the hardware holds back its readers.
             (File::Address, _) => return,
             (File::Accumulator, _) => (ACCUMULATORS, Exposure::OtherPipes),
         };
-        for index in 0..operand.len {
-            touch(Self { slot: Slot::new(first + index, operand.access), exposure, bytes: operand.bytes_of(index) });
+        let of = |pair, bytes| Self { slot: Slot::new(pair, operand.access), exposure, bytes };
+        match (operand.len, operand.first % 2) {
+            (1, half) => touch(of(first, (operand.bytes & HALVES[0]) << (32 * half))),
+            (2, 0) => touch(of(first, operand.bytes)),
+            (len, odd) => {
+                let bytes =
+                    |index: u16| index.checked_sub(odd).filter(|&it| it < len).map_or(0, |it| operand.bytes_of(it));
+                for pair in 0..(len + odd).div_ceil(2) {
+                    touch(of(first + pair, u64::from(bytes(2 * pair + 1)) << 32 | u64::from(bytes(2 * pair))));
+                }
+            }
         }
+    }
+
+    /// The general registers that it has any byte of.
+    pub fn registers(self) -> impl Iterator<Item = u16> {
+        let halves = (0..2).filter(move |&half| self.is_general() && self.bytes & HALVES[usize::from(half)] != 0);
+        halves.map(move |half| 2 * self.slot.pair() + half)
+    }
+
+    /// Makes it cover those registers whole.
+    pub fn widen(&mut self) {
+        self.bytes = HALVES.into_iter().filter(|half| self.bytes & half != 0).sum();
     }
 
     /// Whether an out-of-order instruction goes on using it after it has been issued. It reads its predicate at once.
@@ -96,7 +121,7 @@ impl Touch {
     }
 
     pub fn is_general(self) -> bool {
-        self.slot.register() < MAX_REGISTERS
+        self.slot.pair() < PAIRS
     }
 }
 

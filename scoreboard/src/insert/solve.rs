@@ -10,7 +10,7 @@ use gpu_flow::{Block, Direction, EntityRef, Graph, Worklist};
 use gpu_targets::waits::Scoreboard;
 
 use super::machine::{Fact, Machine, Unfinished};
-use super::program::{ChainLink, Program, Touch};
+use super::program::{ChainLink, Program, Slot, Touch};
 use super::tokens::TokenChooser;
 use crate::{Entry, Execution};
 
@@ -33,7 +33,41 @@ pub(super) struct Solver {
     worklist: Worklist,
     blocks: Vec<BlockState>,
     facts: Vec<Fact>,
-    incoming: Vec<Fact>,
+    incoming: Union,
+}
+
+/// The facts of several paths, of which those that differ only in their bytes are made one.
+#[derive(Clone, Debug, Default)]
+struct Union {
+    facts: Vec<Fact>,
+    /// For each slot, one more than the index of its latest fact, or 0.
+    latest: Vec<u32>,
+    /// For each fact, the same of the one before it in its slot.
+    earlier: Vec<u32>,
+}
+
+impl Union {
+    fn clear(&mut self) {
+        self.latest.resize(Slot::COUNT, 0);
+        self.facts.drain(..).for_each(|fact| self.latest[fact.slot.index()] = 0);
+        self.earlier.clear();
+    }
+
+    #[inline(always)]
+    fn add(&mut self, fact: Fact) {
+        let latest = self.latest[fact.slot.index()];
+        let mut link = latest;
+        while let Some(index) = (link as usize).checked_sub(1) {
+            if self.facts[index].by == fact.by {
+                self.facts[index].bytes |= fact.bytes;
+                return;
+            }
+            link = self.earlier[index];
+        }
+        self.facts.push(fact);
+        self.earlier.push(latest);
+        self.latest[fact.slot.index()] = self.facts.len() as u32;
+    }
 }
 
 impl Solver {
@@ -42,16 +76,24 @@ impl Solver {
         let count = graph.num_blocks();
         self.machine.reset(scoreboard);
         self.facts.clear();
+        self.facts.reserve(if count > 1 { program.touches.len() } else { 0 });
         self.blocks.clear();
         self.blocks.resize(count, BlockState::default());
         self.worklist.reset(count, Direction::Forward);
-        (0..count).for_each(|block| self.worklist.push(block));
+        // A block that only the one before it leads to is walked with that one, and never queued.
+        let continues = |block: usize| {
+            block > 0 && block < count && *graph.predecessors(Block::new(block)) == [Block::new(block - 1)]
+        };
+        (0..count).filter(|&block| !continues(block)).for_each(|block| self.worklist.push(block));
         let mut chooser = TokenChooser::new(scoreboard.tokens);
-        while let Some(block) = self.worklist.pop().map(Block::new) {
-            self.enter(block, graph, entry);
-            walk(&mut self.machine, &mut chooser, program, block);
-            if !graph.successors(block).is_empty() && self.leave(block) {
-                graph.successors(block).iter().for_each(|successor| self.worklist.push(successor.index()));
+        while let Some(first) = self.worklist.pop() {
+            self.enter(Block::new(first), graph, entry);
+            for block in (first..count).take_while(|&block| block == first || continues(block)).map(Block::new) {
+                walk(&mut self.machine, &mut chooser, program, block);
+                let mut others = graph.successors(block).iter().filter(|it| !continues(it.index())).peekable();
+                if others.peek().is_some() && self.leave(block) {
+                    others.for_each(|successor| self.worklist.push(successor.index()));
+                }
             }
         }
     }
@@ -65,25 +107,19 @@ impl Solver {
         }
 
         incoming.clear();
-        for predecessor in graph.predecessors(block) {
-            incoming.extend_from_slice(&facts[blocks[predecessor.index()].at_end.clone()]);
+        let predecessors = graph.predecessors(block).iter().map(|predecessor| &blocks[predecessor.index()].at_end);
+        for saved in std::iter::once(&blocks[block.index()].at_start).chain(predecessors) {
+            facts[saved.clone()].iter().for_each(|&fact| incoming.add(fact));
         }
         if block == Block::ENTRY {
             add_entry_facts(entry, incoming);
         }
-        let state = &mut blocks[block.index()];
-        incoming.extend_from_slice(&facts[state.at_start.clone()]);
-        incoming.sort_unstable_by_key(Fact::key);
-        incoming.dedup_by(|later, kept| {
-            let is_same = later.key() == kept.key();
-            kept.bytes |= if is_same { later.bytes } else { 0 };
-            is_same
-        });
-        if !is_exact && *incoming != facts[state.at_start.clone()] {
-            state.at_start = facts.len()..facts.len() + incoming.len();
-            facts.extend_from_slice(incoming);
+        let at_start = &mut blocks[block.index()].at_start;
+        if !is_exact && incoming.facts != facts[at_start.clone()] {
+            *at_start = facts.len()..facts.len() + incoming.facts.len();
+            facts.extend_from_slice(&incoming.facts);
         }
-        machine.enter(incoming);
+        machine.enter(&incoming.facts);
     }
 
     /// Saves the facts at the end of `block`, and returns whether they have changed.
@@ -100,13 +136,15 @@ impl Solver {
     }
 }
 
-fn add_entry_facts(entry: &Entry, facts: &mut Vec<Fact>) {
+fn add_entry_facts(entry: &Entry, facts: &mut Union) {
     for &(token, operand) in &entry.in_flight {
         Touch::each_of(operand, |Touch { slot, bytes, .. }| {
-            facts.push(Fact { by: Unfinished::Holder(token), slot, bytes })
+            facts.add(Fact { by: Unfinished::Holder(token), slot, bytes })
         });
     }
-    facts.extend(entry.pipes_are_busy.then(Fact::drain));
+    if entry.pipes_are_busy {
+        facts.add(Fact::drain());
+    }
 }
 
 fn walk(machine: &mut Machine, chooser: &mut TokenChooser, program: &mut Program, block: Block) {

@@ -26,9 +26,12 @@ impl TokenChooser {
     pub fn choose(&mut self, position: u32, has_result: bool, awaited: u32, writing: u32) -> u8 {
         let token = match awaited {
             0 => {
-                let cost =
-                    |token: u8| u64::from(writing >> token & 1) << 32 | u64::from(self.free_from[usize::from(token)]);
-                (0..self.count).min_by_key(|&token| cost(token)).unwrap_or(0)
+                let mut best = (u32::MAX, 0);
+                for (token, &free_from) in (0..self.count).zip(&self.free_from) {
+                    let cost = (writing >> token) << 31 | free_from;
+                    best = if cost < best.0 { (cost, token) } else { best };
+                }
+                best.1
             }
             _ => awaited.trailing_zeros() as u8,
         };
