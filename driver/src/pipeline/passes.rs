@@ -103,6 +103,12 @@ impl RegAlloc {
         (self.options.waves, is_bound.then_some(budget))
     }
 
+    /// Whether nothing is asked for that only the allocator's rounds can honour.
+    pub(crate) fn is_plain(&self) -> bool {
+        let is_default = self.options == gpu_regalloc::Options { waves: self.options.waves, ..Default::default() };
+        is_default && !self.never_retries && self.adjust_files.is_none()
+    }
+
     pub(crate) fn is_checked(&self) -> bool {
         !self.unchecked
     }

@@ -1,9 +1,9 @@
 //! Writes an allocated kernel as Xe assembly, for `iga64 -a -p=12p71`.
 
 use super::Error;
+use super::arrays::Arrays;
 use super::kernel::{Base, Exit, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, UNRELOCATED, Use};
 use super::opcode::{CONDITIONS, Kind};
-use super::scoreboard::Arrays;
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_scoreboard::{Line, Marks, NewInst, Origin, Until};
 use gpu_targets::waits::{DG2_SCOREBOARD, PipeId};

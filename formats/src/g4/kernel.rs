@@ -9,6 +9,11 @@ use std::ops::Range;
 pub(super) const GRF_BYTES: u32 = 32;
 pub(super) const REGISTER_BITS: u32 = 8 * GRF_BYTES;
 
+/// The registers at the end of the file, in one of which the thread's last message must lie.
+pub(super) const END_OF_THREAD_REGISTERS: u16 = 16;
+/// The registers at the start of the file that a preempted thread needs.
+pub(super) const PREEMPTION_REGISTERS: u16 = 2;
+
 /// What IGC puts where the loader will write an address.
 pub(super) const UNRELOCATED: u32 = 0x6E10_CA2E;
 
@@ -46,7 +51,7 @@ pub struct Kernel<'t> {
     pub(super) operands: Vec<Operand>,
     /// The names that [`Base::Symbol`] refers to.
     pub(super) symbols: Vec<&'t str>,
-    /// Whether its registers come from [`View::apply`](super::View::apply), and not from its text.
+    /// Whether its registers come from an allocation, and not from its text.
     pub(super) is_allocated_here: bool,
     /// Once it is allocated here, each indirect operand with a variable that it may reach, in the order of the operands.
     pub(super) pointees: Vec<(u32, u32)>,

@@ -12,7 +12,7 @@ pub(super) fn lengths(descriptor: u32) -> [u32; 2] {
 impl<'t> Instruction<'t> {
     /// The `ugm` of `sends.ugm`.
     pub fn unit(&self) -> &'t str {
-        self.mnemonic.split_once('.').map_or("", |(_, unit)| unit)
+        self.mnemonic.bytes().position(|byte| byte == b'.').map_or("", |dot| &self.mnemonic[dot + 1..])
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! [`read`] gives [`Kernel`]s. A [`View`] shows one to the allocator, and applies the result to it. A
 //! [`ScoreboardView`] does the same for the scoreboard pass. The kernel prints as G4 through `Display`, and as Xe
-//! assembly through [`Kernel::assembly`]. [`check`] and [`interpret`] judge an allocated kernel, ours or IGC's, against its
+//! assembly through [`Kernel::assembly`]. [`Kernel::allocate_by_scan`] is the quick way for a kernel that has registers
+//! to spare. [`check`] and [`interpret`] judge an allocated kernel, ours or IGC's, against its
 //! input.
 //!
 //! ```
@@ -32,10 +33,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arrays;
 mod assembly;
 mod check;
 mod figures;
 mod footprint;
+mod inserted;
 mod interface;
 mod kernel;
 mod listing;
@@ -43,7 +46,10 @@ mod message;
 mod opcode;
 mod pointers;
 mod read;
+mod scan;
 mod scoreboard;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod view;
 mod write;
 

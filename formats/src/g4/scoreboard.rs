@@ -1,54 +1,20 @@
 //! An allocated kernel as the scoreboard pass sees it.
 
-use std::ops::Range;
-
 use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_scoreboard::{
-    self as scoreboard, Access, ApplyMarks, Execution, InstInfo, Lanes, MAX_REGISTERS, Marking, Product,
-    ScoreboardFunction, Traits, Unit,
+    self as scoreboard, Access, ApplyMarks, Execution, InstInfo, Lanes, Marking, Product, ScoreboardFunction, Traits,
+    Unit,
 };
 use gpu_targets::FileId;
 use gpu_targets::waits::PipeId;
 
 use super::Error;
+use super::arrays::Arrays;
 use super::assembly::precisions;
-use super::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use};
+use super::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Region, Use};
 use super::opcode::{Kind, is_control_register};
 use super::view::blocks::Graphs;
 use crate::xe;
-
-/// The registers of each variable whose address is taken, in the order of the variables.
-#[derive(Debug, Default)]
-pub(super) struct Arrays(Vec<(u32, Range<u16>)>);
-
-impl Arrays {
-    pub fn of(kernel: &Kernel) -> Self {
-        let operands = if kernel.has_pointers { &kernel.operands[..] } else { &[] };
-        let array = |operand: &Operand| {
-            let (Mode::Address { home: Some(home) }, Base::Variable(variable)) = (operand.mode, operand.base) else {
-                return None;
-            };
-            let end = (u32::from(home) + kernel.variables[variable as usize].extent.max(1)).div_ceil(GRF_BYTES);
-            Some((variable, home / GRF_BYTES as u16..end.min(MAX_REGISTERS.into()) as u16))
-        };
-        let mut arrays: Vec<_> = operands.iter().filter_map(array).collect();
-        arrays.sort_unstable_by_key(|(variable, registers)| (*variable, registers.start));
-        arrays.dedup();
-        Self(arrays)
-    }
-
-    /// The arrays that the operand at `index` may point into. Of a kernel that was read with its registers allocated,
-    /// nothing better is known than that it is one of them all.
-    pub fn reached_by(&self, kernel: &Kernel, index: u32) -> Vec<Range<u16>> {
-        let later = &kernel.pointees[kernel.pointees.partition_point(|&(operand, _)| operand < index)..];
-        let find = |&(_, variable): &(u32, u32)| self.0.binary_search_by_key(&variable, |(array, _)| *array).ok();
-        match later.iter().take_while(|&&(operand, _)| operand == index).map(find).collect::<Option<Vec<_>>>() {
-            Some(found) if !found.is_empty() => found.into_iter().map(|array| self.0[array].1.clone()).collect(),
-            _ if self.0.is_empty() => std::iter::once(0..kernel.grf_mode()).collect(),
-            _ => self.0.iter().map(|(_, registers)| registers.clone()).collect(),
-        }
-    }
-}
 
 /// A [`Kernel`] as a [`ScoreboardFunction`]. Applying the marks changes its [`assembly`](Kernel::assembly), and not its
 /// G4 IR.
@@ -82,7 +48,7 @@ impl<'k, 't> ScoreboardView<'k, 't> {
         inst: &Instruction,
         index: u32,
         info: &mut InstInfo,
-        visit: &mut impl FnMut(scoreboard::Operand),
+        visit: &mut dyn FnMut(scoreboard::Operand),
     ) {
         let operand = &self.kernel.operands[index as usize];
         let access = if operand.is_written() { Access::Write } else { Access::Read };
@@ -181,18 +147,21 @@ impl ScoreboardFunction for ScoreboardView<'_, '_> {
                 None => has_type[0] |= operand.mode != Mode::Direct,
             }
             let access = if operand.is_written() { Access::Write } else { Access::Read };
-            match (operand.base, operand.usage) {
-                (Base::Null | Base::Immediate(_) | Base::Block(_), _) => {}
+            visit(match (operand.base, operand.usage) {
+                (Base::Null | Base::Immediate(_) | Base::Block(_), _) => continue,
                 (Base::Register(FileId::GRF), Use::Result { registers } | Use::Payload { registers }) => {
                     let first = (operand.offset / GRF_BYTES) as u16;
-                    visit(scoreboard::Operand::registers(access, first..first + u16::from(registers)));
+                    scoreboard::Operand::registers(access, first..first + u16::from(registers))
                 }
                 (Base::Register(FileId::GRF), _) if let Some(it) = operand.footprint(inst) => {
                     let region = [it.vertical, it.width, it.horizontal];
-                    visit(scoreboard::Operand::region(access, operand.offset, it.bits / 8, it.count, region));
+                    scoreboard::Operand::region(access, operand.offset, it.bits / 8, it.count, region)
                 }
-                _ => self.rare_operand(inst, index, &mut info, &mut visit),
-            }
+                _ => {
+                    self.rare_operand(inst, index, &mut info, &mut visit);
+                    continue;
+                }
+            });
         }
 
         match inst.kind {

@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use gpu_scoreboard::{
-    Access, Distance, Execution, InstInfo, Lanes, MAX_REGISTERS, Marks, Operand, Pipes, Product, TokenMark, Tokens,
-    Traits, Until,
+    Access, Execution, InstInfo, Lanes, MAX_REGISTERS, Marks, Operand, Product, Tokens, Traits, Until,
 };
 use gpu_targets::waits::{DG2_SCOREBOARD, PipeId};
 use smallvec::SmallVec;
 
-use super::kernel::{Message, Site};
+use super::message::Message;
 use super::operand::{Argument, Place, number, numbered};
+use super::options::Options;
+use super::site::Site;
 use super::words::{self, Class};
 
 /// An instruction, as far as the scoreboard cares.
@@ -147,7 +148,12 @@ impl<'t> Instruction<'t> {
             );
             words = &words[1..];
         }
-        let writes_accumulator = self.options(options)?;
+        let Options { marks, ends_thread, writes_accumulator } = Options::read(options)?;
+        if ends_thread && !matches!(self.class, Class::Send | Class::LoadStore) {
+            return Err("only a message can end the thread".into());
+        }
+        self.marks = marks;
+        self.info.traits.set(Traits::ENDS_THREAD, ends_thread);
 
         match self.class {
             Class::Nop if words.is_empty() => Ok(()),
@@ -183,33 +189,6 @@ impl<'t> Instruction<'t> {
         let form = u8::from(flag.len() < predicate.len()) | u8::from(control.starts_with('n')) << 1;
         lanes.predicate = Some((flag_bit(name)? / 16) as u8 | form << 2 | (group.ilog2() as u8) << 4);
         Some(())
-    }
-
-    /// Reads what stands between the braces. Returns whether that has `AccWrEn`.
-    fn options(&mut self, options: &str) -> Result<bool, String> {
-        let mut writes_accumulator = false;
-        for option in options.split(',').map(str::trim_ascii).filter(|option| !option.is_empty()) {
-            let is_repeated = match option {
-                "EOT" => {
-                    self.info.traits |= Traits::ENDS_THREAD;
-                    false
-                }
-                "AccWrEn" => std::mem::replace(&mut writes_accumulator, true),
-                "Atomic" => std::mem::replace(&mut self.marks.atomic, true),
-                "Compacted" | "NoCompact" | "Uncompacted" | "Serialize" | "Breakpoint" | "NoPreempt" | "Switch"
-                | "ExBSO" | "CPS" | "NoAccSBSet" => false,
-                _ if let Some(token) = token_mark(option) => self.marks.token.replace(token).is_some(),
-                _ if let Some(distance) = distance(option) => self.marks.distance.replace(distance).is_some(),
-                _ => return Err(format!("unknown option `{option}`")),
-            };
-            if is_repeated {
-                return Err(format!("an instruction has room for one mark like `{option}`"));
-            }
-        }
-        if self.info.traits.contains(Traits::ENDS_THREAD) && !matches!(self.class, Class::Send | Class::LoadStore) {
-            return Err("only a message can end the thread".into());
-        }
-        Ok(writes_accumulator)
     }
 
     fn sync(&mut self, function: &str, words: &[&str]) -> Result<(), String> {
@@ -352,7 +331,7 @@ impl<'t> Instruction<'t> {
             Class::Structured => 1..=2,
             _ => 1..=1,
         };
-        if !expected.contains(&words.len()) || !words.iter().all(|word| super::is_label(word)) {
+        if !expected.contains(&words.len()) || !words.iter().all(|word| words::is_label(word)) {
             return Err("the targets of this branch are not labels".into());
         }
         self.labels = words.into();
@@ -402,24 +381,4 @@ impl<'t> Instruction<'t> {
 /// With mixed sources IGA takes `@n` to count in both pipes and Mesa in the integer pipe, so only the latter is sure.
 fn source_pipe(sources: &[Argument]) -> Option<PipeId> {
     sources.iter().filter(|source| source.place != Place::Nowhere).filter_map(|source| source.pipe).max()
-}
-
-fn token_mark(option: &str) -> Option<TokenMark> {
-    let mark = option.strip_prefix('$')?;
-    Some(match mark.split_once('.') {
-        None => TokenMark::Set(mark.parse().ok()?),
-        Some((token, "src")) => TokenMark::Wait(token.parse().ok()?, Until::SourcesRead),
-        Some((token, "dst")) => TokenMark::Wait(token.parse().ok()?, Until::Finished),
-        Some(_) => return None,
-    })
-}
-
-fn distance(option: &str) -> Option<Distance> {
-    let (letter, count) = option.split_once('@')?;
-    let pipes = match letter {
-        "" => Pipes::Implied,
-        "A" => Pipes::All,
-        _ => Pipes::One(PipeId::ALL[DG2_SCOREBOARD.pipes.iter().position(|pipe| letter.chars().eq([pipe.letter]))?]),
-    };
-    Some(Distance { pipes, count: count.parse().ok()? })
 }

@@ -5,12 +5,9 @@ use gpu_scoreboard::{
     Edge, InstInfo, MAX_REGISTERS, MarkedFunction, Marks, Operand, ScoreboardFunction, Tokens, Until,
 };
 
-use super::Error;
-use super::blocks::Labels;
 use super::instruction::Instruction;
-use super::scratch::ScratchBlock;
-use super::words::is_fence;
-use super::{addresses, blocks};
+use super::message::Message;
+use super::site::Site;
 
 /// One kernel with its subroutines. It borrows the text that it was read from.
 #[derive(Clone, Debug, Default)]
@@ -26,55 +23,7 @@ pub struct Kernel<'t> {
     pub(super) idle_edges: Vec<Option<(Block, Edge)>>,
 }
 
-/// An instruction's place and text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Site<'t> {
-    /// Its line, counted from 1.
-    pub line: u32,
-    /// Its address, if the text is a listing with addresses.
-    pub address: Option<u32>,
-    /// Its text, without its comment.
-    pub text: &'t str,
-}
-
-/// A `send` whose descriptor is a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Message<'t> {
-    /// The unit that it goes to, such as `ugm`.
-    pub unit: &'t str,
-    /// Its descriptor.
-    pub descriptor: u32,
-}
-
-impl Message<'_> {
-    /// If it spills or fills, the byte of scratch memory at which it ends.
-    pub fn scratch_end(self) -> Option<u32> {
-        Some(ScratchBlock::of(self.unit, self.descriptor)?.end())
-    }
-
-    /// The same, but of a message to the sampler only the numbers of its surface and its sampler are kept.
-    #[must_use]
-    pub fn without_layout(self) -> Self {
-        Self { descriptor: if self.unit == "smpl" { self.descriptor & 0xfff } else { self.descriptor }, ..self }
-    }
-
-    /// Whether it is a memory fence.
-    pub fn is_fence(self) -> bool {
-        is_fence(self.unit, self.descriptor)
-    }
-}
-
 impl<'t> Kernel<'t> {
-    /// Works out the blocks and what the indirect operands reach. A kernel without instructions gives `None`.
-    pub(super) fn finish(mut self, labels: &Labels) -> Result<Option<Self>, Error> {
-        if self.insts.is_empty() {
-            return Ok(None);
-        }
-        blocks::connect(&mut self, labels)?;
-        addresses::resolve(&mut self)?;
-        Ok(Some(self))
-    }
-
     /// Its name, if the text gives one.
     pub fn name(&self) -> Option<&'t str> {
         self.name

@@ -27,17 +27,23 @@ mod blocks;
 mod error;
 mod instruction;
 mod kernel;
+mod message;
 mod operand;
+mod options;
 mod prologue;
 mod scratch;
+mod site;
 mod words;
 
 pub use error::Error;
-pub use kernel::{Kernel, Message, Site};
+pub use kernel::Kernel;
+pub use message::Message;
 pub(crate) use scratch::ScratchBlock;
+pub use site::Site;
 pub(crate) use words::{is_fence, unit};
 
 use instruction::Instruction;
+use words::is_label;
 
 /// Whether `text` looks like Xe assembly: an early line has an execution size such as `(16|M0)`, or a `send`.
 pub fn is_assembly(text: &[u8]) -> bool {
@@ -71,7 +77,7 @@ pub fn read(text: &str) -> Result<Vec<Kernel<'_>>, Error> {
         let line = line.trim_ascii();
         if let Some(name) = kernel_name(line).filter(|_| comment_from.is_none()) {
             let finished = std::mem::replace(&mut kernel, Kernel { name: Some(name), ..Kernel::default() });
-            kernels.extend(finished.finish(&std::mem::take(&mut labels))?);
+            kernels.extend(finish(finished, &std::mem::take(&mut labels))?);
             continue;
         }
         let (address, mut code, comment) = split_line(line, number, &mut comment_from);
@@ -89,8 +95,18 @@ pub fn read(text: &str) -> Result<Vec<Kernel<'_>>, Error> {
     if let Some(line) = comment_from {
         return Err(Error::at(line, "this comment has no end"));
     }
-    kernels.extend(kernel.finish(&labels)?);
+    kernels.extend(finish(kernel, &labels)?);
     if kernels.is_empty() { Err(Error::at(1, "there is no instruction")) } else { Ok(kernels) }
+}
+
+/// Works out the blocks of `kernel`, and what its indirect operands reach. One without instructions gives `None`.
+fn finish<'t>(mut kernel: Kernel<'t>, labels: &blocks::Labels) -> Result<Option<Kernel<'t>>, Error> {
+    if kernel.insts.is_empty() {
+        return Ok(None);
+    }
+    blocks::connect(&mut kernel, labels)?;
+    addresses::resolve(&mut kernel)?;
+    Ok(Some(kernel))
 }
 
 fn kernel_name(line: &str) -> Option<&str> {
@@ -98,10 +114,6 @@ fn kernel_name(line: &str) -> Option<&str> {
         Some(name) => Some(name.trim_ascii()),
         None => Some(line.strip_prefix("// kernel ")?.split_once(", SIMD")?.0),
     }
-}
-
-fn is_label(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte))
 }
 
 /// Splits `line` into the address that `iga64 -Xprint-pc` puts before it, its code and its comment. `comment_from` is

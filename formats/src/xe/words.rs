@@ -92,3 +92,7 @@ pub(crate) fn is_fence(name: &str, descriptor: u32) -> bool {
         _ => false,
     }
 }
+
+pub(super) fn is_label(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$".contains(&byte))
+}

@@ -6,10 +6,12 @@ use std::ops::Range;
 use object::read::elf::{FileHeader, NoteIterator, SectionHeader};
 use object::{LittleEndian, elf, pod};
 
-use super::{Error, Relocation, text_section};
+use super::{Error, Relocation};
 
 type Header = elf::FileHeader64<LittleEndian>;
 type Symbol = elf::Sym64<LittleEndian>;
+/// A symbol with its name.
+type Named<'n> = (&'n [u8], Symbol);
 type Rel = elf::Rel64<LittleEndian>;
 
 const LE: LittleEndian = LittleEndian;
@@ -96,7 +98,7 @@ impl<'b> Elf<'b> {
     }
 
     /// The section of the symbols, and each symbol with its name.
-    fn symbols(&self) -> Result<(usize, Vec<(&[u8], Symbol)>), Error> {
+    fn symbols(&self) -> Result<(usize, Vec<Named<'_>>), Error> {
         let index = self.find(".symtab").ok_or("the program has no symbols")?;
         let table = &self.sections[index];
         let names = self.sections.get(table.header.sh_link(LE) as usize).map_or(&[][..], |names| &names.contents);
@@ -114,7 +116,7 @@ impl<'b> Elf<'b> {
     pub fn body(&self, kernel: &str) -> Result<Range<usize>, Error> {
         let (text, (_, symbols)) = (self.text(kernel)?, self.symbols()?);
         let find = |wanted: &str| {
-            let is_wanted = |(name, symbol): &&(&[u8], Symbol)| *name == wanted.as_bytes() && is_in(symbol, text);
+            let is_wanted = |(name, symbol): &&Named| *name == wanted.as_bytes() && is_in(symbol, text);
             symbols.iter().find(is_wanted).map(|(_, symbol)| symbol)
         };
         let end = find(kernel).ok_or_else(|| format!("there is no symbol {kernel}"))?.st_size.get(LE) as usize;
@@ -201,4 +203,8 @@ impl<'b> Elf<'b> {
 
 fn is_in(symbol: &Symbol, section: usize) -> bool {
     usize::from(symbol.st_shndx.get(LE).0) == section
+}
+
+pub(super) fn text_section(kernel: &str) -> String {
+    format!(".text.{kernel}")
 }

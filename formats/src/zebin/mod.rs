@@ -5,26 +5,19 @@
 //! one that `ocloc` has made of the same source, behind the prologue that loads the kernel's inputs.
 
 mod elf;
+mod error;
 mod info;
+mod replacement;
 
 use std::fmt::Write;
 use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use elf::Elf;
+use elf::{Elf, text_section};
+pub use error::Error;
 pub use info::KernelInfo;
-
-/// What is wrong with a program.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-impl<T: Into<String>> From<T> for Error {
-    fn from(message: T) -> Self {
-        Self(message.into())
-    }
-}
+pub use replacement::{Relocation, Replacement};
 
 /// dg2's number among Intel's products.
 const DG2_PRODUCT: u32 = 1270;
@@ -57,34 +50,6 @@ pub struct Code<'p> {
     pub bytes: &'p [u8],
     /// How many bytes of them are the prologue.
     pub prologue: usize,
-}
-
-/// The new code of a kernel, from the end of its prologue on.
-#[derive(Clone, Debug, Default)]
-pub struct Replacement {
-    /// The encoded instructions.
-    pub code: Vec<u8>,
-    /// 128 or 256.
-    pub grfs: u16,
-    /// How many threads of that size an execution unit holds.
-    pub threads: u32,
-    /// The scratch memory that a thread needs.
-    pub scratch_bytes: u32,
-    /// The immediates that the loader fills in.
-    pub relocations: Vec<Relocation>,
-    /// For [`Program::comments`], each with the offset of its instruction in [`code`](Self::code).
-    pub comments: Vec<(u32, String)>,
-}
-
-/// An instruction whose immediate is half of a symbol's address.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Relocation {
-    /// The offset of the instruction, which must not be compacted.
-    pub instruction: u32,
-    /// The symbol.
-    pub symbol: String,
-    /// Whether it is the high half.
-    pub is_high: bool,
 }
 
 impl<'b> Program<'b> {
@@ -175,8 +140,4 @@ impl<'b> Program<'b> {
     pub fn to_bytes(&self) -> Vec<u8> {
         self.elf.to_bytes()
     }
-}
-
-fn text_section(kernel: &str) -> String {
-    format!(".text.{kernel}")
 }

@@ -18,7 +18,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// MIR, assembly, llvm-objdump's output or code objects; `-` is standard input.
+    /// MIR, assembly, llvm-objdump's output, code objects or zebins; `-` is standard input.
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
     /// Check that IN is a right register allocation of this MIR or G4 IR.

@@ -98,6 +98,11 @@ fn try_once(
     kernel: &mut g4::Kernel,
     attempt: Attempt,
 ) -> Result<gpu_regalloc::output::Statistics, Failure> {
+    if pass.is_plain()
+        && let Some(cost) = kernel.allocate_by_scan(attempt.grfs)
+    {
+        return Ok(cost);
+    }
     let view = View::with(kernel, attempt.grfs, attempt.arrays).map_err(|error| match error {
         ViewError::Input(error) => Failure { error, shortage: None },
         ViewError::NoRoom(error) => Failure { error, shortage: Some(Shortage::Registers) },

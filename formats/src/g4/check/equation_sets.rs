@@ -164,7 +164,10 @@ impl Equations {
 
 /// The equations that have come to one point so far.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Passed(HashMap<Key, SmallVec<[(Waits, [u32; CELLS as usize]); 1]>>);
+pub(super) struct Passed(HashMap<Key, SmallVec<[(Waits, ByCell); 1]>>);
+
+/// A word for each cell of an equation.
+type ByCell = [u32; CELLS as usize];
 
 impl Passed {
     /// Records `equations`, and leaves in them only what is new.

@@ -9,11 +9,12 @@ use super::rules::{Pair, validate_copy};
 use super::steps::{Action, CONSTANT_BITS, Certainty, Lanes, Layout, Program, Side, Step};
 use crate::g4::Error;
 use crate::g4::footprint::{Footprint, PlainMove};
-use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, REGISTER_BITS, Use};
+use crate::g4::kernel::{
+    Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, PREEMPTION_REGISTERS, REGISTER_BITS, Use,
+};
 use crate::g4::message::ScratchBlock;
 use crate::g4::opcode::{Kind, Type};
 use crate::g4::pointers::Pointers;
-use crate::g4::view::PREEMPTION_REGISTERS;
 use gpu_targets::FileId;
 use hashbrown::HashMap;
 

@@ -2,9 +2,10 @@
 
 use crate::g4::Error;
 use crate::g4::footprint::Footprint;
-use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, REGISTER_BITS, Use};
+use crate::g4::kernel::{
+    Base, END_OF_THREAD_REGISTERS, GRF_BYTES, Instruction, Kernel, Mode, Operand, REGISTER_BITS, Use,
+};
 use crate::g4::opcode::Kind;
-use crate::g4::view::END_OF_THREAD_REGISTERS;
 use crate::g4::write::register;
 use gpu_targets::FileId;
 use std::ops::Range;

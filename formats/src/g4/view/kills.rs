@@ -8,7 +8,7 @@
 //! the mask: code that fills a variable for all lanes and then for the active ones means the other lanes'
 //! cells to be read.
 
-use super::Tables;
+use super::tables::Tables;
 use crate::g4::footprint::Footprint;
 use crate::g4::kernel::{Kernel, unit_shift};
 use gpu_flow::EntityRef;

@@ -8,9 +8,10 @@ pub(super) mod blocks;
 mod kills;
 mod operands;
 mod rewrite;
+mod tables;
 
 use super::Error;
-use super::kernel::{GRF_BYTES, Kernel, Variable, unit_shift};
+use super::kernel::{END_OF_THREAD_REGISTERS, GRF_BYTES, Kernel, PREEMPTION_REGISTERS};
 use blocks::Graphs;
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_regalloc::function::{
@@ -18,142 +19,8 @@ use gpu_regalloc::function::{
 };
 use gpu_regalloc::{Allocation, Files, Function, Reg};
 use gpu_targets::{DG2, FileId, Launch};
-
-/// The registers at the end of the file, in one of which the thread's last message must lie.
-pub(super) const END_OF_THREAD_REGISTERS: u16 = 16;
-/// The registers at the start of the file that a preempted thread needs.
-pub(super) const PREEMPTION_REGISTERS: u16 = 2;
-
-/// Why a kernel cannot be shown to the allocator.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ViewError {
-    /// The kernel is at fault.
-    #[error(transparent)]
-    Input(#[from] Error),
-    /// A variable does not fit in the thread's registers.
-    #[error(transparent)]
-    NoRoom(Error),
-}
-
-/// What becomes of variables whose address is taken. Either way each has one address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arrays {
-    /// Each stays at its address for as long as it lives.
-    Resident,
-    /// Each is at its address for every indirect access, and may be spilled in between. Addresses may
-    /// overlap, so this fits more, at the price of moving whole arrays.
-    Spillable,
-}
-
-/// A variable, and what its operands ask of it.
-#[derive(Clone, Copy, Debug)]
-struct Needs {
-    file: FileId,
-    /// How many registers of its file it takes, counted up to 255.
-    units: u8,
-    /// The bytes of its last register that are not its own.
-    spare: u8,
-    /// In bytes.
-    align: u8,
-    /// The byte at which it lies from the start.
-    home: Option<u16>,
-    /// The view has given it that place.
-    is_reserved: bool,
-    is_whole: bool,
-    is_stationary: bool,
-    /// Its writes, counted up to 2.
-    writes: u8,
-    /// The registers of it that something writes.
-    written: u64,
-    /// Whether its last write was under the mask.
-    is_masked: bool,
-    /// Some write leaves a part of a register as it was, so [`kills`] must look at it.
-    is_pieced: bool,
-    /// Its first register in the numbering of [`kills`].
-    first_register: u32,
-}
-
-impl Needs {
-    #[inline]
-    fn of(variable: &Variable) -> Self {
-        let (bytes, shift) = (variable.extent.max(1), unit_shift(variable.file) - 3);
-        let units = ((bytes - 1) >> shift) + 1;
-        Self {
-            file: variable.file,
-            units: units.min(u8::MAX.into()) as u8,
-            spare: ((units << shift) - bytes) as u8,
-            align: variable.align as u8,
-            home: variable.home.map(|home| home as u16),
-            is_reserved: false,
-            is_whole: false,
-            is_stationary: false,
-            writes: 0,
-            written: 0,
-            is_masked: false,
-            is_pieced: false,
-            first_register: 0,
-        }
-    }
-
-    /// Whether a general variable can share its register.
-    #[inline]
-    fn is_piece(&self) -> bool {
-        self.units == 1 && self.spare >= 2 && !self.is_whole && self.align <= GRF_BYTES as u8
-    }
-
-    #[inline]
-    fn note_write(&mut self, access: Access, is_masked: bool, registers: u64) {
-        self.is_pieced |= access == Access::Modify || (self.written != 0 && self.is_masked != is_masked);
-        (self.writes, self.is_masked) = ((self.writes + 1).min(2), is_masked);
-        self.written |= registers;
-    }
-}
-
-/// The operand of the kernel that an operand of the view stands for.
-#[derive(Clone, Copy, Debug)]
-struct Binding {
-    /// Among the operands of its instruction.
-    position: u8,
-    /// The register of the variable at which the view's operand starts.
-    first: u8,
-}
-
-impl Binding {
-    const NONE: Self = Self { position: u8::MAX, first: 0 };
-}
-
-/// What the view has worked out about variables and instructions.
-#[derive(Debug)]
-struct Tables {
-    grfs: u16,
-    /// The registers from here to those of the last message are set aside, for variables that are too large to be
-    /// values and for the scoreboard pass's dummy products.
-    large_from: u16,
-    needs: Vec<Needs>,
-    operands: Vec<Operand>,
-    bindings: Vec<Binding>,
-    /// For each instruction, where its operands start; then their number.
-    operand_starts: Vec<u32>,
-    infos: Vec<InstInfo>,
-    /// The instructions with three sources.
-    ternary: Vec<Inst>,
-    /// The instructions that name an input or another variable with a settled place.
-    settled: Vec<Inst>,
-    /// For [`Kernel::pointees`].
-    pointees: Vec<(u32, u32)>,
-}
-
-impl Tables {
-    #[inline]
-    fn operand_range(&self, inst: usize) -> std::ops::Range<usize> {
-        self.operand_starts[inst] as usize..self.operand_starts[inst + 1] as usize
-    }
-
-    /// The byte at which the copy of r0 lies.
-    fn thread_header(&self) -> u32 {
-        u32::from(self.grfs - 1) * GRF_BYTES
-    }
-}
+pub use tables::{Arrays, ViewError};
+use tables::{Needs, Tables};
 
 /// A [`Kernel`] as a [`Function`].
 #[derive(Debug)]
@@ -192,9 +59,8 @@ impl<'k, 't> View<'k, 't> {
         let home = Some(tables.thread_header() as u16);
         let header = &mut tables.needs[Kernel::THREAD_HEADER as usize];
         (header.home, header.is_reserved) = (home, true);
-        let mut view = Self { graphs: Graphs::of(kernel), kernel, tables };
-        view.describe_instructions(arrays)?;
-        Ok(view)
+        operands::describe_instructions(kernel, &mut tables, arrays)?;
+        Ok(Self { graphs: Graphs::of(kernel), kernel, tables })
     }
 
     /// The registers that the allocator may use.
@@ -211,7 +77,7 @@ impl<'k, 't> View<'k, 't> {
     /// Gives the kernel the registers and the edits of `allocation`, which was made for this view.
     pub fn apply(self, allocation: &Allocation) {
         allocation.apply(&mut rewrite::Rewriter::new(self.kernel, &self.tables));
-        (self.kernel.pointees, self.kernel.is_allocated_here) = (self.tables.pointees, true);
+        self.kernel.pointees = self.tables.pointees;
     }
 
     /// The line of the text at which `inst` stands.

@@ -1,8 +1,10 @@
 //! Turns the operands of G4 instructions into the allocator's.
 
-use super::{Arrays, Binding, END_OF_THREAD_REGISTERS, View, ViewError};
+use super::tables::{Arrays, Binding, Needs, Tables, ViewError};
 use crate::g4::Error;
-use crate::g4::kernel::{self, Base, GRF_BYTES, Instruction, Kernel, Mode, Reach, Use, unit_shift};
+use crate::g4::kernel::{
+    self, Base, END_OF_THREAD_REGISTERS, GRF_BYTES, Instruction, Kernel, Mode, Reach, Use, unit_shift,
+};
 use crate::g4::opcode::Kind;
 use crate::g4::pointers::Pointers;
 use gpu_flow::{EntityRef, Inst};
@@ -28,7 +30,7 @@ struct Layout {
 /// Builds the operands of a [`View`], instruction by instruction.
 pub(super) struct Describer<'v, 't> {
     kernel: &'v Kernel<'t>,
-    view: &'v mut super::Tables,
+    view: &'v mut Tables,
     pointers: &'v Pointers,
     /// The moves that may turn out to be copies or constants, and the sends with two payloads.
     special: Vec<usize>,
@@ -54,31 +56,30 @@ impl Addresses {
     }
 }
 
-impl View<'_, '_> {
-    pub(super) fn describe_instructions(&mut self, arrays: Arrays) -> Result<(), ViewError> {
-        let (kernel, pointers) = (&*self.kernel, &Pointers::of(self.kernel));
-        let addresses = (arrays == Arrays::Spillable).then(Addresses::default);
-        let mut describer = Describer { kernel, view: &mut self.tables, pointers, special: Vec::new(), addresses };
-        if kernel.has_square_product {
-            describer.view.large_from -= DUMMY_PRODUCT_REGISTERS;
-        }
-        describer.place_large_variables()?;
-        kernel.insts.iter().try_for_each(|inst| describer.instruction(inst))?;
-        let special = describer.special;
-        self.tables.operand_starts.push(self.tables.operands.len() as u32);
-        super::kills::infer(kernel, &mut self.tables);
-        for index in special {
-            match kernel.insts[index].kind {
-                Kind::Move => self.tables.infos[index].role = move_role(kernel, &self.tables, index),
-                _ => keep_payloads_apart(&mut self.tables, index),
-            }
-        }
-        Ok(())
+/// Fills in the operands and the facts of each instruction of `kernel`.
+pub(super) fn describe_instructions(kernel: &Kernel, tables: &mut Tables, arrays: Arrays) -> Result<(), ViewError> {
+    let pointers = &Pointers::of(kernel);
+    let addresses = (arrays == Arrays::Spillable).then(Addresses::default);
+    let mut describer = Describer { kernel, view: tables, pointers, special: Vec::new(), addresses };
+    if kernel.has_square_product {
+        describer.view.large_from -= DUMMY_PRODUCT_REGISTERS;
     }
+    describer.place_large_variables()?;
+    kernel.insts.iter().try_for_each(|inst| describer.instruction(inst))?;
+    let special = describer.special;
+    tables.operand_starts.push(tables.operands.len() as u32);
+    super::kills::infer(kernel, tables);
+    for index in special {
+        match kernel.insts[index].kind {
+            Kind::Move => tables.infos[index].role = move_role(kernel, tables, index),
+            _ => keep_payloads_apart(tables, index),
+        }
+    }
+    Ok(())
 }
 
 /// A register that holds nothing could lie under the other payload, which the hardware forbids.
-fn keep_payloads_apart(tables: &mut super::Tables, index: usize) {
+fn keep_payloads_apart(tables: &mut Tables, index: usize) {
     let range = tables.operand_range(index);
     for operand in tables.operands[range].iter_mut().filter(|operand| operand.access == Access::Read) {
         if let Subject::Value { value, first } = operand.subject
@@ -95,7 +96,7 @@ fn registers(first: u32, len: u32) -> u64 {
     u64::MAX >> (64 - len) << first
 }
 
-fn move_role(kernel: &Kernel, tables: &super::Tables, index: usize) -> Role {
+fn move_role(kernel: &Kernel, tables: &Tables, index: usize) -> Role {
     let inst = &kernel.insts[index];
     let operands = &tables.operands[tables.operand_range(index)];
     let [Operand { subject: Subject::Value { value, .. }, access: Access::Write, .. }, source @ ..] = operands else {
@@ -123,7 +124,7 @@ impl Describer<'_, '_> {
     /// Gives each variable that is too large to be a value registers of its own, below those of the
     /// thread's last message.
     fn place_large_variables(&mut self) -> Result<(), ViewError> {
-        let is_large = |needs: &super::Needs| needs.units > Shape::MAX_REGISTERS && needs.home.is_none();
+        let is_large = |needs: &Needs| needs.units > Shape::MAX_REGISTERS && needs.home.is_none();
         if !self.view.needs.iter().any(is_large) {
             return Ok(());
         }
@@ -205,7 +206,7 @@ impl Describer<'_, '_> {
     /// Says how the results of an instruction, whose operands are those from `start` on, may overlap its sources.
     #[inline]
     fn limit_overlap(&mut self, inst: &Instruction, layout: Layout, start: usize) {
-        let super::Tables { operands, needs, .. } = &mut *self.view;
+        let Tables { operands, needs, .. } = &mut *self.view;
         let overlap = match inst.kind {
             _ if layout.is_indirect => Overlap::Never,
             Kind::Matrix => Overlap::Never,
@@ -214,7 +215,7 @@ impl Describer<'_, '_> {
             _ if !layout.has_other => {
                 for operand in &operands[start..] {
                     if let Subject::Value { value, .. } = operand.subject
-                        && let needs @ super::Needs { file: FileId::GRF, .. } = &mut needs[value.index()]
+                        && let needs @ Needs { file: FileId::GRF, .. } = &mut needs[value.index()]
                     {
                         needs.align = 2 * GRF_BYTES as u8;
                     }

@@ -3,7 +3,7 @@
 //! Every inserted instruction is NoMask and works on whole registers, so it keeps the bytes of lanes that
 //! wait. None touches the accumulator or sets a flag on the side.
 
-use super::{Needs, Tables};
+use super::tables::{Needs, Tables};
 use crate::g4::kernel::{Base, GRF_BYTES, Instruction, Kernel, Mode, Operand, Region, Use, unit_bytes};
 use crate::g4::message::ScratchBlock;
 use crate::g4::opcode::{FILL_NOTE, Kind, RECOMPUTED_NOTE, SPILL_NOTE, Type};
@@ -40,12 +40,10 @@ pub(super) struct Rewriter<'v, 't> {
 
 impl<'v, 't> Rewriter<'v, 't> {
     pub fn new(kernel: &'v mut Kernel<'t>, tables: &'v Tables) -> Self {
-        (kernel.grfs, kernel.implied_header, kernel.marking) = (Some(tables.grfs), None, None);
         let seen = tables.needs.iter().map(|needs| needs.home.map_or(Seen::Nowhere, Seen::At)).collect();
-        let mut rewriter = Self { kernel, tables, seen, inserted: Vec::new(), removed: Vec::new(), copies: Vec::new() };
-        let entry = Point { block: Block::ENTRY, before: Inst::new(0) };
-        rewriter.copy(entry, (FileId::GRF, tables.thread_header()), (FileId::GRF, 0), GRF_BYTES, " copy of r0");
-        rewriter
+        let inserted =
+            vec![(Point { block: Block::ENTRY, before: Inst::new(0) }, kernel.begin_allocation(tables.grfs))];
+        Self { kernel, tables, seen, inserted, removed: Vec::new(), copies: Vec::new() }
     }
 
     fn push(&mut self, point: Point, like: Instruction<'t>, operands: &[Operand]) {
@@ -55,22 +53,8 @@ impl<'v, 't> Rewriter<'v, 't> {
     }
 
     fn unmasked(&self, point: Point, kind: Kind, mnemonic: &'t str, lanes: u32, comment: &'t str) -> Instruction<'t> {
-        Instruction {
-            kind,
-            mnemonic,
-            lanes: lanes as u8,
-            first_lane: 0,
-            no_mask: true,
-            predicated: false,
-            saturates: false,
-            ends_thread: false,
-            condition: None,
-            options: "",
-            comment,
-            line: self.kernel.insts.get(point.before.index()).map_or(self.kernel.line, |inst| inst.line),
-            first_operand: 0,
-            num_operands: 0,
-        }
+        let line = self.kernel.insts.get(point.before.index()).map_or(self.kernel.line, |inst| inst.line);
+        Instruction::unmasked(kind, mnemonic, lanes, comment, line)
     }
 
     /// Copies `bytes` with as few moves as alignment allows. A flag register moves one element at a time.
