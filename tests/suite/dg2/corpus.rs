@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use gpu_formats::g4::{self, Figures};
-use gpu_passes::files::{self, Input};
+use gpu_passes::files::{self, FindingKind, Input, Options, Severity};
 use rayon::prelude::*;
 
-use super::{allocate, judge, options, sample, sample_text};
+use super::{allocate, judge, options, sample, sample_text, try_marks};
 
 struct Case {
     name: String,
@@ -17,8 +17,18 @@ struct Case {
     igc: String,
 }
 
+fn folder() -> PathBuf {
+    PathBuf::from(std::env::var_os("GPU_CORPUS").expect("set GPU_CORPUS to the folder of the corpus"))
+}
+
+impl Case {
+    fn file(&self, extension: &str) -> Input {
+        Input::read(&folder().join(format!("dg2/{}.{extension}", self.name))).unwrap()
+    }
+}
+
 fn cases() -> Vec<Case> {
-    let folder = PathBuf::from(std::env::var_os("GPU_CORPUS").expect("set GPU_CORPUS to the folder of the corpus"));
+    let folder = folder();
     let read =
         |name: &str| std::fs::read_to_string(folder.join("dg2").join(name)).expect("run bench/corpus/build-dg2.sh");
     let baseline = read("baseline.tsv");
@@ -109,4 +119,56 @@ fn the_script_gives_the_sample_from_its_opencl() {
     );
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     assert_eq!(std::fs::read_to_string(folder.path().join("matrix.simd8.g4")).unwrap(), sample_text("matrix.g4"));
+}
+
+#[test]
+#[ignore = "needs the dg2 corpus and iga64"]
+fn every_kernel_becomes_a_program_with_few_syncs_and_no_drain_of_all_tokens() {
+    let count = |case: &Case| {
+        let options = Options { program: Some(case.file("zebin").into()), ..options(Some(case.grfs), None) };
+        files::compile(&[case.file("g4")], &options).unwrap_or_else(|error| panic!("{error}"));
+        let ours = files::compile(&[case.file("g4")], &Options { emit: files::Emit::Asm, ..options }).unwrap().bytes;
+        [ours, case.file("igc.asm").bytes].map(|text| {
+            let text = String::from_utf8(text).unwrap();
+            let code = text.lines().map(|line| line.split("//").next().unwrap().trim());
+            let code = code.filter(|line| !line.is_empty() && !line.ends_with(':'));
+            let (syncs, others): (Vec<_>, Vec<_>) =
+                code.partition(|it| it.contains("sync.") && !it.contains("sync.bar"));
+            let is_drain = |sync: &&str| {
+                sync.contains("allwr null") || sync.contains("allrd null") || sync.matches('$').count() >= 16
+            };
+            assert!(!syncs.iter().any(is_drain), "{}", case.name);
+            [syncs.len(), others.len()]
+        })
+    };
+    let counts: Vec<_> = cases().par_iter().map(count).collect();
+    let sum = |side: usize, kind: usize| counts.iter().map(|count| count[side][kind]).sum::<usize>() as f64;
+    let ratio = sum(0, 0) / sum(0, 1) / (sum(1, 0) / sum(1, 1));
+    assert!(ratio <= 0.75, "{ratio} times IGC's syncs");
+}
+
+#[test]
+#[ignore = "needs the dg2 corpus"]
+fn the_interpreter_accepts_every_kernels_marks_and_the_checker_misses_no_removed_one() {
+    cases()
+        .par_iter()
+        .for_each(|case| assert_eq!(try_marks(&case.before, case.grfs, 5, 0).needless, 0, "{}", case.name));
+}
+
+/// The stand-alone finalizer lacks some workarounds that `ocloc` has. And in one place IGC lets a branch read a register
+/// that a `math` of another branch still writes, for other lanes.
+#[test]
+#[ignore = "needs the dg2 corpus and iga64"]
+fn igcs_final_code_has_no_error_but_the_known_ones() {
+    let mut seen = std::collections::HashSet::new();
+    let files = cases().into_iter().flat_map(|case| [case.file("igc.asm"), case.file("zebin")]);
+    let files: Vec<_> = files.filter(|file| seen.insert(file.bytes.clone())).collect();
+    files.par_iter().for_each(|file| {
+        let findings = files::check_hazards(file, &Options::default()).unwrap().findings;
+        let is_stand_alone = file.name.ends_with(".asm");
+        let errors = findings.into_iter().filter(|finding| finding.severity == Severity::Error);
+        let errors: Vec<_> = errors.filter(|error| !(is_stand_alone && error.kind == FindingKind::Erratum)).collect();
+        let is_known = matches!(&errors[..], [only] if only.function.as_deref() == Some("filmicrgb_chroma"));
+        assert!(errors.is_empty() || is_known, "{}: {errors:#?}", file.name);
+    });
 }

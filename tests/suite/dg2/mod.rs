@@ -1,9 +1,12 @@
-//! G4 IR on dg2: reading it, the checker and the interpreter, allocation, and the driver's retries.
+//! G4 IR on dg2: reading it, the checker and the interpreter, allocation, scoreboard marks and programs.
 
 mod allocation;
 mod checker;
 mod corpus;
 mod driver;
+mod hazards;
+mod marks;
+mod programs;
 mod random;
 mod reader;
 
@@ -11,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use gpu_formats::g4;
 use gpu_passes::files::{self, Error, FunctionStatistics, Input, Options};
+use gpu_passes::{Pipeline, RegAlloc};
 
 const END: &str = "(W) mov (8) End(0,0)<1>:ud R0_Copy0(0,0)<1;1,0>:ud
 (W) send.gtwy (1) null<1>:ud End(0,0) 0x2000010:ud {EOT}";
@@ -71,4 +75,16 @@ fn judge(before: &str, after: &str) -> [Option<String>; 2] {
         Err(error) => [Some(error.clone()), Some(error)],
     }
     .map(|fault| fault.map(|fault| fault.to_string()))
+}
+
+/// Allocates `before` as `compile` would with `grfs` registers, and tries its marks with up to `removals` removed.
+fn try_marks(before: &str, grfs: u16, removals: usize, seed: u64) -> g4::testing::Removals {
+    let inputs = [Input::new("test.g4", before)];
+    let mut kernel = files::Dg2Kernel::read(&inputs, &options(Some(grfs), None)).unwrap().remove(0);
+    let mut pipeline = Pipeline::new().then(RegAlloc::default());
+    pipeline.run(&mut kernel, &gpu_targets::DG2, Default::default()).unwrap();
+    let outcome = g4::testing::scoreboard_trial(&g4::read(before).unwrap()[0], kernel.g4(), removals, seed);
+    let outcome = outcome.unwrap_or_else(|problem| panic!("seed {seed}: {problem}"));
+    assert!(outcome.tried > 0);
+    outcome
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{allocate, judge, kernel, options, store};
+use super::{allocate, judge, kernel, options, store, try_marks};
 
 const FLAGS: usize = 6;
 const SCALARS: usize = 24;
@@ -11,6 +11,9 @@ struct Generator {
     random: Rng,
     simd: u32,
     vectors: usize,
+    flags: usize,
+    /// Whether each vector is used only in one stretch of the code.
+    is_sparse: bool,
     labels: u32,
     lines: Vec<String>,
 }
@@ -19,16 +22,17 @@ impl Generator {
     /// A vector whose bytes belong to the lanes of that half of the thread.
     fn vector(&mut self, half: usize) -> String {
         let halves = self.simd as usize / 16;
-        format!("V{}", self.random.usize(..self.vectors / halves) * halves + half)
+        let near = (self.lines.len() / 4 + self.random.usize(..4)) % (self.vectors / halves);
+        format!("V{}", if self.is_sparse { near } else { self.random.usize(..self.vectors / halves) } * halves + half)
     }
 
     fn instruction(&mut self) {
         let half = self.random.usize(..self.simd as usize / 16);
         let [to, a, b] = [(); 3].map(|()| self.vector(half));
-        let (flag, lane) = (self.random.usize(..FLAGS), 16 * half);
+        let (flag, lane) = (self.random.usize(..self.flags), 16 * half);
         let [scalar, other] = [(); 2].map(|()| self.random.usize(..SCALARS));
         let (size, linear) = (format!("(16|M{lane})"), "(0,0)<1;1,0>:d");
-        self.lines.push(match self.random.usize(..14) {
+        self.lines.push(match self.random.usize(..18) {
             0 => format!("mov {size} {to}(0,0)<1>:d {a}{linear}"),
             1 => format!("(P{flag}.0) add {size} {to}(0,0)<1>:d {a}{linear} 0x1:w"),
             2 => format!("(!P{flag}.0) sel {size} {to}(0,0)<1>:d {a}{linear} {b}{linear}"),
@@ -42,6 +46,9 @@ impl Generator {
             10 => format!("(W) add (1) S{scalar}(0,0)<1>:d {a}(1,{})<0;1,0>:d 0x1:w", other % 8),
             11 => format!("send.dc1 {size} {to}(0,0)<1>:w {a}(0,0) 0x4205e00:ud"),
             12 => format!("(W) mov (1) P{flag}(0,{half})<1>:uw {other:#x}:uw"),
+            13 => format!("math.inv {size} {to}(0,0)<1>:f {a}(0,0)<1;1,0>:f null<0;1,0>:f"),
+            14 => format!("cmp {size} (gt)P{flag}.0 null<1>:f {a}(0,0)<1;1,0>:f {b}(0,0)<1;1,0>:f"),
+            15 => store(&format!("{a}(0,0)")).replace("(16)", &size),
             _ => format!("add {size} {to}(0,0)<1>:d {a}{linear} {b}{linear}"),
         });
     }
@@ -55,7 +62,7 @@ impl Generator {
             }
             self.labels += 1;
             let [start, middle, end] = ["start", "middle", "end"].map(|name| format!("{name}{}", self.labels));
-            let (goto, simd) = (format!("(P{}.0) goto", self.random.usize(..FLAGS)), self.simd);
+            let (goto, simd) = (format!("(P{}.0) goto", self.random.usize(..self.flags)), self.simd);
             let parts = match self.random.usize(..4) {
                 0 => vec![(format!("{goto}.fwd ({simd}) {end} {end}"), &end)],
                 1 => vec![
@@ -80,19 +87,27 @@ impl Generator {
 }
 
 fn generate(seed: u64) -> String {
+    generate_with(seed, false)
+}
+
+/// A sparse kernel has two flags, and vectors that are neither set at its start nor stored at its end.
+fn generate_with(seed: u64, is_sparse: bool) -> String {
     let mut random = Rng::with_seed(seed);
     let (simd, vectors) = ([16, 32][random.usize(..2)], 2 * random.usize(4..40));
-    let mut generator = Generator { random, simd, vectors, labels: 0, lines: Vec::new() };
+    let (flags, throughout) = if is_sparse { (2, 0) } else { (FLAGS, vectors) };
+    let mut generator = Generator { random, simd, vectors, flags, is_sparse, labels: 0, lines: Vec::new() };
     let lanes = |index: usize| format!("(16|M{})", 16 * (index % (simd as usize / 16)));
     generator
         .lines
-        .extend((0..vectors).map(|index| format!("add {} V{index}(0,0)<1>:d r2.0<1;1,0>:d 0x1:w", lanes(index))));
+        .extend((0..throughout).map(|index| format!("add {} V{index}(0,0)<1>:d r2.0<1;1,0>:d 0x1:w", lanes(index))));
     let width = if simd == 32 { "ud" } else { "uw" };
     // The other flags are undefined on some paths.
-    let defined = generator.random.usize(..=FLAGS);
+    let defined = generator.random.usize(..=flags);
     generator.lines.extend((0..defined).map(|flag| format!("(W) mov (1) P{flag}(0,0)<1>:{width} 0x0:{width}")));
     (0..3).for_each(|_| generator.region(3, ""));
-    generator.lines.extend((0..vectors).map(|index| store(&format!("V{index}(0,0)")).replace("(16)", &lanes(index))));
+    generator
+        .lines
+        .extend((0..throughout).map(|index| store(&format!("V{index}(0,0)")).replace("(16)", &lanes(index))));
     let variables = (0..vectors).map(|index| format!("V{index}:64 "));
     let variables = variables.chain((0..FLAGS).map(|index| format!("P{index}:f{simd} ")));
     let variables: String = variables.chain((0..SCALARS).map(|index| format!("S{index}:4 "))).collect();
@@ -134,4 +149,26 @@ fn the_checker_rejects_every_changed_register_that_the_interpreter_notices() {
         }
     }
     assert!(2 * noticed > tried, "{noticed} of {tried}");
+}
+
+#[test]
+fn the_scan_allocates_kernels_with_registers_to_spare_rightly() {
+    let mut scanned = 0;
+    for seed in seeds() {
+        let before = generate_with(seed, true);
+        let mut after = gpu_formats::g4::read(&before).unwrap().remove(0);
+        if after.allocate_by_scan(128).is_some() {
+            assert_eq!(judge(&before, &after.to_string()), [None, None], "seed {seed}\n{before}");
+            scanned += 1;
+        }
+    }
+    assert!(2 * scanned > seeds().end, "{scanned}");
+}
+
+#[test]
+fn marks_pass_both_judges_and_the_checker_objects_to_every_removal_that_the_interpreter_notices() {
+    let outcomes: Vec<_> = seeds().map(|seed| try_marks(&generate_with(seed, seed % 2 == 0), 128, 4, seed)).collect();
+    let [tried, noticed, needless] =
+        outcomes.iter().fold([0; 3], |[a, b, c], it| [a + it.tried, b + it.noticed, c + it.needless]);
+    assert!(4 * noticed > tried && 50 * needless <= tried, "{noticed} noticed and {needless} needless of {tried}");
 }
