@@ -1,4 +1,4 @@
-"""Register allocation on dg2, beside IGC's finalizer."""
+"""Register allocation and scoreboard marks on dg2, beside IGC's finalizer."""
 
 import json
 import re
@@ -26,6 +26,10 @@ class Kernel:
     ours: dict[str, int]
     igc: dict[str, int]
     input: dict[str, int]
+    marking_time: Pair
+    syncs: Pair
+    others: Pair
+    """The instructions of the final code that are no such `sync`."""
 
     def pair(self, figure: str) -> Pair:
         return Pair(self.name, self.ours[figure], self.igc[figure])
@@ -41,21 +45,30 @@ def costs(setup: Setup, before: Path, after: Path, accepted: tuple[int, ...]) ->
     return figures
 
 
-def igc_seconds(setup: Setup, visa: Path, grfs: str) -> float:
-    """The best `Total_RA` of the finalizer, which writes its timers into the working folder."""
+def igc_seconds(setup: Setup, visa: Path, grfs: str) -> dict[str, float]:
+    """The best `Total_RA` and `SWSB` of the finalizer, which writes its timers into the working folder."""
     finalizer = (setup.corpus / "dg2-tools/GenX_IR").resolve()
     options = (setup.corpus / "dg2/finalizer.options").read_text().split()
-    times = []
+    times: dict[str, list[float]] = {"Total_RA": [], "SWSB": []}
     for _ in range(setup.repeat):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "k.visaasm").write_bytes(visa.read_bytes())
             # It exits with 1 whenever it has a remark.
             run(["env", "-C", folder, finalizer, "k.visaasm", *options, "-TotalGRFNum", grfs, "-timestats"], (0, 1))
             timers = "".join(path.read_text() for path in Path(folder).glob("timers.*"))
-        if not (found := re.search(r"^Total_RA:\s*(\S+)", timers, re.MULTILINE)):
-            raise ToolError(f"{finalizer} wrote no timers for {visa.name}")
-        times.append(float(found[1]))
-    return min(times)
+        for name, runs in times.items():
+            if not (found := re.search(rf"^\s*{name}:\s*(\S+)", timers, re.MULTILINE)):
+                raise ToolError(f"{finalizer} wrote no timers for {visa.name}")
+            runs.append(float(found[1]))
+    return {name: min(runs) for name, runs in times.items()}
+
+
+def count_syncs(assembly: Path) -> tuple[int, int]:
+    """The `sync`s that only carry marks, and all other instructions."""
+    code = [line.partition("//")[0].strip() for line in assembly.read_text().splitlines()]
+    instructions = [line for line in code if line and not line.endswith(":")]
+    syncs = sum(bool(re.search(r"\bsync\.(nop|allrd|allwr)\b", line)) for line in instructions)
+    return syncs, len(instructions) - syncs
 
 
 def measure(setup: Setup, visa: Path) -> Kernel:
@@ -64,13 +77,21 @@ def measure(setup: Setup, visa: Path) -> Kernel:
     (setup.our_folder / "dg2").mkdir(parents=True, exist_ok=True)
     after = setup.our_folder / "dg2" / before.name
     ours = setup.measure([setup.binary, "regalloc", before, "--grf", grfs, "--jobs", "1", "-o", after], "regalloc")
+    marked = after.with_suffix(".asm")
+    options = ["--program", str(visa.with_suffix(".zebin")), "--grf", grfs, "--jobs", "1", "--emit", "asm"]
+    marking = setup.measure([setup.binary, "compile", before, *options, "-o", marked], "scoreboard")
+    igc = igc_seconds(setup, visa, grfs)
+    syncs, others = zip(count_syncs(marked), count_syncs(visa.with_suffix(".igc.asm")), strict=True)
     return Kernel(
         name,
-        Pair(name, ours.in_pass, igc_seconds(setup, visa, grfs)),
+        Pair(name, ours.in_pass, igc["Total_RA"]),
         costs(setup, before, after, accepted=(0,)),
         # Where IGC spills it also rewrites the code, which the checker does not follow.
         costs(setup, before, visa.with_suffix(".igc.g4"), accepted=(0, 1)),
         costs(setup, before, before, accepted=(1,)),
+        Pair(name, marking.in_pass, igc["SWSB"]),
+        Pair(name, *syncs),
+        Pair(name, *others),
     )
 
 
@@ -90,6 +111,14 @@ def allocation(setup: Setup) -> Iterator[Table]:
         "instructions": share(total(kernel.pair("instructions") for kernel in kernels).ratio),
     }
     yield Table.by_row("Allocated code on dg2, ours / IGC's", {TARGET: figures})
+    large = [kernel.marking_time for kernel in kernels if kernel.input["instructions"] > LARGE]
+    syncs, others = total(kernel.syncs for kernel in kernels), total(kernel.others for kernel in kernels)
+    marks = {
+        **spread("times faster", [kernel.marking_time for kernel in kernels], times_faster, large),
+        "syncs per 100 instructions": f"{100 * syncs.ours / others.ours:.1f} / {100 * syncs.peer / others.peer:.1f}",
+        "syncs, ours / IGC's": share(syncs.ratio / others.ratio),
+    }
+    yield Table.by_row("Scoreboard marks on dg2, beside IGC's", {TARGET: marks})
     if setup.detail:
         columns = ["scratch_traffic", "flag_transfers", "bank_conflicts", "instructions"]
         rows = [[kernel.name, speedup(kernel.time), *(sides(kernel.pair(c)) for c in columns)] for kernel in kernels]
