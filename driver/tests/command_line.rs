@@ -252,3 +252,12 @@ fn a_hazard_shows_both_instructions_and_its_cure_as_text_and_as_json() {
     let text = folder.expect(0, "check k.s --target gfx950");
     assert!(["k.s: clean", "not checked", "MFMA", "LDS order"].iter().all(|part| text.contains(part)), "{text}");
 }
+
+#[test]
+fn the_allocator_prints_its_program_after_the_phases_that_are_named() {
+    let folder = Folder::new();
+    let printed = folder.expect(0, "regalloc before.mir --target gfx950 -o after.mir --print-after assign");
+    assert!(printed.contains("# vector registers after assign\n") && printed.contains("= %1[0..1] at v"), "{printed}");
+    assert!(!printed.contains("after import"), "{printed}");
+    assert!(folder.expect(2, "regalloc before.mir -o after.mir --print-after colour").contains("import, coalesce"));
+}

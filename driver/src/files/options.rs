@@ -106,6 +106,8 @@ pub struct AllocationOptions {
     pub pins: Vec<Pin>,
     /// Values that must stay in registers.
     pub no_spill: Vec<ValueName>,
+    /// The phases after which the allocator's own program is printed on standard error.
+    pub print_after: Vec<gpu_regalloc::dump::Phase>,
 }
 
 impl AllocationOptions {

@@ -1,5 +1,6 @@
 //! Our passes as steps of a [`Pipeline`](crate::Pipeline), for any IR that implements their traits.
 
+use gpu_regalloc::dump::Phase;
 use gpu_regalloc::{Allocation, Allocator, Files, Function, Reg, Rewrite};
 use gpu_targets::{FileId, Target};
 use gpu_waitcnt::{ApplyWaits, Baseline, CheckError, Checker, Finding, Registers, WaitFunction, WaitInserter};
@@ -45,10 +46,23 @@ impl RegAlloc {
         Self { never_retries: true, ..self }
     }
 
+    /// The same, printing the allocator's own program on standard error after each of `phases`.
+    #[must_use]
+    pub fn print_after(mut self, phases: &[Phase]) -> Self {
+        self.allocator.dump_after(phases);
+        self
+    }
+
     /// The same, without the check.
     #[must_use]
     pub fn unchecked(self) -> Self {
         Self { unchecked: true, ..self }
+    }
+
+    fn print_dump(&self) {
+        if !self.allocator.dump().is_empty() {
+            eprint!("{}", self.allocator.dump());
+        }
     }
 
     /// The registers that the function of `context` may use.
@@ -68,11 +82,13 @@ impl RegAlloc {
     ) -> Result<Allocation, PassError> {
         let mut options = self.options.clone();
         adjust(&mut options);
-        let allocation = if self.never_retries {
+        let result = if self.never_retries {
             self.allocator.run(function, files, &options)
         } else {
             self.allocator.run_with_retry(function, files, &options)
-        }?;
+        };
+        self.print_dump();
+        let allocation = result?;
         if !self.unchecked {
             gpu_regalloc::check(function, files, &allocation)?;
         }
@@ -93,7 +109,9 @@ impl RegAlloc {
         let mut options = self.options.clone();
         adjust(&mut options);
         self.adjust_files.iter().for_each(|adjust| adjust(&mut files));
-        self.allocator.run(function, &files, &options)
+        let result = self.allocator.run(function, &files, &options);
+        self.print_dump();
+        result
     }
 
     /// The occupancy and the iteration budget, as far as they are fixed.

@@ -8,6 +8,7 @@ use clap::{Args, value_parser};
 use gpu_passes::files::{
     AllocationOptions, Error, FileUses, Input, Options, Output, Pin, Statistics, TargetChoice, Tools, ValueName,
 };
+use gpu_passes::regalloc::dump::Phase;
 
 use crate::{Verdict, console};
 
@@ -61,11 +62,15 @@ pub struct Allocation {
     /// Keep a virtual register of MIR out of memory. May be repeated.
     #[arg(long, value_name = "[FUNCTION:]%N")]
     no_spill: Vec<ValueName>,
+    /// Print the allocator's own program on standard error after these of its phases.
+    #[arg(long, value_name = "PHASE", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Phase::ALL.map(Phase::name)).try_map(|name| name.parse::<Phase>()))]
+    print_after: Vec<Phase>,
 }
 
 impl From<Allocation> for AllocationOptions {
-    fn from(Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill }: Allocation) -> Self {
-        Self { waves, grf, sub_group_size, max_iterations, pins: pin, no_spill, ..Self::default() }
+    fn from(Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill, print_after }: Allocation) -> Self {
+        Self { waves, grf, sub_group_size, max_iterations, pins: pin, no_spill, print_after, ..Self::default() }
     }
 }
 

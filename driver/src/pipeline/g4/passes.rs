@@ -54,7 +54,7 @@ fn run<'t>(
     (kernel.grfs, kernel.sub_group_size) = (tuned.grf, tuned.sub_group_size);
 
     let allocator = gpu_regalloc::Options { waves: tuned.waves, ..tuned.for_allocator(kernel.g4().name()) };
-    let regalloc = RegAlloc::new(allocator).unchecked();
+    let regalloc = RegAlloc::new(allocator).unchecked().print_after(&tuned.print_after);
     let regalloc = if tuned.max_iterations.is_some() { regalloc.without_retry() } else { regalloc };
     let mut pipeline = Pipeline::new().then(regalloc);
     if let Some(marking) = marking {

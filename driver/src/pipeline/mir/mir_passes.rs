@@ -25,7 +25,7 @@ pub(super) struct MirFunction<'m, 'text> {
 pub(super) type MirPipeline<'m, 'text> = Pipeline<'static, MirFunction<'m, 'text>>;
 
 pub(super) fn allocation_pipeline<'m, 'text>(options: &Options) -> MirPipeline<'m, 'text> {
-    let pass = RegAlloc::default().unchecked();
+    let pass = RegAlloc::default().unchecked().print_after(&options.allocation.print_after);
     Pipeline::new().then(if options.allocation.max_iterations.is_some() { pass.without_retry() } else { pass })
 }
 
