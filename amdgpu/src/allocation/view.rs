@@ -85,6 +85,33 @@ impl<'a, C: Code> View<'a, C> {
     }
 }
 
+/// The operands of one instruction. The allocator's loop over them is among its hottest, so this is a type of its own,
+/// whose `next` is sure to be inlined there.
+struct Operands<'v, 'a, C, Hidden> {
+    view: &'v View<'a, C>,
+    facts: &'v InstFacts,
+    listed: std::iter::Enumerate<std::slice::Iter<'a, isa::Operand>>,
+    /// The operands that the table knows of, if the code does not list them.
+    hidden: Option<Hidden>,
+}
+
+impl<C: Code, Hidden: Iterator<Item = isa::Operand>> Iterator for Operands<'_, '_, C, Hidden> {
+    type Item = Operand;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Operand> {
+        for (index, operand) in self.listed.by_ref() {
+            if let Some(shown) = self.view.operand(self.facts, index, operand) {
+                return Some(shown);
+            }
+        }
+        if C::LISTS_HIDDEN_OPERANDS {
+            return None;
+        }
+        self.hidden.as_mut()?.find_map(|operand| self.view.operand(self.facts, usize::MAX, &operand))
+    }
+}
+
 /// Adds what particular instructions allow or demand of a virtual operand.
 fn refine(facts: &InstFacts, index: usize, class: Class, mut shown: Operand) -> Operand {
     let is_vector = matches!(class.file(), FileId::VGPR | FileId::AGPR);
@@ -125,7 +152,7 @@ impl<C: Code> Function for View<'_, C> {
         self.code.num_virtual_registers()
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&self, value: Value) -> ValueInfo {
         let register = VirtReg::from_u32(value.as_u32());
         // `Facts::read` has refused every function in which an operand has no class.
@@ -136,22 +163,9 @@ impl<C: Code> Function for View<'_, C> {
     #[inline]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
         let facts = &self.facts.insts[inst.index()];
-        let mut listed = self.listed(inst).iter().enumerate();
-        let mut hidden = (!C::LISTS_HIDDEN_OPERANDS).then(|| facts.description.hidden_operands());
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                for (index, operand) in listed.by_ref() {
-                    if let Some(shown) = self.operand(facts, index, operand) {
-                        return Some(shown);
-                    }
-                }
-                if C::LISTS_HIDDEN_OPERANDS {
-                    return None;
-                }
-                hidden.as_mut()?.find_map(|operand| self.operand(facts, usize::MAX, &operand))
-            },
-        )
+        let listed = self.listed(inst).iter().enumerate();
+        let hidden = (!C::LISTS_HIDDEN_OPERANDS).then(|| facts.description.hidden_operands());
+        Operands { view: self, facts, listed, hidden }
     }
 
     #[inline]

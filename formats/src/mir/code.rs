@@ -65,7 +65,7 @@ impl Code for Function<'_> {
         self.virtual_registers.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn virtual_register(&self, register: VirtReg) -> Option<ValueInfo> {
         let declared = self.virtual_registers.get(register.index())?;
         let meanings = self.class_meanings.get_or_init(|| self.class_names().map(classes::parse).collect());

@@ -5,7 +5,7 @@
 //! once. Among those, copies and hints decide first, then the cost of the registers, then banks and waits, and last the
 //! lowest number. Nothing is evicted: a variable that finds no home is left to the [splitter](crate::split).
 
-use super::affinities::Affinities;
+use super::affinities::{Affinities, BankHint};
 use super::matrix::Matrix;
 use crate::analysis::analysed::Analysed;
 use crate::collections::bits::Bits;
@@ -275,12 +275,15 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
     }
 
     /// The `free` homes that leave the least weight of bank hints unmet.
-    #[inline]
+    #[inline(always)]
     fn best_banks(&self, var: Var, free: Bits<W>) -> Bits<W> {
-        let bank_hints = self.affinities.bank_hints.row(var.index());
-        if bank_hints.is_empty() {
-            return free;
+        match self.affinities.bank_hints.row(var.index()) {
+            [] => free,
+            bank_hints => self.weigh_banks(bank_hints, free),
         }
+    }
+
+    fn weigh_banks(&self, bank_hints: &[BankHint], free: Bits<W>) -> Bits<W> {
         let mut penalties = [0_u32; 4];
         for hint in bank_hints {
             let Some(home) = self.homes[hint.other.index()] else { continue };
