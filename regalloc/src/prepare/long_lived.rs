@@ -37,8 +37,10 @@ const THRESHOLDS: Thresholds = if cfg!(test) {
 /// Rewrites the program of `input`, using `spare` as room to work in. Its liveness must be computed afterwards.
 pub fn spill(input: &mut Analysed, spare: &mut Program, layout: &Layout, space: &Space) {
     let Analysed { program, liveness, .. } = input;
-    let (ops, crowd) =
-        (program.ops.len(), THRESHOLDS.least_crowd.max(THRESHOLDS.crowd_per_register * space.allocatable.count()));
+    let (ops, crowd) = (
+        program.ops.len(),
+        std::cmp::max(THRESHOLDS.least_crowd, THRESHOLDS.crowd_per_register * space.allocatable.count()),
+    );
     let is_large =
         |chunks: usize| 64 * chunks > crowd as usize && chunks * layout.num_blocks() > THRESHOLDS.words_per_op * ops;
     if layout.num_blocks() <= THRESHOLDS.crowded_blocks
