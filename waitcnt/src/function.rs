@@ -148,6 +148,9 @@ pub struct Properties {
     pub expert_scheduling: bool,
     /// It is compiled without optimisation: every soft wait stays, and nothing is done for speed alone.
     pub unoptimized: bool,
+    /// Its inline assembly may access memory, which the pass cannot see. Every soft wait stays, since a fence must order
+    /// those accesses too.
+    pub hides_memory_accesses: bool,
     /// Every memory instruction is waited for at once, so that a fault points at its cause.
     pub precise_memory: bool,
     /// Each new wait becomes a descending series, so that a profiler shows which instruction is slow.

@@ -129,8 +129,11 @@ impl Classifier {
         }
         // An instruction that only switches indexing on or off writes the mode.
         let indexes = description.has(Flags::INDEXED) && !description.hidden_writes().contains(Bank::Mode);
-        let depends_on_operands =
-            indexes || has_telling_immediate(operation) || place.is_some() || operation.outside_lds() != operation;
+        let depends_on_operands = indexes
+            || operation == InlineAssembly
+            || has_telling_immediate(operation)
+            || place.is_some()
+            || operation.outside_lds() != operation;
         // Other loads keep no order in their writes, so whether they read that half makes no difference.
         let keeps_half =
             description.has(Flags::KEEPS_HALF) && (self.is_finished || matches!(operation, GlobalLoad | BufferLoad));

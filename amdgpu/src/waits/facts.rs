@@ -1,7 +1,7 @@
 //! One function's instructions, looked up in the table and validated.
 
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{Bank, Isa, Operand, op};
+use gpu_isa::{Bank, Isa, Operand, OperandKind, op};
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Wait, WaitModel};
 use gpu_waitcnt::{Properties, WaitError};
@@ -177,6 +177,9 @@ impl Facts {
             let files = if class.operation == Salu { &[Bank::Sgpr][..] } else { &[Bank::Vgpr, Bank::Agpr] };
             indexing::widen(class, operands, files);
         }
+        if class.operation == InlineAssembly {
+            self.properties.hides_memory_accesses |= may_access_memory(code, operands);
+        }
         let next = Inst::new(inst.index() + 1);
         let opens_bundle = || next.index() < code.num_insts() && code.is_glued(next) && !code.is_glued(inst);
         let expected = match self.operation(inst) {
@@ -209,6 +212,15 @@ impl Facts {
         }
         Ok(())
     }
+}
+
+/// Whether the text of inline assembly has a word that a memory instruction, or one written as a number, would have.
+fn may_access_memory(code: &impl Code, operands: &[Operand]) -> bool {
+    const WORDS: [&str; 11] =
+        ["load", "store", "atomic", "ds_", "buffer_", "global_", "image_", ".long", ".word", ".byte", ".inst"];
+    let Some(OperandKind::Text(span)) = operands.first().map(|operand| operand.kind) else { return true };
+    let text = code.text(span).to_ascii_lowercase();
+    WORDS.iter().any(|word| text.contains(word))
 }
 
 #[cold]

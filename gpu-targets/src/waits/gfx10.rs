@@ -122,7 +122,7 @@ const MESSAGE: Effect = Effect::raising(&[Class::Message]);
 
 const EFFECTS: Effects = &[
     (&[Meta, Salu, Valu, Transcendental, Matrix, OtherValu, InlineAssembly, ModeAccess, SleepForever], Effect::NONE),
-    (&[Interpolation, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks], Effect::NONE),
+    (&[Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks], Effect::NONE),
     (&[Branch, BranchOnVccz, IndirectJump, Call, TailCall, Return, ReturnToEpilog, End], Effect::NONE),
     // As in LLVM, a load may overwrite the result of one that takes the same path through the texture unit.
     (&[GlobalLoad, GlobalAtomicReturn, BufferLoad, BufferAtomicReturn], LOAD.writing_in_order(Class::Load)),
@@ -158,6 +158,7 @@ const ORDERED_FLAT: Effects = &[
 ];
 
 const GFX11_EFFECTS: Effects = &[
+    (&[Interpolation], Effect::NONE),
     (&[ParameterLoad], Effect::raising(&[Class::ParameterLoad])),
     (&[DualSourceExport], Effect::raising(&[Class::DualSourceExport])),
 ];

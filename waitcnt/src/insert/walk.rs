@@ -304,13 +304,14 @@ impl<F: WaitFunction> Walk<'_, F> {
     fn decide(&mut self, before: Inst) {
         let (plan, demands) = (self.plan, &mut *self.demands);
         let (classes, soft, entry) = (demands.classes, demands.soft, demands.entry);
+        let keeps_fences = self.survey.properties.unoptimized || self.survey.properties.hides_memory_accesses;
         let needed = classes.iter().map(|class| plan.queue(class).counter);
         let counters = needed.chain(soft.combined(entry).iter().map(|(counter, _)| counter));
         for counter in
             members(counters.fold(0u32, |set, counter| set | 1 << counter as u32)).map(|index| Counter::ALL[index])
         {
             let height = self.state.height(plan, counter);
-            let fence = soft.get(counter).filter(|&count| height > count || self.survey.properties.unoptimized);
+            let fence = soft.get(counter).filter(|&count| height > count || keeps_fences);
             let fixed =
                 entry.get(counter).map(|count| (count, Cause::Entry)).or(fence.map(|count| (count, Cause::Fence)));
             let needs = (classes & plan.rules.classes_of(counter)).iter().filter_map(|class| {

@@ -37,6 +37,7 @@ pub fn generate(model: &'static WaitModel, random: &mut Unstructured<'_>) -> Res
         finished,
         expert_scheduling: model.scheduling_mode_register.is_some() && random.ratio(1, 4)?,
         unoptimized: random.ratio(1, 12)?,
+        hides_memory_accesses: random.ratio(1, 16)?,
         precise_memory: random.ratio(1, 16)?,
         expand_for_profiling: random.ratio(1, 16)?,
         dynamic_vgprs: model.early_release.is_some() && random.ratio(1, 16)?,

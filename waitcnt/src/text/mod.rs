@@ -52,13 +52,14 @@ pub use program::{Instruction, Program};
 use crate::Properties;
 
 /// The switches of `properties`, by their names in the text.
-fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 8] {
+fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 9] {
     // Without `..`, a new property cannot be forgotten here.
     let Properties {
         entry: _,
         finished,
         expert_scheduling,
         unoptimized,
+        hides_memory_accesses,
         precise_memory,
         expand_for_profiling,
         dynamic_vgprs,
@@ -69,6 +70,7 @@ fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 8] {
         ("finished", finished),
         ("expert_scheduling", expert_scheduling),
         ("unoptimized", unoptimized),
+        ("hides_memory_accesses", hides_memory_accesses),
         ("precise_memory", precise_memory),
         ("expand_for_profiling", expand_for_profiling),
         ("dynamic_vgprs", dynamic_vgprs),

@@ -85,6 +85,8 @@ fn properties(function: &Function, target: &Target, ir: Option<IrFunction>, over
             && (function.info("dynamicVGPRBlockSize").is_some_and(is_on)
                 || has_attribute("amdgpu-dynamic-vgpr-block-size")
                 || has_feature("dynamic-vgpr")),
+        // The instructions tell this.
+        hides_memory_accesses: false,
         needs_replay_mode,
         // Only LLVM after 22 puts the processor in the triple.
         needs_entry_prefetch: needs_replay_mode && function.ir().triple_processor().is_some(),
