@@ -27,7 +27,7 @@ fn every_instruction_with_an_encoding_has_an_effect_on_its_targets_counters() {
 fn classifying_by_name_finds_the_same_memory_instructions_as_the_table() {
     let is_alu = |operation| matches!(operation, Operation::Valu | Operation::Matrix | Operation::Interpolation);
     let mut differing = Vec::new();
-    for isa in Target::amd_representatives().into_iter().filter_map(|target| Isa::of(target)) {
+    for isa in Target::amd_representatives().filter_map(Isa::of) {
         for description in isa.descriptions().filter(|each| each.mnemonic().is_some()) {
             let by_name = Operation::of(description.name(), Syntax::Mir);
             let agrees = by_name == description.operation() || is_alu(by_name) && is_alu(description.operation());

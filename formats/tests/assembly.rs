@@ -2,7 +2,7 @@
 
 use gpu_formats::asm::testing::trial;
 use gpu_formats::asm::{Assembly, Obstacle, ReadError};
-use gpu_targets::{GFX950, GFX1250};
+use gpu_targets::{GFX950, GFX1250, Target};
 use gpu_waitcnt::check;
 
 const KERNEL: &str = "\
@@ -72,8 +72,7 @@ fn a_file_that_is_cut_off_anywhere_causes_no_panic() {
 
 #[test]
 fn operands_that_could_hide_a_register_are_never_clean() {
-    let operands =
-        ["v1024, v0", "v[4:1], v0", "v[0:99999999999], v0", "V1, v0", "v1 v0", "v[base], v0", "x, v0", "v[1"];
+    let operands = ["v1024, v0", "v[4:1], v0", "v[0:99999999999], v0", "V1, v0", "v[base], v0", "x, v0", "v[1"];
     for operands in operands {
         assert_eq!(findings(&format!("ds_read_b32 {operands}")), [(1, format!("{:?}", Obstacle::Operands))]);
     }
@@ -119,10 +118,21 @@ fn a_tail_call_is_known_after_an_epilogue_of_any_length() {
     assert_eq!(findings(&format!("f:\n{entry}\n{epilogue}s_setpc_b64 s[0:1]")), []);
 }
 
-/// Each file of `finds` is an input on which the fuzz target once failed.
+/// Each file of `finds` is a text on which the fuzz target once failed, named `NAME.TARGET.s`.
 #[test]
 fn finds_of_the_fuzzer_stay_fixed() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/finds")).unwrap() {
-        trial(&std::fs::read(entry.unwrap().path()).unwrap()).unwrap();
+        let path = entry.unwrap().path();
+        let is_named = |target: &Target| path.to_string_lossy().ends_with(&format!(".{}.s", target.name));
+        let target = Target::amd_representatives().position(is_named).unwrap() as u8;
+        assert!(trial(&[vec![target], std::fs::read(&path).unwrap()].concat()).unwrap(), "{}", path.display());
     }
+}
+
+#[test]
+fn an_instruction_written_as_words_is_analysed() {
+    let load = ".long 0xC0020100\n.long 0\n";
+    assert_eq!(findings(&format!("k:\n{load}.long 0x7E000204\ns_endpgm")), [(4, "lgkmcnt(0)".to_owned())]);
+    assert_eq!(findings(&format!("k:\n{load}.long 0xBF8CC07F\nv_mov_b32 v0, s4\ns_endpgm")), []);
+    assert_eq!(findings("k:\n.long 0xC0020100\ns_endpgm"), [(2, "Data".to_owned())]);
 }

@@ -10,9 +10,7 @@ type Caution = fn(WaitModel) -> WaitModel;
 const CAUTIONS: &[(&str, Caution)] = &[
     ("accepted: a scalar load does not disturb the order of LDS", scalar_loads_disturb_lds),
     ("accepted: a full counter has forced the load out", counters_never_fill),
-    ("accepted: an invalidation ages older loads", invalidations_age_nothing),
-    ("accepted: a barrier, message, call or s_setreg has drained xcnt", control_drains_nothing),
-    ("accepted: an LDS load may overwrite an LDS load", lds_writes_keep_no_order),
+    ("accepted: a call has drained xcnt", calls_drain_nothing),
     ("accepted: a finished load has released the holds", finished_loads_release_nothing),
     ("accepted: a switch between scalar and vector memory drains xcnt", switches_drain_nothing),
     ("accepted: finished scalar loads have released their holds", finished_scalar_loads_release_nothing),
@@ -60,25 +58,13 @@ fn counters_never_fill(model: WaitModel) -> WaitModel {
     WaitModel { counters: Vec::leak(counters.collect()), ..model }
 }
 
-fn invalidations_age_nothing(model: WaitModel) -> WaitModel {
-    with_effects(model, |operation, effect| if operation == Operation::Invalidate { Effect::NONE } else { effect })
-}
-
-fn control_drains_nothing(model: WaitModel) -> WaitModel {
-    use Operation::*;
-    with_effects(model, |operation, effect| match operation {
-        Call | Message | ModeAccess | BarrierSignal | BarrierSignalFirst | BarrierWait => effect.draining(&[]),
-        _ => effect,
-    })
+fn calls_drain_nothing(model: WaitModel) -> WaitModel {
+    with_effects(model, |operation, effect| if operation == Operation::Call { effect.draining(&[]) } else { effect })
 }
 
 fn switches_drain_nothing(model: WaitModel) -> WaitModel {
     let replays = ClassSet::of(&[Class::VectorReplay, Class::ScalarReplay]);
     with_effects(model, |_, effect| if effect.raises.intersects(replays) { effect.draining(&[]) } else { effect })
-}
-
-fn lds_writes_keep_no_order(model: WaitModel) -> WaitModel {
-    with_effects(model, |_, effect| Effect { write_order: effect.write_order.filter(|&c| c != Class::Lds), ..effect })
 }
 
 fn finished_scalar_loads_release_nothing(model: WaitModel) -> WaitModel {

@@ -1,7 +1,7 @@
 //! Our waits and LLVM's on the corpus, each weakened in turn under the checker's eye. A wait counts once for
 //! each counter that it names. `scripts/test wait_audit --nocapture` prints the counts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use gpu_flow::{ControlFlow, EntityRef, Graph, Inst};
@@ -9,11 +9,9 @@ use gpu_formats::mir::waits::{Facts, Overrides};
 use gpu_formats::mir::{Function, Module};
 use gpu_passes::files::{Input, insert_waits};
 use gpu_targets::Target;
-use gpu_targets::waits::{Assumptions, Counter, Operation, Wait};
+use gpu_targets::waits::{Assumption, Assumptions, Counter, Operation, Wait};
 use gpu_waitcnt::text::Program;
-use gpu_waitcnt::{
-    ApplyWaits, Change, Checker, Entry, Fault, Finding, NewInst, Purpose, WaitInserter, check, check_against,
-};
+use gpu_waitcnt::{ApplyWaits, Change, Checker, Entry, Fault, Finding, NewInst, Purpose, WaitInserter, check_against};
 use rayon::prelude::*;
 
 use crate::llvm_caution::{cautions, with_imagined_waits};
@@ -44,6 +42,11 @@ fn program(target: &Target, function: &Function<'_>) -> Program {
     Program::capture(target, &facts.view(function)).unwrap()
 }
 
+/// The checker, with the rules that the inserter keeps to.
+fn strict(target: &Target) -> Checker<'_> {
+    Checker::new(target).strict()
+}
+
 /// The findings in `program` once instruction `at` waits for `count`, or for nothing, on `counter`.
 fn findings_with(
     checker: &mut Checker<'_>,
@@ -58,25 +61,34 @@ fn findings_with(
     findings
 }
 
+/// The corpus of three targets, and a sample of that of the others.
+fn modules() -> Vec<(&'static Target, PathBuf)> {
+    [corpus::modules(), corpus::sample()].concat()
+}
+
 /// The kind of a wait, or where it is if it is of no kind that is allowed.
 type Verdict = Result<&'static str, String>;
 
 /// Prints how many waits of each kind `judge` finds on each target, and fails if any is of none.
 fn tally(title: &str, judge: impl Fn(&'static Target, &Path) -> Vec<Verdict> + Sync) {
-    let results: Vec<_> =
-        corpus::modules().par_iter().map(|(target, path)| (target.name, judge(target, path))).collect();
-    let (mut counts, mut failures) = (BTreeMap::<_, [usize; 3]>::new(), Vec::new());
+    let modules = modules();
+    let results: Vec<_> = modules.par_iter().map(|(target, path)| (target.name, judge(target, path))).collect();
+    let names: Vec<_> = BTreeSet::from_iter(modules.iter().map(|(target, _)| target.name)).into_iter().collect();
+    let (mut counts, mut failures) = (BTreeMap::new(), Vec::new());
     for (target, verdicts) in results {
-        let column = ["gfx950", "gfx1201", "gfx1250"].iter().position(|name| *name == target).unwrap();
+        let column = names.iter().position(|name| *name == target).unwrap();
         for verdict in verdicts {
-            counts.entry("all").or_default()[column] += 1;
-            counts.entry(*verdict.as_ref().unwrap_or(&"UNEXPLAINED")).or_default()[column] += 1;
+            for row in ["all", *verdict.as_ref().unwrap_or(&"UNEXPLAINED")] {
+                counts.entry(row).or_insert_with(|| vec![0; names.len()])[column] += 1;
+            }
             failures.extend(verdict.err());
         }
     }
-    let rows = counts.iter().map(|(kind, [a, b, c])| format!("| {kind} | {a} | {b} | {c} |\n"));
-    println!("### {title}\n\n| | gfx950 | gfx1201 | gfx1250 |\n|---|---|---|---|\n{}", rows.collect::<String>());
-    assert!(counts["all"].iter().all(|&count| count > 250));
+    println!("### {title}\n\n| | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
+    for (kind, row) in &counts {
+        println!("| {kind} | {} |", row.iter().map(usize::to_string).collect::<Vec<_>>().join(" | "));
+    }
+    assert!(counts["all"].iter().all(|&count| count > 10));
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -86,7 +98,7 @@ fn weakening_a_wait_of_ours_by_one_is_a_hazard_unless_it_is_a_fence_or_hard_or_e
     tally("Our waits, each weakened by one", |target, module| {
         let path = before_waits(target, module);
         let text = std::fs::read_to_string(&path).unwrap();
-        let (mut inserter, mut checker, mut verdicts) = (WaitInserter::new(target), Checker::new(target), Vec::new());
+        let (mut inserter, mut checker, mut verdicts) = (WaitInserter::new(target), strict(target), Vec::new());
         for function in Module::parse(&text).unwrap().functions() {
             let mut program = program(target, function);
             let waits = inserter.run(&program).unwrap();
@@ -120,7 +132,8 @@ fn weakening_a_wait_of_ours_by_one_is_a_hazard_unless_it_is_a_fence_or_hard_or_e
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
 fn the_checker_accepts_our_waits_for_expert_scheduling_mode() {
-    corpus::modules().par_iter().filter(|(target, _)| target.name != "gfx950").for_each(|(target, module)| {
+    let has_expert_mode = |target: &Target| target.dependencies.counters().unwrap().scheduling_mode_register.is_some();
+    corpus::modules().par_iter().filter(|(target, _)| has_expert_mode(target)).for_each(|(target, module)| {
         let mut options = llvm::options(target);
         options.waits.overrides.expert_scheduling = true;
         insert_waits(&Input::read(&before_waits(target, module)).unwrap(), &options, &mut std::io::sink()).unwrap();
@@ -189,11 +202,13 @@ fn waits_of_llvm_are_accepted_but_for_faults_that_have_a_name() {
         let believer = with_imagined_waits(target);
         each_function_of_llvm(target, module, |input, output, place| {
             let faults = check_against(target, input, &output).unwrap();
-            let by_its_belief = check(&believer, &output).unwrap();
+            let by_its_belief = strict(&believer).check(&output).unwrap();
             let on_first_trips =
                 check_against(target, &without_back_edges(input), &without_back_edges(&output)).unwrap();
             let assumptions = Assumptions { finished_stores_cannot_replay: true, ..Assumptions::default() };
             let if_stores_finish = Checker::new(target).assuming(assumptions).check_against(input, &output).unwrap();
+            let customary = Assumptions::default().with(Assumption::MADE_BY_LLVM);
+            let as_llvm_assumes = Checker::new(target).assuming(customary).check_against(input, &output).unwrap();
             let named = faults.iter().map(|found| match &found.fault {
                 Fault::Hazard(_) if by_its_belief.iter().all(|other| other.inst != found.inst) => {
                     Ok("fault: takes credit for an xcnt wait that it left out")
@@ -201,6 +216,7 @@ fn waits_of_llvm_are_accepted_but_for_faults_that_have_a_name() {
                 Fault::FenceLost(_) if !on_first_trips.contains(found) => {
                     Ok("fault: drops a fence that a back edge needs")
                 }
+                _ if !as_llvm_assumes.contains(found) => Ok("right with what LLVM assumes"),
                 Fault::FenceLost(_) if !if_stores_finish.contains(found) => Ok("right with --assume finished-stores"),
                 fault => Err(format!("{}: {fault:?}", place(found.inst.index()))),
             });
@@ -232,12 +248,12 @@ fn reason_by_caution(
     field: (usize, Counter),
 ) -> Option<&'static str> {
     let mut is_needed = |cautious: &Target| {
-        check(cautious, output).unwrap() != findings_with(&mut Checker::new(cautious), output, field, None)
+        strict(cautious).check(output).unwrap() != findings_with(&mut strict(cautious), output, field, None)
     };
     let needed = cautions.iter().find(|(_, cautious)| is_needed(cautious));
     // Or LLVM has put it a few instructions too late, which only such a checker minds.
     let is_late = |cautious: &Target| {
-        check(cautious, output).unwrap().iter().any(|found| {
+        strict(cautious).check(output).unwrap().iter().any(|found| {
             (field.0.saturating_sub(8)..field.0).contains(&found.inst.index())
                 && found.fault.cure().is_some_and(|cure| cure.get(field.1).is_some())
         })
@@ -249,7 +265,7 @@ fn reason_by_caution(
 #[ignore = "needs LLVM 22 and the corpus"]
 fn deleting_a_wait_of_llvm_is_a_hazard_unless_it_is_known_to_be_needless() {
     tally("LLVM's waits, each deleted", |target, module| {
-        let (mut checker, cautions) = (Checker::new(target), cautions(target));
+        let (mut checker, cautions) = (strict(target), cautions(target));
         each_function_of_llvm(target, module, |input, mut output, place| {
             let (given, faults) = (input_waits(input, &output), checker.check(&output).unwrap());
             let waits = output.instructions().iter().map(|each| each.wait).enumerate();

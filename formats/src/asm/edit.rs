@@ -8,11 +8,11 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_isa::op;
 use gpu_targets::waits::{Class, Mode, Operation, Wait, WaitRules};
 use gpu_waitcnt::{Cause, Change, Edit, NewInst, Reason, WaitFunction, WaitInst, Waits};
 
-use super::instruction::Detail;
-use super::lines::integer;
+use super::listing::number;
 use super::{Function, Location};
 
 /// The most statements between an `s_clause` and its last member, hints and comments included.
@@ -57,7 +57,7 @@ impl Patch {
     /// and run the inserter again, until it adds nothing. A clause is split only if one member needs a wait
     /// for another.
     pub fn add_waits(&mut self, function: &Function<'_>, waits: &Waits, explain: bool) {
-        let rules = WaitRules::new(function.listing.model, Mode { expert: true, ..Mode::default() });
+        let rules = WaitRules::new(function.body.listing.model, Mode { expert: true, ..Mode::default() });
         // The clause that was split last. What follows in it is left to the next run.
         let mut split = None;
         for edit in waits.edits() {
@@ -94,14 +94,14 @@ impl Patch {
     /// Makes the branch on `line` reach its label in two steps. `name` is a label that the text does not
     /// have yet. Returns false if `function` has no such branch.
     pub fn add_hop(&mut self, function: &Function<'_>, line: usize, name: &str) -> bool {
-        let Some((from, to)) = jumps(function).find(|&(from, _)| function.statements[from].line as usize == line)
+        let Some((from, to)) = jumps(function).find(|&(from, _)| function.body.statements[from].line as usize == line)
         else {
             return false;
         };
         let mut middle = from.midpoint(to);
         middle = clause_around(function, middle).map_or(middle, |(clause, ..)| clause);
         let Location { span, .. } = function.location(Inst::new(from));
-        let mnemonic = function.listing.text[span.clone()].split_ascii_whitespace().next().unwrap_or_default();
+        let mnemonic = function.body.listing.text[span.clone()].split_ascii_whitespace().next().unwrap_or_default();
         self.changes.push((span, format!("{mnemonic} {name}")));
         self.insert_before(function, to, &format!("{name}_goal:"));
         let hop = format!("s_branch {name}_over\n{name}:\n\ts_branch {name}_goal\n{name}_over:");
@@ -125,17 +125,17 @@ impl Patch {
 
     fn insert_before(&mut self, function: &Function<'_>, at: usize, lines: &str) {
         // A mark is a comment, and to the hardware both sides of it are the same place.
-        if matches!(function.statements[at].detail, Detail::Marks(_)) {
+        if function.body.statements[at].is_mark() {
             return self.insert_after(function, at, lines);
         }
-        let start = function.statements[at].span.start as usize;
-        let before = &function.listing.text[..start];
+        let start = function.body.statements[at].span.start as usize;
+        let before = &function.body.listing.text[..start];
         let indent = &before[before.trim_end_matches([' ', '\t']).len()..];
         self.changes.push((start..start, format!("{lines}\n{indent}")));
     }
 
     fn insert_after(&mut self, function: &Function<'_>, at: usize, lines: &str) {
-        let end = function.statements[at].span.end as usize;
+        let end = function.body.statements[at].span.end as usize;
         self.changes.push((end..end, format!("\n\t{lines}")));
     }
 }
@@ -144,25 +144,22 @@ impl Function<'_> {
     /// Whether a branch is so long that more instructions could put its label out of reach. Only the
     /// assembler can tell.
     pub fn has_far_branch(&self) -> bool {
-        let first = self.layout.statements.start;
-        let fills_before = |at| self.listing.fills.partition_point(|&fill| fill <= first + at);
+        let first = self.body.layout.statements.start;
+        let fills_before = |at| self.body.listing.fills.partition_point(|&fill| fill <= first + at);
         jumps(self).any(|(from, to)| from.abs_diff(to) > ALWAYS_IN_REACH || fills_before(from) != fills_before(to))
     }
 
     /// An addition of a plain number to the program counter, which new instructions could make wrong.
     pub fn fixed_distance(&self) -> Option<Inst> {
+        let (listing, first) = (self.body.listing, self.body.layout.statements.start);
         let adds_number = |&at: &usize| {
-            let statement = &self.statements[at];
-            statement.detail == Detail::Add
-                && address_start(self, at).is_some_and(|start| {
-                    let counter = self.operands(Inst::new(start)).next();
-                    counter.is_some_and(|counter| {
-                        self.operands(Inst::new(at)).any(|each| each.registers.overlaps(counter.registers))
-                    })
-                })
-                && self.listing.operand_text(statement).split(',').any(|operand| integer(operand).is_some())
+            let operands = listing.operands_of(first + at);
+            let names = |counter| operands.iter().any(|each| each.as_physical().is_some_and(|it| it.overlaps(counter)));
+            matches!(self.body.statements[at].opcode(), Some(op::S_ADD_U32 | op::S_ADD_U64))
+                && address_start(self, at).and_then(|start| listing.result(first + start)).is_some_and(names)
+                && operands.iter().any(|operand| number(operand).is_some())
         };
-        (0..self.statements.len()).find(adds_number).map(Inst::new)
+        (0..self.body.statements.len()).find(adds_number).map(Inst::new)
     }
 }
 
@@ -181,11 +178,14 @@ fn jumps<'a>(function: &'a Function<'_>) -> impl Iterator<Item = (usize, usize)>
 fn clause_around(function: &Function<'_>, at: usize) -> Option<(usize, u16, u16)> {
     let mut members = 0;
     for before in (at.saturating_sub(LONGEST_CLAUSE).max(block_start(function, at))..at).rev() {
-        match function.statements[before].detail {
-            Detail::Clause(length) => return (1..=length & 63).contains(&members).then_some((before, members, length)),
-            Detail::Marks(_) => {}
-            _ => members += 1,
+        let statement = &function.body.statements[before];
+        if statement.opcode() == Some(op::S_CLAUSE) {
+            let length =
+                number(function.body.listing.operands_of(function.body.layout.statements.start + before).first()?)?
+                    as u16;
+            return (1..=length & 63).contains(&members).then_some((before, members, length));
         }
+        members += u16::from(!statement.is_mark());
     }
     None
 }
@@ -193,22 +193,26 @@ fn clause_around(function: &Function<'_>, at: usize) -> Option<(usize, u16, u16)
 /// The `s_getpc` whose address statement `at` may still be part of computing.
 fn address_start(function: &Function<'_>, at: usize) -> Option<usize> {
     let is_scalar = |&each: &usize| {
-        matches!(function.statements[each].operation, Operation::Salu | Operation::Meta | Operation::Wait)
+        matches!(function.operation(Inst::new(each)), Operation::Salu | Operation::Meta | Operation::Wait)
     };
     let before = (at.saturating_sub(LONGEST_ADDRESS)..at).rev().take_while(is_scalar);
-    before.into_iter().find(|&each| function.statements[each].detail == Detail::GetPc).filter(|_| is_scalar(&at))
+    before
+        .into_iter()
+        .find(|&each| function.body.statements[each].opcode() == Some(op::S_GETPC_B64))
+        .filter(|_| is_scalar(&at))
 }
 
 /// The first statement of the block of statement `at`.
 fn block_start(function: &Function<'_>, at: usize) -> usize {
-    function.block_insts(function.layout.blocks.block_of(Inst::new(at))).start.index()
+    function.block_insts(function.body.layout.blocks.block_of(Inst::new(at))).start.index()
 }
 
 /// The first of the statements that must stay with statement `at`, in its block. None of them raises a counter.
 fn front_of(function: &Function<'_>, at: usize) -> usize {
     let first = address_start(function, at).unwrap_or(at);
-    let before = function.statements[..first].iter().rev().take(2);
-    (first - before.take_while(|each| each.operation == Operation::Meta).count()).max(block_start(function, at))
+    let before = (0..first).rev().take(2).map(Inst::new);
+    (first - before.take_while(|&each| function.operation(each) == Operation::Meta).count())
+        .max(block_start(function, at))
 }
 
 /// The wait that does, in front of the statements `passed`, what `wait` does behind them. None if it waits
@@ -240,7 +244,7 @@ fn hoisted(
 }
 
 fn wait_text(function: &Function<'_>, wait: Wait, reasons: &[Reason], explain: bool) -> String {
-    let model = function.listing.model;
+    let model = function.body.listing.model;
     let lines = model.encode(wait).map(|(opcode, immediate)| {
         let inst = WaitInst { opcode, immediate, wait: model.decode(opcode, immediate) };
         let mut line = inst.to_string();

@@ -29,6 +29,12 @@ pub enum ReadError {
         /// What would end it.
         terminator: &'static str,
     },
+    /// An instruction was parsed, but its operands make no sense to the wait pass.
+    #[error("the operands of this instruction cannot be analysed")]
+    Operands {
+        /// The instruction's line.
+        line: usize,
+    },
     /// There is nothing to check.
     #[error("there is no instruction in it")]
     Empty,
@@ -47,6 +53,7 @@ impl ReadError {
             Self::CarriageReturn { line }
             | Self::NeedsAssembler { line }
             | Self::NeedsPreprocessor { line }
+            | Self::Operands { line }
             | Self::Unterminated { line, .. } => Some(*line),
             _ => None,
         }
@@ -56,7 +63,7 @@ impl ReadError {
 /// Why nothing can be said about an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
-    /// The mnemonic is misspelt, or newer than the list of mnemonics.
+    /// The mnemonic is misspelt, or newer than the instruction table.
     #[error("this is not a known instruction")]
     UnknownMnemonic,
     /// The mnemonic belongs to another GPU.

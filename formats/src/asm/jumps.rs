@@ -4,14 +4,16 @@
 //! an `s_getpc` to which a constant is added, for a long branch or a tail call, and a tail call to an address that is
 //! absolute or loaded from the global offset table.
 
+use gpu_isa::{Bank, PhysReg, op};
 use gpu_targets::waits::Operation;
-use gpu_waitcnt::{Access, Registers};
 use hashbrown::HashMap;
 
 use super::Obstacle;
-use super::instruction::Detail;
 use super::lines::{integer, split_word};
-use super::listing::Listing;
+use super::listing::{Listing, number};
+
+/// Where the calling convention keeps the return address.
+pub(super) const RETURN_ADDRESS: PhysReg = PhysReg::new(Bank::Sgpr, 30, 2);
 
 /// The edges that are not fall-throughs.
 #[derive(Debug, Default)]
@@ -25,7 +27,7 @@ enum Destination {
     Function,
 }
 
-/// Also settles the operation of each jump and call.
+/// Also gives each jump the opcode that says what it is for.
 pub(super) fn resolve(listing: &mut Listing<'_>) -> Jumps {
     let mut labels: HashMap<&str, Vec<usize>> = HashMap::new();
     for label in &listing.labels {
@@ -34,38 +36,29 @@ pub(super) fn resolve(listing: &mut Listing<'_>) -> Jumps {
     let mut jumps = Jumps::default();
     for at in 0..listing.statements.len() {
         let resolver = Resolver { listing, labels: &labels };
-        let statement = &listing.statements[at];
-        let (operation, obstacle) = match (statement.operation, statement.detail) {
-            (Operation::Branch | Operation::BranchOnVccz, _) => match resolver.branch(at) {
-                Some(to) => {
-                    jumps.edges.push((at, to));
-                    continue;
+        match listing.statements[at].operation() {
+            Operation::Branch | Operation::BranchOnVccz => match resolver.branch(at) {
+                Some(to) => jumps.edges.push((at, to)),
+                None => {
+                    listing.reinterpret(at, op::S_SETPC_B64);
+                    listing.statements[at].obstacle = Some(Obstacle::UnknownLabel);
                 }
-                None => (Operation::IndirectJump, Some(Obstacle::UnknownLabel)),
             },
-            (Operation::Call, _) if resolver.register(at, Access::Write) != Registers::sgprs(30, 2) => {
-                (Operation::Unknown, Some(Obstacle::UnconventionalCall))
+            Operation::Call if listing.result(at) != Some(RETURN_ADDRESS) => {
+                listing.statements[at].obstruct(Obstacle::UnconventionalCall);
             }
-            (_, Detail::AbsoluteJump | Detail::RelativeJump) => match resolver.computed(at) {
+            Operation::IndirectJump => match resolver.computed(at) {
                 Some(Destination::Statement(to)) => {
                     jumps.edges.push((at, to));
-                    (Operation::Branch, None)
+                    listing.reinterpret(at, op::S_BRANCH);
                 }
-                Some(Destination::Function) => (Operation::TailCall, None),
-                None => continue,
+                Some(Destination::Function) => listing.reinterpret(at, op::SI_TCRETURN),
+                None => {}
             },
-            _ => continue,
-        };
-        let statement = &mut listing.statements[at];
-        (statement.operation, statement.obstacle) = (operation, obstacle);
+            _ => {}
+        }
     }
     jumps
-}
-
-/// The first register that statement `at` names with this access.
-pub(super) fn register(listing: &Listing<'_>, at: usize, access: Access) -> Option<Registers> {
-    let operands = listing.fields_of(&listing.statements[at]).iter().filter_map(|field| field.operand);
-    operands.filter(|each| each.access == access).map(|each| each.registers).find(|&each| each != Registers::SCC)
 }
 
 struct Resolver<'a, 't> {
@@ -74,14 +67,6 @@ struct Resolver<'a, 't> {
 }
 
 impl Resolver<'_, '_> {
-    fn register(&self, at: usize, access: Access) -> Option<Registers> {
-        register(self.listing, at, access)
-    }
-
-    fn operands(&self, at: usize) -> String {
-        self.listing.operand_text(&self.listing.statements[at])
-    }
-
     /// The statement that `name` stands for in statement `at`. `1b` and `1f` are the nearest `1:` each way.
     fn label(&self, name: &str, at: usize) -> Option<usize> {
         if let Some((number, way)) = name.split_at_checked(name.len().checked_sub(1)?)
@@ -114,38 +99,43 @@ impl Resolver<'_, '_> {
     }
 
     fn branch(&self, at: usize) -> Option<usize> {
-        self.label(&self.operands(at), at)
-            .or_else(|| self.at_distance(at, 4 * i64::from(self.listing.addresses.get(at)?.immediate)))
+        let labelled = self.listing.symbolic_operand(at).and_then(|name| self.label(name, at));
+        labelled.or_else(|| self.at_distance(at, 4 * i64::from(self.listing.addresses.get(at)?.immediate)))
     }
 
     fn computed(&self, at: usize) -> Option<Destination> {
-        let (origin, offset) = if self.listing.statements[at].detail == Detail::RelativeJump {
-            (at, self.operands(at))
-        } else {
-            let address = Registers::unit(self.register(at, Access::Read)?.units().start)?;
-            let written = self.last_write(at, address)?;
-            if self.operands(written).contains("@abs") {
-                return Some(Destination::Function);
+        let listing = self.listing;
+        let has_relocation = |at, kind| listing.symbolic_operand(at).is_some_and(|operand| operand.contains(kind));
+        // The statement whose end the distance counts from, and the one whose last operand is that distance.
+        let (origin, add) = match listing.statements[at].opcode()? {
+            op::S_ADD_PC_I64 => (at, at),
+            op::S_SETPC_B64 => {
+                let address = listing.source(at)?;
+                let written = self.last_write(at, address)?;
+                match listing.statements[written].opcode()? {
+                    op::S_ADD_U32 | op::S_ADD_U64 if listing.source(written)?.first == address.first => {}
+                    op::S_MOV_B32 | op::S_MOV_B64 if has_relocation(written, "@abs") => {
+                        return Some(Destination::Function);
+                    }
+                    _ if listing.statements[written].operation() == Operation::ScalarLoad => {
+                        let entry = self.last_write(written, listing.source(written)?)?;
+                        return has_relocation(entry, "@gotpcrel").then_some(Destination::Function);
+                    }
+                    _ => return None,
+                }
+                let origin = self.last_write(written, address)?;
+                (listing.statements[origin].opcode() == Some(op::S_GETPC_B64)).then_some((origin, written))?
             }
-            if self.listing.statements[written].operation == Operation::ScalarLoad {
-                let entry = Registers::unit(self.register(written, Access::Read)?.units().start)?;
-                let is_in_table = self.operands(self.last_write(written, entry)?).contains("@gotpcrel");
-                return is_in_table.then_some(Destination::Function);
-            }
-            let add = Some(written).filter(|&add| self.listing.statements[add].detail == Detail::Add)?;
-            let origin =
-                self.last_write(add, address).filter(|&each| self.listing.statements[each].detail == Detail::GetPc)?;
-            self.register(add, Access::Read).filter(|source| source.overlaps(address))?;
-            (origin, self.operands(add).splitn(3, ',').nth(2)?.to_owned())
+            _ => return None,
         };
-        let offset = offset.trim_ascii().trim_start_matches("lit64").trim_start_matches("lit").trim_matches(['(', ')']);
-        let to = if let Some(distance) = integer(offset) {
+        let to = if let Some(distance) = number(listing.operands_of(add).last()?) {
             // Before linking, the distance to another function is 0.
             self.at_distance(origin, Some((distance as i32).into()).filter(|&distance| distance != 0)?)?
-        } else if offset.contains("@rel") {
+        } else if has_relocation(add, "@rel") {
             return Some(Destination::Function);
         } else {
-            let (label, rest) = split_word(offset);
+            let distance = listing.symbolic_operand(add)?.trim_start_matches("lit64(").trim_start_matches("lit(");
+            let (label, rest) = split_word(distance.trim_start_matches('('));
             let base = self.label(split_word(rest.trim_ascii_start().strip_prefix('-')?.trim_ascii_start()).0, at)?;
             self.label(label, at).filter(|_| base == origin + 1)?
         };
@@ -158,11 +148,11 @@ impl Resolver<'_, '_> {
         })
     }
 
-    /// The statement before `at`, with no branch between, that last wrote `register`.
-    fn last_write(&self, at: usize, register: Registers) -> Option<usize> {
-        let before = (0..at).rev().take_while(|&each| !self.listing.statements[each].ends_block());
-        before
-            .into_iter()
-            .find(|&each| self.register(each, Access::Write).is_some_and(|written| written.overlaps(register)))
+    /// The statement before `at`, with no branch between, that last wrote the low half of the address in `pair`.
+    fn last_write(&self, at: usize, pair: PhysReg) -> Option<usize> {
+        let mut before = (0..at).rev().take_while(|&each| !self.listing.statements[each].ends_block);
+        before.find(|&each| {
+            self.listing.result(each).is_some_and(|written| written.overlaps(PhysReg { count: 1, ..pair }))
+        })
     }
 }

@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 use gpu_flow::{Block, BlockList, EntityRef};
+use gpu_isa::op;
 use gpu_targets::waits::Operation;
-use gpu_waitcnt::{Access, Entry, Registers};
+use gpu_waitcnt::Entry;
 
 use super::Obstacle;
-use super::instruction::Detail;
-use super::jumps::{Jumps, register};
+use super::jumps::{Jumps, RETURN_ADDRESS};
 use super::listing::Listing;
 
 /// Where a function lies, and its shape.
@@ -60,13 +60,13 @@ pub(super) fn find_functions<'t>(listing: &mut Listing<'t>, jumps: &Jumps) -> Ve
 fn cut<'t>(listing: &Listing<'t>, jumps: &Jumps) -> Vec<Piece<'t>> {
     let count = listing.statements.len();
     let named = || listing.labels.iter().filter(|label| !label.is_local() && label.statement < count);
-    let ends = listing.statements.iter().enumerate().filter(|(_, statement)| statement.ends_block());
+    let ends = listing.statements.iter().enumerate().filter(|(_, statement)| statement.ends_block);
     let mut fronts: Vec<_> = ends.map(|(at, _)| at + 1).chain([0, count]).collect();
     fronts.extend(jumps.edges.iter().map(|&(_, to)| to).chain(named().map(|label| label.statement)));
     fronts.extend(&listing.breaks);
     if listing.is_disassembly {
         // A function whose symbol was stripped starts after the padding.
-        let leaving = (0..count).filter(|&at| !listing.statements[at].falls_through());
+        let leaving = (0..count).filter(|&at| !listing.statements[at].falls_through);
         fronts.extend(leaving.filter_map(|at| (at + 1..count).find(|&next| !listing.is_padding(next))));
     }
     fronts.sort_unstable();
@@ -76,7 +76,7 @@ fn cut<'t>(listing: &Listing<'t>, jumps: &Jumps) -> Vec<Piece<'t>> {
     let mut pieces = Vec::with_capacity(fronts.len());
     for (index, pair) in fronts.windows(2).enumerate() {
         let runs_on = pair[1] < count
-            && listing.statements[pair[1] - 1].falls_through()
+            && listing.statements[pair[1] - 1].falls_through
             && listing.breaks.binary_search(&pair[1]).is_err();
         pieces.push(Piece {
             statements: pair[0]..pair[1],
@@ -141,8 +141,8 @@ fn lay_out<'t>(listing: &mut Listing<'t>, pieces: &[Piece<'t>], first: usize) ->
 /// A function that is no declared kernel is a callee if it returns or makes a tail call. Only there is a
 /// jump to `s[30:31]` a return.
 fn settle_returns(listing: &mut Listing<'_>, head: &Piece<'_>, statements: Range<usize>) -> Entry {
-    let has = |operation| listing.statements[statements.clone()].iter().any(|each| each.operation == operation);
-    let opens_with_wait = listing.statements[head.statements.start].operation == Operation::Wait;
+    let has = |operation| listing.statements[statements.clone()].iter().any(|each| each.operation() == operation);
+    let opens_with_wait = listing.statements[head.statements.start].operation() == Operation::Wait;
     if head.name.is_some_and(|name| listing.kernels.contains(name))
         || has(Operation::End) && !(head.is_declared && opens_with_wait)
     {
@@ -150,11 +150,8 @@ fn settle_returns(listing: &mut Listing<'_>, head: &Piece<'_>, statements: Range
     }
     let mut entry = if has(Operation::TailCall) { Entry::Callee } else { Entry::Kernel };
     for at in statements {
-        let statement = &listing.statements[at];
-        if (statement.operation, statement.detail) == (Operation::IndirectJump, Detail::AbsoluteJump)
-            && register(listing, at, Access::Read) == Registers::sgprs(30, 2)
-        {
-            listing.statements[at].operation = Operation::Return;
+        if listing.statements[at].opcode() == Some(op::S_SETPC_B64) && listing.source(at) == Some(RETURN_ADDRESS) {
+            listing.reinterpret(at, op::S_SETPC_B64_return);
             entry = Entry::Callee;
         }
     }

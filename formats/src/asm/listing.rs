@@ -1,36 +1,78 @@
-//! One pass over the text, which lists its statements and labels.
+//! The statements and labels of a file, in the order of the text.
 
 use std::ops::Range;
 
-use gpu_targets::Target;
+use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandKind, PhysReg, op};
 use gpu_targets::waits::{Operation, WaitModel};
 use hashbrown::HashSet;
 
-use super::instruction::{Decoder, Detail, Field};
-use super::lines::{
-    Line, Lines, OpenComment, disassembly_label, integer, is_for_preprocessor, lone_carriage_return, needs_expansion,
-    split_word,
-};
-use super::{Obstacle, ReadError, immediates};
-
-/// The bytes of text for each instruction, for sizing lists.
-const USUAL_LINE: usize = 32;
+use super::Obstacle;
 
 /// An instruction, a mark's comment, or data among the instructions.
 #[derive(Clone, Debug)]
 pub(super) struct Statement {
     pub span: Range<u32>,
     pub line: u32,
-    pub fields: Range<u32>,
-    pub operation: Operation,
+    pub operands: Range<u32>,
+    /// Nothing if the statement cannot be analysed. Once a jump's purpose is known, this is the opcode that MIR has for
+    /// that purpose, such as a return or a tail call.
+    pub description: Option<Description>,
     pub obstacle: Option<Obstacle>,
-    pub detail: Detail,
     /// It may run in expert scheduling mode.
     pub expert: bool,
     /// A compiler's comments mark it as inline assembly.
     pub is_inline: bool,
-    /// An index is added to some of its registers, so its operands are every register that it could touch.
-    pub is_indexed: bool,
+    /// It may go elsewhere than to the next statement, and not as a call does.
+    pub ends_block: bool,
+    pub falls_through: bool,
+}
+
+impl Statement {
+    /// A statement that is `described`, or cannot be analysed.
+    #[inline]
+    pub fn new(
+        span: Range<usize>,
+        line: u32,
+        operands: Range<usize>,
+        described: Result<Description, Obstacle>,
+    ) -> Self {
+        let description = described.ok();
+        let operation = description.map_or(Operation::Unknown, Description::operation);
+        let ends_block =
+            matches!(operation, Operation::Branch | Operation::BranchOnVccz | Operation::IndirectJump | Operation::End);
+        Self {
+            span: span.start as u32..span.end as u32,
+            line,
+            operands: operands.start as u32..operands.end as u32,
+            description,
+            obstacle: described.err(),
+            expert: false,
+            is_inline: false,
+            ends_block,
+            falls_through: !ends_block
+                || operation != Operation::End && !description.is_some_and(|it| it.has(Flags::BARRIER)),
+        }
+    }
+
+    #[inline]
+    pub fn opcode(&self) -> Option<Opcode> {
+        self.description.map(Description::opcode)
+    }
+
+    /// What it does, as far as its opcode tells.
+    #[inline]
+    pub fn operation(&self) -> Operation {
+        self.description.map_or(Operation::Unknown, Description::operation)
+    }
+
+    pub fn is_mark(&self) -> bool {
+        matches!(self.opcode(), Some(op::ASYNCMARK | op::WAIT_ASYNCMARK))
+    }
+
+    /// Says that nothing can be known of it.
+    pub fn obstruct(&mut self, obstacle: Obstacle) {
+        (self.description, self.obstacle) = (None, Some(obstacle));
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,9 +104,10 @@ pub(super) struct Address {
 #[derive(Debug)]
 pub(super) struct Listing<'t> {
     pub text: &'t str,
+    pub isa: Isa,
     pub model: &'static WaitModel,
     pub statements: Vec<Statement>,
-    pub fields: Vec<Field>,
+    pub operands: Vec<Operand>,
     pub labels: Vec<Label<'t>>,
     /// The symbols that are declared to be functions, kernels included.
     pub functions: HashSet<&'t str>,
@@ -79,334 +122,52 @@ pub(super) struct Listing<'t> {
 }
 
 impl<'t> Listing<'t> {
-    pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
-        let model = target.dependencies.counters().ok_or(ReadError::Target(target.name))?;
-        u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
-        if let Some(line) = lone_carriage_return(text) {
-            return Err(ReadError::CarriageReturn { line });
-        }
-        let listing = Listing {
-            text,
-            model,
-            statements: Vec::with_capacity(text.len() / USUAL_LINE),
-            fields: Vec::with_capacity(3 * text.len() / USUAL_LINE),
-            labels: Vec::new(),
-            functions: HashSet::new(),
-            kernels: HashSet::new(),
-            breaks: Vec::new(),
-            fills: Vec::new(),
-            is_disassembly: false,
-            addresses: Vec::new(),
-        };
-        let mut reader = Reader {
-            listing,
-            lines: Lines::new(text),
-            decoder: Decoder::new(target, model),
-            sections: Sections::new(),
-            is_inline: false,
-        };
-        while let Some(line) = reader.lines.next() {
-            let line =
-                line.map_err(|OpenComment(line)| ReadError::Unterminated { line: line as usize, terminator: "*/" })?;
-            if !reader.line(&line)? {
-                break;
-            }
-            // Debug information can be most of a file.
-            let is_code = reader.sections.current.is_code;
-            reader.lines.pass_over(|line| match line {
-                [b'\t', b'.', rest @ ..] => rest.starts_with(b"loc\t") || !is_code && is_number_directive(rest),
-                _ => false,
-            });
-        }
-        let is_code = |statement: &Statement| statement.obstacle != Some(Obstacle::Data);
-        if reader.listing.statements.iter().any(is_code) { Ok(reader.listing) } else { Err(ReadError::Empty) }
+    #[inline]
+    pub fn operands_of(&self, at: usize) -> &[Operand] {
+        let Range { start, end } = self.statements[at].operands;
+        &self.operands[start as usize..end as usize]
     }
 
-    pub fn fields_of(&self, statement: &Statement) -> &[Field] {
-        &self.fields[statement.fields.start as usize..statement.fields.end as usize]
+    pub fn operands_mut(&mut self, at: usize) -> &mut [Operand] {
+        let Range { start, end } = self.statements[at].operands;
+        &mut self.operands[start as usize..end as usize]
+    }
+
+    /// The first register that statement `at` writes.
+    pub fn result(&self, at: usize) -> Option<PhysReg> {
+        self.operands_of(at).iter().find(|operand| operand.is_def())?.as_physical()
+    }
+
+    /// The first register that statement `at` reads.
+    pub fn source(&self, at: usize) -> Option<PhysReg> {
+        self.operands_of(at).iter().filter(|operand| !operand.is_def()).find_map(Operand::as_physical)
+    }
+
+    /// The last operand of statement `at`, if it is a label or an expression with a symbol.
+    pub fn symbolic_operand(&self, at: usize) -> Option<&'t str> {
+        let OperandKind::Text(span) = self.operands_of(at).last()?.kind else { return None };
+        Some(&self.text[span.range()])
+    }
+
+    /// Gives statement `at` the opcode that says what it is for.
+    pub fn reinterpret(&mut self, at: usize, opcode: Opcode) {
+        self.statements[at].description = self.isa.describe(opcode);
     }
 
     /// Whether statement `at` is of the kind that lies between functions.
     pub fn is_padding(&self, at: usize) -> bool {
         let statement = &self.statements[at];
-        statement.operation == Operation::Meta
+        matches!(statement.opcode(), Some(op::S_NOP | op::S_CODE_END | op::S_CLAUSE | op::S_DELAY_ALU))
             || statement.obstacle == Some(Obstacle::Data)
             || self.addresses.get(at).is_some_and(|address| address.is_zero)
     }
-
-    /// The text of `statement` after its mnemonic, without comments.
-    pub fn operand_text(&self, statement: &Statement) -> String {
-        let line = Lines::new(&self.text[statement.span.start as usize..statement.span.end as usize]).next();
-        line.and_then(Result::ok).map_or_else(String::new, |line| split_word(&line.code).1.trim_ascii().to_owned())
-    }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Section<'t> {
-    name: &'t str,
-    is_code: bool,
-}
-
-const TEXT: Section<'static> = Section { name: ".text", is_code: true };
-
-struct Sections<'t> {
-    current: Section<'t>,
-    previous: Section<'t>,
-    pushed: Vec<Section<'t>>,
-    /// The section of the last statement.
-    last_used: &'t str,
-    /// The sections that were left while their last statement could still run into a next one.
-    interrupted: HashSet<&'t str>,
-    /// How many sections of a disassembly have begun.
-    disassembled: u32,
-}
-
-impl Sections<'_> {
-    fn new() -> Self {
-        Self {
-            current: TEXT,
-            previous: TEXT,
-            pushed: Vec::new(),
-            last_used: TEXT.name,
-            interrupted: HashSet::new(),
-            disassembled: 0,
-        }
+/// The value of an operand that is a number, however it is encoded.
+pub(super) fn number(operand: &Operand) -> Option<i64> {
+    match operand.kind {
+        OperandKind::Literal(value) => Some(value.into()),
+        OperandKind::Literal64([low, high]) => Some(i64::from(high) << 32 | i64::from(low)),
+        _ => operand.as_constant(),
     }
-}
-
-struct Reader<'t> {
-    listing: Listing<'t>,
-    lines: Lines<'t>,
-    decoder: Decoder,
-    sections: Sections<'t>,
-    is_inline: bool,
-}
-
-impl<'t> Reader<'t> {
-    /// The part of the file's own text that `part` of `line` stands for.
-    fn span(line: &Line<'_>, part: &str) -> Range<usize> {
-        let start = line.offset + (part.as_ptr().addr() - line.code.as_ptr().addr());
-        start..start + part.len()
-    }
-
-    fn name(&self, line: &Line<'_>, word: &str) -> &'t str {
-        self.listing.text[Self::span(line, word)].trim_matches('"')
-    }
-
-    /// Returns whether the file goes on.
-    fn line(&mut self, line: &Line<'t>) -> Result<bool, ReadError> {
-        let mut code = line.code.trim_ascii();
-        if !line.code.starts_with('\t') && self.objdump_line(line, code) {
-            return Ok(true);
-        }
-        while !code.is_empty() {
-            let (word, rest) = split_word(code);
-            match rest.trim_ascii_start().as_bytes() {
-                [b':', ..] if self.listing.is_disassembly && rest.contains("R_AMDGPU_") => {}
-                [b':', ..] if !word.is_empty() => {
-                    self.label(self.name(line, word));
-                    code = rest.trim_ascii_start()[1..].trim_ascii_start();
-                    continue;
-                }
-                [b'=', ..] if !word.is_empty() => {}
-                _ if word == ".end" => return Ok(false),
-                _ if word.starts_with('.') => self.directive(line, code, word, rest.trim_ascii_start())?,
-                _ => {
-                    let first_field = self.listing.fields.len();
-                    let decoded = self.decoder.decode(word, rest, &mut self.listing.fields);
-                    self.push(line, Self::span(line, code), first_field, decoded);
-                }
-            }
-            break;
-        }
-        if code.is_empty() && is_for_preprocessor(&self.listing.text[line.offset..]) {
-            return Err(ReadError::NeedsPreprocessor { line: line.number as usize });
-        }
-        match line.comment {
-            ";#ASMSTART" | "Start of file scope inline assembly" => self.is_inline = true,
-            ";#ASMEND" | "End of file scope inline assembly" => self.is_inline = false,
-            _ => {}
-        }
-        if let Some((operation, marks)) = immediates::mark(line.comment) {
-            let start = line.comment.as_ptr().addr() - self.listing.text.as_ptr().addr();
-            let decoded = marks.map(|marks| (operation, Detail::Marks(marks))).ok_or(Obstacle::Operands);
-            self.push(line, start..start + line.comment.len(), self.listing.fields.len(), decoded);
-        }
-        Ok(true)
-    }
-
-    /// Takes a line that only `llvm-objdump` writes.
-    fn objdump_line(&mut self, line: &Line<'t>, code: &str) -> bool {
-        if let Some(name) = disassembly_label(code) {
-            self.label(self.name(line, name));
-        } else if code.starts_with("Disassembly of section") {
-            self.sections.disassembled += 1;
-            self.listing.breaks.push(self.listing.statements.len());
-        } else if code == "SYMBOL TABLE:" {
-            while let Some(Ok(symbol)) =
-                self.lines.next().filter(|line| line.as_ref().is_ok_and(|line| !line.code.trim_ascii().is_empty()))
-            {
-                let name = self.name(&symbol, symbol.code.split_ascii_whitespace().next_back().unwrap_or(&symbol.code));
-                self.listing.kernels.extend(name.strip_suffix(".kd"));
-                self.listing.functions.extend(symbol.code.contains(" F ").then_some(name));
-            }
-        } else if !code.ends_with("file format elf64-amdgpu") {
-            return false;
-        }
-        self.listing.is_disassembly = true;
-        true
-    }
-
-    fn label(&mut self, name: &'t str) {
-        let statement = self.listing.statements.len();
-        if name.starts_with(".Lfunc_end") || self.listing.is_disassembly && self.listing.functions.contains(name) {
-            self.listing.breaks.push(statement);
-        }
-        if self.sections.current.is_code {
-            self.listing.labels.push(Label { name, statement });
-        }
-    }
-
-    fn directive(&mut self, line: &Line<'t>, code: &str, directive: &str, rest: &str) -> Result<(), ReadError> {
-        let first = self.name(line, split_word(rest).0);
-        let number = line.number as usize;
-        let mut skip_past = |terminator| {
-            self.lines.skip_past(terminator).map(drop).ok_or(ReadError::Unterminated { line: number, terminator })
-        };
-        let mut buffer = [0; 32];
-        let Some(lower) = buffer.get_mut(..directive.len()) else { return Ok(()) };
-        lower.copy_from_slice(directive.as_bytes());
-        lower.make_ascii_lowercase();
-        match std::str::from_utf8(lower).unwrap_or_default() {
-            ".amdgpu_metadata" => skip_past(".end_amdgpu_metadata")?,
-            ".amdgpu_pal_metadata" => skip_past(".end_amdgpu_pal_metadata")?,
-            ".amd_kernel_code_t" => skip_past(".end_amd_kernel_code_t")?,
-            ".amdhsa_kernel" | ".amdgpu_hsa_kernel" => {
-                self.listing.kernels.insert(first);
-                self.listing.functions.insert(first);
-            }
-            ".type" if rest.ends_with("function") || rest.ends_with("STT_FUNC") => {
-                self.listing.functions.insert(first);
-            }
-            ".text" => self.enter(TEXT),
-            ".data" | ".rodata" | ".bss" => self.enter(Section { name: "", is_code: false }),
-            name @ (".section" | ".pushsection") => {
-                self.sections.pushed.extend((name == ".pushsection").then_some(self.sections.current));
-                let flags = rest.split(',').nth(1).unwrap_or_default();
-                self.enter(Section { name: first, is_code: first.starts_with(".text") || flags.contains('x') });
-            }
-            ".popsection" => self.sections.current = self.sections.pushed.pop().unwrap_or(TEXT),
-            ".previous" => self.enter(self.sections.previous),
-            name if needs_expansion(name) => return Err(ReadError::NeedsAssembler { line: number }),
-            ".fill" if is_padding(rest) => self.listing.fills.push(self.listing.statements.len()),
-            name if self.sections.current.is_code && emits_data(name) => {
-                self.push(line, Self::span(line, code), self.listing.fields.len(), Err(Obstacle::Data));
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn enter(&mut self, section: Section<'t>) {
-        self.sections.previous = std::mem::replace(&mut self.sections.current, section);
-    }
-
-    fn push(
-        &mut self,
-        line: &Line<'t>,
-        span: Range<usize>,
-        first_field: usize,
-        mut decoded: Result<(Operation, Detail), Obstacle>,
-    ) {
-        let (name, last_used) = (self.sections.current.name, self.sections.last_used);
-        if !std::ptr::eq(name, last_used) && name != last_used && self.resumes_section() {
-            decoded = Err(Obstacle::SplitSection);
-        }
-        let listing = &mut self.listing;
-        if decoded.is_err() {
-            listing.fields.truncate(first_field);
-        }
-        if listing.is_disassembly {
-            let last = listing.addresses.last().copied().unwrap_or_default();
-            listing.addresses.resize(listing.statements.len(), last);
-            let section = self.sections.disassembled;
-            let unplaced = Address { section, start: last.end, immediate: 0, is_zero: false, ..last };
-            listing.addresses.push(address(line.comment, section).unwrap_or(unplaced));
-        }
-        let (operation, detail) = decoded.unwrap_or((Operation::Unknown, Detail::None));
-        listing.statements.push(Statement {
-            span: span.start as u32..span.end as u32,
-            line: line.number,
-            fields: first_field as u32..listing.fields.len() as u32,
-            operation,
-            obstacle: decoded.err(),
-            detail,
-            expert: false,
-            is_inline: self.is_inline,
-            is_indexed: false,
-        });
-        // LLVM may switch banks between a wait for marks and the real wait. The comment is no instruction, so
-        // it can as well follow the switch.
-        let is_labelled = listing.labels.last().is_some_and(|label| label.statement + 1 == listing.statements.len());
-        if let [.., before, last] = &mut listing.statements[..]
-            && (before.operation, last.operation) == (Operation::WaitForMarks, Operation::ModeAccess)
-            && !is_labelled
-        {
-            std::mem::swap(before, last);
-        }
-    }
-
-    /// Notes that a statement follows one of another section. Returns whether older code runs into it.
-    fn resumes_section(&mut self) -> bool {
-        let (listing, sections) = (&mut self.listing, &mut self.sections);
-        let next = listing.statements.len();
-        let has_ended =
-            listing.breaks.last() == Some(&next) || listing.statements.last().is_none_or(|last| !last.falls_through());
-        if !has_ended {
-            sections.interrupted.insert(sections.last_used);
-        }
-        listing.breaks.push(next);
-        sections.last_used = sections.current.name;
-        sections.interrupted.remove(sections.current.name)
-    }
-}
-
-impl Statement {
-    pub fn ends_block(&self) -> bool {
-        !self.falls_through()
-            || matches!(self.operation, Operation::Branch | Operation::BranchOnVccz | Operation::IndirectJump)
-    }
-
-    pub fn falls_through(&self) -> bool {
-        let leaves = matches!(self.operation, Operation::End | Operation::Return | Operation::TailCall);
-        !leaves && !matches!(self.detail, Detail::Unconditional | Detail::RelativeJump | Detail::AbsoluteJump)
-    }
-}
-
-fn is_number_directive(line: &[u8]) -> bool {
-    line.starts_with(b"byte\t") || line.starts_with(b"long\t") || line.starts_with(b"quad\t")
-}
-
-fn emits_data(directive: &str) -> bool {
-    const DATA: &[&str] = &[
-        ".byte", ".short", ".hword", ".word", ".value", ".int", ".long", ".quad", ".octa", ".2byte", ".4byte",
-        ".8byte", ".float", ".single", ".double", ".ascii", ".asciz", ".string", ".fill", ".zero", ".skip", ".space",
-        ".org", ".incbin", ".inst", ".sleb128", ".uleb128", "...",
-    ];
-    DATA.contains(&directive) || directive.starts_with(".dc") || directive.starts_with(".ds")
-}
-
-/// Whether the operands of `.fill` make `s_nop` or `s_code_end`.
-fn is_padding(operands: &str) -> bool {
-    matches!(operands.split(',').nth(2).and_then(integer), Some(0xBF80_0000 | 0xBF9F_0000))
-}
-
-/// The address in a comment such as `000000002008: C0060200 00000000`.
-fn address(comment: &str, section: u32) -> Option<Address> {
-    let (start, words) = comment.split_once(':')?;
-    let start = u64::from_str_radix(start, 16).ok()?;
-    let mut words = words.split_ascii_whitespace().map_while(|word| u32::from_str_radix(word, 16).ok());
-    let first = words.next()?;
-    let end = start.checked_add(4 + 4 * words.count() as u64)?;
-    Some(Address { section, start, end, immediate: first as i16, is_zero: first == 0 })
 }

@@ -22,26 +22,26 @@ mod edit;
 mod error;
 mod function;
 mod header;
-mod immediates;
-mod instruction;
 mod jumps;
 mod layout;
 pub(crate) mod lines;
 mod listing;
-mod mnemonics;
+mod marks;
 mod modes;
-mod operands;
+mod reader;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod words;
 
+use gpu_amdgpu::waits::Facts;
+use gpu_isa::op;
 use gpu_targets::Target;
-use gpu_targets::waits::Operation;
 
 pub use edit::Patch;
 pub use error::{Obstacle, ReadError};
+use function::Body;
 pub use function::{Function, Location};
 pub use header::Header;
-use instruction::Detail;
 use layout::Layout;
 use listing::Listing;
 
@@ -49,34 +49,46 @@ use listing::Listing;
 #[derive(Debug)]
 pub struct Assembly<'t> {
     listing: Listing<'t>,
-    layouts: Vec<Layout<'t>>,
+    functions: Vec<(Layout<'t>, Facts)>,
 }
 
 impl<'t> Assembly<'t> {
     /// Reads `text` as code for `target`. [`Header::of_text`] tells which target the text names.
     pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
-        let mut listing = Listing::read(text, target)?;
+        Self::analyse(Listing::read(text, target)?, target, false)
+    }
+
+    /// The same for the output of `llc`. Outside inline assembly, a jump through a register that the reader does not
+    /// follow can only be a tail call there.
+    pub fn read_compiled(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
+        Self::analyse(Listing::read(text, target)?, target, true)
+    }
+
+    fn analyse(mut listing: Listing<'t>, target: &Target, is_compiled: bool) -> Result<Self, ReadError> {
         let jumps = jumps::resolve(&mut listing);
         let layouts = layout::find_functions(&mut listing, &jumps);
-        for layout in &layouts {
-            modes::apply(&mut listing, layout);
+        for at in (0..listing.statements.len()).filter(|_| is_compiled) {
+            let statement = &listing.statements[at];
+            if statement.opcode() == Some(op::S_SETPC_B64) && statement.obstacle.is_none() && !statement.is_inline {
+                listing.reinterpret(at, op::SI_TCRETURN);
+            }
         }
-        Ok(Self { listing, layouts })
+        let mut functions = Vec::with_capacity(layouts.len());
+        for layout in layouts {
+            modes::apply(&mut listing, &layout);
+            let body = Body::new(&listing, &layout);
+            let facts = Facts::read(&body, target, body.properties()).map_err(|error| match error.inst() {
+                Some(inst) => ReadError::Operands { line: body.at(inst).line as usize },
+                None => ReadError::Target(target.name),
+            })?;
+            functions.push((layout, facts));
+        }
+        Ok(Self { listing, functions })
     }
 
     /// The functions in the order of the text. Two that branch into each other count as one.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = Function<'_>> {
-        self.layouts.iter().map(|layout| Function::new(&self.listing, layout))
-    }
-
-    /// Takes each jump through a register that is not inline assembly for a tail call. That holds for the output of
-    /// `llc`, whose other jumps the reader follows.
-    pub fn trust_compiler_jumps(&mut self) {
-        for statement in self.listing.statements.iter_mut().filter(|each| !each.is_inline) {
-            if (statement.operation, statement.detail) == (Operation::IndirectJump, Detail::AbsoluteJump) {
-                statement.operation = Operation::TailCall;
-            }
-        }
+        self.functions.iter().map(|(layout, facts)| Function::new(Body::new(&self.listing, layout), facts))
     }
 
     /// Whether the text came from `llvm-objdump`, and so is no input for an assembler.

@@ -1,34 +1,22 @@
-//! Carries the hardware's modes along a function's edges: VGPR banks, register indexing and expert
-//! scheduling. They decide which registers an instruction's text stands for, and which rules hold for it.
+//! Carries the hardware's modes along a function's edges: VGPR banks and expert scheduling. They decide which
+//! registers an instruction's operands stand for, and which rules hold for it.
 
 use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Worklist};
-use gpu_targets::waits::Operation;
-use gpu_waitcnt::Registers;
+use gpu_isa::{Bank, Constants, Description, Flags, OperandKind, Role, op};
 
 use super::Obstacle;
-use super::instruction::{Detail, Field};
 use super::layout::Layout;
-use super::listing::{Listing, Statement};
+use super::listing::{Listing, number};
 
-/// One of an instruction's three sources, or its result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Slot(u8);
-
-impl Slot {
-    pub const RESULT: Slot = Slot(3);
-
-    pub fn source(index: u8) -> Option<Slot> {
-        (index < 3).then_some(Slot(index))
-    }
-}
+/// The registers of one bank, and of all four.
+const BANK_SIZE: u16 = 256;
+const VGPRS: u16 = 4 * BANK_SIZE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ModeChange {
-    /// Two bits for each slot.
+enum Change {
+    /// Two bits for each [`slot`].
     Banks(u8),
     UnknownBanks,
-    /// One bit for each slot.
-    Indexed(u8),
     Expert(bool),
 }
 
@@ -37,67 +25,90 @@ struct Mode {
     banks: u8,
     /// The bits of `banks` that differ between paths. They are 0 there.
     unknown: u8,
-    indexed: u8,
     expert: bool,
 }
 
 impl Mode {
     fn join(self, other: Mode) -> Mode {
         let unknown = self.unknown | other.unknown | self.banks ^ other.banks;
-        Mode {
-            banks: self.banks & !unknown,
-            unknown,
-            indexed: self.indexed | other.indexed,
-            expert: self.expert | other.expert,
-        }
+        Mode { banks: self.banks & !unknown, unknown, expert: self.expert | other.expert }
     }
 
-    fn after(self, statement: &Statement) -> Mode {
-        match statement.detail {
-            Detail::Mode(ModeChange::Banks(banks)) => Mode { banks, unknown: 0, ..self },
-            Detail::Mode(ModeChange::UnknownBanks) => Mode { banks: 0, unknown: u8::MAX, ..self },
-            Detail::Mode(ModeChange::Indexed(indexed)) => Mode { indexed, ..self },
-            Detail::Mode(ModeChange::Expert(expert)) => Mode { expert, ..self },
-            _ => self,
+    fn after(self, change: Option<Change>) -> Mode {
+        match change {
+            Some(Change::Banks(banks)) => Mode { banks, unknown: 0, ..self },
+            Some(Change::UnknownBanks) => Mode { banks: 0, unknown: u8::MAX, ..self },
+            Some(Change::Expert(expert)) => Mode { expert, ..self },
+            None => self,
         }
     }
 }
 
-fn whole_file(registers: Registers) -> Registers {
-    let files = [Registers::VGPRS, Registers::AGPRS, Registers::SGPRS];
-    files.into_iter().find(|file| file.overlaps(registers)).unwrap_or(registers)
+/// What statement `at` does to the modes.
+#[inline]
+fn change(listing: &Listing<'_>, at: usize) -> Option<Change> {
+    match listing.statements[at].opcode()? {
+        op::S_SET_VGPR_MSB => Some(Change::Banks(number(listing.operands_of(at).first()?)? as u8)),
+        op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => {
+            let [value, field] = listing.operands_of(at) else { return None };
+            change_by_setreg(listing, number(field)?, number(value))
+        }
+        _ => None,
+    }
 }
 
-/// Makes a relative move an ordinary one on every register of its files. The instruction that only switches
-/// indexing on touches what it names.
-fn index_registers(statement: &mut Statement, fields: &mut [Field]) {
-    statement.operation = Operation::Salu;
-    let fields = &mut fields[statement.fields.start as usize..statement.fields.end as usize];
-    for operand in fields.iter_mut().filter_map(|field| field.operand.as_mut()) {
-        if !matches!(statement.detail, Detail::Mode(_)) {
-            (operand.registers, statement.is_indexed) = (whole_file(operand.registers), true);
-        }
-        if operand.registers.is_vector() {
-            statement.operation = Operation::Valu;
-        }
+/// `field` packs a hardware register, an offset and a size. `value` is what is written, if that is a constant.
+fn change_by_setreg(listing: &Listing<'_>, field: i64, value: Option<i64>) -> Option<Change> {
+    const MODE: i64 = 1;
+    const BANK_BITS: std::ops::Range<i64> = 12..20;
+    let (register, offset, size) = (field & 63, field >> 6 & 31, (field >> 11 & 31) + 1);
+    if listing.model.scheduling_mode_register.is_some_and(|known| i64::from(known & 63) == register) {
+        return (offset < 2).then(|| Change::Expert(value.is_none_or(|value| value & 3 != 0)));
+    }
+    listing.isa.describe(op::S_SET_VGPR_MSB).filter(|_| register == MODE)?;
+    match value {
+        // A constant's bits 19:12 reach the banks whichever field it is meant for, and LLVM relies on that.
+        // MODE has the destination's bank lowest, and `s_set_vgpr_msb` has it highest.
+        Some(value) => Some(Change::Banks(((value >> BANK_BITS.start) as u8).rotate_right(2))),
+        None => (offset < BANK_BITS.end && offset + size > BANK_BITS.start).then_some(Change::UnknownBanks),
+    }
+}
+
+/// Which of the four banks in force applies to operand `index`: that of the first, second or third source, or that of
+/// the result. An operand that can only lie in the first bank has none.
+fn slot(description: Description, index: usize) -> Option<u8> {
+    use Role::*;
+    let operands = description.operands();
+    let index = operands.get(index)?.tied_to.map_or(index, usize::from);
+    // `fmamk` has a constant in the place of its second source.
+    let follows_constant = || index > 0 && matches!(operands[index - 1].constants, Constants::Mandatory(_));
+    match operands[index].role {
+        _ if operands[index].class.vector_limit == BANK_SIZE => None,
+        Src0 | Src0X | Src0Y | Addr | Vaddr | Vaddr0 | Vdst1 => Some(0),
+        Src1 | Vsrc1X | Vsrc1Y => Some(1 + u8::from(follows_constant())),
+        Data0 | Vaddr1 => Some(1),
+        Vdata if description.has(Flags::FLAT) => Some(1),
+        Src2 | Src2X | Src2Y | Vsrc2X | Vsrc2Y | Data1 | Vaddr2 => Some(2),
+        Vdst | VdstX | VdstY | Vdata => Some(3),
+        _ => None,
     }
 }
 
 /// Gives each VGPR operand its real number, and each statement its scheduling mode.
 pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
-    let statements = &mut listing.statements[layout.statements.clone()];
-    if !statements.iter().any(|each| matches!(each.detail, Detail::Mode(_)) || each.operation == Operation::Indexed) {
+    if layout.statements.clone().all(|at| change(listing, at).is_none()) {
         return;
     }
     let blocks = &layout.blocks;
+    let statements_of = |block| blocks.block_insts(block).indices().map(|index| layout.statements.start + index);
     let mut entries = vec![None; blocks.num_blocks()];
     entries[0] = Some(Mode::default());
     let mut worklist = Worklist::default();
     worklist.reset(blocks.num_blocks(), Direction::Forward);
     worklist.push(Block::ENTRY.index());
     while let Some(block) = worklist.pop().map(Block::new) {
-        let exit = statements[blocks.block_insts(block).indices()]
-            .iter()
+        let exit = statements_of(block)
+            .map(|at| change(listing, at))
             .fold(entries[block.index()].unwrap_or_default(), Mode::after);
         for &next in blocks.successors(block) {
             let joined = Some(entries[next.index()].map_or(exit, |entry| entry.join(exit)));
@@ -108,33 +119,28 @@ pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
     }
     for (block, entry) in blocks.blocks().zip(entries) {
         let Some(mut mode) = entry else { continue };
-        for statement in &mut statements[blocks.block_insts(block).indices()] {
-            statement.expert = mode.expert;
-            if statement.operation == Operation::Indexed {
-                index_registers(statement, &mut listing.fields);
+        for at in statements_of(block) {
+            listing.statements[at].expert = mode.expert;
+            if mode.banks | mode.unknown != 0 && add_banks(listing, at, mode).is_none() {
+                listing.statements[at].obstruct(Obstacle::UnknownBank);
             }
-            let is_alu = matches!(
-                statement.operation,
-                Operation::Valu | Operation::Transcendental | Operation::Matrix | Operation::OtherValu
-            );
-            for field in &mut listing.fields[statement.fields.start as usize..statement.fields.end as usize] {
-                let (Some(Slot(slot)), Some(operand)) = (field.slot, &mut field.operand) else { continue };
-                let (bank, count) = (u32::from(mode.banks >> (2 * slot) & 3), operand.registers.units().len() as u32);
-                let first = u32::from(operand.registers.vgprs_needed()).checked_sub(count);
-                let real = first.map_or(Some(operand.registers), |first| Registers::vgprs(first + 256 * bank, count));
-                match real.filter(|_| mode.unknown >> (2 * slot) & 3 == 0) {
-                    _ if statement.is_indexed && operand.registers == Registers::VGPRS => {}
-                    _ if is_alu && mode.indexed >> slot & 1 != 0 => {
-                        (operand.registers, statement.is_indexed) = (whole_file(operand.registers), true);
-                    }
-                    Some(real) => operand.registers = real,
-                    None => (field.operand, statement.obstacle) = (None, Some(Obstacle::UnknownBank)),
-                }
-            }
-            if statement.obstacle == Some(Obstacle::UnknownBank) {
-                statement.operation = Operation::Unknown;
-            }
-            mode = mode.after(statement);
+            mode = mode.after(change(listing, at));
         }
     }
+}
+
+/// Fails if a bank is not known, or puts a register past the last one.
+fn add_banks(listing: &mut Listing<'_>, at: usize, mode: Mode) -> Option<()> {
+    let Some(description) = listing.statements[at].description else { return Some(()) };
+    for (index, operand) in listing.operands_mut(at).iter_mut().enumerate() {
+        if let OperandKind::Physical(register) = &mut operand.kind
+            && register.bank == Bank::Vgpr
+            && let Some(slot) = slot(description, index)
+        {
+            let first = register.first + BANK_SIZE * u16::from(mode.banks >> (2 * slot) & 3);
+            let is_known = mode.unknown >> (2 * slot) & 3 == 0 && first + u16::from(register.count) <= VGPRS;
+            register.first = is_known.then_some(first)?;
+        }
+    }
+    Some(())
 }

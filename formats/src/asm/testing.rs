@@ -5,8 +5,9 @@
 //! ```
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_isa::Isa;
+use gpu_targets::Target;
 use gpu_targets::waits::Operation;
-use gpu_targets::{GFX950, GFX1201, GFX1201_WAVE64, GFX1250, Target};
 use gpu_waitcnt::{WaitFunction, WaitInserter, check};
 
 use super::{Assembly, Header, Patch};
@@ -30,42 +31,39 @@ const COMMON: &[&str] = &[
     "; wait_asyncmark(#)",
 ];
 
-const CDNA4: &[&str] = &[
+/// Of these, a target gets those that it can assemble.
+const PARTICULAR: &[&str] = &[
     "global_load_dword v#, v#, s[0:1]",
     "global_store_dword v#, v#, s[0:1]",
     "flat_load_dword v#, v[0:1]",
     "buffer_load_dword v#, s[0:3], 0 offen lds",
     "ds_read_b32 v#, v#",
+    "ds_write_b32 v#, v# gds",
     "s_load_dword s#, s[0:1], 0",
+    "scratch_store_b32 off, v#, off",
+    "v_movrels_b32 v#, v#",
     "s_waitcnt vmcnt(#)",
     "s_waitcnt lgkmcnt(#)",
-];
-
-const GFX12: &[&str] = &[
-    "global_load_b32 v#, v#, s[0:1]",
-    "global_store_b32 v#, v#, s[0:1]",
-    "scratch_store_b32 off, v#, off",
-    "ds_load_b32 v#, v#",
-    "s_load_b32 s#, s[0:1], 0",
-    "s_clause 0x1\n\tglobal_load_b32 v#, v#, s[0:1]\n\tglobal_load_b32 v#, v#, s[0:1]",
-    "s_clause 0x2\n\ts_load_b32 s#, s[0:1], 0\n\ts_load_b32 s#, s[2:3], 0\n\ts_load_b32 s#, s[4:5], 0",
+    "s_waitcnt_vscnt null, #",
+    "s_clause 0x1\n\tglobal_load_dword v#, v#, s[0:1]\n\tglobal_load_dword v#, v#, s[0:1]",
+    "s_clause 0x2\n\ts_load_dword s#, s[0:1], 0\n\ts_load_dword s#, s[2:3], 0\n\ts_load_dword s#, s[4:5], 0",
     "s_delay_alu instid0(VALU_DEP_1)",
     "s_wait_loadcnt #",
     "s_wait_dscnt #",
     "s_setreg_imm32_b32 hwreg(26, 0, 2), #",
     "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)",
+    "s_set_vgpr_msb 0x4#",
+    "s_wait_xcnt #",
+    "global_load_async_to_lds_b32 v#, v#, s[0:1]",
+    "s_wait_asynccnt #",
 ];
-
-const CDNA5: &[&str] =
-    &["s_set_vgpr_msb 0x4#", "s_wait_xcnt #", "global_load_async_to_lds_b32 v#, v#, s[0:1]", "s_wait_asynccnt #"];
 
 /// A function for `target` with any control flow, in which each byte of `choices` picks a line or a digit.
 pub fn generate(target: &Target, choices: &[u8]) -> String {
-    let lines = match target.name {
-        "gfx950" => [COMMON, CDNA4, CDNA4].concat(),
-        "gfx1250" => [COMMON, GFX12, CDNA5].concat(),
-        _ => [COMMON, GFX12].concat(),
-    };
+    let isa = Isa::of(target);
+    let assembles =
+        |lines: &&str| lines.lines().all(|line| isa.is_some_and(|isa| isa.parse(&line.replace('#', "0")).is_ok()));
+    let lines: Vec<_> = COMMON.iter().copied().chain(PARTICULAR.iter().copied().filter(assembles)).collect();
     let (mut choices, mut labels) = (choices.iter().map(|&choice| usize::from(choice)), 0..4);
     let mut text = "f0:\n".to_owned();
     while let Some(choice) = choices.next() {
@@ -82,7 +80,7 @@ pub fn generate(target: &Target, choices: &[u8]) -> String {
 /// every instruction. Returns whether any wait was added.
 pub fn trial(bytes: &[u8]) -> Result<bool, String> {
     let Some((&first, rest)) = bytes.split_first() else { return Ok(false) };
-    let target = [&GFX950, &GFX1201, &GFX1201_WAVE64, &GFX1250][usize::from(first % 4)];
+    let target = Target::amd_representatives().cycle().nth(usize::from(first % 128)).ok_or("there is no target")?;
     let input = if first < 128 { String::from_utf8_lossy(rest).into_owned() } else { generate(target, rest) };
     let _ = (Header::of_text(&input), Header::of_code_object(rest));
     let (mut text, mut kept) = (input.clone(), None);

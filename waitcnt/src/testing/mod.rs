@@ -3,7 +3,7 @@
 //! [`trial`] puts them together, and is all that a fuzz target or a property test needs:
 //!
 //! ```
-//! use gpu_waitcnt::testing::{Coverage, trial};
+//! use gpu_waitcnt::testing::{Coverage, retrial, trial};
 //!
 //! trial(b"any bytes at all", &mut Coverage::default()).unwrap();
 //! ```
@@ -14,4 +14,4 @@ mod trial;
 
 pub use generator::generate;
 pub use simulator::{Simulation, simulate};
-pub use trial::{Coverage, trial};
+pub use trial::{Coverage, retrial, trial};

@@ -47,11 +47,24 @@ pub struct Coverage {
 pub fn trial(entropy: &[u8], coverage: &mut Coverage) -> Result<(), String> {
     let mut random = Unstructured::new(entropy);
     let Ok((judges, input, victim)) = draw(&mut random) else { return Ok(()) };
-    judges.run(&input, victim, coverage).map_err(|problem| {
-        let (Judges { target, model, assumptions }, limit) = (judges, judges.model.counters[0].limit);
-        let first = model.counters[0].counter;
-        format!("{problem}\n{} with {first} up to {limit}, {assumptions:?}; the input:\n{input}", target.name)
-    })
+    judges.judge(&input, victim, coverage)
+}
+
+/// The same for a program that is given, such as one that a [`trial`] has printed. It is tried on the target that it
+/// names, with no assumption and with all, and with each of its first waits weakened in turn.
+pub fn retrial(input: &Program, coverage: &mut Coverage) -> Result<(), String> {
+    let named = input.shipped_target().and_then(|target| target.dependencies.counters());
+    let named = named.ok_or("the program names no target that has counters")?;
+    for target in TARGETS.iter() {
+        let Some(model) = target.dependencies.counters().filter(|model| std::ptr::eq(model.effects, named.effects))
+        else {
+            continue;
+        };
+        for assumptions in [Assumptions::default(), Assumptions::default().with(Assumption::ALL)] {
+            (0..8).try_for_each(|victim| Judges { target, model, assumptions }.judge(input, victim, coverage))?;
+        }
+    }
+    Ok(())
 }
 
 fn draw(random: &mut Unstructured<'_>) -> arbitrary::Result<(Judges, Program, usize)> {
@@ -73,6 +86,13 @@ struct Judges {
 }
 
 impl Judges {
+    fn judge(self, input: &Program, victim: usize, coverage: &mut Coverage) -> Result<(), String> {
+        self.run(input, victim, coverage).map_err(|problem| {
+            let (Self { target, assumptions, .. }, CounterInfo { counter, limit, .. }) = (self, self.model.counters[0]);
+            format!("{problem}\n{} with {counter} up to {limit}, {assumptions:?}; the input:\n{input}", target.name)
+        })
+    }
+
     fn run(self, input: &Program, victim: usize, coverage: &mut Coverage) -> Result<(), String> {
         let mut checker = Checker::new(self.target).assuming(self.assumptions).strict();
         let mut findings = checker.check(input).map_err(|error| error.to_string())?;

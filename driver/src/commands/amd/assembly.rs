@@ -19,10 +19,8 @@ pub(super) struct Loaded<'a> {
 impl<'a> Loaded<'a> {
     /// Reads `text`, which was made from `input`.
     pub fn made(input: &Input, text: &'a str, target: &'static Target, form: Form) -> Result<Self, Error> {
-        let mut assembly = Assembly::read(text, target).map_err(|error| input.error(error))?;
-        if matches!(form, Form::Compiled) {
-            assembly.trust_compiler_jumps();
-        }
+        let read = if matches!(form, Form::Compiled) { Assembly::read_compiled } else { Assembly::read };
+        let assembly = read(text, target).map_err(|error| input.error(error))?;
         Ok(Self { assembly, text, target, form })
     }
 }
