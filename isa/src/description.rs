@@ -62,13 +62,13 @@ impl Description {
     #[inline]
     pub fn mnemonic(self) -> Option<&'static str> {
         let both = self.mnemonics()?;
-        Some(if self.has(Flags::VOPD) { both.split_once("::")?.0 } else { both })
+        Some(if self.has(Flags::VOPD) { &both[..both.find(':')?] } else { both })
     }
 
     /// The mnemonic of the second half of a VOPD instruction.
     #[inline]
     pub fn second_mnemonic(self) -> Option<&'static str> {
-        Some(self.mnemonics()?.split_once("::")?.1)
+        Some(self.mnemonics().filter(|_| self.has(Flags::VOPD))?.rsplit_once(':')?.1)
     }
 
     /// The bytes of the instruction without a literal, unless it is a pseudo without an encoding.

@@ -3,6 +3,13 @@
 /// An instruction's 32-bit words. The longest has five, and a 64-bit literal may follow the first.
 pub(crate) type Words = [u32; 8];
 
+/// `words` with the bits of `flips` inverted.
+#[inline]
+pub(crate) fn flipped(words: &Words, flips: &Words) -> Words {
+    let word = |index: usize| words[index] ^ flips[index];
+    [word(0), word(1), word(2), word(3), word(4), 0, 0, 0]
+}
+
 /// What the opcodes of one format share. Their first words differ.
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -13,6 +20,15 @@ pub(crate) struct Layout {
     /// The bits of the first four words that belong to no operand and must be as they are in the table.
     pub fixed: u128,
     pub rule: Rule,
+}
+
+impl Layout {
+    /// Whether `flips` leaves the fixed bits alone.
+    #[inline]
+    pub fn allows(&self, flips: &Words) -> bool {
+        let changed = |word: usize| flips[word] & (self.fixed >> (32 * word)) as u32;
+        changed(0) | changed(1) | changed(2) | changed(3) == 0
+    }
 }
 
 /// How the widths of an instruction's registers follow from its other operands.
@@ -67,7 +83,8 @@ impl Field {
 
     #[inline]
     const fn word(self) -> usize {
-        self.to as usize / 32
+        // The remainder changes nothing, and spares a check of bounds.
+        self.to as usize / 32 % 8
     }
 }
 
@@ -103,7 +120,9 @@ impl Slot {
     #[inline]
     pub fn extract(&self, flips: &Words) -> u64 {
         let part = |field: &Field| (u64::from(flips[field.word()] >> (field.to % 32)) & field.ones()) << field.from;
-        self.fields().iter().fold(0, |value, field| value | part(field))
+        // Most slots have one field, and a field that is not used has no bits.
+        let first = part(&self.fields[0]);
+        if self.count <= 1 { first } else { self.fields()[1..].iter().fold(first, |value, field| value | part(field)) }
     }
 
     /// Adds the bits that `value` flips.

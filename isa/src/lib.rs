@@ -1,4 +1,4 @@
-//! AMD's GPU instructions as one table, drawn from LLVM 22.
+//! AMD's GPU instructions as one table drawn from LLVM 22, with an encoder, a decoder, a parser and a printer.
 //!
 //! An [`Isa`] is the instructions of one target. It gives a [`Description`] for an [`Opcode`] or for a name in MIR:
 //! operands with their roles and register classes, hidden operands, flags, the effect on EXEC, the wait class and the
@@ -14,6 +14,24 @@
 //! let result = load.operand(Role::Vdst).expect("a load has a result");
 //! assert!(result.is_def && result.class.banks.contains(Bank::Vgpr));
 //! assert_eq!(result.class.registers(), 4);
+//! ```
+//!
+//! On the table stand [`Isa::parse`], [`Instruction::encode`], [`Isa::decode`] and printing. An [`Instruction`] has the
+//! opcode and the operands that MIR would have, whether it came from text or from bytes.
+//!
+//! ```
+//! # use gpu_isa::{Isa, Role, op};
+//! # let isa = Isa::of(&gpu_targets::GFX1201).expect("an AMD target");
+//! let parsed = isa.parse("v_add_f32 v0, -v1, 0.5")?;
+//! assert_eq!(parsed.description.opcode(), op::V_ADD_F32_e64);
+//! assert_eq!(parsed.number(Role::Src1), Some(0.5f32.to_bits().into()));
+//!
+//! let encoded = parsed.encode()?;
+//! assert_eq!(encoded.bytes(), [0x00, 0x00, 0x03, 0xd5, 0x01, 0xe1, 0x01, 0x20]);
+//!
+//! let (decoded, length) = isa.decode(encoded.bytes())?;
+//! assert_eq!((decoded.to_string().as_str(), length), ("v_add_f32_e64 v0, -v1, 0.5", 8));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod binary;
@@ -31,6 +49,8 @@ mod piece;
 mod register;
 mod role;
 mod table;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod text;
 mod traits;
 

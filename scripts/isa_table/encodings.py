@@ -68,7 +68,7 @@ def unusable_bits(opcode: Opcode, index: int) -> int:
     operand, mode = opcode.operands[index], opcode.mode
     name, pieces = operand["name"], syntax.pieces(opcode)
     if "class" in operand:
-        return (not operand["class"].startswith("A")) << 9 | (operand["bits"] != 16) << 10
+        return int(not operand["class"].startswith("A")) << 9 | int(operand["bits"] != 16) << 10
     if name.endswith("_modifiers"):
         return ~syntax.modifier_bits(pieces, name, index)
     if name == "gds":
@@ -121,7 +121,10 @@ def number_codec(opcode: Opcode, index: int, fields: Fields) -> tuple[str, Field
         return offset_codec(opcode, fields)
     if name in ("simm16", "imm") or kind == "label":
         is_signed = kind in ("label", "k32", "k64") or name == "imm" and kind != "k16"
-        return f"either({str(is_signed or bool(re.match(r'S_[A-Z]+K_(.._)?I32|S_BARRIER_WAIT', opcode.name))).lower()})", fields
+        return (
+            f"either({str(is_signed or bool(re.match(r'S_[A-Z]+K_(.._)?I32|S_BARRIER_WAIT', opcode.name))).lower()})",
+            fields,
+        )
     if name == "fi" and "dpp8" in opcode.name:
         return "unsigned(0xe8)", without(fields, ~3)
     returns = name == "cpol" and has_returning_twin(opcode) and opcode.operands[0]["def"]
@@ -144,11 +147,15 @@ def rule(opcode: Opcode, mnemonic: str) -> str:
 def encoding(opcode: Opcode, real: Json, dump: Dump, rank: str) -> Encoding:
     """How `real` encodes `opcode`."""
     base, ignored, slots = int(real["base"], 16), int(real["ignored"], 16), []
-    if not opcode.name.startswith("IMAGE_"):
-        # Bits seemed not to matter if only a twin has operands for them: the disassembler's choice, or true16's.
-        for twin in (real["decodes_as"], real["opcode"].replace("_fake16", "_t16")):
-            for operand in dump.reals.get(twin, real)["operands"]:
+    # Bits seemed not to matter if only a twin has operands for them: the disassembler's choice, or true16's. Those of
+    # the addresses that an image instruction does not use really do not matter.
+    for twin in (real["decodes_as"], real["opcode"].replace("_fake16", "_t16")):
+        for operand in dump.reals.get(twin, real)["operands"]:
+            if not (opcode.name.startswith("IMAGE_") and operand["name"].startswith("vaddr")):
                 ignored &= ~covered(operand["fields"])
+    if "_nortn" in opcode.name:
+        # A sample without a result has 0 where others name theirs.
+        ignored &= ~(0xFF << (32 if opcode.mode.generation >= 12 else 40))
     for index, operand in enumerate(real["operands"]):
         fields = without(fields_of(operand, real), unusable_bits(opcode, index))
         if "class" in operand:
@@ -166,6 +173,9 @@ def encoding(opcode: Opcode, real: Json, dump: Dump, rank: str) -> Encoding:
 
 def rank(opcode: Opcode, real: Json, dump: Dump) -> str:
     """Prefers what LLVM's disassembler gives, the plainest scalar load, and LDS instructions that do not read M0."""
+    if "_nortn" in opcode.name:
+        # Its bytes are also those of a sample into v0, and it is safer to assume a write.
+        return "2"
     if opcode.name.startswith("IMAGE_"):
         # Before gfx10 nothing says how many addresses there are, and LLVM shows the fewest.
         address = re.compile(r"_V\d+_(V\d+)")

@@ -111,7 +111,7 @@ def from_examples(examples: tuple[tuple[str, ...], ...], operands: Operands) -> 
     zero, low, high = examples
     found = []
     # Each example lacks `op_sel_hi` if it has the default there, and only the first shows a buffer's format.
-    ordered = list(max(low, high, key=len))
+    ordered = list(low if len(low) >= len(high) else high)
     for position, token in enumerate(zero):
         if token.startswith("format:"):
             ordered.insert(position, token)

@@ -11,7 +11,8 @@ from .opcodes import Opcode, choose
 
 ORIGIN = "# Written by scripts/isa-table from LLVM 22 (Apache-2.0 WITH LLVM-exception). docs/isa.md explains it.\n"
 COLUMNS = {
-    "opcodes": "opcode, sets, operands, traits, latency, halves or commuted, and mnemonic, syntax, layout, first word, rank",
+    "opcodes": "opcode, sets, operands, traits, latency, halves or commuted, "
+    "and mnemonic, syntax, layout, first word, rank",
     "aliases": "other spelling, sets, mnemonic",
     "constants": "name, sets, value or mask, whether it is the name that is printed",
 }
@@ -43,7 +44,7 @@ def file_text(columns: str, lines: list[str]) -> str:
 
 
 def mode_list(modes: set[Mode]) -> str:
-    """Names the modes, as in `gfx942..gfx950,gfx1100/32`. A set without a wavefront size stands for all of its sizes."""
+    """Names the modes, as in `gfx942..gfx950,gfx1100/32`. A set without a wavefront size stands for both."""
 
     def suffix(processor: str) -> str | None:
         sizes = [size for size in SETS[processor][1] if Mode(processor, size) in modes]
@@ -90,7 +91,7 @@ class Table:
 
     def operand(self, operand: Json, dump: Dump) -> str:
         """One operand, as a word."""
-        word = "=" * operand["def"] + f"{operand['name'] or 'unnamed'}:{operand['type'].replace('-', 'imm')}"
+        word = "=" * bool(operand["def"]) + f"{operand['name'] or 'unnamed'}:{operand['type'].replace('-', 'imm')}"
         if "class" in operand:
             mask = self.lane_masks.get(operand.get("class_by_mode", -1))
             for name, bits in zip(mask, (32, 64), strict=True) if mask else [(operand["class"], operand["bits"])]:
@@ -99,11 +100,13 @@ class Table:
             word += ":" + ("/".join(mask) if mask else operand["class"])
         if "tied_to" in operand:
             word += f"~{operand['tied_to']}"
-        return word + "!" * operand.get("early_clobber", False)
+        return word + "!" * ("early_clobber" in operand)
 
     def facts(self, opcode: Opcode, dump: Dump) -> str:
         """The columns that do not concern the encoding."""
-        hidden = [",".join(sorted({str(classes.bank(r)) for r in each})) or "-" for each in (opcode.reads, opcode.writes)]
+        hidden = [
+            ",".join(sorted({str(classes.bank(r)) for r in each})) or "-" for each in (opcode.reads, opcode.writes)
+        ]
         facts = [traits.kind(opcode), waits.operation(opcode), traits.exec_effect(opcode), *hidden]
         columns = [
             self.operands.key(" ".join(self.operand(operand, dump) for operand in opcode.operands)),
@@ -129,7 +132,9 @@ class Table:
             for line in lines:
                 self.lines[f"opcodes/{file_of(opcode)}", opcode.name, line].add(dump.mode)
         self.spellings.update(opcode.name.lower() for opcode in opcodes if file_of(opcode) in ("scalar", "memory"))
-        self.mnemonics[dump.mode] = {names.without_suffix(each[0].mnemonic.partition(":")[0]) for each in encoded.values()}
+        self.mnemonics[dump.mode] = {
+            names.without_suffix(each[0].mnemonic.partition(":")[0]) for each in encoded.values()
+        }
 
     def add_names(self) -> None:
         """Adds the other spellings of mnemonics, and the names of constants. All modes must have been added."""
@@ -148,7 +153,9 @@ class Table:
         for (file, name, rest), modes in self.lines.items():
             listed[file].append(f"{name} {mode_list(modes)} {rest}")
         class_lines = [f"{name} {line}" for name, line in sorted(self.classes.items())]
-        return {f"{file}.txt": file_text(COLUMNS[file.split("/")[0]], sorted(lines)) for file, lines in listed.items()} | {
+        return {
+            f"{file}.txt": file_text(COLUMNS[file.split("/")[0]], sorted(lines)) for file, lines in listed.items()
+        } | {
             "classes.txt": file_text("class, bits, alignment and limit of vector registers, banks", class_lines),
             "operands.txt": self.operands.text(),
             "traits.txt": self.traits.text(),

@@ -11,7 +11,7 @@ use crate::error::{DecodeError, EncodeError, Problem};
 use crate::flags::Flags;
 use crate::instruction::{Instruction, Operands};
 use crate::isa::Isa;
-use crate::layout::{Codec, Slot, Words};
+use crate::layout::{Codec, Layout, Slot, Words, flipped};
 use crate::mode::Generation;
 use crate::operand::{Operand, OperandFlags, OperandKind};
 use crate::operand_info::{Constants, NumberFormat, OperandInfo};
@@ -47,8 +47,8 @@ impl Isa {
             padded[..bytes.len()].copy_from_slice(bytes);
             &padded
         });
-        let mut words: Words = [0; 8];
-        words.iter_mut().zip(available.as_chunks().0).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+        let word = |index: usize| u32::from_le_bytes(available.as_chunks().0[index]);
+        let words: Words = [word(0), word(1), word(2), word(3), word(4), 0, 0, 0];
 
         let mut first_error = None;
         for row in table::rows_for_bits(self.mode().index(), &words) {
@@ -67,11 +67,12 @@ impl Isa {
 struct Decoder<'a> {
     description: Description,
     generation: Generation,
+    layout: &'static Layout,
+    slots: &'static [Slot],
     words: &'a Words,
     /// The bits that differ from the table's words.
     flips: Words,
-    /// The bytes of the instruction without a literal, and with the one that has been met.
-    size: u8,
+    /// The bytes of the instruction, with the literal if one has been met.
     length: u8,
 }
 
@@ -79,19 +80,26 @@ impl<'a> Decoder<'a> {
     /// A decoder for `words`, if they have the fixed bits of `description`.
     #[inline]
     fn new(description: Description, words: &'a Words) -> Option<Self> {
-        let (layout, _) = description.layout()?;
-        let base = description.base_words();
-        let flips: Words = std::array::from_fn(|index| words[index] ^ base[index]);
-        let first_four = flips[..4].iter().rev().fold(0, |all, &word| all << 32 | u128::from(word));
-        let (generation, size) = (description.generation(), layout.size);
-        (first_four & layout.fixed == 0).then_some(Self { description, generation, words, flips, size, length: size })
+        let (layout, slots) = description.layout()?;
+        let flips = flipped(&description.base_words(), words);
+        if !layout.allows(&flips) {
+            return None;
+        }
+        Some(Self {
+            description,
+            generation: description.generation(),
+            layout,
+            slots,
+            words,
+            flips,
+            length: layout.size,
+        })
     }
 
     /// Fills in `operands`, and returns the length of the instruction.
     #[inline]
     fn run(mut self, operands: &mut Operands) -> Result<usize, EncodeError> {
-        let description = self.description;
-        let Some((layout, slots)) = description.layout() else { unreachable!("`new` has found the layout") };
+        let Self { description, layout, slots, .. } = self;
         let mut has_repeats = false;
         operands.clear();
         for (index, (info, slot)) in description.operands().iter().zip(slots).enumerate() {
@@ -112,7 +120,7 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn operand(&mut self, info: &OperandInfo, slot: &Slot, earlier: &[Operand]) -> Result<OperandKind, Problem> {
+    fn operand(&mut self, info: &OperandInfo, slot: &Slot, earlier: &Operands) -> Result<OperandKind, Problem> {
         let value = slot.extract(&self.flips);
         let number = match slot.codec {
             Codec::Register => return self.source(value, info, slot),
@@ -126,6 +134,9 @@ impl<'a> Decoder<'a> {
             Codec::SdwaMask => return self.source(value, info, slot),
             Codec::SameAs(_) | Codec::Ignored => 0,
             Codec::Unsigned(always) => (value | u64::from(always)) as i64,
+            Codec::Either(_) if info.constants == Constants::Mandatory(16) && value >> 16 != 0 => {
+                return Err(Problem::OutOfRange);
+            }
             Codec::Signed | Codec::Either(true) => slot.sign_extend(value),
             Codec::Modifiers | Codec::Either(false) => value as i64,
             Codec::Barrier => constants::integer_value(value as u8 | 0x80).ok_or(Problem::Reserved)?,
@@ -167,6 +178,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// A literal is a plain number if that number would be encoded as this literal again.
+    #[inline(never)]
     fn literal(&mut self, code: u8, format: NumberFormat, may_be_inline: bool) -> Result<OperandKind, Problem> {
         let may_be_long = self.description.takes_long_literal() && constants::width(format) == 64;
         if !self.description.takes_literal() || (code == LITERAL64 && !may_be_long) {
@@ -174,8 +186,8 @@ impl<'a> Decoder<'a> {
         }
         let bytes = if code == LITERAL { 4 } else { 8 };
         let start = match self.description.mandatory_literal() {
-            Some(bits) if bits.max(32) / 8 == bytes => self.size - bytes,
-            None if self.length == self.size || self.length == self.size + bytes => self.size,
+            Some(bits) if bits.max(32) / 8 == bytes => self.layout.size - bytes,
+            None if self.length == self.layout.size || self.length == self.layout.size + bytes => self.layout.size,
             _ => return Err(Problem::TwoLiterals),
         };
         self.length = start + bytes;

@@ -7,7 +7,7 @@ use crate::description::Description;
 use crate::error::{EncodeError, Problem};
 use crate::flags::Flags;
 use crate::instruction::{Instruction, source_modifiers};
-use crate::layout::{Codec, Slot, Words};
+use crate::layout::{Codec, Slot, Words, flipped};
 use crate::operand::{Operand, OperandKind};
 use crate::operand_info::{Constants, OperandInfo};
 use crate::register::{Bank, Half, PhysReg};
@@ -54,6 +54,16 @@ impl Description {
     /// On gfx1250 only the low 8 bits of a VGPR's number are encoded. The caller selects the rest with
     /// `s_set_vgpr_msb`.
     pub fn encode(self, operands: &[Operand]) -> Result<Encoded, EncodeError> {
+        self.encoder(operands).map(Encoder::finish)
+    }
+
+    /// Whether [`encode`](Self::encode) takes `operands`, without the cost of writing bytes.
+    pub fn validate(self, operands: &[Operand]) -> Result<(), EncodeError> {
+        self.encoder(operands).map(drop)
+    }
+
+    #[inline]
+    fn encoder(self, operands: &[Operand]) -> Result<Encoder<'_>, EncodeError> {
         let fault = |problem| EncodeError { description: self, operand: None, problem };
         let (layout, slots) = self.layout().ok_or(fault(Problem::NoEncoding))?;
         let infos = self.operands();
@@ -71,7 +81,7 @@ impl Description {
         encoder.check_shared_bits(slots)?;
         rules::check(self, layout.rule, operands)?;
         limits::check(self, operands, encoder.literal.is_some())?;
-        Ok(encoder.finish())
+        Ok(encoder)
     }
 }
 
@@ -83,18 +93,21 @@ struct Encoder<'a> {
     flips: Words,
     /// The one literal that all operands share, and the text or block that it stands for.
     literal: Option<(Source, Option<OperandKind>)>,
-    /// The literal is a field of the instruction, as in `fmaak`, and no word is added for it.
-    has_mandatory_literal: bool,
     fixup: Option<Fixup>,
 }
 
 impl<'a> Encoder<'a> {
     fn new(description: Description, size: u8, operands: &'a [Operand]) -> Self {
-        let has_mandatory_literal = description.mandatory_literal().is_some();
-        Self { description, size, operands, flips: [0; 8], literal: None, has_mandatory_literal, fixup: None }
+        Self { description, size, operands, flips: [0; 8], literal: None, fixup: None }
+    }
+
+    /// Whether the literal is a field of the instruction, as in `fmaak`, so that no word is added for it.
+    fn has_mandatory_literal(&self) -> bool {
+        self.description.mandatory_literal().is_some()
     }
 
     /// The value for the fields of the operand at `index`.
+    #[inline]
     fn value(&mut self, index: usize, info: &OperandInfo, slot: &Slot) -> Result<u64, Problem> {
         let operand = self.operands[index];
         match (slot.codec, operand.kind) {
@@ -128,6 +141,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    #[inline]
     fn register(&self, register: PhysReg, info: &OperandInfo, slot: &Slot) -> Result<u64, Problem> {
         if register == PhysReg::NO_REG && self.description.has(Flags::EXP) {
             return Ok(0);
@@ -196,7 +210,7 @@ impl<'a> Encoder<'a> {
         }
         if symbol.is_some() {
             let size = if matches!(source, Source::Literal64(_)) { 8 } else { 4 };
-            let offset = if self.has_mandatory_literal { self.size - size } else { self.size };
+            let offset = if self.has_mandatory_literal() { self.size - size } else { self.size };
             self.fixup = Some(Fixup { operand: index as u8, offset, size });
         }
         Ok(())
@@ -217,10 +231,9 @@ impl<'a> Encoder<'a> {
     }
 
     fn finish(self) -> Encoded {
-        let mut words = self.description.base_words();
-        words.iter_mut().zip(self.flips).for_each(|(word, flips)| *word ^= flips);
+        let mut words = flipped(&self.description.base_words(), &self.flips);
         let (end, mut length) = (usize::from(self.size / 4), self.size);
-        match self.literal.filter(|_| !self.has_mandatory_literal) {
+        match self.literal.filter(|_| !self.has_mandatory_literal()) {
             Some((Source::Literal(word), _)) => (words[end], length) = (word, length + 4),
             Some((Source::Literal64(value), _)) => {
                 (words[end], words[end + 1], length) = (value as u32, (value >> 32) as u32, length + 8);

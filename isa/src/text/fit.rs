@@ -60,10 +60,7 @@ impl<'a> Fit<'a> {
             return Err((ParseError { kind: ParseErrorKind::Unexpected, span: extra.span }, progress));
         }
         description.fill_repeated(self.operands);
-        match description.encode(self.operands) {
-            Ok(_) => Ok(()),
-            Err(error) => Err((self.operand_error(error), progress + 1)),
-        }
+        description.validate(self.operands).map_err(|error| (self.operand_error(error), progress + 1))
     }
 
     fn piece(&mut self, piece: Piece) -> Parsed<()> {

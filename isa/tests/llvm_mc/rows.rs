@@ -62,7 +62,7 @@ fn check_rows(target: &Target, features: &str, mut rows: Vec<Description>) -> Ve
                 )),
                 Ok(expected) => compare(isa, line, &expected),
                 Err(message) if round == TRIES => Err(format!("refused: {message}")),
-                Err(message) => {
+                Err(_) => {
                     rows.push(*description);
                     continue;
                 }
