@@ -88,7 +88,7 @@ fn tally(title: &str, judge: impl Fn(&'static Target, &Path) -> Vec<Verdict> + S
     for (kind, row) in &counts {
         println!("| {kind} | {} |", row.iter().map(usize::to_string).collect::<Vec<_>>().join(" | "));
     }
-    assert!(counts["all"].iter().all(|&count| count > 10));
+    assert!(!counts["all"].contains(&0) && counts["all"].iter().sum::<usize>() > 750);
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
