@@ -68,3 +68,12 @@ fn blanks_may_surround_a_class_and_a_subregister() {
                 S_ENDPGM 0, implicit %0 .sub1 :: (load (s32))\n";
     assert!(!allocated(&Input::new("k.mir", text), "gfx1201").contains('%'));
 }
+
+#[test]
+fn a_copy_to_a_reserved_register_may_follow_a_copy_that_is_removed() {
+    let text = "name: f\nmachineFunctionInfo:\n  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'\nbody: |\n  bb.0:\n    \
+                S_NOP 0, implicit-def %0:sreg_32\n    $sgpr0_sgpr1_sgpr2_sgpr3 = COPY $sgpr0_sgpr1_sgpr2_sgpr3\n    \
+                $sgpr0 = COPY %0\n    SI_RETURN implicit $sgpr0\n";
+    let text = allocated(&Input::new("k.mir", text), "gfx90a");
+    assert_eq!(text.matches("COPY").count(), 1, "{text}");
+}

@@ -7,7 +7,8 @@ const OF_REGISTERS: [&str; 7] =
     ["next_free_", "gpr_count", "gpr_spill_count", "accum_offset", "reserve_vcc", "inst_pref_size", "INST_PREF_SIZE"];
 
 /// The fields that follow from the size of the frames.
-const OF_FRAMES: [&str; 6] = [
+const OF_FRAMES: [&str; 7] = [
+    "reserve_flat_scratch",
     "private_segment_fixed_size",
     "enable_private_segment",
     "private_segment_wavefront_offset",

@@ -135,7 +135,9 @@ impl Pairing<'_, '_, '_> {
                     next = self.skip_loose(gap.before, insts.end);
                     break;
                 }
-                if self.inserted.edits(new, &mut self.edits).is_some() {
+                // No edit writes a reserved register, so such a copy is the partner of a later instruction.
+                let is_partner_of_later = self.writes_reserved(new) && next.is_some_and(|old| self.may_be_removed(old));
+                if !is_partner_of_later && self.inserted.edits(new, &mut self.edits).is_some() {
                     break;
                 }
                 let Some(old) = next.filter(|&old| self.may_be_removed(old)) else {
@@ -198,6 +200,12 @@ impl Pairing<'_, '_, '_> {
             }
         }
         None
+    }
+
+    fn writes_reserved(&self, new: Inst) -> bool {
+        let result = self.recovered.after.operands(new).first().filter(|operand| operand.is_def());
+        let Some(OperandKind::Physical(register)) = result.map(|operand| operand.kind) else { return false };
+        run(register).is_some_and(|run| run.iter().any(|reg| self.sameness.files.reserved.contains(reg)))
     }
 
     fn may_be_removed(&self, old: Inst) -> bool {
