@@ -1,5 +1,5 @@
-//! The allocator's text form: what is read prints and reads back, and no program makes the allocator or the
-//! checker panic.
+//! The allocator's text form: what is read prints and reads back, no program makes the allocator or the
+//! checker panic, and the checker accepts whatever the allocator makes.
 #![no_main]
 
 use gpu_regalloc::text::Program;
@@ -10,5 +10,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let printed = program.to_string();
     assert_eq!(printed.parse::<Program>().unwrap().to_string(), printed);
     let _ = check(&program, &program.files, &program.allocation());
-    let _ = Allocator::new().run(&program, &program.files, &Options::default());
+    // A text need not fit its registers, so it may be refused.
+    if let Ok(allocation) = Allocator::new().run(&program, &program.files, &Options::default()) {
+        check(&program, &program.files, &allocation).unwrap();
+    }
 });

@@ -50,8 +50,8 @@ pub enum Error {
         /// The bytes allowed.
         budget: u32,
     },
-    /// The iteration budget ran out with operands that have no register. More iterations or more
-    /// registers may cure it.
+    /// Not even the fail-safe round found registers for these operands, although no single place needs too many.
+    /// More registers may cure it.
     Incomplete {
         /// The first instruction concerned.
         near: Inst,

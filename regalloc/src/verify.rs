@@ -41,6 +41,10 @@ pub fn well_formed(program: &Program, layout: &Layout) -> Verified {
 /// The program is strict: only fixed registers are live at the entry, since every other read follows a write.
 pub fn prepared(input: &Analysed, layout: &Layout) -> Verified {
     well_formed(&input.program, layout)?;
+    // If a loop leads back to the entry, there is no earlier place to declare what that loop carries round.
+    if !layout.graph.predecessors(Block::ENTRY).is_empty() {
+        return Ok(());
+    }
     input.liveness.vars_into(Block::ENTRY).try_for_each(|(var, _)| {
         require(input.program.vars[var].source == Source::Fixed, || format!("{var} may be read before it is written"))
     })

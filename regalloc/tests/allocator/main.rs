@@ -252,3 +252,10 @@ fn a_dump_shows_the_phases_that_were_asked_for() {
     assert_eq!(headings, ["# vector registers after spill"]);
     assert!(allocator.dump().contains("Store") && allocator.dump().contains("Load"));
 }
+
+#[test]
+fn a_loop_may_lead_back_to_the_entry() {
+    let body = "block0 to=0,1; op read:%0; op write:%1; op write:%0 read:%1; op write:%1; op read:%1; branch; block1";
+    let allocation = allocate("target gfx1201", 2, body);
+    assert_ne!(register(&allocation, 2, 0), register(&allocation, 3, 0));
+}
