@@ -229,3 +229,18 @@ fn the_example_that_launches_a_kernel_compiles_and_links() {
     run("c++", &["-Wall", "-Werror", "-D__HIP_PLATFORM_AMD__", source, "-lamdhip64", "-o", output], &[]);
     assert!(program.exists());
 }
+
+#[test]
+fn the_text_form_compiles_beside_ordinary_assembly_and_sees_its_data() {
+    let options = Options { target: TargetChoice::named("gfx942"), ..without_tools() };
+    let read = |name| std::fs::read_to_string(path(name)).unwrap();
+    // The ordinary kernel lacks its waits, so the file is assembled twice.
+    let text = [read("../examples/gemm.s"), read("../examples/double.s"), read("cases/assembler/masks.text-form")];
+    let compiled = compile(&[Input::new("k.s", text.concat())], &options).unwrap();
+    let file = ObjectFile::parse(&compiled.bytes).unwrap();
+    let kernels = file.kernel_metadata().unwrap();
+    let sizes: Vec<_> = kernels.iter().map(|kernel| (&*kernel.name, kernel.group_segment_fixed_size)).collect();
+    assert_eq!(sizes, [("double", 0), ("gemm", 2 * 32 * 144), ("masks", 0)]);
+    assert_eq!(file.functions()[2].descriptor.unwrap().float_denorm_mode_32, 0);
+    assert!(compiled.statistics.functions.iter().all(|function| function.waits > Some(0) && function.kernel.is_some()));
+}

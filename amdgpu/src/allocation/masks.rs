@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 /// What is known about EXEC from the instructions so far, in layout order.
 #[derive(Default)]
-pub(super) struct Masks {
+pub struct Masks {
     /// The registers into which the mask has been copied. The copy that opens an `if` is left out: its
     /// join restores it with `S_OR`.
     saved: HashSet<VirtReg>,

@@ -38,6 +38,7 @@ mod roles;
 mod view;
 
 pub use facts::{Facts, Frame, Unsupported};
+pub use masks::Masks;
 pub use rewrite::placed;
 pub use roles::is_shown;
 pub use view::View;

@@ -149,6 +149,12 @@ impl Kernel {
         &self.routine.target
     }
 
+    /// The function so far, to set what the builder has no method for, such as a mode of its descriptor. Its
+    /// instructions and its virtual registers are the builder's own until [`finish`](Self::finish).
+    pub fn routine_mut(&mut self) -> &mut Routine {
+        &mut self.routine
+    }
+
     /// Whether the target has `opcode`, for a compiler that selects among several.
     pub fn has(&self, opcode: Opcode) -> bool {
         self.isa.describe(opcode).is_some()

@@ -21,6 +21,11 @@ impl Value {
         self.ty
     }
 
+    /// The virtual register that holds it, or of which it is a part, in the finished routine.
+    pub fn register(self) -> VirtReg {
+        self.register
+    }
+
     /// Its registers `first..first + count`, if it has those. No instruction is needed for this.
     pub fn part(self, first: u8, count: u8) -> Option<Self> {
         let (whole, ty) = match self.ty {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::Map;
+use hashbrown::HashMap;
+
+use super::{Map, MetadataError, metadata};
 
 /// What one source file assembles to.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +15,40 @@ pub struct Relocatable<'a> {
     pub symbols: Vec<Symbol<'a>>,
     /// The content of its metadata note.
     pub metadata: Option<Map>,
+}
+
+impl Relocatable<'_> {
+    /// Makes `other` a part of this, so that it sees this one's local symbols too.
+    pub fn append(&mut self, other: Relocatable<'_>) -> Result<(), MetadataError> {
+        let (first_section, first_symbol) = (self.sections.len(), self.symbols.len());
+        let defined = self.symbols.iter().enumerate().filter(|(_, own)| own.definition != Definition::Undefined);
+        let defined: HashMap<_, _> = defined.map(|(index, own)| (&*own.name, index)).collect();
+        let (mut indices, mut added) = (Vec::new(), Vec::new());
+        for symbol in other.symbols {
+            let own = defined.get(&*symbol.name).filter(|_| symbol.definition == Definition::Undefined);
+            indices.push(own.copied().unwrap_or(first_symbol + added.len()));
+            let definition = match symbol.definition {
+                Definition::Section { section, offset } => {
+                    Definition::Section { section: first_section + section, offset }
+                }
+                other => other,
+            };
+            let Symbol { name, size, kind, binding, visibility, .. } = symbol;
+            let symbol = Symbol { name: name.into_owned().into(), definition, size, kind, binding, visibility };
+            added.extend(own.is_none().then_some(symbol));
+        }
+        drop(defined);
+        self.symbols.extend(added);
+        for Section { name, kind, align, bytes, zeros, group, mut relocations } in other.sections {
+            relocations
+                .iter_mut()
+                .for_each(|each| each.symbol = indices.get(each.symbol).copied().unwrap_or(usize::MAX));
+            let (name, bytes) = (name.into_owned().into(), bytes.into_owned().into());
+            let group = group.map(|group| group.into_owned().into());
+            self.sections.push(Section { name, kind, align, bytes, zeros, group, relocations });
+        }
+        other.metadata.map_or(Ok(()), |other| metadata::merge(self.metadata.get_or_insert_default(), other))
+    }
 }
 
 /// A piece of code or data that the linker does not divide.

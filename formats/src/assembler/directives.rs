@@ -73,6 +73,8 @@ impl Assembler<'_> {
                 self.version = version.ok_or("the version of the code object must be 4, 5 or 6")?;
                 Ok(())
             }
+            ".kernel" => self.text_form(cursor, true),
+            ".function" => self.text_form(cursor, false),
             ".amdhsa_kernel" => self.kernel_directive(cursor),
             ".amdgpu_metadata" => self.metadata_directive(),
             ".amdgpu_lds" => self.lds_directive(cursor),

@@ -28,6 +28,7 @@ impl Assembler<'_> {
             target: self.target,
             version: self.version,
             instructions: self.instructions,
+            functions: self.functions,
             warnings,
             source: self.source,
         })

@@ -13,7 +13,8 @@ use super::{Assembler, Problem};
 impl Assembler<'_> {
     /// Assembles `code`, which stands at `offset` in the text.
     pub(super) fn instruction(&mut self, code: &str, offset: usize) -> Result<(), Problem> {
-        let (instruction, has_constants) = self.parse_instruction(code)?;
+        let (parsed, has_constants) = self.parse_instruction(code)?;
+        let instruction = parsed.map_err(|error| describe(error, code))?;
         let encoded = instruction.encode().map_err(|error| error.to_string())?;
         if has_constants {
             self.source.with_numbers.push((offset..offset + code.len(), instruction.display(code).to_string()));
@@ -41,7 +42,7 @@ impl Assembler<'_> {
     }
 
     /// Also returns whether `code` uses a symbol that stands for a number.
-    fn parse_instruction(&mut self, code: &str) -> Result<(Instruction, bool), Problem> {
+    pub(super) fn parse_instruction(&mut self, code: &str) -> Result<(Result<Instruction, ParseError>, bool), Problem> {
         let (symbols, has_constants, problem) = (RefCell::new(&mut self.symbols), Cell::new(false), OnceCell::new());
         let constant = |name: &str| {
             let number = symbols.borrow_mut().constant(name, self.amd).map_err(|wrong| problem.set(wrong)).ok()?;
@@ -49,7 +50,7 @@ impl Assembler<'_> {
         };
         let parsed = self.isa.parse_with(code, &constant);
         problem.into_inner().map_or(Ok(()), Err)?;
-        Ok((parsed.map_err(|error| describe(error, code))?, has_constants.get()))
+        Ok((parsed, has_constants.get()))
     }
 
     fn note_registers(&mut self, instruction: &Instruction, place: Place) {
@@ -65,6 +66,9 @@ impl Assembler<'_> {
 
 #[cold]
 fn describe(error: ParseError, code: &str) -> String {
+    if code.contains('%') && !code.contains("% ") {
+        return "a virtual register can stand only between `.kernel` and `.end_kernel`".into();
+    }
     match code.get(error.span.range()).filter(|part| !part.is_empty()) {
         Some(part) => format!("at `{}`: {error}", part.chars().take(60).collect::<String>()),
         None => error.to_string(),

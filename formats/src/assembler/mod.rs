@@ -40,11 +40,13 @@ mod instruction;
 mod kernels;
 mod sections;
 mod symbols;
+pub mod text_form;
 mod yaml;
 
 use std::ops::Range;
 
-use gpu_amdgpu::object::{LinkError, Map, Relocatable, Version};
+use gpu_amdgpu::backend::Compiled;
+use gpu_amdgpu::object::{CodeObject, LinkError, Map, Relocatable, Version};
 use gpu_isa::Isa;
 use gpu_targets::Target;
 use gpu_targets::amd::Subtarget;
@@ -76,12 +78,26 @@ pub struct Assembled {
     pub target: &'static Target,
     /// What `.amdhsa_code_object_version` asks for, or else the default.
     pub version: Version,
-    /// How many instructions it has.
+    /// Its functions with virtual registers. [`text_form::compile`] turns them into code for [`add`](Self::add).
+    pub functions: Vec<text_form::Written>,
+    /// How many instructions it has outside those.
     pub instructions: usize,
     /// What a runtime would not accept although the file is well formed, each with its line.
     pub warnings: Vec<(usize, String)>,
     /// Where its symbols and references stand in the text.
     pub source: SourceMap,
+}
+
+impl Assembled {
+    /// Adds finished functions. They can refer to any symbol of the file.
+    pub fn add(&mut self, functions: &[Compiled]) -> Result<(), LinkError> {
+        if functions.is_empty() {
+            return Ok(());
+        }
+        let mut object = CodeObject::new(self.target);
+        functions.iter().for_each(|function| _ = object.add(function));
+        Ok(self.relocatable.append(object.version(self.version).to_relocatable()?)?)
+    }
 }
 
 /// Leads from an assembled file back to its text.
@@ -91,7 +107,8 @@ pub struct SourceMap {
     references: Vec<(usize, u64, u32)>,
     /// The line of each definition that other files see.
     definitions: Vec<(String, u32)>,
-    /// Each instruction that uses a symbol for a number, and its text without the symbol.
+    /// Each instruction that uses a symbol for a number, and its text without the symbol. Also each
+    /// function with virtual registers, and no text.
     with_numbers: Vec<(Range<usize>, String)>,
 }
 
@@ -109,7 +126,7 @@ impl SourceMap {
     }
 
     /// `text` with numbers in place of the symbols that stand for them in instructions, such as `v5` for `v[base+1]`, so
-    /// that a reader needs no symbols. The lines keep their numbers. Nothing if it has no such instruction.
+    /// that a reader needs no symbols. The lines keep their numbers. Functions with virtual registers are left out. Nothing if the text stays the same.
     pub fn without_constants(&self, text: &str) -> Option<String> {
         let (mut result, mut copied) = (String::new(), 0);
         for (range, instruction) in &self.with_numbers {
@@ -117,7 +134,7 @@ impl SourceMap {
             result += instruction;
             // A comment within the instruction may span lines.
             let newlines = text[range.clone()].matches('\n').count();
-            result.extend((newlines > 0).then(|| format!("/*{}*/", "\n".repeat(newlines))));
+            result.extend(std::iter::repeat_n('\n', newlines));
             copied = range.end;
         }
         (copied > 0).then(|| result + &text[copied..])
@@ -188,6 +205,9 @@ struct Assembler<'t> {
     frames: Frames,
     source: SourceMap,
     instructions: usize,
+    functions: Vec<text_form::Written>,
+    /// Where the statement that is being read starts in the text.
+    statement_offset: usize,
     /// `.end` has been read.
     has_ended: bool,
 }
@@ -216,6 +236,8 @@ impl<'t> Assembler<'t> {
             frames: Frames::default(),
             source: SourceMap::default(),
             instructions: 0,
+            functions: Vec::new(),
+            statement_offset: 0,
             has_ended: false,
         })
     }
@@ -256,6 +278,7 @@ impl<'t> Assembler<'t> {
         let mut cursor = Cursor::new(line.code.trim_ascii_end());
         while !cursor.is_empty() {
             let start = cursor;
+            self.statement_offset = line.offset + line.code.trim_ascii_end().len() - start.rest().len();
             let word = if cursor.peek() == Some(b'"') { cursor.name()? } else { cursor.word().into() };
             match cursor.peek() {
                 _ if word.is_empty() => return Err(start.expected("an instruction, a label or a directive")),
@@ -269,10 +292,7 @@ impl<'t> Assembler<'t> {
                     self.assign(&word, &mut cursor)?;
                 }
                 _ if word.starts_with('.') => self.directive(&word, &mut cursor)?,
-                _ => {
-                    let offset = line.offset + line.code.trim_ascii_end().len() - start.rest().len();
-                    return self.instruction(start.rest(), offset);
-                }
+                _ => return self.instruction(start.rest(), self.statement_offset),
             }
             return cursor.expect_end();
         }

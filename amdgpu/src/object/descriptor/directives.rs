@@ -247,18 +247,12 @@ impl<'a> Directives<'a> {
             let conflict = DescriptorError::Conflict("`.amdhsa_reserve_xnack_mask` differs from the target's `xnack`");
             return if value == i64::from(may_replay(amd)) { Ok(()) } else { Err(conflict) };
         }
-        let row = FIELDS.iter().position(|field| field.name == name);
-        let row = row.ok_or_else(|| DescriptorError::Unknown(name.to_owned()))?;
-        let field = &FIELDS[row];
-        if !(field.exists)(amd) {
-            return Err(DescriptorError::Unsupported { name: field.name, target: self.target.name });
-        }
+        let row = row_of(name)?;
         if self.given & 1 << row != 0 {
-            return Err(DescriptorError::Repeated(field.name));
+            return Err(DescriptorError::Repeated(FIELDS[row].name));
         }
-        within(field.name, value, 0, field.most(amd))?;
+        self.descriptor.set(self.target, name, value)?;
         self.given |= 1 << row;
-        (field.set)(&mut self.descriptor, value as u32);
         Ok(())
     }
 
@@ -278,7 +272,22 @@ impl<'a> Directives<'a> {
     }
 }
 
+fn row_of(name: &str) -> Result<usize, DescriptorError> {
+    FIELDS.iter().position(|field| field.name == name).ok_or_else(|| DescriptorError::Unknown(name.to_owned()))
+}
+
 impl Descriptor {
+    /// Sets the field of the directive `name`, such as `.amdhsa_ieee_mode`.
+    pub fn set(&mut self, target: &Target, name: &str, value: i64) -> Result<(), DescriptorError> {
+        let (amd, field) = (subtarget(target)?, &FIELDS[row_of(name)?]);
+        if !(field.exists)(amd) {
+            return Err(DescriptorError::Unsupported { name: field.name, target: target.name });
+        }
+        within(field.name, value, 0, field.most(amd))?;
+        (field.set)(self, value as u32);
+        Ok(())
+    }
+
     /// Each directive that `target` has, with its value.
     pub fn directives(&self, target: &Target) -> impl Iterator<Item = (&'static str, u32)> {
         let descriptor = Self { user_sgpr_count: Some(self.user_sgprs(target)), ..*self };

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use gpu_amdgpu::backend::{Backend, Compiled};
 use gpu_amdgpu::object::{DESCRIPTOR_SUFFIX, KernelMetadata};
 use gpu_formats::asm::{Header, ReadError};
-use gpu_formats::assembler::{AssembleError, Assembled, Problem, assemble};
+use gpu_formats::assembler::{AssembleError, Assembled, Problem, assemble, text_form};
 use gpu_targets::Target;
+use gpu_targets::waits::Operation;
 
 use super::assembly::{assembler_arguments, expand};
 use super::final_check::{Author, check_final};
@@ -24,6 +26,16 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         record.warn(options, input.error_at(source.is_own.then_some(*line), warning).to_string());
     }
 
+    let written = assembled.as_mut().map(|assembled| std::mem::take(&mut assembled.functions)).unwrap_or_default();
+    if let Some(first) = written.first().filter(|_| options.emit == Emit::Asm) {
+        return Err(
+            input.error_at(Some(first.line), "a function with virtual registers compiles only to a code object")
+        );
+    }
+    let backend = |name: &str| Backend::default().with_allocation(options.allocation.for_allocator(name));
+    let compiled = record.time(Activity::Assemble, || text_form::compile(written, backend));
+    let compiled = compiled.map_err(|error| source.error(&error))?;
+
     let plain = assembled.as_ref().and_then(|assembled| assembled.source.without_constants(&source.text));
     let target = assembled.as_ref().map_or(source.target, |assembled| assembled.target);
     let author = Author::User { has_own_lines: source.is_own };
@@ -35,13 +47,18 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         (source.text, source.is_own) = (repaired.into(), false);
         assembled = source.assemble(&mut record).map_err(|error| source.error(&error))?;
     }
+    match &mut assembled {
+        Some(assembled) => assembled.add(&compiled).map_err(|error| input.error(error))?,
+        None => debug_assert!(compiled.is_empty(), "the text was assembled before"),
+    }
     options.tell(Event::Finished(&input.name));
 
     let metadata = assembled.as_ref().and_then(|assembled| assembled.relocatable.metadata.as_ref());
     let kernels = metadata.map(KernelMetadata::all_of).transpose().map_err(|error| input.error(error))?;
     let kernels: HashMap<_, _> =
         kernels.iter().flatten().map(|kernel| (kernel.symbol.strip_suffix(DESCRIPTOR_SUFFIX), kernel)).collect();
-    record.functions.extend(checked.waits.into_iter().map(|(name, waits)| FunctionStatistics {
+    let waits = checked.waits.into_iter().chain(compiled.iter().map(|code| (code.name.clone(), count_waits(code))));
+    record.functions.extend(waits.map(|(name, waits)| FunctionStatistics {
         kernel: kernels.get(&Some(name.as_str())).map(|kernel| resources(kernel, target)),
         name,
         input: input.name.clone(),
@@ -56,6 +73,16 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         }
     };
     Ok(Part { input, product, statistics: record })
+}
+
+fn count_waits(code: &Compiled) -> usize {
+    let mut rest = &code.bytes[..];
+    let decoded = std::iter::from_fn(|| {
+        let (instruction, length) = code.isa.decode(rest).ok()?;
+        rest = &rest[length..];
+        Some(instruction.description.operation())
+    });
+    decoded.filter(|&operation| operation == Operation::Wait).count()
 }
 
 /// The text that is being assembled.

@@ -1,0 +1,126 @@
+//! The text form: functions with virtual registers, between `.kernel` or `.function` and `.end_kernel` or
+//! `.end_function`. Each is read as a [`Routine`] for the back end. `docs/text-form.md` describes the syntax.
+
+mod blocks;
+mod declarations;
+mod instructions;
+mod print;
+mod registers;
+
+use gpu_amdgpu::backend::{Backend, Compiled, Error, Routine};
+use gpu_amdgpu::{Code, Origin};
+use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_isa::{Kind, OperandKind};
+use hashbrown::HashMap;
+
+use super::cursor::Cursor;
+use super::{AssembleError, Assembler, Problem};
+use crate::asm::ReadError;
+use blocks::Body;
+use declarations::Header;
+pub use print::display;
+
+/// A function of the text form. The origin of each instruction is its line.
+#[derive(Clone, Debug)]
+pub struct Written {
+    /// The line on which it starts.
+    pub line: usize,
+    /// The function. It does not know yet what the functions that it calls use.
+    pub routine: Routine,
+}
+
+/// Compiles the functions of one file in their order, each with the back end that `backend` gives for its name.
+pub fn compile(functions: Vec<Written>, backend: impl Fn(&str) -> Backend) -> Result<Vec<Compiled>, AssembleError> {
+    let (mut compiled, mut usages) = (Vec::new(), HashMap::new());
+    for Written { line, mut routine } in functions {
+        let insts = (0..routine.function.num_insts()).map(Inst::new);
+        let lines: Vec<_> = insts.clone().map(|inst| routine.function.origin(inst).0 as usize).collect();
+        let error = |inst: Option<Inst>, message: String| {
+            let own = inst.and_then(|inst| lines.get(inst.index()).copied()).filter(|&line| line > 0);
+            AssembleError { line: own.or(Some(line)), problem: message.into() }
+        };
+        for call in insts {
+            if routine.function.description(call).kind() == Kind::Call {
+                let usage = routine.function.operands(call).iter().find_map(|operand| match operand.kind {
+                    OperandKind::Text(name) => usages.get(routine.function.text(name)).copied(),
+                    _ => None,
+                });
+                let unknown = || error(Some(call), "a call must name a `.function` that comes before it".into());
+                routine.add_callee(&usage.ok_or_else(unknown)?);
+            }
+        }
+        let name = routine.name.clone();
+        let code = backend(&name).compile(routine).map_err(|cause| {
+            let inst = match &cause {
+                Error::Unsupported(unsupported) => unsupported.inst,
+                Error::Allocation(cause) => cause.inst(),
+                _ => None,
+            };
+            error(inst, format!("in `{name}`: {cause}"))
+        })?;
+        usages.extend(code.kernel.is_none().then_some((name, code.usage)));
+        compiled.push(code);
+    }
+    Ok(compiled)
+}
+
+impl Assembler<'_> {
+    /// `.kernel NAME` or `.function NAME`, and the lines up to its end.
+    pub(super) fn text_form(&mut self, cursor: &mut Cursor<'_>, is_kernel: bool) -> Result<(), Problem> {
+        let terminator = if is_kernel { ".end_kernel" } else { ".end_function" };
+        let (name, line, start) = (cursor.name()?, self.symbols.line as usize, self.statement_offset);
+        cursor.expect_end()?;
+        let mut header = Header::new(&name, self.target, is_kernel);
+        let mut next = self.next_line()?;
+        while let Some(current) = &next
+            && header.statement(self, Cursor::new(current.code.trim_ascii_end()))?
+        {
+            next = self.next_line()?;
+        }
+        let mut body = header.finish(self.isa)?;
+        while let Some(current) = next {
+            let cursor = Cursor::new(current.code.trim_ascii_end());
+            if cursor.rest().eq_ignore_ascii_case(terminator) {
+                let routine = body.finish(&mut self.symbols.line)?;
+                self.functions.push(Written { line, routine });
+                self.source.with_numbers.push((start..current.offset + current.code.len(), String::new()));
+                return Ok(());
+            }
+            body.routine.function.set_origin(Origin(current.number));
+            self.body_statement(&mut body, cursor)?;
+            next = self.next_line()?;
+        }
+        self.symbols.line = line as u32;
+        Err(Problem::Read(ReadError::Unterminated { line, terminator }))
+    }
+
+    fn body_statement(&mut self, body: &mut Body, mut cursor: Cursor<'_>) -> Result<(), Problem> {
+        while !cursor.is_empty() {
+            let (start, word) = (cursor, cursor.word());
+            match (word, cursor.peek()) {
+                ("", _) => return Err(start.expected("an instruction, a label or a directive")),
+                (_, Some(b':' | b'(')) if start.rest().contains(':') && !word.starts_with(".op") => {
+                    body.label(self, word, &mut cursor)?;
+                    continue;
+                }
+                (_, Some(b'=')) => {
+                    cursor.take(1);
+                    self.assign(word, &mut cursor)?;
+                }
+                (".set" | ".equ", _) => self.directive(word, &mut cursor)?,
+                (".vgpr" | ".sgpr" | ".mask" | ".half", _) => body.declare(self, word, &mut cursor)?,
+                (".edges", _) => body.edges(self, &mut cursor)?,
+                (".op", _) => body.raw_instruction(self, &mut cursor)?,
+                ("copy" | "address" | "barrier" | "fence", _) => body.pseudo(self, word, &mut cursor)?,
+                _ if word.starts_with('.') => {
+                    return Err(
+                        format!("`{word}` is not known here; the header comes before registers and code").into()
+                    );
+                }
+                _ => return body.instruction(self, start.rest()),
+            }
+            return cursor.expect_end();
+        }
+        Ok(())
+    }
+}
