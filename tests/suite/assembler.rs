@@ -157,6 +157,13 @@ fn a_file_gives_the_same_code_object_however_it_was_saved() {
 }
 
 #[test]
+fn an_empty_file_is_refused() {
+    let options = Options { target: TargetChoice::named("gfx942"), ..without_tools() };
+    let error = compile(&[Input::new("k.s", "; nothing\n")], &options).unwrap_err();
+    assert_eq!(error.to_string(), "k.s: there is no code and no data in it");
+}
+
+#[test]
 fn several_inputs_share_symbols_and_one_note() {
     let first = scale().replace("factor: .float 0.5", "");
     let second = scale().replace("scale", "other").replace("factor:", ".globl factor\nfactor:");

@@ -54,6 +54,11 @@ impl<'l> Cursor<'l> {
     #[cold]
     pub fn expected(&self, what: &str) -> Problem {
         let found: String = self.0.trim_ascii_end().chars().take(30).collect();
+        let found = if found.contains(|each: char| each.is_control() && each != '\t') {
+            found.escape_debug().to_string()
+        } else {
+            found
+        };
         if found.is_empty() {
             format!("expected {what}, but the line ends").into()
         } else {

@@ -89,6 +89,12 @@ pub struct Assembled {
 }
 
 impl Assembled {
+    /// Whether the text has no code, no data and no metadata.
+    pub fn is_empty(&self) -> bool {
+        let Relocatable { sections, metadata, .. } = &self.relocatable;
+        self.functions.is_empty() && metadata.is_none() && sections.iter().all(|section| section.size() == 0)
+    }
+
     /// Adds finished functions. They can refer to any symbol of the file.
     pub fn add(&mut self, functions: &[Compiled]) -> Result<(), LinkError> {
         if functions.is_empty() {

@@ -22,6 +22,9 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
     let mut record = Statistics::default();
     let mut source = Source::read(input, options)?;
     let mut assembled = source.assemble_or_expand(options, &mut record)?;
+    if assembled.as_ref().is_some_and(Assembled::is_empty) {
+        return Err(input.error("there is no code and no data in it"));
+    }
     for (line, warning) in assembled.iter().flat_map(|assembled| &assembled.warnings) {
         record.warn(options, input.error_at(source.is_own.then_some(*line), warning).to_string());
     }
