@@ -1,6 +1,6 @@
 //! Takes the operands of a directive off its line, one after the other.
 
-use super::Problem;
+use super::error::Problem;
 use crate::asm::lines::{is_word_byte, split_word};
 
 /// What is left of a line. It never starts with white space.

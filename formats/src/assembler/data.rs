@@ -4,23 +4,13 @@ use gpu_amdgpu::object::{Binding, SectionKind, SymbolKind};
 use gpu_targets::amd::NOP_WORD;
 
 use super::cursor::Cursor;
+use super::debug::write_leb128;
+use super::error::Problem;
 use super::evaluate::Failure;
-use super::expression::Term;
 use super::fixups::{Usage, fits};
+use super::state::Assembler;
 use super::symbols::State;
-use super::{Assembler, Problem};
-
-/// Appends `value` as LEB128, with or without a sign.
-pub(super) fn write_leb128(bytes: &mut Vec<u8>, mut value: i128, is_signed: bool) {
-    loop {
-        let low = value as u8 & 0x7f;
-        value >>= 7;
-        if value == -i128::from(is_signed && low & 0x40 != 0) {
-            return bytes.push(low);
-        }
-        bytes.push(low | 0x80);
-    }
-}
+use super::terms::Term;
 
 impl Assembler<'_> {
     /// Runs `item` for each entry of a list, which may be empty.

@@ -4,8 +4,10 @@ use gpu_amdgpu::object::{Binding, SymbolKind, Version, Visibility, verify_metada
 use gpu_targets::amd::Settings;
 
 use super::cursor::Cursor;
+use super::error::Problem;
+use super::state::Assembler;
 use super::symbols::{Entry, NEXT_FREE, State};
-use super::{Assembler, Problem, yaml};
+use super::yaml;
 use crate::asm::ReadError;
 use crate::asm::lines::needs_expansion;
 

@@ -4,31 +4,9 @@ use gpu_amdgpu::object::{Descriptor, RelocationKind};
 use gpu_targets::amd::Subtarget;
 use smallvec::SmallVec;
 
-use super::Problem;
-use super::expression::{Binary, Function, Term, Unary};
-use super::symbols::{State, SymbolId, Symbols};
-
-/// The sum `plus - minus + constant`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Value {
-    pub constant: i64,
-    pub plus: Option<SymbolId>,
-    pub minus: Option<SymbolId>,
-    /// The specifier after `plus`.
-    pub specifier: Option<RelocationKind>,
-    /// It was worked out from labels. As an operand it is then a literal, even if it is a small number.
-    pub is_from_labels: bool,
-}
-
-impl Value {
-    pub fn number(constant: i64) -> Self {
-        Self { constant, ..Self::default() }
-    }
-
-    pub fn as_number(&self) -> Option<i64> {
-        (self.plus.is_none() && self.minus.is_none()).then_some(self.constant)
-    }
-}
+use super::error::Problem;
+use super::symbols::{State, Symbols};
+use super::terms::{Binary, Function, SymbolId, Term, Unary, Value};
 
 /// Why an expression has no value.
 pub(super) enum Failure {

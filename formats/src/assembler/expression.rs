@@ -1,69 +1,15 @@
 //! The grammar of expressions. It is that of the GNU assembler, with LLVM's functions for AMD's resources.
 
 use gpu_amdgpu::object::RelocationKind;
-use smallvec::SmallVec;
 
-use super::Problem;
 use super::cursor::Cursor;
-use super::symbols::{NEXT_FREE, Place, SymbolId, Symbols};
+use super::error::Problem;
+use super::symbols::{NEXT_FREE, Place, Symbols};
+use super::terms::{Binary, Expression, Function, Term, Unary};
 use crate::asm::lines::integer;
 
 /// The deepest nesting of brackets and signs.
 const MOST_DEPTH: usize = 200;
-
-/// An expression in postfix order, so that no length of it can exhaust the stack.
-pub(super) type Expression = SmallVec<[Term; 3]>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Term {
-    Number(i64),
-    /// A symbol, and the specifier after it, such as `@rel32@lo`.
-    Symbol(SymbolId, Option<RelocationKind>),
-    Unary(Unary),
-    Binary(Binary),
-    /// A function, and how many arguments it is given.
-    Call(Function, u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unary {
-    Negate,
-    Complement,
-    Not,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Binary {
-    LogicalOr,
-    LogicalAnd,
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Add,
-    Subtract,
-    Or,
-    OrNot,
-    Xor,
-    And,
-    Multiply,
-    Divide,
-    Remainder,
-    ShiftLeft,
-    ShiftRight,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Function {
-    Max,
-    Or,
-    AlignTo,
-    ExtraSgprs,
-    TotalVgprs,
-    Occupancy,
-}
 
 /// Each operator with its precedence. One that starts another comes after it.
 const OPERATORS: [(&str, Binary, u8); 20] = [

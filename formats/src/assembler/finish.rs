@@ -5,8 +5,11 @@ use std::borrow::Cow;
 use cranelift_entity::EntityRef;
 use gpu_amdgpu::object::{Binding, Definition, Relocatable, Symbol, SymbolKind};
 
-use super::symbols::{State, SymbolId};
-use super::{AssembleError, Assembled, Assembler, Problem};
+use super::assembled::Assembled;
+use super::error::{AssembleError, Problem};
+use super::state::Assembler;
+use super::symbols::State;
+use super::terms::SymbolId;
 
 impl Assembler<'_> {
     pub(super) fn finish(mut self) -> Result<Assembled, AssembleError> {

@@ -6,9 +6,10 @@ use gpu_amdgpu::object::SectionKind;
 use gpu_isa::{Bank, Instruction, OperandKind, ParseError};
 
 use super::cursor::Cursor;
+use super::error::Problem;
 use super::fixups::Usage;
+use super::state::Assembler;
 use super::symbols::Place;
-use super::{Assembler, Problem};
 
 impl Assembler<'_> {
     /// Assembles `code`, which stands at `offset` in the text.

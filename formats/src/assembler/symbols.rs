@@ -2,21 +2,15 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use gpu_amdgpu::object::{Binding, SymbolKind, Visibility};
 use hashbrown::HashMap;
 
-use super::Problem;
-use super::evaluate::Value;
-use super::expression::Expression;
+use super::error::Problem;
+use super::terms::{Expression, SymbolId, Value};
 
 /// The symbols that the assembler raises as instructions name registers. They may be set back to 0.
 pub(super) const NEXT_FREE: [&str; 2] = [".amdgcn.next_free_vgpr", ".amdgcn.next_free_sgpr"];
-
-/// One definition of a symbol. A name that is set again gets a new one, so that earlier uses keep the earlier value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct SymbolId(u32);
-entity_impl!(SymbolId);
 
 /// A position in a section.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

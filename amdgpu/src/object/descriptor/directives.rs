@@ -5,7 +5,7 @@ use std::fmt;
 use gpu_targets::Target;
 use gpu_targets::amd::Subtarget;
 
-use super::{Descriptor, DescriptorError, may_replay, subtarget, within};
+use super::fields::{Descriptor, DescriptorError, may_replay, subtarget, within};
 
 /// Some bits of one of the descriptor's 32-bit words.
 #[derive(Clone, Copy)]

@@ -3,7 +3,8 @@
 //! The tables follow "Code Object V3 and Above Metadata" in LLVM's AMDGPU guide. Other keys may hold anything.
 
 use super::arguments::{Hidden, VISIBLE_KINDS};
-use super::{KERNELS, Map, MetadataError, PRINTF, TARGET, VERSION, Value};
+use super::root::{KERNELS, PRINTF, TARGET, VERSION};
+use super::{Map, MetadataError, Value};
 
 #[derive(Clone, Copy)]
 enum Kind {

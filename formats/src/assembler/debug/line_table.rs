@@ -6,11 +6,9 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
-use super::{INSTRUCTION_ALIGN, Unit};
-use crate::assembler::cursor::Cursor;
-use crate::assembler::data::write_leb128;
+use super::unit::{INSTRUCTION_ALIGN, Unit, write_leb128};
+use crate::assembler::error::Problem;
 use crate::assembler::symbols::Place;
-use crate::assembler::{Assembler, Problem};
 
 /// A special opcode advances the line by at least this, and by less than this plus [`LINE_RANGE`].
 const LINE_BASE: i8 = -5;
@@ -27,7 +25,7 @@ const DW_LNS_SET_COLUMN: u8 = 5;
 const DW_LNS_NEGATE_STMT: u8 = 6;
 
 /// The words of `.loc` that set a flag for one row, each with its opcode.
-const FLAGS: [(&str, u8); 3] = [("basic_block", 7), ("prologue_end", 10), ("epilogue_begin", 11)];
+pub(super) const FLAGS: [(&str, u8); 3] = [("basic_block", 7), ("prologue_end", 10), ("epilogue_begin", 11)];
 
 /// Extended opcodes, each after a zero and its length.
 const END_SEQUENCE: [u8; 3] = [0, 1, 1];
@@ -42,29 +40,29 @@ const MD5_AS_DATA16: [u8; 2] = [5, 0x1e];
 #[derive(Default)]
 pub(in crate::assembler) struct LineTable {
     /// A file 0 makes the table one of DWARF 5.
-    files: BTreeMap<u32, File>,
-    rows: Vec<(Place, Row)>,
-    last: Row,
+    pub(super) files: BTreeMap<u32, File>,
+    pub(super) rows: Vec<(Place, Row)>,
+    pub(super) last: Row,
     /// The last `.loc` waits for the instruction that it describes.
-    is_pending: bool,
+    pub(super) is_pending: bool,
 }
 
 #[derive(PartialEq)]
-struct File {
-    directory: String,
-    name: String,
-    md5: Option<u128>,
+pub(super) struct File {
+    pub(super) directory: String,
+    pub(super) name: String,
+    pub(super) md5: Option<u128>,
 }
 
 #[derive(Clone, Copy)]
-struct Row {
-    file: u32,
-    line: u32,
-    column: u32,
-    discriminator: u32,
-    is_statement: bool,
+pub(super) struct Row {
+    pub(super) file: u32,
+    pub(super) line: u32,
+    pub(super) column: u32,
+    pub(super) discriminator: u32,
+    pub(super) is_statement: bool,
     /// A bit for each of [`FLAGS`].
-    flags: u8,
+    pub(super) flags: u8,
 }
 
 impl Default for Row {
@@ -87,7 +85,7 @@ impl LineTable {
     }
 
     /// Starts the table, up to where its program begins.
-    fn header(&self) -> Result<Unit, Problem> {
+    pub(super) fn header(&self) -> Result<Unit, Problem> {
         let root = self.files.get(&0);
         if !self
             .files
@@ -141,7 +139,7 @@ impl LineTable {
 }
 
 /// Appends the program for the `rows` of one section, which ends at the offset `end`.
-fn write_sequence(unit: &mut Unit, rows: &[(Place, Row)], end: u64) {
+pub(super) fn write_sequence(unit: &mut Unit, rows: &[(Place, Row)], end: u64) {
     let with_operand = |bytes: &mut Vec<u8>, opcode, operand: i128| {
         bytes.push(opcode);
         write_leb128(bytes, operand, opcode == DW_LNS_ADVANCE_LINE);
@@ -179,75 +177,4 @@ fn write_sequence(unit: &mut Unit, rows: &[(Place, Row)], end: u64) {
     }
     with_operand(bytes, DW_LNS_ADVANCE_PC, (units(end) - address).into());
     bytes.extend(END_SEQUENCE);
-}
-
-impl Assembler<'_> {
-    /// `.file NUMBER ["DIRECTORY"] "NAME" [md5 NUMBER]`. Without a number it only names the source, which is not kept.
-    pub(in crate::assembler) fn file_directive(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
-        if cursor.peek() == Some(b'"') {
-            return cursor.string().map(drop);
-        }
-        let (number, first) = (small_number(cursor)?, cursor.text()?);
-        let (directory, name) = match (cursor.peek(), first.rsplit_once('/')) {
-            (Some(b'"'), _) => (first, cursor.text()?),
-            (_, Some((directory, name))) if number > 0 && !directory.is_empty() => (directory.into(), name.into()),
-            _ => (String::new(), first),
-        };
-        let md5 = cursor.eat("md5").then(|| cursor.word()).map(|word| {
-            let md5 = word.strip_prefix("0x").and_then(|digits| u128::from_str_radix(digits, 16).ok());
-            md5.ok_or("a checksum must have 32 hexadecimal digits after `0x`")
-        });
-        let file =
-            File { directory, name: if name.is_empty() { "<stdin>".into() } else { name }, md5: md5.transpose()? };
-        if cursor.eat("source") {
-            return Err(Problem::Debug("source text in `.file`".into()));
-        }
-        if self.lines_of_source.files.get(&number).is_some_and(|old| *old != file) {
-            return Err(format!("another file has the number {number}").into());
-        }
-        self.lines_of_source.files.insert(number, file);
-        Ok(())
-    }
-
-    /// `.loc FILE LINE [COLUMN] [FLAGS]`.
-    pub(in crate::assembler) fn loc_directive(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
-        let table = &mut self.lines_of_source;
-        table.mark(self.sections.here());
-        let (file, line) = (small_number(cursor)?, small_number(cursor)?);
-        if file != table.last.file || table.rows.is_empty() {
-            table.files.get(&file).ok_or_else(|| format!("no `.file` has the number {file}"))?;
-        }
-        let column = if cursor.peek().is_some_and(|byte| byte.is_ascii_digit()) { small_number(cursor)? } else { 0 };
-        let mut row = Row { file, line, column, discriminator: 0, flags: 0, ..table.last };
-        while !cursor.is_empty() {
-            match cursor.word() {
-                "is_stmt" => row.is_statement = small_number(cursor)? != 0,
-                "discriminator" => row.discriminator = small_number(cursor)?,
-                word if let Some(bit) = FLAGS.iter().position(|flag| flag.0 == word) => row.flags |= 1 << bit,
-                "" => return Err(cursor.expected("a flag of `.loc`")),
-                word => return Err(Problem::Debug(format!("`{word}` in `.loc`"))),
-            }
-        }
-        (table.last, table.is_pending) = (row, true);
-        Ok(())
-    }
-
-    pub(in crate::assembler) fn write_line_table(&mut self) -> Result<(), Problem> {
-        let table = &mut self.lines_of_source;
-        if table.files.is_empty() {
-            return Ok(());
-        }
-        let mut unit = table.header()?;
-        table.rows.sort_by_key(|(place, _)| place.section);
-        for rows in table.rows.chunk_by(|a, b| a.0.section == b.0.section) {
-            write_sequence(&mut unit, rows, self.sections.all[rows[0].0.section].size());
-        }
-        self.within(".debug_line", |this| this.append_unit(unit))
-    }
-}
-
-fn small_number(cursor: &mut Cursor<'_>) -> Result<u32, Problem> {
-    let start = *cursor;
-    let number = crate::asm::lines::integer(cursor.word()).and_then(|number| number.try_into().ok());
-    number.ok_or_else(|| start.expected("a number of 32 bits"))
 }

@@ -9,10 +9,10 @@ use gpu_isa::Isa;
 use gpu_targets::{Launch, Target};
 
 use super::blocks::Body;
-use super::registers::{Registers, register_name};
+use super::registers::{Registers, bounded, register_name};
 use crate::assembler::cursor::Cursor;
-use crate::assembler::evaluate::Value;
 use crate::assembler::symbols::State;
+use crate::assembler::terms::Value;
 use crate::assembler::{Assembler, Problem};
 
 const INPUTS: [(&str, Input); 14] = [
@@ -163,16 +163,4 @@ impl Header {
         }
         Ok(Body::new(routine, self.registers, isa))
     }
-}
-
-/// Takes a number from `least` to `most`.
-pub(super) fn bounded(
-    file: &mut Assembler<'_>,
-    cursor: &mut Cursor<'_>,
-    least: u32,
-    most: u32,
-) -> Result<u32, Problem> {
-    let number = file.number(cursor)?;
-    let fitting = u32::try_from(number).ok().filter(|number| (least..=most).contains(number));
-    Ok(fitting.ok_or_else(|| format!("this is {number}, but must be from {least} to {most}"))?)
 }

@@ -1,5 +1,5 @@
 //! The text form: functions with virtual registers, between `.kernel` or `.function` and `.end_kernel` or
-//! `.end_function`. Each is read as a [`Routine`] for the back end. `docs/text-form.md` describes the syntax.
+//! `.end_function`. Each is read as a [`Routine`](gpu_amdgpu::backend::Routine) for the back end. `docs/text-form.md` describes the syntax.
 
 mod blocks;
 mod declarations;
@@ -7,27 +7,19 @@ mod instructions;
 mod print;
 mod registers;
 
-use gpu_amdgpu::backend::{Backend, Compiled, Error, Routine};
+use gpu_amdgpu::backend::{Backend, Compiled, Error};
 use gpu_amdgpu::{Code, Origin};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::{Kind, OperandKind};
 use hashbrown::HashMap;
 
+pub use super::assembled::Written;
 use super::cursor::Cursor;
 use super::{AssembleError, Assembler, Problem};
 use crate::asm::ReadError;
 use blocks::Body;
 use declarations::Header;
 pub use print::display;
-
-/// A function of the text form. The origin of each instruction is its line.
-#[derive(Clone, Debug)]
-pub struct Written {
-    /// The line on which it starts.
-    pub line: usize,
-    /// The function. It does not know yet what the functions that it calls use.
-    pub routine: Routine,
-}
 
 /// Compiles the functions of one file in their order, each with the back end that `backend` gives for its name.
 pub fn compile(functions: Vec<Written>, backend: impl Fn(&str) -> Backend) -> Result<Vec<Compiled>, AssembleError> {

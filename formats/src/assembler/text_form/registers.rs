@@ -7,7 +7,6 @@ use gpu_regalloc::function::{Class, Freedom, Shape, ValueInfo};
 use gpu_targets::{FileId, Target};
 use hashbrown::HashMap;
 
-use super::declarations::bounded;
 use crate::assembler::cursor::Cursor;
 use crate::assembler::{Assembler, Problem};
 
@@ -162,4 +161,16 @@ pub(super) fn keep_below(info: &mut ValueInfo, limit: u16) {
 /// The virtual register that `operand` names, if it names one.
 pub(super) fn virtual_register(operand: &Operand) -> Option<VirtReg> {
     if let OperandKind::Virtual(register, _) = operand.kind { Some(register) } else { None }
+}
+
+/// Takes a number from `least` to `most`.
+pub(super) fn bounded(
+    file: &mut Assembler<'_>,
+    cursor: &mut Cursor<'_>,
+    least: u32,
+    most: u32,
+) -> Result<u32, Problem> {
+    let number = file.number(cursor)?;
+    let fitting = u32::try_from(number).ok().filter(|number| (least..=most).contains(number));
+    Ok(fitting.ok_or_else(|| format!("this is {number}, but must be from {least} to {most}"))?)
 }
