@@ -36,6 +36,12 @@ impl<'f, F: Function> Lowering<'f, F> {
                 self.pages.entry(slot).or_insert_with(|| (names.add(guests.lanes, meanings), positions));
             }
         }
+        for &(_, edit) in edits.iter().filter(|_| !self.pages.is_empty()) {
+            if let (Edit::Store { to: Slot::Scratch(first), from }, None) = (edit, self.paging(edit)) {
+                let slots = self.pages.range(first..first.saturating_add(from.len.into()));
+                self.shared_pages.extend(slots.map(|page| *page.0));
+            }
+        }
         Ok(())
     }
 
@@ -77,7 +83,10 @@ impl<'f, F: Function> Lowering<'f, F> {
         let hosted = self.slot(Slot::Hosted { host, position: 0 }, positions, guests, site)?;
         let (page, _) = self.pages[&slot];
         if matches!(edit, Edit::Store { .. }) {
-            self.write_unmasked(whole_slot, Source::Fresh, 1, site);
+            // A write that ignores the mask makes claims follow every wait, so it is left out if it can harm nothing.
+            if self.shared_pages.contains(&slot) {
+                self.write_unmasked(whole_slot, Source::Fresh, 1, site);
+            }
             self.write_unmasked(page, Source::From(hosted), positions, site);
         } else {
             self.write_unmasked(hosted, Source::From(page), positions, site);

@@ -25,6 +25,8 @@ pub(super) struct Lowering<'f, F> {
     pub written_unmasked: RegSet,
     /// For each slot that holds a host at some time, the names of the host's positions there, and their number.
     pub pages: BTreeMap<u32, (Name, u16)>,
+    /// Those of these slots that values are stored to as well.
+    pub shared_pages: HashSet<u32>,
     /// The segments that end the function, rising.
     pub returns: Vec<(usize, Site)>,
     constants: HashMap<(Inst, u8), Name>,
@@ -77,6 +79,7 @@ pub(super) fn lower<'f>(
         hosted: BTreeMap::new(),
         written_unmasked: RegSet::default(),
         pages: BTreeMap::new(),
+        shared_pages: HashSet::new(),
         returns: Vec::new(),
         constants: HashMap::new(),
         segments: Vec::new(),
