@@ -4,6 +4,7 @@
 //! - [`Code`] is the trait through which any IR shows its instructions, and [`Function`] is an IR that has it.
 //! - [`allocation`] shows any [`Code`] to the register allocator and its checker.
 //! - [`object`] writes and reads code objects, the ELF files that AMD's runtimes load.
+//! - [`verify`] checks the bytes that the back end has made against the code that it was given.
 //! - [`waits`] shows any [`Code`] to the wait pass and the hazard checker.
 
 pub mod allocation;
@@ -18,7 +19,10 @@ pub mod object;
 pub mod registers;
 mod routine;
 mod scratch;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod types;
+pub mod verify;
 pub mod waits;
 
 pub use code::{Code, EditCode, MemoryAccess, ScopeList, explicit_operands, with_hidden};

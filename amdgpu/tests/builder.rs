@@ -131,6 +131,18 @@ fn sources_that_cannot_go_together_are_moved() {
 }
 
 #[test]
+fn a_wide_integer_is_no_literal_if_its_extension_matters() {
+    for (number, moves) in [(-1000, 2), (0x8000_0000_i64, 2), (1000, 0), (-1, 0)] {
+        let code = compile(&GFX1100, |k, _| {
+            let wide = k.argument(Argument::Value(8));
+            Ok(k.op(op::S_AND_B64, (wide, number))?.part(1, 1).unwrap())
+        });
+        let code = code.unwrap();
+        assert_eq!(count(&code, op::S_MOV_B32) + count(&code, op::S_MOVK_I32), moves, "{number}");
+    }
+}
+
+#[test]
 fn a_condition_takes_a_register_only_if_scc_changes_before_its_use() {
     let select = |clobbers: bool| {
         compile(&GFX1100, |k, _| {

@@ -6,7 +6,7 @@ use gpu_targets::{FileId, Target};
 use gpu_waitcnt::{Checker, Entry, Properties, WaitInserter};
 
 use super::dual_issue::pair;
-use super::encode::encode;
+use super::encode::{Encoding, encode};
 use super::error::Error;
 use super::frame::{self, FrameLayout};
 use super::lower::lower_pseudos;
@@ -20,9 +20,11 @@ use crate::function::Function;
 use crate::kernel::BuildError;
 use crate::object::{KernelHeader, MachineCode, Usage};
 use crate::routine::{Compiled, Interface, Routine};
+use crate::verify::{Claim, verify};
 use crate::waits;
 
 type Observer = Box<dyn FnMut(&'static str, &Function) + Send>;
+type ClaimObserver = Box<dyn FnMut(Claim<'_>) + Send>;
 
 /// Compiles functions to machine code. It keeps its buffers from one function to the next, so give each thread one and
 /// reuse it.
@@ -32,6 +34,7 @@ pub struct Backend {
     allocator: Allocator,
     inserter: Option<WaitInserter>,
     observer: Option<Observer>,
+    claim_observer: Option<ClaimObserver>,
     is_unchecked: bool,
 }
 
@@ -54,6 +57,12 @@ impl Backend {
         Self { observer: Some(Box::new(observer)), ..self }
     }
 
+    /// The same, with `observer` shown all that the [verifier](crate::verify) has accepted, to test or to time it.
+    #[must_use]
+    pub fn after_verifying(self, observer: impl FnMut(Claim<'_>) + Send + 'static) -> Self {
+        Self { claim_observer: Some(Box::new(observer)), ..self }
+    }
+
     /// Compiles a [`Kernel`](crate::kernel::Kernel) or a [`Routine`].
     pub fn compile<R: TryInto<Routine>>(&mut self, routine: R) -> Result<Compiled, Error>
     where
@@ -68,6 +77,7 @@ impl Backend {
         let (registers, mut frame) = frame::plan(&routine, &target);
         let budget = registers.files.budget;
 
+        let source = (!self.is_unchecked).then(|| routine.function.clone());
         let allocation = self.allocate(&mut routine.function, registers, &mut frame)?;
         self.observe("regalloc", &routine);
         add_prologue(&mut routine, isa, &allocation, &mut frame);
@@ -90,7 +100,14 @@ impl Backend {
             vgpr_spills: allocation.statistics.spilled[FileId::VGPR.index()],
             ..registers
         };
-        usage::check_limits(&usage, budget, target.registers.scratch_bytes)?;
+        usage::check_limits(&usage, budget, &target)?;
+        if let Some(source) = &source {
+            let Encoding { bytes, relocations, blocks } = &encoding;
+            let (routine, allocation, usage) = (&routine, &allocation, &usage);
+            let claim = Claim { routine, source, allocation, bytes, relocations, blocks, usage, isa };
+            verify(claim).map_err(|error| Error::rejected("the machine code", error))?;
+            self.claim_observer.iter_mut().for_each(|observer| observer(claim));
+        }
         let Routine { name, launch, interface, .. } = routine;
         let (kernel, signature) = match interface {
             Interface::Kernel { descriptor, arguments } => {

@@ -80,6 +80,9 @@ impl<C: EditCode> Cursor<'_, C> {
                 );
             }
             opcode => match (TERMINATORS.iter().find(|(term, _)| *term == opcode), pseudo.halves()) {
+                (Some(&(_, real)), _) if self.isa.describe(real).is_none() => {
+                    return Err("the target lacks its opcode");
+                }
                 (Some(&(_, real)), _) => self.add(real, operands),
                 (None, Some(halves)) => self.access_half(halves, operands)?,
                 (None, None) => return Err("the back end does not know this pseudo"),

@@ -11,6 +11,7 @@
 //! | Drop short skips | [`drop_short_skips`] |
 //! | Insert waits | [`waits`](crate::waits) |
 //! | Encode, with far branches | [`encode`] |
+//! | Check the bytes against the source | [`verify`](crate::verify) |
 //! | Write the descriptor, the metadata and the ELF file | [`object`](crate::object) |
 
 mod compile;

@@ -2,12 +2,13 @@
 
 use gpu_flow::{EntityRef, Inst};
 use gpu_isa::Bank;
-use gpu_targets::{FileCounts, FileId};
+use gpu_targets::{FileCounts, FileId, Target};
 
 use super::error::Error;
 use crate::code::Code;
 use crate::function::Function;
 use crate::object::Usage;
+use crate::waits::PREFETCH_ADDRESS;
 
 /// The registers that `function` names, or that its callees use.
 pub(super) fn registers(function: &Function, callees: Option<&Usage>) -> Usage {
@@ -39,7 +40,13 @@ pub(super) fn by_file(usage: &Usage) -> FileCounts {
 }
 
 /// Refuses a function that, with its callees and the registers that it names itself, could not be launched.
-pub(super) fn check_limits(usage: &Usage, budget: FileCounts, scratch_bytes: u32) -> Result<(), Error> {
+pub(super) fn check_limits(usage: &Usage, mut budget: FileCounts, target: &Target) -> Result<(), Error> {
+    if target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()) {
+        // The prefetch at the entry has fixed registers. On such a target every wavefront gets all SGPRs anyway.
+        let sgprs = &mut budget[FileId::SGPR.index()];
+        *sgprs = (*sgprs).max(PREFETCH_ADDRESS.first + u16::from(PREFETCH_ADDRESS.count));
+    }
+    let scratch_bytes = target.registers.scratch_bytes;
     let counts = by_file(usage);
     let registers = [("SGPRs", FileId::SGPR), ("VGPRs", FileId::VGPR), ("AGPRs", FileId::AGPR)];
     let registers = registers.map(|(name, file)| (name, counts[file.index()].into(), budget[file.index()].into()));

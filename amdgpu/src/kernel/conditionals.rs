@@ -116,7 +116,7 @@ impl Kernel {
 
         let mut yielded = yielded.expect("the first arm has run");
         for ((slot, value), ty) in yielded.as_mut().iter_mut().zip(merged.results.into_iter().flatten()).zip(types) {
-            *slot = if is_divergent { self.from_per_lane(value, ty) } else { value };
+            *slot = if is_divergent { self.out_of_lanes(value, ty) } else { value };
         }
         Ok(yielded)
     }
@@ -171,7 +171,7 @@ impl Kernel {
     /// If lanes have left the iteration inside a conditional, they skip what follows it too.
     fn guard_the_rest(&mut self, exit: Option<Exit>) {
         if let Some(exit) = exit {
-            let left = self.from_per_lane(exit.status, Type::Mask);
+            let left = self.out_of_lanes(exit.status, Type::Mask);
             self.guard(left, exit);
         }
     }

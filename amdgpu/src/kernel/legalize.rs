@@ -66,7 +66,9 @@ impl Kernel {
         };
         // An operand of several elements gets the constant in each, which the hardware does only for some.
         let is_repeated = info.class.halves > 2 && !(is_double && info.class.halves == 4);
-        if info.constants == Constants::None || info.tied_to.is_some() || (is_repeated && bits != 0) {
+        // The opcode decides whether a literal is extended to 64 bits with its sign or with zeros.
+        let is_ambiguous = format(info) == Some(NumberFormat::I64) && !(-16..=i32::MAX.into()).contains(&bits);
+        if info.constants == Constants::None || info.tied_to.is_some() || is_ambiguous || (is_repeated && bits != 0) {
             return Ok(self.materialize(info, bits, is_repeated, takes_vector(info)));
         }
         Ok(Operand::constant(bits))

@@ -114,7 +114,7 @@ impl Kernel {
         self.divergent_loops.push((first_block, self.current_block()));
         self.restore_lanes(entered);
         for ((slot, value), ty) in results.as_mut().iter_mut().zip(leaving).zip(types) {
-            *slot = self.from_per_lane(value, ty);
+            *slot = self.out_of_lanes(value, ty);
         }
         Ok(results)
     }

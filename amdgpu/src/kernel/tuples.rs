@@ -128,7 +128,7 @@ impl Kernel {
     }
 
     /// What [`per_lane`](Self::per_lane) made of a value of type `ty`, as the caller gets it back.
-    pub(super) fn from_per_lane(&mut self, value: Value, ty: Type) -> Value {
+    pub(super) fn out_of_lanes(&mut self, value: Value, ty: Type) -> Value {
         match ty {
             Type::Mask | Type::Condition => {
                 self.define_optional(Type::Mask, op::V_CMP_NE_U32_e64, &[ZERO, value.read()])

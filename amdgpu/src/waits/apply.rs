@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use crate::code::EditCode;
 
-const PREFETCH_ADDRESS: PhysReg = PhysReg::new(Bank::Sgpr, 64, 2);
+/// The SGPRs that the prefetch at a kernel's entry reads its address from.
+pub(crate) const PREFETCH_ADDRESS: PhysReg = PhysReg::new(Bank::Sgpr, 64, 2);
 /// The cache policy for a shader engine's scope.
 const SCOPE_SE: i32 = 8;
 

@@ -34,6 +34,7 @@ mod indexing;
 mod operands;
 mod view;
 
+pub(crate) use apply::PREFETCH_ADDRESS;
 pub use apply::{apply, apply_with};
 pub use facts::{Facts, FactsError};
 pub use operands::registers;

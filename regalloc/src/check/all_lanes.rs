@@ -4,7 +4,8 @@
 use super::error::{Checked, Site, require};
 use super::lowering::Lowering;
 use super::names::{Meaning, Name};
-use super::steps::{Read, Side, Sight, Source, Step, Write, byte_mask};
+use super::placement::byte_mask;
+use super::steps::{Read, Side, Sight, Source, Step, Write};
 use crate::files::{Reg, RegSet, Run};
 use crate::function::Function;
 use crate::output::{Edit, Slot};

@@ -3,8 +3,9 @@
 use super::error::{CheckError, Checked, Fault, Site, require};
 use super::lowering::Lowering;
 use super::names::{Meaning, Name};
+use super::placement::byte_mask;
 use super::placement::overlap;
-use super::steps::{Side, Source, Step, Write, byte_mask};
+use super::steps::{Side, Source, Step, Write};
 use crate::files::{Reg, Run};
 use crate::function::{Function, Role, Subject};
 use crate::output::{Edit, Place, Slot};

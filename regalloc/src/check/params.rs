@@ -18,13 +18,15 @@ struct Param {
     awaited: Name,
 }
 
+type Arguments = Vec<Option<Name>>;
+
 #[derive(Default)]
 pub(super) struct Params {
     units: HashMap<(Block, Name), Param>,
     /// For each unit that is a parameter's or stands for one, the parameter's own.
     own_units: HashMap<Name, Name>,
     /// For each pair of blocks, the first unit of each argument, once for each edge between them.
-    arguments: HashMap<(Block, Block), SmallVec<[Vec<Option<Name>>; 1]>>,
+    arguments: HashMap<(Block, Block), SmallVec<[Arguments; 1]>>,
 }
 
 impl Params {

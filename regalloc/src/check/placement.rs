@@ -2,7 +2,6 @@
 
 use super::error::{CheckError, Checked, Fault, Site, require};
 use super::names::{Meaning, Name, Names};
-use super::steps::byte_mask;
 use crate::files::{Files, Reg, RegSet, Run};
 use crate::function::{Class, Constraint, Freedom, Function, Operand, Overlap, Shape, Subject, Value, ValueInfo};
 use crate::output::{Allocation, Place};
@@ -257,4 +256,10 @@ impl<'f> Placement<'f> {
             }
         }
     }
+}
+
+/// The first `count` bytes of a register, as a bit mask.
+#[inline]
+pub(super) fn byte_mask(count: u8) -> u32 {
+    1u32.checked_shl(count.into()).map_or(u32::MAX, |bit| bit - 1)
 }

@@ -133,9 +133,3 @@ impl Code<'_> {
             && (self.ignores_mask[claim.location.index()] || self.ignores_mask[claim.unit.index()])
     }
 }
-
-/// The first `count` bytes of a register, as a bit mask.
-#[inline]
-pub(super) fn byte_mask(count: u8) -> u32 {
-    1u32.checked_shl(count.into()).map_or(u32::MAX, |bit| bit - 1)
-}

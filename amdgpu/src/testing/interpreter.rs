@@ -1,0 +1,301 @@
+//! Runs decoded machine code on the lanes of one wavefront. It knows the instructions that random kernels become, and
+//! refuses an access outside the memory that the kernel declares. Every register starts with a value of its own.
+
+use gpu_isa::{Bank, Description, Flags, Half, Operand, OperandKind, PhysReg, Role, Unit};
+use gpu_targets::Target;
+use hashbrown::HashMap;
+
+use super::program::MAX_LANES;
+use crate::backend::Compiled;
+use crate::object::{Input, InputLocation, RelocationKind};
+use crate::verify::{Decoded, decode, distance_to};
+
+const ARGUMENTS: u64 = 0x1000;
+const BUFFER: u64 = 0x10_0000;
+const MOST_STEPS: u32 = 2_000_000;
+
+type Lanes = [u32; MAX_LANES];
+
+/// Runs the last of `functions` as a kernel whose argument points to `buffer`, and returns that.
+pub(super) fn run(target: &Target, functions: &[Compiled], buffer: Vec<u32>) -> Result<Vec<u32>, String> {
+    let decoded = |it: &Compiled| decode(target, it.isa, &it.bytes, &it.relocations, &[]).map_err(|it| it.to_string());
+    let code: Vec<_> = functions.iter().map(decoded).collect::<Result<_, _>>()?;
+    let kernel = functions.last().ok_or("there is no kernel")?;
+    let descriptor = &kernel.kernel.as_ref().ok_or("there is no kernel")?.descriptor;
+    let junk =
+        |seed: usize| std::array::from_fn(|lane| ((seed << 6 | lane) as u32).wrapping_mul(0x9E37_79B9) | 1 << 31);
+    let mut wave = Wave {
+        functions,
+        code: &code,
+        lanes: target.wave_size as usize,
+        registers: (0..REGISTERS).map(junk).collect(),
+        buffer,
+        lds: vec![0; kernel.usage.lds_bytes as usize / 4],
+        scratch: HashMap::new(),
+        scratch_bytes: kernel.usage.scratch_bytes,
+        steps: 0,
+    };
+    wave.set_scalar(PhysReg::EXEC, u64::MAX >> (MAX_LANES - wave.lanes));
+    wave.registers[0] = std::array::from_fn(|lane| lane as u32);
+    if let Some(InputLocation::Sgprs { first, .. }) = descriptor.location(target, Input::KernargSegmentPtr) {
+        wave.set_scalar(PhysReg::new(Bank::Sgpr, first.into(), 2), ARGUMENTS);
+    }
+    wave.call(functions.len() - 1)?;
+    Ok(wave.buffer)
+}
+
+const REGISTERS: usize = 1408 + 16 * Bank::ALL.len();
+
+fn index(register: PhysReg) -> usize {
+    usize::from(register.first)
+        + match register.bank {
+            Bank::Vgpr => 0,
+            Bank::Agpr => 1024,
+            Bank::Sgpr => 1280,
+            bank => 1408 + 16 * bank as usize,
+        }
+}
+
+/// The mnemonic without its unit and its encoding.
+fn operation(description: Description) -> &'static str {
+    let name = description.mnemonic().unwrap_or_default();
+    name.trim_end_matches("_e32").trim_end_matches("_e64").split_once('_').map_or(name, |(_, rest)| rest)
+}
+
+struct Wave<'a> {
+    functions: &'a [Compiled],
+    code: &'a [Vec<Decoded>],
+    lanes: usize,
+    /// A scalar is kept in the first lane.
+    registers: Vec<Lanes>,
+    buffer: Vec<u32>,
+    lds: Vec<u32>,
+    scratch: HashMap<u32, Lanes>,
+    scratch_bytes: u32,
+    steps: u32,
+}
+
+impl Wave<'_> {
+    /// Up to 64 bits of `operand` in `lane`.
+    fn get(&self, operand: &Operand, lane: usize) -> u64 {
+        match operand.kind {
+            OperandKind::Physical(PhysReg { bank: Bank::Null, .. }) => 0,
+            OperandKind::Physical(register) => {
+                let lane = if register.bank.is_vector() { lane } else { 0 };
+                let word = |n: usize| u64::from(self.registers[index(register) + n][lane]);
+                let whole = if register.count > 1 { word(0) | word(1) << 32 } else { word(0) };
+                if register.half == Some(Half::High) { whole >> 16 } else { whole }
+            }
+            OperandKind::Literal(word) => word.into(),
+            _ => operand.as_constant().unwrap_or(0) as u64,
+        }
+    }
+
+    fn mask(&self, register: PhysReg) -> PhysReg {
+        PhysReg { count: (self.lanes / 32) as u8, ..register }
+    }
+
+    fn scalar(&self, register: PhysReg) -> u64 {
+        self.get(&Operand::read(register), 0)
+    }
+
+    fn set(&mut self, register: PhysReg, lane: usize, value: u64) {
+        let old = u64::from(self.registers[index(register)][lane]);
+        let value = match register.half {
+            Some(Half::Low) => old & 0xFFFF_0000 | value & 0xFFFF,
+            Some(Half::High) => old & 0xFFFF | value << 16,
+            None => value,
+        };
+        for n in 0..usize::from(register.count.min(2)) {
+            self.registers[index(register) + n][lane] = (value >> (32 * n)) as u32;
+        }
+    }
+
+    fn set_scalar(&mut self, register: PhysReg, value: u64) {
+        self.set(register, 0, value);
+    }
+
+    fn active(&self) -> impl Iterator<Item = usize> + use<> {
+        let exec = self.scalar(self.mask(PhysReg::EXEC));
+        (0..self.lanes).filter(move |lane| exec >> lane & 1 == 1)
+    }
+
+    fn call(&mut self, function: usize) -> Result<(), String> {
+        let (code, mut next) = (&self.code[function], 0);
+        loop {
+            let Decoded { description, operands, offset, .. } = code.get(next).ok_or("the code runs past its end")?;
+            (next, self.steps) = (next + 1, self.steps + 1);
+            let (no_lane, scc) = (self.active().next().is_none(), self.scalar(PhysReg::SCC) == 1);
+            let is_taken = match operation(*description) {
+                _ if self.steps > MOST_STEPS => return Err("the kernel does not end".into()),
+                "endpgm" | "setpc_b64" | "set_pc_i64" => return Ok(()),
+                "branch" => true,
+                "cbranch_execz" => no_lane,
+                "cbranch_execnz" => !no_lane,
+                "cbranch_scc0" => !scc,
+                "cbranch_scc1" => scc,
+                "swappc_b64" | "swap_pc_i64" => {
+                    let address =
+                        |it: &Compiled| self.get(&distance_to(&it.name, RelocationKind::Rel32Lo, 0), 0) as u32;
+                    let callee = self.functions.iter().position(|it| address(it) == self.get(&operands[1], 0) as u32);
+                    self.call(callee.ok_or("a call goes to no function")?).map(|()| false)?
+                }
+                _ => self.step(*description, operands).map(|()| false).ok_or_else(|| {
+                    format!("at byte {offset:#x}, {description:?} is not known, or leaves its memory")
+                })?,
+            };
+            if is_taken {
+                next = code.partition_point(|inst| u64::from(inst.offset) < self.get(&operands[0], 0));
+            }
+        }
+    }
+
+    fn step(&mut self, description: Description, operands: &[Operand]) -> Option<()> {
+        let name = operation(description);
+        match description.unit() {
+            _ if name.starts_with("barrier") || matches!(name, "inv" | "wb" | "wbl2" | "gl0_inv" | "gl1_inv") => {
+                Some(())
+            }
+            _ if description.has(Flags::MAY_LOAD | Flags::MAY_STORE) => self.access(description, operands),
+            _ if description.has(Flags::VOPD) => {
+                let [x, y] = description.halves()?.map(|half| self.functions[0].isa.describe(half));
+                let (first, second) = operands[2..].split_at(x?.operands().len() - 1);
+                let x_results = self.vector(x?, &[&operands[..1], first].concat())?;
+                let y_results = self.vector(y?, &[&operands[1..2], second].concat())?;
+                x_results
+                    .into_iter()
+                    .chain(y_results)
+                    .for_each(|(register, lane, value)| self.set(register, lane, value));
+                Some(())
+            }
+            Unit::Valu => {
+                let results = self.vector(description, operands)?;
+                results.into_iter().for_each(|(register, lane, value)| self.set(register, lane, value));
+                Some(())
+            }
+            _ => self.scalar_step(description, operands),
+        }
+    }
+
+    fn scalar_step(&mut self, description: Description, operands: &[Operand]) -> Option<()> {
+        let source = |role| description.position(role).map_or(0, |index| self.get(&operands[index], 0));
+        let (name, result) = (operation(description), operands.first()?.as_physical());
+        let bits = if name.ends_with("64") { u64::MAX } else { u32::MAX.into() };
+        let (a, b, scc) = (source(Role::Src0) & bits, source(Role::Src1) & bits, self.scalar(PhysReg::SCC));
+        let (stem, exec) = (name.rsplit_once('_')?.0, self.mask(PhysReg::EXEC));
+        let logic = |stem: &str, a: u64, b: u64| match stem {
+            "and" => Some(a & b),
+            "or" => Some(a | b),
+            "xor" => Some(a ^ b),
+            "andn2" | "and_not1" => Some(a & !b),
+            _ => None,
+        };
+        let (value, condition) = match stem {
+            "mov" => (a, None),
+            "movk" => (self.get(&operands[1], 0) as i16 as u64, None),
+            "getpc" | "get_pc" => (0, None),
+            "sext_i32" => (a as i16 as u64, None),
+            "cselect" => (if scc == 1 { a } else { b }, None),
+            "mul" => (a * b, None),
+            "add" | "add_co" => (a + b, Some(a + b > bits)),
+            // The decoder has joined the three instructions that add without changing SCC.
+            "addc" | "add_co_ci" if operands.len() == 4 => (a + b, None),
+            "addc" | "add_co_ci" => (a + b + scc, Some(a + b + scc > bits)),
+            "sub" | "sub_co" => (a.wrapping_sub(b), Some(a < b)),
+            "cmp_lt" => (0, Some(a < b)),
+            "cmp_gt" => (0, Some(a > b)),
+            "cmp_eq" => (0, Some(a == b)),
+            "cmp_lg" => (0, Some(a != b)),
+            _ if stem.ends_with("_saveexec") => {
+                let old = self.scalar(exec);
+                let new = logic(stem.trim_end_matches("_saveexec"), a, old)?;
+                self.set_scalar(exec, new);
+                (old, Some(new != 0))
+            }
+            _ => logic(stem, a, b).map(|value| (value, Some(value != 0)))?,
+        };
+        result.filter(|_| description.operands()[0].is_def).into_iter().for_each(|to| self.set_scalar(to, value));
+        condition.into_iter().for_each(|holds| self.set_scalar(PhysReg::SCC, holds.into()));
+        Some(())
+    }
+
+    /// What a vector instruction writes: registers, lanes and values.
+    fn vector(&self, description: Description, operands: &[Operand]) -> Option<Vec<(PhysReg, usize, u64)>> {
+        let vcc = Operand::read(self.mask(PhysReg::VCC));
+        let operand = |role| description.position(role).map_or(&vcc, |index| &operands[index]);
+        let sources = [Role::Src0, Role::Src1, Role::Src2].map(operand);
+        let words = |lane| sources.map(|source| self.get(source, lane) as u32);
+        let (name, result) = (operation(description), operands[0].as_physical());
+        let compare = |holds: fn(u32, u32) -> bool| {
+            let mask = self.active().map(|lane| u64::from(holds(words(lane)[0], words(lane)[1])) << lane).sum();
+            Some(vec![(operand(Role::Sdst).as_physical()?, 0, mask)])
+        };
+        let chosen = words(0)[1] as usize % self.lanes;
+        match name {
+            "cmp_lt_u32" => return compare(|a, b| a < b),
+            "cmp_eq_u32" => return compare(|a, b| a == b),
+            "cmp_ne_u32" => return compare(|a, b| a != b),
+            "cmp_gt_u32" => return compare(|a, b| a > b),
+            "readlane_b32" => return Some(vec![(result?, 0, self.get(sources[0], chosen))]),
+            "readfirstlane_b32" => return Some(vec![(result?, 0, self.get(sources[0], self.active().next()?))]),
+            "writelane_b32" => return Some(vec![(result?, chosen, self.get(sources[0], 0))]),
+            "swap_b32" => {
+                let (a, b) = (result?, operands[1].as_physical()?);
+                let swap = |lane| [(a, lane, self.get(&operands[1], lane)), (b, lane, self.get(&operands[0], lane))];
+                return Some(self.active().flat_map(swap).collect());
+            }
+            _ => {}
+        }
+        let compute: fn([u32; 3], bool) -> u32 = match name {
+            "mov_b16" | "mov_b32" | "mov_b64" | "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => {
+                return self.active().map(|lane| Some((result?, lane, self.get(sources[0], lane)))).collect();
+            }
+            "add_u32" | "add_nc_u32" => |[a, b, _], _| a.wrapping_add(b),
+            "sub_u32" | "sub_nc_u32" => |[a, b, _], _| a.wrapping_sub(b),
+            "subrev_u32" | "subrev_nc_u32" => |[a, b, _], _| b.wrapping_sub(a),
+            "mul_lo_u32" => |[a, b, _], _| a.wrapping_mul(b),
+            "xor_b32" => |[a, b, _], _| a ^ b,
+            "and_b32" => |[a, b, _], _| a & b,
+            "lshrrev_b32" => |[a, b, _], _| b >> (a & 31),
+            "bfe_u32" => |[a, b, c], _| a >> (b & 31) & ((1 << (c & 31)) - 1),
+            "cndmask_b32" => |[a, b, _], is_set| if is_set { b } else { a },
+            "perm_b32" => |[a, b, c], _| {
+                let bytes = (u64::from(a) << 32 | u64::from(b)).to_le_bytes();
+                u32::from_le_bytes(c.to_le_bytes().map(|selector| bytes[usize::from(selector % 8)]))
+            },
+            _ => return None,
+        };
+        let value = |lane: usize| compute(words(lane), self.get(sources[2], 0) >> lane & 1 == 1).into();
+        self.active().map(|lane| Some((result?, lane, value(lane)))).collect()
+    }
+
+    fn access(&mut self, description: Description, operands: &[Operand]) -> Option<()> {
+        let is_load = description.operands().first()?.is_def;
+        let data = if is_load { 0 } else { description.position(Role::Vdata).or(description.position(Role::Data0))? };
+        let data = operands[data].as_physical()?;
+        let part = |wave: &Self, role, lane| description.position(role).map_or(0, |it| wave.get(&operands[it], lane));
+        if description.position(Role::Sbase).is_some() {
+            let address = part(self, Role::Sbase, 0) + part(self, Role::Offset, 0);
+            return (address == ARGUMENTS && data.count == 2).then(|| self.set_scalar(data, BUFFER));
+        }
+        for lane in self.active() {
+            let roles = [Role::Vaddr, Role::Addr, Role::Saddr, Role::Offset];
+            let scaled = part(self, Role::Soffset, 0) / self.lanes as u64;
+            let address = roles.into_iter().fold(scaled, |sum, role| sum.wrapping_add(part(self, role, lane)));
+            for n in 0..usize::from(data.count) {
+                let address = Some(address + 4 * n as u64).filter(|address| address % 4 == 0)?;
+                let word = if description.has(Flags::SCRATCH | Flags::MUBUF) {
+                    let offset = u32::try_from(address).ok().filter(|&offset| offset < self.scratch_bytes)?;
+                    &mut self.scratch.entry(offset).or_insert([0xDEAD_BEEF; MAX_LANES])[lane]
+                } else if description.position(Role::Addr).is_some() {
+                    self.lds.get_mut(address as usize / 4)?
+                } else {
+                    self.buffer.get_mut(address.checked_sub(BUFFER)? as usize / 4)?
+                };
+                let register = &mut self.registers[index(data) + n][lane];
+                if is_load { *register = *word } else { *word = *register }
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,29 @@
+//! What the verifier is given.
+
+use gpu_isa::Isa;
+use gpu_regalloc::Allocation;
+
+use crate::function::Function;
+use crate::object::{Relocation, Usage};
+use crate::routine::Routine;
+
+/// What the back end started from, and what it says that it has made.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim<'a> {
+    /// The function's target and interface. Its code is not looked at.
+    pub routine: &'a Routine,
+    /// Its code before allocation.
+    pub source: &'a Function,
+    /// An allocation of `source` that [`gpu_regalloc::check`] accepts.
+    pub allocation: &'a Allocation,
+    /// The machine code.
+    pub bytes: &'a [u8],
+    /// Its references to symbols, by rising offset.
+    pub relocations: &'a [Relocation],
+    /// The offset among the bytes of each block of `source`.
+    pub blocks: &'a [u32],
+    /// What it uses, with the functions that it calls.
+    pub usage: &'a Usage,
+    /// The instruction set of the routine's target.
+    pub isa: Isa,
+}

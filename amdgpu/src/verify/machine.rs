@@ -1,0 +1,366 @@
+//! Runs straight-line code on symbolic values.
+//!
+//! Moves, additions of constants and accesses of spill slots are understood. The result of anything else is a hash of
+//! its operation and its inputs, which is the same for all of its encodings.
+
+use std::ops::Range;
+
+use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandInfo, OperandKind, PhysReg, Role, op};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::decode::{Decoded, is_control};
+use super::fault::Location;
+use super::spelling::Operands;
+use crate::convention::STACK_POINTER;
+use crate::object::Usage;
+use crate::registers::physical;
+use crate::routine::Routine;
+
+/// The value of one register. The high half is 0 for a constant, and adding a constant changes only the low half.
+pub(super) type Term = u64;
+
+/// The bits of a source's modifiers by which a long encoding repeats which halves its operands name.
+const HALF_SELECTORS: Term = 0b1100;
+
+fn mix(a: u64, b: u64) -> Term {
+    let product = u128::from(a ^ 0x9E37_79B9_7F4A_7C15) * u128::from(b ^ 0xD1B5_4A32_D192_ED03);
+    (product as u64 ^ (product >> 64) as u64) | 1 << 63
+}
+
+fn plus(term: Term, constant: u32) -> Term {
+    term & !0xFFFF_FFFF | u64::from((term as u32).wrapping_add(constant))
+}
+
+/// One register or one spill slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Cell(u32);
+
+impl Cell {
+    const FRAME: u32 = 1 << 31;
+
+    pub fn of(register: PhysReg, index: u8) -> Self {
+        Self((register.bank as u32) << 16 | (u32::from(register.first) + u32::from(index)))
+    }
+
+    pub fn frame(offset: u32) -> Self {
+        Self(Self::FRAME | offset)
+    }
+
+    pub fn location(self) -> Location {
+        match Bank::ALL.get(self.0 as usize >> 16) {
+            Some(&bank) => Location::Register(PhysReg::new(bank, self.0 as u16, 1)),
+            None => Location::Frame(self.0 & !Self::FRAME),
+        }
+    }
+
+    fn at_start(self) -> Term {
+        mix(self.0.into(), 1)
+    }
+}
+
+/// What is known of a function's frame, in bytes for each lane.
+#[derive(Clone, Debug)]
+pub(super) struct Frame {
+    pub is_callable: bool,
+    /// What a scalar offset counts for one byte. It is 1 unless the frame is reached through a buffer descriptor.
+    pub scale: u32,
+    /// The private arrays lie before these, and the saved registers after them.
+    pub spills: Range<u32>,
+    pub bytes: u32,
+}
+
+/// The registers that an instruction loads from the frame or stores there, if no lane has an address of its own.
+pub(super) struct FrameAccess {
+    pub data: PhysReg,
+    pub is_load: bool,
+    pub scalar_offset: Operand,
+    pub offset: u32,
+}
+
+impl Frame {
+    pub fn new(routine: &Routine, spill_slots: u32, usage: &Usage) -> Self {
+        let has_descriptor = routine.target.amd().is_some_and(|amd| !amd.features.architected_scratch);
+        Self {
+            is_callable: routine.is_callable(),
+            scale: if has_descriptor { routine.target.wave_size } else { 1 },
+            spills: routine.private_bytes..routine.private_bytes + 4 * spill_slots,
+            bytes: usage.scratch_bytes.saturating_sub(routine.callees.as_ref().map_or(0, |it| it.scratch_bytes)),
+        }
+    }
+
+    pub fn access(&self, description: Description, operands: &[Operand]) -> Option<FrameAccess> {
+        let operand = |role| Some(operands[description.position(role)?]);
+        let is_whole = match description.opcode() {
+            op::BUFFER_LOAD_DWORD_OFFSET | op::BUFFER_STORE_DWORD_OFFSET => {
+                self.scale > 1 && operand(Role::Srsrc)?.as_physical() == Some(PhysReg::new(Bank::Sgpr, 0, 4))
+            }
+            _ => description.has(Flags::SCRATCH) && description.name().contains("_DWORD") && self.scale == 1,
+        };
+        if !is_whole || operand(Role::Vaddr).is_some() || operand(Role::Cpol)?.as_constant() != Some(0) {
+            return None;
+        }
+        Some(FrameAccess {
+            data: operands[0].as_physical().filter(|data| data.bank.is_vector())?,
+            is_load: description.operands()[0].is_def,
+            scalar_offset: operand(Role::Saddr).or(operand(Role::Soffset)).unwrap_or(Operand::immediate(0)),
+            offset: operand(Role::Offset)?.as_constant()? as u32,
+        })
+    }
+}
+
+/// The state of a wavefront, in terms of its state at the start of the block.
+pub(super) struct Machine {
+    isa: Isa,
+    pub frame: Frame,
+    values: HashMap<Cell, Term>,
+    /// The results of the running instruction, which are written once all its inputs have been read.
+    pending: SmallVec<[(Cell, Term); 8]>,
+    /// The cells that have been written since this was last cleared.
+    pub written: Vec<Cell>,
+    /// Likewise the effects, each with the offset of its instruction.
+    pub effects: Vec<(Term, u32)>,
+    last_effect: Term,
+    offset: u32,
+}
+
+impl Machine {
+    pub fn new(isa: Isa, frame: Frame) -> Self {
+        let (values, written, effects) = (HashMap::with_capacity(56), Vec::with_capacity(128), Vec::with_capacity(16));
+        Self { isa, frame, values, pending: SmallVec::new(), written, effects, last_effect: 0, offset: 0 }
+    }
+
+    pub fn reset(&mut self) {
+        // Clearing takes time in proportion to the capacity, which one large block would set for all small ones.
+        self.values.clear();
+        self.values.shrink_to(512);
+        self.last_effect = 0;
+    }
+
+    pub fn get(&self, cell: Cell) -> Term {
+        self.values.get(&cell).copied().unwrap_or_else(|| cell.at_start())
+    }
+
+    /// Gives `cell` a value that equals no other.
+    pub fn forget(&mut self, cell: Cell) {
+        self.values.insert(cell, mix(cell.0.into(), 2));
+    }
+
+    pub fn run_decoded(&mut self, inst: &Decoded) {
+        self.offset = inst.offset;
+        self.run(inst.description, &inst.operands);
+    }
+
+    /// Runs an instruction that every target has.
+    pub fn run_opcode(&mut self, opcode: Opcode, operands: &[Operand]) {
+        self.evaluate_opcode(opcode, operands);
+        self.commit();
+    }
+
+    pub fn run(&mut self, description: Description, operands: &[Operand]) {
+        self.evaluate(description, operands);
+        self.commit();
+    }
+
+    /// Copies cells all at once, in the lanes that are on unless they are scalar.
+    pub fn copy(&mut self, pairs: impl IntoIterator<Item = (Cell, Cell)>) {
+        for (to, from) in pairs.into_iter().filter(|(to, from)| to != from) {
+            self.write(to, self.get(from));
+        }
+        self.commit();
+    }
+
+    /// Gives the two halves of EXEC these values, and returns those that they had.
+    pub fn set_exec(&mut self, halves: [Term; 2]) -> [Term; 2] {
+        [0, 1].map(|n| {
+            let cell = Cell::of(PhysReg::EXEC, n);
+            self.values.insert(cell, halves[usize::from(n)]).unwrap_or(cell.at_start())
+        })
+    }
+
+    fn commit(&mut self) {
+        for (cell, value) in self.pending.drain(..) {
+            self.values.insert(cell, value);
+            self.written.push(cell);
+        }
+    }
+
+    fn exec(&self) -> PhysReg {
+        PhysReg { count: (self.isa.wave_size() / 32) as u8, ..PhysReg::EXEC }
+    }
+
+    fn write(&mut self, cell: Cell, value: Term) {
+        let value = match cell.location() {
+            Location::Register(PhysReg { bank: Bank::Null, .. }) => return,
+            Location::Register(register) if !register.bank.is_vector() => value,
+            _ if value == self.get(cell) => value,
+            _ => mix(mix(self.read_register(self.exec()), value), self.get(cell)),
+        };
+        self.pending.push((cell, value));
+    }
+
+    fn read_register(&self, register: PhysReg) -> Term {
+        if register.bank == Bank::Null {
+            return 0;
+        }
+        let first = self.get(Cell::of(register, 0));
+        let whole = (1..register.count).fold(first, |term, n| mix(term, self.get(Cell::of(register, n))));
+        register.half.filter(|_| register.bank.is_vector()).map_or(whole, |half| mix(whole, 3 + half as u64))
+    }
+
+    /// The value of the `index`th register of `operand`, or of as many bits of a constant.
+    fn read_word(&self, operand: &Operand, index: u8) -> Term {
+        match operand.kind {
+            OperandKind::Physical(PhysReg { bank: Bank::Null, .. }) => 0,
+            OperandKind::Physical(register) => self.get(Cell::of(register, index)),
+            OperandKind::Literal(word) => [word, 0][usize::from(index.min(1))].into(),
+            OperandKind::Literal64(words) => words[usize::from(index.min(1))].into(),
+            _ => operand.as_constant().map_or(mix(0, 5), |value| (value >> (32 * index.min(1))) as u32 as Term),
+        }
+    }
+
+    fn read(&self, operand: &Operand, row: &OperandInfo) -> Term {
+        match operand.as_physical() {
+            Some(register) => self.read_register(register),
+            // A long encoding has only the low half of such a number, which the builder therefore never uses.
+            None if matches!(operand.kind, OperandKind::Immediate(..-16)) => self.read_word(operand, 0),
+            None if row.class.halves > 2 => self.read_word(operand, 0) | self.read_word(operand, 1) << 32,
+            None => self.read_word(operand, 0),
+        }
+    }
+
+    fn evaluate_opcode(&mut self, opcode: Opcode, operands: &[Operand]) {
+        match self.isa.describe(opcode) {
+            Some(description) => self.evaluate(description, operands),
+            None => self.effects.push((0, self.offset)),
+        }
+    }
+
+    fn evaluate(&mut self, description: Description, operands: &[Operand]) {
+        let result = operands.first().and_then(Operand::as_physical).unwrap_or(PhysReg::NO_REG);
+        let constant = |index: usize| operands.get(index).and_then(Operand::as_constant).map(|value| value as u32);
+        match description.opcode() {
+            op::S_MOV_B32
+            | op::S_MOV_B64
+            | op::V_MOV_B32_e32
+            | op::V_MOV_B32_e64
+            | op::V_MOV_B64_e32
+            | op::V_MOV_B64_e64
+            | op::V_ACCVGPR_READ_B32_e64
+            | op::V_ACCVGPR_WRITE_B32_e64
+            | op::V_ACCVGPR_MOV_B32 => {
+                (0..result.count).for_each(|n| self.write(Cell::of(result, n), self.read_word(&operands[1], n)));
+            }
+            op::S_MOVK_I32 => self.write(Cell::of(result, 0), (constant(1).unwrap_or(0) as i16 as u32).into()),
+            op::V_SWAP_B32 => {
+                let other = operands[1].as_physical().unwrap_or(PhysReg::NO_REG);
+                self.write(Cell::of(result, 0), self.get(Cell::of(other, 0)));
+                self.write(Cell::of(other, 0), self.get(Cell::of(result, 0)));
+            }
+            opcode @ (op::S_AND_SAVEEXEC_B32 | op::S_AND_SAVEEXEC_B64) => {
+                let exec = Operand::read(self.exec());
+                (0..result.count).for_each(|n| self.write(Cell::of(result, n), self.read_word(&exec, n)));
+                let and = if opcode == op::S_AND_SAVEEXEC_B32 { op::S_AND_B32 } else { op::S_AND_B64 };
+                self.evaluate_opcode(and, &[exec, exec, operands[1]]);
+            }
+            op::S_ADDC_U32 if operands.len() == 4 => {
+                self.write(Cell::of(result, 0), plus(self.read_word(&operands[1], 0), constant(2).unwrap_or(0)));
+            }
+            opcode @ (op::S_ADD_U32 | op::S_SUB_U32) if constant(2).is_some() => {
+                self.hash(description, operands);
+                let distance = constant(2).map_or(0, |it| if opcode == op::S_ADD_U32 { it } else { it.wrapping_neg() });
+                self.write(Cell::of(result, 0), plus(self.read_word(&operands[1], 0), distance));
+            }
+            _ if description.has(Flags::VOPD) && !description.has(Flags::VOPD3) => {
+                self.both_halves(description, operands)
+            }
+            _ if description.has(Flags::SCRATCH | Flags::MUBUF) && self.spill(description, operands).is_some() => {}
+            _ => self.hash(description, operands),
+        }
+    }
+
+    fn both_halves(&mut self, dual: Description, operands: &[Operand]) {
+        let mut sources = operands[2..].iter().copied();
+        for (half, &result) in dual.halves().into_iter().flatten().zip(operands) {
+            let count = self.isa.describe(half).map_or(0, |half| half.operands().len() - 1);
+            let operands: Operands = [result].into_iter().chain(sources.by_ref().take(count)).collect();
+            self.evaluate_opcode(half, &operands);
+        }
+    }
+
+    /// Runs an access of spill slots, if that is what the instruction is.
+    fn spill(&mut self, description: Description, operands: &[Operand]) -> Option<()> {
+        let access = self.frame.access(description, operands)?;
+        let base = if self.frame.is_callable { Cell::of(physical(STACK_POINTER, 1), 0).at_start() } else { 0 };
+        let pointer = self.read_word(&access.scalar_offset, 0);
+        let distance = (pointer as u32).wrapping_sub(base as u32);
+        let offset = (distance / self.frame.scale).wrapping_add(access.offset);
+        let is_known = pointer >> 32 == base >> 32 && distance.is_multiple_of(self.frame.scale);
+        (is_known && self.frame.spills.contains(&offset)).then_some(())?;
+        for n in 0..access.data.count {
+            let (register, slot) = (Cell::of(access.data, n), Cell::frame(offset + 4 * u32::from(n)));
+            let (to, from) = if access.is_load { (register, slot) } else { (slot, register) };
+            self.write(to, self.get(from));
+        }
+        Some(())
+    }
+
+    fn hash(&mut self, description: Description, operands: &[Operand]) {
+        // A lane mask is the same input or result whether it is named or is VCC by implication.
+        let hidden_key = |bank: Bank| 256 + bank as u64;
+        let key = |row: &OperandInfo| match row.role {
+            Role::Sdst | Role::Src2 if row.is_lane_mask => hidden_key(Bank::Vcc),
+            role => role as u64,
+        };
+        let names_halves = operands.iter().filter_map(Operand::as_physical).any(|register| register.half.is_some());
+        // The first two sources with their modifiers, and the rest. A modifier of 0 is the same as none.
+        let (mut sources, mut rest) = ([[0; 2]; 2], 0u64);
+        for (row, operand) in description.operands().iter().zip(operands).filter(|(row, _)| !row.is_def) {
+            let value = match row.role {
+                Role::OpSel if names_halves => 0,
+                Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers if names_halves => {
+                    self.read(operand, row) & !HALF_SELECTORS
+                }
+                _ => self.read(operand, row),
+            };
+            match (row.role, value) {
+                (_, 0) => {}
+                (Role::Src0, value) => sources[0][0] = value,
+                (Role::Src0Modifiers, value) => sources[0][1] = value,
+                (Role::Src1, value) => sources[1][0] = value,
+                (Role::Src1Modifiers, value) => sources[1][1] = value,
+                (_, value) => rest = rest.wrapping_add(mix(key(row), value)),
+            }
+        }
+        let hidden = description.hidden_operands().filter_map(|it| Some((it.as_physical()?, it.is_def())));
+        for (register, _) in hidden.clone().filter(|(_, is_def)| !is_def) {
+            let value = self.read_register(register);
+            rest = rest.wrapping_add(if value == 0 { 0 } else { mix(hidden_key(register.bank), value) });
+        }
+        let [a, b] = sources.map(|[value, modifiers]| mix(value, modifiers));
+        let long = description.long_form().unwrap_or(description);
+        let ordered = |form: Description, a, b| mix(mix(identity(form), a), b);
+        let own = ordered(long, a, b);
+        let mut term = mix(long.commuted().map_or(own, |other| own.min(ordered(other, b, a))), rest);
+        if description.has(Flags::MAY_LOAD | Flags::MAY_STORE | Flags::SIDE_EFFECTS) || is_control(description) {
+            term = mix(term, self.last_effect);
+            self.last_effect = term;
+            self.effects.push((term, self.offset));
+        }
+        let named = description.operands().iter().zip(operands).filter(|(row, _)| row.is_def);
+        let named = named.filter_map(|(row, operand)| Some((key(row), operand.as_physical()?)));
+        let hidden = hidden.filter(|(_, is_def)| *is_def).map(|(register, _)| (hidden_key(register.bank), register));
+        for (key, register) in named.chain(hidden) {
+            let half = register.half.map_or(0, |half| 1 + half as u64);
+            for n in 0..register.count {
+                self.write(Cell::of(register, n), mix(term, key << 16 | half << 8 | u64::from(n)));
+            }
+        }
+    }
+}
+
+/// A number for the operation, which opcodes that differ only in how LLVM ties their operands have in common.
+fn identity(description: Description) -> u64 {
+    let name = description.mnemonic().unwrap_or(description.name()).as_bytes();
+    name.chunks(8).fold(0, |hash, chunk| mix(hash, chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))))
+}

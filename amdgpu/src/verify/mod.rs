@@ -1,0 +1,183 @@
+//! Checks a function's bytes against the code that the allocator was given, and its checked allocation.
+//!
+//! The bytes are decoded, and each block is run twice on symbolic values: once as the source and its allocation say,
+//! and once as the bytes say. Both runs must have the same effects in the same order, and leave the same values in all
+//! registers and spill slots at each branch, call and return. So it does not matter which moves make a copy, which
+//! encoding an instruction has, or how a spill reaches its slot. A called function's saves and restores are run on
+//! concrete lanes. Nothing here calls the steps of the back end that it checks.
+//!
+//! Waits and wait states are passed over, since they have a checker of their own. Values are compared by 63-bit hashes.
+
+mod claim;
+mod decode;
+mod fault;
+mod machine;
+mod saves;
+mod source;
+mod spelling;
+
+use gpu_flow::{Block, ControlFlow, EntityRef};
+use gpu_isa::{Bank, Flags, Kind, PhysReg};
+use hashbrown::HashMap;
+
+pub use self::claim::Claim;
+#[cfg(feature = "testing")]
+pub(crate) use self::decode::distance_to;
+pub(crate) use self::decode::{Decoded, decode};
+pub use self::fault::{Fault, Location, Mismatch};
+use self::machine::{Cell, Frame, Machine};
+use self::source::Source;
+use crate::convention::Convention;
+use crate::object::Usage;
+use crate::registers::reg;
+
+/// Checks that the bytes of `claim` do what its source does, within the resources that it declares.
+pub fn verify(claim: Claim<'_>) -> Result<(), Mismatch> {
+    let isa = claim.isa;
+    let code = decode(&claim.routine.target, isa, claim.bytes, claim.relocations, claim.blocks)?;
+    check_registers(&code, claim.usage)?;
+    let is_laid_out = claim.blocks.len() == claim.source.num_blocks() && claim.blocks.is_sorted();
+    if !is_laid_out || claim.blocks.first().is_some_and(|&first| first != 0) {
+        return Err(Fault::Layout.at(0));
+    }
+    let frame = Frame::new(claim.routine, claim.allocation.scratch_slots, claim.usage);
+    if frame.spills.end > frame.bytes {
+        return Err(Fault::Undeclared(Location::Frame(frame.spills.end - 4)).at(0));
+    }
+    let mut comparison = Comparison {
+        claim,
+        source: Source::new(claim, isa, Machine::new(isa, frame.clone())),
+        actual: Machine::new(isa, frame.clone()),
+        borrowed: HashMap::new(),
+        prologue: &[],
+        returns: Vec::new(),
+        must_be_harmless: false,
+    };
+    let mut rest = &code[..];
+    for block in claim.source.blocks() {
+        let end = claim.blocks.get(block.index() + 1).copied().unwrap_or(claim.bytes.len() as u32);
+        let own;
+        (own, rest) = rest.split_at(rest.partition_point(|inst| inst.offset < end));
+        comparison.block(block, own, end)?;
+    }
+    comparison.check_borrowed()?;
+    let Comparison { prologue, returns, source, .. } = comparison;
+    returns.iter().try_for_each(|&(epilogue, at)| saves::check(isa, &frame, prologue, source.uses(), epilogue, at))
+}
+
+fn check_registers(code: &[Decoded], usage: &Usage) -> Result<(), Mismatch> {
+    let is_declared = |register: &PhysReg| {
+        let end = register.first + u16::from(register.count);
+        match register.bank {
+            Bank::Vgpr => end <= usage.vgprs,
+            Bank::Agpr => end <= usage.agprs,
+            Bank::Sgpr => end <= usage.sgprs,
+            Bank::Vcc => usage.vcc,
+            _ => true,
+        }
+    };
+    code.iter().try_for_each(|inst| {
+        let operands = inst.operands.iter().copied().chain(inst.description.hidden_operands());
+        let undeclared = operands.filter_map(|operand| operand.as_physical()).find(|register| !is_declared(register));
+        undeclared.map_or(Ok(()), |register| Err(Fault::Undeclared(Location::Register(register)).at(inst.offset)))
+    })
+}
+
+struct Comparison<'a> {
+    claim: Claim<'a>,
+    source: Source<'a>,
+    actual: Machine,
+    /// The SGPRs that only the bytes have changed, and where that was first seen.
+    borrowed: HashMap<Cell, u32>,
+    prologue: &'a [Decoded],
+    /// The restores before each return of a called function, and its offset.
+    returns: Vec<(&'a [Decoded], u32)>,
+    /// Whether the branch that skips the next block when no lane is on has been left out.
+    must_be_harmless: bool,
+}
+
+impl<'a> Comparison<'a> {
+    /// Compares `block` with `code`, which ends at the offset `end`.
+    fn block(&mut self, block: Block, mut code: &'a [Decoded], end: u32) -> Result<(), Mismatch> {
+        let is_callable = self.claim.routine.is_callable();
+        if is_callable && block == Block::ENTRY {
+            (self.prologue, code) = code.split_at(saves::leading(code));
+        }
+        if std::mem::take(&mut self.must_be_harmless)
+            && let Some(inst) = code.iter().find(|inst| !inst.is_harmless_without_lanes())
+        {
+            return Err(Fault::RunsWithoutLanes.at(inst.offset));
+        }
+        self.source.start(block);
+        self.actual.reset();
+        loop {
+            let (mut straight, rest) = code.split_at(code.iter().take_while(|inst| !inst.is_control()).count());
+            let at = rest.first().map_or(end, |inst| inst.offset);
+            let control = self.source.run_to_control();
+            if is_callable && control.as_ref().is_some_and(|(description, _)| description.has(Flags::RETURN)) {
+                let epilogue;
+                (straight, epilogue) = straight.split_at(straight.len() - saves::trailing(straight));
+                self.returns.push((epilogue, at));
+            }
+            straight.iter().for_each(|inst| self.actual.run_decoded(inst));
+            self.compare(at)?;
+            match (control, rest.first()) {
+                (None, None) => return Ok(()),
+                (Some((description, operands)), Some(inst)) => {
+                    self.source.run_control(description, &operands);
+                    self.actual.run_decoded(inst);
+                    self.compare(at)?;
+                    self.source.resume_after(description);
+                }
+                (Some((description, operands)), None)
+                    if description.kind() == Kind::BranchIfNoLane
+                        && operands[0].as_constant()
+                            == self.claim.blocks.get(block.index() + 2).map(|&to| to.into()) =>
+                {
+                    self.must_be_harmless = true;
+                }
+                _ => return Err(Fault::Effect.at(at)),
+            }
+            code = rest.get(1..).unwrap_or_default();
+        }
+    }
+
+    /// Compares what both runs have done since the last comparison. The bytes have got as far as the offset `at`.
+    fn compare(&mut self, at: u32) -> Result<(), Mismatch> {
+        let (expected, actual) = (&mut self.source.machine, &mut self.actual);
+        let agreed = expected.effects.iter().zip(&actual.effects).take_while(|(a, b)| a.0 == b.0).count();
+        if agreed < expected.effects.len().max(actual.effects.len()) {
+            return Err(Fault::Effect.at(actual.effects.get(agreed).map_or(at, |effect| effect.1)));
+        }
+        for index in 0..expected.written.len() + actual.written.len() {
+            let cell = *expected.written.get(index).unwrap_or_else(|| &actual.written[index - expected.written.len()]);
+            if expected.get(cell) == actual.get(cell) {
+                continue;
+            }
+            if !matches!(cell.location(), Location::Register(PhysReg { bank: Bank::Sgpr, .. })) {
+                return Err(Fault::Value(cell.location()).at(at));
+            }
+            self.borrowed.entry(cell).or_insert(at);
+            actual.forget(cell);
+        }
+        for machine in [expected, actual] {
+            machine.effects.clear();
+            machine.written.clear();
+        }
+        Ok(())
+    }
+
+    /// The back end may use for itself only SGPRs that mean nothing to the function or to its caller.
+    fn check_borrowed(&self) -> Result<(), Mismatch> {
+        let is_callable = self.claim.routine.is_callable();
+        let is_taken = |cell: Cell| match cell.location() {
+            Location::Register(register) => reg(register).is_some_and(|reg| {
+                self.source.uses().named.contains(reg)
+                    || (is_callable && Convention::Compute.preserved(true).contains(reg))
+            }),
+            Location::Frame(_) => true,
+        };
+        let first = self.borrowed.iter().filter(|(cell, _)| is_taken(**cell)).map(|(&cell, &at)| (at, cell)).min();
+        first.map_or(Ok(()), |(at, cell)| Err(Fault::Value(cell.location()).at(at)))
+    }
+}

@@ -1,0 +1,295 @@
+//! Runs the code from before allocation, with its operands in their places and with the allocation's edits.
+
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{Bank, Description, Flags, Half, Isa, Kind, Operand, OperandKind, PhysReg, op};
+use gpu_regalloc::files::Run;
+use gpu_regalloc::function::Shape;
+use gpu_regalloc::output::{Edit, Point, Slot};
+use gpu_regalloc::{Reg, RegSet};
+use gpu_targets::FileId;
+
+use super::claim::Claim;
+use super::decode::{distance_to, is_control, is_timing};
+use super::machine::{Cell, Machine};
+use super::spelling::{Operands, has_one_spelling, lengthen_conversion, respell};
+use crate::code::Code;
+use crate::convention::{RETURN_ADDRESS, STACK_POINTER};
+use crate::object::{Input, InputLocation, RelocationKind};
+use crate::registers::{physical, reg, run};
+use crate::routine::Interface;
+
+/// What the source does with each register, anywhere in the function.
+#[derive(Default)]
+pub(super) struct Uses {
+    pub named: RegSet,
+    pub written: RegSet,
+    /// Those that are also written in lanes that are off.
+    pub written_in_all_lanes: RegSet,
+}
+
+pub(super) struct Source<'a> {
+    claim: Claim<'a>,
+    isa: Isa,
+    pub machine: Machine,
+    uses: Uses,
+    block: Block,
+    /// What is left of the block.
+    insts: InstRange,
+    next_edit: usize,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(claim: Claim<'a>, isa: Isa, machine: Machine) -> Self {
+        let mut uses = Uses::default();
+        if machine.frame.scale > 1 {
+            uses.named.extend((0..4).map(|index| Reg::new(FileId::SGPR, index)));
+        }
+        if claim.routine.callees.is_some() {
+            uses.named.extend([STACK_POINTER]);
+        }
+        uses.written_in_all_lanes.extend(claim.allocation.whole_wave.iter().flat_map(|run| run.iter()));
+        Self { claim, isa, machine, uses, block: Block::ENTRY, insts: InstRange::new(0, 0), next_edit: 0 }
+    }
+
+    pub fn uses(&self) -> &Uses {
+        &self.uses
+    }
+
+    /// Starts `block`. Blocks must be run in order.
+    pub fn start(&mut self, block: Block) {
+        self.machine.reset();
+        (self.block, self.insts) = (block, self.claim.source.block_insts(block));
+        let routine = self.claim.routine;
+        let (Block::ENTRY, Interface::Kernel { descriptor, .. }) = (block, &routine.interface) else { return };
+        let sgpr = |index| Operand::read(PhysReg::new(Bank::Sgpr, index, 1));
+        if self.machine.frame.scale > 1 && self.claim.usage.scratch_bytes > 0 {
+            // Without the input there is no sum that the bytes could match.
+            let offset = match descriptor.location(&routine.target, Input::PrivateSegmentWaveOffset) {
+                Some(InputLocation::Sgprs { first, .. }) => sgpr(first.into()),
+                _ => Operand::read(PhysReg::NO_REG),
+            };
+            self.machine.run_opcode(op::S_ADD_U32, &[sgpr(0), sgpr(0), offset]);
+            self.machine.run_opcode(op::S_ADDC_U32, &[sgpr(1), sgpr(1), Operand::immediate(0)]);
+        }
+        if routine.callees.is_some() {
+            self.machine.run_opcode(op::S_MOV_B32, &[sgpr(STACK_POINTER.index), self.frame_size()]);
+        }
+    }
+
+    /// Runs up to the block's next branch, call or return, and gives that without running it.
+    pub fn run_to_control(&mut self) -> Option<(Description, Operands)> {
+        loop {
+            let inst = self.insts.start;
+            self.run_edits(Point { block: self.block, before: inst });
+            if inst == self.insts.end {
+                return None;
+            }
+            self.insts.start = Inst::new(inst.index() + 1);
+            let description = self.claim.source.description(inst);
+            if description.kind() == Kind::Debug || self.claim.allocation.removed.binary_search(&inst).is_ok() {
+                continue;
+            }
+            let mut operands = self.placed_operands(inst, description);
+            let description = match description.opcode() {
+                _ if description.has(Flags::META) || is_timing(description, &operands) => continue,
+                op::SI_CALL => {
+                    self.move_stack_pointer(op::S_ADD_U32);
+                    operands.truncate(2);
+                    self.isa.describe(op::S_SWAPPC_B64).unwrap_or(description)
+                }
+                op::SI_RETURN => {
+                    operands = [Operand::read(physical(RETURN_ADDRESS, 2))][..].into();
+                    self.isa.describe(op::S_SETPC_B64_return).unwrap_or(description)
+                }
+                _ => description,
+            };
+            if is_control(description) {
+                return Some((description, operands));
+            }
+            let is_agpr_form = self.claim.allocation.forms.binary_search(&(inst, FileId::AGPR)).is_ok();
+            self.run(if is_agpr_form { agpr_form(description) } else { description }, operands);
+        }
+    }
+
+    pub fn run_control(&mut self, description: Description, operands: &[Operand]) {
+        match description.opcode() {
+            op::S_SETPC_B64_return => self.machine.run_opcode(op::S_SETPC_B64, operands),
+            _ => self.machine.run(description, operands),
+        }
+    }
+
+    pub fn resume_after(&mut self, control: Description) {
+        if control.opcode() == op::S_SWAPPC_B64 {
+            self.move_stack_pointer(op::S_SUB_U32);
+        }
+    }
+
+    fn frame_size(&self) -> Operand {
+        Operand::immediate((self.machine.frame.bytes * self.machine.frame.scale).cast_signed())
+    }
+
+    /// A callee's frame must start past that of its caller.
+    fn move_stack_pointer(&mut self, opcode: gpu_isa::Opcode) {
+        let pointer = Operand::read(physical(STACK_POINTER, 1));
+        if self.machine.frame.is_callable && self.machine.frame.bytes > 0 {
+            self.machine.run_opcode(opcode, &[pointer, pointer, self.frame_size()]);
+        }
+    }
+
+    /// The explicit operands of `inst`, with registers for values and with offsets for blocks.
+    fn placed_operands(&mut self, inst: Inst, description: Description) -> Operands {
+        let (source, mut operands) = (self.claim.source, Operands::new());
+        let mut places = self.claim.allocation.places(inst).iter();
+        for mut operand in source.operands(inst).iter().copied() {
+            match operand.kind {
+                OperandKind::Virtual(value, part) => {
+                    let Some((place, info)) = places.next().zip(source.virtual_register(value)) else { continue };
+                    let (halves, is_high) = match (part, info.shape) {
+                        (Some(part), _) => (part.halves, part.first_half % 2 == 1),
+                        (None, Shape::Registers { count, .. }) => (2 * count, false),
+                        (None, Shape::Piece { .. }) => (1, place.byte != 0),
+                    };
+                    let half = (halves == 1).then_some(if is_high { Half::High } else { Half::Low });
+                    operand.kind = OperandKind::Physical(PhysReg { half, ..physical(place.reg, halves.div_ceil(2)) });
+                }
+                OperandKind::Physical(register) if reg(register).is_some() => _ = places.next(),
+                OperandKind::Block(target) => {
+                    operand = Operand::constant(self.claim.blocks.get(target.index()).map_or(-1, |&to| to.into()));
+                }
+                _ => {}
+            }
+            if let Some(run) = operand.as_physical().and_then(run).filter(|_| !description.has(Flags::META)) {
+                self.note(run, operand.is_def(), description.has(Flags::WRITES_INACTIVE_LANES));
+            }
+            if !operand.is_implicit() {
+                operands.push(operand);
+            }
+        }
+        operands
+    }
+
+    fn note(&mut self, run: Run, is_written: bool, in_all_lanes: bool) {
+        if run.first.file == FileId::SGPR {
+            self.uses.named.extend(run.iter());
+        }
+        if is_written && self.machine.frame.is_callable {
+            self.uses.written.extend(run.iter());
+            self.uses.written_in_all_lanes.extend(run.iter().filter(|_| in_all_lanes));
+        }
+    }
+
+    fn run(&mut self, mut description: Description, mut operands: Operands) {
+        let register = |index: usize| operands.get(index).and_then(Operand::as_physical).unwrap_or(PhysReg::NO_REG);
+        match description.opcode() {
+            _ if description.size().is_some() => {}
+            _ if description.kind() == Kind::Copy => {
+                if !operands[1].is_undef() {
+                    self.copy(register(0), register(1));
+                }
+                return;
+            }
+            op::SI_PC_ADD_REL_OFFSET => return self.address(register(0), operands[1]),
+            _ => {
+                let real = match description.halves() {
+                    Some(halves) => Some(whole_register_form(self.isa, halves, &mut operands)),
+                    None => description.name().strip_suffix("_term").map(|name| self.isa.find(name)),
+                };
+                description = real.flatten().unwrap_or(description);
+            }
+        }
+        if !has_one_spelling(description, &operands) {
+            respell(self.isa, &mut description, &mut operands);
+        }
+        lengthen_conversion(self.isa, &mut description, &mut operands);
+        self.machine.run(description, &operands);
+    }
+
+    fn copy(&mut self, to: PhysReg, from: PhysReg) {
+        if to.half.is_none() && from.half.is_none() {
+            self.machine.copy((0..to.count).map(|n| (Cell::of(to, n), Cell::of(from, n))));
+        } else if to != from {
+            let [to, from] = [to, from].map(|it| Operand::read(PhysReg { half: it.half.or(Some(Half::Low)), ..it }));
+            let zero = Operand::immediate(0);
+            self.machine.run_opcode(op::V_MOV_B16_t16_e64, &[to, zero, from, zero]);
+        }
+    }
+
+    fn address(&mut self, pair: PhysReg, symbol: Operand) {
+        let name = if let OperandKind::Text(span) = symbol.kind { self.claim.source.text(span) } else { "" };
+        let [low, high] = [0, 1].map(|n| Operand::read(PhysReg::new(pair.bank, pair.first + n, 1)));
+        self.machine.run_opcode(op::S_GETPC_B64, &[Operand::write(pair)]);
+        if self.claim.routine.target.amd().is_some_and(|amd| amd.features.truncated_pc) {
+            self.machine.run_opcode(op::S_SEXT_I32_I16, &[high, high]);
+        }
+        self.machine.run_opcode(op::S_ADD_U32, &[low, low, distance_to(name, RelocationKind::Rel32Lo, 0)]);
+        self.machine.run_opcode(op::S_ADDC_U32, &[high, high, distance_to(name, RelocationKind::Rel32Hi, 0)]);
+    }
+
+    fn run_edits(&mut self, point: Point) {
+        let allocation = self.claim.allocation;
+        while let Some(&(_, edit)) = allocation.edits.get(self.next_edit).filter(|(at, _)| *at == point) {
+            let in_all_lanes = allocation.is_whole_wave_edit(self.next_edit);
+            let saved = in_all_lanes.then(|| self.machine.set_exec([u32::MAX.into(); 2]));
+            self.run_edit(edit, in_all_lanes);
+            saved.map(|exec| self.machine.set_exec(exec));
+            self.next_edit += 1;
+        }
+    }
+
+    fn run_edit(&mut self, edit: Edit, in_all_lanes: bool) {
+        let one = |first| Run { first, len: 1 };
+        let operand = |run: Run| Operand::read(physical(run.first, run.len as u8));
+        let cells = |run: Run| run.iter().map(|reg| Cell::of(physical(reg, 1), 0));
+        let start = self.machine.frame.spills.start;
+        let slots = |first: u32| (first..).map(move |slot| Cell::frame(start + 4 * slot));
+        match edit {
+            Edit::Move { to, from } => {
+                self.note(from, false, false);
+                self.note(Run { first: to, ..from }, true, in_all_lanes);
+                self.machine.copy(cells(Run { first: to, ..from }).zip(cells(from)));
+            }
+            Edit::Swap(a, b) => {
+                [a, b].into_iter().for_each(|reg| self.note(one(reg), true, in_all_lanes));
+                self.machine.copy(cells(one(a)).chain(cells(one(b))).zip(cells(one(b)).chain(cells(one(a)))));
+            }
+            Edit::Store { to: Slot::Scratch(first), from } => self.machine.copy(slots(first).zip(cells(from))),
+            Edit::Load { to, from: Slot::Scratch(first) } => {
+                self.note(to, true, in_all_lanes);
+                self.machine.copy(cells(to).zip(slots(first)));
+            }
+            Edit::Store { to: Slot::Hosted { host, position }, from } => {
+                self.note(from, false, false);
+                self.note(one(host), true, true);
+                let (host, lane) = (operand(one(host)), Operand::immediate(position.into()));
+                self.machine.run_opcode(op::V_WRITELANE_B32, &[host, operand(from), lane, host]);
+            }
+            Edit::Load { to, from: Slot::Hosted { host, position } } => {
+                self.note(to, true, false);
+                let lane = Operand::immediate(position.into());
+                self.machine.run_opcode(op::V_READLANE_B32, &[operand(to), operand(one(host)), lane]);
+            }
+            Edit::Recompute { to, inst } => {
+                self.note(to, true, in_all_lanes);
+                let source = self.claim.source;
+                self.run(source.description(inst), [operand(to), source.operands(inst)[1]][..].into());
+            }
+            Edit::Undefined(_) => {}
+        }
+    }
+}
+
+/// The opcode with its result in AGPRs. A move is the same to the machine whichever file it writes.
+fn agpr_form(own: Description) -> Description {
+    own.in_other_file().filter(|other| other.operands()[0].class.banks.contains(Bank::Agpr)).unwrap_or(own)
+}
+
+/// The 16-bit access, of those in `halves`, that names the whole register which the half among `operands` lies in.
+fn whole_register_form(isa: Isa, halves: [gpu_isa::Opcode; 2], operands: &mut Operands) -> Option<Description> {
+    let (half, whole) = operands.iter_mut().find_map(|operand| match &mut operand.kind {
+        OperandKind::Physical(register) => Some((register.half.take()?, *register)),
+        _ => None,
+    })?;
+    let real = isa.describe(halves[usize::from(half == Half::High)])?;
+    operands.resize(real.operands().len(), Operand::read(whole));
+    Some(real)
+}

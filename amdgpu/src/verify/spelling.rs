@@ -1,0 +1,66 @@
+//! Gives one spelling to the opcodes and the numbers that stand for the same bits.
+
+use gpu_isa::{Bank, Constants, Description, Flags, Isa, NumberFormat, Operand, PhysReg, Role, Unit, op};
+use smallvec::SmallVec;
+
+pub(super) type Operands = SmallVec<[Operand; 8]>;
+
+/// Whether the decoder is sure to give an instruction back with the same numbers and the same hidden operands.
+pub(super) fn has_one_spelling(description: Description, operands: &[Operand]) -> bool {
+    matches!(description.unit(), Unit::Salu | Unit::Valu)
+        && !description.has(Flags::MATRIX | Flags::DPP | Flags::SDWA | Flags::SIDE_EFFECTS)
+        && !description.hidden_writes().contains(Bank::Mode)
+        && !description.name().contains("16")
+        && description.position(Role::OpSel).is_none()
+        && operands.iter().filter_map(Operand::as_constant).all(|value| (0..=64).contains(&value))
+}
+
+/// Spells an instruction as the decoder does, where several opcodes or numbers stand for the same bits.
+pub(super) fn respell(isa: Isa, description: &mut Description, operands: &mut Operands) {
+    let Some((decoded, _)) = description.encode(operands).ok().and_then(|it| isa.decode(it.bytes()).ok()) else {
+        return respell_literals(isa, *description, operands);
+    };
+    let rows = decoded.description.operands();
+    let respelled = rows.iter().zip(&decoded.operands).map(|(row, &new)| {
+        let role = row.tied_to.map_or(row.role, |result| rows[usize::from(result)].role);
+        // The bits hold only a part of the number of a VGPR past 255.
+        let is_high = |old: &Operand| old.as_physical().is_some_and(|register| register.first >= 256);
+        description.position(role).and_then(|index| operands.get(index).copied()).filter(is_high).unwrap_or(new)
+    });
+    (*operands, *description) = (respelled.collect(), decoded.description);
+}
+
+/// The same for the constants of a long form that takes no literal, so that only its short form can be encoded.
+fn respell_literals(isa: Isa, description: Description, operands: &mut Operands) {
+    for (row, operand) in description.operands().iter().zip(operands) {
+        let (Constants::Inline(format) | Constants::InlineOrLiteral(format)) = row.constants else { continue };
+        let Some(value) = operand.as_constant().filter(|value| !(-16..=64).contains(value)) else { continue };
+        let probe = match format {
+            NumberFormat::I16 => op::V_CMP_EQ_U16_e32,
+            NumberFormat::F16 => op::V_CMP_EQ_F16_e32,
+            NumberFormat::I64 => op::V_CMP_EQ_U64_e32,
+            NumberFormat::F64 => op::V_CMP_EQ_F64_e32,
+            _ => continue,
+        };
+        let other = Operand::read(PhysReg::new(Bank::Vgpr, 0, row.class.registers()));
+        let encoded = isa.describe(probe).and_then(|probe| probe.encode(&[Operand::constant(value), other]).ok());
+        *operand = encoded.and_then(|it| isa.decode(it.bytes()).ok()).map_or(*operand, |(it, _)| it.operands[0]);
+    }
+}
+
+/// Spells a short conversion from half of a register as its long form, which the decoder may give with the whole
+/// register and a selector.
+pub(super) fn lengthen_conversion(isa: Isa, description: &mut Description, operands: &mut Operands) {
+    let [result, source] = operands[..] else { return };
+    let reads_half = source.as_physical().is_some_and(|register| register.half.is_some());
+    let Some(long) = description.long_form().filter(|long| reads_half && long.name().starts_with("V_CVT")) else {
+        return;
+    };
+    let operand = |role| match role {
+        Role::Vdst => result,
+        Role::Src0 => source,
+        _ => Operand::immediate(0),
+    };
+    (*description, *operands) = (long, long.operands().iter().map(|row| operand(row.role)).collect());
+    respell(isa, description, operands);
+}
