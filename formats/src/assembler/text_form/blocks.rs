@@ -18,6 +18,9 @@ use crate::assembler::{Assembler, Problem};
 /// What an edge passes to the parameters of its block.
 type Arguments = Vec<Option<(VirtReg, u8)>>;
 
+/// A label's number, and what is passed to it.
+type Edge = (usize, Arguments);
+
 pub(super) struct Body {
     pub routine: Routine,
     pub registers: Registers,
@@ -27,7 +30,7 @@ pub(super) struct Body {
     /// For each label, its block once it is placed.
     places: Vec<Option<Block>>,
     /// Each `.edges`: its block, its line, and its labels with their arguments.
-    edges: Vec<(Block, u32, Vec<(usize, Arguments)>)>,
+    edges: Vec<(Block, u32, Vec<Edge>)>,
     masks: Masks,
     state: BlockState,
 }
