@@ -43,12 +43,12 @@ pub(super) fn is_control(description: Description) -> bool {
     description.has(Flags::BRANCH | Flags::CALL | Flags::RETURN) || description.opcode() == op::S_SETPC_B64
 }
 
-/// Whether an instruction only decides when others run.
+/// Whether an instruction only decides when others run, or how their registers are numbered.
 pub(super) fn is_timing(description: Description, operands: &[Operand]) -> bool {
     use Operation::{LdsCopyFence, Mark, SoftWait, Wait, WaitForMarks};
     match description.opcode() {
         op::S_NOP | op::V_NOP_e32 | op::V_NOP_e64 | op::S_DELAY_ALU | op::S_CLAUSE | op::S_DCACHE_WB => true,
-        op::S_WAITCNT_DEPCTR => true,
+        op::S_WAITCNT_DEPCTR | op::S_SET_VGPR_MSB => true,
         op::V_CMP_EQ_U32_e64 => operands[0].as_physical().is_some_and(|result| result.bank == Bank::Null),
         op::S_SENDMSG => operands[0].as_constant() == Some(Operation::RELEASE_MESSAGE.into()),
         _ => matches!(description.operation(), Wait | SoftWait | LdsCopyFence | Mark | WaitForMarks),
@@ -100,7 +100,7 @@ pub(crate) fn decode(
         return Err(Fault::Layout.at(start));
     }
     remove_islands(&mut code, blocks)?;
-    code.retain(|inst| inst.description.opcode() != op::S_SET_VGPR_MSB && !is_timing(inst.description, &inst.operands));
+    code.retain(|inst| !is_timing(inst.description, &inst.operands));
     if target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()) {
         remove_entry_sequence(&mut code);
     }
@@ -125,11 +125,17 @@ fn select_blocks(inst: &mut Decoded) {
             Role::Src1 if constant_is_second(Role::Imm, role) => 2,
             Role::Vsrc1X if constant_is_second(Role::ImmX, role) || constant_is_second(Role::Imm, role) => 2,
             Role::Vsrc1Y if constant_is_second(Role::Imm, role) => 2,
-            Role::Vdata if description.has(Flags::MUBUF) => 3,
-            Role::Src0 | Role::Src0X | Role::Src0Y | Role::Src0Out | Role::Vaddr | Role::Addr | Role::Vaddr0 => 0,
+            Role::Vdata if description.has(Flags::MUBUF | Flags::MTBUF) => 3,
+            Role::Src0
+            | Role::Src0X
+            | Role::Src0Y
+            | Role::Src0Out
+            | Role::Vdst1
+            | Role::Vaddr
+            | Role::Addr
+            | Role::Vaddr0 => 0,
             Role::Src1 | Role::Vsrc1X | Role::Vsrc1Y | Role::Vdata | Role::Data0 | Role::Vaddr1 => 1,
             Role::Src2 | Role::Vsrc2X | Role::Vsrc2Y | Role::Data1 | Role::Vaddr2 => 2,
-            Role::Vdst1 => 0,
             Role::Vdst | Role::VdstX | Role::VdstY => 3,
             _ => continue,
         };

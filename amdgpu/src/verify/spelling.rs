@@ -48,12 +48,12 @@ fn respell_literals(isa: Isa, description: Description, operands: &mut Operands)
     }
 }
 
-/// Spells a short conversion from half of a register as its long form, which the decoder may give with the whole
-/// register and a selector.
+/// Spells a short conversion from or to half of a register as its long form, which the decoder may give with the
+/// whole register and a selector.
 pub(super) fn lengthen_conversion(isa: Isa, description: &mut Description, operands: &mut Operands) {
     let [result, source] = operands[..] else { return };
-    let reads_half = source.as_physical().is_some_and(|register| register.half.is_some());
-    let Some(long) = description.long_form().filter(|long| reads_half && long.name().starts_with("V_CVT")) else {
+    let names_half = operands.iter().filter_map(Operand::as_physical).any(|register| register.half.is_some());
+    let Some(long) = description.long_form().filter(|long| names_half && long.name().starts_with("V_CVT")) else {
         return;
     };
     let operand = |role| match role {
