@@ -100,6 +100,7 @@ fn a_number_that_is_set_later_becomes_a_literal() {
 fn the_text_may_choose_a_setting_but_not_contradict_one() {
     let text = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942:xnack+\"";
     assert_eq!(assemble(text, &GFX942).unwrap().target.id().to_string(), "gfx942:xnack+");
+    assert!(assemble(".amdgcn_target \"amdgpu9.42-amd-amdhsa-unknown-gfx942\"", &GFX942).is_ok());
     assert!(assemble(text, Target::find("gfx942:xnack-", None).unwrap()).is_err());
 }
 

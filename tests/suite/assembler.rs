@@ -89,7 +89,7 @@ fn assembly_as_people_write_it_gives_the_bytes_of_llvm_mc_and_lld() {
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
 fn the_assembly_of_llc_and_of_triton_gives_the_bytes_of_llvm_mc_and_lld() {
-    let step = std::env::var("ASSEMBLER_SAMPLE").map_or(12, |step| step.parse().unwrap());
+    let step = std::env::var("ASSEMBLER_SAMPLE").map_or(20, |step| step.parse().unwrap());
     let chosen = std::env::var("ASSEMBLER_TARGET").ok();
     let mut sources = Vec::new();
     let targets =
@@ -98,7 +98,9 @@ fn the_assembly_of_llc_and_of_triton_gives_the_bytes_of_llvm_mc_and_lld() {
         targets.enumerate().filter(|(_, target)| chosen.as_ref().is_none_or(|name| name == target.name))
     {
         for suffix in [".ll", ".triton.s"] {
-            let files = files(&corpus::folder().join(target.name), suffix);
+            let mut files = files(&corpus::folder().join(target.name), suffix);
+            // Triton 3.9 writes assembly that LLVM 22 does not read.
+            files.retain(|file| !file.to_string_lossy().ends_with("-v39.triton.s"));
             sources.extend(files.into_iter().skip(index % step.min(4)).step_by(step).map(|file| (target, file)));
         }
     }

@@ -138,7 +138,9 @@ impl Assembler<'_> {
 
     /// `.amdgcn_target "amdgcn-amd-amdhsa--PROCESSOR:SETTING+"`. It may make a choice that the target leaves open.
     fn target_directive(&mut self, id: &str) -> Result<(), Problem> {
-        let rest = id.strip_prefix("amdgcn-amd-amdhsa-").and_then(|rest| Some(rest.split_once('-')?.1));
+        // After version 22, LLVM spells the architecture with the processor's version, as in `amdgpu9.50`.
+        let rest = id.split_once("-amd-amdhsa-").filter(|(name, _)| *name == "amdgcn" || name.starts_with("amdgpu"));
+        let rest = rest.and_then(|(_, rest)| Some(rest.split_once('-')?.1));
         let mut parts = rest.ok_or("the target must start with `amdgcn-amd-amdhsa--`")?.split(':');
         if let Some(processor) = parts.next().filter(|processor| !processor.eq_ignore_ascii_case(self.target.name)) {
             return Err(format!("this is code for {processor}, but the target is {}", self.target.name).into());
