@@ -37,3 +37,10 @@ fn what_only_looks_like_a_register_is_refused() {
     }
     assert_eq!(["$vgpr0_vgpr2", "$vgpr0_sgpr1", "$vcc_l"].map(PhysReg::parse), [None; 3]);
 }
+
+#[test]
+fn a_symbol_may_have_the_name_of_a_register() {
+    let isa = gpu_isa::Isa::of(&gpu_targets::GFX942).unwrap();
+    let instruction = isa.parse("s_add_u32 s0, s0, null@gotpcrel32@lo+4").unwrap();
+    assert!(matches!(instruction.operands[2].kind, gpu_isa::OperandKind::Text(_)));
+}

@@ -57,7 +57,9 @@ impl PhysReg {
     #[inline]
     pub fn parse_assembly_start(text: &[u8]) -> Option<(Self, usize)> {
         let (register, rest) = numbered(text).or_else(|| named(text))?;
-        (!rest.first().copied().is_some_and(is_word_byte)).then_some((register, text.len() - rest.len()))
+        // Before a kind of relocation, as in `null@rel32@lo`, the name is a symbol's.
+        (!rest.first().is_some_and(|&byte| is_word_byte(byte) || byte == b'@'))
+            .then_some((register, text.len() - rest.len()))
     }
 
     /// The assembler's spelling. A register that assembly cannot name is spelt as in MIR.
