@@ -1,0 +1,136 @@
+//! Places `s_set_vgpr_msb`, which on gfx1250 chooses the block of 256 VGPRs that each position of an operand names.
+//!
+//! All banks are 0 where a block starts or ends, and at a call. An instruction leaves the positions that it does not
+//! use free, so a later instruction's banks go into the last switch as long as nothing in between disagrees.
+
+use gpu_flow::{Block, Inst};
+use gpu_isa::{Bank, Description, Flags, Isa, OperandInfo, Role, op};
+use gpu_targets::waits::Operation;
+
+use crate::edit::{Edit, NewInst};
+use crate::function::{Error, Instructions};
+use crate::program::{HardwareField, MODE, Written};
+
+/// Where each position has its two bits in the operand of a switch.
+const SOURCE_0: u8 = 0;
+const SOURCE_1: u8 = 2;
+const SOURCE_2: u8 = 4;
+const RESULT: u8 = 6;
+/// The bits of MODE that hold the banks.
+const MODE_BITS: std::ops::Range<u16> = 12..20;
+
+/// The banks that an instruction needs, for the positions in `mask`.
+#[derive(Clone, Copy, Default)]
+struct Needed {
+    banks: u8,
+    mask: u8,
+}
+
+const ALL_ZERO: Needed = Needed { banks: 0, mask: u8::MAX };
+
+#[derive(Default)]
+struct Switches {
+    edits: Vec<Edit>,
+    banks: u8,
+    /// The positions that something has relied on since the last switch.
+    fixed: u8,
+}
+
+impl Switches {
+    fn require(&mut self, block: Block, before: Inst, needed: Needed) {
+        let wrong = (self.banks ^ needed.banks) & needed.mask;
+        if wrong & self.fixed != 0 {
+            self.switch(block, before, needed.banks);
+        } else if wrong != 0
+            && let Some(Edit { new: NewInst::Banks(operand), .. }) = self.edits.last_mut()
+        {
+            self.banks ^= wrong;
+            *operand ^= u16::from(wrong);
+        }
+        self.fixed |= needed.mask;
+    }
+
+    /// LLVM puts the previous banks in the high byte, for trap handlers and disassemblers.
+    fn switch(&mut self, block: Block, before: Inst, banks: u8) {
+        let new = NewInst::Banks(u16::from_be_bytes([self.banks, banks]));
+        self.edits.push(Edit { block, before, new, reason: None });
+        (self.banks, self.fixed) = (banks, 0);
+    }
+}
+
+pub(crate) fn switches(function: &impl Instructions, isa: Isa) -> Result<Vec<Edit>, Error> {
+    let mut switches = Switches::default();
+    for block in function.blocks() {
+        let insts = function.block_insts(block);
+        (switches.banks, switches.fixed) = (0, u8::MAX);
+        for inst in insts.iter() {
+            let description = function.opcode(inst).and_then(|opcode| isa.describe(opcode));
+            let written = Written(description.ok_or(Error::at(inst, Error::UNKNOWN_OPCODE))?, function.operands(inst));
+            let fail = |reason| Error::at(inst, reason);
+            if written.0.opcode() == op::S_SET_VGPR_MSB {
+                return Err(fail("the function already switches banks; remove its `s_set_vgpr_msb` first"));
+            } else if written.0.operation() == Operation::End {
+                switches.banks = 0;
+            } else if let Some(sets_banks) = writes_mode(written) {
+                switches.require(block, inst, ALL_ZERO);
+                if sets_banks {
+                    switches.switch(block, Inst::from_u32(inst.as_u32() + 1), 0);
+                }
+            } else if written.0.has(Flags::BRANCH | Flags::CALL | Flags::RETURN | Flags::VARIADIC) && !written.0.has(Flags::META) {
+                switches.require(block, inst, ALL_ZERO);
+            } else if !written.0.has(Flags::META | Flags::SALU) {
+                switches.require(block, inst, needed_by(written).map_err(fail)?);
+            }
+        }
+        switches.require(block, insts.end, ALL_ZERO);
+    }
+    Ok(switches.edits)
+}
+
+/// For a write of MODE, whether it may set a bank other than 0. The form with an immediate takes the banks from
+/// their bits of its value, whatever field it names.
+fn writes_mode(inst: Written<'_>) -> Option<bool> {
+    let has_immediate = match inst.0.opcode() {
+        op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => true,
+        op::S_SETREG_B32 | op::S_SETREG_B32_mode => false,
+        _ => return None,
+    };
+    let field = inst.number(Role::Simm16).map(HardwareField::new).filter(|field| field.id == MODE)?;
+    let names_banks = field.bits.start < MODE_BITS.end && MODE_BITS.start < field.bits.end;
+    let has_banks = inst.number(Role::Imm).is_none_or(|value| (value >> MODE_BITS.start) as u8 != 0);
+    Some(names_banks || (has_immediate && has_banks))
+}
+
+fn needed_by(Written(description, operands): Written<'_>) -> Result<Needed, &'static str> {
+    let (mut needed, mut follows_constant) = (Needed::default(), false);
+    for (info, operand) in description.operands().iter().zip(operands) {
+        if let Some(register) = operand.as_physical().filter(|register| register.bank == Bank::Vgpr) {
+            let bank = (register.first >> 8) as u8;
+            match position(description, info, follows_constant) {
+                Some(shift) if bank < 4 && (needed.mask >> shift & 3 == 0 || needed.banks >> shift & 3 == bank) => {
+                    needed = Needed { banks: needed.banks | bank << shift, mask: needed.mask | 3 << shift };
+                }
+                None if bank == 0 || info.tied_to.is_some() || info.is_def || info.role == Role::VdstIn => {}
+                _ => return Err("no setting of `s_set_vgpr_msb` gives it its VGPRs"),
+            }
+        }
+        follows_constant = matches!(info.role, Role::Imm | Role::ImmX);
+    }
+    Ok(needed)
+}
+
+/// The position that chooses the bank of `operand`. One that repeats another has none, and a scale is always in bank 0.
+fn position(description: Description, operand: &OperandInfo, follows_constant: bool) -> Option<u8> {
+    match operand.role {
+        Role::Vdata if description.has(Flags::MUBUF | Flags::MTBUF) => Some(RESULT),
+        Role::Vdst | Role::VdstX | Role::VdstY => Some(RESULT),
+        Role::Src0 | Role::Src0X | Role::Src0Y | Role::Addr | Role::Vaddr => Some(SOURCE_0),
+        // The constant of `v_fmamk` is its second source.
+        Role::Src1 | Role::Vsrc1X | Role::Vsrc1Y if follows_constant => Some(SOURCE_2),
+        Role::Src1 | Role::Vsrc1X | Role::Vsrc1Y | Role::Data0 | Role::Vdata => Some(SOURCE_1),
+        // The accumulator of a short form is named by the result's field.
+        Role::Src2 if operand.tied_to.is_some() && !description.has(Flags::VOP3 | Flags::VOP3P) => None,
+        Role::Src2 | Role::Vsrc2X | Role::Vsrc2Y | Role::Data1 => Some(SOURCE_2),
+        _ => None,
+    }
+}

@@ -1,0 +1,146 @@
+//! A ready-made function, read from plain lines of assembly.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{Flags, Instruction, Isa, Opcode, Operand, OperandKind};
+
+use crate::edit::Edit;
+use crate::function::Instructions;
+
+/// A kernel that is written as lines of instructions and labels, for examples, tests and reproducers.
+///
+/// It has no directives or macros, and a VGPR is the one that is written, whatever bank is selected. The crate
+/// `gpu-formats` reads real assembly files.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    isa: Isa,
+    instructions: Vec<Instruction>,
+    blocks: BlockList,
+    /// Whether the hardware starts it. It is true at first.
+    pub is_kernel: bool,
+}
+
+/// A line that is neither an instruction nor a label.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct ListingError {
+    /// Its number, from 1.
+    pub line: usize,
+    /// What is wrong with it.
+    pub message: String,
+}
+
+impl Listing {
+    /// Reads `text`, in which `;` starts a comment.
+    pub fn parse(isa: Isa, text: &str) -> Result<Self, ListingError> {
+        let (mut instructions, mut ends, mut labels, mut jumps) = (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
+        for (line, code) in (1..).zip(text.lines().map(|line| line.split(';').next().unwrap_or(line).trim())) {
+            if let Some(label) = code.strip_suffix(':') {
+                if ends.last().copied().unwrap_or(0) != instructions.len() {
+                    ends.push(instructions.len());
+                }
+                labels.insert(label, Block::new(ends.len()));
+            } else if !code.is_empty() {
+                let instruction = isa.parse(code).map_err(|error| ListingError { line, message: error.to_string() })?;
+                if instruction.description.has(Flags::BRANCH | Flags::BARRIER) {
+                    ends.push(instructions.len() + 1);
+                    if let Some(&Operand { kind: OperandKind::Text(label), .. }) = instruction.operands.first() {
+                        jumps.push((line, instructions.len(), &code[label.range()]));
+                    }
+                }
+                instructions.push(instruction);
+            }
+        }
+        ends.push(instructions.len());
+        for (line, index, label) in jumps {
+            let target = labels.get(label).ok_or(ListingError { line, message: format!("there is no label `{label}`") })?;
+            instructions[index].operands[0].kind = OperandKind::Block(*target);
+        }
+        Ok(Self { isa, blocks: blocks_of(&instructions, &ends), instructions, is_kernel: true })
+    }
+
+    /// Makes the edits that a pass returned for it.
+    pub fn apply(&mut self, edits: &[Edit]) {
+        let (mut old, mut edits) = (std::mem::take(&mut self.instructions).into_iter(), edits.iter().peekable());
+        let mut ends = Vec::new();
+        for block in self.blocks.blocks() {
+            let insts = self.blocks.block_insts(block);
+            for inst in insts.iter().chain([insts.end]) {
+                while let Some(edit) = edits.next_if(|edit| (edit.block, edit.before) == (block, inst)) {
+                    self.instructions.push(edit.new.instruction(self.isa));
+                }
+                self.instructions.extend(old.by_ref().take(usize::from(inst != insts.end)));
+            }
+            ends.push(self.instructions.len());
+        }
+        self.blocks = blocks_of(&self.instructions, &ends);
+    }
+}
+
+fn blocks_of(instructions: &[Instruction], ends: &[usize]) -> BlockList {
+    let (mut blocks, mut start) = (BlockList::default(), 0);
+    for (index, &end) in ends.iter().enumerate() {
+        let last = instructions[start..end].last();
+        let target = last.and_then(|last| match last.operands.first()?.kind {
+            OperandKind::Block(target) => Some(target),
+            _ => None,
+        });
+        let falls_through = index + 1 < ends.len() && !last.is_some_and(|last| last.description.has(Flags::BARRIER));
+        blocks.push(end - start, target.into_iter().chain(falls_through.then(|| Block::new(index + 1))));
+        start = end;
+    }
+    blocks
+}
+
+impl ControlFlow for Listing {
+    fn num_blocks(&self) -> usize {
+        self.blocks.num_blocks()
+    }
+
+    fn block_insts(&self, block: Block) -> InstRange {
+        self.blocks.block_insts(block)
+    }
+
+    fn successors(&self, block: Block) -> &[Block] {
+        self.blocks.successors(block)
+    }
+}
+
+impl Instructions for Listing {
+    fn opcode(&self, inst: Inst) -> Option<Opcode> {
+        Some(self.instructions[inst.index()].description.opcode())
+    }
+
+    fn operands(&self, inst: Inst) -> &[Operand] {
+        &self.instructions[inst.index()].operands
+    }
+
+    fn is_kernel(&self) -> bool {
+        self.is_kernel
+    }
+}
+
+/// A line for each instruction, and a label for each block that a branch names. Symbols are not kept.
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let target = |instruction: &Instruction| match instruction.operands.first()?.kind {
+            OperandKind::Block(target) => Some(target),
+            _ => None,
+        };
+        let targets: std::collections::HashSet<_> = self.instructions.iter().filter_map(target).collect();
+        for block in self.blocks() {
+            if targets.contains(&block) {
+                writeln!(f, "{block}:")?;
+            }
+            for instruction in &self.instructions[self.block_insts(block).indices()] {
+                match target(instruction) {
+                    Some(target) => writeln!(f, "{} {target}", instruction.description.mnemonic().unwrap_or_default())?,
+                    None => writeln!(f, "{}", instruction.display(""))?,
+                }
+            }
+        }
+        Ok(())
+    }
+}

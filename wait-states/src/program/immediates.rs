@@ -1,0 +1,167 @@
+//! What an instruction's immediates add to what its opcode says.
+
+use gpu_isa::source_modifiers::{OP_SEL, OP_SEL_HI};
+use gpu_isa::{Bank, Description, Flags, Operand, Role, op};
+
+use super::access::Access;
+use super::opcodes::converts_into_byte;
+use crate::rules::{Class, TENSOR_LIMIT, Uses, alu_field};
+
+/// The numbers of hardware registers. Those from `STATE_PRIV` on are gfx12's.
+pub(crate) const MODE: u16 = 1;
+const STATUS: u16 = 2;
+const TRAPSTS: u16 = 3;
+const STATE_PRIV: u16 = 4;
+const EXCP_FLAG_PRIV: u16 = 17;
+const EXCP_FLAG_USER: u16 = 18;
+const SCRATCH_BASE_LO: u16 = 20;
+const SCRATCH_BASE_HI: u16 = 21;
+const VSKIP_BIT: u16 = 28;
+const SDWA_DWORD: i64 = 6;
+/// The formats of `matrix_a_fmt` and `matrix_b_fmt`. The two below `FP6` have 8 bits.
+const FP6: i64 = 2;
+const FP4: i64 = 4;
+
+/// The operand of `s_getreg` and `s_setreg`.
+pub(crate) struct HardwareField {
+    pub id: u16,
+    pub bits: std::ops::Range<u16>,
+}
+
+impl HardwareField {
+    pub fn new(operand: i64) -> Self {
+        let operand = operand as u16;
+        let offset = operand >> 6 & 31;
+        Self { id: operand & 63, bits: offset..offset + (operand >> 11) + 1 }
+    }
+}
+
+/// An opcode with its operands.
+#[derive(Clone, Copy)]
+pub(crate) struct Written<'a>(pub Description, pub &'a [Operand]);
+
+impl Written<'_> {
+    pub fn operand(&self, role: Role) -> Option<&Operand> {
+        self.1.get(self.0.position(role)?)
+    }
+
+    pub fn number(self, role: Role) -> Option<i64> {
+        self.operand(role)?.as_constant()
+    }
+}
+
+/// Whether the other functions of this file can add anything for the opcode.
+pub(super) fn matter(description: Description, class: Class) -> bool {
+    let by_opcode = matches!(
+        description.opcode(),
+        op::S_NOP
+            | op::S_GETREG_B32
+            | op::S_GETREG_B32_const
+            | op::S_WAITCNT_DEPCTR
+            | op::S_WAIT_IDLE
+            | op::S_WAITCNT
+            | op::S_WAIT_TENSORCNT
+    );
+    by_opcode
+        || class.intersects(Class::SETREG | Class::SETS_STATE | Class::PARAMETER_LOAD)
+        || description.has(Flags::SDWA | Flags::VOP3_OPSEL | Flags::DPP | Flags::MUBUF | Flags::MTBUF)
+        || description.position(Role::MatrixAFmt).is_some()
+}
+
+/// The further classes of `inst`, which has `class` by its opcode. Hardware registers are added to `accesses`.
+pub(super) fn classes(inst: Written<'_>, class: Class, accesses: &mut Vec<Access>) -> Class {
+    let when = |holds: bool, class| if holds { class } else { Class::empty() };
+    let operand = || inst.number(Role::Simm16);
+    match inst.0.opcode() {
+        op::S_WAITCNT_DEPCTR => operand().map_or(Class::empty(), |fields| alu_wait(fields as u16)),
+        op::S_WAIT_IDLE => alu_wait(0) | Class::WAITS_TENSORS,
+        op::S_WAITCNT => when(operand() == Some(0), Class::WAITS_VM_VSRC),
+        op::S_WAIT_TENSORCNT => {
+            when(operand().is_some_and(|count| count as u16 <= TENSOR_LIMIT.into()), Class::WAITS_TENSORS)
+        }
+        op::S_GETREG_B32 | op::S_GETREG_B32_const => {
+            operand().map_or(Class::empty(), |field| hardware_read(HardwareField::new(field).id, accesses))
+        }
+        _ if class.contains(Class::SETREG) => {
+            let Some(HardwareField { id, bits }) = operand().map(HardwareField::new) else { return Class::empty() };
+            accesses.push(Access::hardware(id, Uses::HARDWARE_WRITE));
+            let mode = Class::SETS_MODE
+                | when(bits == (0..1), Class::SETS_MODE_BIT_0)
+                | when(bits.contains(&VSKIP_BIT), Class::SETS_MODE_VSKIP);
+            when(id == MODE, mode) | when(id == TRAPSTS, Class::SETS_TRAPSTS)
+        }
+        opcode if class.contains(Class::SETS_STATE) => {
+            accesses.push(Access::hardware(STATE_PRIV, Uses::HARDWARE_WRITE));
+            accesses.extend((opcode == op::S_SETHALT).then_some(Access::hardware(STATUS, Uses::HARDWARE_WRITE)));
+            Class::empty()
+        }
+        _ if class.contains(Class::PARAMETER_LOAD) => {
+            when(inst.number(Role::Waitvdst) == Some(0), Class::WAITED_PARAMETER_LOAD)
+                | when(inst.number(Role::Waitvsrc) == Some(0), Class::WAITS_VM_VSRC)
+        }
+        _ if class.contains(Class::BUFFER) => {
+            let offset = inst.operand(Role::Soffset).and_then(Operand::as_physical);
+            when(offset.is_some_and(|register| register.bank != Bank::Null), Class::SGPR_OFFSET)
+        }
+        _ => when(class.contains(Class::VALU) && shifts_result(inst), Class::SHIFTED),
+    }
+}
+
+/// The classes of an `s_wait_alu` with the operand `fields`.
+pub(crate) fn alu_wait(fields: u16) -> Class {
+    let classes = [
+        (alu_field::VA_VDST, Class::WAITS_VA_VDST),
+        (alu_field::VA_SDST, Class::WAITS_VA_SDST),
+        (alu_field::VA_VCC, Class::WAITS_VA_VCC),
+        (alu_field::SA_SDST, Class::WAITS_SA_SDST),
+        (alu_field::VM_VSRC, Class::WAITS_VM_VSRC),
+        (alu_field::SA_SDST | alu_field::VA_SDST, Class::WAITS_SCALAR_WRITES),
+        (alu_field::ALL, Class::WAITS_ALL),
+    ];
+    classes.into_iter().filter(|&(bits, _)| fields & bits == 0).map(|(_, class)| class).collect()
+}
+
+fn hardware_read(id: u16, accesses: &mut Vec<Access>) -> Class {
+    accesses.push(Access::hardware(id, Uses::HARDWARE_READ));
+    match id {
+        MODE => Class::GETS_MODE,
+        STATUS | STATE_PRIV | EXCP_FLAG_PRIV | EXCP_FLAG_USER => Class::GETS_STATUS,
+        SCRATCH_BASE_LO | SCRATCH_BASE_HI => {
+            accesses.push(Access::scratch_base(id - SCRATCH_BASE_LO));
+            Class::GETS_STATUS
+        }
+        _ => Class::empty(),
+    }
+}
+
+/// A packed instruction writes whole registers, although its `op_sel_hi` has the bit that selects the high half of
+/// another's result (CDNA3, section 4.5, which names only SDWA and `op_sel` on the result).
+fn shifts_result(inst: Written<'_>) -> bool {
+    let has_bit = |role, bit: i32| inst.number(role).is_some_and(|modifiers| modifiers & i64::from(bit) != 0);
+    if inst.0.has(Flags::SDWA) {
+        return inst.number(Role::DstSel).is_some_and(|part| part != SDWA_DWORD);
+    }
+    inst.0.has(Flags::VOP3_OPSEL)
+        && !inst.0.has(Flags::VOP3P)
+        && (has_bit(Role::Src0Modifiers, OP_SEL_HI) || (converts_into_byte(inst.0) && has_bit(Role::Src2Modifiers, OP_SEL)))
+}
+
+/// Whether the masks of a DPP instruction enable every row and bank.
+pub(super) fn writes_every_lane(inst: Written<'_>) -> bool {
+    [Role::RowMask, Role::BankMask].into_iter().all(|role| inst.number(role).is_none_or(|mask| mask == 15))
+}
+
+/// The passes of an MFMA or the cycles of a WMMA, on the slowest and on the fastest stepping.
+pub(super) fn durations(inst: Written<'_>) -> [u16; 2] {
+    if inst.0.position(Role::MatrixAFmt).is_some() {
+        let formats = [Role::MatrixAFmt, Role::MatrixBFmt].map(|role| inst.number(role).unwrap_or(0));
+        let has_8_bits = formats.iter().any(|&format| format < FP6);
+        return [if has_8_bits { 16 } else { 8 }, if formats == [FP4; 2] { 4 } else { 8 }];
+    }
+    let latency = inst.0.latency().unwrap_or(16);
+    // Of the dense forms of 8 cycles, only 16x16x64 with 8-bit floats has 8 registers of A and no modifiers for them.
+    let is_small_fp8 = inst.0.has(Flags::WMMA)
+        && inst.0.position(Role::Src0Modifiers).is_none()
+        && inst.0.operand(Role::Src0).is_some_and(|source| source.class.registers() == 8);
+    [latency, if is_small_fp8 && latency == 8 { 4 } else { latency }]
+}
