@@ -5,6 +5,7 @@
 //! - [`allocation`] shows any [`Code`] to the register allocator and its checker.
 //! - [`object`] writes and reads code objects, the ELF files that AMD's runtimes load.
 //! - [`verify`] checks the bytes that the back end has made against the code that it was given.
+//! - [`wait_states`] pads any [`Code`], and places its switches of banks, clauses and delays.
 //! - [`waits`] shows any [`Code`] to the wait pass and the hazard checker.
 
 pub mod allocation;
@@ -23,6 +24,7 @@ mod scratch;
 pub mod testing;
 mod types;
 pub mod verify;
+pub mod wait_states;
 pub mod waits;
 
 pub use code::{Code, EditCode, MemoryAccess, ScopeList, explicit_operands, with_hidden};

@@ -76,7 +76,9 @@ pub(crate) fn switches(function: &impl Instructions, isa: Isa) -> Result<Vec<Edi
                 if sets_banks {
                     switches.switch(block, Inst::from_u32(inst.as_u32() + 1), 0);
                 }
-            } else if written.0.has(Flags::BRANCH | Flags::CALL | Flags::RETURN | Flags::VARIADIC) && !written.0.has(Flags::META) {
+            } else if written.0.has(Flags::BRANCH | Flags::CALL | Flags::RETURN | Flags::VARIADIC)
+                && !written.0.has(Flags::META)
+            {
                 switches.require(block, inst, ALL_ZERO);
             } else if !written.0.has(Flags::META | Flags::SALU) {
                 switches.require(block, inst, needed_by(written).map_err(fail)?);

@@ -47,7 +47,8 @@ impl Pipelines {
         // A scalar instruction waits for the VALU's writes of SGPRs by itself.
         let counts = |write: &&Write| step.class.contains(Class::VALU) || write.pipeline == Pipeline::Salu;
         for access in program.having(step, Uses::VECTOR_READ | Uses::SCALAR_READ | Uses::EXEC_OPERAND) {
-            for write in self.writes[access.registers()].iter().filter(|write| write.ready > self.cycle).filter(counts) {
+            for write in self.writes[access.registers()].iter().filter(|write| write.ready > self.cycle).filter(counts)
+            {
                 let pipeline = write.pipeline as usize;
                 if write.number > self.done[pipeline] {
                     latest[pipeline] = latest[pipeline].max(write.number);
@@ -96,12 +97,14 @@ pub(crate) fn place(function: &impl Instructions, Reader { rules, program, .. }:
         // How many instructions have followed the last delay, if that has room for a second dependency.
         let mut skip = None;
         for (inst, step) in emitted(program, block) {
-            let is_alu = step.class.intersects(Class::SALU | Class::VALU) && !step.description.has(Flags::SOPP | Flags::TERMINATOR);
+            let is_alu = step.class.intersects(Class::SALU | Class::VALU)
+                && !step.description.has(Flags::SOPP | Flags::TERMINATOR);
             if is_alu {
                 // Nothing may come between `v_perm_pk16` and the next instruction.
                 let is_free = !function.is_glued(inst)
                     && previous.is_none_or(|it| {
-                        !it.class.contains(Class::PERM_PK16) && (it.class.contains(Class::WORK) || it.description.opcode() != op::S_DELAY_ALU)
+                        !it.class.contains(Class::PERM_PK16)
+                            && (it.class.contains(Class::WORK) || it.description.opcode() != op::S_DELAY_ALU)
                     });
                 match (pipelines.dependencies(program, step), skip, edits.last_mut()) {
                     ([0, _], ..) => {}
@@ -118,13 +121,16 @@ pub(crate) fn place(function: &impl Instructions, Reader { rules, program, .. }:
                 }
                 pipelines.issue(rules, program, step);
             }
-            if step.class.intersects(WAITS_FOR_VALU | Class::CALL) || (!is_alu && step.description.has(Flags::BARRIER)) {
+            if step.class.intersects(WAITS_FOR_VALU | Class::CALL) || (!is_alu && step.description.has(Flags::BARRIER))
+            {
                 pipelines.done = pipelines.issued;
             }
             pipelines.cycle += u32::from(step.ticks.on(Clock::WaitStates));
             // gfx1250 does not count some waits and switches in the skip, so a delay never reaches over one there.
             let is_counted = step.class.contains(Class::WORK) || !rules.coexecutes;
-            skip = skip.filter(|&count| count < LONGEST_SKIP && is_counted && !step.class.contains(Class::CALL)).map(|count| count + 1);
+            skip = skip
+                .filter(|&count| count < LONGEST_SKIP && is_counted && !step.class.contains(Class::CALL))
+                .map(|count| count + 1);
             previous = Some(step);
         }
     }

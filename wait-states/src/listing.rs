@@ -55,7 +55,8 @@ impl Listing {
         }
         ends.push(instructions.len());
         for (line, index, label) in jumps {
-            let target = labels.get(label).ok_or(ListingError { line, message: format!("there is no label `{label}`") })?;
+            let target =
+                labels.get(label).ok_or(ListingError { line, message: format!("there is no label `{label}`") })?;
             instructions[index].operands[0].kind = OperandKind::Block(*target);
         }
         Ok(Self { isa, blocks: blocks_of(&instructions, &ends), instructions, is_kernel: true })

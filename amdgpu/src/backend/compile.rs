@@ -21,6 +21,7 @@ use crate::kernel::BuildError;
 use crate::object::{KernelHeader, MachineCode, Usage};
 use crate::routine::{Compiled, Interface, Routine};
 use crate::verify::{Claim, verify};
+use crate::wait_states::Finisher;
 use crate::waits;
 
 type Observer = Box<dyn FnMut(&'static str, &Function) + Send>;
@@ -33,6 +34,7 @@ pub struct Backend {
     options: gpu_regalloc::Options,
     allocator: Allocator,
     inserter: Option<WaitInserter>,
+    finisher: Finisher,
     observer: Option<Observer>,
     claim_observer: Option<ClaimObserver>,
     is_unchecked: bool,
@@ -89,6 +91,8 @@ impl Backend {
         self.observe("shrink", &routine);
         self.insert_waits(&mut routine)?;
         self.observe("waitcnt", &routine);
+        self.insert_wait_states(&mut routine)?;
+        self.observe("wait-states", &routine);
         let encoding = encode(&routine.function, isa)?;
 
         let registers = usage::registers(&routine.function, routine.callees.as_ref());
@@ -154,6 +158,18 @@ impl Backend {
             return Ok(());
         }
         check_waits(&routine.function, &routine.target, entry)
+    }
+
+    fn insert_wait_states(&mut self, routine: &mut Routine) -> Result<(), Error> {
+        let is_kernel = !routine.is_callable();
+        self.finisher.run(&mut routine.function, &routine.target, is_kernel, Default::default())?;
+        if self.is_unchecked {
+            return Ok(());
+        }
+        match self.finisher.check(&routine.function, &routine.target, is_kernel)?.first() {
+            Some(finding) => Err(Error::rejected("the wait states", format!("{}: {finding}", finding.consumer))),
+            None => Ok(()),
+        }
     }
 
     fn observe(&mut self, step: &'static str, routine: &Routine) {

@@ -36,6 +36,9 @@ pub enum Error {
     /// The wait pass failed.
     #[error("wait insertion: {0}")]
     Waits(#[from] gpu_waitcnt::WaitError),
+    /// The passes for wait states and banks do not take an instruction.
+    #[error("wait states: {0}")]
+    WaitStates(#[from] gpu_wait_states::Error),
     /// An instruction cannot be encoded.
     #[error("{0}: {1}")]
     Encoding(Inst, EncodeError),

@@ -10,6 +10,7 @@
 //! | Form VOPD pairs | [`pair`] |
 //! | Drop short skips | [`drop_short_skips`] |
 //! | Insert waits | [`waits`](crate::waits) |
+//! | Switch banks, pad, and place clauses and delays | [`wait_states`](crate::wait_states) |
 //! | Encode, with far branches | [`encode`] |
 //! | Check the bytes against the source | [`verify`](crate::verify) |
 //! | Write the descriptor, the metadata and the ELF file | [`object`](crate::object) |

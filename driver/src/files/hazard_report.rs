@@ -52,6 +52,24 @@ pub struct HazardFinding {
     pub cure: Vec<String>,
     /// The value that the cure waits for on each counter.
     pub wait: BTreeMap<&'static str, u8>,
+    /// The distances and the path, for a finding of the kind [`WaitState`](FindingKind::WaitState).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_state: Option<WaitStateDetails>,
+}
+
+/// How far a consumer is from its producer, which is the finding's one cause.
+#[derive(Clone, Debug, Serialize)]
+pub struct WaitStateDetails {
+    /// The name of the rule.
+    pub rule: &'static str,
+    /// The distance on the path.
+    pub found: u8,
+    /// The distance that the rule asks for.
+    pub needed: u8,
+    /// What the distances count.
+    pub unit: &'static str,
+    /// The first and the last line of each stretch of code between the two, in the order in which they run.
+    pub path: Vec<[usize; 2]>,
 }
 
 /// The kinds of [`HazardFinding`].
@@ -60,6 +78,8 @@ pub struct HazardFinding {
 pub enum FindingKind {
     /// A wait or a repair is missing.
     Hazard,
+    /// Two instructions are closer than the hardware allows.
+    WaitState,
     /// A wait does not do what it seems to: its count does not fit its field, or it is still soft.
     BadWait,
     /// A workaround for a fault of the hardware is missing.

@@ -9,3 +9,4 @@ pub(crate) mod mir;
 pub(crate) mod passes;
 pub(crate) mod runner;
 pub(crate) mod scoreboard_pass;
+pub(crate) mod wait_states_pass;

@@ -18,14 +18,14 @@ use super::{Function, Location};
 /// The most statements between an `s_clause` and its last member, hints and comments included.
 const LONGEST_CLAUSE: usize = 128;
 /// The most statements between an `s_getpc` and the last addition to it.
-const LONGEST_ADDRESS: usize = 6;
+pub(super) const LONGEST_ADDRESS: usize = 6;
 /// A branch reaches 128 KiB, and no instruction has more than 32 bytes.
 const ALWAYS_IN_REACH: usize = 4096;
 
 /// Changes to the text of an [`Assembly`](super::Assembly).
 #[derive(Clone, Debug, Default)]
 pub struct Patch {
-    changes: Vec<(Range<usize>, String)>,
+    pub(super) changes: Vec<(Range<usize>, String)>,
 }
 
 impl Patch {
@@ -123,7 +123,7 @@ impl Patch {
         }
     }
 
-    fn insert_before(&mut self, function: &Function<'_>, at: usize, lines: &str) {
+    pub(super) fn insert_before(&mut self, function: &Function<'_>, at: usize, lines: &str) {
         // A mark is a comment, and to the hardware both sides of it are the same place.
         if function.body.statements[at].is_mark() {
             return self.insert_after(function, at, lines);
@@ -175,7 +175,7 @@ fn jumps<'a>(function: &'a Function<'_>) -> impl Iterator<Item = (usize, usize)>
 
 /// If statement `at` is a member of a clause other than the first: the `s_clause`, how many members come
 /// before `at`, and the clause's immediate.
-fn clause_around(function: &Function<'_>, at: usize) -> Option<(usize, u16, u16)> {
+pub(super) fn clause_around(function: &Function<'_>, at: usize) -> Option<(usize, u16, u16)> {
     let mut members = 0;
     for before in (at.saturating_sub(LONGEST_CLAUSE).max(block_start(function, at))..at).rev() {
         let statement = &function.body.statements[before];
@@ -191,7 +191,7 @@ fn clause_around(function: &Function<'_>, at: usize) -> Option<(usize, u16, u16)
 }
 
 /// The `s_getpc` whose address statement `at` may still be part of computing.
-fn address_start(function: &Function<'_>, at: usize) -> Option<usize> {
+pub(super) fn address_start(function: &Function<'_>, at: usize) -> Option<usize> {
     let is_scalar = |&each: &usize| {
         matches!(function.operation(Inst::new(each)), Operation::Salu | Operation::Meta | Operation::Wait)
     };
@@ -203,7 +203,7 @@ fn address_start(function: &Function<'_>, at: usize) -> Option<usize> {
 }
 
 /// The first statement of the block of statement `at`.
-fn block_start(function: &Function<'_>, at: usize) -> usize {
+pub(super) fn block_start(function: &Function<'_>, at: usize) -> usize {
     function.block_insts(function.body.layout.blocks.block_of(Inst::new(at))).start.index()
 }
 

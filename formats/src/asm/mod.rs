@@ -28,6 +28,7 @@ pub(crate) mod lines;
 mod listing;
 mod marks;
 mod modes;
+mod padding;
 mod reader;
 #[cfg(feature = "testing")]
 pub mod testing;

@@ -52,7 +52,8 @@ pub(super) fn check(reader: &Reader, findings: &mut Vec<Finding>) {
     let open = |clock, age: usize| rules.select(|rule| rule.clock != clock || usize::from(rule.longest()) > age);
     let relevant = || members(program.relevant).map(|index| rules.distances[index]);
     let clocks: Vec<_> = Clock::ALL.into_iter().filter(|&clock| relevant().any(|rule| rule.clock == clock)).collect();
-    let table = |clock| if clocks.contains(&clock) { std::array::from_fn(|age| open(clock, age)) } else { [0; HORIZON] };
+    let table =
+        |clock| if clocks.contains(&clock) { std::array::from_fn(|age| open(clock, age)) } else { [0; HORIZON] };
     let mut search = Search {
         reader,
         still_open: Clock::ALL.map(table),

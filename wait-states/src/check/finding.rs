@@ -47,7 +47,7 @@ impl Finding {
         Reason { rule: self.rule, producer: Some(self.producer), register: self.register, is_drain: self.is_drain }
     }
 
-    /// The instructions that cure it if they go before the consumer. There are none if it needs other registers.
+    /// The instructions that cure it if they go before the consumer.
     pub fn cure(&self) -> Vec<NewInst> {
         // Every target takes an `s_nop` of this many wait states.
         const NOP: u8 = 8;
@@ -58,7 +58,6 @@ impl Finding {
             Cure::VectorFiller => vec![NewInst::VectorFiller],
             Cure::AluWait(fields) => vec![NewInst::AluWait(!fields)],
             Cure::TensorWait => vec![NewInst::TensorWait(TENSOR_LIMIT)],
-            Cure::OtherRegisters => Vec::new(),
         }
     }
 }

@@ -59,7 +59,8 @@ fn solve(program: &Program, direction: Direction, mut visit: impl FnMut(Block) -
     while let Some(block) = worklist.pop().map(Block::new) {
         if visit(block) {
             let graph = &program.graph;
-            let others = if direction == Direction::Forward { graph.successors(block) } else { graph.predecessors(block) };
+            let others =
+                if direction == Direction::Forward { graph.successors(block) } else { graph.predecessors(block) };
             others.iter().for_each(|other| worklist.push(other.index()));
         }
     }
@@ -70,8 +71,10 @@ impl Analysis<'_> {
         let Self { marking, program, .. } = *self;
         let mut at_end = vec![0; program.blocks.num_blocks()];
         solve(program, Direction::Forward, |block| {
-            let inherited = if block == Block::ENTRY && marking.is_lasting && !program.is_kernel { ALL_SCALARS } else { 0 };
-            let mut marked = program.graph.predecessors(block).iter().fold(inherited, |set, it| set | at_end[it.index()]);
+            let inherited =
+                if block == Block::ENTRY && marking.is_lasting && !program.is_kernel { ALL_SCALARS } else { 0 };
+            let mut marked =
+                program.graph.predecessors(block).iter().fold(inherited, |set, it| set | at_end[it.index()]);
             for inst in program.blocks.block_insts(block).iter() {
                 let step = program.step(inst);
                 marked = marks_after_reads(marking, program, step, marked);
@@ -127,7 +130,9 @@ impl Analysis<'_> {
             match effects.into_iter().find(|(_, it)| (it.reads | it.completes) >> register & 1 != 0) {
                 Some((consumer, effect)) if effect.reads >> register & 1 != 0 => {
                     let mut path = vec![InstRange { start: insts.start, end: consumer }];
-                    let earlier = std::iter::successors(entered.map(|it| came_from[&it]), |it: &Option<Block>| it.map(|it| came_from[&it]));
+                    let earlier = std::iter::successors(entered.map(|it| came_from[&it]), |it: &Option<Block>| {
+                        it.map(|it| came_from[&it])
+                    });
                     path.extend(earlier.map(|piece| piece.map_or(first, |block| blocks.block_insts(block))));
                     path.reverse();
                     path.retain(|range| !range.is_empty());

@@ -6,8 +6,8 @@ use gpu_flow::{ControlFlow, EntityRef, Inst, InstRange};
 
 use super::finding::{Finding, Severity};
 use crate::program::{Program, REGISTERS, Reader, register_named};
-use crate::rules::stateful::{LOAD_OVER_BASE, SCALAR_CLAUSE, STORE_IN_CLAUSE, VECTOR_CLAUSE};
-use crate::rules::{Class, Rule, Tolerated, Uses};
+use crate::rules::stateful::{SCALAR_CLAUSE, STORE_IN_CLAUSE, VECTOR_CLAUSE};
+use crate::rules::{Class, Rule, Tolerated};
 
 /// A soft clause. After a finding a new one starts, as it would after the cure.
 struct Run {
@@ -27,7 +27,8 @@ impl LastUses {
             for register in access.registers() {
                 let (uses, own) = (&mut self.0[register], usize::from(access.is_write()));
                 uses[own] = Some(inst);
-                run.clash = run.clash.or(uses[1 - own].filter(|&other| other >= run.start).map(|other| (other, register)));
+                run.clash =
+                    run.clash.or(uses[1 - own].filter(|&other| other >= run.start).map(|other| (other, register)));
             }
             run.first_writer = run.first_writer.or(access.is_write().then_some(inst));
         }
@@ -51,10 +52,6 @@ pub(super) fn check(Reader { rules, program, .. }: &Reader, findings: &mut Vec<F
             }
             let run = open.insert(Run { start: inst, kind, first_writer: None, clash: None });
             last_uses.add(program, run, inst);
-            let is_wide = program.having(program.step(inst), Uses::SCALAR_WRITE).any(|it| it.registers().len() > 1);
-            if let Some((_, register)) = run.clash.filter(|_| rules.replays_lone_loads && is_wide) {
-                findings.push(finding(&LOAD_OVER_BASE, inst, inst, Some(register)));
-            }
         }
     }
 }

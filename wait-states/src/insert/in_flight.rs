@@ -19,7 +19,9 @@ struct Producer {
 impl Producer {
     /// Whether it asks for at least as much as `other` does of any consumer.
     fn covers(&self, other: &Self) -> bool {
-        other.age.reaches(self.age) && other.rules & !self.rules == 0 && self.dormant & other.rules & !other.dormant == 0
+        other.age.reaches(self.age)
+            && other.rules & !self.rules == 0
+            && self.dormant & other.rules & !other.dormant == 0
     }
 }
 
@@ -74,7 +76,9 @@ impl InFlight {
             for index in members(producer.rules & !producer.dormant & asked) {
                 let (rule, step) = (context.rules.distances[index], context.program.step(producer.inst));
                 let Some(demand) = context.program.unmet((index, rule), step, consumer, producer.age) else { continue };
-                if rule.condition != Condition::SecondSource || self.has_second_source(context, index, producer, consumer) {
+                if rule.condition != Condition::SecondSource
+                    || self.has_second_source(context, index, producer, consumer)
+                {
                     let missing = demand.distance - producer.age.on(rule.clock);
                     found(Shortfall { rule, producer: producer.inst, demand, missing });
                 }

@@ -56,7 +56,10 @@ impl Marks {
             (&MARKED_VALU_WRITE, of_valu & self.written_by_valu & !VCC_SCALARS, Class::VALU),
             (&MARKED_VCC_WRITE, of_valu & self.written_by_valu & VCC_SCALARS, Class::VALU),
         ];
-        kinds.into_iter().filter(|kind| kind.1 != 0).for_each(|(rule, registers, writer)| found(rule, registers, writer));
+        kinds
+            .into_iter()
+            .filter(|kind| kind.1 != 0)
+            .for_each(|(rule, registers, writer)| found(rule, registers, writer));
     }
 
     /// Lets an instruction of `class` pass, as far as it is a wait.

@@ -53,7 +53,8 @@ impl Padder {
         if program.relevant == 0 && rules.marking.is_none() && rules.replayed.is_empty() {
             return Vec::new();
         }
-        let context = Context { rules, program, drained: reader.drained, indirect: rules.select(|it| !it.via.is_empty()) };
+        let context =
+            Context { rules, program, drained: reader.drained, indirect: rules.select(|it| !it.via.is_empty()) };
         self.reset(program.blocks.num_blocks());
         while let Some(index) = self.worklist.pop() {
             let block = Block::new(index);

@@ -55,7 +55,10 @@ impl SoftClause {
         accesses.iter().find_map(|access| {
             let opposite = if access.is_write() { &self.read } else { &self.written };
             let mut own = accesses.iter().filter(|other| access.is_write() && !other.is_write());
-            access.registers().find(|&register| has(opposite, register)).or_else(|| own.find_map(|it| access.shared_with(*it)))
+            access
+                .registers()
+                .find(|&register| has(opposite, register))
+                .or_else(|| own.find_map(|it| access.shared_with(*it)))
         })
     }
 

@@ -51,7 +51,7 @@ impl Need {
             Cure::VectorNop => 3,
             Cure::AluWait(_) => 2,
             Cure::TensorWait => 1,
-            Cure::Nop | Cure::OtherRegisters => 0,
+            Cure::Nop => 0,
         };
         (rank, self.missing)
     }
@@ -98,7 +98,8 @@ impl Walk<'_> {
         }
         self.state.in_flight.normalise(&self.context);
         let falls_through = |next: &Block| program.blocks.block_insts(*next).start == insts.end;
-        self.state.clause_start = self.clause.start.filter(|_| program.graph.successors(block).iter().all(falls_through));
+        self.state.clause_start =
+            self.clause.start.filter(|_| program.graph.successors(block).iter().all(falls_through));
     }
 
     /// What `step` needs next. `earlier` are the instructions of its block before it.
@@ -115,7 +116,8 @@ impl Walk<'_> {
                     step.class.contains(writer) && program.scalars(step, Uses::SCALAR_WRITE) >> number & 1 != 0
                 });
                 let (register, is_drain) = (register_named(number as usize), step.class.contains(Class::LEAVES));
-                Need { cure: rule.cure, missing: 1, reason: Reason { rule, producer, register, is_drain } }.offer(&mut best);
+                Need { cure: rule.cure, missing: 1, reason: Reason { rule, producer, register, is_drain } }
+                    .offer(&mut best);
             });
         }
         best.or_else(|| self.clause.objection(program, step).map(|reason| Need { cure: Cure::Nop, missing: 1, reason }))
@@ -123,11 +125,8 @@ impl Walk<'_> {
 
     /// Chooses one instruction of padding for `need`, and lets it pass.
     fn pad(&mut self, need: &Need) -> NewInst {
-        
         let (new, class) = match need.cure {
-            Cure::Nop | Cure::OtherRegisters => {
-                (NewInst::Nop(need.missing.min(self.context.rules.longest_nop)), Class::empty())
-            }
+            Cure::Nop => (NewInst::Nop(need.missing.min(self.context.rules.longest_nop)), Class::empty()),
             Cure::VectorNop => (NewInst::VectorNop, Class::VALU),
             Cure::VectorFiller => (NewInst::VectorFiller, Class::VALU | Class::REAL_VALU),
             Cure::AluWait(fields) => (NewInst::AluWait(!fields), alu_wait(!fields)),

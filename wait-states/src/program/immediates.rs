@@ -143,7 +143,8 @@ fn shifts_result(inst: Written<'_>) -> bool {
     }
     inst.0.has(Flags::VOP3_OPSEL)
         && !inst.0.has(Flags::VOP3P)
-        && (has_bit(Role::Src0Modifiers, OP_SEL_HI) || (converts_into_byte(inst.0) && has_bit(Role::Src2Modifiers, OP_SEL)))
+        && (has_bit(Role::Src0Modifiers, OP_SEL_HI)
+            || (converts_into_byte(inst.0) && has_bit(Role::Src2Modifiers, OP_SEL)))
 }
 
 /// Whether the masks of a DPP instruction enable every row and bank.

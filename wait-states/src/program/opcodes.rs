@@ -164,7 +164,11 @@ pub(super) fn uses(description: Description, class: Class, operand: &OperandInfo
         Role::Vdata | Role::VdataIn
             if operand.class.registers() > 2 && description.has(Flags::MUBUF | Flags::MTBUF | Flags::FLAT) =>
         {
-            if description.has(Flags::MAY_STORE) { Uses::WIDE_DATA } else { Uses::empty() }
+            if description.has(Flags::MAY_STORE) {
+                Uses::WIDE_DATA
+            } else {
+                Uses::empty()
+            }
         }
         _ => Uses::empty(),
     };

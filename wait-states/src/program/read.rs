@@ -175,7 +175,9 @@ fn speeds(inst: Written<'_>) -> [u8; 2] {
 fn parts(rules: &Rules, class: Class, uses: Uses, plain: Step) -> Parts {
     let by_class = if class == plain.class { plain.parts } else { parts_by_class(rules, class) };
     let keep = |set: RuleSet, needed: fn(&crate::Rule) -> Uses| {
-        let has_use = |&index: &usize| needed(rules.distances[index]).is_empty() || needed(rules.distances[index]).intersects(uses);
+        let has_use = |&index: &usize| {
+            needed(rules.distances[index]).is_empty() || needed(rules.distances[index]).intersects(uses)
+        };
         members(set).filter(has_use).fold(0, |set, index| set | 1 << index)
     };
     Parts {
@@ -224,7 +226,8 @@ fn shape_of(opcode: Opcode, rules: &Rules) -> Result<Shape, &'static str> {
         speeds: if class.contains(Class::MATRIX) { speeds(Written(description, &[])) } else { [0; 2] },
         wait_field: 0,
     };
-    let registers = description.operands().iter().enumerate().filter(|(_, it)| emits_code && !it.class.banks.is_empty());
+    let registers =
+        description.operands().iter().enumerate().filter(|(_, it)| emits_code && !it.class.banks.is_empty());
     let operands = registers.map(|(index, operand)| {
         let (vector, scalar) = opcodes::uses(description, class, operand);
         let vector = if operand.role == Role::Old { (vector - Uses::VECTOR_READ) | Uses::OLD } else { vector };

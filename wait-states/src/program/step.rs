@@ -126,7 +126,8 @@ impl Program {
     }
 
     fn accumulates_onto(&self, producer: &Step, consumer: &Step) -> bool {
-        let pair = self.having(producer, Uses::VECTOR_WRITE).next().zip(self.having(consumer, Uses::ACCUMULATOR).next());
+        let pair =
+            self.having(producer, Uses::VECTOR_WRITE).next().zip(self.having(consumer, Uses::ACCUMULATOR).next());
         pair.is_some_and(|(result, accumulator)| result.has_same_registers(accumulator))
     }
 }

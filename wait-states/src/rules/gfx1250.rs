@@ -40,7 +40,8 @@ const fn directly_after_wait(rule: Rule, fields: u16, wait: Class) -> Rule {
 }
 
 const fn before_mode_write(name: &'static str, consumer: Side) -> Rule {
-    let rule = Rule::new(name, "MODE is written while a VALU instruction is running", Side::of(Class::REAL_VALU), consumer);
+    let rule =
+        Rule::new(name, "MODE is written while a VALU instruction is running", Side::of(Class::REAL_VALU), consumer);
     rule.needs(2).in_vector_slots().within_function()
 }
 

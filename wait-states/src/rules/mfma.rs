@@ -82,10 +82,8 @@ pub static DGEMM_BEFORE_GFX950: &[Rule] = &dgemm(11, 9);
 pub static DGEMM_FROM_GFX950: &[Rule] = &dgemm(19, 17);
 pub static SGEMM_USED: &[Rule] = &used(SGEMM, [4, 6, 10, 18]);
 
-pub static GFX90A: &[Rule] = &[
-    accumulated(XDL, XDL).passes_plus(0).when(Condition::NotChainedByPasses),
-    accumulated(XDL, DGEMM).passes_plus(1),
-];
+pub static GFX90A: &[Rule] =
+    &[accumulated(XDL, XDL).passes_plus(0).when(Condition::NotChainedByPasses), accumulated(XDL, DGEMM).passes_plus(1)];
 
 pub static FROM_GFX942: &[Rule] =
     &[chained(XDL.union(SGEMM)).by_passes([2, 0, 0, 0]), accumulated(SGEMM, NOT_XDL).passes_plus(0)];

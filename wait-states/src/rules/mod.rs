@@ -43,8 +43,6 @@ pub(crate) struct Rules {
     pub marking: Option<&'static Marking>,
     /// The kinds of memory instruction that form soft clauses.
     pub replayed: Class,
-    /// Whether even a lone scalar load is replayed after a part of its result has been written.
-    pub replays_lone_loads: bool,
     /// The bits of its operand that `s_nop` reads.
     pub nop_mask: u8,
     /// The most wait states that we ask of one `s_nop`. One table of the CDNA2 manual stops at 8.
@@ -77,7 +75,6 @@ impl Rules {
                 Gfx1250 => Class::SMEM,
                 _ => Class::SMEM | Class::VMEM,
             },
-            replays_lone_loads: may_replay && set == Gfx1250,
             nop_mask: if set == Gfx1250 { 0x7f } else { 0xf },
             longest_nop: if set == Gfx90a { 8 } else { 16 },
             longest_clause: match set {

@@ -76,8 +76,6 @@ pub enum Cure {
     AluWait(u16),
     /// `s_wait_tensorcnt`.
     TensorWait,
-    /// No padding helps: the instruction needs other registers.
-    OtherRegisters,
 }
 
 /// What else must hold of a producer and a consumer.

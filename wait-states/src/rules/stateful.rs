@@ -65,20 +65,18 @@ pub(crate) static MARKED_VCC_WRITE: Rule = marked(
 
 /// A soft clause is a run of adjacent scalar, or of adjacent vector, memory instructions. After a page fault all of it
 /// may run again, so no member may write what any member reads (CDNA4, section 8.2.1.1).
-pub(crate) static SCALAR_CLAUSE: Rule =
-    special("scalar-clause", "a run of scalar memory instructions, which may be replayed, overwrites one of its sources");
+pub(crate) static SCALAR_CLAUSE: Rule = special(
+    "scalar-clause",
+    "a run of scalar memory instructions, which may be replayed, overwrites one of its sources",
+);
 
 /// Only LLVM has this rule, and it applies it once an earlier member has written a register.
-pub(crate) static VECTOR_CLAUSE: Rule =
-    special("vector-clause", "a run of vector memory instructions, which may be replayed, overwrites one of its sources")
-        .tolerated(Tolerated::Always);
+pub(crate) static VECTOR_CLAUSE: Rule = special(
+    "vector-clause",
+    "a run of vector memory instructions, which may be replayed, overwrites one of its sources",
+)
+.tolerated(Tolerated::Always);
 
 /// Only LLVM has this rule: a replayed load could see what the store wrote.
 pub(crate) static STORE_IN_CLAUSE: Rule =
     special("store-in-clause", "a store joins a run of loads, which may be replayed").tolerated(Tolerated::Always);
-
-/// No manual says so, but LLVM and AMD's Tensile both avoid this on gfx1250.
-pub(crate) static LOAD_OVER_BASE: Rule =
-    special("load-over-base", "a scalar load of several dwords, which may be replayed, overwrites its own address")
-        .counted(Clock::Never, Cure::OtherRegisters)
-        .tolerated(Tolerated::Always);

@@ -21,6 +21,7 @@ pub fn render(report: &HazardReport) -> String {
     }
     let kinds = [
         (FindingKind::Hazard, "hazard", ""),
+        (FindingKind::WaitState, "missing wait state", ""),
         (FindingKind::BadWait, "bad wait", ""),
         (FindingKind::Erratum, "missing workaround", ""),
         (FindingKind::NotAnalysed, "instruction", " not analysed"),
@@ -60,6 +61,7 @@ fn group<'a>(finding: &'a HazardFinding, path: &'a str) -> Group<'a> {
         _ if finding.severity == Severity::Warning => Level::WARNING.primary_title(finding.message.as_str()),
         FindingKind::NotAnalysed => Level::ERROR.primary_title(format!("not analysed: {}", finding.message)),
         FindingKind::Hazard => Level::ERROR.primary_title(format!("hazard: {}", finding.message)),
+        FindingKind::WaitState => Level::ERROR.primary_title(format!("wait state: {}", finding.message)),
         FindingKind::BadWait | FindingKind::Erratum => Level::ERROR.primary_title(finding.message.as_str()),
     };
     let place = finding.function.as_ref().map(|name| format!("in `{name}`"));

@@ -1,5 +1,6 @@
-//! `waitcnt` on assembly: adds the waits that are missing, and weakens none.
+//! `waitcnt` on assembly: adds the waits and wait states that are missing, and weakens none.
 
+use std::fmt::Display;
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
@@ -37,7 +38,7 @@ pub(crate) fn add_waits(input: &Input, options: &Options, output: &mut impl Writ
             figures.pass_ns.waitcnt += time;
             figures.waits = Some(insts.filter(|&inst| function.operation(inst) == Operation::Wait).count());
         };
-        let repaired = repair(input, &loaded, |_| true, options, &mut note, &mut record)?;
+        let repaired = repair(input, &loaded, |_| true, |_| true, options, &mut note, &mut record)?;
         record.pass_ns.waitcnt = figures.iter().map(|figures| figures.pass_ns.waitcnt).sum();
         record.functions = figures;
         let Some(text) = repaired else {
@@ -57,17 +58,32 @@ pub(crate) fn add_waits(input: &Input, options: &Options, output: &mut impl Writ
 /// Is told of each run of the inserter: the function's place in the text, the function, and the nanoseconds.
 type Observer<'o> = dyn FnMut(usize, &Function<'_>, u64) + 'o;
 
-/// The text of `loaded` with the waits that are missing from the functions at the places that `is_chosen` accepts.
-/// None if none is missing.
+/// The text of `loaded` with the waits that are missing from the functions at the places that `is_chosen` accepts,
+/// and the wait states that are missing from those that `is_padded` accepts. None if none is missing.
 pub(super) fn repair(
     input: &Input,
     loaded: &Loaded<'_>,
     is_chosen: impl Fn(usize) -> bool,
+    is_padded: impl Fn(usize) -> bool,
     options: &Options,
     observer: &mut Observer<'_>,
     record: &mut Statistics,
 ) -> Result<Option<String>, Error> {
-    let mut patch = missing_waits(input, loaded, &is_chosen, options, observer)?;
+    // A wait is a wait state too, so padding comes when all waits are there.
+    let mut missing = |loaded: &Loaded<'_>| {
+        let mut patch = missing_waits(input, loaded, &is_chosen, options, observer)?;
+        if patch.is_empty() {
+            patch = missing_padding(loaded, &is_padded, options).map_err(|error| input.error(error))?;
+        }
+        let mut distances = loaded.assembly.functions().filter_map(|it| Some((it.fixed_distance()?, it)));
+        match (!patch.is_empty()).then(|| distances.next()).flatten() {
+            Some((inst, function)) => {
+                Err(refusal(input, loaded, &function, inst, &"new waits could make this distance wrong; use a label"))
+            }
+            None => Ok(patch),
+        }
+    };
+    let mut patch = missing(loaded)?;
     if patch.is_empty() {
         return Ok(None);
     }
@@ -75,7 +91,7 @@ pub(super) fn repair(
     for _ in 0..Patch::MOST_ROUNDS {
         let form = if matches!(loaded.form, Form::Compiled) { Form::Compiled } else { Form::Expanded(None) };
         let round = Loaded::made(input, &text, loaded.target, form)?;
-        patch = missing_waits(input, &round, &is_chosen, options, observer)?;
+        patch = missing(&round)?;
         if patch.is_empty() {
             patch = hops(input, &round, options, record);
         }
@@ -97,11 +113,7 @@ fn missing_waits(
 ) -> Result<Patch, Error> {
     let mut inserter = WaitInserter::new(loaded.target).with_options(options.waits.inserter);
     let mut patch = Patch::default();
-    let refuse = |function: &_, inst, message: &dyn std::fmt::Display| {
-        let at = site(loaded, function, inst);
-        let line = matches!(loaded.form, Form::Own).then_some(at.line);
-        input.error_at(line, format_args!("at `{}`: {message}", at.instruction))
-    };
+    let refuse = |function: &_, inst, message: &dyn Display| refusal(input, loaded, function, inst, message);
     for (index, function) in loaded.assembly.functions().enumerate().filter(|&(index, _)| is_chosen(index)) {
         let insts = || (0..function.num_insts()).map(Inst::new);
         if let Some(jump) = insts().find(|&inst| function.operation(inst) == Operation::IndirectJump) {
@@ -122,13 +134,26 @@ fn missing_waits(
         })?;
         observer(index, &function, time);
     }
-    let mut distances = loaded.assembly.functions().filter_map(|function| Some((function.fixed_distance()?, function)));
-    match (!patch.is_empty()).then(|| distances.next()).flatten() {
-        Some((inst, function)) => {
-            Err(refuse(&function, inst, &"new waits could make this distance wrong; use a label"))
-        }
-        None => Ok(patch),
+    Ok(patch)
+}
+
+fn missing_padding(
+    loaded: &Loaded<'_>,
+    is_padded: impl Fn(usize) -> bool,
+    options: &Options,
+) -> Result<Patch, gpu_wait_states::Error> {
+    let (mut inserter, mut patch) = (gpu_wait_states::Inserter::new(loaded.target)?, Patch::default());
+    for (_, function) in loaded.assembly.functions().enumerate().filter(|&(index, _)| is_padded(index)) {
+        let edits = inserter.wait_states(&function.for_wait_states())?;
+        patch.add_padding(&function, inserter.isa(), &edits, options.explain);
     }
+    Ok(patch)
+}
+
+fn refusal(input: &Input, loaded: &Loaded<'_>, function: &Function<'_>, inst: Inst, message: &dyn Display) -> Error {
+    let at = site(loaded, function, inst);
+    let line = matches!(loaded.form, Form::Own).then_some(at.line);
+    input.error_at(line, format_args!("at `{}`: {message}", at.instruction))
 }
 
 /// Gives a stop on the way to each branch that the new waits have put out of reach.

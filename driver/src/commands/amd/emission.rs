@@ -58,9 +58,6 @@ impl<'a> Emission<'a> {
         let printed = self.llvm.llc(Activity::Emit, EMIT, &self.mir, record)?;
         let mut patches = metadata::restore(&printed, module, targets, record);
         patches.extend(lds::count_named_barriers(&printed, module.ir(), self.order));
-        if banks::are_switched(self.llvm.target) {
-            patches.extend(banks::separate_from_mode_writes(&printed));
-        }
         let is_amended = patches.iter().any(|(range, text)| printed[range.clone()] != *text);
         patches.extend(metadata::quote_descriptor_names(&printed));
         Ok(Assembly { text: patches::apply(&printed, patches), is_amended })

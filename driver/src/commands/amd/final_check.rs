@@ -5,6 +5,7 @@
 //! index selects. In the compiler's own instructions those are left to the check of the MIR. In a function that has
 //! inline assembly nothing is: whatever may be a hazard gets its wait, and what cannot be analysed stops the build.
 //! In assembly that is the input, too, whatever may be a hazard gets its wait, and what cannot be analysed a warning.
+//! Wait states are added wherever one is missing: LLVM leaves some out, and does not look into inline assembly.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::asm;
@@ -15,6 +16,7 @@ use gpu_waitcnt::{Checker, Conflict, Fault, Finding, WaitFunction};
 use super::assembly::{Form, Loaded};
 use super::assembly_waits::repair;
 use super::hazards::{bare_finding, depends_on_index, describe_in, site, summary};
+use super::wait_states;
 use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
 use crate::pipeline::mir::module::{Origin, rejected};
 
@@ -61,10 +63,11 @@ pub(super) fn check_final(
     };
     let mut outcome = examine(text, record)?;
     let mut repaired = None;
-    if !outcome.lacking.is_empty() && outcome.incurable.is_empty() {
+    if !outcome.hazards.is_empty() && outcome.incurable.is_empty() {
         let is_lacking = |index| outcome.lacking.binary_search(&index).is_ok();
+        let is_unpadded = |index| outcome.unpadded.binary_search(&index).is_ok();
         let options = Options { explain: options.explain && author != Author::Llc, ..options.clone() };
-        repaired = repair(&assembly, &load(text)?, is_lacking, &options, &mut |_, _, _| {}, record)?;
+        repaired = repair(&assembly, &load(text)?, is_lacking, is_unpadded, &options, &mut |_, _, _| {}, record)?;
         outcome = examine(repaired.as_deref().unwrap_or(text), record)?;
         outcome.incurable.append(&mut outcome.hazards);
     }
@@ -83,9 +86,11 @@ pub(super) fn check_final(
 
 #[derive(Default)]
 struct Outcome {
-    /// The functions that have `hazards`, by their places in the text.
+    /// The functions that lack waits, by their places in the text.
     lacking: Vec<usize>,
-    /// What a wait or a refresh of vccz cures.
+    /// Those that lack wait states.
+    unpadded: Vec<usize>,
+    /// What a wait, padding or a refresh of vccz cures.
     hazards: Vec<HazardFinding>,
     incurable: Vec<HazardFinding>,
     /// The instructions that cannot be analysed. If they are the compiler's own, the check of the MIR has covered them.
@@ -99,8 +104,9 @@ fn examine(
     author: Author,
     is_included: impl Fn(&str) -> bool,
     options: &Options,
-) -> Result<Outcome, gpu_waitcnt::CheckError> {
+) -> Result<Outcome, Box<dyn std::error::Error>> {
     let mut checker = Checker::new(loaded.target).assuming(options.waits.inserter.assumptions).strict();
+    let mut distances = gpu_wait_states::Checker::new(loaded.target)?;
     let mut outcome = Outcome::default();
     let functions = loaded.assembly.functions().enumerate();
     for (index, function) in functions.filter(|(_, function)| function.name().is_none_or(&is_included)) {
@@ -125,6 +131,9 @@ fn examine(
             list.push(describe_in(loaded, &function, &finding, Severity::Error));
         }
         outcome.lacking.extend((outcome.hazards.len() > known).then_some(index));
+        let too_close = wait_states::findings(&mut distances, loaded, &function, |inst| site(loaded, &function, inst))?;
+        outcome.unpadded.extend((!too_close.is_empty()).then_some(index));
+        outcome.hazards.extend(too_close);
         let misbanked = if author == Author::Llc { function.misbanked() } else { Vec::new() };
         outcome.incurable.extend(misbanked.into_iter().map(|inst| {
             let message = "llc has selected the wrong bank of VGPRs".to_owned();

@@ -7,11 +7,14 @@ use gpu_targets::waits::{Assumption, Class, Wait};
 use gpu_waitcnt::{CheckError, Checker, Conflict, Danger, Fault, Finding, WaitFunction, WaitInst};
 
 use super::assembly::{Form, Loaded, with_assembly};
+use super::wait_states;
 use crate::files::{Error, FindingCause, FindingKind, HazardFinding, HazardReport, Input, Options, Severity, Site};
 use crate::pipeline::mir::module::Origin;
 use crate::pipeline::mir::waits::facts;
 
-const NEVER_CHECKED: [&str; 2] = ["MFMA, WMMA and other ALU wait states", "LDS order between waves"];
+const NEVER_CHECKED: [&str; 1] = ["LDS order between waves"];
+/// AMD's Tensile avoids this, and LLVM does so only for a load that is not aligned to its size.
+const LOAD_OVER_BASE: &str = "replay of a scalar load that overwrites its own base";
 /// LLVM holds no register for these, and AMD's own checker does.
 const ASYNC_REPLAY: &str = "replay of asynchronous copies";
 /// No manual promises these, but AMD's hand-written kernels rely on the first and LLVM's code on the second. Code that
@@ -23,8 +26,15 @@ pub(crate) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport
     let module = origin.parse_without_live_ins(input.text()?)?;
     let targets = origin.targets(&module, options)?;
     let target = targets.first().ok_or_else(|| input.error("there is no function in it"))?;
-    let mut report =
-        blank_report(input, target, ["fences whose waits are already gone", "the text of inline assembly"]);
+    let mut report = blank_report(
+        input,
+        target,
+        &[
+            "wait states, which are inserted after MIR",
+            "fences whose waits are already gone",
+            "the text of inline assembly",
+        ],
+    );
     for (function, target) in module.functions().iter().zip(targets) {
         let facts = facts(origin, function, target, options)?;
         let findings = Judge::new(target, options).findings(&facts.view(function));
@@ -58,13 +68,14 @@ pub(super) fn summary(finding: &HazardFinding) -> String {
 pub(super) fn report_on(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<HazardReport, Error> {
     let unchecked =
         ["LDS order after copies, unless a `; wait_asyncmark` comment demands it", "fences and other memory order"];
-    let mut report = blank_report(input, loaded.target, unchecked);
+    let mut report = blank_report(input, loaded.target, &unchecked);
     report.lines_of = match loaded.form {
         Form::Disassembled => Some("disassembly"),
         Form::Expanded(None) => Some("expanded"),
         Form::Own | Form::Compiled | Form::Expanded(Some(_)) => None,
     };
     let mut judge = Judge::new(loaded.target, options);
+    let mut distances = gpu_wait_states::Checker::new(loaded.target).map_err(|error| input.error(error))?;
     for function in loaded.assembly.functions() {
         let findings = judge.findings(&function).map_err(|error| input.error(error))?;
         let described = findings.iter().map(|(finding, severity)| describe_in(loaded, &function, finding, *severity));
@@ -72,7 +83,9 @@ pub(super) fn report_on(input: &Input, loaded: &Loaded<'_>, options: &Options) -
             let message = format!("the count does not fit its field, so this waits for {}", function.wait(inst));
             bare_finding(FindingKind::BadWait, message, function.name(), site(loaded, &function, inst))
         });
-        report.add(function.num_insts(), described.chain(oversized));
+        let too_close = wait_states::findings(&mut distances, loaded, &function, |inst| site(loaded, &function, inst));
+        let too_close = too_close.map_err(|error| input.error(error))?;
+        report.add(function.num_insts(), described.chain(oversized).chain(too_close));
     }
     report.findings.sort_by_key(|finding| finding.at.line);
     Ok(report)
@@ -150,7 +163,7 @@ fn excuse(finding: &Finding) -> Option<Assumption> {
     })
 }
 
-fn blank_report(input: &Input, target: &Target, unchecked: [&'static str; 2]) -> HazardReport {
+fn blank_report(input: &Input, target: &Target, unchecked: &[&'static str]) -> HazardReport {
     let has_replay = target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some());
     HazardReport {
         file: input.name.clone(),
@@ -160,7 +173,8 @@ fn blank_report(input: &Input, target: &Target, unchecked: [&'static str; 2]) ->
         instructions: 0,
         lines_of: None,
         findings: Vec::new(),
-        not_checked: NEVER_CHECKED.into_iter().chain(unchecked).chain(has_replay.then_some(ASYNC_REPLAY)).collect(),
+        not_checked: [&NEVER_CHECKED[..], unchecked, if has_replay { &[ASYNC_REPLAY, LOAD_OVER_BASE] } else { &[] }]
+            .concat(),
     }
 }
 
@@ -184,6 +198,7 @@ pub(super) fn bare_finding(kind: FindingKind, message: String, function: Option<
         causes: Vec::new(),
         cure: Vec::new(),
         wait: Default::default(),
+        wait_state: None,
     }
 }
 

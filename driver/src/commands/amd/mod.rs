@@ -12,3 +12,4 @@ pub(crate) mod splice;
 pub(super) use assembly_waits::add_waits;
 pub(super) use hazards::{check_assembly, check_mir};
 pub(super) use splice::compile;
+mod wait_states;

@@ -143,6 +143,7 @@ fn site(kernel: &xe::Kernel, inst: Inst) -> Site {
 
 fn error(kernel: &xe::Kernel, inst: Inst, kind: FindingKind, message: impl ToString) -> HazardFinding {
     HazardFinding {
+        wait_state: None,
         kind,
         severity: Severity::Error,
         message: message.to_string(),

@@ -1,0 +1,53 @@
+//! The pass that follows [`WaitCnt`](crate::WaitCnt) on AMD's targets.
+
+use gpu_amdgpu::EditCode;
+use gpu_amdgpu::wait_states::{Finisher, Options};
+use gpu_waitcnt::Entry;
+
+use super::amd_passes::AmdCode;
+use super::runner::{Context, Pass, PassError};
+
+/// Inserts wait states, with `s_set_vgpr_msb`, `s_clause` and `s_delay_alu` unless they are left out, and checks the
+/// result. It comes last: any later change to the code can shorten a distance.
+#[derive(Clone, Debug, Default)]
+pub struct WaitStates {
+    options: Options,
+    finisher: Finisher,
+    is_unchecked: bool,
+}
+
+impl WaitStates {
+    /// Its name in a report.
+    pub const NAME: &'static str = "wait-states";
+
+    /// The pass, with only those of the other marks that `options` asks for.
+    pub fn with_options(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// The same, without the check.
+    #[must_use]
+    pub fn unchecked(self) -> Self {
+        Self { is_unchecked: true, ..self }
+    }
+}
+
+impl<C: EditCode> Pass<AmdCode<C>> for WaitStates {
+    fn name(&self) -> &'static str {
+        Self::NAME
+    }
+
+    fn run(&mut self, ir: &mut AmdCode<C>, context: &mut Context<'_>) -> Result<(), PassError> {
+        let is_kernel = ir.properties.entry == Entry::Kernel;
+        self.finisher.run(&mut ir.code, context.target, is_kernel, self.options)?;
+        if self.is_unchecked {
+            return Ok(());
+        }
+        match self.finisher.check(&ir.code, context.target, is_kernel)?.first() {
+            Some(finding) => {
+                Err(format!("the check of the wait states failed at {}: {finding}", finding.consumer).into())
+            }
+            None => Ok(()),
+        }
+    }
+}

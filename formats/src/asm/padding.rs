@@ -1,0 +1,76 @@
+//! Adds wait states to assembly.
+//!
+//! Unlike a wait, padding cannot move in front of its neighbours, since one of them may be its producer. So a clause
+//! ends early where it must, and an address that counts from an `s_getpc` gets the new bytes added.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use gpu_amdgpu::Code;
+use gpu_amdgpu::wait_states::View;
+use gpu_flow::{EntityRef, Inst};
+use gpu_isa::{Isa, op};
+use gpu_wait_states::{Edit, NewInst};
+use gpu_waitcnt::{Entry, WaitFunction};
+
+use super::edit::{LONGEST_ADDRESS, address_start, block_start, clause_around};
+use super::{Function, Patch};
+
+/// The bytes of any padding that may stand before a scalar instruction.
+const PADDING_BYTES: i64 = 4;
+
+impl Function<'_> {
+    /// The function as the passes of [`gpu_wait_states`] see it. It passes over instructions that have an
+    /// [obstacle](Self::obstacle).
+    pub fn for_wait_states(&self) -> View<'_, impl Code> {
+        View::new(self.code(), self.properties().entry == Entry::Kernel).passing_over_unknown()
+    }
+}
+
+impl Patch {
+    /// Adds the padding that [`Inserter::wait_states`](gpu_wait_states::Inserter::wait_states) found missing in
+    /// `function`. With `explain`, each piece says what it protects.
+    pub fn add_padding(&mut self, function: &Function<'_>, isa: Isa, edits: &[Edit], explain: bool) {
+        let (mut shortened, mut moved) = (None, BTreeMap::<usize, i64>::new());
+        for edit in edits {
+            let at = edit.before.index();
+            let mut line = edit.new.instruction(isa).display("").to_string();
+            if let Some(reason) = edit.reason.filter(|_| explain) {
+                let _ = write!(line, " ; {reason}");
+            }
+            // An `s_nop` may be a member of a clause, and nothing else may.
+            if let Some((clause, members, length)) = clause_around(function, at)
+                && !matches!(edit.new, NewInst::Nop(_))
+                && shortened.replace(clause) != Some(clause)
+            {
+                let heading =
+                    if members > 1 { format!("s_clause {:#x}", length & !63 | (members - 1)) } else { String::new() };
+                self.changes.push((function.location(Inst::new(clause)).span, heading));
+            }
+            if let Some(start) = address_start(function, at) {
+                let later = at..function.body.statements.len().min(start + LONGEST_ADDRESS + 1);
+                for each in later.filter(|&each| address_start(function, each) == Some(start)) {
+                    *moved.entry(each).or_default() += PADDING_BYTES;
+                }
+            }
+            let is_hint =
+                |&each: &usize| matches!(function.body.statements[each].opcode(), Some(op::S_DELAY_ALU | op::S_CLAUSE));
+            let hints = (block_start(function, at)..at).rev().take_while(is_hint).count();
+            self.insert_before(function, at - hints, &line);
+        }
+        moved.into_iter().for_each(|(at, bytes)| self.add_to_relative_symbol(function, at, bytes));
+    }
+
+    /// Adds `bytes` to the last operand of statement `at`, if that is a symbol's distance from the operand itself.
+    fn add_to_relative_symbol(&mut self, function: &Function<'_>, at: usize, bytes: i64) {
+        let span = function.location(Inst::new(at)).span;
+        let text = function.body.listing.text[span.clone()].trim_end();
+        if !["@rel", "@gotpcrel"].iter().any(|kind| text.to_ascii_lowercase().contains(kind)) {
+            return;
+        }
+        let addend =
+            text.rsplit_once('+').and_then(|(front, last)| Some((front.len(), last.trim().parse::<i64>().ok()?)));
+        let (kept, addend) = addend.unwrap_or((text.len(), 0));
+        self.changes.push((span.start + kept..span.start + text.len(), format!("+{}", addend.saturating_add(bytes))));
+    }
+}
