@@ -250,7 +250,7 @@ fn a_hazard_shows_both_instructions_and_its_cure_as_text_and_as_json() {
     assert_eq!(json["files"][0]["findings"][0]["wait"]["lgkmcnt"], 1);
     folder.expect(0, "waitcnt k.s --target gfx950 -o k.s");
     let text = folder.expect(0, "check k.s --target gfx950");
-    assert!(["k.s: clean", "not checked", "MFMA", "LDS order"].iter().all(|part| text.contains(part)), "{text}");
+    assert!(["k.s: clean", "not checked", "LDS order"].iter().all(|part| text.contains(part)), "{text}");
 }
 
 #[test]

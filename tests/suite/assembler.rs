@@ -136,7 +136,7 @@ fn compile_changes_nothing_in_assembly_that_has_its_waits() {
     assert_eq!(compiled.bytes, link(assembled.target, assembled.version, vec![assembled.relocatable]).unwrap());
     assert_eq!(compiled.statistics.warnings, [""; 0]);
     let [function] = &compiled.statistics.functions[..] else { panic!() };
-    assert_eq!((&*function.name, function.waits, function.kernel.unwrap().vgprs), ("scale", Some(2), 6));
+    assert_eq!((&*function.name, function.waits, function.kernel.unwrap().vgprs), ("scale", Some(3), 6));
 }
 
 #[test]

@@ -195,13 +195,19 @@ fn finished(endings: &[&str]) -> Vec<(&'static Target, Input)> {
 
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
-fn the_finished_code_of_the_corpus_has_no_error_but_for_indexed_registers() {
+fn the_finished_code_of_the_corpus_has_no_error_but_for_indexed_registers_and_llvms_known_misses() {
     let inputs = finished(&[".triton.s", ".co", ".dis"]);
     let reports: Vec<_> =
         inputs.par_iter().map(|(target, input)| check_hazards(input, &options(target)).unwrap()).collect();
     for (report, finding) in reports.iter().flat_map(|report| report.findings.iter().map(move |each| (report, each))) {
         let is_indexed = finding.kind == FindingKind::NotAnalysed && finding.message.starts_with("an index");
-        assert!(is_indexed || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
+        // LLVM 22 overlooks dual and transcendental instructions on gfx1250, and the shorter of two paths from an MFMA.
+        let is_llvms = report.file.ends_with(".triton.s")
+            && finding.wait_state.as_ref().is_some_and(|details| match report.target {
+                "gfx1250" => details.rule.starts_with("wmma-") || finding.at.instruction.starts_with("v_dual"),
+                _ => details.rule.starts_with("mfma-") && details.path.len() > 1,
+            });
+        assert!(is_indexed || is_llvms || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
     }
     println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());
     assert!(reports.len() > 100);

@@ -22,3 +22,4 @@ mod occupancy;
 mod operands;
 mod report;
 mod wait_audit;
+mod wait_states;

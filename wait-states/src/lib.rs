@@ -42,6 +42,8 @@ mod inserter;
 mod listing;
 mod program;
 mod rules;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 pub use check::{Checker, Finding, Severity};
 pub use edit::{Edit, NewInst, Reason};

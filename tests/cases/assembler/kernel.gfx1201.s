@@ -25,6 +25,7 @@ scale:
     s_wait_loadcnt 0
     V_MUL_F32 v[VALUE+1], s5, v[VALUE]
     global_store_b32 v0, v[VALUE+1], s[POINTER:POINTER+1] offset:-STRIDE
+    s_wait_alu 0xfffe
     s_sub_co_u32 s4, s4, 1
     s_cbranch_scc1 2f
     s_branch 1b
