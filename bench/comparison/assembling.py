@@ -10,7 +10,7 @@ from .setup import Module, Setup
 
 
 def time(setup: Setup) -> Iterator[Table]:
-    """Each module's assembly as llc prints it, and Triton's own where the corpus has that. Ours checks the waits too."""
+    """Each module's assembly from llc, and Triton's own where the corpus has that. Ours checks the waits too."""
 
     def pair(module: Module, name: str, source: Path) -> Pair:
         ours = setup.command("compile", module, source, "assembled.hsaco")
