@@ -180,7 +180,7 @@ fn compiled(file: &str, id: &str) -> gpu_passes::files::Resources {
     let options = Options { target: TargetChoice::named(id), verify: true, ..Options::default() };
     let statistics = gpu_passes::files::compile(&[input], &options).unwrap().statistics;
     assert_eq!(statistics.warnings, [""; 0]);
-    statistics.functions[0].kernel.clone().unwrap()
+    statistics.functions[0].kernel.unwrap()
 }
 
 #[test]

@@ -33,8 +33,10 @@ pub struct Storage {
     /// Spilled scalars, by the first half of their host and their lane.
     pub hosted: HashMap<(usize, i32), Vec<Datum>>,
     /// The spilled scalars of each host that lies in scratch memory, by their lane.
-    pub pages: HashMap<(StackSlot, i32), Vec<(i32, Vec<Datum>)>>,
+    pub pages: HashMap<(StackSlot, i32), Page>,
 }
+
+type Page = Vec<(i32, Vec<Datum>)>;
 
 impl Storage {
     /// Each physical register starts with contents of its own.

@@ -72,7 +72,7 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         Emit::Asm => Product::Text(source.text.into_owned()),
         Emit::Object => {
             let arguments = assembler_arguments(input, &source.text, target, options)?;
-            Product::Object(Object::of_assembly(assembled, source.text, arguments, source.is_own))
+            Product::Object(Box::new(Object::of_assembly(assembled, source.text, arguments, source.is_own)))
         }
     };
     Ok(Part { input, product, statistics: record })

@@ -23,7 +23,7 @@ pub(super) struct Part<'a> {
 
 pub(super) enum Product<'a> {
     Text(String),
-    Object(Object<'a>),
+    Object(Box<Object<'a>>),
 }
 
 /// A relocatable object.
@@ -78,7 +78,7 @@ pub(super) fn join(parts: Vec<Part<'_>>, options: &Options) -> Result<Compiled, 
         statistics.merge(part.statistics);
         match part.product {
             Product::Text(text) => bytes.extend(text.into_bytes()),
-            Product::Object(object) => objects.push((part.input, object)),
+            Product::Object(object) => objects.push((part.input, *object)),
         }
     }
     if !objects.is_empty() {

@@ -85,7 +85,7 @@ fn compile_one<'a>(input: &'a Input, options: &Options) -> Result<Part<'a>, Erro
     finished(&assembly.text, Stage::Emit)?;
     assembly.check(&module, &targets, input, options, &mut record)?;
     let product = match options.emit {
-        Emit::Object => Product::Object(emission.object(assembly, &mut record)?),
+        Emit::Object => Product::Object(Box::new(emission.object(assembly, &mut record)?)),
         Emit::Asm => Product::Text(assembly.text),
     };
     Ok(Part { input, product, statistics: record })
