@@ -9,7 +9,8 @@ use gpu_amdgpu::object::{ObjectFile, Relocatable, link};
 use gpu_formats::assembler::assemble;
 
 static WHOLE: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let text = include_str!("../../tests/cases/assembler/kernel.gfx1201.s").to_owned() + ".data\n.quad scale, outside\n";
+    let text =
+        include_str!("../../tests/cases/assembler/kernel.gfx1201.s").to_owned() + ".data\n.quad scale, outside\n";
     let assembled = assemble(&text, &gpu_targets::GFX1201).unwrap();
     link(assembled.target, assembled.version, vec![assembled.relocatable]).unwrap()
 });
