@@ -188,6 +188,10 @@ impl Wave<'_> {
             "or" => Some(a | b),
             "xor" => Some(a ^ b),
             "andn2" | "and_not1" => Some(a & !b),
+            "orn2" | "or_not1" => Some((a | !b) & bits),
+            "nand" => Some(!(a & b) & bits),
+            "nor" => Some(!(a | b) & bits),
+            "xnor" => Some(!(a ^ b) & bits),
             _ => None,
         };
         let (value, condition) = match stem {

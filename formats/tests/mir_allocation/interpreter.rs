@@ -94,7 +94,11 @@ impl Machine<'_, '_, '_> {
                     return Ok(before.successors(block).iter().copied().find(|to| to.index() == block.index() + 1));
                 }
                 (Some(old), Some(new)) if is_alike(before, old, after, new) => (old, new),
-                _ => return Err(format!("bb.{} does other things after allocation", before.block_number(block))),
+                (old, new) => {
+                    let old = old.map(|inst| before.display(inst).to_string());
+                    let new = new.map(|inst| after.display(inst).to_string());
+                    return Err(format!("bb.{} does {new:?} in the place of {old:?}", before.block_number(block)));
+                }
             };
             self.wave.time += 1;
             self.compare_reads(old, new)?;

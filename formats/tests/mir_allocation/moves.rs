@@ -145,6 +145,10 @@ impl<'f, 'text> Side<'f, 'text> {
                 }
                 Some(())
             }
+            // A move in all lanes is a real instruction, which LLVM does not take for a copy that it may drop.
+            (_, [to, from, ..]) if is_vector_move(name) && number(from).is_none() => {
+                self.assign(to, now, &self.fetch(from)?)
+            }
             (_, [to, from, ..]) if is_move(name) => {
                 let number = number(from)?;
                 self.define(to, now, |half| scalar(number, half))
@@ -165,6 +169,10 @@ pub fn name<'f>(function: &'f Function, inst: Inst) -> &'f str {
 fn is_move(name: &str) -> bool {
     let starts = ["S_MOV_B", "S_MOVK_", "V_MOV_B", "AV_MOV_B", "V_ACCVGPR_WRITE_"];
     starts.iter().any(|start| name.starts_with(start)) && !name.ends_with("_dpp") && !name.ends_with("_term")
+}
+
+fn is_vector_move(name: &str) -> bool {
+    name == "V_MOV_B32_e32" || name.starts_with("V_ACCVGPR_")
 }
 
 /// The value of an immediate operand.
