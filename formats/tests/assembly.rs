@@ -101,6 +101,7 @@ fn banks_that_llc_did_not_mean_are_found_outside_inline_assembly() {
         s_set_vgpr_msb 0x41
         v_dual_mov_b32 v0 /*v256*/, v2 /*v258*/ :: v_dual_add_f32 v1 /*v257*/, -v3 /*v259*/, v4
         v_mov_b64 v[0:1] /*v[256:257]*/, v[2:3]
+        v_permlane16_swap_b32 v0 /*v256*/, v2 /*v258*/
         ;;#ASMSTART
         v_mov_b32 v0, v1
         ;;#ASMEND
@@ -108,7 +109,7 @@ fn banks_that_llc_did_not_mean_are_found_outside_inline_assembly() {
         v_mov_b32 v0 /*v256*/, 0";
     let assembly = Assembly::read(text, &GFX1250).unwrap();
     let function = assembly.functions().next().unwrap();
-    assert_eq!(function.misbanked().into_iter().map(|inst| function.location(inst).line).collect::<Vec<_>>(), [4, 9]);
+    assert_eq!(function.misbanked().into_iter().map(|inst| function.location(inst).line).collect::<Vec<_>>(), [4, 10]);
 }
 
 #[test]

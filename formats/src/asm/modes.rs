@@ -84,7 +84,7 @@ fn slot(description: Description, index: usize) -> Option<u8> {
     let follows_constant = || index > 0 && matches!(operands[index - 1].constants, Constants::Mandatory(_));
     match operands[index].role {
         _ if operands[index].class.vector_limit == BANK_SIZE => None,
-        Src0 | Src0X | Src0Y | Addr | Vaddr | Vaddr0 | Vdst1 => Some(0),
+        Src0 | Src0X | Src0Y | Src0Out | Addr | Vaddr | Vaddr0 | Vdst1 => Some(0),
         Src1 | Vsrc1X | Vsrc1Y => Some(1 + u8::from(follows_constant())),
         Data0 | Vaddr1 => Some(1),
         Vdata if description.has(Flags::FLAT) => Some(1),
