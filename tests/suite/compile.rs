@@ -61,7 +61,12 @@ fn every_kernel_compiles_in_64_registers_and_one_round() {
         let mut used = FileCounts::default();
         used[FileId::VGPR.index()] = 64;
         (options.allocation.waves, options.allocation.max_iterations) = (Some(target.registers.waves(used)), Some(1));
-        compiled(&kernel(file, target, &[]), &options);
+        let input = kernel(file, target, &[]);
+        let statistics = compile(std::slice::from_ref(&input), &options).unwrap().statistics;
+        // A function that limits its own occupancy stays below that of 64 registers, with a warning.
+        let limits_itself = input.text().unwrap().contains("\"amdgpu-waves-per-eu\"=\"8,8\"");
+        let is_expected = |warning: &String| limits_itself && warning.ends_with("cannot be met; its occupancy is 8");
+        assert!(statistics.warnings.iter().all(is_expected), "{}: {:?}", target.name, statistics.warnings);
     });
 }
 

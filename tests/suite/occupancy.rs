@@ -191,6 +191,12 @@ fn cu_mode_leaves_a_full_workgroup_half_the_registers() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn occupancy_is_at_most_what_the_kernel_asks_for() {
+    assert_eq!(compiled("most-waves.gfx1201.ll", "gfx1201").occupancy, 6);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn lds_is_counted_in_granules() {
     assert_eq!(compiled("lds-granule.gfx950.ll", "gfx950").occupancy, 2);
 }

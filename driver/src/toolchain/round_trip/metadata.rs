@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use gpu_amdgpu::object::KernelMetadata;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_formats::mir::regalloc::launch;
 use gpu_formats::mir::{Function, MemoryFlags, Module, Pointer, yaml_string};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 
@@ -18,16 +19,28 @@ pub(crate) fn restore(assembly: &str, module: &Module<'_>, targets: &[&Target], 
     let mut patches = Vec::new();
     for ((function, target), figures) in module.functions().iter().zip(targets).zip(&mut record.functions) {
         let kernel = kernels.get(function.name());
-        let waves = kernel.map(|kernel| kernel.resources(target).occupancy).or(figures.allocation.waves());
+        let needs = kernel.map(|kernel| kernel.resources(target));
+        let needs =
+            needs.map(|needs| Resources { occupancy: needs.occupancy.min(most_waves(function, target)), ..needs });
+        let waves = needs.map(|needs| needs.occupancy).or(figures.allocation.waves());
         figures.work = Some(Work::of_mir(function, target, waves.unwrap_or(1)));
         patches.extend(saved_dynamic_vgprs(assembly, function));
-        let Some(kernel) = kernel else { continue };
+        let Some((kernel, needs)) = kernel.zip(needs) else { continue };
         let (vgpr_spills, sgpr_spills) = spills(function, figures);
         patches.extend(kernel.set(".vgpr_spill_count", vgpr_spills));
         patches.extend(kernel.set(".sgpr_spill_count", sgpr_spills));
-        figures.kernel = Some(Resources { vgpr_spills, sgpr_spills, ..kernel.resources(target) });
+        figures.kernel = Some(Resources { vgpr_spills, sgpr_spills, ..needs });
     }
     patches
+}
+
+/// `llc` keeps a kernel to the most waves that it asks for, or as near as it can, by claiming VGPRs that the metadata
+/// does not count.
+fn most_waves(function: &Function<'_>, target: &Target) -> u32 {
+    let (_, asked) = target.granted_waves(&launch(function));
+    let steps = target.registers.group_of(FileId::VGPR).into_iter().flat_map(|group| group.steps);
+    let waves = steps.map(|step| step.waves);
+    waves.clone().filter(|&waves| waves <= asked).max().or(waves.min()).unwrap_or(asked)
 }
 
 /// `llc` prints the name of a kernel's descriptor without the quotes that the assembler needs.
