@@ -94,7 +94,7 @@ fn tally(title: &str, judge: impl Fn(&'static Target, &Path) -> Vec<Verdict> + S
 
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
-fn weakening_a_wait_of_ours_by_one_is_a_hazard_unless_it_is_a_fence_or_hard_or_early() {
+fn weakening_a_wait_of_ours_by_one_is_a_hazard_unless_it_is_of_a_named_kind() {
     tally("Our waits, each weakened by one", |target, module| {
         let path = before_waits(target, module);
         let text = std::fs::read_to_string(&path).unwrap();
@@ -120,6 +120,13 @@ fn weakening_a_wait_of_ours_by_one_is_a_hazard_unless_it_is_a_fence_or_hard_or_e
                         Purpose::Fence => Ok("excepted: a fence"),
                         Purpose::Hard => Ok("excepted: hard, or the calling convention"),
                         Purpose::Early => Ok("excepted: early on purpose"),
+                        // The inserter keeps one time for a register that both a store and a later load hold.
+                        Purpose::Hazard
+                            if reason.counter == Counter::X
+                                && !findings_with(&mut checker, &mut program, field, None).is_empty() =>
+                        {
+                            Ok("excepted: an xcnt wait that is needed, at a higher count")
+                        }
                         Purpose::Hazard => Err(format!("{}:{:?}: {reason}", path.display(), function.line(edit.inst))),
                     });
                 }
