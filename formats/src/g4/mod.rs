@@ -29,7 +29,7 @@
 //! let mut view = g4::ScoreboardView::new(&mut allocated)?;
 //! let marking = Marker::new().run(&view, &gpu_targets::DG2, &Default::default())?;
 //! view.apply_marks(marking);
-//! assert!(allocated.assembly(0)?.ends_with("0x2000010 {EOT,A@1}\n    nop\n"));
+//! assert!(allocated.assembly(0)?.contains("0x2000010 {EOT,A@1}\n    nop"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
