@@ -14,7 +14,7 @@ pub struct Claim<'a> {
     pub routine: &'a Routine,
     /// Its code before allocation.
     pub source: &'a Function,
-    /// An allocation of `source` that [`gpu_regalloc::check`] accepts.
+    /// An allocation of `source` that [`gpu_regalloc::check()`] accepts.
     pub allocation: &'a Allocation,
     /// The machine code.
     pub bytes: &'a [u8],

@@ -16,21 +16,21 @@ pub struct Descriptor {
 
     /// The number of user SGPRs. With `None` it is what the enabled inputs need: see [`user_sgprs`](Self::user_sgprs).
     pub user_sgpr_count: Option<u8>,
-    /// Enables [`Input::PrivateSegmentBuffer`].
+    /// Enables [`Input::PrivateSegmentBuffer`](super::Input::PrivateSegmentBuffer).
     pub user_sgpr_private_segment_buffer: bool,
-    /// Enables [`Input::DispatchPtr`].
+    /// Enables [`Input::DispatchPtr`](super::Input::DispatchPtr).
     pub user_sgpr_dispatch_ptr: bool,
-    /// Enables [`Input::QueuePtr`].
+    /// Enables [`Input::QueuePtr`](super::Input::QueuePtr).
     pub user_sgpr_queue_ptr: bool,
-    /// Enables [`Input::KernargSegmentPtr`].
+    /// Enables [`Input::KernargSegmentPtr`](super::Input::KernargSegmentPtr).
     pub user_sgpr_kernarg_segment_ptr: bool,
-    /// Enables [`Input::DispatchId`].
+    /// Enables [`Input::DispatchId`](super::Input::DispatchId).
     pub user_sgpr_dispatch_id: bool,
-    /// Enables [`Input::FlatScratchInit`].
+    /// Enables [`Input::FlatScratchInit`](super::Input::FlatScratchInit).
     pub user_sgpr_flat_scratch_init: bool,
-    /// Enables [`Input::PrivateSegmentSize`].
+    /// Enables [`Input::PrivateSegmentSize`](super::Input::PrivateSegmentSize).
     pub user_sgpr_private_segment_size: bool,
-    /// How many dwords of the arguments arrive as [`Input::PreloadedArguments`].
+    /// How many dwords of the arguments arrive as [`Input::PreloadedArguments`](super::Input::PreloadedArguments).
     pub user_sgpr_kernarg_preload_length: u8,
     /// The first of those dwords.
     pub user_sgpr_kernarg_preload_offset: u16,
@@ -39,15 +39,16 @@ pub struct Descriptor {
     pub wavefront_size32: bool,
     /// The kernel's stack has no known bound, because of recursion or an indirect call.
     pub uses_dynamic_stack: bool,
-    /// The kernel has scratch memory. Without architected scratch, this enables [`Input::PrivateSegmentWaveOffset`].
+    /// The kernel has scratch memory. Without architected scratch, this enables
+    /// [`Input::PrivateSegmentWaveOffset`](super::Input::PrivateSegmentWaveOffset).
     pub enable_private_segment: bool,
-    /// Enables [`Input::WorkgroupIdX`].
+    /// Enables [`Input::WorkgroupIdX`](super::Input::WorkgroupIdX).
     pub system_sgpr_workgroup_id_x: bool,
-    /// Enables [`Input::WorkgroupIdY`].
+    /// Enables [`Input::WorkgroupIdY`](super::Input::WorkgroupIdY).
     pub system_sgpr_workgroup_id_y: bool,
-    /// Enables [`Input::WorkgroupIdZ`].
+    /// Enables [`Input::WorkgroupIdZ`](super::Input::WorkgroupIdZ).
     pub system_sgpr_workgroup_id_z: bool,
-    /// Enables [`Input::WorkgroupInfo`].
+    /// Enables [`Input::WorkgroupInfo`](super::Input::WorkgroupInfo).
     pub system_sgpr_workgroup_info: bool,
     /// The last dimension whose work-item id is set: 0 for X, 1 for Y and 2 for Z.
     pub system_vgpr_workitem_id: u8,
