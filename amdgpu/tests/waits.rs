@@ -1,8 +1,25 @@
 //! The wait view against the table that it is drawn from.
 
-use gpu_isa::Isa;
-use gpu_targets::Target;
+use gpu_amdgpu::{Function, waits};
+use gpu_flow::Inst;
+use gpu_isa::{Isa, Operand, op};
 use gpu_targets::waits::{Mode, Operation, Syntax, WaitRules};
+use gpu_targets::{GFX1100, GFX1201, Target};
+use gpu_waitcnt::{Entry, Properties, WaitInserter};
+
+#[test]
+fn only_a_target_with_dynamic_vgprs_frees_them() {
+    for (target, first) in [(&GFX1100, op::S_ENDPGM), (&GFX1201, op::S_ALLOC_VGPR)] {
+        let mut function = Function::default();
+        function.start_block();
+        function.push(Isa::of(target).unwrap().describe(op::S_ENDPGM).unwrap(), &[Operand::immediate(0)]);
+        let properties = Properties { entry: Entry::Kernel, dynamic_vgprs: true, ..Properties::default() };
+        let facts = waits::Facts::read(&function, target, properties).unwrap();
+        let edits = WaitInserter::new(target).run(&facts.view(&function)).unwrap();
+        waits::apply(&mut function, &edits);
+        assert_eq!(function.description(Inst::from_u32(0)).opcode(), first);
+    }
+}
 
 #[test]
 fn every_instruction_with_an_encoding_has_an_effect_on_its_targets_counters() {

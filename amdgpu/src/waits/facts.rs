@@ -65,6 +65,9 @@ impl Facts {
         let no_table = FactsError::Target(WaitError::Model("the target does not name its instruction set"));
         let (isa, unit) = Isa::of(target).zip(target.workgroups).ok_or(no_table)?;
         let features = unit.subtarget.features;
+        // As in LLVM, a target without dynamic VGPRs ignores the request.
+        let dynamic_vgprs = properties.dynamic_vgprs && isa.describe(op::S_ALLOC_VGPR).is_some();
+        let properties = Properties { dynamic_vgprs, ..properties };
         let mut facts = Self {
             isa,
             model,

@@ -81,10 +81,9 @@ fn properties(function: &Function, target: &Target, ir: Option<IrFunction>, over
         unoptimized: overrides.unoptimized || has_keyword("optnone"),
         precise_memory: overrides.precise_memory || has_feature("precise-memory"),
         expand_for_profiling: has_attribute("amdgpu-expand-waitcnt-profiling"),
-        dynamic_vgprs: model.is_some_and(|model| model.early_release.is_some())
-            && (function.info("dynamicVGPRBlockSize").is_some_and(is_on)
-                || has_attribute("amdgpu-dynamic-vgpr-block-size")
-                || has_feature("dynamic-vgpr")),
+        dynamic_vgprs: function.info("dynamicVGPRBlockSize").is_some_and(is_on)
+            || has_attribute("amdgpu-dynamic-vgpr-block-size")
+            || has_feature("dynamic-vgpr"),
         // The instructions tell this.
         hides_memory_accesses: false,
         needs_replay_mode,
