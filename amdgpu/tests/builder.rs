@@ -47,6 +47,20 @@ fn count(code: &Compiled, opcode: Opcode) -> usize {
     decoded(code).iter().filter(|instruction| instruction.description.opcode() == opcode).count()
 }
 
+#[test]
+fn on_gfx90a_the_amount_of_a_wide_shift_is_not_in_the_last_vgpr() {
+    for (target, vgprs) in [(&GFX90A, 17), (&GFX942, 16)] {
+        let code = compile(target, |k, id| {
+            let amount = k.op(op::V_AND_B32_e64, (31, id))?;
+            k.pin(amount, PhysReg::new(Bank::Vgpr, 15, 1))?;
+            let wide = k.vector(&[1, 2]);
+            let shifted = k.op(op::V_LSHLREV_B64_e64, (amount, wide))?;
+            k.op(op::V_XOR_B32_e64, (shifted.part(0, 1).unwrap(), shifted.part(1, 1).unwrap()))
+        });
+        assert_eq!(code.unwrap().usage.vgprs, vgprs);
+    }
+}
+
 fn loads(k: &mut Kernel, offset: Value, pointer: Value, count: i64) -> Result<Vec<Value>> {
     (0..count).map(|n| k.op(op::GLOBAL_LOAD_DWORD_SADDR, (offset, pointer, Arg::offset(4 * (n % 256))))).collect()
 }

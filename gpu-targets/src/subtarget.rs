@@ -71,6 +71,8 @@ pub struct Features {
     pub true16: bool,
     /// `s_getpc_b64` gives 48 bits of the address, and leaves the sign of the rest to the program.
     pub truncated_pc: bool,
+    /// A 64-bit shift fails if its amount is in the last VGPR that the wavefront was given.
+    pub shift_reads_next_vgpr: bool,
     /// Two vector instructions can be issued as one (VOPD) in wave32, under these rules.
     pub dual_issue: Option<DualIssue>,
 }
@@ -85,6 +87,7 @@ impl Features {
         variable_unnumbered_sgprs: false,
         true16: false,
         truncated_pc: false,
+        shift_reads_next_vgpr: false,
         dual_issue: None,
     };
 }

@@ -76,8 +76,12 @@ impl Backend {
     fn run(&mut self, mut routine: Routine) -> Result<Compiled, Error> {
         let target = routine.target;
         let isa = Isa::of(&target).ok_or(BuildError::Target(target.name))?;
-        let (registers, mut frame) = frame::plan(&routine, &target);
+        let (mut registers, mut frame) = frame::plan(&routine, &target);
         let budget = registers.files.budget;
+        if usage::fragile_shift_amounts(&routine.function, &target).next().is_some() {
+            // Leave room for the register that such a shift may need above its amount.
+            registers.files.budget[FileId::VGPR.index()] = budget[FileId::VGPR.index()].saturating_sub(1);
+        }
 
         let source = (!self.is_unchecked).then(|| routine.function.clone());
         let allocation = self.allocate(&mut routine.function, registers, &mut frame)?;
@@ -95,7 +99,7 @@ impl Backend {
         self.observe("wait-states", &routine);
         let encoding = encode(&routine.function, isa)?;
 
-        let registers = usage::registers(&routine.function, routine.callees.as_ref());
+        let registers = usage::registers(&routine.function, routine.callees.as_ref(), &target);
         let usage = Usage {
             lds_bytes: routine.launch.lds_bytes,
             scratch_bytes: frame.bytes + registers.scratch_bytes,

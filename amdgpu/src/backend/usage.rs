@@ -1,7 +1,7 @@
 //! What finished code uses of each resource.
 
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::Bank;
+use gpu_isa::{Bank, Operand, Role, op};
 use gpu_targets::{FileCounts, FileId, Target};
 
 use super::error::Error;
@@ -11,7 +11,7 @@ use crate::object::Usage;
 use crate::waits::PREFETCH_ADDRESS;
 
 /// The registers that `function` names, or that its callees use.
-pub(super) fn registers(function: &Function, callees: Option<&Usage>) -> Usage {
+pub(super) fn registers(function: &Function, callees: Option<&Usage>, target: &Target) -> Usage {
     let mut usage = callees.cloned().unwrap_or_default();
     let operands =
         (0..gpu_flow::ControlFlow::num_insts(function)).flat_map(|index| function.operands(Inst::new(index)));
@@ -27,7 +27,25 @@ pub(super) fn registers(function: &Function, callees: Option<&Usage>) -> Usage {
         };
         *count = (*count).max(register.first + u16::from(register.count));
     }
+    // VGPRs are given out in eights. A shift by the last of them needs the next eight to be the wavefront's too.
+    for amount in fragile_shift_amounts(function, target).filter_map(|amount| amount.as_physical()) {
+        if amount.bank == Bank::Vgpr && amount.first % 8 == 7 {
+            usage.vgprs = usage.vgprs.max(amount.first + 2);
+        }
+    }
     usage
+}
+
+/// The amounts of the 64-bit shifts, on a target where they must not lie in a wavefront's last VGPR.
+pub(super) fn fragile_shift_amounts<'f>(function: &'f Function, target: &Target) -> impl Iterator<Item = Operand> + 'f {
+    let is_fragile = target.amd().is_some_and(|subtarget| subtarget.features.shift_reads_next_vgpr);
+    let insts = if is_fragile { gpu_flow::ControlFlow::num_insts(function) } else { 0 };
+    (0..insts).map(Inst::new).filter_map(|inst| {
+        let description = function.description(inst);
+        let is_shift =
+            matches!(description.opcode(), op::V_LSHLREV_B64_e64 | op::V_LSHRREV_B64_e64 | op::V_ASHRREV_I64_e64);
+        Some(function.operands(inst)[description.position(Role::Src0).filter(|_| is_shift)?])
+    })
 }
 
 /// `usage` for each of the allocator's files.

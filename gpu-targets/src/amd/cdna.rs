@@ -41,7 +41,12 @@ const fn wave64(charges: &[ScalarCharge; 3], waits: &'static waits::WaitModel) -
 /// gfx90a: MI210 and MI250.
 pub const CDNA2: Family = Family {
     instructions: InstructionSet::Gfx90a,
-    features: Features { architected_scratch: false, variable_unnumbered_sgprs: true, ..CDNA3.features },
+    features: Features {
+        architected_scratch: false,
+        variable_unnumbered_sgprs: true,
+        shift_reads_next_vgpr: true,
+        ..CDNA3.features
+    },
     modes: &[wave64(CDNA2_CHARGES, &waits::GFX90A_WAITS)],
     scalar_charges: Some(CDNA2_CHARGES),
     ..CDNA3
