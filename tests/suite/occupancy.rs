@@ -197,6 +197,12 @@ fn occupancy_is_at_most_what_the_kernel_asks_for() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_register_that_inline_assembly_names_may_lie_past_the_budget() {
+    assert_eq!(compiled("named-register-past-budget.gfx950.ll", "gfx950").vgprs, 104);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn lds_is_counted_in_granules() {
     assert_eq!(compiled("lds-granule.gfx950.ll", "gfx950").occupancy, 2);
 }
