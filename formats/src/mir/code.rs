@@ -2,13 +2,33 @@
 
 use gpu_amdgpu::{Code, EditCode, MemoryAccess, ScopeList, with_hidden};
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_isa::{Bank, Description, Flags, Operand, OperandKind, PhysReg, Span, VirtReg};
+use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span, VirtReg};
 use gpu_regalloc::function::{Freedom, ValueInfo};
+use gpu_targets::Target;
 
 use super::function::{AliasScope, Function};
 use super::memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 use super::regalloc::{classes, reg};
 use super::register::Register;
+
+impl Function<'_> {
+    /// What the instruction table says about `inst`, if `target` has its opcode.
+    #[inline]
+    pub fn describe(&self, inst: Inst, target: &Target) -> Option<Description> {
+        Isa::of(target)?.describe(Code::opcode(self, inst)?)
+    }
+
+    /// What the instruction table says about each opcode that the function has met and that `target` has.
+    pub fn descriptions(&self, target: &Target) -> impl Iterator<Item = Description> {
+        let isa = Isa::of(target);
+        self.table_opcodes.iter().filter_map(move |&opcode| isa?.describe(opcode?))
+    }
+
+    /// Whether the function calls another, be it as a tail call.
+    pub fn has_calls(&self, target: &Target) -> bool {
+        self.descriptions(target).any(|description| description.has(Flags::CALL))
+    }
+}
 
 impl Code for Function<'_> {
     const LISTS_HIDDEN_OPERANDS: bool = true;

@@ -8,7 +8,7 @@ use gpu_formats::mir::{Function, Module, OperandKind, readback};
 use gpu_regalloc::Error::{Incomplete, Invalid, Pressure, Scratch};
 use gpu_targets::Target;
 
-use super::mir_passes::{MirFunction, allocation_facts, allocation_pipeline, has_calls};
+use super::mir_passes::{MirFunction, allocation_facts, allocation_pipeline};
 use super::module::{MirNames, Origin, blank_statistics, for_each_function, rejected, write};
 use super::restrictions;
 use crate::PassError;
@@ -133,7 +133,8 @@ fn run(
                     Ok(report) => report.allocation.iter().for_each(|cost| figures.record_allocation(target, cost)),
                     // LLVM would ignore the pins.
                     Err(cause)
-                        if restrictions[index].is_empty() && llvm_may_do_better(&cause, ir.function, next, options) =>
+                        if restrictions[index].is_empty()
+                            && llvm_may_do_better(&cause, ir.function.has_calls(target), next, options) =>
                     {
                         let error = explain(origin, ir.function, target, &cause);
                         (figures.left_to_llvm, warning) =
@@ -164,14 +165,14 @@ fn is_allocated(function: &Function<'_>) -> bool {
                 && operands.any(|op| matches!(op.kind, OperandKind::Physical(r) if op.is_def() && reg(r).is_some())))
 }
 
-/// Whether the allocation of `function` failed at a limit of ours, and not at one that the user has set.
-fn llvm_may_do_better(cause: &PassError, function: &Function<'_>, next: Next, options: &Options) -> bool {
+/// Whether the allocation of a function failed at a limit of ours, and not at one that the user has set.
+fn llvm_may_do_better(cause: &PassError, has_calls: bool, next: Next, options: &Options) -> bool {
     match cause.downcast_ref() {
         Some(Invalid { .. }) => true,
         Some(Incomplete { .. }) => options.allocation.max_iterations.is_none(),
         // We need a few registers that outlast calls, and LLVM can do without. It may have other ways too.
         Some(Pressure { .. } | Scratch { .. }) => {
-            (next == Next::Llc || has_calls(function)) && options.allocation.waves.is_none()
+            (next == Next::Llc || has_calls) && options.allocation.waves.is_none()
         }
         Some(_) => false,
         None => cause.is::<Unsupported>(),

@@ -70,10 +70,6 @@ pub(super) fn wait_facts(
     waits::Facts::read(function, target, modes)
 }
 
-pub(super) fn has_calls(function: &Function<'_>) -> bool {
-    function.opcode_names().any(|name| name.starts_with("SI_CALL") || name.starts_with("SI_TCRETURN"))
-}
-
 impl Pass<MirFunction<'_, '_>> for RegAlloc {
     fn name(&self) -> &'static str {
         Self::NAME
@@ -89,7 +85,7 @@ impl Pass<MirFunction<'_, '_>> for RegAlloc {
         ir.figures = Some(AmdFigures {
             vector_budget: (files.budget[FileId::VGPR.index()] + files.budget[FileId::AGPR.index()]).into(),
             demand_waves: context.target.registers.waves(allocation.statistics.demand).min(files.max_waves),
-            calls: has_calls(ir.function).into(),
+            calls: ir.function.has_calls(context.target).into(),
         });
         context.report.allocation = Some(allocation.statistics);
         Ok(())

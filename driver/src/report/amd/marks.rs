@@ -4,31 +4,29 @@
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Function, Module};
+use gpu_isa::Unit;
+use gpu_targets::Target;
 
 use crate::toolchain::round_trip::patches::{self, Patch};
 
 const KEYWORD: &str = "debug-instr-number ";
 /// Above the numbers that the input may have of its own.
 const FIRST: usize = 1_000_000_000;
-/// How the opcodes start that become machine code. `llc` refuses a number on one that does not.
-const MACHINE_OPCODES: [&str; 10] =
-    ["V_", "S_", "DS_", "GLOBAL_", "BUFFER_", "TBUFFER_", "FLAT_", "SCRATCH_", "IMAGE_", "SI_CALL"];
 
 /// The text of `module`, in which each instruction carries its number.
-pub(super) fn marked(module: &Module<'_>) -> String {
-    let marks = module
-        .functions()
-        .iter()
-        .flat_map(|function| (0..function.num_insts()).filter_map(move |index| mark(function, Inst::new(index))));
+pub(super) fn marked(module: &Module<'_>, targets: &[&Target]) -> String {
+    let marks = module.functions().iter().zip(targets).flat_map(|(function, target)| {
+        (0..function.num_insts()).filter_map(move |index| mark(function, Inst::new(index), target))
+    });
     patches::apply(module.source(), marks.collect())
 }
 
-fn mark(function: &Function<'_>, inst: Inst) -> Option<Patch> {
+fn mark(function: &Function<'_>, inst: Inst, target: &Target) -> Option<Patch> {
     let (span, annotations) = (function.source_span(inst)?, function.annotations(inst));
     let (text, number) = (function.text(span), FIRST + inst.index());
     let has_sources = function.operands(inst).last().is_some_and(|last| !last.is_def() || last.is_implicit());
-    let name = function.opcode_name(function.opcode(inst));
-    if !has_sources || !MACHINE_OPCODES.iter().any(|prefix| name.starts_with(prefix)) {
+    // `llc` refuses a number on an instruction that does not become machine code.
+    if !has_sources || function.describe(inst, target)?.unit() == Unit::None {
         return None;
     }
     let (at, mark) = match annotations {

@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use gpu_flow::{ControlFlow, EntityRef, Graph, Inst};
 use gpu_formats::mir::regalloc::{Facts, launch, reg};
 use gpu_formats::mir::{Function, Ir, OperandKind, VirtReg};
+use gpu_isa::{Description, Flags, Kind};
 use gpu_targets::waits::WaitRules;
 use gpu_targets::{FileCounts, Target};
 use gpu_waitcnt::{ApplyWaits, Change, WaitFunction};
@@ -48,10 +49,12 @@ pub(crate) fn report(input: &Input, options: &Options) -> Result<(Vec<Section>, 
         }
         false => Cow::Borrowed(&*selected),
     };
-    let is_pseudo = |name: &str| name == "COPY" || (name.starts_with("SI_SPILL_") && name.ends_with("_SAVE"));
-    let needs_llc = is_virtual || before.functions().iter().any(|function| function.opcode_names().any(is_pseudo));
+    let awaits_lowering =
+        |it: Description| it.kind() == Kind::Copy || (it.has(Flags::SPILL) && it.has(Flags::MAY_STORE));
+    let needs_llc = is_virtual
+        || before.functions().iter().zip(&targets).any(|(it, target)| it.descriptions(target).any(awaits_lowering));
     let lower = || {
-        let marked = marks::marked(&Origin::after(input, Stage::Regalloc).parse(&text)?);
+        let marked = marks::marked(&Origin::after(input, Stage::Regalloc).parse(&text)?, &targets);
         splice::lower(&marked, &splice::names(&before), &llvm?, &mut record)
     };
     let lowered = match needs_llc.then(lower).transpose() {
@@ -83,7 +86,7 @@ pub(crate) fn report(input: &Input, options: &Options) -> Result<(Vec<Section>, 
             None if lowered.is_some() => Past::Unknown,
             None => past(finished, inst),
         };
-        let code = rows::code(finished, past, waits);
+        let code = rows::code(finished, target, past, waits);
         sections.push(Section { has_waits, ..section(before, finished, target, code) });
     }
     Ok((sections, record))
@@ -144,7 +147,7 @@ fn section(before: &Function<'_>, finished: &Function<'_>, target: &'static Targ
     };
     let mut notes = Vec::new();
     let pressures = measure().inspect_err(|cause| notes.push(format!("Demand was not analysed: {cause}")));
-    if finished.opcode_names().any(|name| name.starts_with("SI_CALL") || name.starts_with("SI_TCRETURN")) {
+    if finished.has_calls(target) {
         notes
             .push("The registers of the functions that it calls are not counted here, and may lower occupancy.".into());
     }

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Bank, Function, MemoryFlags, PhysReg, Pointer};
+use gpu_isa::{Description, op};
+use gpu_targets::Target;
+use gpu_targets::waits::Operation;
 
 use super::awaited::Found;
 use crate::report::{Awaited, Code, Kind, Row};
@@ -25,12 +28,14 @@ pub(super) struct Wait {
 }
 
 /// The instructions of `function` that become machine code.
-pub(super) fn code(function: &Function<'_>, past: impl Fn(Inst) -> Past, mut waits: BTreeMap<Inst, Wait>) -> Code {
-    let name = |inst: Inst| function.opcode_name(function.opcode(inst));
-    let is_shown = |&inst: &Inst| {
-        const MARKERS: [&str; 6] = ["DBG_", "CFI_", "KILL", "IMPLICIT_DEF", "BUNDLE", "SCHED_"];
-        !MARKERS.iter().any(|marker| name(inst).starts_with(marker))
-    };
+pub(super) fn code(
+    function: &Function<'_>,
+    target: &Target,
+    past: impl Fn(Inst) -> Past,
+    mut waits: BTreeMap<Inst, Wait>,
+) -> Code {
+    let operation = |inst: Inst| function.describe(inst, target).map(Description::operation);
+    let is_shown = |&inst: &Inst| operation(inst) != Some(Operation::Meta);
     let shown: Vec<Inst> = (0..function.num_insts()).map(Inst::new).filter(is_shown).collect();
     let mut code = Code::default();
     for block in function.blocks() {
@@ -44,7 +49,9 @@ pub(super) fn code(function: &Function<'_>, past: impl Fn(Inst) -> Past, mut wai
     let row = |&inst: &Inst| {
         let (past, wait) = (past(inst), waits.remove(&inst));
         let text = match &wait {
-            Some(wait) if name(inst).starts_with("S_WAIT") => format!("{}{}", name(inst), wait.counts),
+            Some(wait) if operation(inst) == Some(Operation::Wait) => {
+                format!("{}{}", function.opcode_name(function.opcode(inst)), wait.counts)
+            }
             _ => brief(function, inst),
         };
         let awaited = |(why, Found { insts, is_partial })| Awaited {
@@ -65,12 +72,12 @@ pub(super) fn code(function: &Function<'_>, past: impl Fn(Inst) -> Past, mut wai
 
 fn kind(function: &Function<'_>, inst: Inst, past: Past, spill_slots: &HashSet<u32>) -> Kind {
     let is_spill_slot = |pointer| matches!(pointer, Pointer::Stack(slot) if spill_slots.contains(&slot.as_u32()));
-    match (function.memory_operands(inst), function.opcode_name(function.opcode(inst)), past) {
+    match (function.memory_operands(inst), gpu_amdgpu::Code::opcode(function, inst), past) {
         ([memory], ..) if matches!(past, Past::Added) || is_spill_slot(memory.pointer) => {
             if memory.flags.contains(MemoryFlags::STORE) { Kind::Spill } else { Kind::Reload }
         }
-        (_, "V_WRITELANE_B32", Past::Added) | (_, "SI_SPILL_S32_TO_VGPR", _) => Kind::Spill,
-        (_, "V_READLANE_B32", Past::Added) | (_, "SI_RESTORE_S32_FROM_VGPR", _) => Kind::Reload,
+        (_, Some(op::V_WRITELANE_B32), Past::Added) | (_, Some(op::SI_SPILL_S32_TO_VGPR), _) => Kind::Spill,
+        (_, Some(op::V_READLANE_B32), Past::Added) | (_, Some(op::SI_RESTORE_S32_FROM_VGPR), _) => Kind::Reload,
         _ => Kind::Plain,
     }
 }

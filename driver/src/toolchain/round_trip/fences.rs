@@ -13,6 +13,7 @@ use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{
     Bank, Function, Ir, MemoryFlags, MemoryOperand, MetadataId, Module, Operand, OperandKind, Pointer, StackSlot,
 };
+use gpu_isa::{Opcode, op};
 use memchr::memmem;
 
 use crate::files::{Activity, Error, Statistics};
@@ -37,7 +38,7 @@ fn scopes(ir: &str) -> Vec<&str> {
 
 /// Each fence of `function`, with its ordering and its scope.
 fn fences(function: &Function<'_>) -> Vec<(Inst, i32, usize)> {
-    let Some(opcode) = function.find_opcode("ATOMIC_FENCE") else { return Vec::new() };
+    let Some(opcode) = function.find_opcode(op::ATOMIC_FENCE.name()) else { return Vec::new() };
     let insts = (0..function.num_insts()).map(Inst::new).filter(|&inst| function.opcode(inst) == opcode);
     let fence = |inst| match function.operands(inst).first_chunk()?.map(|operand| operand.kind) {
         [OperandKind::Immediate(ordering), OperandKind::Immediate(scope)] => Some((inst, ordering, scope as usize)),
@@ -92,7 +93,8 @@ pub(crate) fn lower_annotated(module: &mut Module<'_>, llvm: &Llvm<'_>, record: 
         };
         function.operands_mut(inst)[1] = Operand::immediate(SINGLE_THREAD);
         for (opcode, operands) in lowering {
-            let looks_like_an_access = opcode.starts_with("S_WAITCNT_VSCNT");
+            let looks_like_an_access =
+                matches!(Opcode::find(opcode), Some(op::S_WAITCNT_VSCNT | op::S_WAITCNT_VSCNT_soft));
             let opcode = function.intern_opcode(opcode.clone());
             let mut instruction = function.create(opcode, operands.iter().copied());
             // `llc` takes an access without a memory operand for an atomic, and would put a fence around this wait.
@@ -149,7 +151,7 @@ fn lower(probes: &[String], llvm: &Llvm<'_>, record: &mut Statistics) -> Result<
         _ => false,
     };
     let lowering = |function: &Function<'_>| {
-        let marker = function.find_opcode("INLINEASM")?;
+        let marker = function.find_opcode(op::INLINEASM.name())?;
         let insts: Vec<_> = (0..function.num_insts()).map(Inst::new).collect();
         let between = insts.split(|&inst| function.opcode(inst) == marker).nth(1)?;
         let copy = |&inst: &Inst| {

@@ -18,8 +18,10 @@
 //! `PreloadKernArgs`), or are both set and read between the two restarts (the tables of SGPR, whole-wave and AGPR
 //! spills, and `NonWWMRegMask`).
 
+use gpu_amdgpu::Code;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::{Bank, Function, Node, PhysReg};
+use gpu_isa::op;
 
 /// Before frame lowering: keeps the distances between the stack objects that `llc` has laid out as one block.
 ///
@@ -52,7 +54,7 @@ fn count_realignment(function: &mut Function<'_>) -> Option<()> {
     // The prologue rounds with an `s_and_b32`, which may have been given a shorter form.
     let rounds = |inst: Inst| {
         function.modifiers(inst).contains("frame-setup")
-            && matches!(function.opcode_name(function.opcode(inst)), "S_AND_B32" | "S_ANDN2_B32" | "S_BITSET0_B32")
+            && matches!(Code::opcode(function, inst), Some(op::S_AND_B32 | op::S_ANDN2_B32 | op::S_BITSET0_B32))
     };
     let frame = function.header().node(&["frameInfo"])?;
     let bytes = number(frame, "stackSize")? + number(frame, "maxAlignment")?;

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
+use gpu_amdgpu::Code;
 use gpu_amdgpu::object::KernelMetadata;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::launch;
 use gpu_formats::mir::{Function, MemoryFlags, Module, Pointer, yaml_string};
+use gpu_isa::op;
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 
 use super::patches::{Patch, line};
@@ -76,8 +78,7 @@ fn spills(function: &Function<'_>, figures: &FunctionStatistics) -> (u32, u32) {
         access.flags.contains(MemoryFlags::STORE)
             && matches!(access.pointer, Pointer::Stack(slot) if slots.contains(&slot.as_u32()))
     });
-    let to_lane = function.find_opcode("SI_SPILL_S32_TO_VGPR");
-    let scalar = insts.filter(|&inst| Some(function.opcode(inst)) == to_lane).count();
+    let scalar = insts.filter(|&inst| Code::opcode(function, inst) == Some(op::SI_SPILL_S32_TO_VGPR)).count();
     (stores.map(|access| access.bytes.unwrap_or(4).div_ceil(4)).sum(), scalar as u32)
 }
 

@@ -4,7 +4,7 @@ use super::finding::Finding;
 use crate::mir::regalloc::reg;
 use crate::mir::{Function, Node, OperandKind, PhysReg, StackSlot};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_isa::{Description, Flags, Isa, Kind, op};
+use gpu_isa::{Flags, Kind, op};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::{Reg, RegSet};
 use gpu_targets::Target;
@@ -29,12 +29,6 @@ const WHOLE_WAVE: [&str; 2] = ["machineFunctionInfo", "wwmReservedRegs"];
 /// The whole registers of `register`, if it is of a file that is allocated.
 pub(super) fn run(register: PhysReg) -> Option<Run> {
     Some(Run { first: reg(register).filter(|_| register.half.is_none())?, len: register.count.into() })
-}
-
-/// What the table says about `inst`, if `target` has its opcode.
-#[inline]
-pub(super) fn describe(function: &Function, inst: Inst, target: &Target) -> Option<Description> {
-    Isa::of(target)?.describe(gpu_amdgpu::Code::opcode(function, inst)?)
 }
 
 pub(super) struct Frame {
@@ -128,7 +122,7 @@ fn fixed_items_are_none(node: &Node) -> bool {
 /// The registers that anything names other than a spill or an access to one lane. A host is not among them.
 fn used_beyond_single_lanes(function: &Function, target: &Target) -> RegSet {
     let others = (0..function.num_insts()).map(Inst::new).filter(|&inst| {
-        !describe(function, inst, target).is_some_and(|it| {
+        !function.describe(inst, target).is_some_and(|it| {
             matches!(it.opcode(), op::V_WRITELANE_B32 | op::V_READLANE_B32)
                 || it.kind() == Kind::Debug
                 || it.has(Flags::SPILL)

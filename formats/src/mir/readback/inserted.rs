@@ -1,7 +1,7 @@
 //! What an instruction that allocation added does, as edits.
 
 use super::constants::WithConstants;
-use super::frame::{Frame, describe, run};
+use super::frame::{Frame, run};
 use crate::mir::regalloc::Facts;
 use crate::mir::{Bank, Function, MemoryFlags, Operand, OperandKind, PhysReg, Pointer};
 use gpu_amdgpu::Code;
@@ -94,7 +94,7 @@ impl Inserted<'_, '_, '_> {
 
     /// Appends what `inst` does to `edits`, if allocation may add such an instruction.
     pub fn edits(&self, inst: Inst, edits: &mut Vec<Edit>) -> Option<()> {
-        let description = describe(self.after, inst, self.files.target)?;
+        let description = self.after.describe(inst, self.files.target)?;
         match (description.opcode(), self.after.operands(inst)) {
             _ if self.after.instruction(inst).in_bundle() => return None,
             (op::KILL, operands) if !operands.iter().any(Operand::is_def) => {}

@@ -2,7 +2,7 @@
 
 use super::constants::WithConstants;
 use super::finding::Finding;
-use super::frame::{Frame, describe, run};
+use super::frame::{Frame, run};
 use super::inserted::Inserted;
 use super::sameness::Sameness;
 use crate::mir::regalloc::reg;
@@ -72,8 +72,7 @@ pub(super) fn recover<'r, 'old, 'new>(
 
 impl Pairing<'_, '_, '_> {
     fn is_debug(&self, function: &Function, inst: Inst) -> bool {
-        describe(function, inst, self.sameness.files.target)
-            .is_some_and(|description| description.kind() == Kind::Debug)
+        function.describe(inst, self.sameness.files.target).is_some_and(|description| description.kind() == Kind::Debug)
     }
 
     /// Compares the labels and the edges of `block`, and reads its live-in registers.
