@@ -53,6 +53,7 @@ mod table;
 pub mod testing;
 mod text;
 mod traits;
+mod vgpr_banks;
 
 pub use binary::{Encoded, Fixup};
 pub use description::Description;
@@ -66,3 +67,4 @@ pub use operand_info::{Constants, NumberFormat, OperandInfo, RegisterClass};
 pub use register::{Bank, Banks, Half, PhysReg};
 pub use role::Role;
 pub use traits::{ExecEffect, Kind, Unit};
+pub use vgpr_banks::BankSlot;

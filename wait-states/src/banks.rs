@@ -4,18 +4,13 @@
 //! use free, so a later instruction's banks go into the last switch as long as nothing in between disagrees.
 
 use gpu_flow::{Block, Inst};
-use gpu_isa::{Bank, Description, Flags, Isa, OperandInfo, Role, op};
+use gpu_isa::{Bank, BankSlot, Flags, Isa, Role, op};
 use gpu_targets::waits::Operation;
 
 use crate::edit::{Edit, NewInst};
 use crate::function::{Error, Instructions};
 use crate::program::{HardwareField, MODE, Written};
 
-/// Where each position has its two bits in the operand of a switch.
-const SOURCE_0: u8 = 0;
-const SOURCE_1: u8 = 2;
-const SOURCE_2: u8 = 4;
-const RESULT: u8 = 6;
 /// The bits of MODE that hold the banks.
 const MODE_BITS: std::ops::Range<u16> = 12..20;
 
@@ -104,35 +99,19 @@ fn writes_mode(inst: Written<'_>) -> Option<bool> {
 }
 
 fn needed_by(Written(description, operands): Written<'_>) -> Result<Needed, &'static str> {
-    let (mut needed, mut follows_constant) = (Needed::default(), false);
-    for (info, operand) in description.operands().iter().zip(operands) {
-        if let Some(register) = operand.as_physical().filter(|register| register.bank == Bank::Vgpr) {
-            let bank = (register.first >> 8) as u8;
-            match position(description, info, follows_constant) {
-                Some(shift) if bank < 4 && (needed.mask >> shift & 3 == 0 || needed.banks >> shift & 3 == bank) => {
-                    needed = Needed { banks: needed.banks | bank << shift, mask: needed.mask | 3 << shift };
-                }
-                None if bank == 0 || info.tied_to.is_some() || info.is_def || info.role == Role::VdstIn => {}
-                _ => return Err("no setting of `s_set_vgpr_msb` gives it its VGPRs"),
+    let mut needed = Needed::default();
+    for (index, (info, operand)) in description.operands().iter().zip(operands).enumerate() {
+        let Some(register) = operand.as_physical().filter(|register| register.bank == Bank::Vgpr) else { continue };
+        let bank = (register.first >> 8) as u8;
+        match description.bank_slot(index).map(BankSlot::shift) {
+            // These stand for what the result held before, and no field names them.
+            _ if matches!(info.role, Role::Old | Role::VdstIn) => {}
+            Some(shift) if bank < 4 && (needed.mask >> shift & 3 == 0 || needed.banks >> shift & 3 == bank) => {
+                needed = Needed { banks: needed.banks | bank << shift, mask: needed.mask | 3 << shift };
             }
+            None if bank == 0 || info.tied_to.is_some() || info.is_def => {}
+            _ => return Err("no setting of `s_set_vgpr_msb` gives it its VGPRs"),
         }
-        follows_constant = matches!(info.role, Role::Imm | Role::ImmX);
     }
     Ok(needed)
-}
-
-/// The position that chooses the bank of `operand`. One that repeats another has none, and a scale is always in bank 0.
-fn position(description: Description, operand: &OperandInfo, follows_constant: bool) -> Option<u8> {
-    match operand.role {
-        Role::Vdata if description.has(Flags::MUBUF | Flags::MTBUF) => Some(RESULT),
-        Role::Vdst | Role::VdstX | Role::VdstY => Some(RESULT),
-        Role::Src0 | Role::Src0X | Role::Src0Y | Role::Addr | Role::Vaddr => Some(SOURCE_0),
-        // The constant of `v_fmamk` is its second source.
-        Role::Src1 | Role::Vsrc1X | Role::Vsrc1Y if follows_constant => Some(SOURCE_2),
-        Role::Src1 | Role::Vsrc1X | Role::Vsrc1Y | Role::Data0 | Role::Vdata => Some(SOURCE_1),
-        // The accumulator of a short form is named by the result's field.
-        Role::Src2 if operand.tied_to.is_some() && !description.has(Flags::VOP3 | Flags::VOP3P) => None,
-        Role::Src2 | Role::Vsrc2X | Role::Vsrc2Y | Role::Data1 => Some(SOURCE_2),
-        _ => None,
-    }
 }

@@ -2,7 +2,7 @@
 //! registers an instruction's operands stand for, and which rules hold for it.
 
 use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Worklist};
-use gpu_isa::{Bank, Constants, Description, Flags, OperandKind, Role, op};
+use gpu_isa::{Bank, OperandKind, op};
 
 use super::Obstacle;
 use super::layout::Layout;
@@ -14,7 +14,7 @@ const VGPRS: u16 = 4 * BANK_SIZE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Change {
-    /// Two bits for each [`slot`].
+    /// Two bits for each [`gpu_isa::BankSlot`].
     Banks(u8),
     UnknownBanks,
     Expert(bool),
@@ -74,26 +74,6 @@ fn change_by_setreg(listing: &Listing<'_>, field: i64, value: Option<i64>) -> Op
     }
 }
 
-/// Which of the four banks in force applies to operand `index`: that of the first, second or third source, or that of
-/// the result. An operand that can only lie in the first bank has none.
-fn slot(description: Description, index: usize) -> Option<u8> {
-    use Role::*;
-    let operands = description.operands();
-    let index = operands.get(index)?.tied_to.map_or(index, usize::from);
-    // `fmamk` has a constant in the place of its second source.
-    let follows_constant = || index > 0 && matches!(operands[index - 1].constants, Constants::Mandatory(_));
-    match operands[index].role {
-        _ if operands[index].class.vector_limit == BANK_SIZE => None,
-        Src0 | Src0X | Src0Y | Src0Out | Addr | Vaddr | Vaddr0 | Vdst1 => Some(0),
-        Src1 | Vsrc1X | Vsrc1Y => Some(1 + u8::from(follows_constant())),
-        Data0 | Vaddr1 => Some(1),
-        Vdata if description.has(Flags::FLAT) => Some(1),
-        Src2 | Src2X | Src2Y | Vsrc2X | Vsrc2Y | Data1 | Vaddr2 => Some(2),
-        Vdst | VdstX | VdstY | Vdata => Some(3),
-        _ => None,
-    }
-}
-
 /// Gives each VGPR operand its real number, and each statement its scheduling mode.
 pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
     if layout.statements.clone().all(|at| change(listing, at).is_none()) {
@@ -135,10 +115,10 @@ fn add_banks(listing: &mut Listing<'_>, at: usize, mode: Mode) -> Option<()> {
     for (index, operand) in listing.operands_mut(at).iter_mut().enumerate() {
         if let OperandKind::Physical(register) = &mut operand.kind
             && register.bank == Bank::Vgpr
-            && let Some(slot) = slot(description, index)
+            && let Some(slot) = description.bank_slot(index)
         {
-            let first = register.first + BANK_SIZE * u16::from(mode.banks >> (2 * slot) & 3);
-            let is_known = mode.unknown >> (2 * slot) & 3 == 0 && first + u16::from(register.count) <= VGPRS;
+            let first = register.first + BANK_SIZE * u16::from(mode.banks >> slot.shift() & 3);
+            let is_known = mode.unknown >> slot.shift() & 3 == 0 && first + u16::from(register.count) <= VGPRS;
             register.first = is_known.then_some(first)?;
         }
     }
