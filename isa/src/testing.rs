@@ -6,6 +6,7 @@ use crate::error::Problem;
 use crate::flags::Flags;
 use crate::instruction::Instruction;
 use crate::isa::Isa;
+use crate::operand::Operand;
 
 /// One [`Isa`] for each instruction set at each wavefront size.
 pub fn isas() -> impl Iterator<Item = Isa> + Clone {
@@ -20,6 +21,10 @@ pub fn decode_trial(isa: Isa, bytes: &[u8]) -> Result<bool, String> {
     let fault = |what: String| format!("{isa:?}: {:02x?} is `{text}`, {what}", &bytes[..length.min(bytes.len())]);
     if length > bytes.len() || isa.decode(&bytes[..length]) != Ok((decoded.clone(), length)) {
         return Err(fault("but not without the bytes after it".to_owned()));
+    }
+    let mut list = vec![Operand::immediate(7)];
+    if isa.decode_onto(bytes, &mut list) != Ok((decoded.description, length)) || list[1..] != decoded.operands[..] {
+        return Err(fault("but not when it is appended to a list".to_owned()));
     }
     let encoded = match decoded.encode() {
         Ok(encoded) => encoded,

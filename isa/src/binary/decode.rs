@@ -20,6 +20,8 @@ use crate::register::{Bank, PhysReg};
 use crate::role::Role;
 use crate::table;
 
+const BLANK: Operand = Operand::immediate(0);
+
 impl Isa {
     /// The instruction at the start of `bytes`, and how many bytes it takes.
     ///
@@ -38,7 +40,31 @@ impl Isa {
         Ok(length)
     }
 
+    /// The same for a list that holds the operands of many instructions: it appends this one's, and returns the opcode
+    /// and the length. After an error the list is as it was.
+    pub fn decode_onto(self, bytes: &[u8], operands: &mut Vec<Operand>) -> Result<(Description, usize), DecodeError> {
+        let first = operands.len();
+        let decoded = self.decode_by(bytes, |decoder| {
+            operands.resize(first + decoder.slots.len(), BLANK);
+            decoder.run(&mut operands[first..])
+        });
+        decoded.inspect_err(|_| operands.truncate(first))
+    }
+
     fn decode_with(self, bytes: &[u8], operands: &mut Operands) -> Result<(Description, usize), DecodeError> {
+        self.decode_by(bytes, |decoder| {
+            operands.resize(decoder.slots.len(), BLANK);
+            decoder.run(operands)
+        })
+    }
+
+    /// Hands a decoder for each row that has the fixed bits of `bytes` to `run`, until that succeeds.
+    #[inline]
+    fn decode_by(
+        self,
+        bytes: &[u8],
+        mut run: impl FnMut(Decoder<'_>) -> Result<usize, EncodeError>,
+    ) -> Result<(Description, usize), DecodeError> {
         if bytes.len() < 4 {
             return Err(DecodeError::Truncated);
         }
@@ -54,7 +80,7 @@ impl Isa {
         for row in table::rows_for_bits(self.mode().index(), &words) {
             let candidate = Description::at(row, self.mode());
             let Some(decoder) = Decoder::new(candidate, &words) else { continue };
-            match decoder.run(operands) {
+            match run(decoder) {
                 Ok(length) if length <= bytes.len() => return Ok((candidate.as_written(), length)),
                 Ok(_) => return Err(DecodeError::Truncated),
                 Err(error) => _ = first_error.get_or_insert(error),
@@ -96,18 +122,17 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    /// Fills in `operands`, and returns the length of the instruction.
+    /// Fills in `operands`, of which there is one for each slot, and returns the length of the instruction.
     #[inline]
-    fn run(mut self, operands: &mut Operands) -> Result<usize, EncodeError> {
+    fn run(mut self, operands: &mut [Operand]) -> Result<usize, EncodeError> {
         let Self { description, layout, slots, .. } = self;
         let mut has_repeats = false;
-        operands.clear();
         for (index, (info, slot)) in description.operands().iter().zip(slots).enumerate() {
             has_repeats |= matches!(slot.codec, Codec::SameAs(_));
             let kind =
                 self.operand(info, slot, operands).map_err(|problem| EncodeError::at(description, index, problem))?;
             let flags = if info.is_def { OperandFlags::DEF } else { OperandFlags::empty() };
-            operands.push(Operand { kind, flags, tied_def: None });
+            operands[index] = Operand { kind, flags, tied_def: None };
         }
         if has_repeats {
             description.fill_repeated(operands);
@@ -120,7 +145,7 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn operand(&mut self, info: &OperandInfo, slot: &Slot, earlier: &Operands) -> Result<OperandKind, Problem> {
+    fn operand(&mut self, info: &OperandInfo, slot: &Slot, earlier: &[Operand]) -> Result<OperandKind, Problem> {
         let value = slot.extract(&self.flips);
         let number = match slot.codec {
             Codec::Register => return self.source(value, info, slot),
