@@ -151,6 +151,8 @@ pub struct Properties {
     /// Its inline assembly may access memory, which the pass cannot see. Every soft wait stays, since a fence must order
     /// those accesses too.
     pub hides_memory_accesses: bool,
+    /// Its descriptor lacks `MEM_ORDERED`, so on RDNA2 to RDNA3.5 its samples do not complete in order with its loads.
+    pub samples_keep_no_order: bool,
     /// Every memory instruction is waited for at once, so that a fault points at its cause.
     pub precise_memory: bool,
     /// Each new wait becomes a descending series, so that a profiler shows which instruction is slow.
@@ -169,6 +171,11 @@ impl Properties {
     pub fn mode(&self, assumptions: Assumptions) -> Mode {
         // Finished code may come from a newer LLVM, and what that relies on is no fault in it.
         let assumptions = assumptions.with(Assumption::MADE_BY_LLVM.into_iter().filter(|_| self.finished));
-        Mode { expert: self.expert_scheduling, branches_stay: self.finished, assumptions }
+        Mode {
+            expert: self.expert_scheduling,
+            branches_stay: self.finished,
+            samples_keep_no_order: self.samples_keep_no_order,
+            assumptions,
+        }
     }
 }

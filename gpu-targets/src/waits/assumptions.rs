@@ -11,6 +11,8 @@ pub enum Assumption {
     DrainFirst,
     /// See [`Assumptions::expert_pipelines_keep_order`].
     ExpertOrder,
+    /// See [`Assumptions::depth_exports_keep_order`].
+    ExportOrder,
     /// See [`Assumptions::finished_loads_free_stores`].
     FinishedLoads,
     /// See [`Assumptions::finished_stores_cannot_replay`].
@@ -21,30 +23,35 @@ pub enum Assumption {
     FullCounter,
     /// See [`Assumptions::lds_writes_in_order`].
     LdsOrder,
+    /// See [`Assumptions::loads_keep_order`].
+    LoadOrder,
     /// See [`Assumptions::vccz_survives_branches`].
     Vccz,
 }
 
 impl Assumption {
     /// Every assumption.
-    pub const ALL: [Assumption; 10] = {
+    pub const ALL: [Assumption; 12] = {
         use Assumption::*;
         [
             CacheOrder,
             ControlDrains,
             DrainFirst,
             ExpertOrder,
+            ExportOrder,
             FinishedLoads,
             FinishedStores,
             FlatOrder,
             FullCounter,
             LdsOrder,
+            LoadOrder,
             Vccz,
         ]
     };
 
     /// Those that AMD's own compiler makes by default, in LLVM 22 or later. Finished code is judged by them.
-    pub const MADE_BY_LLVM: [Assumption; 3] = [Self::CacheOrder, Self::ControlDrains, Self::FlatOrder];
+    pub const MADE_BY_LLVM: [Assumption; 5] =
+        [Self::CacheOrder, Self::ControlDrains, Self::ExportOrder, Self::FlatOrder, Self::LoadOrder];
 
     /// Its name on the command line.
     pub const fn name(self) -> &'static str {
@@ -64,11 +71,13 @@ impl Assumption {
             Self::ExpertOrder => {
                 ("expert-order", "in expert mode, each pipeline keeps its order while others are busy")
             }
+            Self::ExportOrder => ("export-order", "on RDNA2 to RDNA3.5, depth exports keep order with colour exports"),
             Self::FinishedLoads => ("finished-loads", "a store is not replayed once a later load has finished"),
             Self::FinishedStores => ("finished-stores", "a store that has finished is not replayed"),
             Self::FlatOrder => ("flat-order", "on RDNA2, each half of a FLAT instruction keeps its counter's order"),
             Self::FullCounter => ("full-counter", "an instruction that would overflow any counter stalls"),
             Self::LdsOrder => ("lds-order", "LDS loads write their registers in order"),
+            Self::LoadOrder => ("load-order", "on RDNA2 to RDNA3.5, loads and samples finish and write in order"),
             Self::Vccz => ("vccz", "vccz stays good from one block to the next"),
         }
     }
@@ -81,6 +90,8 @@ pub struct Assumptions {
     pub cache_controls_keep_order: bool,
     /// Barriers, messages and accesses to hardware registers release every register that is held for replay.
     pub control_drains_replays: bool,
+    /// On RDNA2 to RDNA3.5, depth exports and colour exports are one family, which completes in order.
+    pub depth_exports_keep_order: bool,
     /// An instruction that drains a counter may overwrite the registers that the counter's instructions hold.
     pub drains_precede_writes: bool,
     /// In expert mode, a pipeline's ages hold while other pipelines on its counter are busy.
@@ -95,6 +106,9 @@ pub struct Assumptions {
     pub full_counters_stall: bool,
     /// An LDS load may overwrite a pending LDS load's result.
     pub lds_writes_in_order: bool,
+    /// On RDNA2 to RDNA3.5, a load may overwrite the pending result of one that takes the same path through the
+    /// texture unit. Samples complete in order with loads, as `MEM_ORDERED` in a kernel's descriptor asks.
+    pub loads_keep_order: bool,
     /// vccz stays good from one block to the next, so only a partial write of VCC calls for a repair.
     pub vccz_survives_branches: bool,
 }
@@ -118,11 +132,13 @@ impl Assumptions {
             Assumption::ControlDrains => &mut self.control_drains_replays,
             Assumption::DrainFirst => &mut self.drains_precede_writes,
             Assumption::ExpertOrder => &mut self.expert_pipelines_keep_order,
+            Assumption::ExportOrder => &mut self.depth_exports_keep_order,
             Assumption::FinishedLoads => &mut self.finished_loads_free_stores,
             Assumption::FinishedStores => &mut self.finished_stores_cannot_replay,
             Assumption::FlatOrder => &mut self.flat_halves_keep_order,
             Assumption::FullCounter => &mut self.full_counters_stall,
             Assumption::LdsOrder => &mut self.lds_writes_in_order,
+            Assumption::LoadOrder => &mut self.loads_keep_order,
             Assumption::Vccz => &mut self.vccz_survives_branches,
         }
     }

@@ -32,8 +32,10 @@ pub enum Class {
     Message,
     /// Barrier instructions that write SCC late.
     BarrierScc,
-    /// Colour and depth exports.
+    /// Colour exports, and depth exports where the two are one family.
     ColorExport,
+    /// Depth exports, where they keep no order with colour exports.
+    DepthExport,
     /// Position exports.
     PositionExport,
     /// Primitive exports.
@@ -81,7 +83,7 @@ pub enum Class {
 
 impl Class {
     /// How many classes there are.
-    pub const COUNT: usize = 33;
+    pub const COUNT: usize = 34;
 
     /// Every class, in the order of `as usize`.
     pub const ALL: [Class; Self::COUNT] = {
@@ -100,6 +102,7 @@ impl Class {
             Message,
             BarrierScc,
             ColorExport,
+            DepthExport,
             PositionExport,
             PrimitiveExport,
             ParameterExport,
@@ -139,6 +142,7 @@ impl Class {
             Self::Message => "message",
             Self::BarrierScc => "barrier result",
             Self::ColorExport => "colour export",
+            Self::DepthExport => "depth export",
             Self::PositionExport => "position export",
             Self::PrimitiveExport => "primitive export",
             Self::ParameterExport => "parameter export",

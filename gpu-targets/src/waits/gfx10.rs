@@ -12,7 +12,12 @@ pub static GFX1030_WAITS: WaitModel = WaitModel {
     counters: COUNTERS,
     classes: CLASSES,
     effects: &[EFFECTS, RDNA2_EFFECTS],
-    assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER), (Assumption::FlatOrder, ORDERED_FLAT)],
+    assumed_effects: &[
+        (Assumption::ExportOrder, DEPTH_WITH_COLOR),
+        (Assumption::FlatOrder, ORDERED_FLAT),
+        (Assumption::LdsOrder, Effect::LDS_IN_ORDER),
+        (Assumption::LoadOrder, LOADS_IN_ORDER),
+    ],
     implications: &[],
     opcodes: &[
         waitcnt(0xBF8C, &[field(Counter::Vm, 0xC00F), field(Counter::Exp, 0x0070), field(Counter::Lgkm, 0x3F00)]),
@@ -48,10 +53,10 @@ pub static GFX1151_WAITS: WaitModel = gfx11(RDNA35, 96);
 pub static GFX1151_WAVE64_WAITS: WaitModel = gfx11(RDNA35, 48);
 
 /// A kernel with no more than `above_vgprs` VGPRs reaches full occupancy.
-const fn gfx11(effects: &'static [Effects], above_vgprs: u16) -> WaitModel {
+const fn gfx11(assumed_effects: &'static [(Assumption, Effects)], above_vgprs: u16) -> WaitModel {
     WaitModel {
-        effects,
-        assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER)],
+        effects: &[EFFECTS, ORDERED_FLAT, GFX11_EFFECTS],
+        assumed_effects,
         opcodes: GFX11_OPCODES,
         early_release: Some(EarlyRelease { above_vgprs, needs_nop: true }),
         ..GFX1030_WAITS
@@ -93,14 +98,18 @@ const GFX11_OPCODES: &[WaitOpcode] = &[
     WaitOpcode::numeric("s_wait_idle", "S_WAIT_IDLE", 0xBF8A, &[]),
 ];
 
+const EXPORTS: &[Class] =
+    &[Class::ColorExport, Class::DepthExport, Class::PositionExport, Class::PrimitiveExport, Class::DualSourceExport];
+
+/// RDNA3's manual, 12.2.1.2, demands a wait for 0 while exports and parameter loads overlap.
 const fn exporting(class: Class) -> ClassInfo {
-    ClassInfo::new(class, Counter::Exp).guarding(Guarded::Nothing, Guarded::All)
+    ClassInfo::new(class, Counter::Exp).guarding(Guarded::Nothing, Guarded::All).disturbed_by(&[Class::ParameterLoad])
 }
 
 /// The groups of RDNA2's manual, 4.4, and RDNA3's, 5.6. Each completes in order, whatever shares its counter.
 const CLASSES: &[ClassInfo] = &[
-    // Samples and ray intersections are members too, as long as the kernel's descriptor has MEM_ORDERED set.
     ClassInfo::new(Class::Load, Counter::Vm).disturbed_by(&[Class::FlatMemory]),
+    ClassInfo::new(Class::Sample, Counter::Vm),
     ClassInfo::new(Class::FlatMemory, Counter::Vm).unordered(),
     ClassInfo::new(Class::Store, Counter::Vs).guarding(Guarded::Nothing, Guarded::Nothing),
     ClassInfo::new(Class::Lds, Counter::Lgkm).disturbed_by(&[Class::FlatLds]),
@@ -110,11 +119,13 @@ const CLASSES: &[ClassInfo] = &[
     ClassInfo::new(Class::Message, Counter::Lgkm).unordered(),
     exporting(Class::GdsSources),
     exporting(Class::ColorExport),
+    // RDNA3's manual lists MRT and Z as two types. RDNA2's names "color/null" as one, and leaves depth out.
+    exporting(Class::DepthExport),
     exporting(Class::PositionExport),
     exporting(Class::PrimitiveExport),
     exporting(Class::ParameterExport),
     exporting(Class::DualSourceExport),
-    ClassInfo::new(Class::ParameterLoad, Counter::Exp),
+    ClassInfo::new(Class::ParameterLoad, Counter::Exp).disturbed_by(EXPORTS),
 ];
 
 const LOAD: Effect = Effect::raising(&[Class::Load]);
@@ -124,12 +135,11 @@ const EFFECTS: Effects = &[
     (&[Meta, Salu, Valu, Transcendental, Matrix, OtherValu, InlineAssembly, ModeAccess, SleepForever], Effect::NONE),
     (&[Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks], Effect::NONE),
     (&[Branch, BranchOnVccz, IndirectJump, Call, TailCall, Return, ReturnToEpilog, End], Effect::NONE),
-    // As in LLVM, a load may overwrite the result of one that takes the same path through the texture unit.
-    (&[GlobalLoad, GlobalAtomicReturn, BufferLoad, BufferAtomicReturn], LOAD.writing_in_order(Class::Load)),
-    (&[Sample], LOAD.writing_in_order(Class::Sample)),
-    (&[Bvh], LOAD.writing_in_order(Class::Bvh)),
+    // These lower the counter in order, but their data may reach the VGPRs in any order (RDNA2 4.4, RDNA3 5.6).
+    // Ray intersections use the return queue of loads (RDNA3 10.9.1).
+    (&[GlobalLoad, GlobalAtomicReturn, BufferLoad, BufferAtomicReturn, Bvh], LOAD),
     (&[GlobalStore, GlobalAtomic, ScratchStore, BufferStore, BufferAtomic], Effect::raising(&[Class::Store])),
-    (&[InvalidateAfterLoads], Effect::NONE.awaiting(&[Class::Load, Class::FlatMemory])),
+    (&[InvalidateAfterLoads], Effect::NONE.awaiting(&[Class::Load, Class::Sample, Class::FlatMemory])),
     (&[Lds, LaneShuffle], Effect::raising(&[Class::Lds])),
     (&[Gds], Effect::raising(&[Class::Gds, Class::GdsSources])),
     // It is waited for at once, so it has read its sources before the next instruction.
@@ -137,6 +147,7 @@ const EFFECTS: Effects = &[
     (&[ScalarLoad, ScalarCache, ScalarQuery], Effect::raising(&[Class::Scalar])),
     (&[Message, ReleaseRegisters], MESSAGE),
     (&[ColorExport], Effect::raising(&[Class::ColorExport])),
+    (&[DepthExport], Effect::raising(&[Class::DepthExport])),
     (&[PositionExport], Effect::raising(&[Class::PositionExport])),
     (&[PrimitiveExport], Effect::raising(&[Class::PrimitiveExport])),
 ];
@@ -145,7 +156,8 @@ const RDNA2_EFFECTS: Effects = &[
     // The manual, 9.2.2, allows only a wait for 0 after a FLAT instruction.
     (&[FlatLoad, FlatAtomicReturn], Effect::raising(&[Class::FlatMemory, Class::FlatLds])),
     (&[FlatStore, FlatAtomic], Effect::raising(&[Class::Store, Class::FlatLds])),
-    (&[LdsCopy, AsyncLdsCopy], LOAD),
+    // By section 4.4, vmcnt falls for a read of any format only when all the reads before it are complete.
+    (&[Sample, LdsCopy, AsyncLdsCopy], LOAD),
     (&[ParameterExport], Effect::raising(&[Class::ParameterExport])),
     // The number that frees VGPRs on later targets ends a geometry shader here, whose loads must be complete.
     (&[ReleaseRegisters], MESSAGE.awaiting(&[Class::Load, Class::FlatMemory])),
@@ -158,12 +170,33 @@ const ORDERED_FLAT: Effects = &[
 ];
 
 const GFX11_EFFECTS: Effects = &[
+    // In RDNA3's manual, 5.6, samples are a group of their own.
+    (&[Sample], Effect::raising(&[Class::Sample])),
     (&[Interpolation], Effect::NONE),
     (&[ParameterLoad], Effect::raising(&[Class::ParameterLoad])),
     (&[DualSourceExport], Effect::raising(&[Class::DualSourceExport])),
 ];
 
-const RDNA3: &[Effects] = &[EFFECTS, ORDERED_FLAT, GFX11_EFFECTS];
+/// LLVM sets `MEM_ORDERED`, which puts samples in order with loads. It also lets a load overwrite the result of one
+/// that takes the same path through the texture unit.
+const LOADS_IN_ORDER: Effects = &[
+    (&[GlobalLoad, GlobalAtomicReturn, BufferLoad, BufferAtomicReturn], LOAD.writing_in_order(Class::Load)),
+    (&[Sample], LOAD.writing_in_order(Class::Sample)),
+    (&[Bvh], LOAD.writing_in_order(Class::Bvh)),
+];
 
-/// A point sample may take the path of a plain load, and so overtake an earlier sample.
-const RDNA35: &[Effects] = &[EFFECTS, ORDERED_FLAT, GFX11_EFFECTS, &[(&[Sample], LOAD)]];
+const DEPTH_WITH_COLOR: Effects = &[(&[DepthExport], Effect::raising(&[Class::ColorExport]))];
+
+const RDNA3: &[(Assumption, Effects)] = &[
+    (Assumption::ExportOrder, DEPTH_WITH_COLOR),
+    (Assumption::LdsOrder, Effect::LDS_IN_ORDER),
+    (Assumption::LoadOrder, LOADS_IN_ORDER),
+];
+
+const RDNA35: &[(Assumption, Effects)] = &[
+    (Assumption::ExportOrder, DEPTH_WITH_COLOR),
+    (Assumption::LdsOrder, Effect::LDS_IN_ORDER),
+    (Assumption::LoadOrder, LOADS_IN_ORDER),
+    // A point sample may take the path of a plain load, and so overtake an earlier sample.
+    (Assumption::LoadOrder, &[(&[Sample], LOAD)]),
+];

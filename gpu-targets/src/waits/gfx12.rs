@@ -199,6 +199,7 @@ const fn alu(class: Class) -> Effect {
     Effect { ignores: effect.ignores.union(super::ClassSet::of(&[Class::BeforeMatrix])), ..effect }
 }
 
+/// No load writes in order: by both manuals, 5.7.1, only the counter is sure to fall in order.
 const EFFECTS: Effects = &[
     (&[Meta, Salu, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks, ReturnToEpilog, End], Effect::NONE),
     (&[Valu], alu(Class::Valu)),
@@ -236,7 +237,8 @@ const RDNA4_EFFECTS: Effects = &[
     (&[Sample], Effect::raising(&[Class::Sample, BufferSources])),
     (&[Bvh], Effect::raising(&[Class::Bvh, BufferSources])),
     (&[ParameterLoad], Effect::raising(&[Class::ParameterLoad])),
-    (&[ColorExport], Effect::raising(&[Class::ColorExport])),
+    // The manual, 5.7, names "MRT's and Z" as one family.
+    (&[ColorExport, DepthExport], Effect::raising(&[Class::ColorExport])),
     (&[PositionExport], Effect::raising(&[Class::PositionExport])),
     (&[PrimitiveExport], Effect::raising(&[Class::PrimitiveExport])),
     (&[DualSourceExport], Effect::raising(&[Class::DualSourceExport])),

@@ -48,8 +48,8 @@ pub static GFX950_WAITS: WaitModel = WaitModel {
     scheduling_mode_register: None,
 };
 
-/// gfx90a, which also has samples. LLVM follows `buffer_invl2` with `buffer_wbinvl1_vol` and no wait, so it never counts
-/// the first as a load.
+/// gfx90a, which also has samples. CDNA2's manual, 4.4, counts them among the reads that return in order. LLVM follows
+/// `buffer_invl2` with `buffer_wbinvl1_vol` and no wait, so it never counts the first as a load.
 pub static GFX90A_WAITS: WaitModel = WaitModel {
     effects: &[EFFECTS, &[(&[Sample], MEMORY.writing_in_order(Class::Sample))]],
     assumed_effects: &[(Assumption::LdsOrder, Effect::LDS_IN_ORDER)],
@@ -62,6 +62,8 @@ const EFFECTS: Effects = &[
     (&[Meta, Salu, Valu, Transcendental, Matrix, OtherValu, InlineAssembly, ModeAccess, SleepForever], Effect::NONE),
     (&[Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks], Effect::NONE),
     (&[Branch, BranchOnVccz, IndirectJump, Call, TailCall, Return, ReturnToEpilog, End], Effect::NONE),
+    // By section 4.4 of all three manuals, a read "returns" when its data is written to the VGPRs, and reads return in
+    // the order of their issue. Unlike RDNA's manuals, they make no exception for the writes themselves.
     (&[GlobalLoad, GlobalAtomicReturn, BufferLoad, BufferAtomicReturn], MEMORY.writing_in_order(Class::Load)),
     (&[GlobalStore, GlobalAtomic, ScratchStore, BufferStore, BufferAtomic], MEMORY),
     (&[LdsCopy, AsyncLdsCopy], MEMORY),

@@ -117,8 +117,10 @@ pub enum Operation {
     /// `s_barrier_wait`. It settles an earlier [`BarrierSignalFirst`](Self::BarrierSignalFirst) on the same
     /// barrier.
     BarrierWait,
-    /// An export of colour or depth.
+    /// An export of colour, or to the null target.
     ColorExport,
+    /// An export of depth.
+    DepthExport,
     /// An export of a position.
     PositionExport,
     /// An export of a primitive.
@@ -170,9 +172,9 @@ impl Operation {
             Invalidate, WriteBack, InvalidateAfterLoads, Lds, LaneShuffle, Gds, WaveSync, ParameterLoad, LdsCopy,
             AsyncLdsCopy, AsyncLoad, ClusterAsyncLoad, AsyncStore, Tensor, ScalarLoad, ScalarStore, ScalarWriteBack,
             ScalarCache, ScalarPrefetch, ScalarQuery, Message, ReleaseRegisters, ModeAccess, SleepForever,
-            BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, ColorExport, PositionExport, PrimitiveExport,
-            ParameterExport, DualSourceExport, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks, Branch, BranchOnVccz,
-            IndirectJump, Call, TailCall, Return, ReturnToEpilog, End,
+            BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, ColorExport, DepthExport, PositionExport,
+            PrimitiveExport, ParameterExport, DualSourceExport, Wait, SoftWait, LdsCopyFence, Mark, WaitForMarks,
+            Branch, BranchOnVccz, IndirectJump, Call, TailCall, Return, ReturnToEpilog, End,
         ]
     };
 
@@ -204,7 +206,8 @@ impl Operation {
     /// An export to the hardware's target number `target`.
     pub const fn export(target: u32) -> Self {
         match target {
-            0..=9 => Self::ColorExport,
+            0..=7 | 9 => Self::ColorExport,
+            8 => Self::DepthExport,
             12..=16 => Self::PositionExport,
             20 => Self::PrimitiveExport,
             21 | 22 => Self::DualSourceExport,
@@ -277,7 +280,8 @@ impl Operation {
                 FlatStore | FlatAtomic | Prefetch | Invalidate | WriteBack | InvalidateAfterLoads | LdsCopy
             )
             || matches!(self, ScalarLoad | ScalarStore | ScalarQuery | ScalarPrefetch | Message)
-            || matches!(self, ColorExport | PositionExport | PrimitiveExport | ParameterExport | DualSourceExport)
+            || matches!(self, ColorExport | DepthExport | PositionExport | PrimitiveExport)
+            || matches!(self, ParameterExport | DualSourceExport)
     }
 
     /// The stage whose marks cover it; none unless it is asynchronous.

@@ -11,6 +11,8 @@ pub struct Mode {
     pub expert: bool,
     /// Its branches will not be removed, so what they drain can be relied on.
     pub branches_stay: bool,
+    /// Samples keep no order with the loads that share their counter, whatever the model and the assumptions say.
+    pub samples_keep_no_order: bool,
     /// What else may be taken for granted.
     pub assumptions: Assumptions,
 }
@@ -63,6 +65,12 @@ impl WaitRules {
             for &operation in operations {
                 effects[operation as usize].iter_mut().for_each(|known| *known = in_force(operation, effect));
             }
+        }
+        if let Some(sample) = &mut effects[Operation::Sample as usize]
+            && mode.samples_keep_no_order
+            && active.contains(Class::Sample)
+        {
+            sample.raises = (sample.raises - Class::Load.into()) | Class::Sample.into();
         }
         Self { model, mode, counters, classes, served, active, effects }
     }

@@ -19,7 +19,7 @@ const SUBJECTS: &[&[Operation]] = &[
     &[SoftWait, SoftWait, GlobalStore, Lds, Invalidate, WriteBack, InvalidateAfterLoads],
     &[Sample, Bvh, ParameterLoad, Interpolation, ColorExport, PositionExport, PrimitiveExport, DualSourceExport],
     &[BarrierSignal, BarrierSignalFirst, BarrierLeave, BarrierWait, Message, ModeAccess, SleepForever, WaveSync],
-    &[Gds, Gds, WaveSync, Lds, ColorExport, ParameterExport],
+    &[Gds, Gds, WaveSync, Lds, ColorExport, DepthExport, ParameterExport],
     &[Sample, Sample, Bvh, BufferLoad, GlobalStore],
     &[GlobalLoad, GlobalStore, ScalarLoad, ModeAccess, Invalidate],
     &[Call, ScratchStore, GlobalStore],
@@ -43,6 +43,7 @@ pub fn generate(model: &'static WaitModel, random: &mut Unstructured<'_>) -> Res
         dynamic_vgprs: model.early_release.is_some() && random.ratio(1, 16)?,
         needs_replay_mode: entry == Entry::Kernel && !finished && random.ratio(1, 4)?,
         needs_entry_prefetch: entry == Entry::Kernel && !finished && random.ratio(1, 4)?,
+        samples_keep_no_order: finished && random.ratio(1, 4)?,
     };
     let rules = WaitRules::new(model, properties.mode(Assumptions::default()));
     let mut operations = vec![Valu, Valu, Salu, Wait];
@@ -139,9 +140,8 @@ impl Generator<'_, '_> {
             ParameterLoad => masked.writing(self.vector()?),
             Lds | Gds | ParameterExport | GlobalStore | GlobalAtomic | ScratchStore | BufferStore | BufferAtomic
             | FlatStore | FlatAtomic | Prefetch | LdsCopy | AsyncLdsCopy | AsyncLoad | ClusterAsyncLoad
-            | AsyncStore | WaveSync | ColorExport | PositionExport | PrimitiveExport | DualSourceExport => {
-                masked.reading(self.vector()?)
-            }
+            | AsyncStore | WaveSync | ColorExport | DepthExport | PositionExport | PrimitiveExport
+            | DualSourceExport => masked.reading(self.vector()?),
             ScalarLoad | Call => new.writing(self.scalar()?).reading(self.scalar()?),
             ScalarQuery | ModeAccess => new.writing(self.scalar()?),
             ScalarStore | ScalarPrefetch | Tensor => new.reading(self.scalar()?),

@@ -52,7 +52,7 @@ pub use program::{Instruction, Program};
 use crate::Properties;
 
 /// The switches of `properties`, by their names in the text.
-fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 9] {
+fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 10] {
     // Without `..`, a new property cannot be forgotten here.
     let Properties {
         entry: _,
@@ -60,6 +60,7 @@ fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 9] {
         expert_scheduling,
         unoptimized,
         hides_memory_accesses,
+        samples_keep_no_order,
         precise_memory,
         expand_for_profiling,
         dynamic_vgprs,
@@ -71,6 +72,7 @@ fn switches(properties: &mut Properties) -> [(&'static str, &mut bool); 9] {
         ("expert_scheduling", expert_scheduling),
         ("unoptimized", unoptimized),
         ("hides_memory_accesses", hides_memory_accesses),
+        ("samples_keep_no_order", samples_keep_no_order),
         ("precise_memory", precise_memory),
         ("expand_for_profiling", expand_for_profiling),
         ("dynamic_vgprs", dynamic_vgprs),

@@ -86,6 +86,8 @@ fn properties(function: &Function, target: &Target, ir: Option<IrFunction>, over
             || has_feature("dynamic-vgpr"),
         // The instructions tell this.
         hides_memory_accesses: false,
+        // LLVM sets `MEM_ORDERED` in every descriptor that has it.
+        samples_keep_no_order: false,
         needs_replay_mode,
         // Only LLVM after 22 puts the processor in the triple.
         needs_entry_prefetch: needs_replay_mode && function.ir().triple_processor().is_some(),
