@@ -4,6 +4,7 @@
 mod hash;
 mod layouts;
 mod opcodes;
+mod operand_sets;
 mod output;
 #[path = "../src/table/record.rs"]
 #[allow(dead_code)]

@@ -1,7 +1,9 @@
 //! Packs the opcodes, their rows and their mnemonics.
 
+use gpu_targets::amd::InstructionSet;
+
 use crate::output::{Names, column, write, write_numbers, write_starts};
-use crate::record::{NONE, OpcodeRecord, Row, without_suffix};
+use crate::record::{NONE, OpcodeRecord, Row, RowHead, without_suffix};
 use crate::shared::Shared;
 use crate::text::{lines, modes};
 use crate::tree::{self, Pattern};
@@ -52,23 +54,30 @@ pub fn pack(shared: &Shared) {
 
     let (mut opcodes, mut rows, mut mnemonics, mut patterns) =
         (Vec::new(), Vec::new(), Mnemonics::default(), Vec::new());
-    let mut duals = Vec::new();
+    let (mut duals, mut heads) = (Vec::new(), Vec::new());
+    let mut rows_by_mode = vec![vec![NONE; names.list.len()]; 2 * InstructionSet::ALL.len()];
     for (number, (opcode, line)) in all.iter().enumerate() {
         let [name, sets, operands, traits, latency, relatives, ref encoding @ ..] = line[..] else {
             panic!("a bad opcode: {line:?}")
         };
         if number == 0 || all[number - 1].0 != *opcode {
-            let record = opcode_record(name, column(number), relatives, &names);
+            let record = opcode_record(name, relatives, &names);
             record.write(&mut opcodes);
             duals.extend(name.starts_with("V_DUAL_").then_some([record.first_half, record.second_half, *opcode]));
         }
         let modes = modes(sets);
+        for (mode, rows) in rows_by_mode.iter_mut().enumerate() {
+            // A second encoding comes after the first, and no opcode leads to it.
+            if modes >> mode & 1 == 1 && rows[usize::from(*opcode)] == NONE {
+                rows[usize::from(*opcode)] = column(number);
+            }
+        }
+        RowHead { opcode: *opcode, traits: shared.traits[traits], operand_sets: shared.operand_sets[operands] }
+            .write(&mut heads);
         let mut row = Row {
-            opcode: *opcode,
             modes: modes as u16,
             more_modes: (modes >> 16) as u16,
             operands: shared.operands[operands],
-            traits: shared.traits[traits],
             latency: latency.parse().unwrap_or(NONE),
             mnemonic: NONE,
             syntax: NONE,
@@ -103,12 +112,12 @@ pub fn pack(shared: &Shared) {
         }
         row.write(&mut rows);
     }
-    // A last record marks where the rows of the last opcode end.
-    opcode_record("", column(all.len()), "-", &names).write(&mut opcodes);
 
     names.write("opcode_names");
     write("opcodes", opcodes);
     write("rows", rows);
+    write("row_heads", heads);
+    write_numbers("rows_by_mode", rows_by_mode.iter().flatten());
     write("constants.rs", constants(&names));
     duals.sort_unstable();
     write_numbers("duals", duals.as_flattened());
@@ -117,7 +126,7 @@ pub fn pack(shared: &Shared) {
 }
 
 /// LLVM derives the names of an opcode's other forms from its own, so they are found by name.
-fn opcode_record(name: &str, first_row: u16, relatives: &str, names: &Names) -> OpcodeRecord {
+fn opcode_record(name: &str, relatives: &str, names: &Names) -> OpcodeRecord {
     let replaced = |old: &str, new: &str| names.find(&format!("{}{new}", name.strip_suffix(old)?));
     let first_of = |pairs: &[(&str, &str)]| {
         pairs.iter().find_map(|&(a, b)| replaced(a, b).or_else(|| replaced(b, a))).unwrap_or(NONE)
@@ -125,7 +134,6 @@ fn opcode_record(name: &str, first_row: u16, relatives: &str, names: &Names) -> 
     let half = |name| names.find(name).expect("a half is an opcode");
     let (first_half, second_half) = relatives.split_once(',').map_or((NONE, NONE), |(x, y)| (half(x), half(y)));
     OpcodeRecord {
-        first_row,
         other_file: first_of(&[("_vgprcd_e64", "_e64"), ("_agpr", "")]),
         other_length: first_of(&[("_e32", "_e64")]),
         commuted: names.find(if relatives == "self" { name } else { relatives }).unwrap_or(NONE),

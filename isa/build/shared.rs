@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use crate::layouts::{self, Layout};
+use crate::operand_sets;
 use crate::output::{Names, column, write, write_lists};
 use crate::text::{camel_case, lines, modes, variant};
 
 /// The value of a row's column for each key of the shared files.
 pub struct Shared {
     pub operands: HashMap<&'static str, u16>,
+    pub operand_sets: HashMap<&'static str, u16>,
     pub traits: HashMap<&'static str, u16>,
     pub syntaxes: HashMap<&'static str, u16>,
     pub layouts: HashMap<&'static str, Layout>,
@@ -25,6 +27,7 @@ pub fn pack() -> Shared {
     }
     let shared = Shared {
         operands: pack_operands(&mut source),
+        operand_sets: operand_sets::pack(&mut source),
         traits: pack_traits(&mut source),
         syntaxes: pack_syntaxes(&mut source),
         layouts: layouts::pack(&mut source),

@@ -9,7 +9,7 @@ use crate::layout::{Codec, Layout, Slot, Words};
 use crate::mode::{Generation, Mode};
 use crate::opcode::Opcode;
 use crate::operand::{Operand, OperandFlags};
-use crate::operand_info::{Constants, OperandInfo};
+use crate::operand_info::{Constants, OperandInfo, OperandSets};
 use crate::piece::Piece;
 use crate::register::{Bank, Banks, PhysReg};
 use crate::role::Role;
@@ -32,7 +32,7 @@ impl Description {
 
     #[inline]
     pub(crate) fn of(opcode: Opcode, mode: Mode) -> Option<Self> {
-        table::rows_of_opcode(opcode.0).find_map(|row| Self::new(row, mode))
+        Some(Self { row: table::row_of_opcode(opcode.0, mode.index())?, mode })
     }
 
     #[inline]
@@ -42,13 +42,13 @@ impl Description {
 
     #[inline]
     fn traits(self) -> &'static Traits {
-        table::traits(self.row().traits)
+        table::traits(table::row_head(self.row).traits)
     }
 
     /// The opcode.
     #[inline]
     pub fn opcode(self) -> Opcode {
-        Opcode(self.row().opcode)
+        Opcode(table::row_head(self.row).opcode)
     }
 
     /// MIR's name for the opcode.
@@ -97,6 +97,12 @@ impl Description {
     #[inline]
     pub fn operands(self) -> &'static [OperandInfo] {
         table::operands(self.row().operands, self.mode.is_wave64())
+    }
+
+    /// What a register allocator asks about the [`operands`](Self::operands), without a look at each of them.
+    #[inline]
+    pub fn operand_sets(self) -> &'static OperandSets {
+        table::operand_sets(table::row_head(self.row).operand_sets)
     }
 
     /// The index of the operand with `role`.
@@ -192,33 +198,33 @@ impl Description {
     /// vector file: the AGPR form of a `_vgprcd` MFMA or of an atomic, and the reverse.
     #[inline]
     pub fn in_other_file(self) -> Option<Self> {
-        self.relative(table::opcode(self.row().opcode).other_file)
+        self.relative(table::opcode(self.opcode().0).other_file)
     }
 
     /// The `_e32` form of an `_e64` opcode. Whether an instruction fits it depends on its operands.
     #[inline]
     pub fn short_form(self) -> Option<Self> {
-        self.relative(table::opcode(self.row().opcode).other_length).filter(|_| self.has(Flags::VOP3))
+        self.relative(table::opcode(self.opcode().0).other_length).filter(|_| self.has(Flags::VOP3))
     }
 
     /// The `_e64` form of an `_e32` opcode.
     #[inline]
     pub fn long_form(self) -> Option<Self> {
-        self.relative(table::opcode(self.row().opcode).other_length).filter(|_| !self.has(Flags::VOP3))
+        self.relative(table::opcode(self.opcode().0).other_length).filter(|_| !self.has(Flags::VOP3))
     }
 
     /// The opcode that does the same with its first two sources swapped, together with their modifiers. It is this one
     /// if their order does not matter, and `V_SUBREV_F32_e32` for `V_SUB_F32_e32`.
     #[inline]
     pub fn commuted(self) -> Option<Self> {
-        self.relative(table::opcode(self.row().opcode).commuted)
+        self.relative(table::opcode(self.opcode().0).commuted)
     }
 
     /// For a VOPD instruction, the opcodes of its two halves. For a `_t16` memory pseudo, the opcodes that it becomes
     /// when its data is in a low and in a high half.
     #[inline]
     pub fn halves(self) -> Option<[Opcode; 2]> {
-        let record = table::opcode(self.row().opcode);
+        let record = table::opcode(self.opcode().0);
         Some([Opcode::from_column(record.first_half)?, Opcode::from_column(record.second_half)?])
     }
 

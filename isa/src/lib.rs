@@ -63,7 +63,7 @@ pub use instruction::{Instruction, Operands, source_modifiers};
 pub use isa::Isa;
 pub use opcode::{Opcode, op};
 pub use operand::{Operand, OperandFlags, OperandKind, Span, StackSlot, SubReg, VirtReg};
-pub use operand_info::{Constants, NumberFormat, OperandInfo, RegisterClass};
+pub use operand_info::{Constants, NumberFormat, OperandInfo, OperandSets, RegisterClass};
 pub use register::{Bank, Banks, Half, PhysReg};
 pub use role::Role;
 pub use traits::{ExecEffect, Kind, Unit};

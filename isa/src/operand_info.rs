@@ -22,6 +22,25 @@ pub struct OperandInfo {
     pub constants: Constants,
 }
 
+/// A summary of the operands of an opcode. Each set has a bit for each operand, from bit 0 on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperandSets {
+    /// The [early clobbers](OperandInfo::is_early_clobber).
+    pub early_clobbers: u32,
+    /// Those that may be VGPRs.
+    pub vgprs: u32,
+    /// Those that may be AGPRs.
+    pub agprs: u32,
+    /// The register operands, but for those that take VGPRs from any register on and no SGPRs.
+    pub aligned: u32,
+    /// The index of [`Role::Vdst`].
+    pub vdst: Option<u8>,
+    /// The indices of [`Role::Src0`], [`Role::Src1`] and [`Role::Src2`].
+    pub sources: [Option<u8>; 3],
+    /// The index of [`Role::Imm`].
+    pub imm: Option<u8>,
+}
+
 /// A set of registers of one width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RegisterClass {

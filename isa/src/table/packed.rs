@@ -5,16 +5,16 @@ use std::ops::Range;
 use gpu_targets::waits::Operation;
 
 use super::hash::first_slot;
-use super::record::{NONE, Node, OpcodeRecord, Row};
+use super::record::{NONE, Node, OpcodeRecord, Row, RowHead};
 use crate::flags::Flags;
 use crate::layout::{Codec, Layout, Rule, Slot, Words};
-use crate::operand_info::{Constants, NumberFormat, OperandInfo, RegisterClass};
+use crate::operand_info::{Constants, NumberFormat, OperandInfo, OperandSets, RegisterClass};
 use crate::piece::{Keyword, Piece};
 use crate::register::{Bank, Banks};
 use crate::role::Role;
 use crate::traits::{ExecEffect, Kind, Traits};
 
-// This defines `OPERANDS`, `TRAITS`, `LAYOUTS`, `SLOTS`, `PIECES` and `CONSTANTS`.
+// This defines `OPERANDS`, `OPERAND_SETS`, `TRAITS`, `LAYOUTS`, `SLOTS`, `PIECES` and `CONSTANTS`.
 include!(concat!(env!("OUT_DIR"), "/shared.rs"));
 
 /// The file `name` of the build script's output, as an array of records.
@@ -78,6 +78,9 @@ pub static OPCODE_NAMES: Names = names!("opcode_names");
 pub static MNEMONICS: Names = names!("mnemonics");
 static OPCODES: &[[u8; OpcodeRecord::SIZE]] = packed!("opcodes");
 static ROWS: &[[u8; Row::SIZE]] = packed!("rows");
+static ROW_HEADS: &[[u8; RowHead::SIZE]] = packed!("row_heads");
+/// For each mode in turn, the row of each opcode.
+static ROWS_BY_MODE: &[[u8; 2]] = packed!("rows_by_mode");
 static OPERAND_STARTS: Starts = Starts(packed!("operands.starts"));
 static SLOT_STARTS: Starts = Starts(packed!("slots.starts"));
 static PIECE_STARTS: Starts = Starts(packed!("pieces.starts"));
@@ -101,8 +104,14 @@ pub fn row(number: u16) -> Row {
 }
 
 #[inline]
-pub fn rows_of_opcode(number: u16) -> Range<u16> {
-    opcode(number).first_row..opcode(number + 1).first_row
+pub fn row_head(number: u16) -> RowHead {
+    RowHead::read(&ROW_HEADS[usize::from(number)])
+}
+
+#[inline]
+pub fn row_of_opcode(number: u16, mode: u8) -> Option<u16> {
+    let row = u16::from_le_bytes(ROWS_BY_MODE[usize::from(mode) * OPCODES.len() + usize::from(number)]);
+    (row != NONE).then_some(row)
 }
 
 #[inline]
@@ -123,6 +132,11 @@ pub fn duals(halves: [u16; 2]) -> impl Iterator<Item = u16> + Clone {
 #[inline]
 pub fn operands(list: u16, is_wave64: bool) -> &'static [OperandInfo] {
     &OPERANDS[OPERAND_STARTS.range(usize::from((list >> 1) + (list & u16::from(is_wave64))))]
+}
+
+#[inline]
+pub fn operand_sets(number: u16) -> &'static OperandSets {
+    &OPERAND_SETS[usize::from(number)]
 }
 
 #[inline]

@@ -35,9 +35,8 @@ macro_rules! record {
 }
 
 record! {
-    /// An opcode. Its rows run up to the first row of the next one.
+    /// An opcode's relatives.
     OpcodeRecord {
-        first_row,
         /// The opcode that has its result in the other vector file.
         other_file,
         /// The `_e32` form of an `_e64` opcode, or the reverse.
@@ -50,15 +49,22 @@ record! {
 }
 
 record! {
+    /// The columns of a [`Row`] that every pass reads. They are kept apart, so that a short run touches few pages.
+    RowHead {
+        opcode,
+        traits,
+        operand_sets,
+    }
+}
+
+record! {
     /// An opcode in the modes in which it is the same.
     Row {
-        opcode,
         /// A bit for each mode: see [`mode_index`].
         modes,
         /// The bits of the modes from 16 on.
         more_modes,
         operands,
-        traits,
         latency,
         mnemonic,
         syntax,
