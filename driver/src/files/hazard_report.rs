@@ -11,7 +11,7 @@ pub struct HazardReport {
     pub file: String,
     /// The processor that it was checked for.
     pub target: &'static str,
-    /// Whether there is no finding.
+    /// Whether there is no error and no warning.
     pub clean: bool,
     /// How many functions it has.
     pub functions: usize,
@@ -50,6 +50,9 @@ pub struct HazardFinding {
     pub causes: Vec<FindingCause>,
     /// The instructions that cure it, to be put in front of [`at`](Self::at). A wait is the weakest that does.
     pub cure: Vec<String>,
+    /// Advice that is not a list of instructions to insert, in whole sentences.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub help: Vec<String>,
     /// The value that the cure waits for on each counter.
     pub wait: BTreeMap<&'static str, u8>,
     /// The distances and the path, for a finding of the kind [`WaitState`](FindingKind::WaitState).
@@ -68,7 +71,8 @@ pub struct WaitStateDetails {
     pub needed: u8,
     /// What the distances count.
     pub unit: &'static str,
-    /// The first and the last line of each stretch of code between the two, in the order in which they run.
+    /// The first and the last line of each stretch of code between the two, in the order in which they run. A code
+    /// object has addresses in place of lines.
     pub path: Vec<[usize; 2]>,
 }
 
@@ -86,6 +90,51 @@ pub enum FindingKind {
     Erratum,
     /// The checker cannot tell what an instruction does.
     NotAnalysed,
+    /// A register or a part of scratch memory lies beyond what the kernel's descriptor grants.
+    PastDescriptor,
+    /// An instruction runs with other VGPR banks than those that it was written for.
+    WrongBank,
+    /// LDS is read while no wait covers a copy into it.
+    LdsCopy,
+    /// An LDS store is in flight at a barrier.
+    LdsBarrier,
+    /// A wait or padding is stronger than any rule needs.
+    Needless,
+}
+
+impl FindingKind {
+    /// Every kind.
+    pub const ALL: [FindingKind; 10] = {
+        use FindingKind::*;
+        [Hazard, WaitState, BadWait, Erratum, NotAnalysed, PastDescriptor, WrongBank, LdsCopy, LdsBarrier, Needless]
+    };
+
+    /// Its name, as in JSON and on the command line.
+    pub const fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    /// What it means, as a sentence.
+    pub const fn description(self) -> &'static str {
+        self.words().1
+    }
+
+    const fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Hazard => ("hazard", "A wait is missing or too weak."),
+            Self::WaitState => ("wait-state", "Two instructions are closer than the hardware allows."),
+            Self::BadWait => ("bad-wait", "A wait does not do what it seems to."),
+            Self::Erratum => ("erratum", "A workaround for a fault of the hardware is missing."),
+            Self::NotAnalysed => ("not-analysed", "The checker cannot tell what an instruction does."),
+            Self::PastDescriptor => {
+                ("past-descriptor", "A register or scratch memory lies beyond what the kernel's descriptor grants.")
+            }
+            Self::WrongBank => ("wrong-bank", "An instruction runs with the wrong bank of VGPRs."),
+            Self::LdsCopy => ("lds-copy", "LDS is read while no wait covers a copy into it."),
+            Self::LdsBarrier => ("lds-barrier", "An LDS store is in flight at a barrier."),
+            Self::Needless => ("needless", "A wait or padding is stronger than any rule needs."),
+        }
+    }
 }
 
 /// How sure a [`HazardFinding`] is.
@@ -94,8 +143,10 @@ pub enum FindingKind {
 pub enum Severity {
     /// AMD's manual or compiler says that the code is wrong, or it could not be analysed.
     Error,
-    /// Nothing promises that the code is right, but AMD's own code does the same.
+    /// Nothing promises that the code is right, but AMD's own code does the same; or the intent cannot be known.
     Warning,
+    /// The code is right, and could be faster.
+    Note,
 }
 
 /// An instruction that leads to a finding.
@@ -110,11 +161,14 @@ pub struct FindingCause {
 /// An instruction and its place.
 #[derive(Clone, Debug, Serialize)]
 pub struct Site {
-    /// Its line, counted from 1.
+    /// Its line, counted from 1. In a code object for an AMD GPU it is 0.
     pub line: usize,
     /// Its address, in a code object or a disassembly.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<u64>,
+    /// Its section, in a code object that is not linked. The address then counts from the start of that section.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
     /// Its text.
     pub instruction: String,
 }

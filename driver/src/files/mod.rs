@@ -42,7 +42,8 @@ pub use file_uses::FileUses;
 pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site, WaitStateDetails};
 pub use input::{Format, Input};
 pub use options::{
-    AllocationOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName, WaitOptions,
+    AllocationOptions, CheckOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName,
+    WaitOptions,
 };
 pub use output::Output;
 pub use statistics::{Activity, FunctionStatistics, PassTimes, Resources, Statistics};

@@ -21,6 +21,8 @@ pub struct Options {
     pub allocation: AllocationOptions,
     /// How waits are inserted and checked.
     pub waits: WaitOptions,
+    /// What [`check_hazards`](super::check_hazards) looks for, and how it reads assembly.
+    pub check: CheckOptions,
     /// Where the allocation options that [`tune`](super::tune) chose for each kernel are looked up.
     pub tuning: Option<Arc<Tuning>>,
     /// How [`tune`](super::tune) searches.
@@ -87,6 +89,17 @@ pub struct WaitOptions {
     pub inserter: gpu_waitcnt::Options,
     /// Modes that MIR does not record.
     pub overrides: gpu_formats::mir::waits::Overrides,
+}
+
+/// What [`check_hazards`](super::check_hazards) looks for, and how it reads assembly.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CheckOptions {
+    /// Also list the waits and the padding that are stronger than any rule needs.
+    pub needless: bool,
+    /// Symbols that are defined before the first line of assembly, with their values.
+    pub symbols: Vec<(String, i64)>,
+    /// The folders in which `.include` looks, after that of the input.
+    pub include_folders: Vec<PathBuf>,
 }
 
 /// How registers are allocated.

@@ -62,7 +62,7 @@ fn group<'a>(finding: &'a HazardFinding, path: &'a str) -> Group<'a> {
         FindingKind::NotAnalysed => Level::ERROR.primary_title(format!("not analysed: {}", finding.message)),
         FindingKind::Hazard => Level::ERROR.primary_title(format!("hazard: {}", finding.message)),
         FindingKind::WaitState => Level::ERROR.primary_title(format!("wait state: {}", finding.message)),
-        FindingKind::BadWait | FindingKind::Erratum => Level::ERROR.primary_title(finding.message.as_str()),
+        _ => Level::ERROR.primary_title(finding.message.as_str()),
     };
     let place = finding.function.as_ref().map(|name| format!("in `{name}`"));
     let mut group = Group::with_title(title).element(snippet(&finding.at, AnnotationKind::Primary, place));

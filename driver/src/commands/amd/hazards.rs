@@ -41,6 +41,7 @@ pub(crate) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport
         let site = |inst| Site {
             line: function.line(inst).unwrap_or(function.first_line()),
             address: None,
+            section: None,
             instruction: function.display(inst).to_string().trim().to_owned(),
         };
         let findings = findings.map_err(|error| origin.error_in(function, None, error))?;
@@ -121,7 +122,7 @@ pub(super) fn site(loaded: &Loaded<'_>, function: &asm::Function<'_>, inst: Inst
         _ => None,
     };
     let instruction = loaded.text[location.span].split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    Site { line: traced.unwrap_or(location.line), address: location.address, instruction }
+    Site { line: traced.unwrap_or(location.line), address: location.address, section: None, instruction }
 }
 
 /// The checker, and a second one that tells errors from warnings.
@@ -197,6 +198,7 @@ pub(super) fn bare_finding(kind: FindingKind, message: String, function: Option<
         at,
         causes: Vec::new(),
         cure: Vec::new(),
+        help: Vec::new(),
         wait: Default::default(),
         wait_state: None,
     }

@@ -42,6 +42,7 @@ fn describe(finding: &Finding, isa: Isa, function: Option<&str>, site: impl Fn(I
         at: site(finding.consumer),
         causes: vec![FindingCause { at: Some(site(finding.producer)), message }],
         cure: finding.cure().into_iter().map(|new| new.instruction(isa).display("").to_string()).collect(),
+        help: Vec::new(),
         wait: Default::default(),
         wait_state: Some(WaitStateDetails { rule: rule.name, found, needed, unit: rule.clock.unit(), path }),
     }
