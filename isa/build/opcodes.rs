@@ -3,7 +3,7 @@
 use gpu_targets::amd::InstructionSet;
 
 use crate::output::{Names, column, write, write_numbers, write_starts};
-use crate::record::{NONE, OpcodeRecord, Row, RowHead, without_suffix};
+use crate::record::{MnemonicRow, NONE, OpcodeRecord, Row, RowHead, Suffix, without_suffix};
 use crate::shared::Shared;
 use crate::text::{lines, modes};
 use crate::tree::{self, Pattern};
@@ -18,8 +18,8 @@ struct Mnemonics {
     rows: Vec<Vec<Candidate>>,
 }
 
-/// The key that orders the rows of a mnemonic, then a row's number and its modes.
-type Candidate = ((u8, u8, &'static str), u16, u32);
+/// The key that orders the rows of a mnemonic, then a row's number, its modes, and the mnemonics of its two halves.
+type Candidate = ((bool, u8, &'static str), u16, u32, [u16; 2]);
 
 impl Mnemonics {
     fn add(&mut self, name: &'static str) -> usize {
@@ -35,10 +35,14 @@ impl Mnemonics {
         for line in lines("aliases") {
             let [alias, sets, mnemonic] = line[..] else { panic!("a bad alias: {line:?}") };
             let (alias, mnemonic, sets) = (self.add(alias), self.add(mnemonic), modes(sets));
-            self.rows[alias].extend(own[mnemonic].iter().filter(|&&(_, _, modes)| modes & sets != 0));
+            self.rows[alias].extend(own[mnemonic].iter().filter(|&&(_, _, modes, _)| modes & sets != 0));
         }
         self.names.write("mnemonics");
-        write_numbers("mnemonic_rows", self.rows.iter().flatten().map(|(_, row, _)| row));
+        let mut bytes = Vec::new();
+        for &(_, row, modes, [stem, second]) in self.rows.iter().flatten() {
+            MnemonicRow { row, modes: modes as u16, more_modes: (modes >> 16) as u16, stem, second }.write(&mut bytes);
+        }
+        write("mnemonic_rows", bytes);
         write_starts("mnemonic_rows", self.rows.iter().map(Vec::len));
     }
 }
@@ -75,8 +79,6 @@ pub fn pack(shared: &Shared) {
         RowHead { opcode: *opcode, traits: shared.traits[traits], operand_sets: shared.operand_sets[operands] }
             .write(&mut heads);
         let mut row = Row {
-            modes: modes as u16,
-            more_modes: (modes >> 16) as u16,
             operands: shared.operands[operands],
             latency: latency.parse().unwrap_or(NONE),
             mnemonic: NONE,
@@ -104,10 +106,12 @@ pub fn pack(shared: &Shared) {
             }
             if rank != "-" && rank != "other" {
                 // As in llvm-mc, text without a suffix gets the shortest plain encoding that fits.
-                let (stem, suffix) = without_suffix(mnemonic.split_once("::").map_or(mnemonic, |(first, _)| first));
-                let order = u8::from(suffix.ends_with("_dpp") || suffix == "_sdwa");
+                let (first, second) = mnemonic.split_once("::").unzip();
+                let (stem, suffix) = without_suffix(first.unwrap_or(mnemonic));
+                let is_special = matches!(suffix, Suffix::Dpp | Suffix::E64Dpp | Suffix::Sdwa);
                 let stem = mnemonics.add(stem);
-                mnemonics.rows[stem].push(((order, layout.size, rank), column(number), modes));
+                let halves = [column(stem), second.map_or(NONE, |second| column(mnemonics.add(second)))];
+                mnemonics.rows[stem].push(((is_special, layout.size, rank), column(number), modes, halves));
             }
         }
         row.write(&mut rows);

@@ -24,12 +24,6 @@ pub struct Description {
 }
 
 impl Description {
-    /// The row with this number, if it applies in `mode`.
-    #[inline]
-    pub(crate) fn new(row: u16, mode: Mode) -> Option<Self> {
-        table::row(row).is_for(mode.index()).then_some(Self { row, mode })
-    }
-
     #[inline]
     pub(crate) fn of(opcode: Opcode, mode: Mode) -> Option<Self> {
         Some(Self { row: table::row_of_opcode(opcode.0, mode.index())?, mode })

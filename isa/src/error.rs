@@ -123,6 +123,9 @@ pub enum ParseErrorKind {
     /// A number is too large or too small for what it means.
     #[error("this number is out of range")]
     OutOfRange,
+    /// An expression has no result, for this reason.
+    #[error("{0}")]
+    Arithmetic(&'static str),
     /// The syntax is right, but the operands cannot be encoded.
     #[error(transparent)]
     Operand(EncodeError),

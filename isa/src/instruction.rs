@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::description::Description;
-use crate::operand::Operand;
+use crate::operand::{Operand, OperandFlags};
+use crate::operand_info::OperandInfo;
 use crate::role::Role;
 
 /// The operands of an [`Instruction`]. Only images and some DPP instructions have so many that they are on the heap.
@@ -11,6 +12,18 @@ pub type Operands = SmallVec<[Operand; 14]>;
 
 /// The operands that hold the modifiers of the first, the second and the third source.
 pub(crate) const SOURCE_MODIFIERS: [Role; 3] = [Role::Src0Modifiers, Role::Src1Modifiers, Role::Src2Modifiers];
+
+/// Makes `operands` a zero for each of `infos`, with the flag of a result where it is one.
+#[inline(always)]
+pub(crate) fn blank_operands<'a>(operands: &'a mut Operands, infos: &[OperandInfo]) -> &'a mut [Operand] {
+    const ZERO: Operand = Operand::immediate(0);
+    operands.resize(infos.len(), ZERO);
+    let operands = &mut operands[..];
+    for (operand, info) in operands.iter_mut().zip(infos) {
+        *operand = ZERO.with(if info.is_def { OperandFlags::DEF } else { OperandFlags::empty() });
+    }
+    operands
+}
 
 /// An instruction that was decoded or parsed.
 ///

@@ -7,7 +7,7 @@ use crate::description::Description;
 use crate::flags::Flags;
 use crate::mode::Mode;
 use crate::opcode::Opcode;
-use crate::table::{self, MNEMONICS, without_suffix};
+use crate::table::{self, MNEMONICS, NONE, Suffix, without_suffix};
 
 /// An instruction set at one wavefront size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,20 +64,56 @@ impl Isa {
     /// The opcodes that `mnemonic`, in lower case, can stand for, in the order in which the parser tries them. It may be
     /// another spelling that `llvm-mc` accepts. Without a suffix such as `_e32` it stands for every encoding.
     pub fn find_mnemonic(self, mnemonic: &str) -> impl Iterator<Item = Description> + Clone + use<> {
-        let (stem, suffix) = without_suffix(mnemonic);
-        let long = Flags::VOP3 | Flags::VOP3P;
-        // An opcode needs one flag of each of the first two sets that is not empty, and none of the third.
-        let (needs, excluded) = match suffix {
-            "_e32" => ([Flags::empty(); 2], long | Flags::DPP | Flags::SDWA),
-            "_e64" => ([long, Flags::empty()], Flags::empty()),
-            "_e64_dpp" => ([long, Flags::DPP], Flags::empty()),
-            "_dpp" => ([Flags::DPP; 2], Flags::empty()),
-            "_sdwa" => ([Flags::SDWA; 2], Flags::empty()),
-            _ => ([Flags::empty(); 2], Flags::empty()),
-        };
-        let rows = MNEMONICS.find(stem.as_bytes()).into_iter().flat_map(table::rows_of_mnemonic);
-        rows.filter_map(move |row| Description::new(row, self.mode)).filter(move |description| {
-            !description.has(excluded) && needs.iter().all(|&flags| flags.is_empty() || description.has(flags))
-        })
+        Mnemonic::find(mnemonic).into_iter().flat_map(move |mnemonic| self.candidates(mnemonic, None))
+    }
+
+    /// The opcodes for `mnemonic`, in the parser's order. With `second`, they are the VOPD instructions whose second
+    /// half has the mnemonic with that number.
+    #[inline]
+    pub(crate) fn candidates(
+        self,
+        mnemonic: Mnemonic,
+        second: Option<u16>,
+    ) -> impl Iterator<Item = Description> + Clone {
+        let rows = table::rows_of_mnemonic(mnemonic.stem).filter(move |row| {
+            row.is_for(self.mode.index()) && second.is_none_or(|second| second == row.second && second != NONE)
+        });
+        rows.map(move |row| Description::at(row.row, self.mode)).filter(move |&it| mnemonic.admits(it))
+    }
+
+    /// The number of the mnemonic that is printed for the one with `number`, which may be another spelling of it.
+    #[inline]
+    pub(crate) fn printed_spelling(self, number: u16) -> u16 {
+        table::rows_of_mnemonic(number).find(|row| row.is_for(self.mode.index())).map_or(number, |row| row.stem)
+    }
+}
+
+/// A mnemonic that some target has.
+#[derive(Clone, Copy)]
+pub(crate) struct Mnemonic {
+    /// The number of its name without the suffix.
+    stem: u16,
+    suffix: Suffix,
+}
+
+impl Mnemonic {
+    #[inline]
+    pub fn find(name: &str) -> Option<Self> {
+        let (stem, suffix) = without_suffix(name);
+        Some(Self { stem: MNEMONICS.find(stem.as_bytes())?, suffix })
+    }
+
+    /// Whether `description` has the encoding that the suffix asks for.
+    #[inline]
+    fn admits(self, description: Description) -> bool {
+        const LONG: Flags = Flags::VOP3.union(Flags::VOP3P);
+        match self.suffix {
+            Suffix::None => true,
+            Suffix::E32 => !description.has(LONG | Flags::DPP | Flags::SDWA),
+            Suffix::E64 => description.has(LONG),
+            Suffix::E64Dpp => description.has(LONG) && description.has(Flags::DPP),
+            Suffix::Dpp => description.has(Flags::DPP),
+            Suffix::Sdwa => description.has(Flags::SDWA),
+        }
     }
 }

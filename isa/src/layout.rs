@@ -128,8 +128,12 @@ impl Slot {
     /// Adds the bits that `value` flips.
     #[inline]
     pub fn insert(&self, value: u64, flips: &mut Words) {
-        for field in self.fields() {
+        let mut add = |field: &Field| {
             flips[field.word()] |= ((value >> field.from & field.ones()) as u32) << (field.to % 32);
+        };
+        add(&self.fields[0]);
+        if self.count > 1 {
+            self.fields()[1..].iter().for_each(add);
         }
     }
 

@@ -37,6 +37,7 @@
 mod binary;
 mod description;
 mod error;
+pub mod expression;
 mod flags;
 mod instruction;
 mod isa;
@@ -48,6 +49,7 @@ mod operand_info;
 mod piece;
 mod register;
 mod role;
+mod scanner;
 mod table;
 #[cfg(feature = "testing")]
 pub mod testing;

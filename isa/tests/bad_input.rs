@@ -94,7 +94,7 @@ fn an_error_in_text_says_what_is_wrong_and_where() {
         ("s_wait_loadcnt 0", "s_wait_loadcnt", "this target does not have the instruction"),
         ("v_mov_b32 v0", "", "expected a register or a constant"),
         ("v_mov_b32 v0, v1 glc", "glc", "this instruction takes no such operand or modifier"),
-        ("v_mov_b32 v0, 1 / 0", "1 / 0", "this number is out of range"),
+        ("v_mov_b32 v0, 1 / 0", "1 / 0", "this divides by zero"),
         ("s_waitcnt lgkmcnt(16)", "16", "this number is out of range"),
         ("s_nop 0x10000", "0x10000", "operand `simm16` of S_NOP: this value does not fit"),
         ("v_cvt_f32_f64_e32 v0, 0.1", "0.1", "operand `src0` of V_CVT_F32_F64_e32: this value does not fit"),

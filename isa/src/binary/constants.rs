@@ -81,6 +81,11 @@ pub fn inline_code(value: i64, format: NumberFormat, generation: Generation) -> 
         return None;
     }
     integer_code(signed(value)).or_else(|| {
+        // Most literals are turned away here: of the patterns, only that of 1/2π has a bit set in its low 7.
+        let is_last = signed(float_pattern(FLOATS.len() - 1, format, generation)) == signed(value);
+        if value & 0x7F != 0 && !is_last {
+            return None;
+        }
         let index =
             (0..FLOATS.len()).position(|index| signed(float_pattern(index, format, generation)) == signed(value));
         Some(FIRST_FLOAT + index? as u8)

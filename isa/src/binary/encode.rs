@@ -8,6 +8,7 @@ use crate::error::{EncodeError, Problem};
 use crate::flags::Flags;
 use crate::instruction::{Instruction, source_modifiers};
 use crate::layout::{Codec, Slot, Words, flipped};
+use crate::mode::Generation;
 use crate::operand::{Operand, OperandKind};
 use crate::operand_info::{Constants, OperandInfo};
 use crate::register::{Bank, Half, PhysReg};
@@ -54,20 +55,13 @@ impl Description {
     /// On gfx1250 only the low 8 bits of a VGPR's number are encoded. The caller selects the rest with
     /// `s_set_vgpr_msb`.
     pub fn encode(self, operands: &[Operand]) -> Result<Encoded, EncodeError> {
-        self.encoder(operands).map(Encoder::finish)
-    }
-
-    /// Whether [`encode`](Self::encode) takes `operands`, without the cost of writing bytes.
-    pub fn validate(self, operands: &[Operand]) -> Result<(), EncodeError> {
-        self.encoder(operands).map(drop)
-    }
-
-    #[inline]
-    fn encoder(self, operands: &[Operand]) -> Result<Encoder<'_>, EncodeError> {
         let fault = |problem| EncodeError { description: self, operand: None, problem };
         let (layout, slots) = self.layout().ok_or(fault(Problem::NoEncoding))?;
         let infos = self.operands();
-        let operands = &operands[..operands.iter().take_while(|operand| !operand.is_implicit()).count()];
+        let operands = match operands.last() {
+            Some(last) if operands.len() == infos.len() && !last.is_implicit() => operands,
+            _ => &operands[..operands.iter().take_while(|operand| !operand.is_implicit()).count()],
+        };
         let lacks_fi = operands.len() + 1 == infos.len() && infos[operands.len()].role == Role::Fi;
         if operands.len() != infos.len() && !(lacks_fi && slots[operands.len()].codec == Codec::Unsigned(0)) {
             return Err(fault(Problem::OperandCount));
@@ -78,10 +72,19 @@ impl Description {
             let value = encoder.value(index, info, slot).map_err(|problem| EncodeError::at(self, index, problem))?;
             slot.insert(value, &mut encoder.flips);
         }
-        encoder.check_shared_bits(slots)?;
+        // Operands share a bit only if one of them is an AGPR or a half.
+        if encoder.has_agpr_or_half {
+            encoder.check_shared_bits(slots)?;
+        }
         rules::check(self, layout.rule, operands)?;
-        limits::check(self, operands, encoder.literal.is_some())?;
-        Ok(encoder)
+        limits::check(self, operands, encoder.scalars, encoder.literal.is_some())?;
+        Ok(encoder.finish())
+    }
+
+    /// Whether [`encode`](Self::encode) takes `operands`.
+    #[inline]
+    pub fn validate(self, operands: &[Operand]) -> Result<(), EncodeError> {
+        self.encode(operands).map(drop)
     }
 }
 
@@ -94,11 +97,26 @@ struct Encoder<'a> {
     /// The one literal that all operands share, and the text or block that it stands for.
     literal: Option<(Source, Option<OperandKind>)>,
     fixup: Option<Fixup>,
+    /// How many operands are scalar registers that are read.
+    scalars: u8,
+    has_agpr_or_half: bool,
+    generation: Generation,
 }
 
 impl<'a> Encoder<'a> {
+    #[inline]
     fn new(description: Description, size: u8, operands: &'a [Operand]) -> Self {
-        Self { description, size, operands, flips: [0; 8], literal: None, fixup: None }
+        Self {
+            description,
+            size,
+            operands,
+            flips: [0; 8],
+            literal: None,
+            fixup: None,
+            scalars: 0,
+            has_agpr_or_half: false,
+            generation: description.generation(),
+        }
     }
 
     /// Whether the literal is a field of the instruction, as in `fmaak`, so that no word is added for it.
@@ -142,12 +160,13 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline]
-    fn register(&self, register: PhysReg, info: &OperandInfo, slot: &Slot) -> Result<u64, Problem> {
+    fn register(&mut self, register: PhysReg, info: &OperandInfo, slot: &Slot) -> Result<u64, Problem> {
         if register == PhysReg::NO_REG && self.description.has(Flags::EXP) {
             return Ok(0);
         }
-        let value = registers::value(register, info.class, slot, self.description.generation())
-            .ok_or(Problem::WrongRegister)?;
+        let value = registers::value(register, info.class, slot, self.generation).ok_or(Problem::WrongRegister)?;
+        self.scalars += u8::from(!register.bank.is_vector() && !info.is_def);
+        self.has_agpr_or_half |= register.bank == Bank::Agpr || register.half.is_some();
         let is_same_parity = |other: PhysReg| other.first % 2 == register.first % 2;
         match slot.codec {
             Codec::SdwaMask if register.bank == Bank::Vcc && register.first == 0 => Ok(SDWA_VCC),
@@ -163,10 +182,10 @@ impl<'a> Encoder<'a> {
         else {
             return Err(Problem::NeedsRegister);
         };
-        let may_be_long = self.description.takes_long_literal() && constants::width(format) == 64;
+        let may_be_long = constants::width(format) == 64 && self.description.takes_long_literal();
         let operand = self.operands[index];
         let source = match (operand.kind, operand.as_constant()) {
-            (_, Some(value)) => match constants::inline_code(value, format, self.description.generation()) {
+            (_, Some(value)) => match constants::inline_code(value, format, self.generation) {
                 Some(code) if !matches!(info.constants, Constants::Literal(_)) => Source::Inline(code),
                 _ => constants::literal(value, format, may_be_long)?,
             },
@@ -230,6 +249,7 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn finish(self) -> Encoded {
         let mut words = flipped(&self.description.base_words(), &self.flips);
         let (end, mut length) = (usize::from(self.size / 4), self.size);
@@ -245,6 +265,7 @@ impl<'a> Encoder<'a> {
 }
 
 /// The value for the fields of a plain number, if it fits them.
+#[inline]
 fn number(value: i64, slot: &Slot) -> Option<u64> {
     let bits = value as u64;
     let fits = match slot.codec {

@@ -12,11 +12,19 @@ use crate::operand::Operand;
 use crate::register::{Bank, PhysReg};
 use crate::role::Role;
 
-/// Checks the constant bus, the pattern of DPP, and the VGPR banks of a VOPD instruction.
+/// Checks the constant bus, the pattern of DPP, and the VGPR banks of a VOPD instruction. `scalars` is how many of the
+/// operands are scalar registers that it reads.
 #[inline]
-pub fn check(description: Description, operands: &[Operand], has_literal: bool) -> Result<(), EncodeError> {
+pub fn check(
+    description: Description,
+    operands: &[Operand],
+    scalars: u8,
+    has_literal: bool,
+) -> Result<(), EncodeError> {
     let formats = Flags::VOP1 | Flags::VOP2 | Flags::VOPC | Flags::VOP3 | Flags::VOP3P | Flags::SDWA | Flags::VOPD;
-    if description.has(formats) {
+    // The bus has room for one on every target.
+    let hidden = [Bank::Vcc, Bank::M0].map(|bank| u8::from(description.hidden_reads().contains(bank)));
+    if scalars + u8::from(has_literal) + hidden[0] + hidden[1] > 1 && description.has(formats) {
         check_constant_bus(description, operands, has_literal)?;
     }
     if description.has(Flags::DPP) {
@@ -82,18 +90,25 @@ fn check_banks(description: Description, operands: &[Operand]) -> Result<(), Enc
     if generation >= Generation::Gfx12 && halves == [op::V_MOV_B32_e32; 2] {
         return Ok(());
     }
-    let sources = |half, [first, second, third, tied]: [Role; 4]| {
-        let [first, second] = [first, second].map(|role| description.position(role));
-        let third = description.position(third).or(description.position(tied));
+    let mut ports = [[None; 3]; 2];
+    for (index, info) in description.operands().iter().enumerate() {
+        let (half, port) = match info.role {
+            Role::Src0X => (0, 0),
+            Role::Src0Y => (1, 0),
+            Role::Vsrc1X => (0, 1),
+            Role::Vsrc1Y => (1, 1),
+            Role::Vsrc2X | Role::Src2X => (0, 2),
+            Role::Vsrc2Y | Role::Src2Y => (1, 2),
+            _ => continue,
+        };
         // The constant of `fmamk` stands between its two registers.
-        if half == op::V_FMAMK_F32 { [first, None, second] } else { [first, second, third] }
-    };
-    let x = sources(halves[0], [Role::Src0X, Role::Vsrc1X, Role::Vsrc2X, Role::Src2X]);
-    let y = sources(halves[1], [Role::Src0Y, Role::Vsrc1Y, Role::Vsrc2Y, Role::Src2Y]);
+        ports[half][port + usize::from(port == 1 && halves[half] == op::V_FMAMK_F32)] = Some(index);
+    }
+    let [x, y] = ports;
     for (port, (x, y)) in x.into_iter().zip(y).enumerate() {
         let Some((index, (x, y))) = y.and_then(|index| Some((index, (vgpr(x?)?, vgpr(index)?)))) else { continue };
-        let count = if port == 2 && !is_long { 2 } else { 4 };
-        let banks = |run: PhysReg| (0..u16::from(run.count)).fold(0u8, |all, n| all | 1 << ((run.first + n) % count));
+        let last = if port == 2 && !is_long { 1 } else { 3 };
+        let banks = |run: PhysReg| (0..u16::from(run.count)).fold(0u8, |all, n| all | 1 << ((run.first + n) & last));
         // Both may read one register from gfx12 on. LLVM 22 allows that only on gfx1250, and LLVM main on gfx1201 too.
         let is_shared = generation >= Generation::Gfx12 && x.first == y.first;
         if banks(x) & banks(y) != 0 && !is_shared {

@@ -41,6 +41,11 @@ pub fn check(description: Description, rule: Rule, operands: &[Operand]) -> Resu
     if rule == Rule::None && !description.has(has_named_values) && !moves_parameter(description) {
         return Ok(());
     }
+    check_all(description, rule, operands)
+}
+
+#[inline(never)]
+fn check_all(description: Description, rule: Rule, operands: &[Operand]) -> Result<(), EncodeError> {
     check_named_values(description, operands)?;
     let operands = Operands(description, operands);
     match rule {

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::types::{Bank, Half, PhysReg};
+use crate::scanner::{is_word_byte, same};
 
-const NUMBERED: [(&str, Bank); 5] =
-    [("v", Bank::Vgpr), ("s", Bank::Sgpr), ("a", Bank::Agpr), ("ttmp", Bank::Ttmp), ("acc", Bank::Agpr)];
+const NUMBERED: [(&str, Bank); 4] = [("v", Bank::Vgpr), ("s", Bank::Sgpr), ("a", Bank::Agpr), ("ttmp", Bank::Ttmp)];
 
 /// The first name of a register is the one that is printed. A name that starts with `src_` may leave that out.
 const NAMED: &[(&str, PhysReg)] = &[
@@ -37,10 +37,16 @@ const NAMED: &[(&str, PhysReg)] = &[
 ];
 
 impl Bank {
-    /// The bank whose registers are written as `prefix` and a number.
-    #[inline]
-    pub(crate) fn with_assembly_prefix(prefix: &[u8]) -> Option<Self> {
-        NUMBERED.into_iter().find(|(spelling, _)| spelling.as_bytes() == prefix).map(|(_, bank)| bank)
+    /// The bank of numbered registers whose prefix `text` starts with, and what follows the prefix.
+    #[inline(always)]
+    pub(crate) fn at_start_of(text: &[u8]) -> Option<(Self, &[u8])> {
+        Some(match text {
+            [b'v', rest @ ..] => (Self::Vgpr, rest),
+            [b's', rest @ ..] => (Self::Sgpr, rest),
+            [b'a', b'c', b'c', rest @ ..] | [b'a', rest @ ..] => (Self::Agpr, rest),
+            [b't', b't', b'm', b'p', rest @ ..] => (Self::Ttmp, rest),
+            _ => return None,
+        })
     }
 }
 
@@ -56,10 +62,13 @@ impl PhysReg {
     /// symbol, and gives `None`.
     #[inline]
     pub fn parse_assembly_start(text: &[u8]) -> Option<(Self, usize)> {
-        let (register, rest) = numbered(text).or_else(|| named(text))?;
-        // Before a kind of relocation, as in `null@rel32@lo`, the name is a symbol's.
-        (!rest.first().is_some_and(|&byte| is_word_byte(byte) || byte == b'@'))
-            .then_some((register, text.len() - rest.len()))
+        ended(text, numbered(text, <[u8]>::trim_ascii_start).or_else(|| named(text))?)
+    }
+
+    /// The same for a numbered register without blanks in it.
+    #[inline(always)]
+    pub(crate) fn parse_compact_start(text: &[u8]) -> Option<(Self, usize)> {
+        ended(text, numbered(text, |text| text)?)
     }
 
     /// The assembler's spelling. A register that assembly cannot name is spelt as in MIR.
@@ -96,13 +105,7 @@ pub(super) fn write_number(out: &mut impl fmt::Write, number: u16) -> fmt::Resul
     out.write_char(char::from(b'0' + (number % 10) as u8))
 }
 
-/// Whether `byte` can be part of a name.
-#[inline]
-pub(crate) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
-}
-
-#[inline]
+#[inline(always)]
 fn number(text: &[u8]) -> Option<(u16, &[u8])> {
     let (mut value, mut length) = (0, 0);
     while let (Some(digit @ b'0'..=b'9'), ..4) = (text.get(length), length) {
@@ -112,32 +115,55 @@ fn number(text: &[u8]) -> Option<(u16, &[u8])> {
     (length > 0 && value < 1024).then(|| (value, &text[length..]))
 }
 
-#[inline]
-fn numbered(text: &[u8]) -> Option<(PhysReg, &[u8])> {
-    let (prefix, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_lowercase()).count());
-    let bank = Bank::with_assembly_prefix(prefix)?;
-    let (register, rest) = match rest.trim_ascii_start() {
-        [b'[', rest @ ..] => {
-            let (first, rest) = number(rest.trim_ascii_start())?;
-            let (last, rest) = match rest.trim_ascii_start() {
-                [b':', rest @ ..] => number(rest.trim_ascii_start())?,
-                _ => (first, rest),
-            };
-            let count = last.checked_sub(first).filter(|&more| more < 32)? as u8 + 1;
-            (PhysReg::new(bank, first, count), rest.trim_ascii_start().strip_prefix(b"]")?)
-        }
-        _ => number(rest).map(|(first, rest)| (PhysReg::new(bank, first, 1), rest))?,
-    };
-    Some(match rest {
-        [b'.', half @ (b'l' | b'h'), rest @ ..] if register.count == 1 => {
-            (PhysReg { half: Some(if *half == b'l' { Half::Low } else { Half::High }), ..register }, rest)
-        }
-        _ => (register, rest),
-    })
+/// `register` with the length of its name, if that ends where `rest` starts. Before a kind of relocation, as in
+/// `null@rel32@lo`, the name is a symbol's.
+#[inline(always)]
+fn ended(text: &[u8], (register, rest): (PhysReg, &[u8])) -> Option<(PhysReg, usize)> {
+    (!rest.first().is_some_and(|&byte| is_word_byte(byte) || byte == b'@'))
+        .then_some((register, text.len() - rest.len()))
 }
 
+/// `skip` passes over the blanks that may stand around brackets and numbers.
+#[inline(always)]
+fn numbered(text: &[u8], skip: impl Fn(&[u8]) -> &[u8]) -> Option<(PhysReg, &[u8])> {
+    let (bank, rest) = Bank::at_start_of(text)?;
+    let (first, count, rest) = match number(rest) {
+        Some((first, rest)) => (first, 1, rest),
+        None => {
+            let (first, rest) = number(skip(skip(rest).strip_prefix(b"[")?))?;
+            let (last, rest) = skip(rest).strip_prefix(b":").map_or(Some((first, rest)), |rest| number(skip(rest)))?;
+            (first, last.checked_sub(first).filter(|&more| more < 32)? as u8 + 1, skip(rest).strip_prefix(b"]")?)
+        }
+    };
+    let (half, rest) = match rest {
+        [b'.', b'l', rest @ ..] if count == 1 => (Some(Half::Low), rest),
+        [b'.', b'h', rest @ ..] if count == 1 => (Some(Half::High), rest),
+        _ => (None, rest),
+    };
+    Some((PhysReg { bank, first, count, half }, rest))
+}
+
+/// For each first letter, a bit for each length that a name in [`NAMED`] has. This turns nearly all other words away.
+const NAMED_LENGTHS: [u32; 32] = {
+    let (mut lengths, mut index) = ([0; 32], 0);
+    while index < NAMED.len() {
+        let name = NAMED[index].0.as_bytes();
+        lengths[name[0] as usize % 32] |= 1 << name.len();
+        if let [b's', b'r', b'c', b'_', short @ ..] = name {
+            lengths[short[0] as usize % 32] |= 1 << short.len();
+        }
+        index += 1;
+    }
+    lengths
+};
+
+#[inline]
 fn named(text: &[u8]) -> Option<(PhysReg, &[u8])> {
-    let (word, rest) = text.split_at(text.iter().take_while(|&&byte| is_word_byte(byte)).count());
-    let is_it = |name: &[u8]| name == word || name.strip_prefix(b"src_") == Some(word);
-    NAMED.iter().find(|(name, _)| is_it(name.as_bytes())).map(|&(_, register)| (register, rest))
+    let lengths = Some(NAMED_LENGTHS[usize::from(*text.first()?) % 32]).filter(|&lengths| lengths != 0)?;
+    let (word, rest) = text.split_at(text.iter().take(31).take_while(|&&byte| is_word_byte(byte)).count());
+    if lengths >> word.len() & 1 == 0 {
+        return None;
+    }
+    let is_it = |name: &str| same(name, word) || name.strip_prefix("src_").is_some_and(|short| same(short, word));
+    NAMED.iter().find(|(name, _)| is_it(name)).map(|&(_, register)| (register, rest))
 }

@@ -5,4 +5,4 @@ mod packed;
 mod record;
 
 pub use packed::*;
-pub use record::{NONE, Row, mode_index, without_suffix};
+pub use record::{NONE, Row, Suffix, mode_index, without_suffix};

@@ -5,13 +5,14 @@ use std::ops::Range;
 use gpu_targets::waits::Operation;
 
 use super::hash::first_slot;
-use super::record::{NONE, Node, OpcodeRecord, Row, RowHead};
+use super::record::{MnemonicRow, NONE, Node, OpcodeRecord, Row, RowHead};
 use crate::flags::Flags;
 use crate::layout::{Codec, Layout, Rule, Slot, Words};
 use crate::operand_info::{Constants, NumberFormat, OperandInfo, OperandSets, RegisterClass};
 use crate::piece::{Keyword, Piece};
 use crate::register::{Bank, Banks};
 use crate::role::Role;
+use crate::scanner::same;
 use crate::traits::{ExecEffect, Kind, Traits};
 
 // This defines `OPERANDS`, `OPERAND_SETS`, `TRAITS`, `LAYOUTS`, `SLOTS`, `PIECES` and `CONSTANTS`.
@@ -66,7 +67,7 @@ impl Names {
         let mut slot = first_slot(name, self.slots.len());
         loop {
             let number = Some(u16::from_le_bytes(self.slots[slot])).filter(|&number| number != NONE)?;
-            if &self.text.as_bytes()[self.starts.range(number.into())] == name {
+            if same(&self.text.as_bytes()[self.starts.range(number.into())], name) {
                 return Some(number);
             }
             slot = (slot + 1) & (self.slots.len() - 1);
@@ -90,7 +91,7 @@ static NODES: &[[u8; 4]] = packed!("nodes");
 static LEAF_ROWS: &[[u8; 2]] = packed!("leaf_rows");
 /// The two halves and the opcode of each VOPD instruction, sorted.
 static DUALS: &[[u8; 6]] = packed!("duals");
-static MNEMONIC_ROWS: &[[u8; 2]] = packed!("mnemonic_rows");
+static MNEMONIC_ROWS: &[[u8; MnemonicRow::SIZE]] = packed!("mnemonic_rows");
 static MNEMONIC_ROW_STARTS: Starts = Starts(packed!("mnemonic_rows.starts"));
 
 #[inline]
@@ -115,8 +116,8 @@ pub fn row_of_opcode(number: u16, mode: u8) -> Option<u16> {
 }
 
 #[inline]
-pub fn rows_of_mnemonic(number: u16) -> impl Iterator<Item = u16> + Clone {
-    MNEMONIC_ROWS[MNEMONIC_ROW_STARTS.range(number.into())].iter().map(|&row| u16::from_le_bytes(row))
+pub fn rows_of_mnemonic(number: u16) -> impl Iterator<Item = MnemonicRow> + Clone {
+    MNEMONIC_ROWS[MNEMONIC_ROW_STARTS.range(number.into())].iter().map(MnemonicRow::read)
 }
 
 /// The VOPD opcodes with these halves.

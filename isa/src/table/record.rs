@@ -60,10 +60,6 @@ record! {
 record! {
     /// An opcode in the modes in which it is the same.
     Row {
-        /// A bit for each mode: see [`mode_index`].
-        modes,
-        /// The bits of the modes from 16 on.
-        more_modes,
         operands,
         latency,
         mnemonic,
@@ -77,7 +73,22 @@ record! {
     }
 }
 
-impl Row {
+record! {
+    /// A row that the parser tries for a mnemonic, with what it needs to pass over those that cannot fit.
+    MnemonicRow {
+        row,
+        /// A bit for each mode: see [`mode_index`].
+        modes,
+        /// The bits of the modes from 16 on.
+        more_modes,
+        /// The number of the row's own mnemonic, without a suffix or a second half.
+        stem,
+        /// That of the second half of a VOPD instruction.
+        second,
+    }
+}
+
+impl MnemonicRow {
     /// Whether it applies in the mode with this [`mode_index`].
     #[inline]
     pub fn is_for(&self, mode: u8) -> bool {
@@ -91,11 +102,29 @@ pub const fn mode_index(set: gpu_targets::amd::InstructionSet, is_wave64: bool) 
     2 * set as u8 + is_wave64 as u8
 }
 
-/// Splits off the end of a mnemonic that chooses an encoding, if it has one.
+/// The end of a mnemonic that chooses an encoding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Suffix {
+    None,
+    E32,
+    E64,
+    E64Dpp,
+    Dpp,
+    Sdwa,
+}
+
+/// Splits off the suffix of a mnemonic.
 #[inline]
-pub fn without_suffix(mnemonic: &str) -> (&str, &'static str) {
-    let suffixes = ["_e32", "_e64", "_e64_dpp", "_dpp", "_sdwa"];
-    suffixes.into_iter().find_map(|suffix| Some((mnemonic.strip_suffix(suffix)?, suffix))).unwrap_or((mnemonic, ""))
+pub fn without_suffix(mnemonic: &str) -> (&str, Suffix) {
+    let (suffix, length) = match mnemonic.as_bytes().last_chunk() {
+        Some(b"_e32") => (Suffix::E32, 4),
+        Some(b"_e64") => (Suffix::E64, 4),
+        Some(b"_dpp") if mnemonic.ends_with("_e64_dpp") => (Suffix::E64Dpp, 8),
+        Some(b"_dpp") => (Suffix::Dpp, 4),
+        Some(b"sdwa") if mnemonic.ends_with("_sdwa") => (Suffix::Sdwa, 5),
+        _ => (Suffix::None, 0),
+    };
+    (&mnemonic[..mnemonic.len() - length], suffix)
 }
 
 /// A node of the decoder's tree. It branches on `width` bits from bit `shift`, which lie in one word, to the nodes from

@@ -10,6 +10,7 @@ use crate::description::Description;
 use crate::flags::Flags;
 use crate::mode::Generation;
 use crate::opcode::op;
+use crate::scanner::same;
 
 const HINT: i64 = 0x7;
 const SCOPE_SHIFT: u32 = 3;
@@ -35,7 +36,7 @@ fn words(description: Description) -> &'static [(&'static str, i64)] {
 /// The bit that `word` sets, if it is one of the cache policy. With `no` in front, it sets none.
 pub fn bit_of(word: &str, description: Description) -> Option<i64> {
     let name = word.strip_prefix("no").unwrap_or(word);
-    let (_, bit) = words(description).iter().find(|(each, _)| *each == name)?;
+    let (_, bit) = words(description).iter().find(|(each, _)| same(each, name))?;
     Some(if name == word { *bit } else { 0 })
 }
 

@@ -4,19 +4,22 @@ use super::cursor::Parsed;
 use super::modifiers::{self, Modifier};
 use super::numbers::{self, Number};
 use super::packed::{self, Family};
-use super::tokens::{Token, Value};
-use crate::binary::constants;
+use super::registers::{NOT_CONSECUTIVE, extended};
+use super::tokens::{Token, Tokens, Value};
 use crate::binary::rules::DPP8_FI;
+use crate::binary::{Encoded, constants};
 use crate::description::Description;
 use crate::error::{EncodeError, ParseError, ParseErrorKind, Problem};
 use crate::instruction::source_modifiers::{ABS, NEG, OP_SEL, OP_SEL_HI, SEXT};
-use crate::instruction::{Operands, SOURCE_MODIFIERS};
+use crate::instruction::{Operands, SOURCE_MODIFIERS, blank_operands};
 use crate::layout::Codec;
-use crate::operand::{Operand, OperandFlags, OperandKind, Span};
+use crate::mode::Generation;
+use crate::operand::{Operand, OperandKind, Span};
 use crate::operand_info::{Constants, NumberFormat, OperandInfo};
 use crate::piece::Piece;
 use crate::register::{Bank, Half, PhysReg};
 use crate::role::Role;
+use crate::scanner::same;
 
 /// No opcode has more operands.
 const MOST_OPERANDS: usize = 32;
@@ -24,11 +27,14 @@ const MOST_OPERANDS: usize = 32;
 /// One attempt to read the tokens as the operands of `description`.
 pub struct Fit<'a> {
     description: Description,
+    infos: &'static [OperandInfo],
     text: &'a str,
     tokens: &'a [Token],
     /// A bit for each token that no piece has taken yet.
     left: u64,
-    operands: &'a mut Operands,
+    /// A bit for each token that is a modifier with a value.
+    modifiers: u64,
+    operands: &'a mut [Operand],
     /// For each operand, the index of its token, or one past the last token if it has none.
     sources: [u8; MOST_OPERANDS],
     /// The text may leave out a hidden VCC, and this attempt assumes that it does.
@@ -36,33 +42,64 @@ pub struct Fit<'a> {
 }
 
 impl<'a> Fit<'a> {
-    pub fn new(description: Description, text: &'a str, tokens: &'a [Token], operands: &'a mut Operands) -> Self {
+    #[inline(always)]
+    pub fn new(description: Description, text: &'a str, tokens: &'a Tokens, operands: &'a mut Operands) -> Self {
+        let (infos, modifiers, tokens) = (description.operands(), tokens.modifiers, &tokens.list[..]);
+        let operands = blank_operands(operands, infos);
         let (left, sources) = ((1 << tokens.len()) - 1, [tokens.len() as u8; MOST_OPERANDS]);
-        Self { description, text, tokens, left, operands, sources, omits_vcc: false }
+        Self { description, infos, text, tokens, left, modifiers, operands, sources, omits_vcc: false }
     }
 
     pub fn without_vcc(self) -> Self {
         Self { omits_vcc: true, ..self }
     }
 
-    /// Fills in the operands. An error comes with how far the attempt got, so that the best one can be reported.
-    pub fn run(mut self) -> Result<(), (ParseError, u32)> {
+    /// Fills in the operands and encodes them. An error comes with how far the attempt got, so that the best one can be
+    /// reported.
+    pub fn run(&mut self) -> Result<Encoded, (ParseError, u32)> {
         let description = self.description;
-        let blank = |info: &OperandInfo| {
-            Operand::immediate(0).with(if info.is_def { OperandFlags::DEF } else { OperandFlags::empty() })
-        };
-        self.operands.clear();
-        self.operands.extend(description.operands().iter().map(blank));
-        let read = description.syntax().iter().try_for_each(|&piece| self.piece(piece));
-        let progress = self.tokens.len() as u32 - self.left.count_ones();
-        read.map_err(|error| (error, progress))?;
+        for &piece in description.syntax() {
+            if !self.is_plain(piece) {
+                self.piece(piece).map_err(|error| (error, self.progress()))?;
+            }
+        }
         if let Some(extra) = self.tokens.get(self.left.trailing_zeros() as usize) {
-            return Err((ParseError { kind: ParseErrorKind::Unexpected, span: extra.span }, progress));
+            return Err((ParseError { kind: ParseErrorKind::Unexpected, span: extra.span }, self.progress()));
         }
         description.fill_repeated(self.operands);
-        description.validate(self.operands).map_err(|error| (self.operand_error(error), progress + 1))
+        description.encode(self.operands).map_err(|error| (self.operand_error(error), self.progress() + 1))
     }
 
+    fn progress(&self) -> u32 {
+        self.tokens.len() as u32 - self.left.count_ones()
+    }
+
+    /// Deals with `piece` if it is one of the two common cases: a register of the right class with nothing around it,
+    /// or a modifier that is 0 because no token is left.
+    #[inline(always)]
+    fn is_plain(&mut self, piece: Piece) -> bool {
+        match piece {
+            Piece::Operand(index) | Piece::Float(index) | Piece::Integer(index) => {
+                let Some((position, &Token { value: Value::Register(register), around: 0, .. })) = self.next_operand()
+                else {
+                    return false;
+                };
+                let fits = self.info(index).class.contains(register);
+                if fits {
+                    self.consume(position, Some(index));
+                    self.operands[usize::from(index)].kind = OperandKind::Physical(register);
+                }
+                fits
+            }
+            Piece::Modifier(index) if self.left == 0 => {
+                let role = self.info(index).role;
+                role != Role::Fi && modifiers::default(role) == Some(0)
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(never)]
     fn piece(&mut self, piece: Piece) -> Parsed<()> {
         match piece {
             Piece::Operand(index) => self.source(index, 0),
@@ -110,9 +147,8 @@ impl<'a> Fit<'a> {
                 Ok(())
             }
             Piece::Keyword(keyword) => {
-                let found = self
-                    .remaining()
-                    .find(|(_, it)| it.value == Value::Word && self.text[it.span.range()] == *keyword.name());
+                let found =
+                    self.remaining().find(|(_, it)| it.value == Value::Word && same(self.spelling(it), keyword.name()));
                 self.left &= !(1 << found.ok_or_else(|| self.missing(keyword.name()))?.0);
                 Ok(())
             }
@@ -129,8 +165,23 @@ impl<'a> Fit<'a> {
         }
     }
 
+    #[inline]
     fn info(&self, index: u8) -> &'static OperandInfo {
-        &self.description.operands()[usize::from(index)]
+        &self.infos[usize::from(index)]
+    }
+
+    #[inline]
+    fn spelling(&self, token: &Token) -> &'a [u8] {
+        &self.text.as_bytes()[token.span.range()]
+    }
+
+    /// Notes that the token at `position` is taken, for the operand at `index`.
+    #[inline]
+    fn consume(&mut self, position: usize, index: Option<u8>) {
+        self.left &= !(1 << position);
+        if let Some(index) = index {
+            self.sources[usize::from(index) % MOST_OPERANDS] = position as u8;
+        }
     }
 
     fn set(&mut self, index: u8, value: i64) {
@@ -154,8 +205,10 @@ impl<'a> Fit<'a> {
     }
 
     /// The next token that can stand between commas. Old assembly puts some modifiers before the last operand.
+    #[inline]
     fn next_operand(&self) -> Option<(usize, &'a Token)> {
-        self.remaining().find(|(_, token)| !matches!(token.value, Value::Modifier(_)))
+        let position = (self.left & !self.modifiers).trailing_zeros() as usize;
+        Some((position, self.tokens.get(position)?))
     }
 
     fn is_at_number(&self) -> bool {
@@ -178,13 +231,11 @@ impl<'a> Fit<'a> {
     }
 
     /// Takes the next operand's token if `read` accepts it, for the operand at `index`.
+    #[inline]
     fn take<T>(&mut self, index: Option<u8>, what: &'static str, read: impl FnOnce(&Token) -> Option<T>) -> Parsed<T> {
         let (position, token) = self.next_operand().ok_or_else(|| self.missing(what))?;
         let value = read(token).ok_or(ParseError { kind: ParseErrorKind::Expected(what), span: token.span })?;
-        self.left &= !(1 << position);
-        if let Some(index) = index {
-            self.sources[usize::from(index)] = position as u8;
-        }
+        self.consume(position, index);
         Ok(value)
     }
 
@@ -203,8 +254,10 @@ impl<'a> Fit<'a> {
         let token = self.take(Some(index), "a register or a constant", |token| match token.value {
             Value::Register(_) | Value::Number(_) | Value::Literal(..) | Value::Symbolic => Some(*token),
             Value::Word if &text[token.span.range()] != "off" => Some(*token),
+            Value::Listed(_, 0) => Some(*token),
             _ => None,
         })?;
+        let token = if let Value::Listed(first, _) = token.value { self.joined(first, token, info)? } else { token };
         if i32::from(token.around) & !allowed != 0 {
             return Err(ParseError {
                 kind: ParseErrorKind::Expected("an operand without this modifier"),
@@ -223,6 +276,21 @@ impl<'a> Fit<'a> {
         Ok(())
     }
 
+    /// Takes the rest of a list such as `[s0, s1]`, which starts with `first` in `token`, as one run of registers.
+    #[cold]
+    fn joined(&mut self, first: PhysReg, token: Token, info: &OperandInfo) -> Parsed<Token> {
+        // From gfx10 on, an image has other opcodes for a list of addresses, even if they are consecutive.
+        let has_own_lists = info.role == Role::Vaddr0 && self.description.generation() > Generation::Gfx9;
+        let mut run = first;
+        while let Some((position, &Token { value: Value::Listed(next, 1..), span, .. })) = self.next_operand() {
+            let joined = extended(run, next).filter(|_| first.count == 1 && !has_own_lists);
+            run = joined.ok_or(ParseError { kind: NOT_CONSECUTIVE, span })?;
+            self.consume(position, None);
+        }
+        Ok(Token { value: Value::Register(run), ..token })
+    }
+
+    #[inline]
     fn source_kind(&self, token: &Token, info: &OperandInfo) -> Result<OperandKind, Problem> {
         let format = match (token.value, info.constants) {
             (Value::Register(mut register), _) => {
@@ -324,6 +392,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Takes the modifiers for `role`, and returns what they give together with the index of the last one's token.
+    #[inline]
     fn take_modifiers(&mut self, role: Role) -> Option<(Modifier, usize)> {
         let mut found: Option<(Modifier, usize)> = None;
         for (position, token) in self.remaining() {
@@ -331,7 +400,7 @@ impl<'a> Fit<'a> {
                 Value::Modifier(modifier) => Some(modifier),
                 // The modifiers `a16` and `scc` look like registers.
                 Value::Word | Value::Register(_) if token.around == 0 => {
-                    Modifier::of_word(&self.text[token.span.range()], self.description)
+                    Modifier::of_word(&self.text[token.span.range()], role, self.description)
                 }
                 _ => None,
             };
@@ -350,7 +419,7 @@ impl<'a> Fit<'a> {
         let mut value = match self.take_modifiers(modifiers::written_role(role)) {
             Some((modifier, position)) => {
                 self.sources[usize::from(index)] = position as u8;
-                modifier.value | default.unwrap_or(0) & !modifier.mask
+                modifier.value | default.unwrap_or(0) & !i64::from(modifier.mask)
             }
             None => default.ok_or_else(|| self.missing(if role == Role::Dim { "`dim:`" } else { "a DPP pattern" }))?,
         };
@@ -366,6 +435,9 @@ impl<'a> Fit<'a> {
         let found = self.take_modifiers(role);
         let mut entries = found.map_or(-i64::from(default), |(modifier, _)| modifier.value);
         let is_high = |operand: &Operand| operand.as_physical().is_some_and(|it| it.half == Some(Half::High));
+        if entries == 0 && !(bit == OP_SEL && self.operands.iter().any(is_high)) {
+            return Ok(());
+        }
         let first = self.description.position(SOURCE_MODIFIERS[0]);
         for (entry, role) in SOURCE_MODIFIERS.into_iter().enumerate().take(sources.into()) {
             if let Some(index) = self.description.position(role) {

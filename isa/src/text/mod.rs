@@ -6,7 +6,6 @@
 mod cache_policy;
 mod cursor;
 mod dpp;
-mod expression;
 mod fit;
 mod formats;
 mod modifiers;
@@ -14,5 +13,6 @@ mod numbers;
 mod packed;
 mod parse;
 mod print;
+mod registers;
 mod swizzle;
 mod tokens;

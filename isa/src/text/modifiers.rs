@@ -9,6 +9,7 @@ use crate::description::Description;
 use crate::error::ParseErrorKind;
 use crate::mode::Generation;
 use crate::role::Role;
+use crate::scanner::same;
 
 /// A modifier as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +18,7 @@ pub struct Modifier {
     pub role: Role,
     pub value: i64,
     /// The bits of the operand that it decides. Several modifiers make up a cache policy or an old format.
-    pub mask: i64,
+    pub mask: i32,
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +91,20 @@ const PLAIN: &[(&str, Role, Style, bool)] = &[
     ("wait_vm_vsrc", Role::Waitvsrc, Style::Decimal, ALWAYS),
 ];
 
+/// The first row of [`PLAIN`] that is for `role`.
+#[inline]
+fn plain(role: Role) -> Option<(&'static str, Role, Style, bool)> {
+    const ROWS: [u8; 256] = {
+        let (mut rows, mut row) = ([u8::MAX; 256], PLAIN.len());
+        while row > 0 {
+            row -= 1;
+            rows[PLAIN[row].1 as usize] = row as u8;
+        }
+        rows
+    };
+    PLAIN.get(usize::from(ROWS[role as usize])).copied()
+}
+
 /// The role that a [`Modifier`] has for an operand with `role`.
 #[inline]
 pub fn written_role(role: Role) -> Role {
@@ -114,17 +129,20 @@ impl Modifier {
         Self { role, value, mask: -1 }
     }
 
-    /// The modifier that is the single word `word`.
-    pub fn of_word(word: &str, description: Description) -> Option<Self> {
-        if let Some(bit) = cache_policy::bit_of(word, description) {
-            return Some(Self { role: Role::Cpol, value: bit, mask: bit });
+    /// The modifier for `role` that is the single word `word`.
+    #[inline]
+    pub fn of_word(word: &str, role: Role, description: Description) -> Option<Self> {
+        match role {
+            Role::Cpol => {
+                cache_policy::bit_of(word, description).map(|bit| Self { role, value: bit, mask: bit as i32 })
+            }
+            Role::DppCtrl => dpp::MIRRORS.into_iter().find(|it| it.0 == word).map(|(_, code)| Self::whole(role, code)),
+            _ => {
+                let (name, ..) = plain(role).filter(|plain| matches!(plain.2, Style::Word))?;
+                let is_set = same(name, word);
+                (is_set || word.strip_prefix("no") == Some(name)).then(|| Self::whole(role, is_set.into()))
+            }
         }
-        if let Some((_, code)) = dpp::MIRRORS.into_iter().find(|mirror| mirror.0 == word) {
-            return Some(Self::whole(Role::DppCtrl, code));
-        }
-        let name = word.strip_prefix("no").unwrap_or(word);
-        let &(_, role, ..) = PLAIN.iter().find(|plain| plain.0 == name && matches!(plain.2, Style::Word))?;
-        Some(Self::whole(role, (name == word).into()))
     }
 
     /// Takes what follows `name:`, where `name` stands at `start`.
@@ -132,6 +150,7 @@ impl Modifier {
         let list = |role, cursor: &mut Cursor<'_>| cursor.list(1, 4).map(|(bits, _)| Self::whole(role, bits));
         let is_gfx9 = cursor.mode.generation() == Generation::Gfx9;
         Ok(match name {
+            "offset" if let Some(value) = cursor.plain_integer() => Self::whole(Role::Offset, value),
             "offset" if cursor.rest().starts_with(b"swizzle(") => {
                 cursor.advance("swizzle(".len());
                 Self::whole(Role::Offset, swizzle::parse(cursor)?)
@@ -146,11 +165,13 @@ impl Modifier {
             "neg_lo" => list(Role::NegLo, cursor)?,
             "neg_hi" => list(Role::NegHi, cursor)?,
             "neg" => list(Role::Blgp, cursor)?,
-            _ if let Some(&(_, role, style, _)) = PLAIN.iter().find(|plain| plain.0 == name) => {
+            _ if let Some(&(_, role, style, _)) = PLAIN.iter().find(|plain| same(plain.0, name)) => {
                 let named = if let Style::Names(names) = style { cursor.one_of(names) } else { None };
                 Self::whole(role, named.map_or_else(|| cursor.integer(), Ok)?)
             }
-            _ if let Some(value) = cache_policy::parse(name, cursor)? => Self { role: Role::Cpol, value, mask: value },
+            _ if let Some(value) = cache_policy::parse(name, cursor)? => {
+                Self { role: Role::Cpol, value, mask: value as i32 }
+            }
             _ if let Some(code) = dpp::parse_control(name, cursor)? => Self::whole(Role::DppCtrl, code),
             "dpp8" => Self::whole(Role::Dpp8, dpp::parse_lanes(cursor, 3)?),
             "mul" | "div" => match (name, cursor.integer()?) {
@@ -190,8 +211,7 @@ pub fn write(out: &mut impl Write, role: Role, value: i64, description: Descript
         Role::Waitvdst if description.generation() == Generation::Gfx11 => return write!(out, " wait_vdst:{value}"),
         _ => {}
     }
-    let plain = PLAIN.iter().find(|plain| plain.1 == written_role(role));
-    let (name, _, style, is_always) = plain.copied().unwrap_or((role.name(), role, Style::Decimal, IF_SET));
+    let (name, _, style, is_always) = plain(written_role(role)).unwrap_or((role.name(), role, Style::Decimal, IF_SET));
     match style {
         _ if value == 0 && !is_always => Ok(()),
         Style::Word => write!(out, " {name}"),

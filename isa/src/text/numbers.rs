@@ -21,26 +21,29 @@ const SHORT_INVERSE_TWO_PI: f64 = 0.15915494;
 impl Cursor<'_> {
     /// Takes a floating-point number with its sign, if one comes next.
     pub fn float(&mut self) -> Option<f64> {
-        let rest = self.rest();
+        let mut next = self.scanner;
+        let is_negative = next.eat(b'-');
+        let rest = next.rest();
         let digits = |from: usize| from + rest[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let sign = usize::from(rest.first() == Some(&b'-'));
-        let whole = digits(sign);
+        let whole = digits(0);
         let mut length = if rest.get(whole) == Some(&b'.') { digits(whole + 1) } else { whole };
-        if let Some([b'e' | b'E', next, ..]) = rest.get(length..).filter(|_| length > sign) {
+        if let Some([b'e' | b'E', next, ..]) = rest.get(length..).filter(|_| length > 0) {
             length = digits(length + 1 + usize::from(matches!(next, b'+' | b'-')));
         }
         // If a word goes on after the digits, it is something else.
         if length == whole || rest.get(length).is_some_and(u8::is_ascii_alphanumeric) {
             return None;
         }
-        let value = self.text[self.at..][..length].parse().ok()?;
-        self.advance(length);
-        Some(value)
+        let value: f64 = next.text[next.at..][..length].parse().ok()?;
+        next.advance(length);
+        self.scanner = next;
+        Some(if is_negative { -value } else { value })
     }
 }
 
 impl Number {
     /// The value that MIR has for this constant in an operand of `format`, unless it does not fit.
+    #[inline]
     pub fn in_format(self, format: NumberFormat, generation: Generation) -> Option<i64> {
         match self {
             // A short integer that is no inline constant is the high half of a double.
@@ -62,11 +65,13 @@ impl Number {
 }
 
 /// Of the numbers that are encoded as `value` is, the one that the decoder gives.
+#[inline]
 pub fn as_decoded(value: i64, format: NumberFormat, description: Description) -> i64 {
     let generation = description.generation();
+    let may_be_long = || constants::width(format) == 64 && description.takes_long_literal();
     match constants::inline_code(value, format, generation) {
         Some(code) => constants::inline_value(code, format, generation).unwrap_or(value),
-        None => match constants::literal(value, format, description.takes_long_literal()) {
+        None => match constants::literal(value, format, may_be_long()) {
             Ok(Source::Literal(word)) => constants::literal_value(word, format),
             _ => value,
         },

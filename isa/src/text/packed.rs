@@ -4,11 +4,15 @@
 //! Each is written with its names only if that reads back as the same bits, and else as a number.
 
 use std::fmt::{self, Write};
+use std::sync::OnceLock;
+
+use gpu_targets::amd::InstructionSet;
 
 use super::cursor::{Cursor, Parsed};
 use crate::error::ParseErrorKind;
 use crate::mode::{Generation, Mode};
 use crate::piece::Piece;
+use crate::scanner::same;
 use crate::table::{constant_name, constant_value};
 
 /// The kinds of operand that are written as calls.
@@ -63,14 +67,19 @@ pub const CHANNELS: [&str; 4] = ["x", "y", "z", "w"];
 impl Family {
     /// The family of an operand that starts with `name(`.
     pub fn of(name: &str) -> Option<Self> {
-        Some(match name {
-            "hwreg" => Self::HardwareRegister,
-            "sendmsg" => Self::Message,
-            "gpr_idx" => Self::IndexMode,
-            _ if COUNTERS.contains(&name.strip_suffix("_sat").unwrap_or(name)) => Self::Counters,
-            _ if DEPENDENCY_COUNTERS.contains(&name) => Self::DependencyCounters,
-            _ if DELAY_FIELDS.iter().any(|field| field.0 == name) => Self::Delay,
-            _ => return None,
+        Self::field(name).map(|(family, _)| family)
+    }
+
+    /// The family of `name`, and its index among the family's counters or fields.
+    fn field(name: &str) -> Option<(Self, usize)> {
+        let among = |names: &[&str], name| names.iter().position(|each| same(each, name));
+        Some(match name.as_bytes() {
+            b"hwreg" => (Self::HardwareRegister, 0),
+            b"sendmsg" => (Self::Message, 0),
+            b"gpr_idx" => (Self::IndexMode, 0),
+            [b'i', ..] => (Self::Delay, DELAY_FIELDS.iter().position(|field| same(field.0, name))?),
+            [b'd', ..] => (Self::DependencyCounters, among(&DEPENDENCY_COUNTERS, name)?),
+            _ => (Self::Counters, among(&COUNTERS, name.strip_suffix("_sat").unwrap_or(name))?),
         })
     }
 
@@ -87,45 +96,45 @@ impl Family {
         })
     }
 
-    /// Takes the whole operand, from its first name on.
-    pub fn parse(self, cursor: &mut Cursor<'_>) -> Parsed<i64> {
-        let mut value = self.counters(cursor.mode).fold(0, |all, (_, mask)| all | mask);
-        let mut given = 0;
+    /// Takes the rest of the operand whose first name is `name`, and stands at `start`.
+    pub fn parse<'a>(self, mut name: &'a str, mut start: usize, cursor: &mut Cursor<'a>) -> Parsed<i64> {
+        let mut value = self.masks(cursor.mode).iter().fold(0, |all, mask| all | mask);
+        let (mut given, mut field) = (0, Self::field(name).map_or(0, |(_, field)| field));
         loop {
-            let (start, name) = (cursor.at, cursor.word());
             cursor.expect(b'(', "`(`")?;
-            let (mask, bits) = self.parse_call(name, start, cursor)?;
+            let (mask, bits) = self.parse_call(field, name.ends_with("_sat"), start, cursor)?;
             cursor.expect(b')', "`)`")?;
             if given & mask != 0 {
                 return Err(cursor.error_since(start, ParseErrorKind::Unexpected));
             }
             (value, given) = (value & !mask | bits, given | mask);
 
-            let mut next = *cursor;
+            let mut next = cursor.scanner;
             let _ = next.eat(b'&') || next.eat(b'|') || next.eat(b',');
-            if Self::of(next.peek_word()) != Some(self) {
-                return Ok(value.into());
+            (start, name) = (next.at, next.word());
+            match Self::field(name) {
+                Some((family, index)) if family == self => (cursor.scanner, field) = (next, index),
+                _ => return Ok(value.into()),
             }
-            *cursor = next;
         }
     }
 
-    /// Takes the arguments of `name`, which stands at `start`. Returns the mask of what they decide, and its bits.
-    fn parse_call(self, name: &str, start: usize, cursor: &mut Cursor<'_>) -> Parsed<(u16, u16)> {
-        let mode = cursor.mode;
+    /// Takes the arguments of a field whose name stands at `start`. Returns the mask of what they decide, and its bits.
+    fn parse_call(self, field: usize, saturates: bool, start: usize, cursor: &mut Cursor<'_>) -> Parsed<(u16, u16)> {
         let whole = match self {
             Self::Counters | Self::DependencyCounters => {
-                let unknown = cursor.error_since(start, ParseErrorKind::Expected("a counter that this target has"));
-                let mask = constant_value(mode.index(), name.strip_suffix("_sat").unwrap_or(name)).ok_or(unknown)?;
-                let largest = i64::from(extract(mask, mask));
-                let count = cursor.integer_in(0..=if name.ends_with("_sat") { i64::MAX } else { largest })?;
+                let mask = self.masks(cursor.mode)[field];
+                if mask == 0 {
+                    return Err(cursor.error_since(start, ParseErrorKind::Expected("a counter that this target has")));
+                }
+                let largest = (1 << mask.count_ones()) - 1;
+                let count = cursor.integer_in(0..=if saturates { i64::MAX } else { largest })?;
                 return Ok((mask, deposit(count.min(largest) as u16, mask)));
             }
             Self::Delay => {
-                let (_, mask, names) =
-                    DELAY_FIELDS.into_iter().find(|field| field.0 == name).unwrap_or(DELAY_FIELDS[0]);
+                let (_, mask, names) = DELAY_FIELDS[field];
                 let value = cursor.one_of(names).ok_or_else(|| cursor.expected("the name of a delay"))?;
-                return Ok((mask, deposit(value as u16, mask)));
+                return Ok((mask, (value as u16) << mask.trailing_zeros()));
             }
             Self::HardwareRegister => parse_hardware_register(cursor)?,
             Self::Message => parse_message(cursor)?,
@@ -141,14 +150,25 @@ impl Family {
         Ok((u16::MAX, whole as u16))
     }
 
-    /// The name and the mask of each counter of the family in `mode`.
-    fn counters(self, mode: Mode) -> impl Iterator<Item = (&'static str, u16)> + Clone {
-        let names: &[&str] = match self {
-            Self::Counters => &COUNTERS,
-            Self::DependencyCounters => &DEPENDENCY_COUNTERS,
+    /// The mask of each counter of the family in `mode`. That of a counter which the mode lacks is 0.
+    fn masks(self, mode: Mode) -> &'static [u16] {
+        type Masks = ([u16; COUNTERS.len()], [u16; DEPENDENCY_COUNTERS.len()]);
+        static BY_MODE: [OnceLock<Masks>; MODES] = [const { OnceLock::new() }; MODES];
+        const MODES: usize = 2 * InstructionSet::ALL.len();
+        let mask = |name| constant_value(mode.index(), name).unwrap_or(0);
+        let both =
+            || BY_MODE[usize::from(mode.index())].get_or_init(|| (COUNTERS.map(mask), DEPENDENCY_COUNTERS.map(mask)));
+        match self {
+            Self::Counters => &both().0,
+            Self::DependencyCounters => &both().1,
             _ => &[],
-        };
-        names.iter().filter_map(move |&name| Some((name, constant_value(mode.index(), name)?)))
+        }
+    }
+
+    /// The name and the mask of each counter that the family has in `mode`.
+    fn counters(self, mode: Mode) -> impl Iterator<Item = (&'static str, u16)> + Clone {
+        let names: &[&str] = if self == Self::Counters { &COUNTERS } else { &DEPENDENCY_COUNTERS };
+        names.iter().copied().zip(self.masks(mode).iter().copied()).filter(|&(_, mask)| mask != 0)
     }
 
     pub fn write(self, out: &mut impl Write, value: u16, mode: Mode) -> fmt::Result {
@@ -218,11 +238,36 @@ fn name_or_number(cursor: &mut Cursor<'_>, prefix: &str, largest: i64) -> Parsed
 fn parse_hardware_register(cursor: &mut Cursor<'_>) -> Parsed<i64> {
     let register = name_or_number(cursor, "HW_REG_", 63)?;
     if !cursor.eat(b',') {
-        return Ok(register | 31 << 11);
+        return Ok(hardware_register(register, 0, 32));
     }
     let offset = cursor.integer_in(0..=31)?;
     cursor.expect(b',', "`,`")?;
-    Ok(register | offset << 6 | (cursor.integer_in(1..=32)? - 1) << 11)
+    Ok(hardware_register(register, offset, cursor.integer_in(1..=32)?))
+}
+
+/// Takes the other form of `hwreg`: `{id: 1, offset: 2, size: 3}`, where the last two may be left out.
+pub fn parse_hardware_fields(cursor: &mut Cursor<'_>) -> Parsed<i64> {
+    let mut fields = [None; 3];
+    cursor.advance(1);
+    loop {
+        let before = cursor.scanner;
+        let field = cursor.one_of(&["id", "offset", "size"]).map(|field| field as usize);
+        let field = field.filter(|&field| fields[field].is_none());
+        let field = field.ok_or_else(|| before.expected("one each of `id`, `offset` and `size`"))?;
+        cursor.expect(b':', "`:`")?;
+        fields[field] = Some(cursor.integer_in([0..=63, 0..=31, 1..=32][field].clone())?);
+        if !cursor.eat(b',') {
+            break;
+        }
+    }
+    let register = fields[0].ok_or_else(|| cursor.expected("`id`"))?;
+    cursor.expect(b'}', "`}`")?;
+    Ok(hardware_register(register, fields[1].unwrap_or(0), fields[2].unwrap_or(32)))
+}
+
+/// The operand that names `size` bits from bit `offset` of a hardware register.
+fn hardware_register(register: i64, offset: i64, size: i64) -> i64 {
+    register | offset << 6 | (size - 1) << 11
 }
 
 fn write_hardware_register(out: &mut impl Write, value: u16, mode: Mode) -> fmt::Result {
@@ -252,7 +297,8 @@ fn parse_message(cursor: &mut Cursor<'_>) -> Parsed<i64> {
     if !cursor.eat(b',') {
         return Ok(message);
     }
-    let operation = cursor.one_of(operations(message, cursor.mode)).map_or_else(|| cursor.integer_in(0..=7), Ok)?;
+    let names = operations(message, cursor.mode);
+    let operation = cursor.one_of(names).map_or_else(|| cursor.integer_in(0..=7), Ok)?;
     let stream = if cursor.eat(b',') { cursor.integer_in(0..=3)? } else { 0 };
     Ok(message | operation << 4 | stream << 8)
 }

@@ -53,6 +53,7 @@ pub fn parse(cursor: &mut Cursor<'_>) -> Parsed<i64> {
             let add = |value: i64, rule| Some(value << 1 | BIT_RULES.iter().find(|each| each.0 == rule)?.1);
             cursor
                 .quoted()
+                .map(|quoted| &quoted[1..quoted.len() - 1])
                 .filter(|rules| rules.len() == 5)
                 .and_then(|rules| rules.bytes().try_fold(0, add))
                 .ok_or(error)?

@@ -5,16 +5,24 @@ use smallvec::SmallVec;
 use super::cursor::{Cursor, Parsed};
 use super::modifiers::Modifier;
 use super::numbers::Number;
-use super::packed::Family;
+use super::packed::{Family, parse_hardware_fields};
 use crate::error::ParseErrorKind;
+use crate::expression::Function;
 use crate::instruction::source_modifiers::{ABS, NEG, SEXT};
 use crate::operand::Span;
-use crate::register::{Bank, Half, PhysReg};
+use crate::register::PhysReg;
 
 /// No instruction has more operands and modifiers, and a set of tokens fits the bits of a `u64`.
 const MOST: usize = 48;
 
-pub type Tokens = SmallVec<[Token; 12]>;
+#[derive(Default)]
+pub struct Tokens {
+    pub list: SmallVec<[Token; 12]>,
+    /// A bit for each token that is a [`Modifier`](Value::Modifier).
+    pub modifiers: u64,
+    /// The mnemonic after `::`.
+    pub second_mnemonic: Option<Span>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Token {
@@ -44,122 +52,118 @@ pub enum Value {
     SecondMnemonic,
 }
 
-/// Takes the rest of the text. As in `llvm-mc`, the commas between tokens may be left out.
-pub fn read(cursor: &mut Cursor<'_>, tokens: &mut Tokens) -> Parsed<()> {
-    while let Some(first) = cursor.peek() {
-        let start = cursor.at;
-        if first == b'[' {
-            read_list(cursor, tokens)?;
-        } else if cursor.rest().starts_with(b"::") {
-            cursor.advance(2);
+impl Tokens {
+    /// Takes the rest of the text. As in `llvm-mc`, the commas between tokens may be left out.
+    #[inline]
+    pub fn read(&mut self, cursor: &mut Cursor<'_>) -> Parsed<()> {
+        while cursor.peek().is_some() {
             let start = cursor.at;
-            cursor.word();
-            tokens.push(token(Value::SecondMnemonic, start, cursor));
-        } else {
-            tokens.push(operand(cursor, 0)?);
+            // Nine of ten tokens are of the first two kinds.
+            if let Some(register) = cursor.plain_register() {
+                self.list.push(token(Value::Register(register), start, cursor));
+            } else if let Some(value) = cursor.plain_integer() {
+                self.list.push(token(Value::Number(Number::Integer(value)), start, cursor));
+            } else {
+                self.read_other(cursor)?;
+            }
+            if self.list.len() > MOST {
+                return Err(cursor.error_since(start, ParseErrorKind::Unexpected));
+            }
+            cursor.eat(b',');
         }
-        if tokens.len() > MOST {
-            return Err(cursor.error_since(start, ParseErrorKind::Unexpected));
-        }
-        cursor.eat(b',');
+        Ok(())
     }
-    Ok(())
+
+    #[inline(never)]
+    fn read_other(&mut self, cursor: &mut Cursor<'_>) -> Parsed<()> {
+        match cursor.rest() {
+            [b'[', ..] => {
+                cursor.advance(1);
+                for index in 0..MOST as u8 {
+                    let start = cursor.at;
+                    self.list.push(token(Value::Listed(cursor.register_or_list()?, index), start, cursor));
+                    if !cursor.eat(b',') {
+                        break;
+                    }
+                }
+                cursor.expect(b']', "`]`")?;
+            }
+            [b':', b':', ..] => {
+                cursor.advance(2);
+                let start = cursor.at;
+                cursor.word();
+                let second = token(Value::SecondMnemonic, start, cursor);
+                self.second_mnemonic.get_or_insert(second.span);
+                self.list.push(second);
+            }
+            _ => {
+                let token = operand(cursor, 0)?;
+                self.modifiers |= u64::from(matches!(token.value, Value::Modifier(_))) << self.list.len();
+                self.list.push(token);
+            }
+        }
+        Ok(())
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn token(value: Value, start: usize, cursor: &Cursor<'_>) -> Token {
     Token { value, around: 0, span: Span::new(start, cursor.end.max(start)) }
 }
 
-fn read_list(cursor: &mut Cursor<'_>, tokens: &mut Tokens) -> Parsed<()> {
-    cursor.advance(1);
-    for index in 0..MOST as u8 {
-        let start = cursor.at;
-        let register = register(cursor)?.ok_or_else(|| cursor.expected("a register"))?;
-        tokens.push(token(Value::Listed(register, index), start, cursor));
-        if !cursor.eat(b',') {
-            break;
-        }
-    }
-    cursor.expect(b']', "`]`")
-}
-
-/// Takes a register, if one comes next. Its numbers may be expressions, as in `v[base + 2 : base + 3]`.
-#[inline]
-fn register(cursor: &mut Cursor<'_>) -> Parsed<Option<PhysReg>> {
-    let start = cursor.at;
-    let register = if let Some((register, length)) = PhysReg::parse_assembly_start(cursor.rest()) {
-        cursor.advance(length);
-        register
-    } else {
-        let mut next = *cursor;
-        let Some(bank) = Bank::with_assembly_prefix(next.word().as_bytes()).filter(|_| next.eat(b'[')) else {
-            return Ok(None);
-        };
-        *cursor = next;
-        let first = cursor.integer_in(0..=255)?;
-        let last = if cursor.eat(b':') { cursor.integer_in(first..=first + 31)? } else { first };
-        cursor.expect(b']', "`]`")?;
-        let half = cursor.one_of(&[".l", ".h"]).map(|index| [Half::Low, Half::High][index as usize]);
-        PhysReg { bank, first: first as u16, count: (last - first + 1) as u8, half }
-    };
-    // Text has only the low 8 bits of a number, even on gfx1250.
-    if register.first < 256 { Ok(Some(register)) } else { Err(cursor.error_since(start, ParseErrorKind::OutOfRange)) }
-}
-
 /// Takes one operand or modifier. `around` has the source modifiers that it stands inside.
-fn operand<'a>(cursor: &mut Cursor<'a>, around: i32) -> Parsed<Token> {
+fn operand(cursor: &mut Cursor<'_>, around: i32) -> Parsed<Token> {
     let start = cursor.at;
     let finish = |value, cursor: &Cursor<'_>| Ok(Token { around: around as u8, ..token(value, start, cursor) });
-    let mut next = *cursor;
-    let inside = |modifier, close, next, cursor: &mut Cursor<'a>| {
-        *cursor = next;
-        modified(cursor, around, modifier, close)
-    };
     match cursor.peek() {
         Some(b'|') => {
-            next.advance(1);
-            return inside(ABS, Some(b'|'), next, cursor);
+            cursor.advance(1);
+            return modified(cursor, around, ABS, Some(b'|'));
         }
         Some(b'-') => {
+            let mut next = *cursor;
             next.advance(1);
-            if next.peek() == Some(b'|') || next.peek_word() == "abs" || register(&mut { next })?.is_some() {
-                return inside(NEG, None, next, cursor);
+            if matches!(next.peek(), Some(b'|' | b'[')) || { next }.register()?.is_some() || next.peek_word() == "abs" {
+                cursor.advance(1);
+                return modified(cursor, around, NEG, None);
             }
         }
-        Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => {
-            if let Some(register) = register(cursor)? {
+        Some(b'[') => return finish(Value::Register(cursor.register_or_list()?), cursor),
+        Some(b'{') => return finish(Value::Packed(Family::HardwareRegister, parse_hardware_fields(cursor)?), cursor),
+        Some(b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.') if !matches!(cursor.rest(), [b'.', b'0'..=b'9', ..]) => {
+            if let Some(register) = cursor.register()? {
                 return finish(Value::Register(register), cursor);
             }
-            let word = next.word();
-            if next.rest().starts_with(b":") && !next.rest().starts_with(b"::") && around == 0 {
-                next.advance(1);
-                *cursor = next;
-                return finish(Value::Modifier(Modifier::parse(word, start, cursor)?), cursor);
+            let before = cursor.scanner;
+            let word = cursor.word();
+            match cursor.rest() {
+                [b':', rest @ ..] if around == 0 && !rest.starts_with(b":") => {
+                    cursor.advance(1);
+                    return finish(Value::Modifier(Modifier::parse(word, start, cursor)?), cursor);
+                }
+                [b'(', ..] if let Some(family) = Family::of(word) => {
+                    return finish(Value::Packed(family, family.parse(word, start, cursor)?), cursor);
+                }
+                [b'(', ..] if Function::find(word).is_none() => {
+                    cursor.advance(1);
+                    return match word {
+                        "abs" => modified(cursor, around, ABS, Some(b')')),
+                        "neg" => modified(cursor, around, NEG, Some(b')')),
+                        "sext" => modified(cursor, around, SEXT, Some(b')')),
+                        "lit" | "lit64" => {
+                            let float = cursor.float().map(Number::Float);
+                            let number = float.map_or_else(|| cursor.integer().map(Number::Integer), Ok)?;
+                            cursor.expect(b')', "`)`")?;
+                            finish(Value::Literal(number, word == "lit64"), cursor)
+                        }
+                        _ => Err(before.expected("an operand")),
+                    };
+                }
+                [b'(' | b'@', ..] => {}
+                _ if cursor.is_at_operator() || (cursor.symbols)(word).is_some() => {}
+                _ => return finish(Value::Word, cursor),
             }
-            if next.eat(b'(') {
-                return match word {
-                    "abs" => inside(ABS, Some(b')'), next, cursor),
-                    "neg" => inside(NEG, Some(b')'), next, cursor),
-                    "sext" => inside(SEXT, Some(b')'), next, cursor),
-                    "lit" | "lit64" => {
-                        *cursor = next;
-                        let number = cursor
-                            .float()
-                            .map_or_else(|| cursor.integer().map(Number::Integer), |it| Ok(Number::Float(it)))?;
-                        cursor.expect(b')', "`)`")?;
-                        finish(Value::Literal(number, word == "lit64"), cursor)
-                    }
-                    _ => {
-                        let family = Family::of(word).ok_or_else(|| cursor.expected("an operand"))?;
-                        finish(Value::Packed(family, family.parse(cursor)?), cursor)
-                    }
-                };
-            }
-            if !next.is_at_operator() && next.peek() != Some(b'@') && (cursor.symbols)(word).is_none() {
-                *cursor = next;
-                return finish(Value::Word, cursor);
-            }
+            cursor.scanner = before;
         }
         _ => {}
     }

@@ -169,3 +169,34 @@ ds_read_b32 v0, v1 offset:65536
 ds_read_b64 v[1:2], v0
 v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v0, v2
 v_dual_add_f32 v0, v4, v2 :: v_dual_add_f32 v1, v8, v3
+
+; Lists of single registers, the other form of hwreg, and expressions.
+s_mov_b64 [s0, s1], [s2,s3]
+s_mov_b64 [exec_lo,exec_hi], [vcc_lo, vcc_hi]
+s_mov_b32 [s0], 1
+s_mov_b32 [[s0]], 1
+s_mov_b64 [ttmp0,ttmp1], 1
+s_mov_b64 [s[0],s[1]], 1
+s_mov_b64 [s0,s2], 1
+s_mov_b64 [s1,s2], 1
+s_mov_b64 [s0,v1], 1
+s_load_dwordx4 [s[0:1],s[2:3]], s[0:1], 0
+v_add_f64 [v0,v1], -[v2,v3], |[v4,v5]|
+image_load v[0:3], [v4], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_1D
+image_load [v0,v1,v2,v3], [v4,v5], [s0,s1,s2,s3,s4,s5,s6,s7] dmask:0xf dim:SQ_RSRC_IMG_2D
+image_load v[0:3], [[v4],[v6]], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_2D
+s_getreg_b32 s0, {id: 1, offset: 2, size: 3}
+s_getreg_b32 s0, {size: 3, id: 1}
+s_getreg_b32 s0, {id: 1}
+s_getreg_b32 s0, {id: 1, id: 2}
+s_mov_b32 s0, max(1, 2, -3)
+s_mov_b32 s0, or(1, 4) + alignto(5, 4)
+s_mov_b32 s0, 'a'
+s_mov_b32 s0, '\n'
+s_mov_b32 s0, 10ULL
+s_mov_b32 s0, 1 ! 2
+s_mov_b32 s0, 1 <> 2
+s_mov_b32 s0, - 1
+s_mov_b32 s0, 08
+v_add_f32 v0, - 1.0, v1
+v_add_f32 v0, .5, v1
