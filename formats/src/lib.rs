@@ -11,6 +11,8 @@
 //! | [`g4`] | Intel's G4 IR | allocation, scoreboard marks |
 //! | [`xe`] | Intel's Xe assembly, and `iga64`'s listings | the scoreboard's checker |
 //! | [`zebin`] | the programs that Intel's runtime loads | |
+//! | `containers`, a feature | the libraries, offload bundles, archives and wheels that code objects ship in | |
+//! | `source_lines`, the feature `source-lines` | line tables, as DWARF or as `.loc` directives | |
 //!
 //! The steps are the same in each: **read** the text, which stays borrowed; make a **view** of one function; run the
 //! pass and its checker on the view; **apply** the result; **print**. Errors carry their line. Here MIR goes through
@@ -54,7 +56,11 @@
 
 pub mod asm;
 pub mod assembler;
+#[cfg(feature = "containers")]
+pub mod containers;
 pub mod g4;
 pub mod mir;
+#[cfg(feature = "source-lines")]
+pub mod source_lines;
 pub mod xe;
 pub mod zebin;

@@ -1,7 +1,7 @@
 //! How a code object names its format and its processor.
 
 use gpu_targets::Target;
-use gpu_targets::amd::{Settings, Subtarget};
+use gpu_targets::amd::{Settings, Subtarget, processor_name};
 
 /// `ELFOSABI_AMDGPU_HSA`.
 pub(super) const OS_ABI: u8 = 64;
@@ -42,13 +42,25 @@ impl Version {
 /// The target as `.amdgcn_target` and the metadata spell it, such as `amdgcn-amd-amdhsa--gfx942:xnack-`.
 pub fn target_id(target: &Target) -> String {
     let settings = target.amd().map_or(Settings::DEFAULT, |amd| amd.settings);
-    let spell = |setting, [off, on]: [&'static str; 2]| match setting {
+    ["amdgcn-amd-amdhsa--", &spell(target.name, settings)].concat()
+}
+
+/// The processor and the settings that a code object is for, such as `gfx90a:xnack-`, from the first 64 bytes of the
+/// file. The processor need not be a shipped one. Nothing if its number is unknown, or `header` is cut short.
+pub fn target_id_in_header(header: &[u8]) -> Option<String> {
+    let flags = u32::from_le_bytes(*header.get(48..)?.first_chunk()?);
+    let has_settings = header[7] == OS_ABI && header[8] >= Version::V4.abi_version();
+    Some(spell(processor_name(flags as u8)?, if has_settings { settings(flags) } else { Settings::DEFAULT }))
+}
+
+fn spell(processor: &str, settings: Settings) -> String {
+    let suffix = |setting, [off, on]: [&'static str; 2]| match setting {
         None => "",
         Some(false) => off,
         Some(true) => on,
     };
-    let sramecc = spell(settings.sramecc, [":sramecc-", ":sramecc+"]);
-    ["amdgcn-amd-amdhsa--", target.name, sramecc, spell(settings.xnack, [":xnack-", ":xnack+"])].concat()
+    [processor, suffix(settings.sramecc, [":sramecc-", ":sramecc+"]), suffix(settings.xnack, [":xnack-", ":xnack+"])]
+        .concat()
 }
 
 /// The ELF header's `e_flags`.

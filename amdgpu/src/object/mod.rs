@@ -43,7 +43,7 @@ mod relocatable;
 pub use code_object::{CodeObject, Data, MachineCode};
 pub use descriptor::{Descriptor, DescriptorError, Directives, Input, InputLocation};
 pub use elf_file::ReadError;
-pub use identity::{Version, target_id};
+pub use identity::{Version, target_id, target_id_in_header};
 pub use kernel::{DESCRIPTOR_SUFFIX, KernelHeader, Usage};
 pub use link::{LinkError, link};
 pub use metadata::{Argument, Arguments, Hidden, KernelMetadata, Map, MetadataError, Value, verify_metadata};

@@ -23,6 +23,8 @@ pub struct KernelInfo {
     pub simd: u32,
     /// The general registers of a thread.
     pub grfs: u32,
+    /// The shared local memory of a workgroup, without what is added at launch.
+    pub slm_bytes: u32,
     /// Whether it is given a barrier.
     pub has_barrier: bool,
     /// The bytes of the inputs that differ from thread to thread, such as the local ids.
@@ -93,6 +95,7 @@ pub(super) fn read(text: &str) -> Result<Vec<KernelInfo>, Error> {
             name: scalar(&kernel["name"])?,
             simd: number(&environment["simd_size"]),
             grfs: number(&environment["grf_count"]),
+            slm_bytes: number(&environment["slm_size"]),
             has_barrier: number(&environment["barrier_count"]) > 0,
             per_thread_bytes: list(&kernel["per_thread_payload_arguments"])
                 .iter()

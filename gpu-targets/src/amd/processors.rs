@@ -35,6 +35,19 @@ pub const PROCESSORS: &[Processor] = &[
     Processor::new("gfx1250", 0x49, &CDNA5),
 ];
 
+/// The shipped processors that run the code of each generic one.
+const GENERICS: &[(&str, &[&str])] = &[
+    ("gfx9-4-generic", &["gfx942", "gfx950"]),
+    ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    ("gfx12-generic", &["gfx1200", "gfx1201"]),
+];
+
+/// The generic processor whose code the shipped processor `name` runs besides its own, if there is one.
+pub fn generic_processor_of(name: &str) -> Option<&'static str> {
+    GENERICS.iter().find(|(_, members)| members.contains(&name)).map(|&(generic, _)| generic)
+}
+
 /// The ELF numbers of processors that are not shipped, so that a message can name them.
 const OTHERS: &[(u8, &str)] = &[
     (0x20, "gfx600"),
