@@ -171,4 +171,20 @@ pub struct Site {
     pub section: Option<String>,
     /// Its text.
     pub instruction: String,
+    /// What it was compiled from, if the code has debug information. Only `check_paths` looks
+    /// that up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct SourceLine {
+    /// The file, as the compiler recorded it.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u32,
+    /// The column, counted from 1, if it was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
 }

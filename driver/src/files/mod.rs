@@ -39,7 +39,9 @@ pub use allocation_figures::{AllocationFigures, AmdFigures, CodeRange, Dg2Figure
 pub use compiled::Compiled;
 pub use error::Error;
 pub use file_uses::FileUses;
-pub use hazard_report::{FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site, WaitStateDetails};
+pub use hazard_report::{
+    FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site, SourceLine, WaitStateDetails,
+};
 pub use input::{Format, Input};
 pub use options::{
     AllocationOptions, CheckOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName,

@@ -35,7 +35,9 @@ impl Wheel {
         match Kind::of(&head) {
             Kind::CodeObject | Kind::Zebin => check_code_size(size)?,
             kind if kind.may_hold_code() => {}
-            _ if member.is_file() && Kind::is_promised_by(Path::new(name), &head) => return Err(Error::no_code_object()),
+            _ if member.is_file() && Kind::is_promised_by(Path::new(name), &head) => {
+                return Err(Error::no_code_object());
+            }
             _ => return Ok(None),
         }
         budget.charge_unpacking(size)?;

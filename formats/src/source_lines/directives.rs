@@ -20,7 +20,8 @@ pub fn in_assembly(text: &str, lines: &[usize]) -> Vec<Option<Location>> {
         match directive {
             ".file" => files.extend(numbers.next().map(|number| (number, strings(rest)))),
             ".loc" => {
-                current = numbers.next().zip(numbers.next()).map(|(file, line)| [file, line, numbers.next().unwrap_or(0)])
+                current =
+                    numbers.next().zip(numbers.next()).map(|(file, line)| [file, line, numbers.next().unwrap_or(0)])
             }
             // A location does not reach into the next function.
             ".size" | ".section" | ".text" | ".cfi_endproc" => current = None,

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::error::Error;
 
-use gimli::{AttributeValue, ColumnType, DebugLineOffset, Dwarf, DwarfSections, EndianSlice, LineProgramHeader, LineRow};
+use gimli::{
+    AttributeValue, ColumnType, DebugLineOffset, Dwarf, DwarfSections, EndianSlice, LineProgramHeader, LineRow,
+};
 use hashbrown::HashMap;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
@@ -40,7 +42,8 @@ pub fn in_code_object(bytes: &[u8], addresses: &[Address<'_>]) -> Result<Vec<Opt
     if file.sections.section_by_name(LE, b".debug_line").is_none() {
         return Ok(found);
     }
-    let mut wanted: Vec<_> = file.resolve(addresses).into_iter().zip(0..).filter_map(|(at, n)| Some((at?, n))).collect();
+    let mut wanted: Vec<_> =
+        file.resolve(addresses).into_iter().zip(0..).filter_map(|(at, n)| Some((at?, n))).collect();
     wanted.sort_unstable();
 
     let sections = DwarfSections::load(|id| file.debug_section(id))?;
@@ -85,7 +88,8 @@ fn working_folders<'a>(dwarf: &Dwarf<Bytes<'a>>) -> Result<HashMap<usize, Bytes<
 }
 
 fn locate(dwarf: &Dwarf<Bytes<'_>>, header: &LineProgramHeader<Bytes<'_>>, row: &LineRow) -> Option<Location> {
-    let text = |value: AttributeValue<Bytes<'_>>| Some(dwarf.attr_line_string(value).ok()?.to_string_lossy().into_owned());
+    let text =
+        |value: AttributeValue<Bytes<'_>>| Some(dwarf.attr_line_string(value).ok()?.to_string_lossy().into_owned());
     let file = row.file(header)?;
     let own_folder = file.directory(header).filter(|_| file.directory_index() != 0);
     let folders = [header.directory(0), own_folder].into_iter().flatten().filter_map(text);
@@ -123,7 +127,8 @@ impl<'a> File<'a> {
     fn debug_section(&self, id: gimli::SectionId) -> Result<Cow<'a, [u8]>> {
         use gimli::SectionId::*;
         let is_needed = matches!(id, DebugLine | DebugLineStr | DebugStr | DebugStrOffsets | DebugInfo | DebugAbbrev);
-        let Some((index, section)) = self.sections.section_by_name(LE, id.name().as_bytes()).filter(|_| is_needed) else {
+        let Some((index, section)) = self.sections.section_by_name(LE, id.name().as_bytes()).filter(|_| is_needed)
+        else {
             return Ok(Cow::Borrowed(&[]));
         };
         let mut content = Cow::Borrowed(section.data(LE, self.bytes)?);
@@ -142,7 +147,9 @@ impl<'a> File<'a> {
         }
         let is_for_it = |table: &&_| SectionHeader::sh_type(*table, LE) == elf::SHT_RELA;
         let table = self.sections.iter().filter(is_for_it).find(|table| table.info_link(LE) == index);
-        if let Some((entries, link)) = table.filter(|_| !self.is_linked).map_or(Ok(None), |it| it.rela(LE, self.bytes))? {
+        if let Some((entries, link)) =
+            table.filter(|_| !self.is_linked).map_or(Ok(None), |it| it.rela(LE, self.bytes))?
+        {
             let symbols = self.sections.symbol_table_by_index(LE, self.bytes, link)?;
             for entry in entries {
                 let width = match entry.r_type(LE, false).0 {

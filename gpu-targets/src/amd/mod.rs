@@ -14,6 +14,7 @@ pub use crate::subtarget::{DualIssue, Features, InstructionSet, Settings, Subtar
 pub use cdna::{CDNA2, CDNA3, CDNA3_GENERIC, CDNA4, CDNA5};
 pub use family::{Family, Processor, WaveMode};
 pub use processors::{
-    GFX90A, GFX942, GFX950, GFX1030, GFX1100, GFX1151, GFX1201, GFX1201_WAVE64, GFX1250, PROCESSORS, generic_processor_of, processor_name,
+    GFX90A, GFX942, GFX950, GFX1030, GFX1100, GFX1151, GFX1201, GFX1201_WAVE64, GFX1250, PROCESSORS,
+    generic_processor_of, processor_name,
 };
 pub use rdna::{RDNA2, RDNA3_5_LARGE, RDNA3_5_SMALL, RDNA3_GENERIC, RDNA3_LARGE, RDNA3_SMALL, RDNA4};

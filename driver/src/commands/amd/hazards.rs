@@ -42,6 +42,7 @@ pub(crate) fn check_mir(input: &Input, options: &Options) -> Result<HazardReport
             line: function.line(inst).unwrap_or(function.first_line()),
             address: None,
             section: None,
+            source: None,
             instruction: function.display(inst).to_string().trim().to_owned(),
         };
         let findings = findings.map_err(|error| origin.error_in(function, None, error))?;
@@ -122,7 +123,7 @@ pub(super) fn site(loaded: &Loaded<'_>, function: &asm::Function<'_>, inst: Inst
         _ => None,
     };
     let instruction = loaded.text[location.span].split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    Site { line: traced.unwrap_or(location.line), address: location.address, section: None, instruction }
+    Site { line: traced.unwrap_or(location.line), address: location.address, section: None, source: None, instruction }
 }
 
 /// The checker, and a second one that tells errors from warnings.

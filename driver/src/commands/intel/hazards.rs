@@ -138,7 +138,7 @@ fn findings(kernel: &xe::Kernel, info: Option<&KernelInfo>) -> Result<Vec<Hazard
 fn site(kernel: &xe::Kernel, inst: Inst) -> Site {
     let xe::Site { line, address, text } = kernel.site(inst);
     let instruction = text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    Site { line: line as usize, address: address.map(u64::from), section: None, instruction }
+    Site { line: line as usize, address: address.map(u64::from), section: None, source: None, instruction }
 }
 
 fn error(kernel: &xe::Kernel, inst: Inst, kind: FindingKind, message: impl ToString) -> HazardFinding {
