@@ -73,6 +73,14 @@ pub struct Features {
     pub truncated_pc: bool,
     /// A 64-bit shift fails if its amount is in the last VGPR that the wavefront was given.
     pub shift_reads_next_vgpr: bool,
+    /// Packed f32 arithmetic gives a wrong low half under some values of `op_sel`.
+    pub faulty_packed_op_sel: bool,
+    /// A shader must run at a raised priority, and lower it for a moment after each run of exports.
+    pub needs_export_priority: bool,
+    /// A VALU instruction that reads an SGPR marks its aligned pair, and a later write of that pair needs a wait.
+    pub marks_sgpr_pairs: bool,
+    /// VALU instructions run beside a transcendental one or a WMMA, and the hardware does not interlock their VGPRs.
+    pub coexecutes: bool,
     /// Two vector instructions can be issued as one (VOPD) in wave32, under these rules.
     pub dual_issue: Option<DualIssue>,
 }
@@ -88,6 +96,10 @@ impl Features {
         true16: false,
         truncated_pc: false,
         shift_reads_next_vgpr: false,
+        faulty_packed_op_sel: false,
+        needs_export_priority: false,
+        marks_sgpr_pairs: false,
+        coexecutes: false,
         dual_issue: None,
     };
 }

@@ -84,6 +84,7 @@ impl<'a> FunctionReader<'a> {
             memory: Vec::new(),
             sources: Vec::with_capacity(expected),
             comments: Vec::new(),
+            symbol_offsets: Default::default(),
             opcodes: Names::default(),
             table_opcodes: Vec::new(),
             class_meanings: Default::default(),

@@ -1,8 +1,8 @@
 //! A machine function through the traits of `gpu-amdgpu`, which give it every pass.
 
 use gpu_amdgpu::{Code, EditCode, MemoryAccess, ScopeList, with_hidden};
-use gpu_flow::{Block, EntityRef, Inst};
-use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span, VirtReg};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
+use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span, VirtReg, op};
 use gpu_regalloc::function::{Freedom, ValueInfo};
 use gpu_targets::Target;
 
@@ -120,6 +120,9 @@ impl EditCode for Function<'_> {
         if let Some(access) = spill_access(description, operands) {
             instruction = self.with_memory(instruction, access);
         }
+        if self.block_insts(block).contains(before) && self.is_glued(before) {
+            self.move_relative_symbols(before, description.size().unwrap_or(0));
+        }
         self.insert(block, before, instruction);
     }
 
@@ -129,6 +132,29 @@ impl EditCode for Function<'_> {
 
     fn commit(&mut self) {
         self.commit();
+    }
+}
+
+impl Function<'_> {
+    /// Makes room for `bytes` of code before `member` of a bundle. After an `S_GETPC_B64`, the offset of each symbol in
+    /// the bundle includes its own distance from that instruction.
+    #[cold]
+    fn move_relative_symbols(&mut self, member: Inst, bytes: u8) {
+        let earlier = (1..=member.index()).rev().take_while(|&index| self.is_glued(Inst::new(index)));
+        if !earlier.into_iter().any(|index| Code::opcode(self, Inst::new(index - 1)) == Some(op::S_GETPC_B64)) {
+            return;
+        }
+        for inst in (member.index()..self.num_insts()).map(Inst::new) {
+            if !self.is_glued(inst) {
+                break;
+            }
+            // Asking for the operands in this way has the instruction written afresh.
+            for operand in self.operands_mut(inst).to_vec() {
+                if let OperandKind::Text(span) = operand.kind {
+                    *self.symbol_offsets.entry(span.start).or_default() += i64::from(bytes);
+                }
+            }
+        }
     }
 }
 

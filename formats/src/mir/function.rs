@@ -1,6 +1,7 @@
 //! A machine function, and the questions that it answers. Its edits are in `edit.rs`.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -39,6 +40,8 @@ pub struct Function<'a> {
     pub(super) memory: Vec<MemoryOperand>,
     pub(super) sources: Vec<Source>,
     pub(super) comments: Vec<String>,
+    /// The bytes to add to the offsets of symbol operands, by where their text starts.
+    pub(super) symbol_offsets: BTreeMap<u32, i64>,
     pub(super) opcodes: Names<'a>,
     /// For each of `opcodes`, the instruction table's opcode of that name.
     pub(super) table_opcodes: Vec<Option<gpu_isa::Opcode>>,

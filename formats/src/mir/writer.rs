@@ -116,9 +116,10 @@ impl<'a> Function<'a> {
             OperandKind::Wide([low, high]) | OperandKind::Literal64([low, high]) => {
                 write!(f, "{}", i64::from(high) << 32 | i64::from(low))?;
             }
-            OperandKind::RegisterMask(span) | OperandKind::Text(span) => {
-                f.write_str(self.text(span))?;
-            }
+            OperandKind::RegisterMask(span) | OperandKind::Text(span) => match self.symbol_offsets.get(&span.start) {
+                Some(&bytes) => write_with_offset(f, self.text(span), bytes)?,
+                None => f.write_str(self.text(span))?,
+            },
         }
         operand.tied_def.map_or(Ok(()), |index| write!(f, "(tied-def {index})"))
     }
@@ -126,6 +127,17 @@ impl<'a> Function<'a> {
     fn write_register(&self, f: &mut Formatter<'_>, register: PhysReg) -> fmt::Result {
         if register.bank == Bank::Other { f.write_str(&self.register_name(register)) } else { register.fmt(f) }
     }
+}
+
+/// Writes `symbol`, such as `@table + 4`, with `bytes` added to its offset.
+fn write_with_offset(f: &mut Formatter<'_>, symbol: &str, bytes: i64) -> fmt::Result {
+    let split = |sign, factor: i64| {
+        let (name, digits) = symbol.rsplit_once(sign)?;
+        Some((name, factor.saturating_mul(digits.trim().parse().ok()?)))
+    };
+    let (name, offset) = split(" + ", 1).or(split(" - ", -1)).unwrap_or((symbol, 0));
+    let offset = offset.saturating_add(bytes);
+    write!(f, "{name} {} {}", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs())
 }
 
 struct BodyWriter<'w, 'f, 'a> {

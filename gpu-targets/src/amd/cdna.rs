@@ -63,16 +63,26 @@ pub const CDNA3: Family = Family {
 };
 
 /// Code that runs on both CDNA3 and CDNA4.
-pub const CDNA3_GENERIC: Family = Family { instructions: InstructionSet::Gfx9_4Generic, ..CDNA3 };
+pub const CDNA3_GENERIC: Family =
+    Family { instructions: InstructionSet::Gfx9_4Generic, features: CDNA4.features, ..CDNA3 };
 
 /// gfx950: MI350.
-pub const CDNA4: Family =
-    Family { instructions: InstructionSet::Gfx950, lds_bytes: 163_840, lds_granule: 1280, ..CDNA3 };
+pub const CDNA4: Family = Family {
+    instructions: InstructionSet::Gfx950,
+    features: Features { faulty_packed_op_sel: true, ..CDNA3.features },
+    lds_bytes: 163_840,
+    lds_granule: 1280,
+    ..CDNA3
+};
 
 /// gfx1250.
 pub const CDNA5: Family = Family {
     instructions: InstructionSet::Gfx1250,
-    features: Features { dual_issue: Some(DualIssue { sources_differ_in_parity: false }), ..CDNA3.features },
+    features: Features {
+        coexecutes: true,
+        dual_issue: Some(DualIssue { sources_differ_in_parity: false }),
+        ..CDNA3.features
+    },
     modes: &[WaveMode {
         lanes: &[32],
         registers: Registers {

@@ -95,6 +95,7 @@ pub const RDNA3_SMALL: Family =
 /// gfx1151: Radeon 8060S.
 pub const RDNA3_5_LARGE: Family = Family {
     instructions: InstructionSet::Gfx1150,
+    features: Features { needs_export_priority: true, ..RDNA3_LARGE.features },
     modes: &modes(LARGE, 262_136, [&waits::GFX1151_WAITS, &waits::GFX1151_WAVE64_WAITS]),
     ..RDNA3_LARGE
 };
@@ -112,6 +113,7 @@ pub const RDNA4: Family = Family {
     features: Features {
         true16: false,
         truncated_pc: true,
+        marks_sgpr_pairs: true,
         dual_issue: Some(DualIssue { sources_differ_in_parity: false }),
         ..RDNA3_LARGE.features
     },
