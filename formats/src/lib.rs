@@ -63,4 +63,5 @@ pub mod mir;
 #[cfg(feature = "source-lines")]
 pub mod source_lines;
 pub mod xe;
+mod yaml;
 pub mod zebin;

@@ -2,7 +2,8 @@
 //! the workspace's own tests.
 
 use gpu_amdgpu::object::{ObjectFile, link};
-use gpu_formats::assembler::{Problem, assemble};
+use gpu_formats::asm::{Assembly, Patch};
+use gpu_formats::assembler::{Problem, Surroundings, assemble, assemble_in};
 use gpu_targets::{GFX942, Target};
 
 fn refusal(text: &str) -> String {
@@ -38,6 +39,10 @@ fn an_error_says_its_line_and_its_cause() {
         (".byte 256", "1: 256 does not fit in 8 bits"),
         (".byte big\nbig = 300", "1: 300 does not fit in 8 bits"),
         (".long 1 / 0", "1: this divides by zero"),
+        (".long alignto(1)", "1: expected another argument, but found `)`"),
+        (".long 1\n.org 2", "2: the section already has 4 bytes, and cannot go back"),
+        ("a:\n.data\n. = a + 4", "3: this is no place in the current section"),
+        ("\n.error \"too wide\"", "2: too wide"),
         (".long 1 2", "1: expected the end of the line, but found `2`"),
         (".zero later\nlater = 4", "1: `later` must be defined before this"),
         (".bss\n.long 1", "2: the section `.bss` can hold only zeros"),
@@ -118,4 +123,47 @@ fn long_chains_need_no_stack_and_deep_or_huge_input_is_refused() {
     assert!(refusal(&format!(".long {}", "(".repeat(50_000))).contains("nest"));
     assert!(refusal(&format!(".amdgpu_metadata\na: {}\n.end_amdgpu_metadata", "[".repeat(100))).contains("nest"));
     assert!(refusal(".fill 1 << 40, 8, 1").contains("256 MiB"));
+}
+
+#[test]
+fn incbin_takes_a_part_of_a_file_and_reads_none_without_a_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("blob.bin"), [1, 2, 3, 4, 5]).unwrap();
+    let surroundings = Surroundings { folder: Some(folder.path()), known: None };
+    let bytes = |text| {
+        let assembled = assemble_in(text, &GFX942, surroundings).map_err(|error| error.to_string())?;
+        Ok::<_, String>(assembled.relocatable.sections[0].bytes.to_vec())
+    };
+    assert_eq!(
+        bytes(".incbin \"blob.bin\"\n.incbin \"blob.bin\", 3\n.incbin \"blob.bin\",, 1").unwrap(),
+        [1, 2, 3, 4, 5, 4, 5, 1]
+    );
+    assert_eq!(bytes(".incbin \"blob.bin\", 1, 99").unwrap(), [2, 3, 4, 5]);
+    assert_eq!(bytes(".incbin \"blob.bin\", 6").unwrap_err(), "`blob.bin` cannot be read: it has fewer than 6 bytes");
+    assert_eq!(bytes(".incbin \"other.bin\"").unwrap_err(), "there is no file `other.bin`");
+    assert_eq!(refusal(".incbin \"Cargo.toml\""), "1: `.incbin` reads a file, and the assembler was given no folder");
+}
+
+#[test]
+fn instprefsize_counts_lines_of_128_bytes_up_to_what_the_field_holds() {
+    let text = ".byte instprefsize(0), instprefsize(128), instprefsize(129), instprefsize(1 << 20)";
+    for (target, most) in [("gfx1100", 63), ("gfx1201", 255)] {
+        let assembled = assemble(text, Target::find(target, None).unwrap()).unwrap();
+        assert_eq!(assembled.relocatable.sections[0].bytes[..], [0, 1, 2, most]);
+    }
+}
+
+#[test]
+fn instructions_stay_parsed_when_waits_are_added_before_them() {
+    let text = "r = 4\r\nk: ds_read_b32 v[r], v0\r\nv_not_b32 v0, v[r]\r\nr = 6\r\nds_read_b32 v[r], v0\r\nv_not_b32 v0, v[r]\r\ns_endpgm";
+    let assembly = Assembly::read_parsed(text, &GFX942, assemble(text, &GFX942).unwrap().parsed).unwrap();
+    let (function, mut patch) = (assembly.functions().next().unwrap(), Patch::default());
+    patch.add_waits(&function, &gpu_waitcnt::WaitInserter::new(&GFX942).run(&function).unwrap(), false);
+    let (patched, parsed) = assembly.patched(patch);
+    assert_eq!(patched, text.replace("v_not", "s_waitcnt lgkmcnt(0)\r\nv_not"));
+
+    assert_eq!(Assembly::read(&patched, &GFX942).unwrap().first_symbolic_line(), Some(2));
+    assert_eq!(Assembly::read_parsed(&patched, &GFX942, parsed.clone()).unwrap().first_symbolic_line(), None);
+    let again = assemble_in(&patched, &GFX942, Surroundings { folder: None, known: Some(&parsed) }).unwrap();
+    assert_eq!(again.relocatable.sections[0].bytes, assemble(&patched, &GFX942).unwrap().relocatable.sections[0].bytes);
 }

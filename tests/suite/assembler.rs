@@ -28,6 +28,21 @@ fn by_llvm(text: &str, target: &Target) -> Vec<u8> {
     run("ld.lld-22", &["-shared", file.path().to_str().unwrap(), "-o", "-"], &[])
 }
 
+/// Triton 3.9 has a newer LLVM, which spells the target in another way and has the function `instprefsize`. Here that
+/// is written out, up to the largest value of its 8 bits on gfx12.
+fn for_llvm_22(text: &str, target: &Target) -> String {
+    let line = |line: &str| match line.split_once("instprefsize(").and_then(|(_, rest)| rest.split_once(')')) {
+        Some((size, _)) => {
+            line.replace(&format!("instprefsize({size})"), &format!("(0-max(0-alignto({size},128)/128,-255))"))
+        }
+        None if line.contains(".amdgcn_target \"amdgpu") => {
+            format!(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"\n", target.id())
+        }
+        None => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(line).collect()
+}
+
 /// The debug information in words, without what depends on how it is encoded.
 fn debug_information(object: &[u8]) -> Vec<String> {
     let text =
@@ -45,7 +60,7 @@ fn difference(name: &str, text: &str) -> Option<String> {
         Ok(ours) => link(ours.target, ours.version, vec![ours.relocatable]).unwrap(),
         Err(error) => return Some(format!("{name}:{}: {error}", error.line.unwrap_or(0))),
     };
-    let theirs = by_llvm(text, target);
+    let theirs = by_llvm(&for_llvm_22(text, target), target);
     let [our_file, their_file] = [&ours, &theirs].map(|bytes| ObjectFile::parse(bytes).unwrap());
     let mut pairs = our_file.sections().iter().zip(their_file.sections());
     if let Some((our, their)) = pairs.find(|(our, their)| our != their) {
@@ -85,7 +100,20 @@ fn assembly_as_people_write_it_gives_the_bytes_of_llvm_mc_and_lld() {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
-/// `ASSEMBLER_SAMPLE=1` takes every file, and `ASSEMBLER_TARGET` names one processor.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_symbols_for_the_processors_version_are_those_of_llvm_mc() {
+    let text = ".byte .amdgcn.gfx_generation_number, .amdgcn.gfx_generation_minor, .amdgcn.gfx_generation_stepping\n";
+    for target in Target::all().iter().copied().filter(|target| target.amd().is_some()) {
+        let printed = run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-mcpu", target.name], text.as_bytes());
+        let printed = String::from_utf8(printed).unwrap();
+        let theirs: Vec<u8> = printed.lines().filter_map(|line| line.strip_prefix("\t.byte\t")?.parse().ok()).collect();
+        assert_eq!(assemble(text, target).unwrap().relocatable.sections[0].bytes, theirs, "{}", target.name);
+    }
+}
+
+/// `ASSEMBLER_SAMPLE=1` takes every file, and `ASSEMBLER_TARGET` names one processor. `GPU_LISTINGS` names a folder in
+/// which `bench/compare.py` has kept the assembly of `llc`, such as the corpus's `.llvm`, so that `llc` is not run.
 #[test]
 #[ignore = "needs LLVM 22 and the corpus"]
 fn the_assembly_of_llc_and_of_triton_gives_the_bytes_of_llvm_mc_and_lld() {
@@ -97,10 +125,9 @@ fn the_assembly_of_llc_and_of_triton_gives_the_bytes_of_llvm_mc_and_lld() {
     for (index, target) in
         targets.enumerate().filter(|(_, target)| chosen.as_ref().is_none_or(|name| name == target.name))
     {
-        for suffix in [".ll", ".triton.s"] {
-            let mut files = files(&corpus::folder().join(target.name), suffix);
-            // Triton 3.9 writes assembly that LLVM 22 does not read.
-            files.retain(|file| !file.to_string_lossy().ends_with("-v39.triton.s"));
+        let kept = std::env::var_os("GPU_LISTINGS").map(|folder| (folder.into(), ".straight.s"));
+        for (folder, suffix) in [kept.unwrap_or((corpus::folder(), ".ll")), (corpus::folder(), ".triton.s")] {
+            let files = files(&folder.join(target.name), suffix);
             sources.extend(files.into_iter().skip(index % step.min(4)).step_by(step).map(|file| (target, file)));
         }
     }
@@ -144,6 +171,7 @@ fn compile_adds_a_missing_wait_where_registers_have_names() {
     let lacking = [Input::new("k.s", scale().replace("    s_wait_loadcnt 0\n", ""))];
     assert_eq!(code_of(&lacking, &without_tools()), code_of(&[Input::new("k.s", scale())], &without_tools()));
     let text = compile(&lacking, &Options { emit: Emit::Asm, ..without_tools() }).unwrap().bytes;
+    assert!(String::from_utf8_lossy(&text).contains("v[VALUE]"), "the names stay");
     assert_eq!(check_hazards(&Input::new("k.s", text), &without_tools()).unwrap().findings.len(), 0);
 }
 

@@ -39,16 +39,24 @@ impl Patch {
     }
 
     /// `text`, which the functions were read from, with the changes.
-    pub fn apply(mut self, text: &str) -> String {
+    pub fn apply(self, text: &str) -> String {
+        self.apply_and_list(text).0
+    }
+
+    /// The same, with each range that was replaced and the length of what replaced it, in the order of the text.
+    pub(super) fn apply_and_list(mut self, text: &str) -> (String, Vec<(Range<usize>, usize)>) {
+        let mut list = Vec::with_capacity(self.changes.len());
         self.changes.sort_by_key(|(range, _)| (range.start, range.end));
         let newline = if text.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" };
         let (mut result, mut copied) = (String::with_capacity(text.len() + 32 * self.changes.len()), 0);
         for (range, new) in self.changes {
             result += &text[copied..range.start];
-            result += &new.replace('\n', newline);
+            let new = new.replace('\n', newline);
+            result += &new;
             copied = range.end;
+            list.push((range, new.len()));
         }
-        result + &text[copied..]
+        (result + &text[copied..], list)
     }
 
     /// Adds what the inserter found missing in `function`; with `explain`, each wait says what it protects.

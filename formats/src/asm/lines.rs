@@ -62,13 +62,29 @@ pub(crate) struct OpenComment(pub u32);
 impl<'t> Iterator for Lines<'t> {
     type Item = Result<Line<'t>, OpenComment>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let (bytes, start) = (self.text.as_bytes(), self.offset);
-        if start >= bytes.len() {
+        let (rest, start) = (&self.text.as_bytes()[self.offset..], self.offset);
+        if rest.is_empty() {
             return None;
         }
         self.number += 1;
-        let number = self.number;
+        // Most lines have no comment, and one search finds that out together with their end.
+        if let [b'\t', b'a'..=b'z' | b'.', ..] = rest
+            && let Some(length) = memchr3(b'\n', b';', b'/', rest).filter(|&length| rest[length] == b'\n')
+        {
+            self.offset += length + 1;
+            let code = Cow::Borrowed(&self.text[start..start + length]);
+            return Some(Ok(Line { number: self.number, offset: start, code, comment: "" }));
+        }
+        Some(self.take_apart())
+    }
+}
+
+impl<'t> Lines<'t> {
+    /// Takes the next line, which may have comments and strings.
+    fn take_apart(&mut self) -> Result<Line<'t>, OpenComment> {
+        let (bytes, start, number) = (self.text.as_bytes(), self.offset, self.number);
         let mut end = self.line_end(start);
         let (mut blanked, mut at) = (Vec::new(), start);
         let (code_end, comment_start) = loop {
@@ -83,7 +99,7 @@ impl<'t> Iterator for Lines<'t> {
                 [b'/', b'*', ..] => {
                     let Some(length) = bytes[at + 2..].windows(2).position(|pair| pair == b"*/") else {
                         self.offset = bytes.len();
-                        return Some(Err(OpenComment(number)));
+                        return Err(OpenComment(number));
                     };
                     let after = at + length + 4;
                     if after > end {
@@ -105,7 +121,7 @@ impl<'t> Iterator for Lines<'t> {
             blanked.truncate(code_end - start);
             Cow::Owned(String::from_utf8(blanked).expect("only whole characters were blanked"))
         };
-        Some(Ok(Line { number, offset: start, code, comment: self.text[comment_start..end].trim_ascii() }))
+        Ok(Line { number, offset: start, code, comment: self.text[comment_start..end].trim_ascii() })
     }
 }
 
@@ -170,12 +186,6 @@ pub(crate) fn disassembly_label(code: &str) -> Option<&str> {
 pub(crate) fn integer(text: &str) -> Option<i64> {
     let text = text.trim_ascii();
     let digits = text.strip_prefix('-').unwrap_or(text);
-    let value = match digits.as_bytes() {
-        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&digits[2..], 16),
-        [b'0', b'b' | b'B', ..] => u64::from_str_radix(&digits[2..], 2),
-        [b'0', _, ..] => u64::from_str_radix(digits, 8),
-        _ => digits.parse(),
-    };
-    let value = value.ok()? as i64;
+    let value = gpu_isa::expression::integer(digits)? as i64;
     Some(if digits.len() < text.len() { value.wrapping_neg() } else { value })
 }

@@ -29,6 +29,7 @@ mod listing;
 mod marks;
 mod modes;
 mod padding;
+pub(crate) mod parsed;
 mod reader;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -45,24 +46,37 @@ pub use function::{Function, Location};
 pub use header::Header;
 use layout::Layout;
 use listing::Listing;
+pub use parsed::Parsed;
 
 /// A file of assembly that has been read. It borrows the text.
 #[derive(Debug)]
 pub struct Assembly<'t> {
     listing: Listing<'t>,
     functions: Vec<(Layout<'t>, Facts)>,
+    parsed: Parsed,
 }
 
 impl<'t> Assembly<'t> {
     /// Reads `text` as code for `target`. [`Header::of_text`] tells which target the text names.
     pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
-        Self::analyse(Listing::read(text, target)?, target, false)
+        Self::read_parsed(text, target, Parsed::default())
+    }
+
+    /// The same, but it takes the instructions in `parsed` from there. So they may use symbols for numbers.
+    pub fn read_parsed(text: &'t str, target: &'static Target, parsed: Parsed) -> Result<Self, ReadError> {
+        Ok(Self { parsed: parsed.clone(), ..Self::analyse(Listing::read(text, target, &parsed)?, target, false)? })
+    }
+
+    /// The text with `patch` applied, and those of its instructions that need not be parsed again.
+    pub fn patched(&self, patch: Patch) -> (String, Parsed) {
+        let (text, changes) = patch.apply_and_list(self.listing.text);
+        (text, self.parsed.after(&changes))
     }
 
     /// The same for the output of `llc`. Outside inline assembly, a jump through a register that the reader does not
     /// follow can only be a tail call there.
     pub fn read_compiled(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
-        Self::analyse(Listing::read(text, target)?, target, true)
+        Self::analyse(Listing::read(text, target, &Parsed::default())?, target, true)
     }
 
     fn analyse(mut listing: Listing<'t>, target: &Target, is_compiled: bool) -> Result<Self, ReadError> {
@@ -84,7 +98,7 @@ impl<'t> Assembly<'t> {
             })?;
             functions.push((layout, facts));
         }
-        Ok(Self { listing, functions })
+        Ok(Self { listing, functions, parsed: Parsed::default() })
     }
 
     /// The functions in the order of the text. Two that branch into each other count as one.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_isa::{Description, Instruction, Isa, Operand, OperandKind, ParseErrorKind, Role, Span, op};
+use gpu_isa::{Description, Instruction, Isa, Operand, OperandKind, Operands, ParseErrorKind, Role, Span, op};
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
 use hashbrown::HashSet;
@@ -12,6 +12,7 @@ use super::lines::{
     split_word,
 };
 use super::listing::{Address, Label, Listing, Statement};
+use super::parsed::{Parsed, Recall};
 use super::words::Words;
 use super::{Obstacle, ReadError, marks};
 
@@ -19,7 +20,7 @@ use super::{Obstacle, ReadError, marks};
 const USUAL_LINE: usize = 32;
 
 impl<'t> Listing<'t> {
-    pub fn read(text: &'t str, target: &'static Target) -> Result<Self, ReadError> {
+    pub fn read(text: &'t str, target: &'static Target, parsed: &Parsed) -> Result<Self, ReadError> {
         let model = target.dependencies.counters().ok_or(ReadError::Target(target.name))?;
         let isa = Isa::of(target).ok_or(ReadError::Target(target.name))?;
         u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
@@ -44,6 +45,7 @@ impl<'t> Listing<'t> {
             listing,
             lines: Lines::new(text),
             other_width: Target::find(target.name, Some(96 - isa.wave_size())).ok().and_then(Isa::of),
+            known: parsed.recall(),
             words: Words::default(),
             sections: Sections::new(),
             is_inline: false,
@@ -99,17 +101,18 @@ impl Sections<'_> {
     }
 }
 
-struct Reader<'t> {
+struct Reader<'t, 'p> {
     listing: Listing<'t>,
     lines: Lines<'t>,
     /// The same instructions at the other wavefront size, for a file that has functions of both.
     other_width: Option<Isa>,
+    known: Recall<'p>,
     words: Words,
     sections: Sections<'t>,
     is_inline: bool,
 }
 
-impl<'t> Reader<'t> {
+impl<'t> Reader<'t, '_> {
     /// The part of the file's own text that `part` of `line` stands for.
     fn span(line: &Line<'_>, part: &str) -> Range<usize> {
         let start = line.offset + (part.as_ptr().addr() - line.code.as_ptr().addr());
@@ -123,6 +126,12 @@ impl<'t> Reader<'t> {
     /// Returns whether the file goes on.
     fn line(&mut self, line: &Line<'t>) -> Result<bool, ReadError> {
         let mut code = line.code.trim_ascii();
+        if line.comment.is_empty()
+            && let Some(known) = self.known.at(Self::span(line, code).start)
+        {
+            self.take(line, Self::span(line, code), known);
+            return Ok(true);
+        }
         if !line.code.starts_with('\t') && self.objdump_line(line, code) {
             return Ok(true);
         }
@@ -134,6 +143,9 @@ impl<'t> Reader<'t> {
                     self.label(self.name(line, word));
                     code = rest.trim_ascii_start()[1..].trim_ascii_start();
                     continue;
+                }
+                [b'=', value @ ..] if word == "." => {
+                    self.directive(line, code, ".org", &code[code.len() - value.len()..])?
                 }
                 [b'=', ..] if !word.is_empty() => {}
                 _ if word == ".end" => return Ok(false),
@@ -240,17 +252,13 @@ impl<'t> Reader<'t> {
 
     fn instruction(&mut self, line: &Line<'t>, code: &str) {
         let span = Self::span(line, code);
-        let parse_otherwise = |error| self.other_width.and_then(|isa| isa.parse(code).ok()).ok_or(error);
-        match &mut self.listing.isa.parse(code).or_else(parse_otherwise) {
-            Ok(instruction) if needs_a_number(instruction) => self.push(line, span, Err(Obstacle::Operands)),
-            Ok(Instruction { description, operands }) => {
-                for operand in operands.iter_mut() {
-                    if let OperandKind::Text(text) = &mut operand.kind {
-                        *text = Span::new(span.start + text.range().start, span.start + text.range().end);
-                    }
-                }
-                self.push(line, span, Ok((*description, operands)));
-            }
+        if let Some(known) = self.known.at(span.start) {
+            return self.take(line, span, known);
+        }
+        let mut operands = Operands::new();
+        let mut parse = |isa: Isa| isa.parse_into(code, &|_| None, &mut operands).map(|(description, _)| description);
+        match parse(self.listing.isa).or_else(|error| self.other_width.and_then(|isa| parse(isa).ok()).ok_or(error)) {
+            Ok(description) => self.take(line, span, (description, &operands)),
             Err(error) => {
                 let obstacle = match error.kind {
                     ParseErrorKind::UnknownMnemonic => Obstacle::UnknownMnemonic,
@@ -260,6 +268,22 @@ impl<'t> Reader<'t> {
                 self.push(line, span, Err(obstacle));
             }
         }
+    }
+
+    /// Takes an instruction that was parsed from `span`. The spans of its operands count from the start of that.
+    #[inline]
+    fn take(&mut self, line: &Line<'t>, span: Range<usize>, (description, operands): (Description, &[Operand])) {
+        if !operands.iter().any(|operand| matches!(operand.kind, OperandKind::Text(_))) {
+            return self.push(line, span, Ok((description, operands)));
+        }
+        let mut instruction = Instruction { description, operands: operands.into() };
+        for operand in &mut instruction.operands {
+            if let OperandKind::Text(text) = &mut operand.kind {
+                *text = Span::new(span.start + text.range().start, span.start + text.range().end);
+            }
+        }
+        let read = if needs_a_number(&instruction) { Err(Obstacle::Operands) } else { Ok(&instruction.operands[..]) };
+        self.push(line, span, read.map(|operands| (description, operands)));
     }
 
     /// Whether the next statement is plainly code: an instruction runs into it, or it has a function's kind of label.

@@ -6,6 +6,8 @@ use gpu_amdgpu::backend::{Compiled, Routine};
 use gpu_amdgpu::object::{CodeObject, LinkError, Relocatable, Version};
 use gpu_targets::Target;
 
+use crate::asm::Parsed;
+
 /// An assembled file.
 #[derive(Debug)]
 pub struct Assembled {
@@ -23,6 +25,9 @@ pub struct Assembled {
     pub warnings: Vec<(usize, String)>,
     /// Where its symbols and references stand in the text.
     pub source: SourceMap,
+    /// Its instructions, for [`Assembly::read_parsed`](crate::asm::Assembly::read_parsed). It is empty if they were
+    /// [known](super::Surroundings::known).
+    pub parsed: Parsed,
 }
 
 impl Assembled {
@@ -50,9 +55,8 @@ pub struct SourceMap {
     pub(super) references: Vec<(usize, u64, u32)>,
     /// The line of each definition that other files see.
     pub(super) definitions: Vec<(String, u32)>,
-    /// Each instruction that uses a symbol for a number, and its text without the symbol. Also each
-    /// function with virtual registers, and no text.
-    pub(super) with_numbers: Vec<(Range<usize>, String)>,
+    /// Where each function with virtual registers stands.
+    pub(super) text_forms: Vec<Range<usize>>,
 }
 
 impl SourceMap {
@@ -68,16 +72,13 @@ impl SourceMap {
         Some(line as usize)
     }
 
-    /// `text` with numbers in place of the symbols that stand for them in instructions, such as `v5` for `v[base+1]`, so
-    /// that a reader needs no symbols. The lines keep their numbers. Functions with virtual registers are left out. Nothing if the text stays the same.
-    pub fn without_constants(&self, text: &str) -> Option<String> {
+    /// `text` with blanks in place of its functions with virtual registers, if it has any. All else keeps its offset and
+    /// its line.
+    pub fn without_text_form(&self, text: &str) -> Option<String> {
         let (mut result, mut copied) = (String::new(), 0);
-        for (range, instruction) in &self.with_numbers {
+        for range in &self.text_forms {
             result += &text[copied..range.start];
-            result += instruction;
-            // A comment within the instruction may span lines.
-            let newlines = text[range.clone()].matches('\n').count();
-            result.extend(std::iter::repeat_n('\n', newlines));
+            result.extend(text[range.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
             copied = range.end;
         }
         (copied > 0).then(|| result + &text[copied..])

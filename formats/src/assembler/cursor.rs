@@ -102,19 +102,6 @@ impl<'l> Cursor<'l> {
             }
         }
     }
-
-    /// Takes a character in single quotes.
-    pub fn character(&mut self) -> Result<u8, Problem> {
-        let mut rest = &self.0.as_bytes()[1..];
-        let byte = match rest.split_off_first() {
-            Some(b'\\') => Some(escape(&mut rest)?),
-            byte => byte.copied().filter(u8::is_ascii),
-        };
-        let byte =
-            byte.filter(|_| rest.first() == Some(&b'\'')).ok_or_else(|| self.expected("one character in quotes"))?;
-        self.take(self.0.len() - rest.len() + 1);
-        Ok(byte)
-    }
 }
 
 /// Takes what follows a backslash.

@@ -1,5 +1,9 @@
 //! The directives that emit data and padding.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
 use gpu_amdgpu::object::{Binding, SectionKind, SymbolKind};
 use gpu_targets::amd::NOP_WORD;
 
@@ -8,6 +12,7 @@ use super::debug::write_leb128;
 use super::error::Problem;
 use super::evaluate::Failure;
 use super::fixups::{Usage, fits};
+use super::sections::MOST_FILLED;
 use super::state::Assembler;
 use super::symbols::State;
 use super::terms::Term;
@@ -107,6 +112,46 @@ impl Assembler<'_> {
         let count = self.count(cursor)?;
         let byte = fits(self.optional_number(cursor)?.unwrap_or(0), 1)?;
         self.sections.fill(count, &[byte as u8])
+    }
+
+    /// `.org PLACE[, BYTE]`, which pads the current section up to an offset or an address in it.
+    pub(super) fn origin(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
+        let (here, terms) = (self.sections.here(), self.expression(cursor)?);
+        let value = self.value(&terms)?;
+        let base = match (value.plus.map(|base| self.symbols[base].place()), value.minus, value.specifier) {
+            (None, None, None) => 0,
+            (Some(Some(base)), None, None) if base.section == here.section => base.offset,
+            _ => return Err("this is no place in the current section".into()),
+        };
+        let gap = base.checked_add_signed(value.constant).and_then(|goal| goal.checked_sub(here.offset));
+        let gap = gap.ok_or_else(|| format!("the section already has {} bytes, and cannot go back", here.offset))?;
+        let byte = fits(self.optional_number(cursor)?.unwrap_or(0), 1)?;
+        self.sections.fill(gap, &[byte as u8])
+    }
+
+    /// `.incbin "FILE"[, SKIPPED[, COUNT]]`.
+    pub(super) fn include_bytes(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
+        let name = cursor.text()?;
+        let mut size = || match self.optional_number(cursor)? {
+            Some(..0) => Err(Problem::from("a number of bytes cannot be negative")),
+            number => Ok(number.map(i64::unsigned_abs)),
+        };
+        let (skipped, count) = (size()?.unwrap_or(0), size()?);
+        let folder = self.folder.ok_or("`.incbin` reads a file, and the assembler was given no folder")?;
+        let path = [PathBuf::from(&name), folder.join(&name)].into_iter().find(|path| path.is_file());
+        let path = path.ok_or_else(|| format!("there is no file `{}`", name.escape_debug()))?;
+        let read = || -> std::io::Result<_> {
+            let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
+            if skipped > file.metadata()?.len() {
+                return Err(std::io::Error::other(format!("it has fewer than {skipped} bytes")));
+            }
+            file.seek(SeekFrom::Start(skipped))?;
+            // One byte more than is allowed shows that the file is too large.
+            file.take(count.unwrap_or(u64::MAX).min(MOST_FILLED + 1)).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let bytes = read().map_err(|error| format!("`{}` cannot be read: {error}", name.escape_debug()))?;
+        self.lines_of_source.mark(self.sections.here());
+        self.sections.fill(1, &bytes)
     }
 
     /// Takes an alignment, as a power of two or with `is_exponent` as its exponent.

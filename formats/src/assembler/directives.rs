@@ -5,9 +5,9 @@ use gpu_targets::amd::Settings;
 
 use super::cursor::Cursor;
 use super::error::Problem;
+use super::metadata;
 use super::state::Assembler;
 use super::symbols::{Entry, NEXT_FREE, State};
-use super::yaml;
 use crate::asm::ReadError;
 use crate::asm::lines::needs_expansion;
 
@@ -15,10 +15,10 @@ impl Assembler<'_> {
     pub(super) fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
         match name {
             ".loc" => self.loc_directive(cursor),
-            ".byte" => self.integers(cursor, 1),
-            ".short" | ".hword" | ".value" | ".2byte" => self.integers(cursor, 2),
-            ".long" | ".int" | ".4byte" => self.integers(cursor, 4),
-            ".quad" | ".8byte" => self.integers(cursor, 8),
+            ".byte" | ".dc.b" => self.integers(cursor, 1),
+            ".short" | ".hword" | ".value" | ".2byte" | ".dc" | ".dc.w" => self.integers(cursor, 2),
+            ".long" | ".int" | ".4byte" | ".dc.l" => self.integers(cursor, 4),
+            ".quad" | ".8byte" | ".dc.a" => self.integers(cursor, 8),
             ".float" | ".single" => self.floats(cursor, false),
             ".double" => self.floats(cursor, true),
             ".ascii" => self.strings(cursor, &[]),
@@ -27,6 +27,8 @@ impl Assembler<'_> {
             ".sleb128" => self.leb128(cursor, true),
             ".fill" => self.fill(cursor),
             ".zero" | ".space" | ".skip" => self.zero(cursor),
+            ".org" => self.origin(cursor),
+            ".incbin" => self.include_bytes(cursor),
             ".p2align" => self.align(cursor, true, 1),
             ".p2alignw" => self.align(cursor, true, 2),
             ".p2alignl" => self.align(cursor, true, 4),
@@ -82,6 +84,15 @@ impl Assembler<'_> {
             ".amdgpu_lds" => self.lds_directive(cursor),
 
             ".file" => self.file_directive(cursor),
+            ".err" => Err("this is `.err`".into()),
+            ".error" => Err(cursor.text()?.escape_debug().to_string().into()),
+            ".warning" | ".print" => {
+                self.warnings.push((self.symbols.line as usize, cursor.text()?.escape_debug().to_string()));
+                Ok(())
+            }
+            ".octa" | ".base64" | ".reloc" | ".weakref" | ".symver" | ".version" | ".cg_profile" => {
+                Err(Problem::Debug(format!("`{name}`")))
+            }
             ".end" => {
                 self.has_ended = true;
                 Ok(())
@@ -105,7 +116,7 @@ impl Assembler<'_> {
             return Ok(());
         }
         if name == "." {
-            return Err("the position `.` cannot be set; use `.zero` or `.p2align`".into());
+            return self.origin(cursor);
         }
         // A symbol is listed where it is first named, and that is before the symbols of its expression.
         self.symbols.named(name);
@@ -169,7 +180,7 @@ impl Assembler<'_> {
         }
         let unterminated = Problem::Read(ReadError::Unterminated { line: line as usize, terminator });
         let text = self.lines.skip_past(terminator).ok_or(unterminated)?;
-        let metadata = yaml::parse(text.trim_end_matches([' ', '\t'])).map_err(|(within, message)| {
+        let metadata = metadata::parse(text.trim_end_matches([' ', '\t'])).map_err(|(within, message)| {
             self.symbols.line += within as u32;
             message
         })?;

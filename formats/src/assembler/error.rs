@@ -18,7 +18,7 @@ pub enum Problem {
     /// The text cannot be split into statements. For [`ReadError::NeedsAssembler`], assemble the output of `llvm-mc`.
     #[error(transparent)]
     Read(ReadError),
-    /// It has this kind of debug information, which only `llvm-mc` writes.
+    /// It has this kind of debug information or this rare directive, which only `llvm-mc` writes.
     #[error("{0} needs llvm-mc")]
     Debug(String),
     /// The branches on these lines cannot reach their labels.

@@ -40,7 +40,7 @@ impl Symbols {
 
     /// The number that `name` stands for by now, if it does so without any label.
     pub fn constant(&mut self, name: &str, amd: &Subtarget) -> Result<Option<i64>, Problem> {
-        let Some(&symbol) = self.by_name.get(name) else { return Ok(None) };
+        let Some(&symbol) = self.by_name.get(name) else { return Ok(self.predefined(name)) };
         self.settle_if_ready(symbol, amd)?;
         let State::Value(value) = self[symbol].state else { return Ok(None) };
         Ok(value.as_number().filter(|_| !value.is_from_labels))
@@ -176,13 +176,11 @@ fn negated(value: Value) -> Result<Value, Problem> {
 fn apply(term: Term, numbers: &[i64], amd: &Subtarget) -> Result<i64, Problem> {
     let count = |number: i64| u16::try_from(number).map_err(|_| format!("{number} is not a count of registers"));
     Ok(match (term, numbers) {
-        (Term::Unary(Unary::Complement), &[number]) => !number,
-        (Term::Unary(Unary::Not), &[number]) => i64::from(number == 0),
-        (Term::Binary(operator), &[left, right]) => binary(operator, left, right)?,
-        (Term::Call(Function::Max, _), _) => numbers.iter().copied().fold(i64::MIN, i64::max),
-        (Term::Call(Function::Or, _), _) => numbers.iter().fold(0, |all, number| all | number),
-        (Term::Call(Function::AlignTo, _), &[number, align]) => {
-            (number as u64).checked_next_multiple_of(align as u64).ok_or("`alignto` has no result here")? as i64
+        (Term::Unary(sign), &[number]) => sign.apply(number),
+        (Term::Binary(operator), &[left, right]) => operator.apply(left, right)?,
+        (Term::Call(function, _), _) if let Some(result) = function.apply(numbers)? => result,
+        (Term::Call(Function::PrefetchSize, _), &[bytes]) => {
+            Descriptor::prefetch_size(amd, bytes.try_into().map_err(|_| format!("{bytes} is not a size"))?).into()
         }
         (Term::Call(Function::ExtraSgprs, _), &[vcc, flat_scratch, xnack]) => {
             Descriptor::extra_sgprs(amd, vcc != 0, flat_scratch != 0, xnack != 0).into()
@@ -209,32 +207,4 @@ fn waves_by_sgprs(generation: i64, sgprs: i64, most: i64) -> i64 {
         (_, ..=100) => 8,
         _ => 7,
     }
-}
-
-fn binary(operator: Binary, left: i64, right: i64) -> Result<i64, Problem> {
-    // A comparison that holds is -1, but a logical operator gives 1.
-    let truth = |holds: bool| -i64::from(holds);
-    let shift = || u32::try_from(right).ok().filter(|&bits| bits < 64).ok_or("a shift must be by 0 to 63 bits");
-    Ok(match operator {
-        Binary::LogicalOr => i64::from(left != 0 || right != 0),
-        Binary::LogicalAnd => i64::from(left != 0 && right != 0),
-        Binary::Equal => truth(left == right),
-        Binary::NotEqual => truth(left != right),
-        Binary::Less => truth(left < right),
-        Binary::LessOrEqual => truth(left <= right),
-        Binary::Greater => truth(left > right),
-        Binary::GreaterOrEqual => truth(left >= right),
-        Binary::Add => left.wrapping_add(right),
-        Binary::Subtract => left.wrapping_sub(right),
-        Binary::Or => left | right,
-        Binary::OrNot => left | !right,
-        Binary::Xor => left ^ right,
-        Binary::And => left & right,
-        Binary::Multiply => left.wrapping_mul(right),
-        Binary::Divide | Binary::Remainder if right == 0 => return Err("this divides by zero".into()),
-        Binary::Divide => left.wrapping_div(right),
-        Binary::Remainder => left.wrapping_rem(right),
-        Binary::ShiftLeft => left << shift()?,
-        Binary::ShiftRight => (left as u64 >> shift()?) as i64,
-    })
 }

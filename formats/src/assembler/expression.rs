@@ -1,49 +1,13 @@
-//! The grammar of expressions. It is that of the GNU assembler, with LLVM's functions for AMD's resources.
+//! Reads an expression by the grammar of `gpu-isa`, and looks its symbols up.
 
 use gpu_amdgpu::object::RelocationKind;
+use gpu_isa::ParseErrorKind;
+use gpu_isa::expression::{self, Name, Term as Written};
 
 use super::cursor::Cursor;
 use super::error::Problem;
-use super::symbols::{NEXT_FREE, Place, Symbols};
-use super::terms::{Binary, Expression, Function, Term, Unary};
-use crate::asm::lines::integer;
-
-/// The deepest nesting of brackets and signs.
-const MOST_DEPTH: usize = 200;
-
-/// Each operator with its precedence. One that starts another comes after it.
-const OPERATORS: [(&str, Binary, u8); 20] = [
-    ("+", Binary::Add, 4),
-    ("-", Binary::Subtract, 4),
-    ("||", Binary::LogicalOr, 1),
-    ("&&", Binary::LogicalAnd, 2),
-    ("==", Binary::Equal, 3),
-    ("!=", Binary::NotEqual, 3),
-    ("<>", Binary::NotEqual, 3),
-    ("<=", Binary::LessOrEqual, 3),
-    (">=", Binary::GreaterOrEqual, 3),
-    ("<<", Binary::ShiftLeft, 6),
-    (">>", Binary::ShiftRight, 6),
-    ("<", Binary::Less, 3),
-    (">", Binary::Greater, 3),
-    ("|", Binary::Or, 5),
-    ("!", Binary::OrNot, 5),
-    ("^", Binary::Xor, 5),
-    ("&", Binary::And, 5),
-    ("*", Binary::Multiply, 6),
-    ("/", Binary::Divide, 6),
-    ("%", Binary::Remainder, 6),
-];
-
-/// Each function with the number of its arguments, where that is fixed.
-const FUNCTIONS: [(&str, Function, Option<u32>); 6] = [
-    ("max", Function::Max, None),
-    ("or", Function::Or, None),
-    ("alignto", Function::AlignTo, Some(2)),
-    ("extrasgprs", Function::ExtraSgprs, Some(3)),
-    ("totalnumvgprs", Function::TotalVgprs, Some(2)),
-    ("occupancy", Function::Occupancy, Some(7)),
-];
+use super::symbols::{Place, Symbols};
+use super::terms::{Expression, Term};
 
 const SPECIFIERS: [(&str, RelocationKind); 9] = [
     ("@rel32@lo", RelocationKind::Rel32Lo),
@@ -59,111 +23,43 @@ const SPECIFIERS: [(&str, RelocationKind); 9] = [
 
 /// Takes an expression. `here` is what `.` stands for.
 pub(super) fn parse(cursor: &mut Cursor<'_>, symbols: &mut Symbols, here: Place) -> Result<Expression, Problem> {
-    let mut parser = Parser { cursor, symbols, here, terms: Expression::new(), depth: 0 };
-    parser.operation(1)?;
-    Ok(parser.terms)
+    let (text, mut terms, mut fault) = (cursor.rest(), Expression::new(), None);
+    let length = expression::parse(text, |written| match resolve(written, symbols, here) {
+        Ok(term) => terms.push(term),
+        Err(problem) => _ = fault.get_or_insert(problem),
+    });
+    fault.map_or(Ok(()), Err)?;
+    cursor.take(length.map_err(|error| match error.kind {
+        ParseErrorKind::Expected(what) => Cursor::new(&text[error.span.range().start..]).expected(what),
+        _ => error.to_string().into(),
+    })?);
+    Ok(terms)
 }
 
-struct Parser<'a, 'l> {
-    cursor: &'a mut Cursor<'l>,
-    symbols: &'a mut Symbols,
-    here: Place,
-    terms: Expression,
-    depth: usize,
+#[inline]
+fn resolve(written: Written<'_>, symbols: &mut Symbols, here: Place) -> Result<Term, Problem> {
+    Ok(match written {
+        Written::Number(number) => Term::Number(number),
+        Written::Unary(sign) => Term::Unary(sign),
+        Written::Binary(operator) => Term::Binary(operator),
+        Written::Call(function, count) => Term::Call(function, count),
+        Written::Symbol(Name::Word(name), "") if let Some(value) = symbols.predefined(name) => Term::Number(value),
+        Written::Symbol(name, relocation) => {
+            let symbol = match name {
+                Name::Word(".") => symbols.unnamed(here),
+                Name::Word(name) => symbols.named(name),
+                Name::Quoted(quoted) => symbols.named(&Cursor::new(quoted).text()?),
+                Name::After(number) => symbols.next_numbered(number),
+                Name::Before(number) => {
+                    symbols.last_numbered(number).ok_or_else(|| format!("no label `{number}:` comes before"))?
+                }
+            };
+            Term::Symbol(symbol, (!relocation.is_empty()).then(|| specifier(relocation)).transpose()?)
+        }
+    })
 }
 
-impl Parser<'_, '_> {
-    /// Takes operands with the operators of at least the precedence `least` between them.
-    fn operation(&mut self, least: u8) -> Result<(), Problem> {
-        self.primary()?;
-        while !matches!(self.cursor.peek(), None | Some(b',' | b')'))
-            && let Some(&(token, operator, precedence)) =
-                OPERATORS.iter().find(|(token, ..)| self.cursor.rest().starts_with(token))
-            && precedence >= least
-        {
-            self.cursor.take(token.len());
-            self.operation(precedence + 1)?;
-            self.terms.push(Term::Binary(operator));
-        }
-        Ok(())
-    }
-
-    fn primary(&mut self) -> Result<(), Problem> {
-        self.depth += 1;
-        if self.depth > MOST_DEPTH {
-            return Err(format!("an expression may nest {MOST_DEPTH} deep at most").into());
-        }
-        match self.cursor.peek() {
-            Some(b'0'..=b'9') => self.number()?,
-            Some(b'\'') => self.terms.push(Term::Number(self.cursor.character()?.into())),
-            Some(b'(') => {
-                self.cursor.take(1);
-                self.operation(1)?;
-                self.cursor.expect(")")?;
-            }
-            Some(sign @ (b'+' | b'-' | b'~' | b'!')) => {
-                self.cursor.take(1);
-                self.primary()?;
-                let signs = [(b'-', Unary::Negate), (b'~', Unary::Complement), (b'!', Unary::Not)];
-                self.terms.extend(signs.iter().find(|each| each.0 == sign).map(|each| Term::Unary(each.1)));
-            }
-            _ => self.symbol_or_call()?,
-        }
-        self.depth -= 1;
-        Ok(())
-    }
-
-    /// Takes an integer, or a reference such as `1f` to a numbered label.
-    fn number(&mut self) -> Result<(), Problem> {
-        let word = self.cursor.word();
-        let numbered = |suffix| word.strip_suffix(suffix)?.parse().ok();
-        let term = if let Some(value) = integer(word.trim_end_matches(['u', 'U', 'l', 'L'])) {
-            Term::Number(value)
-        } else if let Some(number) = numbered('f') {
-            Term::Symbol(self.symbols.next_numbered(number), self.specifier()?)
-        } else if let Some(number) = numbered('b') {
-            let symbol =
-                self.symbols.last_numbered(number).ok_or_else(|| format!("no label `{number}:` comes before"))?;
-            Term::Symbol(symbol, self.specifier()?)
-        } else {
-            return Err(format!("`{word}` is not an integer of 64 bits").into());
-        };
-        self.terms.push(term);
-        Ok(())
-    }
-
-    fn symbol_or_call(&mut self) -> Result<(), Problem> {
-        let start = *self.cursor;
-        let name = self.cursor.name().map_err(|_| start.expected("an expression"))?;
-        if self.cursor.peek() == Some(b'(')
-            && let Some(&(_, function, wanted)) = FUNCTIONS.iter().find(|(known, ..)| *known == name)
-        {
-            let mut count = 0;
-            while self.cursor.eat(if count == 0 { "(" } else { "," }) {
-                self.operation(1)?;
-                count += 1;
-            }
-            self.cursor.expect(")")?;
-            if let Some(wanted) = wanted.filter(|&wanted| wanted != count) {
-                return Err(format!("`{name}` takes {wanted} arguments, and not {count}").into());
-            }
-            self.terms.push(Term::Call(function, count));
-        } else if let Some(counter) = NEXT_FREE.iter().position(|&counter| counter == name) {
-            self.terms.push(Term::Number(self.symbols.next_free[counter]));
-        } else {
-            let symbol = if name == "." { self.symbols.unnamed(self.here) } else { self.symbols.named(&name) };
-            let specifier = self.specifier()?;
-            self.terms.push(Term::Symbol(symbol, specifier));
-        }
-        Ok(())
-    }
-
-    fn specifier(&mut self) -> Result<Option<RelocationKind>, Problem> {
-        if self.cursor.peek() != Some(b'@') {
-            return Ok(None);
-        }
-        let word = self.cursor.take(crate::asm::lines::split_word(self.cursor.rest()).0.len());
-        let known = SPECIFIERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-        Ok(Some(known.ok_or_else(|| format!("`{word}` is not a kind of relocation"))?.1))
-    }
+fn specifier(word: &str) -> Result<RelocationKind, Problem> {
+    let known = SPECIFIERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+    Ok(known.ok_or_else(|| format!("`{word}` is not a kind of relocation"))?.1)
 }

@@ -32,8 +32,9 @@ impl Assembler<'_> {
             version: self.version,
             instructions: self.instructions,
             functions: self.functions,
-            warnings,
+            warnings: [self.warnings, warnings].concat(),
             source: self.source,
+            parsed: self.recorder.finish(),
         })
     }
 

@@ -1,25 +1,35 @@
 //! Instructions, which `gpu-isa` parses and encodes.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 
 use gpu_amdgpu::object::SectionKind;
-use gpu_isa::{Bank, Instruction, OperandKind, ParseError};
+use gpu_isa::{Bank, Instruction, Operand, OperandKind, ParseError};
+use gpu_targets::amd::Subtarget;
 
 use super::cursor::Cursor;
 use super::error::Problem;
 use super::fixups::Usage;
 use super::state::Assembler;
-use super::symbols::Place;
+use super::symbols::{Place, Symbols};
 
 impl Assembler<'_> {
     /// Assembles `code`, which stands at `offset` in the text.
     pub(super) fn instruction(&mut self, code: &str, offset: usize) -> Result<(), Problem> {
-        let (parsed, has_constants) = self.parse_instruction(code)?;
-        let instruction = parsed.map_err(|error| describe(error, code))?;
-        let encoded = instruction.encode().map_err(|error| error.to_string())?;
-        if has_constants {
-            self.source.with_numbers.push((offset..offset + code.len(), instruction.display(code).to_string()));
-        }
+        let (encoded, operands) = match self.known.as_mut().and_then(|known| known.at(offset)) {
+            Some((description, operands)) => {
+                (description.encode(operands).map_err(|error| error.to_string())?, operands)
+            }
+            None => {
+                let parsed = with_constants(&mut self.symbols, self.amd, |constants| {
+                    self.isa.parse_into(code, constants, &mut self.operands)
+                })?;
+                let (description, encoded) = parsed.map_err(|error| describe(error, code))?;
+                if self.known.is_none() {
+                    self.recorder.push(offset, description, &self.operands);
+                }
+                (encoded, &self.operands[..])
+            }
+        };
 
         let place = self.sections.here();
         if self.sections.kind() == SectionKind::Code && !place.offset.is_multiple_of(4) {
@@ -28,10 +38,16 @@ impl Assembler<'_> {
         self.sections.bytes()?.extend_from_slice(encoded.bytes());
         self.instructions += 1;
         self.lines_of_source.mark(place);
-        self.note_registers(&instruction, place);
+        for register in operands.iter().filter_map(Operand::as_physical) {
+            let end = u32::from(register.first) + u32::from(register.count);
+            self.kernels.note_registers(place, self.symbols.line, register.bank, end);
+            if let Some(counter) = [Bank::Vgpr, Bank::Sgpr].iter().position(|&bank| bank == register.bank) {
+                self.symbols.next_free[counter] = self.symbols.next_free[counter].max(end.into());
+            }
+        }
 
         if let Some(fixup) = encoded.fixup
-            && let OperandKind::Text(span) = instruction.operands[usize::from(fixup.operand)].kind
+            && let OperandKind::Text(span) = operands[usize::from(fixup.operand)].kind
         {
             let cursor = &mut Cursor::new(&code[span.range()]);
             let terms = super::expression::parse(cursor, &mut self.symbols, place)?;
@@ -42,27 +58,22 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Also returns whether `code` uses a symbol that stands for a number.
-    pub(super) fn parse_instruction(&mut self, code: &str) -> Result<(Result<Instruction, ParseError>, bool), Problem> {
-        let (symbols, has_constants, problem) = (RefCell::new(&mut self.symbols), Cell::new(false), OnceCell::new());
-        let constant = |name: &str| {
-            let number = symbols.borrow_mut().constant(name, self.amd).map_err(|wrong| problem.set(wrong)).ok()?;
-            number.inspect(|_| has_constants.set(true))
-        };
-        let parsed = self.isa.parse_with(code, &constant);
-        problem.into_inner().map_or(Ok(()), Err)?;
-        Ok((parsed, has_constants.get()))
+    /// The inner error is one of syntax, and the outer one is about a symbol.
+    pub(super) fn parse_instruction(&mut self, code: &str) -> Result<Result<Instruction, ParseError>, Problem> {
+        with_constants(&mut self.symbols, self.amd, |constants| self.isa.parse_with(code, constants))
     }
+}
 
-    fn note_registers(&mut self, instruction: &Instruction, place: Place) {
-        for register in instruction.operands.iter().filter_map(|operand| operand.as_physical()) {
-            let end = u32::from(register.first) + u32::from(register.count);
-            self.kernels.note_registers(place, self.symbols.line, register.bank, end);
-            if let Some(counter) = [Bank::Vgpr, Bank::Sgpr].iter().position(|&bank| bank == register.bank) {
-                self.symbols.next_free[counter] = self.symbols.next_free[counter].max(end.into());
-            }
-        }
-    }
+/// Runs `parse` with a function that gives the number for which a symbol stands.
+#[inline]
+fn with_constants<T>(
+    symbols: &mut Symbols,
+    amd: &Subtarget,
+    parse: impl FnOnce(&dyn Fn(&str) -> Option<i64>) -> T,
+) -> Result<T, Problem> {
+    let (symbols, problem) = (RefCell::new(symbols), OnceCell::new());
+    let parsed = parse(&|name| symbols.borrow_mut().constant(name, amd).map_err(|wrong| problem.set(wrong)).ok()?);
+    problem.into_inner().map_or(Ok(parsed), Err)
 }
 
 #[cold]

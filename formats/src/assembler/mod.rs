@@ -42,13 +42,15 @@ mod fixups;
 mod instruction;
 mod kernel_directives;
 mod kernels;
+mod metadata;
 mod section_directives;
 mod sections;
 mod state;
 mod symbols;
 mod terms;
 pub mod text_form;
-mod yaml;
+
+use std::path::Path;
 
 use gpu_targets::Target;
 
@@ -56,9 +58,33 @@ pub use assembled::{Assembled, SourceMap};
 pub use error::{AssembleError, Problem};
 use state::Assembler;
 
+use crate::asm::Parsed;
+use crate::asm::parsed::Recorder;
+
+/// What the assembler may use besides the text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Surroundings<'a> {
+    /// Where `.incbin` looks for a file that the current folder lacks. Without it, no file is read at all.
+    pub folder: Option<&'a Path>,
+    /// Instructions of this very text that need not be parsed again.
+    pub known: Option<&'a Parsed>,
+}
+
 /// Assembles `text` for `target`. [`Header::of_text`](crate::asm::Header::of_text) tells which target the text names.
 pub fn assemble(text: &str, target: &'static Target) -> Result<Assembled, AssembleError> {
+    assemble_in(text, target, Surroundings::default())
+}
+
+/// The same, with `surroundings`.
+pub fn assemble_in(
+    text: &str,
+    target: &'static Target,
+    surroundings: Surroundings<'_>,
+) -> Result<Assembled, AssembleError> {
     let mut assembler = Assembler::new(text, target)?;
+    assembler.folder = surroundings.folder;
+    assembler.known = surroundings.known.map(Parsed::recall);
+    assembler.recorder = Recorder::for_text(if surroundings.known.is_some() { 0 } else { text.len() });
     assembler.read().map_err(|problem| assembler.error(problem))?;
     assembler.finish()
 }

@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use super::error::Problem;
 use super::symbols::Place;
 
-/// The most bytes that `.fill`, `.zero` and alignment may add to one file, apart from sections of zeros.
-const MOST_FILLED: u64 = 1 << 28;
+/// The most bytes that `.fill`, `.zero`, `.incbin` and padding may add to one file, apart from sections of zeros.
+pub(super) const MOST_FILLED: u64 = 1 << 28;
 
 /// The most bytes in a section of zeros.
 const MOST_ZEROS: u64 = 1 << 40;
@@ -64,7 +64,9 @@ impl Sections {
         }
         self.filled = self.filled.saturating_add(size);
         if self.filled > MOST_FILLED {
-            return Err("a file may have 256 MiB of padding and repeated data at most; put zeros in `.bss`".into());
+            return Err(
+                "a file may have 256 MiB of padding, repeated and included data at most; put zeros in `.bss`".into()
+            );
         }
         if size > 0 {
             self.bytes()?.extend_from_slice(&pattern.repeat(count as usize));

@@ -1,7 +1,9 @@
 //! The assembler's state, and how it takes a line.
 
+use std::path::Path;
+
 use gpu_amdgpu::object::{Map, Version};
-use gpu_isa::Isa;
+use gpu_isa::{Isa, Operands};
 use gpu_targets::Target;
 use gpu_targets::amd::Subtarget;
 
@@ -17,6 +19,7 @@ use super::symbols::{State, Symbols};
 use super::terms::{Expression, SymbolId, Term, Value};
 use crate::asm::ReadError;
 use crate::asm::lines::{Line, Lines, OpenComment, is_for_preprocessor, lone_carriage_return};
+use crate::asm::parsed::{Recall, Recorder};
 
 pub(super) struct Assembler<'t> {
     pub text: &'t str,
@@ -36,6 +39,15 @@ pub(super) struct Assembler<'t> {
     pub lines_of_source: LineTable,
     pub frames: Frames,
     pub source: SourceMap,
+    /// Where `.incbin` may look.
+    pub folder: Option<&'t Path>,
+    /// The instructions that were parsed before. If there are none, `recorder` collects them.
+    pub known: Option<Recall<'t>>,
+    pub recorder: Recorder,
+    /// The operands of the instruction that was parsed last.
+    pub operands: Operands,
+    /// What `.warning` says, with its line.
+    pub warnings: Vec<(usize, String)>,
     pub instructions: usize,
     pub functions: Vec<Written>,
     /// Where the statement that is being read starts in the text.
@@ -59,7 +71,7 @@ impl<'t> Assembler<'t> {
             isa,
             version: Version::default(),
             sections: Sections::default(),
-            symbols: Symbols::default(),
+            symbols: Symbols::new(target.name),
             fixups: Vec::new(),
             sizes: Vec::new(),
             kernels: Kernels::default(),
@@ -67,6 +79,11 @@ impl<'t> Assembler<'t> {
             lines_of_source: LineTable::default(),
             frames: Frames::default(),
             source: SourceMap::default(),
+            folder: None,
+            known: None,
+            recorder: Recorder::default(),
+            operands: Operands::new(),
+            warnings: Vec::new(),
             instructions: 0,
             functions: Vec::new(),
             statement_offset: 0,
@@ -90,6 +107,7 @@ impl<'t> Assembler<'t> {
     }
 
     /// The next line that has more than a comment.
+    #[inline]
     pub fn next_line(&mut self) -> Result<Option<Line<'t>>, Problem> {
         for line in &mut self.lines {
             self.symbols.line = line.as_ref().map_or_else(|OpenComment(number)| *number, |line| line.number);
@@ -144,6 +162,11 @@ impl<'t> Assembler<'t> {
     }
 
     pub fn expression(&mut self, cursor: &mut Cursor<'_>) -> Result<Expression, Problem> {
+        // Most data and most directives of a kernel are one number.
+        if let Some(number) = gpu_isa::expression::integer(cursor.rest()) {
+            cursor.take(cursor.rest().len());
+            return Ok(Expression::from_slice(&[Term::Number(number as i64)]));
+        }
         super::expression::parse(cursor, &mut self.symbols, self.sections.here())
     }
 

@@ -12,6 +12,21 @@ use super::terms::{Expression, SymbolId, Value};
 /// The symbols that the assembler raises as instructions name registers. They may be set back to 0.
 pub(super) const NEXT_FREE: [&str; 2] = [".amdgcn.next_free_vgpr", ".amdgcn.next_free_sgpr"];
 
+/// The symbols that give the processor's version: 9, 0 and 10 on gfx90a.
+const VERSION: [&str; 3] =
+    [".amdgcn.gfx_generation_number", ".amdgcn.gfx_generation_minor", ".amdgcn.gfx_generation_stepping"];
+
+/// The symbols for the operand of `s_version`.
+const MICROCODE_VERSIONS: [(&str, i64); 7] = [
+    ("UC_VERSION_GFX7", 0),
+    ("UC_VERSION_GFX10", 4),
+    ("UC_VERSION_GFX11", 6),
+    ("UC_VERSION_GFX12", 9),
+    ("UC_VERSION_W64_BIT", 0x2000),
+    ("UC_VERSION_W32_BIT", 0x4000),
+    ("UC_VERSION_MDP_BIT", 0x8000),
+];
+
 /// A position in a section.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
@@ -66,12 +81,28 @@ pub(super) struct Symbols {
     numbered: HashMap<u64, [Option<SymbolId>; 2]>,
     /// The values of [`NEXT_FREE`].
     pub next_free: [i64; 2],
+    /// The values of [`VERSION`].
+    version: [i64; 3],
     /// The line that is being worked on.
     pub line: u32,
     has_ended: bool,
 }
 
 impl Symbols {
+    pub fn new(processor: &str) -> Self {
+        Self { version: version_of(processor), ..Self::default() }
+    }
+
+    /// The value of `name`, if it is one of the assembler's own symbols.
+    #[inline]
+    pub fn predefined(&self, name: &str) -> Option<i64> {
+        if !name.starts_with(".amdgcn.") && !name.starts_with("UC_") {
+            return None;
+        }
+        let all = NEXT_FREE.into_iter().zip(self.next_free).chain(VERSION.into_iter().zip(self.version));
+        all.chain(MICROCODE_VERSIONS).find(|&(known, _)| known == name).map(|(_, value)| value)
+    }
+
     pub fn named(&mut self, name: &str) -> SymbolId {
         *self
             .by_name
@@ -152,6 +183,22 @@ impl Symbols {
         let number =
             self.numbered.iter().find(|(_, each)| each[1] == Some(symbol)).map(|(number, _)| format!("`{number}f`"));
         name.or(number).unwrap_or_else(|| format!("the symbol of line {}", self[symbol].line))
+    }
+}
+
+/// A processor's name spells its version, with one hexadecimal digit each for the last two parts. A generic one has
+/// dashes between the parts that it names.
+fn version_of(processor: &str) -> [i64; 3] {
+    let (digits, number) = (processor.trim_start_matches("gfx"), |part: &str| part.parse().unwrap_or(0));
+    match digits.strip_suffix("-generic").map(|parts| parts.split_once('-').unwrap_or((parts, "0"))) {
+        // LLVM gives this one the stepping of gfx1103.
+        Some(("11", "0")) => [11, 0, 3],
+        Some((major, minor)) => [number(major), number(minor), 0],
+        None => {
+            let (major, rest) = digits.split_at(digits.len().saturating_sub(2));
+            let rest = i64::from_str_radix(rest, 16).unwrap_or(0);
+            [number(major), rest >> 4, rest & 15]
+        }
     }
 }
 

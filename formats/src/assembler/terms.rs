@@ -2,6 +2,7 @@
 
 use cranelift_entity::entity_impl;
 use gpu_amdgpu::object::RelocationKind;
+pub(super) use gpu_isa::expression::{Binary, Function, Unary};
 use smallvec::SmallVec;
 
 /// One definition of a symbol. A name that is set again gets a new one, so that earlier uses keep the earlier value.
@@ -21,46 +22,6 @@ pub(super) enum Term {
     Binary(Binary),
     /// A function, and how many arguments it is given.
     Call(Function, u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unary {
-    Negate,
-    Complement,
-    Not,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Binary {
-    LogicalOr,
-    LogicalAnd,
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Add,
-    Subtract,
-    Or,
-    OrNot,
-    Xor,
-    And,
-    Multiply,
-    Divide,
-    Remainder,
-    ShiftLeft,
-    ShiftRight,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Function {
-    Max,
-    Or,
-    AlignTo,
-    ExtraSgprs,
-    TotalVgprs,
-    Occupancy,
 }
 
 /// The sum `plus - minus + constant`.

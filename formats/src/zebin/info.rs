@@ -6,10 +6,10 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::{Yaml, YamlLoader};
+use gpu_amdgpu::object::Value;
 
 use super::{Error, Replacement};
+use crate::yaml;
 
 /// The minor version from which the runtime takes the size of the spill area from `spill_size`.
 const SPILL_SIZE_FROM: u32 = 39;
@@ -40,76 +40,54 @@ pub struct KernelInfo {
     has_spill_size: bool,
 }
 
-fn number(value: &Yaml) -> u32 {
-    value.as_i64().and_then(|number| number.try_into().ok()).unwrap_or(0)
+/// The entry `key` of a map. Every scalar is read as text.
+fn text_of<'a>(map: &'a Value, key: &str) -> Option<&'a str> {
+    map.get(key)?.as_str()
 }
 
-fn scalar(value: &Yaml) -> Option<String> {
-    match value {
-        Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
-        Yaml::Integer(number) => Some(number.to_string()),
-        Yaml::Boolean(truth) => Some(truth.to_string()),
-        _ => None,
-    }
+fn number(map: &Value, key: &str) -> u32 {
+    text_of(map, key).and_then(|text| text.parse().ok()).unwrap_or(0)
 }
 
-fn list(value: &Yaml) -> &[Yaml] {
-    value.as_vec().map_or(&[], Vec::as_slice)
-}
-
-/// Aliases and deep nesting would let a small text take any amount of memory or stack, and IGC writes neither.
-fn refuse_exotic(text: &str) -> Result<(), Error> {
-    const MAX_DEPTH: u32 = 16;
-    let (mut parser, mut depth) = (Parser::new_from_str(text), 0);
-    loop {
-        match parser.next_token().map_err(|error| format!(".ze_info is no YAML: {error}"))?.0 {
-            Event::StreamEnd => return Ok(()),
-            Event::SequenceStart(..) | Event::MappingStart(..) if depth < MAX_DEPTH => depth += 1,
-            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
-            Event::Alias(_) | Event::SequenceStart(..) | Event::MappingStart(..) => {
-                return Err(".ze_info has aliases, or nests too deeply".into());
-            }
-            _ => {}
-        }
-    }
+fn list<'a>(map: &'a Value, key: &str) -> &'a [Value] {
+    map.get(key).and_then(Value::as_array).unwrap_or_default()
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<KernelInfo>, Error> {
-    let text = text.trim_end_matches('\0');
-    refuse_exotic(text)?;
-    let documents = YamlLoader::load_from_str(text).map_err(|error| format!(".ze_info is no YAML: {error}"))?;
-    let root = documents.first().ok_or(".ze_info is empty")?;
-    let minor = scalar(&root["version"]).and_then(|version| version.split_once('.')?.1.parse::<u32>().ok());
-    let kernel = |kernel: &Yaml| {
-        let environment = &kernel["execution_env"];
-        let place = |argument: &Yaml| {
-            number(&argument["offset"])..number(&argument["offset"]).saturating_add(number(&argument["size"]))
+    let root = yaml::parse(text.trim_end_matches('\0'), |text| text.into_owned().into());
+    let root = Value::Map(root.map_err(|(line, message)| format!("line {line} of .ze_info: {message}"))?);
+    let minor = text_of(&root, "version").and_then(|version| version.split_once('.')?.1.parse::<u32>().ok());
+    let kernel = |kernel: &Value| {
+        let environment = kernel.get("execution_env").unwrap_or(&Value::Nil);
+        let place = |argument: &Value| {
+            number(argument, "offset")..number(argument, "offset").saturating_add(number(argument, "size"))
         };
-        let is_scratch = |buffer: &Yaml| buffer["type"].as_str() == Some("scratch");
-        let is_for_spills = |buffer: &&Yaml| is_scratch(buffer) && buffer["usage"].as_str() != Some("private_space");
+        let is_scratch = |buffer: &Value| text_of(buffer, "type") == Some("scratch");
+        let is_for_spills = |buffer: &&Value| is_scratch(buffer) && text_of(buffer, "usage") != Some("private_space");
         let (spills, others): (Vec<_>, Vec<_>) =
-            list(&kernel["per_thread_memory_buffers"]).iter().partition(is_for_spills);
-        let lines =
-            |buffer: &&Yaml| buffer.as_hash()?.iter().map(|(key, value)| scalar(key).zip(scalar(value))).collect();
+            list(kernel, "per_thread_memory_buffers").iter().partition(is_for_spills);
+        let lines = |buffer: &&Value| {
+            buffer.as_map()?.iter().map(|(key, value)| Some((key.to_string(), value.as_str()?.to_owned()))).collect()
+        };
         Some(KernelInfo {
-            name: scalar(&kernel["name"])?,
-            simd: number(&environment["simd_size"]),
-            grfs: number(&environment["grf_count"]),
-            slm_bytes: number(&environment["slm_size"]),
-            has_barrier: number(&environment["barrier_count"]) > 0,
-            per_thread_bytes: list(&kernel["per_thread_payload_arguments"])
+            name: text_of(kernel, "name")?.to_owned(),
+            simd: number(environment, "simd_size"),
+            grfs: number(environment, "grf_count"),
+            slm_bytes: number(environment, "slm_size"),
+            has_barrier: number(environment, "barrier_count") > 0,
+            per_thread_bytes: list(kernel, "per_thread_payload_arguments")
                 .iter()
                 .map(|it| place(it).end)
                 .max()
                 .unwrap_or(0),
-            arguments: list(&kernel["payload_arguments"]).iter().map(place).filter(|place| !place.is_empty()).collect(),
-            scratch_bytes: spills.iter().map(|buffer| number(&buffer["size"])).max().unwrap_or(0),
+            arguments: list(kernel, "payload_arguments").iter().map(place).filter(|place| !place.is_empty()).collect(),
+            scratch_bytes: spills.iter().map(|buffer| number(buffer, "size")).max().unwrap_or(0),
             has_private_scratch: others.iter().any(|buffer| is_scratch(buffer)),
             other_buffers: others.iter().map(lines).collect::<Option<_>>()?,
             has_spill_size: minor >= Some(SPILL_SIZE_FROM),
         })
     };
-    let kernels: Option<_> = list(&root["kernels"]).iter().map(kernel).collect();
+    let kernels: Option<_> = list(&root, "kernels").iter().map(kernel).collect();
     kernels.ok_or_else(|| "a kernel in .ze_info has no name, or malformed memory buffers".into())
 }
 

@@ -11,13 +11,18 @@ use crate::assembler::{Assembled, assemble};
 use crate::compare::{assert_none, compare};
 
 /// Compiling a module takes far longer than checking it, so each target compiles every so many, starting at its own.
-/// `GPU_ISA_STRIDE=1` takes them all.
+/// `GPU_ISA_STRIDE=1` takes them all. `GPU_LISTINGS` names a folder in which `bench/compare.py` has kept the assembly of
+/// `llc`, such as the corpus's `.llvm`, so that `llc` is not run.
 const STRIDE: usize = 12;
 
 /// The files of `target` whose names end in `suffix`.
 fn files(target: &Target, suffix: &str) -> Vec<PathBuf> {
     let corpus = std::env::var_os("GPU_CORPUS")
         .map_or_else(|| std::env::home_dir().unwrap().join(".cache/gpu-corpus"), PathBuf::from);
+    files_in(&corpus, target, suffix)
+}
+
+fn files_in(corpus: &Path, target: &Target, suffix: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(corpus.join(target.name)).expect("run bench/corpus/build.sh first");
     let paths: BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.into_iter().filter(|path| path.to_str().unwrap().ends_with(suffix)).collect()
@@ -79,9 +84,13 @@ fn what_triton_wrote_encodes_as_llvm_mc_does_and_decodes_and_prints_back() {
 fn what_llc_writes_encodes_as_llvm_mc_does_and_decodes_and_prints_back() {
     let stride = std::env::var("GPU_ISA_STRIDE").map_or(STRIDE, |stride| stride.parse().unwrap());
     let faults = targets().enumerate().flat_map(|(index, target)| {
-        let modules = files(target, ".ll").into_iter().skip(index % stride).step_by(stride);
-        let listings: Vec<_> =
-            modules.map(|path| output_of("llc-22", &["-mcpu", target.name, "-o", "-"], &path)).collect();
+        let kept = std::env::var_os("GPU_LISTINGS").map(|folder| files_in(folder.as_ref(), target, ".straight.s"));
+        let listing = |path: &PathBuf| match kept {
+            Some(_) => std::fs::read_to_string(path).unwrap(),
+            None => output_of("llc-22", &["-mcpu", target.name, "-o", "-"], path),
+        };
+        let modules = kept.clone().unwrap_or_else(|| files(target, ".ll"));
+        let listings: Vec<_> = modules.iter().skip(index % stride).step_by(stride).map(listing).collect();
         faults_in(target, &listings)
     });
     assert_none(faults.collect());

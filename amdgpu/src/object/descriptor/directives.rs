@@ -306,7 +306,11 @@ impl Descriptor {
 
     /// Sets how much is prefetched to as much of `code_bytes` as the target allows.
     pub fn prefetch(&mut self, target: &Target, code_bytes: usize) {
-        let most = target.amd().map_or(0, |amd| (1 << amd.dispatch().prefetch_bits) - 1);
-        self.inst_pref_size = code_bytes.div_ceil(128).min(most) as u8;
+        self.inst_pref_size = target.amd().map_or(0, |amd| Self::prefetch_size(amd, code_bytes));
+    }
+
+    /// The value of `.amdhsa_inst_pref_size` that prefetches as much of `code_bytes` as the target allows.
+    pub fn prefetch_size(amd: &Subtarget, code_bytes: usize) -> u8 {
+        code_bytes.div_ceil(128).min((1 << amd.dispatch().prefetch_bits) - 1) as u8
     }
 }

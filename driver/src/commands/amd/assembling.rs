@@ -5,12 +5,12 @@ use std::collections::HashMap;
 
 use gpu_amdgpu::backend::{Backend, Compiled};
 use gpu_amdgpu::object::{DESCRIPTOR_SUFFIX, KernelMetadata};
-use gpu_formats::asm::{Header, ReadError};
-use gpu_formats::assembler::{AssembleError, Assembled, Problem, assemble, text_form};
+use gpu_formats::asm::{Header, Parsed, ReadError};
+use gpu_formats::assembler::{AssembleError, Assembled, Problem, Surroundings, assemble_in, text_form};
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
 
-use super::assembly::{assembler_arguments, expand};
+use super::assembly::{assembler_arguments, expand, folder_of};
 use super::final_check::{Author, check_final};
 use super::linking::{Object, Part, Product};
 use crate::files::{Activity, Emit, Error, Event, FunctionStatistics, Input, Options, Statistics};
@@ -39,16 +39,21 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
     let compiled = record.time(Activity::Assemble, || text_form::compile(written, backend));
     let compiled = compiled.map_err(|error| source.error(&error))?;
 
-    let plain = assembled.as_ref().and_then(|assembled| assembled.source.without_constants(&source.text));
+    let plain = assembled.as_ref().and_then(|assembled| assembled.source.without_text_form(&source.text));
+    let parsed = assembled.as_mut().map(|assembled| std::mem::take(&mut assembled.parsed)).unwrap_or_default();
     let target = assembled.as_ref().map_or(source.target, |assembled| assembled.target);
     let author = Author::User { has_own_lines: source.is_own };
     let checked = match plain.as_deref().unwrap_or(&source.text) {
         _ if assembled.as_ref().is_some_and(|assembled| assembled.instructions == 0) => Default::default(),
-        text => check_final(input, text, target, author, |_| true, options, &mut record)?,
+        text => check_final(input, (text, parsed), target, author, |_| true, options, &mut record)?,
     };
     if let Some(repaired) = checked.repaired {
-        (source.text, source.is_own) = (repaired.into(), false);
-        assembled = source.assemble(&mut record).map_err(|error| source.error(&error))?;
+        (source.text, source.is_own) = (repaired.text.into(), false);
+        drop(assembled);
+        assembled = match repaired.assembled {
+            None => source.assemble(Some(&repaired.parsed), &mut record).map_err(|error| source.error(&error))?,
+            made => made,
+        };
     }
     match &mut assembled {
         Some(assembled) => assembled.add(&compiled).map_err(|error| input.error(error))?,
@@ -105,9 +110,14 @@ impl<'a> Source<'a> {
         Ok(Self { input, text: text.into(), target, is_own: true })
     }
 
+    fn attempt(&self, known: Option<&Parsed>, record: &mut Statistics) -> Result<Assembled, AssembleError> {
+        let surroundings = Surroundings { folder: Some(folder_of(self.input)), known };
+        record.time(Activity::Assemble, || assemble_in(&self.text, self.target, surroundings))
+    }
+
     /// Nothing if the text has debug information that only `llvm-mc` writes.
-    fn assemble(&self, record: &mut Statistics) -> Result<Option<Assembled>, AssembleError> {
-        match record.time(Activity::Assemble, || assemble(&self.text, self.target)) {
+    fn assemble(&self, known: Option<&Parsed>, record: &mut Statistics) -> Result<Option<Assembled>, AssembleError> {
+        match self.attempt(known, record) {
             Err(AssembleError { problem: Problem::Debug(_), .. }) => Ok(None),
             result => result.map(Some),
         }
@@ -115,7 +125,7 @@ impl<'a> Source<'a> {
 
     /// The same, but first has `llvm-mc` expand a text that needs it.
     fn assemble_or_expand(&mut self, options: &Options, record: &mut Statistics) -> Result<Option<Assembled>, Error> {
-        let reason = match record.time(Activity::Assemble, || assemble(&self.text, self.target)) {
+        let reason = match self.attempt(None, record) {
             Err(
                 error @ AssembleError {
                     problem: Problem::Read(ReadError::NeedsAssembler { .. }) | Problem::Debug(_),
@@ -128,7 +138,7 @@ impl<'a> Source<'a> {
         let expanded =
             expanded.map_err(|failure| self.input.error_at(reason.line, format_args!("{reason}, but {failure}")))?;
         (self.text, self.is_own) = (expanded.into(), false);
-        self.assemble(record).map_err(|error| self.error(&error))
+        self.assemble(None, record).map_err(|error| self.error(&error))
     }
 
     fn error(&self, error: &AssembleError) -> Error {

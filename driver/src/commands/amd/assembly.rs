@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use gpu_formats::asm::{Assembly, Header, ReadError};
+use gpu_formats::asm::{Assembly, Header, Parsed, ReadError};
+use gpu_formats::assembler::{Surroundings, assemble_in};
 use gpu_targets::Target;
 
 use crate::files::{Error, Event, Format, Input, Options, TargetChoice, Tool};
@@ -19,9 +20,22 @@ pub(super) struct Loaded<'a> {
 impl<'a> Loaded<'a> {
     /// Reads `text`, which was made from `input`.
     pub fn made(input: &Input, text: &'a str, target: &'static Target, form: Form) -> Result<Self, Error> {
-        let read = if matches!(form, Form::Compiled) { Assembly::read_compiled } else { Assembly::read };
-        let assembly = read(text, target).map_err(|error| input.error(error))?;
-        Ok(Self { assembly, text, target, form })
+        Self::made_with(input, text, target, form, Parsed::default())
+    }
+
+    /// The same, where some of its instructions are `parsed`.
+    pub fn made_with(
+        input: &Input,
+        text: &'a str,
+        target: &'static Target,
+        form: Form,
+        parsed: Parsed,
+    ) -> Result<Self, Error> {
+        let assembly = match form {
+            Form::Compiled => Assembly::read_compiled(text, target),
+            _ => Assembly::read_parsed(text, target, parsed),
+        };
+        Ok(Self { assembly: assembly.map_err(|error| input.error(error))?, text, target, form })
     }
 }
 
@@ -39,8 +53,8 @@ pub(super) enum Form {
 
 /// Reads assembly or a code object, and hands it to `work`. Line numbers are traced through an expansion if
 /// `trace_lines` is set, which leaves debug directives in the text.
-pub(super) fn with_assembly<T>(
-    input: &Input,
+pub(super) fn with_assembly<'a, T>(
+    input: &'a Input,
     options: &Options,
     trace_lines: bool,
     work: impl FnOnce(Loaded<'_>) -> Result<T, Error>,
@@ -62,7 +76,17 @@ pub(super) fn with_assembly<T>(
     // With debug directives of its own, the text keeps the assembler from adding any.
     let trace_lines = || trace_lines && !text.contains(".file") && !text.contains(".loc");
     let expand = || expand(input, text, target, options, trace_lines());
-    let expanded = match Assembly::read(text, target) {
+    let with_symbols = |assembly: Assembly<'a>| {
+        // Only an assembler knows what the symbols in an operand stand for.
+        let is_symbolic = assembly.first_symbolic_line().is_some() && !assembly.is_disassembly();
+        match is_symbolic
+            .then(|| assemble_in(text, target, Surroundings { folder: Some(folder_of(input)), known: None }))
+        {
+            Some(Ok(assembled)) => Assembly::read_parsed(text, target, assembled.parsed),
+            _ => Ok(assembly),
+        }
+    };
+    let expanded = match Assembly::read(text, target).and_then(with_symbols) {
         Ok(assembly) => match assembly.first_symbolic_line().filter(|_| !assembly.is_disassembly()).map(|_| expand()) {
             Some(Ok(expanded)) => expanded,
             failure => {
@@ -107,13 +131,17 @@ pub(super) fn assembler_arguments(
     let choice = Header::of_text(text).processor.map_or_else(|| options.target.clone(), TargetChoice::named);
     let mut features = choice.features().map_err(|message| input.error(message))?;
     features.push(format!("+wavefrontsize{}", target.wave_size));
-    let folder = Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     Ok(vec![
         "-triple=amdgcn-amd-amdhsa".to_owned(),
         format!("-mcpu={}", target.name),
         format!("-mattr={}", features.join(",")),
-        format!("-I={}", folder.display()),
+        format!("-I={}", folder_of(input).display()),
     ])
+}
+
+/// Where the files that `input` includes are looked for.
+pub(super) fn folder_of(input: &Input) -> &Path {
+    Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
 }
 
 fn disassemble(input: &Input, target: &Target, options: &Options) -> Result<String, Error> {

@@ -4,12 +4,12 @@ use std::fmt::Display;
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::asm::{Function, Patch};
-use gpu_formats::assembler::{Problem, assemble};
+use gpu_formats::asm::{Function, Parsed, Patch};
+use gpu_formats::assembler::{Assembled, Problem, Surroundings, assemble_in};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{WaitFunction, WaitInserter};
 
-use super::assembly::{Form, Loaded, with_assembly};
+use super::assembly::{Form, Loaded, folder_of, with_assembly};
 use super::hazards::{report_on, site, summary};
 use crate::files::statistics::timed;
 use crate::files::{Error, FindingKind, FunctionStatistics, Input, Options, Statistics};
@@ -38,16 +38,15 @@ pub(crate) fn add_waits(input: &Input, options: &Options, output: &mut impl Writ
             figures.pass_ns.waitcnt += time;
             figures.waits = Some(insts.filter(|&inst| function.operation(inst) == Operation::Wait).count());
         };
-        let repaired = repair(input, &loaded, |_| true, |_| true, options, &mut note, &mut record)?;
+        let everything = Chosen { for_waits: &|_| true, for_padding: &|_| true };
+        let repaired =
+            repair(input, &loaded, everything, options, &mut note, &mut record, |it| verify(input, it, options))?;
         record.pass_ns.waitcnt = figures.iter().map(|figures| figures.pass_ns.waitcnt).sum();
         record.functions = figures;
-        let Some(text) = repaired else {
+        let Some((Repaired { text, .. }, ())) = repaired else {
             verify(input, &loaded, options)?;
             return write(input.text()?, output).map(|()| record);
         };
-        if options.verify {
-            verify(input, &Loaded::made(input, &text, loaded.target, Form::Expanded(None))?, options)?;
-        }
         if matches!(loaded.form, Form::Expanded(_)) {
             record.warn(options, format!("{}: the output has its macros and symbols expanded", input.name));
         }
@@ -58,22 +57,38 @@ pub(crate) fn add_waits(input: &Input, options: &Options, output: &mut impl Writ
 /// Is told of each run of the inserter: the function's place in the text, the function, and the nanoseconds.
 type Observer<'o> = dyn FnMut(usize, &Function<'_>, u64) + 'o;
 
-/// The text of `loaded` with the waits that are missing from the functions at the places that `is_chosen` accepts,
-/// and the wait states that are missing from those that `is_padded` accepts. None if none is missing.
-pub(super) fn repair(
+/// The functions that may lack something, by their places in the text.
+#[derive(Clone, Copy)]
+pub(super) struct Chosen<'a> {
+    pub for_waits: &'a dyn Fn(usize) -> bool,
+    pub for_padding: &'a dyn Fn(usize) -> bool,
+}
+
+/// A text to which waits or wait states were added.
+pub(super) struct Repaired {
+    pub text: String,
+    /// Those of its instructions that need not be parsed again.
+    pub parsed: Parsed,
+    /// What it assembles to, if that was needed to see whether its branches reach.
+    pub assembled: Option<Assembled>,
+}
+
+/// The text of `loaded` with the waits and the wait states that are missing from the `chosen` functions, and what
+/// `inspect` makes of that text. None if nothing is missing.
+pub(super) fn repair<T>(
     input: &Input,
     loaded: &Loaded<'_>,
-    is_chosen: impl Fn(usize) -> bool,
-    is_padded: impl Fn(usize) -> bool,
+    chosen: Chosen<'_>,
     options: &Options,
     observer: &mut Observer<'_>,
     record: &mut Statistics,
-) -> Result<Option<String>, Error> {
+    inspect: impl FnOnce(&Loaded<'_>) -> Result<T, Error>,
+) -> Result<Option<(Repaired, T)>, Error> {
     // A wait is a wait state too, so padding comes when all waits are there.
     let mut missing = |loaded: &Loaded<'_>| {
-        let mut patch = missing_waits(input, loaded, &is_chosen, options, observer)?;
+        let mut patch = missing_waits(input, loaded, chosen.for_waits, options, observer)?;
         if patch.is_empty() {
-            patch = missing_padding(loaded, &is_padded, options).map_err(|error| input.error(error))?;
+            patch = missing_padding(loaded, chosen.for_padding, options).map_err(|error| input.error(error))?;
         }
         let mut distances = loaded.assembly.functions().filter_map(|it| Some((it.fixed_distance()?, it)));
         match (!patch.is_empty()).then(|| distances.next()).flatten() {
@@ -83,23 +98,26 @@ pub(super) fn repair(
             None => Ok(patch),
         }
     };
-    let mut patch = missing(loaded)?;
+    let patch = missing(loaded)?;
     if patch.is_empty() {
         return Ok(None);
     }
-    let mut text = patch.apply(loaded.text);
+    let (mut text, mut parsed) = loaded.assembly.patched(patch);
     for _ in 0..Patch::MOST_ROUNDS {
         let form = if matches!(loaded.form, Form::Compiled) { Form::Compiled } else { Form::Expanded(None) };
-        let round = Loaded::made(input, &text, loaded.target, form)?;
-        patch = missing(&round)?;
+        let round = Loaded::made_with(input, &text, loaded.target, form, parsed.clone())?;
+        let (mut patch, mut assembled) = (missing(&round)?, None);
         if patch.is_empty() {
-            patch = hops(input, &round, options, record);
+            (patch, assembled) = hops(input, &round, &parsed, options, record);
         }
+        if patch.is_empty() {
+            let verdict = inspect(&round)?;
+            drop(round);
+            return Ok(Some((Repaired { text, parsed, assembled }, verdict)));
+        }
+        let next = round.assembly.patched(patch);
         drop(round);
-        if patch.is_empty() {
-            return Ok(Some(text));
-        }
-        text = patch.apply(&text);
+        (text, parsed) = next;
     }
     Err(input.error("no place was found for some waits, or for a branch that they put out of reach"))
 }
@@ -156,13 +174,24 @@ fn refusal(input: &Input, loaded: &Loaded<'_>, function: &Function<'_>, inst: In
     input.error_at(line, format_args!("at `{}`: {message}", at.instruction))
 }
 
-/// Gives a stop on the way to each branch that the new waits have put out of reach.
-fn hops(input: &Input, loaded: &Loaded<'_>, options: &Options, record: &mut Statistics) -> Patch {
+/// Gives a stop on the way to each branch that the new waits have put out of reach. If the assembler had to be asked
+/// and found none, this also returns what it made.
+fn hops(
+    input: &Input,
+    loaded: &Loaded<'_>,
+    parsed: &Parsed,
+    options: &Options,
+    record: &mut Statistics,
+) -> (Patch, Option<Assembled>) {
     let mut patch = Patch::default();
     if !loaded.assembly.functions().any(|function| function.has_far_branch()) {
-        return patch;
+        return (patch, None);
     }
-    let Err(error) = assemble(loaded.text, loaded.target) else { return patch };
+    let surroundings = Surroundings { folder: Some(folder_of(input)), known: Some(parsed) };
+    let error = match assemble_in(loaded.text, loaded.target, surroundings) {
+        Ok(assembled) => return (patch, Some(assembled)),
+        Err(error) => error,
+    };
     let too_far = if let Problem::FarBranches(lines) = &error.problem { &lines[..] } else { &[] };
     for &line in too_far {
         let name = format!(".Lhop_{}_{line}", loaded.text.len());
@@ -171,7 +200,7 @@ fn hops(input: &Input, loaded: &Loaded<'_>, options: &Options, record: &mut Stat
     if patch.is_empty() {
         record.warn(options, format!("{}: long branches may now be out of reach, and {error}", input.name));
     }
-    patch
+    (patch, None)
 }
 
 fn verify(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<(), Error> {

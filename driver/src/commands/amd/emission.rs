@@ -103,10 +103,11 @@ impl Assembly {
         let other_names: HashSet<_> = others.iter().map(|(function, _)| function.name()).collect();
         for (target, is_other) in [(first, false)].into_iter().chain(others.first().map(|&(_, &other)| (other, true))) {
             let is_included = |name: &str| other_names.contains(name.trim_matches('"')) == is_other;
-            if let Some(text) =
-                check_final(input, &self.text, target, Author::Llc, is_included, options, record)?.repaired
+            let text = (self.text.as_str(), Default::default());
+            if let Some(repaired) =
+                check_final(input, text, target, Author::Llc, is_included, options, record)?.repaired
             {
-                *self = Self { text, is_amended: true };
+                *self = Self { text: repaired.text, is_amended: true };
             }
         }
         Ok(())

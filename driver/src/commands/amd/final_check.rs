@@ -8,15 +8,16 @@
 //! Wait states are added wherever one is missing: LLVM leaves some out, and does not look into inline assembly.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::asm;
+use gpu_formats::asm::{self, Parsed};
 use gpu_targets::Target;
 use gpu_targets::waits::{Class, Operation};
 use gpu_waitcnt::{Checker, Conflict, Fault, Finding, WaitFunction};
 
 use super::assembly::{Form, Loaded};
-use super::assembly_waits::repair;
+use super::assembly_waits::{Chosen, Repaired, repair};
 use super::hazards::{bare_finding, depends_on_index, describe_in, site, summary};
 use super::wait_states;
+use crate::files::statistics::timed;
 use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
 use crate::pipeline::mir::module::{Origin, rejected};
 
@@ -32,15 +33,16 @@ pub(super) enum Author {
 #[derive(Default)]
 pub(super) struct Checked {
     /// The text with the waits added, if any was missing.
-    pub repaired: Option<String>,
+    pub repaired: Option<Repaired>,
     /// The name of each function, and how many waits it now has.
     pub waits: Vec<(String, usize)>,
 }
 
-/// Checks the functions of `text` whose names `is_included` accepts, and adds the waits that they lack.
+/// Checks the functions of `text` whose names `is_included` accepts, and adds the waits that they lack. Its
+/// instructions that are `parsed` are not parsed again.
 pub(super) fn check_final(
     input: &Input,
-    text: &str,
+    (text, parsed): (&str, Parsed),
     target: &'static Target,
     author: Author,
     is_included: impl Fn(&str) -> bool,
@@ -48,27 +50,32 @@ pub(super) fn check_final(
     record: &mut Statistics,
 ) -> Result<Checked, Error> {
     let assembly = Input::new(if author == Author::Llc { format!("{}.s", input.name) } else { input.name.clone() }, "");
-    let load = |text| {
-        let form = match author {
-            Author::Llc => Form::Compiled,
-            Author::User { has_own_lines: true } => Form::Own,
-            Author::User { has_own_lines: false } => Form::Expanded(None),
-        };
-        Loaded::made(&assembly, text, target, form)
+    let form = match author {
+        Author::Llc => Form::Compiled,
+        Author::User { has_own_lines: true } => Form::Own,
+        Author::User { has_own_lines: false } => Form::Expanded(None),
     };
-    let examine = |text, record: &mut Statistics| {
-        record.time(Activity::Check, || {
-            examine(&load(text)?, author, &is_included, options).map_err(|error| assembly.error(error))
-        })
+    let examine = |loaded: &Loaded<'_>, is_clean: &dyn Fn(usize) -> bool| {
+        examine(loaded, author, &is_included, is_clean, options).map_err(|error| assembly.error(error))
     };
-    let mut outcome = examine(text, record)?;
+    let loaded = record.time(Activity::Check, || Loaded::made_with(&assembly, text, target, form, parsed))?;
+    let mut outcome = record.time(Activity::Check, || examine(&loaded, &|_| false))?;
     let mut repaired = None;
     if !outcome.hazards.is_empty() && outcome.incurable.is_empty() {
-        let is_lacking = |index| outcome.lacking.binary_search(&index).is_ok();
-        let is_unpadded = |index| outcome.unpadded.binary_search(&index).is_ok();
+        let chosen = Chosen {
+            for_waits: &|index| outcome.lacking.binary_search(&index).is_ok(),
+            for_padding: &|index| outcome.unpadded.binary_search(&index).is_ok(),
+        };
+        // The text of a function without a finding stays as it is.
+        let is_clean = |index| outcome.clean.binary_search(&index).is_ok();
+        let again = |loaded: &Loaded<'_>| Ok(timed(|| examine(loaded, &is_clean)));
         let options = Options { explain: options.explain && author != Author::Llc, ..options.clone() };
-        repaired = repair(&assembly, &load(text)?, is_lacking, is_unpadded, &options, &mut |_, _, _| {}, record)?;
-        outcome = examine(repaired.as_deref().unwrap_or(text), record)?;
+        if let Some((text, (second, time))) =
+            repair(&assembly, &loaded, chosen, &options, &mut |_, _, _| {}, record, again)?
+        {
+            *record.stage_ns.entry(Activity::Check).or_default() += time;
+            (repaired, outcome) = (Some(text), second?);
+        }
         outcome.incurable.append(&mut outcome.hazards);
     }
     let as_error = |finding: &HazardFinding| match author {
@@ -90,6 +97,8 @@ struct Outcome {
     lacking: Vec<usize>,
     /// Those that lack wait states.
     unpadded: Vec<usize>,
+    /// Those that have no finding at all.
+    clean: Vec<usize>,
     /// What a wait, padding or a refresh of vccz cures.
     hazards: Vec<HazardFinding>,
     incurable: Vec<HazardFinding>,
@@ -99,10 +108,18 @@ struct Outcome {
     waits: Vec<(String, usize)>,
 }
 
+impl Outcome {
+    fn findings(&self) -> usize {
+        self.hazards.len() + self.incurable.len() + self.unchecked.len()
+    }
+}
+
+/// The functions at the places that `is_clean` accepts are only counted.
 fn examine(
     loaded: &Loaded<'_>,
     author: Author,
     is_included: impl Fn(&str) -> bool,
+    is_clean: impl Fn(usize) -> bool,
     options: &Options,
 ) -> Result<Outcome, Box<dyn std::error::Error>> {
     let mut checker = Checker::new(loaded.target).assuming(options.waits.inserter.assumptions).strict();
@@ -116,7 +133,10 @@ fn examine(
         let is_checked_as_mir = author == Author::Llc && !has_inline_code;
         let waits = insts.filter(|&inst| function.operation(inst) == Operation::Wait).count();
         outcome.waits.push((function.name().unwrap_or_default().to_owned(), waits));
-        let known = outcome.hazards.len();
+        if is_clean(index) {
+            continue;
+        }
+        let (known, findings) = (outcome.hazards.len(), outcome.findings());
         for finding in checker.check(&function)? {
             let list = match &finding.fault {
                 Fault::Hazard(conflicts)
@@ -139,6 +159,7 @@ fn examine(
             let message = "llc has selected the wrong bank of VGPRs".to_owned();
             bare_finding(FindingKind::Hazard, message, function.name(), site(loaded, &function, inst))
         }));
+        outcome.clean.extend((outcome.findings() == findings).then_some(index));
     }
     Ok(outcome)
 }

@@ -68,7 +68,7 @@ pub(super) fn parse(
     }
     texts.iter_mut().for_each(|text| *text += rest);
     let mut parse =
-        |text: &str| file.parse_instruction(text)?.0.map_err(|error| Problem::from(format!("in `{code}`: {error}")));
+        |text: &str| file.parse_instruction(text)?.map_err(|error| Problem::from(format!("in `{code}`: {error}")));
     let (mut instruction, shifted) = (parse(&texts[0])?, parse(&texts[1])?);
     if instruction.description != shifted.description || instruction.description.has(Flags::VOPD | Flags::INDEXED) {
         return Err("the back end forms pairs itself, and virtual registers cannot be indexed".into());

@@ -75,7 +75,7 @@ impl Assembler<'_> {
             if cursor.rest().eq_ignore_ascii_case(terminator) {
                 let routine = body.finish(&mut self.symbols.line)?;
                 self.functions.push(Written { line, routine });
-                self.source.with_numbers.push((start..current.offset + current.code.len(), String::new()));
+                self.source.text_forms.push(start..current.offset + current.code.len());
                 return Ok(());
             }
             body.routine.function.set_origin(Origin(current.number));

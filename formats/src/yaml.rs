@@ -1,18 +1,21 @@
-//! The YAML between `.amdgpu_metadata` and `.end_amdgpu_metadata`.
+//! Reads YAML into the tree that AMD's metadata has. Intel's `.ze_info` is read in the same way.
+//!
+//! Aliases and deep nesting would let a small text take any amount of memory or stack, so they are refused.
 
 use std::borrow::Cow;
 
 use gpu_amdgpu::object::{Map, Value};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use crate::asm::lines::integer;
-
 /// What is wrong, and on which line of the YAML, counted from 1.
-type Fault = (usize, String);
+pub(crate) type Fault = (usize, String);
 
-pub(super) fn parse(text: &str) -> Result<Map, Fault> {
-    let text = without_comments(text);
-    let mut reader = Reader { parser: Parser::new_from_str(&text), line: 1 };
+/// The value of a scalar that has neither quotes nor a tag to say what it is.
+type Plain = fn(Cow<'_, str>) -> Value;
+
+/// The map that `text` is.
+pub(crate) fn parse(text: &str, plain: Plain) -> Result<Map, Fault> {
+    let mut reader = Reader { parser: Parser::new_from_str(text), plain, line: 1 };
     let mut root = None;
     loop {
         match reader.event()? {
@@ -24,30 +27,9 @@ pub(super) fn parse(text: &str) -> Result<Map, Fault> {
     }
 }
 
-/// `text` without the assembler's comments, which start with `;` or `//` outside quotes.
-fn without_comments(text: &str) -> Cow<'_, str> {
-    if memchr::memchr2(b';', b'/', text.as_bytes()).is_none() {
-        return text.into();
-    }
-    let code = |line: &str| {
-        let (bytes, mut quote, mut at) = (line.as_bytes(), None, 0);
-        while at < bytes.len() {
-            match (quote, &bytes[at..]) {
-                (None, [b';', ..] | [b'/', b'/', ..]) => break,
-                (None, &[opening @ (b'\'' | b'"'), ..]) => quote = Some(opening),
-                (Some(b'"'), [b'\\', _, ..]) => at += 1,
-                (Some(opening), &[byte, ..]) if byte == opening => quote = None,
-                _ => {}
-            }
-            at += 1;
-        }
-        at
-    };
-    text.lines().flat_map(|line| [&line[..code(line)], "\n"]).collect()
-}
-
 struct Reader<'y> {
     parser: Parser<'y, StrInput<'y>>,
+    plain: Plain,
     line: usize,
 }
 
@@ -98,28 +80,9 @@ impl<'y> Reader<'y> {
                 Some("nil") => Value::Nil,
                 Some("str") => text.into_owned().into(),
                 None if style != ScalarStyle::Plain => text.into_owned().into(),
-                _ => plain(text),
+                _ => (self.plain)(text),
             }),
             _ => Err(self.fault("aliases are not supported in the metadata")),
         }
-    }
-}
-
-/// A scalar whose spelling decides its type. As in LLVM, nothing at all is an empty list.
-fn plain(text: Cow<'_, str>) -> Value {
-    let number = || match text.as_bytes() {
-        [b'-', ..] => integer(&text).map(Value::from),
-        _ => integer(&text).map(|number| Value::Unsigned(number as u64)),
-    };
-    match text.as_bytes() {
-        [] | b"~" => Value::Array(Vec::new()),
-        b"true" => true.into(),
-        b"false" => false.into(),
-        [b'0'..=b'9' | b'-' | b'+' | b'.', ..]
-            if let Some(value) = number().or(text.parse().ok().map(Value::Float)) =>
-        {
-            value
-        }
-        _ => text.into_owned().into(),
     }
 }
