@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use gpu_targets::Target;
-use gpu_targets::amd::Settings;
 use hashbrown::HashMap;
 use object::LittleEndian as LE;
 use object::elf;
@@ -110,12 +109,7 @@ impl<'a> ObjectFile<'a> {
     /// The target with the wavefront size and the CU mode of `function`. If that is no kernel, the file does not say
     /// those, and this is [`target`](Self::target).
     pub fn target_of(&self, function: &Function<'_>) -> &'static Target {
-        let (Some(descriptor), Some(amd)) = (&function.descriptor, self.file.target.amd()) else {
-            return self.target();
-        };
-        let wave_size = if descriptor.wavefront_size32 { 32 } else { 64 };
-        let target = Target::find(self.file.target.name, Some(wave_size)).unwrap_or(self.file.target);
-        target.with_settings(Settings { cumode: !descriptor.workgroup_processor_mode, ..amd.settings })
+        function.descriptor.map_or_else(|| self.target(), |descriptor| descriptor.target(self.file.target))
     }
 
     /// The version of its format. Nothing for a version before 4, and for a file that is not for the HSA runtime.

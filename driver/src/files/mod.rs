@@ -13,19 +13,25 @@
 //! ```
 
 mod allocation_figures;
+mod checked_code;
 mod compiled;
 mod error;
 mod file_uses;
 mod hazard_report;
 mod input;
+mod kernel_report;
+pub(crate) mod names;
 mod options;
 mod output;
+pub(crate) mod search;
 pub(crate) mod statistics;
 mod target_choice;
 
 pub use crate::commands::cache_merge::{CacheMerge, Received};
 pub use crate::commands::destination::Destination;
 pub use crate::commands::dispatch::{allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
+pub use crate::commands::gate::{Baseline, FindingClass, Gate, check_paths};
+pub use crate::commands::inspect::{compare_kernels, inspect, inspect_paths};
 pub use crate::commands::intel::allocation_check::allocation_costs;
 pub use crate::pipeline::g4::kernel::Dg2Kernel;
 pub use crate::report::report;
@@ -36,6 +42,7 @@ pub use crate::tune::Tuning;
 pub use crate::tune::Work;
 pub use crate::tune::{Outcome, TunedKernel, tune};
 pub use allocation_figures::{AllocationFigures, AmdFigures, CodeRange, Dg2Figures, FileFigures, Totals};
+pub use checked_code::{CheckSummary, CheckedCode, FindingVerdict, JudgedFinding};
 pub use compiled::Compiled;
 pub use error::Error;
 pub use file_uses::FileUses;
@@ -43,10 +50,12 @@ pub use hazard_report::{
     FindingCause, FindingKind, HazardFinding, HazardReport, Severity, Site, SourceLine, WaitStateDetails,
 };
 pub use input::{Format, Input};
+pub use kernel_report::{Comparison, InspectedCode, KernelChange, KernelReport, OccupancyLimit, PlacedKernel};
 pub use options::{
     AllocationOptions, CheckOptions, Dumps, Emit, Event, Listener, Options, Pin, SearchOptions, Stage, ValueName,
     WaitOptions,
 };
 pub use output::Output;
+pub use search::{Entry, Place, Search, Skipped};
 pub use statistics::{Activity, FunctionStatistics, PassTimes, Resources, Statistics};
 pub use target_choice::TargetChoice;

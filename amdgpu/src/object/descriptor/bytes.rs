@@ -1,6 +1,6 @@
 //! A descriptor's defaults, its counts of registers, and its 64 bytes.
 
-use gpu_targets::amd::Subtarget;
+use gpu_targets::amd::{Settings, Subtarget};
 use gpu_targets::{FileId, Target};
 
 use super::directives::{Bits, FIELDS};
@@ -40,6 +40,14 @@ impl Descriptor {
             forward_progress: dispatch.wave_modes,
             ..Self::default()
         }
+    }
+
+    /// `processor` with this kernel's wavefront size and CU mode.
+    pub fn target(&self, processor: &'static Target) -> &'static Target {
+        let Some(amd) = processor.amd() else { return processor };
+        let target =
+            Target::find(processor.name, Some(if self.wavefront_size32 { 32 } else { 64 })).unwrap_or(processor);
+        target.with_settings(Settings { cumode: !self.workgroup_processor_mode, ..amd.settings })
     }
 
     /// The SGPRs without a number that the kernel is charged: VCC, `xnack_mask` and `flat_scratch`, which lie above

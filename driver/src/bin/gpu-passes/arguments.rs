@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use gpu_passes::files::{
-    AllocationOptions, Error, FileUses, Input, Options, Output, Pin, Statistics, TargetChoice, Tools, ValueName,
+    AllocationOptions, Error, FileUses, Input, Options, Output, Pin, Search, Statistics, TargetChoice, Tools, ValueName,
 };
 use gpu_passes::regalloc::dump::Phase;
 
@@ -17,6 +17,22 @@ pub struct Machine {
     /// A processor that `gpu-passes targets` lists, or a target id such as gfx950:xnack-. Needed only if the file does not say.
     #[arg(long, short, value_name = "T")]
     target: Option<String>,
+    #[command(flatten)]
+    details: MachineDetails,
+}
+
+/// The same for a command that looks through libraries, which hold code for many processors.
+#[derive(Args)]
+pub struct Machines {
+    /// Take only the code that runs on these processors or target ids, such as gfx942,gfx950:xnack-. A single one is also the target of a text that names none.
+    #[arg(long, short, value_name = "T", value_delimiter = ',')]
+    target: Vec<String>,
+    #[command(flatten)]
+    details: MachineDetails,
+}
+
+#[derive(Args)]
+struct MachineDetails {
     /// The wavefront size, if it is not the target's default.
     #[arg(long, value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|size| size.parse::<u32>()))]
     wave: Option<u32>,
@@ -28,8 +44,22 @@ pub struct Machine {
 impl Machine {
     /// Options for this machine that report to the console.
     pub fn options(self) -> Options {
+        self.details.options(self.target)
+    }
+}
+
+impl Machines {
+    /// A search through `paths` for these machines' code, and options that report to the console.
+    pub fn search(self, paths: Vec<PathBuf>) -> (Search, Options) {
+        let only = self.target.first().filter(|_| self.target.len() == 1).cloned();
+        (Search { paths, targets: self.target }, self.details.options(only))
+    }
+}
+
+impl MachineDetails {
+    fn options(self, target: Option<String>) -> Options {
         Options {
-            target: TargetChoice { id: self.target, wave_size: self.wave },
+            target: TargetChoice { id: target, wave_size: self.wave },
             tools: self.llvm_bin.map(Tools::in_folder).unwrap_or_default(),
             listener: Some(console::listener()),
             ..Options::default()

@@ -9,6 +9,8 @@ use clap::builder::styling::{AnsiColor, Style};
 use gpu_passes::files::{Error, Event, Listener};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use crate::words::printable;
+
 /// Work that ends sooner than this shows no bar.
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -27,7 +29,9 @@ pub fn note(text: impl Display) {
 
 fn labelled(label: &str, colour: AnsiColor, message: impl Display) {
     let style = Style::new().bold().fg_color(Some(colour.into()));
-    note(format_args!("{style}{label}:{style:#} {message}\n"));
+    // A tool's message has several lines. They are indented, so that no name in one can pass for a line of ours.
+    let lines: Vec<_> = message.to_string().split('\n').map(|line| printable(line).into_owned()).collect();
+    note(format_args!("{style}{label}:{style:#} {}\n", lines.join("\n  ")));
 }
 
 pub fn error(message: impl Display) {
@@ -48,7 +52,7 @@ pub fn listener() -> Listener {
         (Event::Progress(line), None) => note(format_args!("{line}\n")),
         (Event::Planned(steps), Some(bar)) => bar.inc_length(steps as u64),
         (Event::Finished(name), Some(bar)) => {
-            bar.set_message(name.to_owned());
+            bar.set_message(printable(name).into_owned());
             bar.inc(1);
         }
         (_, None) => {}

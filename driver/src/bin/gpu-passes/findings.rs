@@ -1,83 +1,82 @@
-//! Hazard reports for people, in the style of rustc.
-
-use std::fmt::Write;
+//! One finding for people, in the style of rustc.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use gpu_passes::files::{FindingKind, HazardFinding, HazardReport, Severity, Site};
+use gpu_passes::files::{FindingKind, FindingVerdict, JudgedFinding, Place, Severity, Site, SourceLine};
 
-/// More findings than this in one file are counted and not shown.
-const MOST_SHOWN: usize = 100;
+use crate::words::{printable, relative};
 
-/// The findings of `report`, then a line that sums them up.
-pub fn render(report: &HazardReport) -> String {
-    let path = report.lines_of.map_or_else(|| report.file.clone(), |text| format!("{} ({text})", report.file));
-    let renderer = Renderer::styled().term_width(200);
-    let mut text = String::new();
-    for finding in report.findings.iter().take(MOST_SHOWN) {
-        text += &(renderer.render(&[group(finding, &path)]) + "\n\n");
+/// A template's name can run to pages. JSON has all of it.
+const MOST_NAME_CHARACTERS: usize = 300;
+
+/// Where `site` is in the code at `place`: `k.s:4`, or `k.hsaco at 0x1a04`.
+pub fn position(place: &Place, site: &Site) -> String {
+    match address(site) {
+        Some(address) => format!("{place} at {address}"),
+        None => format!("{place}:{}", site.line),
     }
-    if report.findings.len() > MOST_SHOWN {
-        let _ = writeln!(text, "and {} more; --format json lists them all", report.findings.len() - MOST_SHOWN);
-    }
-    let kinds = [
-        (FindingKind::Hazard, "hazard", ""),
-        (FindingKind::WaitState, "missing wait state", ""),
-        (FindingKind::BadWait, "bad wait", ""),
-        (FindingKind::Erratum, "missing workaround", ""),
-        (FindingKind::NotAnalysed, "instruction", " not analysed"),
-    ];
-    let with = |severity| report.findings.iter().filter(move |finding| finding.severity == severity);
-    let errors =
-        kinds.map(|(kind, noun, rest)| (with(Severity::Error).filter(|each| each.kind == kind).count(), noun, rest));
-    let counts = errors.into_iter().chain([(with(Severity::Warning).count(), "warning", "")]);
-    let counts = counts.filter(|&(count, ..)| count > 0).map(|(count, noun, rest)| counted(count, noun) + rest);
-    let verdict = if report.clean { "clean".to_owned() } else { counts.collect::<Vec<_>>().join(", ") };
-    let (functions, instructions) =
-        (counted(report.functions, "function"), counted(report.instructions, "instruction"));
-    let _ = writeln!(text, "{}: {verdict} ({}, {functions}, {instructions})", report.file, report.target);
-    text
 }
 
-/// What the reports say nothing about.
-pub fn not_checked(reports: &[HazardReport]) -> String {
-    let mut kinds = Vec::new();
-    for kind in reports.iter().flat_map(|report| &report.not_checked) {
-        kinds.extend((!kinds.contains(kind)).then_some(*kind));
-    }
-    if kinds.is_empty() { String::new() } else { format!("note: not checked: {}\n", kinds.join("; ")) }
+fn address(site: &Site) -> Option<String> {
+    let section = site.section.as_ref().map(|name| format!("{name}+")).unwrap_or_default();
+    site.address.map(|address| format!("{section}{address:#x}"))
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+fn source_line(SourceLine { file, line, column }: &SourceLine) -> String {
+    format!("{}:{line}{}", relative(file), column.map(|column| format!(":{column}")).unwrap_or_default())
 }
 
-fn group<'a>(finding: &'a HazardFinding, path: &'a str) -> Group<'a> {
+/// `judged`, which is in the code at `place`, and then an empty line. `note` has the lines of a last remark.
+pub fn render(judged: &JudgedFinding, place: &Place, lines_of: Option<&str>, note: &[String]) -> String {
+    let finding = &judged.finding;
+    let safe = |text: &str| printable(text).into_owned();
+    let path = safe(&lines_of.map_or_else(|| place.to_string(), |text| format!("{place} ({text})")));
     let snippet = |site: &Site, kind: AnnotationKind, label: Option<String>| {
-        let address = site.address.map(|address| format!("  // at {address:#x}")).unwrap_or_default();
-        let source = Snippet::source(format!("{}{address}", site.instruction)).path(path).line_start(site.line);
-        source.annotation(kind.span(0..site.instruction.len()).label(label))
+        let instruction = safe(&site.instruction);
+        let text =
+            instruction.clone() + &address(site).map(|address| safe(&format!("  // at {address}"))).unwrap_or_default();
+        let label = match (label, site.source.as_ref().map(source_line)) {
+            (Some(label), Some(source)) => Some(format!("{source}: {label}")),
+            (label, source) => label.or(source),
+        };
+        let snippet = Snippet::source(text).line_numbering(site.line > 0).line_start(site.line.max(1));
+        // A code object has no lines, so its name is given once.
+        let snippet = if site.line > 0 || kind == AnnotationKind::Primary { snippet.path(&path) } else { snippet };
+        snippet.annotation(kind.span(0..instruction.len()).label(label.as_deref().map(safe)))
     };
-    let title = match finding.kind {
-        _ if finding.severity == Severity::Warning => Level::WARNING.primary_title(finding.message.as_str()),
-        FindingKind::NotAnalysed => Level::ERROR.primary_title(format!("not analysed: {}", finding.message)),
-        FindingKind::Hazard => Level::ERROR.primary_title(format!("hazard: {}", finding.message)),
-        FindingKind::WaitState => Level::ERROR.primary_title(format!("wait state: {}", finding.message)),
-        _ => Level::ERROR.primary_title(finding.message.as_str()),
+
+    let (level, kind) = match (finding.severity, finding.kind) {
+        (Severity::Error, FindingKind::NotAnalysed) => (Level::ERROR, "not analysed"),
+        (Severity::Error, FindingKind::WaitState) => (Level::ERROR, "wait state"),
+        (Severity::Error, kind) => (Level::ERROR, kind.name()),
+        (Severity::Warning, kind) => (Level::WARNING, kind.name()),
+        (Severity::Note, kind) => (Level::NOTE, kind.name()),
     };
-    let place = finding.function.as_ref().map(|name| format!("in `{name}`"));
-    let mut group = Group::with_title(title).element(snippet(&finding.at, AnnotationKind::Primary, place));
+    let function = judged.function_name().map(|name| match name.char_indices().nth(MOST_NAME_CHARACTERS) {
+        Some((end, _)) => format!("in `{}...`", &name[..end]),
+        None => format!("in `{name}`"),
+    });
+    let mut group = Group::with_title(level.primary_title(safe(&format!("{kind}: {}", finding.message))))
+        .element(snippet(&finding.at, AnnotationKind::Primary, function));
     for cause in &finding.causes {
         group = match &cause.at {
             Some(site) => group.element(snippet(site, AnnotationKind::Context, Some(cause.message.clone()))),
-            None => group.element(Level::NOTE.message(cause.message.as_str())),
+            None => group.element(Level::NOTE.message(safe(&cause.message))),
         };
     }
-    if finding.cure.is_empty() {
-        return group;
+    if !finding.cure.is_empty() {
+        let before = match address(&finding.at).filter(|_| finding.at.line == 0) {
+            Some(address) => address,
+            None => format!("line {}", finding.at.line),
+        };
+        group = group
+            .element(Level::HELP.message(safe(&format!("put `{}` before {before}", finding.cure.join("` and `")))));
     }
-    group.element(Level::HELP.message(format!(
-        "put `{}` before line {}",
-        finding.cure.join("` and `"),
-        finding.at.line
-    )))
+    group = group.elements(finding.help.iter().map(|help| Level::HELP.message(safe(help))));
+    if judged.verdict == FindingVerdict::Fails && finding.severity != Severity::Error {
+        group = group.element(Level::NOTE.message("--deny makes this fail the check"));
+    }
+    if !note.is_empty() {
+        group = group.element(Level::NOTE.message(note.iter().map(|line| safe(line)).collect::<Vec<_>>().join("\n")));
+    }
+    Renderer::styled().term_width(200).render(&[group]) + "\n\n"
 }

@@ -6,6 +6,9 @@ mod check;
 mod compile;
 mod console;
 mod findings;
+mod gate;
+mod inspect;
+mod json_listing;
 mod regalloc;
 mod report;
 mod targets;
@@ -13,6 +16,7 @@ mod tune;
 mod verdict;
 mod waitcnt;
 mod waiting;
+mod words;
 
 use std::process::ExitCode;
 
@@ -42,6 +46,7 @@ enum Command {
     Regalloc(regalloc::Arguments),
     Waitcnt(waitcnt::Arguments),
     Check(check::Arguments),
+    Inspect(inspect::Arguments),
     Report(report::Arguments),
     /// Find each kernel's best allocation options, and store them for `compile --cache`.
     Tune(tune::Arguments),
@@ -63,6 +68,7 @@ fn main() -> ExitCode {
     match run(cli.command) {
         Ok(Verdict::Done) => ExitCode::SUCCESS,
         Ok(Verdict::Finding) => ExitCode::from(1),
+        Ok(Verdict::Incomplete) => ExitCode::from(2),
         Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
             console::error(&error);
@@ -78,6 +84,7 @@ fn run(command: Command) -> Result<Verdict, Error> {
         Command::Regalloc(arguments) => regalloc::run(arguments),
         Command::Waitcnt(arguments) => waitcnt::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
         Command::Tune(arguments) => tune::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Cache(arguments) => cache::run(arguments),

@@ -105,7 +105,7 @@ pub(super) fn with_assembly<'a, T>(
 }
 
 /// `text`, which is `input` or was made from it, as `llvm-mc` prints it: without macros, and with numbers for symbols.
-pub(super) fn expand(
+pub(crate) fn expand(
     input: &Input,
     text: &str,
     target: &Target,

@@ -9,6 +9,7 @@ mod hazards;
 mod linking;
 pub(crate) mod splice;
 
+pub(super) use assembly::expand;
 pub(super) use assembly_waits::add_waits;
 pub(super) use hazards::{check_assembly, check_mir};
 pub(super) use splice::compile;

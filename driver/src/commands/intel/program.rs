@@ -30,7 +30,7 @@ pub(super) struct Prologue {
 }
 
 /// Reads `input`, which must be a program for dg2.
-pub(super) fn read(input: &Input) -> Result<Program<'_>, Error> {
+pub(crate) fn read(input: &Input) -> Result<Program<'_>, Error> {
     let program = Program::read(&input.bytes).map_err(|error| input.error(error))?;
     match program.other_product() {
         Some(product) => Err(input.error(format!("this program is for Intel's product {product}, and not for dg2"))),
