@@ -1,7 +1,7 @@
 //! This crate's own container of instructions, for callers that have none and for the back end.
 
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
-use gpu_isa::{Description, Flags, Opcode, Operand, Span, VirtReg};
+use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandKind, Span, VirtReg, op};
 use gpu_regalloc::function::{Unit, Value, ValueInfo};
 use smallvec::SmallVec;
 
@@ -58,6 +58,42 @@ pub struct Function {
 }
 
 impl Function {
+    /// The same function as `code`, with each instruction's number in `code` as its origin. The error is the first
+    /// instruction whose opcode `isa` does not have, or that names a virtual register which is not declared.
+    pub fn copy_of<C: Code>(code: &C, isa: Isa) -> Result<Self, Inst> {
+        let mut function = Self::default();
+        let unknown = ValueInfo::new(gpu_targets::FileId::VGPR, 1, 1);
+        let registers = (0..code.num_virtual_registers()).map(|index| code.virtual_register(VirtReg::new(index)));
+        // A number that the IR does not use need not be declared there.
+        function.virtual_registers.extend(registers.map(|info| info.unwrap_or(unknown)));
+        for block in code.blocks() {
+            function.start_block();
+            let (successors, own) = (code.successors(block), &mut function.blocks[block.index()]);
+            (own.successors, own.parameters) = (successors.into(), code.block_params(block).into());
+            own.arguments = (0..successors.len()).map(|index| code.branch_args(block, index).into()).collect();
+            for inst in code.block_insts(block).iter() {
+                let description = code.opcode(inst).and_then(|opcode| isa.describe(opcode)).ok_or(inst)?;
+                let mut operands: SmallVec<[Operand; 16]> = code.operands(inst).into();
+                for operand in &mut operands {
+                    match &mut operand.kind {
+                        OperandKind::Text(span) | OperandKind::RegisterMask(span) => {
+                            *span = function.add_text(code.text(*span));
+                        }
+                        OperandKind::Virtual(register, _) if code.virtual_register(*register).is_none() => {
+                            return Err(inst);
+                        }
+                        _ => {}
+                    }
+                }
+                function.set_origin(Origin(inst.as_u32()));
+                let hidden = description.hidden_operands().filter(|_| !C::LISTS_HIDDEN_OPERANDS);
+                let copy = function.push_listed(description, with_hidden(&operands, hidden));
+                function.instructions[copy.index()].is_glued = code.is_glued(inst);
+            }
+        }
+        Ok(function)
+    }
+
     /// Starts a block after the last one. It has no successor yet.
     pub fn start_block(&mut self) -> Block {
         let end = self.instructions.len();
@@ -69,6 +105,21 @@ impl Function {
     /// Says where the wavefront may go after `block`, falling through included.
     pub fn set_successors(&mut self, block: Block, successors: impl IntoIterator<Item = Block>) {
         self.blocks[block.index()].successors = successors.into_iter().collect();
+    }
+
+    /// The blocks that the instructions of `block` lead to: the targets of its branches, and then the next block if it
+    /// falls through.
+    pub fn destinations(&self, block: Block) -> SmallVec<[Block; 2]> {
+        let insts = self.block_insts(block).iter().rev().filter(|&inst| !self.description(inst).has(Flags::META));
+        let branches = insts.clone().filter(|&inst| self.description(inst).has(Flags::BRANCH)).rev();
+        let targets = branches.filter_map(|inst| match self.operands(inst).first()?.kind {
+            OperandKind::Block(target) => Some(target),
+            _ => None,
+        });
+        let runs_on = insts.clone().next().is_none_or(|last| falls_through(self.description(last)));
+        let mut blocks: SmallVec<_> = targets.chain(runs_on.then(|| Block::new(block.index() + 1))).collect();
+        blocks.dedup();
+        blocks
     }
 
     /// Gives `block` parameters, which each edge into it writes.
@@ -177,6 +228,19 @@ impl Function {
     }
 }
 
+/// Whether the instruction after one of this `description` can run next.
+pub fn falls_through(description: Description) -> bool {
+    !description.has(Flags::BARRIER | Flags::RETURN) && description.opcode() != op::S_SETPC_B64
+}
+
+/// What an instruction of this `description` does to memory, where nothing is known of addresses. All accesses then count
+/// as going through one pointer.
+pub(crate) fn access_to_any_address(description: Description) -> Option<MemoryAccess> {
+    let (is_store, pointer) = (description.has(Flags::MAY_STORE), Some(Span::default()));
+    let access = MemoryAccess { is_store, is_invariant: false, may_be_lds: true, pointer, scopes: None, noalias: None };
+    description.has(Flags::MAY_LOAD | Flags::MAY_STORE).then_some(access)
+}
+
 impl ControlFlow for Function {
     #[inline]
     fn num_blocks(&self) -> usize {
@@ -221,13 +285,8 @@ impl Code for Function {
         self.instructions[inst.index()].is_glued
     }
 
-    /// Nothing is known of addresses, so all accesses count as going through one pointer.
     fn memory_accesses(&self, inst: Inst) -> impl Iterator<Item = MemoryAccess> {
-        let flags = self.description(inst).flags();
-        let (is_store, pointer) = (flags.contains(Flags::MAY_STORE), Some(Span::default()));
-        let access =
-            MemoryAccess { is_store, is_invariant: false, may_be_lds: true, pointer, scopes: None, noalias: None };
-        flags.intersects(Flags::MAY_LOAD | Flags::MAY_STORE).then_some(access).into_iter()
+        access_to_any_address(self.description(inst)).into_iter()
     }
 
     #[inline]

@@ -10,12 +10,15 @@
 
 pub mod allocation;
 pub mod backend;
+pub mod calls;
 mod code;
 pub mod convention;
+pub mod forms;
 mod function;
 pub mod kernel;
 pub mod memory_model;
 mod moves;
+pub mod numbers;
 pub mod object;
 pub mod registers;
 mod routine;
@@ -28,4 +31,4 @@ pub mod wait_states;
 pub mod waits;
 
 pub use code::{Code, EditCode, MemoryAccess, ScopeList, explicit_operands, with_hidden};
-pub use function::{Function, Origin};
+pub use function::{Function, Origin, falls_through};

@@ -7,7 +7,7 @@ use gpu_regalloc::output::Statistics;
 use gpu_targets::{Launch, Target};
 
 use crate::function::Function;
-use crate::object::{Arguments, Descriptor, Input, MachineCode, Usage};
+use crate::object::{Arguments, Descriptor, Finished, Input, MachineCode, Usage};
 use crate::types::Type;
 
 /// A whole function before allocation: its instructions, and all else that the back end must know of it.
@@ -96,7 +96,7 @@ impl Routine {
     }
 }
 
-/// A finished function. It is [`MachineCode`], so a [`CodeObject`](crate::object::CodeObject) takes it as it is.
+/// A finished function. A [`CodeObject`](crate::object::CodeObject) for the same target takes it as it is.
 #[derive(Clone, Debug)]
 pub struct Compiled {
     /// Its bytes, and for a kernel its descriptor and metadata.
@@ -109,6 +109,8 @@ pub struct Compiled {
     pub allocation: Statistics,
     /// What it takes and returns, unless it is a kernel.
     pub signature: Option<Signature>,
+    /// The GPU that it was compiled for.
+    pub target: Target,
     /// The instruction set of its bytes.
     pub isa: Isa,
 }
@@ -118,5 +120,15 @@ impl Deref for Compiled {
 
     fn deref(&self) -> &MachineCode {
         &self.code
+    }
+}
+
+impl Finished for Compiled {
+    fn code(&self) -> &MachineCode {
+        &self.code
+    }
+
+    fn is_for(&self, target: &Target) -> bool {
+        (self.target.name, self.target.wave_size, self.target.amd()) == (target.name, target.wave_size, target.amd())
     }
 }

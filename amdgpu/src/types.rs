@@ -18,6 +18,15 @@ pub enum Type {
 }
 
 impl Type {
+    /// How many registers a value takes, in wavefronts of `wave_size` lanes.
+    pub const fn registers(self, wave_size: u32) -> u8 {
+        match self {
+            Self::Vector(count) | Self::Scalar(count) => count,
+            Self::Half | Self::Condition => 1,
+            Self::Mask => (wave_size / 32) as u8,
+        }
+    }
+
     /// Whether each lane has its own copy, in a vector register.
     pub const fn is_per_lane(self) -> bool {
         matches!(self, Self::Vector(_) | Self::Half)

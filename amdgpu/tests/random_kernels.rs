@@ -1,10 +1,12 @@
 //! Random kernels compute what they mean, and the verifier accepts their bytes but no others.
 
+use std::collections::BTreeSet;
 use std::sync::mpsc;
 
-use gpu_amdgpu::backend::Backend;
+use gpu_amdgpu::backend::{Backend, Compiled};
 use gpu_amdgpu::testing::Case;
 use gpu_amdgpu::verify::{Claim, Fault, verify};
+use gpu_isa::{Bank, Flags, Half, Isa, Operand, Role, op};
 use gpu_targets::Target;
 
 /// `SEEDS=5000` tries more.
@@ -12,25 +14,71 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("SEEDS").map_or(usual, |count| count.parse().expect("SEEDS is a number"))
 }
 
-#[test]
-fn random_kernels_compute_what_they_mean() {
-    let (mut failures, mut spills) = (Vec::new(), [0; 2]);
-    for (target, index) in Target::amd_representatives().zip(0..) {
-        let mut backend = Backend::default();
-        for seed in seeds(8).map(|seed| index << 32 | seed) {
-            match Case::new(target, seed).check(&mut backend) {
-                Ok(functions) => functions.iter().for_each(|code| {
-                    spills = [spills[0] + code.usage.sgpr_spills, spills[1] + code.usage.vgpr_spills];
-                }),
-                Err(error) => failures.push(format!("{} wave{} seed {seed}: {error}", target.name, target.wave_size)),
-            }
-        }
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert!(spills.iter().all(|&count| count > 0));
+/// What the random kernels of each target must exercise between them.
+fn wanted(target: &Target) -> BTreeSet<&'static str> {
+    let isa = Isa::of(target).unwrap();
+    let has = |flags| isa.descriptions().any(|description| description.has(flags));
+    let features = [
+        ("a spill of an SGPR", true),
+        ("a spill of a VGPR", true),
+        ("a modifier", true),
+        ("a packed instruction", true),
+        ("a spill of an AGPR", has(Flags::MAI)),
+        ("a product in AGPRs", has(Flags::MAI)),
+        ("a product", has(Flags::MATRIX)),
+        ("a pair", has(Flags::VOPD)),
+        ("a high half", isa.describe(op::V_MOV_B16_t16_e64).is_some()),
+    ];
+    features.into_iter().filter(|feature| feature.1).map(|feature| feature.0).collect()
 }
 
-/// A bit that the verifier lets pass must change nothing that the interpreter can see, such as a wait.
+fn exercised(code: &Compiled, mut note: impl FnMut(&'static str)) {
+    let mut rest = &code.bytes[..];
+    while let Ok((inst, length)) = code.isa.decode(rest) {
+        rest = &rest[length..];
+        let (has, first) = (|flags| inst.description.has(flags), inst.operands.first().and_then(Operand::as_physical));
+        let is_spill =
+            has(Flags::SCRATCH | Flags::MUBUF) && has(Flags::MAY_STORE) && inst.operand(Role::Vaddr).is_none();
+        let bank = first.map(|register| register.bank);
+        let features = [
+            ("a spill of an SGPR", inst.description.opcode() == op::V_WRITELANE_B32 && code.usage.sgpr_spills > 0),
+            ("a spill of a VGPR", is_spill && bank == Some(Bank::Vgpr) && code.usage.vgpr_spills > 0),
+            ("a spill of an AGPR", is_spill && bank == Some(Bank::Agpr) && code.kernel.is_some()),
+            ("a modifier", inst.number(Role::Src0Modifiers).is_some_and(|bits| bits & 3 != 0)),
+            ("a packed instruction", has(Flags::PACKED) && !has(Flags::MATRIX)),
+            ("a product in AGPRs", has(Flags::MATRIX) && bank == Some(Bank::Agpr)),
+            ("a product", has(Flags::MATRIX)),
+            ("a pair", has(Flags::VOPD)),
+            ("a high half", first.is_some_and(|register| register.half == Some(Half::High))),
+        ];
+        features.into_iter().filter(|feature| feature.1).for_each(|feature| note(feature.0));
+    }
+}
+
+#[test]
+fn random_kernels_compute_what_they_mean_and_spill_every_file_on_every_target() {
+    let mut failures = Vec::new();
+    for (target, index) in Target::amd_representatives().zip(0..) {
+        let (mut backend, mut missing, least) = (Backend::default(), wanted(target), seeds(6).end);
+        let name = format!("{} wave{}", target.name, target.wave_size);
+        for count in 0..least.max(200) {
+            if count >= least && missing.is_empty() {
+                break;
+            }
+            let seed = index << 32 | count;
+            match Case::new(target, seed).check(&mut backend) {
+                Ok(functions) => {
+                    functions.iter().for_each(|code| exercised(code, |feature| _ = missing.remove(feature)))
+                }
+                Err(error) => failures.push(format!("{name} seed {seed}: {error}")),
+            }
+        }
+        failures.extend(missing.iter().map(|feature| format!("{name}: no kernel has {feature}")));
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// A bit that the verifier lets pass must change nothing that the interpreter can see, such as a delay.
 #[test]
 fn a_flipped_bit_is_rejected_unless_it_changes_nothing() {
     let (mut rejected, mut accepted) = (0, 0);

@@ -1,26 +1,30 @@
 //! The back end as a whole: its steps in order, and their checks.
 
+use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::Isa;
 use gpu_regalloc::{Allocation, Allocator};
+use gpu_targets::waits::Operation;
 use gpu_targets::{FileId, Target};
-use gpu_waitcnt::{Checker, Entry, Properties, WaitInserter};
+use gpu_waitcnt::{Entry, Properties, WaitInserter};
 
 use super::dual_issue::pair;
 use super::encode::{Encoding, encode};
 use super::error::Error;
 use super::frame::{self, FrameLayout};
 use super::lower::lower_pseudos;
-use super::prologue::{Saves, enter_kernel};
+use super::pinned_agprs;
+use super::prologue::{save_registers, set_up_scratch};
 use super::shrink::shrink;
 use super::skips::drop_short_skips;
 use super::usage;
+use super::validate::validate;
 use crate::allocation::{Facts, Frame};
 use crate::code::EditCode;
 use crate::function::Function;
 use crate::kernel::BuildError;
 use crate::object::{KernelHeader, MachineCode, Usage};
 use crate::routine::{Compiled, Interface, Routine};
-use crate::verify::{Claim, verify};
+use crate::verify::{Claim, Verifier};
 use crate::wait_states::Finisher;
 use crate::waits;
 
@@ -35,6 +39,7 @@ pub struct Backend {
     allocator: Allocator,
     inserter: Option<WaitInserter>,
     finisher: Finisher,
+    verifier: Verifier,
     observer: Option<Observer>,
     claim_observer: Option<ClaimObserver>,
     is_unchecked: bool,
@@ -70,13 +75,16 @@ impl Backend {
     where
         Error: From<R::Error>,
     {
-        self.run(routine.try_into()?)
+        let mut routine = routine.try_into()?;
+        self.run(&mut routine).map_err(|error| error.located_in(&routine.function))
     }
 
-    fn run(&mut self, mut routine: Routine) -> Result<Compiled, Error> {
+    fn run(&mut self, routine: &mut Routine) -> Result<Compiled, Error> {
         let target = routine.target;
         let isa = Isa::of(&target).ok_or(BuildError::Target(target.name))?;
-        let (mut registers, mut frame) = frame::plan(&routine, &target);
+        validate(routine)?;
+        pinned_agprs::copy_around(&mut routine.function, &target, isa)?;
+        let (mut registers, mut frame) = frame::plan(routine, &target);
         let budget = registers.files.budget;
         if usage::fragile_shift_amounts(&routine.function, &target).next().is_some() {
             // Leave room for the register that such a shift may need above its amount.
@@ -85,47 +93,47 @@ impl Backend {
 
         let source = (!self.is_unchecked).then(|| routine.function.clone());
         let allocation = self.allocate(&mut routine.function, registers, &mut frame)?;
-        self.observe("regalloc", &routine);
-        add_prologue(&mut routine, isa, &allocation, &mut frame);
+        self.observe("regalloc", routine);
+        add_prologue(routine, isa, &allocation, &mut frame);
         lower_pseudos(&mut routine.function, &target, &frame)?;
-        self.observe("lower", &routine);
+        self.observe("lower", routine);
         shrink(&mut routine.function, isa);
         pair(&mut routine.function, &target);
         drop_short_skips(&mut routine.function, isa);
-        self.observe("shrink", &routine);
-        self.insert_waits(&mut routine)?;
-        self.observe("waitcnt", &routine);
-        self.insert_wait_states(&mut routine)?;
-        self.observe("wait-states", &routine);
+        self.observe("shrink", routine);
+        self.insert_waits(routine)?;
+        self.observe("waitcnt", routine);
+        let is_kernel = !routine.is_callable();
+        self.finisher.run(&mut routine.function, &target, is_kernel, Default::default())?;
+        self.observe("wait-states", routine);
         let encoding = encode(&routine.function, isa)?;
 
-        let registers = usage::registers(&routine.function, routine.callees.as_ref(), &target);
         let usage = Usage {
             lds_bytes: routine.launch.lds_bytes,
-            scratch_bytes: frame.bytes + registers.scratch_bytes,
             code_bytes: encoding.bytes.len(),
             sgpr_spills: allocation.statistics.spilled[FileId::SGPR.index()],
             vgpr_spills: allocation.statistics.spilled[FileId::VGPR.index()],
-            ..registers
+            ..usage::usage(&routine.function, &target, &frame, routine.callees.as_ref())
         };
         usage::check_limits(&usage, budget, &target)?;
+        let (kernel, signature) = match &routine.interface {
+            Interface::Kernel { descriptor, arguments } => {
+                let size = routine.launch.workgroup_size;
+                (Some(KernelHeader::new(&target, &routine.name, *descriptor, arguments, size, &usage)), None)
+            }
+            Interface::Function(signature) => (None, Some(signature.clone())),
+        };
         if let Some(source) = &source {
             let Encoding { bytes, relocations, blocks } = &encoding;
-            let (routine, allocation, usage) = (&routine, &allocation, &usage);
-            let claim = Claim { routine, source, allocation, bytes, relocations, blocks, usage, isa };
-            verify(claim).map_err(|error| Error::rejected("the machine code", error))?;
-            self.claim_observer.iter_mut().for_each(|observer| observer(claim));
+            let descriptor = kernel.as_ref().map(|kernel| kernel.descriptor.to_bytes(&target)).transpose()?;
+            let header = descriptor.as_ref().zip(kernel.as_ref().map(|kernel| &kernel.metadata));
+            let (allocation, usage) = (&allocation, &usage);
+            self.verify(Claim { routine, source, allocation, bytes, relocations, blocks, header, usage, isa })?;
         }
-        let Routine { name, launch, interface, .. } = routine;
-        let (kernel, signature) = match interface {
-            Interface::Kernel { descriptor, arguments } => {
-                (Some(KernelHeader::new(&target, &name, descriptor, &arguments, launch.workgroup_size, &usage)), None)
-            }
-            Interface::Function(signature) => (None, Some(signature)),
-        };
+        let name = std::mem::take(&mut routine.name);
         let code = MachineCode { name, bytes: encoding.bytes, relocations: encoding.relocations, kernel };
-        let waves = target.occupancy(&launch, usage::by_file(&usage));
-        Ok(Compiled { code, usage, waves, allocation: allocation.statistics, signature, isa })
+        let waves = target.occupancy(&routine.launch, usage::by_file(&usage));
+        Ok(Compiled { code, usage, waves, allocation: allocation.statistics, signature, target, isa })
     }
 
     fn allocate(
@@ -148,32 +156,28 @@ impl Backend {
     }
 
     fn insert_waits(&mut self, routine: &mut Routine) -> Result<(), Error> {
-        let (target, function) = (&routine.target, &routine.function);
-        let has_replay_mode = target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some());
-        let entry = if routine.is_callable() { Entry::Callee } else { Entry::Kernel };
-        let needs_replay_mode = has_replay_mode && entry == Entry::Kernel;
-        let properties =
-            Properties { entry, needs_replay_mode, needs_entry_prefetch: needs_replay_mode, ..Properties::default() };
+        let (target, properties) = (&routine.target, wait_properties(&routine.target, !routine.is_callable()));
+        let function = &mut routine.function;
         let facts = waits::Facts::read(function, target, properties)?;
         let edits =
             WaitInserter::kept_for(&mut self.inserter, target, Default::default()).run(&facts.view(function))?;
-        waits::apply(&mut routine.function, &edits);
-        if self.is_unchecked {
-            return Ok(());
-        }
-        check_waits(&routine.function, &routine.target, entry)
-    }
-
-    fn insert_wait_states(&mut self, routine: &mut Routine) -> Result<(), Error> {
-        let is_kernel = !routine.is_callable();
-        self.finisher.run(&mut routine.function, &routine.target, is_kernel, Default::default())?;
-        if self.is_unchecked {
-            return Ok(());
-        }
-        match self.finisher.check(&routine.function, &routine.target, is_kernel)?.first() {
-            Some(finding) => Err(Error::rejected("the wait states", format!("{}: {finding}", finding.consumer))),
+        // Only the code from before the pass shows what its fences ask for. The verifier looks for all other hazards.
+        let is_wait = |index| matches!(facts.operation(Inst::new(index)), Operation::Wait | Operation::SoftWait);
+        let before = (!self.is_unchecked && (0..function.num_insts()).any(is_wait)).then(|| function.clone());
+        waits::apply(function, &edits);
+        let Some(before) = before else { return Ok(()) };
+        let after = waits::Facts::read(function, target, properties)?;
+        let findings = gpu_waitcnt::check_against(target, &facts.view(&before), &after.view(function));
+        match findings.map_err(|error| Error::rejected("the waits", error))?.first() {
+            Some(finding) => Err(Error::rejected("the waits", format!("{}: {}", finding.inst, finding.fault))),
             None => Ok(()),
         }
+    }
+
+    fn verify(&mut self, claim: Claim<'_>) -> Result<(), Error> {
+        self.verifier.verify(claim).map_err(|error| Error::rejected("the machine code", error))?;
+        self.claim_observer.iter_mut().for_each(|observer| observer(claim));
+        Ok(())
     }
 
     fn observe(&mut self, step: &'static str, routine: &Routine) {
@@ -182,21 +186,16 @@ impl Backend {
 }
 
 fn add_prologue(routine: &mut Routine, isa: Isa, allocation: &Allocation, frame: &mut FrameLayout) {
-    let function = &mut routine.function;
-    match &mut routine.interface {
-        Interface::Kernel { descriptor, .. } => {
-            let callee_bytes = routine.callees.as_ref().map(|usage| usage.scratch_bytes);
-            enter_kernel(function, &routine.target, isa, frame, descriptor, callee_bytes);
-        }
-        Interface::Function(_) => Saves::plan(function, allocation, frame).insert(function, isa, frame),
+    let Routine { function, target, interface, callees, .. } = routine;
+    match interface {
+        Interface::Kernel { descriptor, .. } => set_up_scratch(function, target, frame, descriptor, callees.as_ref()),
+        Interface::Function(_) => save_registers(function, isa, allocation, frame),
     }
 }
 
-fn check_waits(function: &Function, target: &Target, entry: Entry) -> Result<(), Error> {
-    let facts = waits::Facts::read(function, target, Properties { entry, finished: true, ..Properties::default() })?;
-    let findings =
-        Checker::new(target).check(&facts.view(function)).map_err(|error| Error::rejected("the waits", error))?;
-    findings
-        .first()
-        .map_or(Ok(()), |finding| Err(Error::rejected("the waits", format!("{}: {}", finding.inst, finding.fault))))
+/// What the wait pass must be told of a kernel, or of a called function, that has just been lowered.
+pub fn wait_properties(target: &Target, is_kernel: bool) -> Properties {
+    let has_replay_mode = target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some());
+    let (entry, needs_replay_mode) = if is_kernel { (Entry::Kernel, has_replay_mode) } else { (Entry::Callee, false) };
+    Properties { entry, needs_replay_mode, needs_entry_prefetch: needs_replay_mode, ..Properties::default() }
 }

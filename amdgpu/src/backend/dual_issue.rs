@@ -102,5 +102,5 @@ fn joined(
     (blocks_agree && !loses_interlock && !shares_a_source).then_some(())?;
     let dual = isa.dual(x.0.opcode(), y.0.opcode()).find(|dual| !dual.has(Flags::VOPD3))?;
     let operands: SmallVec<_> = [&x.1[..1], &y.1[..1], &x.1[1..], &y.1[1..]].into_iter().flatten().copied().collect();
-    dual.encode(&operands).is_ok().then_some((dual, operands))
+    dual.validate(&operands).is_ok().then_some((dual, operands))
 }

@@ -1,12 +1,13 @@
 //! Turns finished code into bytes: lays it out, and resolves branches and references to symbols.
 
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_isa::{Description, Encoded, Flags, Isa, OperandKind, op};
+use gpu_isa::{Description, Encoded, Flags, Isa, Operand, OperandKind, op};
 
 use super::cursor::describe;
 use super::error::Error;
 use super::islands::{self, Branch};
 use crate::code::{Code, explicit_operands};
+use crate::numbers::depends_on_extension;
 use crate::object::{Relocation, RelocationKind};
 
 /// The bytes of a function, and where its parts lie among them.
@@ -64,7 +65,7 @@ pub fn encode(code: &impl Code, isa: Isa) -> Result<Encoding, Error> {
     offsets.push(bytes.len() as u32);
 
     let islands = islands::plan(&offsets, &branches, |inst| can_split_before(code, isa, inst));
-    let s_branch = isa.describe(op::S_BRANCH).and_then(|jump| jump.encode(&[gpu_isa::Operand::immediate(0)]).ok());
+    let s_branch = isa.describe(op::S_BRANCH).and_then(|jump| jump.encode(&[Operand::immediate(0)]).ok());
     let too_far =
         |inst| Error::Lowering { inst, opcode: op::S_BRANCH, reason: "thousands of far branches pass this place" };
     islands
@@ -92,8 +93,17 @@ fn encode_one(code: &impl Code, isa: Isa, inst: Inst) -> Result<Option<(Descript
         found if found.opcode() == op::S_SETPC_B64_return => isa.describe(op::S_SETPC_B64).ok_or_else(missing)?,
         found => found,
     };
-    let encoded = description.encode(explicit_operands(code.operands(inst)));
-    Ok(Some((description, encoded.map_err(|error| Error::Encoding(inst, error))?)))
+    let operands = explicit_operands(code.operands(inst));
+    let encoded = description.encode(operands).map_err(|error| Error::Encoding(inst, error))?;
+    let has_short_literal = description.size().is_some_and(|size| encoded.bytes().len() == usize::from(size) + 4);
+    let is_in_doubt =
+        |(row, operand): (_, &Operand)| operand.as_constant().is_some_and(|it| depends_on_extension(row, it));
+    if has_short_literal && description.operands().iter().zip(operands).any(is_in_doubt) {
+        let reason = "the hardware may extend its literal to another 64-bit number; move the number to registers in \
+                      two halves";
+        return Err(Error::Lowering { inst, opcode: description.opcode(), reason });
+    }
+    Ok(Some((description, encoded)))
 }
 
 /// Whether an island may stand before `inst`: not inside a bundle or a clause, nor between a delay and its instruction.

@@ -28,7 +28,7 @@ pub struct FrameLayout {
 
 impl FrameLayout {
     /// The frame of a kernel or of a called function, with `private_bytes` at its start and no stack object yet. It
-    /// reserves in `files` the registers that it needs.
+    /// reserves in `files` the registers that it needs, and gives a called function the calling convention.
     pub fn new(files: &mut Files<'_>, is_callable: bool, makes_calls: bool, private_bytes: u32) -> Self {
         let scratch = Scratch::new(files.target, is_callable);
         let mask_len = (files.target.wave_size / 32) as u8;
@@ -48,8 +48,23 @@ impl FrameLayout {
         for (register, _) in reserved.into_iter().filter(|&(_, is_needed)| is_needed) {
             files.reserved.extend((0..register.count.into()).map(|n| Reg::new(FileId::SGPR, register.first + n)));
         }
+        if is_callable {
+            (files.callable, files.callee_saved) = (true, Convention::Compute.preserved(true));
+        }
         files.scratch_bytes = files.scratch_bytes.saturating_sub(private_bytes);
         Self { scratch, far_offset, spare_mask, objects: Vec::new(), bytes: private_bytes }
+    }
+
+    /// What the allocator must know of a function with this frame. `files` are those that [`new`](Self::new) was given,
+    /// and `argument_sgprs` is the number of SGPRs, from s0 on, that hold something at the entry.
+    pub fn for_allocator<'t>(&self, files: Files<'t>, argument_sgprs: u16) -> Frame<'t> {
+        let spare_mask = Some(Reg::new(FileId::SGPR, self.spare_mask.first));
+        // One more for the wave's offset in scratch memory, which is enabled only once it is known to be needed.
+        Frame {
+            spare_mask,
+            argument_sgprs: argument_sgprs + u16::from(self.scratch.base.is_none()),
+            ..Frame::new(files)
+        }
     }
 
     /// Adds a stack object of `bytes`, such as the area for spills.
@@ -73,13 +88,8 @@ pub(super) fn plan<'t>(routine: &Routine, target: &'t Target) -> (Frame<'t>, Fra
     let mut files = Files::new(target, &launch);
     let layout = FrameLayout::new(&mut files, routine.is_callable(), routine.callees.is_some(), routine.private_bytes);
     let argument_sgprs = match &routine.interface {
-        // One more for the wave's offset in scratch memory, which is enabled only once it is known to be needed.
-        Interface::Kernel { descriptor, .. } => descriptor.initialised_registers(target).0 + 1,
-        Interface::Function(_) => {
-            (files.callable, files.callee_saved) = (true, Convention::Compute.preserved(true));
-            SCALAR_PARAMETERS.end
-        }
+        Interface::Kernel { descriptor, .. } => descriptor.initialised_registers(target).0,
+        Interface::Function(_) => SCALAR_PARAMETERS.end,
     };
-    let spare_mask = Some(Reg::new(FileId::SGPR, layout.spare_mask.first));
-    (Frame { spare_mask, argument_sgprs, ..Frame::new(files) }, layout)
+    (layout.for_allocator(files, argument_sgprs), layout)
 }

@@ -9,23 +9,8 @@ use super::cursor::{Cursor, describe};
 use super::error::Error;
 use super::frame::FrameLayout;
 use crate::code::{EditCode, explicit_operands};
+use crate::forms::outside_terminators;
 use crate::scratch::Direction;
-
-/// The pseudos that differ from an instruction only in standing among a block's terminators.
-const TERMINATORS: [(Opcode, Opcode); 12] = [
-    (op::S_MOV_B32_term, op::S_MOV_B32),
-    (op::S_MOV_B64_term, op::S_MOV_B64),
-    (op::S_AND_B32_term, op::S_AND_B32),
-    (op::S_AND_B64_term, op::S_AND_B64),
-    (op::S_ANDN2_B32_term, op::S_ANDN2_B32),
-    (op::S_ANDN2_B64_term, op::S_ANDN2_B64),
-    (op::S_OR_B32_term, op::S_OR_B32),
-    (op::S_OR_B64_term, op::S_OR_B64),
-    (op::S_XOR_B32_term, op::S_XOR_B32),
-    (op::S_XOR_B64_term, op::S_XOR_B64),
-    (op::S_AND_SAVEEXEC_B32_term, op::S_AND_SAVEEXEC_B32),
-    (op::S_AND_SAVEEXEC_B64_term, op::S_AND_SAVEEXEC_B64),
-];
 
 /// Lowers copies, spills, reloads, calls, returns and the other pseudos of `code`. Only the pseudos of the wait pass,
 /// such as soft waits, are left.
@@ -79,11 +64,11 @@ impl<C: EditCode> Cursor<'_, C> {
                     &[Operand::read(crate::registers::physical(crate::convention::RETURN_ADDRESS, 2))],
                 );
             }
-            opcode => match (TERMINATORS.iter().find(|(term, _)| *term == opcode), pseudo.halves()) {
-                (Some(&(_, real)), _) if self.isa.describe(real).is_none() => {
+            opcode => match (outside_terminators(opcode), pseudo.halves()) {
+                (Some(real), _) if self.isa.describe(real).is_none() => {
                     return Err("the target lacks its opcode");
                 }
-                (Some(&(_, real)), _) => self.add(real, operands),
+                (Some(real), _) => self.add(real, operands),
                 (None, Some(halves)) => self.access_half(halves, operands)?,
                 (None, None) => return Err("the back end does not know this pseudo"),
             },

@@ -5,15 +5,16 @@
 //! | Step | Alone |
 //! |---|---|
 //! | Leave SSA and allocate registers | [`allocation`](crate::allocation) |
-//! | Lower copies, spills and calls | [`FrameLayout`], [`lower_pseudos`] |
+//! | Lay out the frame, and set up scratch memory | [`FrameLayout`], [`set_up_scratch`], [`save_registers`] |
+//! | Lower copies, spills and calls | [`lower_pseudos`] |
 //! | Choose short encodings | [`shrink`] |
 //! | Form VOPD pairs | [`pair`] |
 //! | Drop short skips | [`drop_short_skips`] |
-//! | Insert waits | [`waits`](crate::waits) |
+//! | Insert waits | [`waits`](crate::waits), with [`wait_properties`] |
 //! | Switch banks, pad, and place clauses and delays | [`wait_states`](crate::wait_states) |
 //! | Encode, with far branches | [`encode`] |
 //! | Check the bytes against the source | [`verify`](crate::verify) |
-//! | Write the descriptor, the metadata and the ELF file | [`object`](crate::object) |
+//! | Write the descriptor, the metadata and the ELF file | [`usage()`], [`object`](crate::object) |
 
 mod compile;
 mod copies;
@@ -24,19 +25,23 @@ mod error;
 mod frame;
 mod islands;
 mod lower;
+mod pinned_agprs;
 mod prologue;
 mod shrink;
 mod skips;
 mod spills;
 mod usage;
+mod validate;
 
-pub use compile::Backend;
+pub use compile::{Backend, wait_properties};
 pub use dual_issue::pair;
 pub use encode::{Encoding, encode};
 pub use error::Error;
 pub use frame::FrameLayout;
 pub use lower::lower_pseudos;
+pub use prologue::{save_registers, set_up_scratch};
 pub use shrink::shrink;
 pub use skips::drop_short_skips;
+pub use usage::usage;
 
 pub use crate::routine::{Compiled, Interface, Routine, Signature};

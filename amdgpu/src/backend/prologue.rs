@@ -1,30 +1,30 @@
 //! The code at a function's entry and at its returns: setting up scratch memory, and saving registers.
 
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
+use gpu_flow::{Block, EntityRef, Inst};
 use gpu_isa::{Bank, Flags, Isa, Operand, PhysReg, op};
 use gpu_regalloc::output::Edit;
 use gpu_regalloc::{Allocation, Reg, RegSet};
 use gpu_targets::{FileId, Target};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, describe};
 use super::frame::FrameLayout;
 use crate::code::{Code, EditCode};
 use crate::convention::{Convention, STACK_POINTER};
-use crate::function::Function;
-use crate::object::{Descriptor, Input, InputLocation};
+use crate::object::{Descriptor, Input, InputLocation, Usage};
 use crate::registers::{physical, run};
 use crate::scratch::{DESCRIPTOR, Direction};
 
-/// Queues a kernel's first instructions, if it has a frame or makes calls.
-pub(super) fn enter_kernel(
-    function: &mut Function,
+/// Gives a kernel its first instructions, if it has a frame or makes calls, and enables in `descriptor` the input that
+/// they read. `callees` is the most that any function which it calls uses. The frame must have its final size.
+pub fn set_up_scratch(
+    code: &mut impl EditCode,
     target: &Target,
-    isa: Isa,
     frame: &FrameLayout,
     descriptor: &mut Descriptor,
-    callee_bytes: Option<u32>,
+    callees: Option<&Usage>,
 ) {
-    let mut cursor = Cursor { code: function, isa, block: Block::ENTRY, before: Inst::new(0) };
+    let (Some(isa), callee_bytes) = (Isa::of(target), callees.map(|usage| usage.scratch_bytes)) else { return };
+    let mut cursor = Cursor { code: &mut *code, isa, block: Block::ENTRY, before: Inst::new(0) };
     if frame.scratch.has_descriptor() && frame.bytes + callee_bytes.unwrap_or(0) > 0 {
         descriptor.enable(target, Input::PrivateSegmentWaveOffset);
         if let Some(InputLocation::Sgprs { first, .. }) = descriptor.location(target, Input::PrivateSegmentWaveOffset) {
@@ -38,20 +38,28 @@ pub(super) fn enter_kernel(
         let top = Operand::immediate((frame.bytes * frame.scratch.scale).cast_signed());
         cursor.add(op::S_MOV_B32, &[Operand::write(physical(STACK_POINTER, 1)), top]);
     }
+    code.commit();
+}
+
+/// Makes a called function save at its entry, and restore before each return, what its caller may rely on. `allocation`
+/// has been applied to `code`. The saved registers get room at the end of `frame`.
+pub fn save_registers(code: &mut impl EditCode, isa: Isa, allocation: &Allocation, frame: &mut FrameLayout) {
+    Saves::plan(code, isa, allocation, frame).insert(code, isa, frame);
+    code.commit();
 }
 
 /// What a called function must give back as it found it, and where in the frame each register is kept meanwhile.
 #[derive(Clone, Debug, Default)]
-pub struct Saves {
+struct Saves {
     /// Callee-saved vector registers. All of their lanes are saved.
-    pub all_lanes: Vec<(PhysReg, u32)>,
+    all_lanes: Vec<(PhysReg, u32)>,
     /// Other vector registers that the function writes in lanes that are off, where its caller may have values. Only
     /// those lanes are saved, since the others may carry a result.
-    pub inactive_lanes: Vec<(PhysReg, u32)>,
+    inactive_lanes: Vec<(PhysReg, u32)>,
     /// Callee-saved SGPRs. Each 32 of them are kept in the lanes of one slot.
-    pub scalars: Vec<PhysReg>,
+    scalars: Vec<PhysReg>,
     /// The offset of the slot for the VGPR that carries them. Their own slots follow it.
-    pub carrier_slot: u32,
+    carrier_slot: u32,
 }
 
 /// The VGPR through which SGPRs get to the frame and back. It is saved meanwhile, so any would do.
@@ -60,15 +68,14 @@ const SCALARS_IN_A_SLOT: usize = 32;
 
 impl Saves {
     /// What `function`, to which `allocation` has been applied, must save. It gets room at the end of `frame`.
-    pub(super) fn plan(function: &Function, allocation: &Allocation, frame: &mut FrameLayout) -> Self {
+    fn plan(function: &impl Code, isa: Isa, allocation: &Allocation, frame: &mut FrameLayout) -> Self {
         let (mut written, mut unmasked) = (RegSet::default(), RegSet::default());
-        for inst in
-            (0..function.num_insts()).map(Inst::new).filter(|&inst| !function.description(inst).has(Flags::META))
-        {
+        let has = |inst, flags| describe(function, isa, inst).is_some_and(|found| found.has(flags));
+        for inst in (0..function.num_insts()).map(Inst::new).filter(|&inst| !has(inst, Flags::META)) {
             let results = function.operands(inst).iter().filter(|operand| operand.is_def());
             let regs = || results.clone().filter_map(Operand::as_physical).filter_map(run).flat_map(|run| run.iter());
             written.extend(regs());
-            if function.description(inst).has(Flags::WRITES_INACTIVE_LANES) {
+            if has(inst, Flags::WRITES_INACTIVE_LANES) {
                 unmasked.extend(regs());
             }
         }
@@ -99,16 +106,15 @@ impl Saves {
     }
 
     /// Queues the saves at the entry of `function`, and the restores before each of its returns.
-    pub(super) fn insert(&self, function: &mut Function, isa: Isa, frame: &FrameLayout) {
+    fn insert(&self, function: &mut impl EditCode, isa: Isa, frame: &FrameLayout) {
         self.transfer(
             Cursor { code: function, isa, block: Block::ENTRY, before: Inst::new(0) },
             frame,
             Direction::Store,
         );
         for block in function.blocks() {
-            if let Some(before) =
-                function.block_insts(block).iter().rfind(|&inst| function.description(inst).has(Flags::RETURN))
-            {
+            let is_return = |&inst: &Inst| describe(function, isa, inst).is_some_and(|found| found.has(Flags::RETURN));
+            if let Some(before) = function.block_insts(block).iter().rfind(is_return) {
                 self.transfer(Cursor { code: function, isa, block, before }, frame, Direction::Load);
             }
         }

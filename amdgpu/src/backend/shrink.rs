@@ -65,7 +65,7 @@ fn in_short_form(
         .iter()
         .map(|row| operands.get(long.position(source(row.role))?).copied())
         .collect::<Option<_>>()?;
-    short.encode(&fitted).is_ok().then_some((short, fitted))
+    short.validate(&fitted).is_ok().then_some((short, fitted))
 }
 
 /// `s_movk_i32` in the place of a move that would need a literal.

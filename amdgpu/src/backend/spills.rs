@@ -20,7 +20,7 @@ impl<C: EditCode> Cursor<'_, C> {
                 Operand::read(PhysReg::new(registers.bank, registers.first + u16::from(first), count)).with(flags);
             let offset = offset + 4 * u32::from(first);
             let mut access = scratch.direct(direction, data, count, base, offset - reached);
-            if self.isa.describe(access.0).is_none_or(|description| description.encode(&access.1).is_err()) {
+            if self.isa.describe(access.0).is_none_or(|description| description.validate(&access.1).is_err()) {
                 self.point_into_frame(frame, offset);
                 (base, reached) = (Some(frame.far_offset), offset);
                 access = scratch.direct(direction, data, count, base, 0);

@@ -1,20 +1,27 @@
 //! What finished code uses of each resource.
 
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{Bank, Operand, Role, op};
+use gpu_isa::{Bank, Description, Isa, Operand, Role, op};
 use gpu_targets::{FileCounts, FileId, Target};
 
+use super::cursor::describe;
 use super::error::Error;
+use super::frame::FrameLayout;
 use crate::code::Code;
-use crate::function::Function;
 use crate::object::Usage;
 use crate::waits::PREFETCH_ADDRESS;
 
-/// The registers that `function` names, or that its callees use.
-pub(super) fn registers(function: &Function, callees: Option<&Usage>, target: &Target) -> Usage {
-    let mut usage = callees.cloned().unwrap_or_default();
-    let operands =
-        (0..gpu_flow::ControlFlow::num_insts(function)).flat_map(|index| function.operands(Inst::new(index)));
+/// The registers and the scratch memory that finished `code` uses, with its `frame` and with the most that any of its
+/// `callees` uses. The other fields are left at 0.
+pub fn usage<C: Code>(code: &C, target: &Target, frame: &FrameLayout, callees: Option<&Usage>) -> Usage {
+    let mut usage = callees.copied().unwrap_or_default();
+    usage.scratch_bytes = usage.scratch_bytes.saturating_add(frame.bytes);
+    let (insts, isa) = ((0..code.num_insts()).map(Inst::new), Isa::of(target));
+    let hides_vcc =
+        |found: Description| [found.hidden_reads(), found.hidden_writes()].iter().any(|it| it.contains(Bank::Vcc));
+    usage.vcc |=
+        !C::LISTS_HIDDEN_OPERANDS && insts.clone().filter_map(|inst| describe(code, isa?, inst)).any(hides_vcc);
+    let operands = insts.flat_map(|inst| code.operands(inst));
     for register in operands.filter_map(|operand| operand.as_physical()) {
         let count = match register.bank {
             Bank::Vgpr => &mut usage.vgprs,
@@ -28,7 +35,7 @@ pub(super) fn registers(function: &Function, callees: Option<&Usage>, target: &T
         *count = (*count).max(register.first + u16::from(register.count));
     }
     // VGPRs are given out in eights. A shift by the last of them needs the next eight to be the wavefront's too.
-    for amount in fragile_shift_amounts(function, target).filter_map(|amount| amount.as_physical()) {
+    for amount in fragile_shift_amounts(code, target).filter_map(|amount| amount.as_physical()) {
         if amount.bank == Bank::Vgpr && amount.first % 8 == 7 {
             usage.vgprs = usage.vgprs.max(amount.first + 2);
         }
@@ -37,14 +44,13 @@ pub(super) fn registers(function: &Function, callees: Option<&Usage>, target: &T
 }
 
 /// The amounts of the 64-bit shifts, on a target where they must not lie in a wavefront's last VGPR.
-pub(super) fn fragile_shift_amounts<'f>(function: &'f Function, target: &Target) -> impl Iterator<Item = Operand> + 'f {
-    let is_fragile = target.amd().is_some_and(|subtarget| subtarget.features.shift_reads_next_vgpr);
-    let insts = if is_fragile { gpu_flow::ControlFlow::num_insts(function) } else { 0 };
-    (0..insts).map(Inst::new).filter_map(|inst| {
-        let description = function.description(inst);
+pub(super) fn fragile_shift_amounts<C: Code>(code: &C, target: &Target) -> impl Iterator<Item = Operand> {
+    let isa = Isa::of(target).filter(|_| target.amd().is_some_and(|amd| amd.features.shift_reads_next_vgpr));
+    (0..isa.map_or(0, |_| code.num_insts())).map(Inst::new).filter_map(move |inst| {
+        let description = describe(code, isa?, inst)?;
         let is_shift =
             matches!(description.opcode(), op::V_LSHLREV_B64_e64 | op::V_LSHRREV_B64_e64 | op::V_ASHRREV_I64_e64);
-        Some(function.operands(inst)[description.position(Role::Src0).filter(|_| is_shift)?])
+        code.operands(inst).get(description.position(Role::Src0).filter(|_| is_shift)?).copied()
     })
 }
 

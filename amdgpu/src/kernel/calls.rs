@@ -1,16 +1,13 @@
 //! Calls between the functions of one code object.
-//!
-//! The registers that outlast a call are those of LLVM's convention. Vector parameters and results go in the VGPRs from
-//! v0 on, and scalar ones in the SGPRs from s4 on.
 
-use gpu_isa::{Bank, Operand, OperandFlags, OperandKind, PhysReg, op};
+use gpu_isa::{Operand, OperandFlags, PhysReg, op};
 use gpu_targets::{Launch, Target};
 
 use super::error::{BuildError, Result};
 use super::state::{Kernel, Region};
 use super::value::{Type, Value};
-use crate::convention::{COMPUTE_MASK, RETURN_ADDRESS, SCALAR_PARAMETERS, VECTOR_PARAMETERS};
-use crate::registers::physical;
+use crate::calls::{TOO_MANY_REGISTERS, call_operands, registers_for};
+use crate::object::Finished;
 use crate::routine::{Compiled, Interface, Routine, Signature};
 
 impl Kernel {
@@ -30,16 +27,32 @@ impl Kernel {
     }
 
     /// Calls `callee`, which has been compiled for the same target, and returns its results. Add both to the code object.
+    ///
+    /// A function is compiled before it is called, so none can call itself: the descriptor must state the size of the
+    /// stack.
     pub fn call(&mut self, callee: &Compiled, arguments: &[Value]) -> Result<Vec<Value>> {
-        let signature = callee.signature.as_ref().ok_or(BuildError::Misuse("a kernel cannot be called"))?;
-        if callee.isa != self.isa {
+        let address = self.address_of(&callee.name);
+        self.call_indirect(address, &[callee], arguments)
+    }
+
+    /// Calls the function at `address`, a scalar value of 64 bits that goes back to [`address_of`](Self::address_of) or
+    /// to a pointer in data. It must be one of `callees`, which all have the same signature.
+    pub fn call_indirect(&mut self, address: Value, callees: &[&Compiled], arguments: &[Value]) -> Result<Vec<Value>> {
+        let first = callees.first().ok_or(BuildError::Misuse("a call must list each function that it may reach"))?;
+        let signature = first.signature.as_ref().ok_or(BuildError::Misuse("a kernel cannot be called"))?;
+        if callees.iter().any(|callee| callee.signature != first.signature) {
+            return Err(BuildError::Misuse("the functions that one call may reach must have the same signature"));
+        }
+        if !callees.iter().all(|callee| callee.is_for(self.target())) {
             return Err(BuildError::Misuse("the callee was compiled for another target"));
         }
-        self.routine.add_callee(&callee.usage);
-        let address = self.address_of(&callee.name);
-        let name = self.symbol(&callee.name);
-        let mask = Operand::new(OperandKind::RegisterMask(self.routine.function.add_text(COMPUTE_MASK)));
-        let mut operands = vec![Operand::write(physical(RETURN_ADDRESS, 2)), address.read(), name, mask];
+        callees.iter().for_each(|callee| self.routine.add_callee(&callee.usage));
+        let mut address = self.convert(address, Type::Scalar(2), "the address of a callee")?;
+        if address.first_half() % 4 != 0 {
+            address = self.copy(address, address.ty);
+        }
+        let names = callees.iter().map(|callee| callee.name.as_str());
+        let mut operands = call_operands(&mut self.routine.function, address.read(), names);
         operands.extend(self.pass(arguments, &signature.parameters, "a call")?);
         let results = self.registers_for(&signature.results)?;
         operands.extend(results.iter().map(|&register| Operand::write(register).with(OperandFlags::IMPLICIT)));
@@ -86,16 +99,6 @@ impl Kernel {
     }
 
     fn registers_for(&self, types: &[Type]) -> Result<Vec<PhysReg>> {
-        let (mut vector, mut scalar) = (VECTOR_PARAMETERS, SCALAR_PARAMETERS);
-        let register = |&ty: &Type| {
-            let (bank, free) = if ty.is_per_lane() { (Bank::Vgpr, &mut vector) } else { (Bank::Sgpr, &mut scalar) };
-            let count = self.registers(ty);
-            let first = free.start.next_multiple_of(u16::from(count).next_power_of_two().min(4));
-            free.start = first + u16::from(count);
-            (ty != Type::Half && count > 0 && free.start <= free.end).then_some(PhysReg::new(bank, first, count))
-        };
-        types.iter().map(register).collect::<Option<_>>().ok_or(BuildError::Misuse(
-            "the parameters of a function, and its results, must be whole registers that fit in 32 VGPRs and 22 SGPRs",
-        ))
+        registers_for(types, self.isa.wave_size()).ok_or(BuildError::Misuse(TOO_MANY_REGISTERS))
     }
 }

@@ -34,6 +34,7 @@ impl Kernel {
         let mut uses = self.check_uses(&graph, &dominators)?;
         self.drop_unused(&mut uses);
         self.share_registers_between_arms(&graph, &dominators, &mut uses);
+        self.accumulate_in_place(&graph, &uses);
         self.pass_arguments();
         self.read_inputs();
         self.routine.function.commit();

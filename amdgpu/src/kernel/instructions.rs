@@ -6,9 +6,10 @@ use gpu_isa::{
 use smallvec::SmallVec;
 
 use super::error::{BuildError, Result};
-use super::operands::{self, ABSOLUTE, HIDDEN_SOURCES, NEGATE, format, is_pair, set_bits};
+use super::operands::{self, ABSOLUTE, HIDDEN_SOURCES, NEGATE, is_pair, set_bits};
 use super::state::Kernel;
 use super::value::{Arg, Args, Type, Value};
+use crate::numbers::format;
 
 pub(super) type Results = SmallVec<[Value; 3]>;
 
@@ -120,7 +121,10 @@ impl Kernel {
         for (bank, arg) in hidden.zip(sources) {
             self.load_hidden_source(description, bank, arg)?;
         }
-        self.push(description, &operands);
+        let inst = self.push(description, &operands);
+        if description.has(Flags::MATRIX) {
+            self.products.push(inst);
+        }
 
         if results.len() < wanted && description.hidden_writes().contains(Bank::Vcc) {
             results.push(self.define(Type::Mask, op::COPY, &[Operand::read(self.vcc())]));

@@ -9,10 +9,11 @@ use gpu_targets::FileId;
 use smallvec::SmallVec;
 
 use super::error::{BuildError, Result};
-use super::operands::{expectation, format};
+use super::operands::expectation;
 use super::state::Kernel;
 use super::value::{Arg, Type, Value};
 use crate::code::Code;
+use crate::numbers::{depends_on_extension, format};
 
 fn takes_vector(info: &OperandInfo) -> bool {
     info.class.banks.contains(Bank::Vgpr)
@@ -60,14 +61,13 @@ impl Kernel {
             Arg::Float(number) if is_double && info.class.halves == 4 => number.to_bits().cast_signed(),
             Arg::Float(0.0) => 0,
             Arg::Float(number) if reads_single_precision(info) => (number as f32).to_bits().cast_signed().into(),
-            Arg::Float(number) => {
-                return Err(refuse(format!("{number:?}; give the bits of a number in this format as an integer")));
-            }
+            Arg::Float(number) => narrow_bits(info, number).ok_or_else(|| {
+                refuse(format!("{number:?}, which this operand cannot hold; give the bits of a number as an integer"))
+            })?,
         };
         // An operand of several elements gets the constant in each, which the hardware does only for some.
         let is_repeated = info.class.halves > 2 && !(is_double && info.class.halves == 4);
-        // The opcode decides whether a literal is extended to 64 bits with its sign or with zeros.
-        let is_ambiguous = format(info) == Some(NumberFormat::I64) && !(-16..=i32::MAX.into()).contains(&bits);
+        let is_ambiguous = depends_on_extension(info, bits);
         if info.constants == Constants::None || info.tied_to.is_some() || is_ambiguous || (is_repeated && bits != 0) {
             return Ok(self.materialize(info, bits, is_repeated, takes_vector(info)));
         }
@@ -122,7 +122,7 @@ impl Kernel {
     pub(super) fn legalize(&mut self, description: Description, operands: &mut [Operand]) -> Result<()> {
         let rows = description.operands();
         loop {
-            let Err(error) = description.encode(&self.stand_ins(operands)) else { return Ok(()) };
+            let Err(error) = description.validate(&self.stand_ins(operands)) else { return Ok(()) };
             let culprit = error.operand.map(usize::from).filter(|&index| !rows[index].class.banks.is_empty());
             if let Some((index, bits)) = culprit.and_then(|index| Some((index, operands[index].as_constant()?))) {
                 let is_vector = takes_vector(&rows[index])
@@ -130,7 +130,8 @@ impl Kernel {
                 operands[index] = self.materialize(&rows[index], bits, rows[index].class.halves > 4, is_vector);
                 continue;
             }
-            if error.problem != Problem::ConstantBus {
+            // The literal at fault may be a part of the opcode, as in `v_fmaak_f32`. Another must then give way.
+            if !matches!(error.problem, Problem::ConstantBus | Problem::TwoLiterals) {
                 return Err(error.into());
             }
             let is_scalar = |operand: &Operand| match operand.kind {
@@ -140,14 +141,15 @@ impl Kernel {
                 _ => false,
             };
             let is_movable = |&index: &usize| takes_vector(&rows[index]) && is_scalar(&operands[index]);
-            let is_number = |&index: &usize| takes_vector(&rows[index]) && operands[index].as_constant().is_some();
-            if let Some(index) = (0..rows.len()).rfind(is_movable) {
+            let can_move = |row| takes_vector(row) || (takes_scalar(row) && error.problem == Problem::TwoLiterals);
+            let is_number = |&index: &usize| can_move(&rows[index]) && operands[index].as_constant().is_some();
+            if let Some(index) = (0..rows.len()).rfind(is_movable).filter(|_| error.problem == Problem::ConstantBus) {
                 let copy = self.in_vector_registers(&rows[index], operands[index]);
                 self.limit(&rows[index], copy);
                 operands[index] = copy.read();
             } else if let Some(index) = (0..rows.len()).rfind(is_number) {
-                operands[index] =
-                    self.materialize(&rows[index], operands[index].as_constant().unwrap_or(0), false, true);
+                let (row, bits) = (&rows[index], operands[index].as_constant().unwrap_or(0));
+                operands[index] = self.materialize(row, bits, false, takes_vector(row));
             } else if let Some(index) =
                 (0..rows.len()).rfind(|&index| is_scalar(&operands[index]) && rows[index].class.contains(PhysReg::M0))
             {
@@ -186,6 +188,16 @@ impl Kernel {
             *next += u16::from(halves.div_ceil(2)).next_multiple_of(4);
         }
         placed
+    }
+}
+
+/// The bits of `number` in an operand of 16-bit floating-point numbers. One that holds two gets it in both halves.
+fn narrow_bits(info: &OperandInfo, number: f64) -> Option<i64> {
+    use NumberFormat::{Bf16, F16, V2bf16, V2f16, V2f16splat};
+    match format(info)? {
+        single @ (F16 | Bf16) => single.bits_of(number),
+        pair @ (V2f16 | V2f16splat | V2bf16) => Some(((pair.bits_of(number)? * 0x1_0001) as i32).into()),
+        _ => None,
     }
 }
 

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::error::{BuildError, Result};
 use super::value::Arg;
+use crate::numbers::format;
 
 /// The bits of a source's modifiers. In a packed instruction, the first two negate the low and the high half.
 pub(super) const NEGATE: i64 = 1;
@@ -15,6 +16,7 @@ const OP_SEL_HI: i64 = 8;
 /// The bit of a cache policy by which an atomic returns the old value.
 const RETURNS: i64 = 1;
 const SDWA_DWORD: i64 = 6;
+const DPP8_WITHOUT_FI: i64 = 0xE9;
 
 /// The registers that an instruction reads without naming them, and that the caller gives after its named sources.
 pub(super) const HIDDEN_SOURCES: [(Bank, &str); 3] = [(Bank::Vcc, "vcc"), (Bank::Scc, "scc"), (Bank::M0, "m0")];
@@ -49,23 +51,26 @@ pub(super) fn wrong_source_count(description: Description, given: usize) -> Buil
 /// name it, and a zero in the place of each register.
 pub(super) fn fields(description: Description, args: &[Arg]) -> Result<SmallVec<[Operand; 16]>> {
     let rows = description.operands();
-    let is_packed = |source: Option<&OperandInfo>| {
-        description.has(Flags::VOP3P)
-            && (description.has(Flags::WMMA | Flags::SWMMAC | Flags::DOT)
-                || source.and_then(format).is_some_and(is_pair))
-    };
-    let default = |(index, row): (usize, &OperandInfo)| match row.role {
-        _ if row.constants == Constants::Modifiers && is_packed(rows.get(index + 1)) => OP_SEL_HI,
+    let is_packed = description.has(Flags::VOP3P)
+        && (description.has(Flags::WMMA | Flags::SWMMAC | Flags::DOT) || rows.iter().filter_map(format).any(is_pair));
+    let default = |row: &OperandInfo| match row.role {
+        _ if row.constants == Constants::Modifiers && is_packed => OP_SEL_HI,
         Role::RowMask | Role::BankMask => 0xF,
         Role::DstSel | Role::Src0Sel | Role::Src1Sel => SDWA_DWORD,
         _ => 0,
     };
-    let mut operands: SmallVec<_> = rows.iter().enumerate().map(default).map(Operand::constant).collect();
+    let mut operands: SmallVec<[Operand; 16]> = rows.iter().map(default).map(Operand::constant).collect();
     for &arg in args {
         let Arg::Field(role, value) = arg else { continue };
         let index = description.position(role).filter(|&index| !rows[index].is_def && !is_source(&rows[index]));
         operands[index.ok_or(BuildError::NoSuchField(description.opcode(), role))?] = Operand::constant(value);
         spread_over_modifiers(description, role, value, &mut operands);
+    }
+    // In DPP8 the field is also the code of the first source, so its 0 and 1 have other bits.
+    if let Some(index) = description.position(Role::Dpp8).and(description.position(Role::Fi))
+        && let Some(flag @ (0 | 1)) = operands[index].as_constant()
+    {
+        operands[index] = Operand::constant(DPP8_WITHOUT_FI + flag);
     }
     let returns = description.has(Flags::ATOMIC_RETURN) && rows.first().is_some_and(|row| row.is_def);
     if let Some(policy) = description.position(Role::Cpol).filter(|_| returns) {
@@ -99,14 +104,6 @@ fn spread_over_modifiers(description: Description, role: Role, value: i64, opera
 pub(super) fn set_bits(operand: &mut Operand, bits: i64, is_set: bool) {
     let old = operand.as_constant().unwrap_or(0);
     *operand = Operand::constant(if is_set { old | bits } else { old & !bits });
-}
-
-/// How the instruction reads a constant in this operand.
-pub(super) fn format(info: &OperandInfo) -> Option<NumberFormat> {
-    match info.constants {
-        Constants::Inline(format) | Constants::InlineOrLiteral(format) | Constants::Literal(format) => Some(format),
-        _ => None,
-    }
 }
 
 pub(super) fn is_pair(format: NumberFormat) -> bool {

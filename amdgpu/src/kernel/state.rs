@@ -10,6 +10,7 @@ use gpu_targets::{FileId, GFX942, Launch, Target};
 
 use super::error::{BuildError, Result};
 use super::value::{Type, Value};
+use crate::function::Origin;
 use crate::object::{Hidden, Input as HardwareInput};
 use crate::routine::Routine;
 
@@ -31,6 +32,8 @@ pub struct Kernel {
     pub(super) inputs: Vec<(HardwareInput, Value)>,
     /// The loads of hidden arguments. These follow all others, so their offsets are known only at the end.
     pub(super) hidden_loads: Vec<(Inst, Hidden)>,
+    /// The matrix instructions.
+    pub(super) products: Vec<Inst>,
     pub(super) labels: Vec<LabelData>,
     pub(super) edges: Vec<Edge>,
     /// Whether the last block still takes instructions.
@@ -125,6 +128,7 @@ impl Kernel {
             scc: None,
             inputs: Vec::new(),
             hidden_loads: Vec::new(),
+            products: Vec::new(),
             labels: Vec::new(),
             edges: Vec::new(),
             is_open: true,
@@ -155,6 +159,12 @@ impl Kernel {
         &mut self.routine
     }
 
+    /// Says where the instructions that are added from now on come from, such as a line of your source. An
+    /// [error](crate::backend::Error::origin) of the back end about one of them gives this back.
+    pub fn set_origin(&mut self, origin: Origin) {
+        self.routine.function.set_origin(origin);
+    }
+
     /// Whether the target has `opcode`, for a compiler that selects among several.
     pub fn has(&self, opcode: Opcode) -> bool {
         self.isa.describe(opcode).is_some()
@@ -183,11 +193,7 @@ impl Kernel {
 
     /// How many registers a value of `ty` takes.
     pub(super) fn registers(&self, ty: Type) -> u8 {
-        match ty {
-            Type::Vector(count) | Type::Scalar(count) => count,
-            Type::Half | Type::Condition => 1,
-            Type::Mask => self.exec().count,
-        }
+        ty.registers(self.isa.wave_size())
     }
 
     /// EXEC at the target's wavefront size.

@@ -82,7 +82,7 @@ pub enum Arg {
     },
     /// An integer, or the bits of a floating-point number.
     Integer(i64),
-    /// A floating-point number, in the precision of the operand: single or double.
+    /// A floating-point number, rounded to the precision of the operand. A packed operand gets it in each element.
     Float(f64),
     /// A source whose contents do not matter, such as what DPP leaves in the lanes that it does not write.
     Undefined,

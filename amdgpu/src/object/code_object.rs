@@ -25,6 +25,23 @@ pub struct MachineCode {
     pub kernel: Option<KernelHeader>,
 }
 
+/// What a [`CodeObject`] takes: [`MachineCode`], or the result of the back end.
+pub trait Finished {
+    /// The function.
+    fn code(&self) -> &MachineCode;
+
+    /// Whether it can run on `target`, as far as that is known.
+    fn is_for(&self, _target: &Target) -> bool {
+        true
+    }
+}
+
+impl Finished for MachineCode {
+    fn code(&self) -> &MachineCode {
+        self
+    }
+}
+
 /// Data in global memory. A program on the host can look it up by name.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Data {
@@ -46,6 +63,8 @@ pub struct CodeObject<'a> {
     target: &'a Target,
     version: Version,
     functions: Vec<&'a MachineCode>,
+    /// The first function that was compiled for another target.
+    foreign: Option<&'a str>,
     data: Vec<&'a Data>,
     imports: Vec<&'a str>,
 }
@@ -53,7 +72,8 @@ pub struct CodeObject<'a> {
 impl<'a> CodeObject<'a> {
     /// An empty code object in the default [`Version`].
     pub fn new(target: &'a Target) -> Self {
-        Self { target, version: Version::default(), functions: Vec::new(), data: Vec::new(), imports: Vec::new() }
+        let (version, functions, data, imports) = Default::default();
+        Self { target, version, functions, foreign: None, data, imports }
     }
 
     /// Chooses the version of the format.
@@ -63,8 +83,11 @@ impl<'a> CodeObject<'a> {
     }
 
     /// Adds a function or a kernel.
-    pub fn add(&mut self, code: &'a MachineCode) -> &mut Self {
-        self.functions.push(code);
+    pub fn add(&mut self, function: &'a impl Finished) -> &mut Self {
+        if !function.is_for(self.target) {
+            self.foreign.get_or_insert(&function.code().name);
+        }
+        self.functions.push(function.code());
         self
     }
 
@@ -88,6 +111,9 @@ impl<'a> CodeObject<'a> {
     /// The same content as an input for [`link`], to be linked with others.
     pub fn to_relocatable(&self) -> Result<Relocatable<'a>, LinkError> {
         let padding = self.target.amd().ok_or(LinkError::Target(self.target.name))?.dispatch().padding;
+        if let Some(name) = self.foreign {
+            return Err(LinkError::OtherTarget(name.to_owned()));
+        }
         if self.version == Version::V4 {
             return Err(LinkError::Unsupported("a kernel in version 4 that is not given as assembly".into()));
         }

@@ -40,7 +40,7 @@ mod metadata;
 mod read;
 mod relocatable;
 
-pub use code_object::{CodeObject, Data, MachineCode};
+pub use code_object::{CodeObject, Data, Finished, MachineCode};
 pub use descriptor::{Descriptor, DescriptorError, Directives, Input, InputLocation};
 pub use elf_file::ReadError;
 pub use identity::{Version, target_id, target_id_in_header};

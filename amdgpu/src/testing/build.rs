@@ -1,10 +1,11 @@
 //! Builds a program with a [`Kernel`]. Every variable is passed along every edge, and the back end is left to see which
 //! of them have not changed.
 
-use gpu_isa::{Half, op};
+use gpu_isa::{Bank, Half, PhysReg, Role, op};
 use gpu_targets::{Launch, Target};
 
-use super::program::{Less, Operator, PRIVATE_WORDS, Program, Source, Statement};
+use super::build_formula;
+use super::program::{Less, Operator, PRIVATE_WORDS, Product, Program, Source, Statement};
 use super::reference::multiplier;
 use crate::backend::{Compiled, Signature};
 use crate::kernel::{Arg, Argument, Fence, Input, Kernel, Next, PrivateArray, Result, Type, Value};
@@ -121,6 +122,25 @@ fn assigns_scalars(statements: &[Statement]) -> bool {
         Statement::Loop { body, .. } => assigns_scalars(body),
         _ => matches!(statement, Statement::Scalar(..) | Statement::ReadLane(..)),
     })
+}
+
+fn multiply(k: &mut Kernel, product: &Product, variables: &mut [Value]) -> Result<()> {
+    let mut tuple = |list: &Vec<usize>| k.tuple(&list.iter().map(|&index| variables[index]).collect::<Vec<_>>());
+    let (a, b) = (tuple(&product.factors[0])?, tuple(&product.factors[1])?);
+    let addend = product.addend.as_ref().map(tuple).transpose()?;
+    let mut sums = k.op(product.shape.opcode, (a, b, addend.map_or(Arg::Integer(0), Arg::from)))?;
+    if product.is_pinned {
+        k.pin(sums, PhysReg::new(Bank::Agpr, 0, 1))?;
+    }
+    if product.trips > 1 {
+        let trips = k.scalar(&[1]);
+        [sums, _] = k.repeat([sums, trips], |k, [sums, trips]| {
+            let next = [k.op(product.shape.opcode, (a, b, sums))?, k.op(op::S_ADD_U32, (trips, 1))?];
+            Ok(Next::while_(k.op(op::S_CMP_LT_U32, (next[1], product.trips))?, next))
+        })?;
+    }
+    product.to.iter().zip(0..).for_each(|(&to, part)| variables[to] = sums.part(part, 1).expect("it has each sum"));
+    Ok(())
 }
 
 struct Builder<'a> {
@@ -269,6 +289,15 @@ impl Builder<'_> {
                 k.barrier(Fence::workgroup());
                 v.vectors[index] = k.op(op::DS_READ_B32_gfx9, (other, Arg::offset(lds.into())))?;
             }
+            (&Statement::AddNeighbour(to, from, bits), ..) => {
+                let quad = Arg::Field(Role::DppCtrl, (0..4).map(|lane| i64::from(lane ^ bits) << (2 * lane)).sum());
+                v.vectors[to] = k.op(op::V_ADD_U32_dpp, (Arg::Undefined, v.vectors[from], v.vectors[to], quad))?;
+            }
+            (Statement::Formula(formula), ..) => {
+                let before = v.clone();
+                build_formula::build(k, formula, &mut v.vectors, |k, less| before.condition(k, less))?;
+            }
+            (Statement::Product(product), ..) => multiply(k, product, &mut v.vectors)?,
             (&Statement::Call(to, [a, b, scalar]), .., Some(callee)) => {
                 v.vectors[to] = k.call(callee, &[v.vectors[a], v.vectors[b], v.scalars[scalar]])?[0];
             }

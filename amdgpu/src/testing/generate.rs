@@ -1,9 +1,12 @@
 //! Makes random programs, with budgets that are often too small for their variables.
 
 use fastrand::Rng;
-use gpu_targets::{Launch, Target};
+use gpu_isa::{Isa, op};
+use gpu_targets::{FileId, Launch, Target};
 
-use super::program::{Less, Operator, Program, Source, Statement};
+use super::formulas::{Format, Formula};
+use super::matrix::Shape;
+use super::program::{Less, Operator, Product, Program, Source, Statement};
 
 pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
     let functions = [0, 0, 0, 1, 1, 2][rng.usize(..6)];
@@ -15,6 +18,21 @@ pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
     if rng.bool() {
         launch.sgprs = Some(rng.u16(3..6) * 8 + if functions > 0 { 24 } else { 0 });
     }
+    let has_agprs = target.registers.counts()[FileId::AGPR.index()] > 0;
+    if has_agprs && functions == 0 && rng.bool() {
+        // A budget of its own for the AGPRs makes them hold values, and be spilled in their turn.
+        let agprs = rng.u16(0..5) * 8;
+        (launch.agprs, launch.vgprs) = (Some((agprs, agprs)), launch.vgprs.map(|vgprs| vgprs + agprs));
+    }
+    let isa = Isa::of(target).expect("the target is one of AMD's");
+    // An instruction's operands must fit in the VGPRs, beside a few that hold spilled SGPRs.
+    let vgprs = launch.vgprs.map_or(usize::MAX, |all| (all - launch.agprs.map_or(0, |agprs| agprs.0)).into());
+    let mut shapes = Shape::all(isa);
+    shapes.retain(|shape| 2 * (shape.sources + shape.sums) + 8 <= vgprs);
+    let mut formats = vec![Format::Single, Format::Single, Format::Single, Format::Double, Format::PackedHalf];
+    formats.extend([true, false].map(|in_halves| Format::Half { in_halves }));
+    formats.extend(isa.describe(op::V_PK_ADD_F32).map(|_| Format::PackedSingle));
+
     let programs = (0..=functions).map(|index| {
         let vectors = if is_huge { rng.usize(260..330) } else { [rng.usize(4..10), rng.usize(10..70)][rng.usize(..2)] };
         let scalars = [rng.usize(1..6), rng.usize(6..60)][rng.usize(..2)];
@@ -22,7 +40,9 @@ pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
         let mut program = Program { vectors, scalars, private_bytes, body: Vec::new() };
         let (is_kernel, can_call) = (index == functions, index > 0);
         let context = Context { depth: 0, is_uniform: is_kernel, can_leave: false };
-        program.body = Generator { rng, program: &program, is_kernel, can_call }.statements(context);
+        let (shapes, formats, spare_agprs) = (&shapes[..], &formats[..], launch.agprs.map_or(0, |it| it.0.into()));
+        let mut generator = Generator { rng, program: &program, shapes, formats, spare_agprs, is_kernel, can_call };
+        program.body = generator.statements(context);
         program
     });
     let programs = programs.collect();
@@ -41,6 +61,10 @@ struct Context {
 struct Generator<'a> {
     rng: &'a mut Rng,
     program: &'a Program,
+    shapes: &'a [Shape],
+    formats: &'a [Format],
+    /// The AGPRs that the first product may be pinned to.
+    spare_agprs: usize,
     is_kernel: bool,
     can_call: bool,
 }
@@ -78,6 +102,19 @@ impl Generator<'_> {
         }
     }
 
+    fn product(&mut self) -> Product {
+        let shape = self.shapes[self.rng.usize(..self.shapes.len())];
+        let [a, b, to, other] = [shape.sources, shape.sources, shape.sums, shape.sums].map(|count| {
+            // Variables in a row can lie side by side, and others must be copied into a tuple.
+            let (first, step) = (self.vector(), [1, 1, 3][self.rng.usize(..3)]);
+            (0..count).map(|n| (first + step * n) % self.program.vectors).collect::<Vec<_>>()
+        });
+        let addend = [None, Some(other), Some(to.clone()), Some(to.clone())][self.rng.usize(..4)].clone();
+        // A pinned result keeps its AGPRs to itself, and its accumulator needs as many again.
+        let is_pinned = std::mem::take(&mut self.spare_agprs) >= 2 * shape.sums;
+        Product { shape, factors: [a, b], addend, to, trips: self.rng.u32(1..4), is_pinned }
+    }
+
     fn statements(&mut self, context: Context) -> Vec<Statement> {
         let count = if context.depth == 0 { self.rng.usize(4..16) } else { self.rng.usize(..6) };
         (0..count).map(|_| self.statement(Context { depth: context.depth + 1, ..context })).collect()
@@ -86,7 +123,7 @@ impl Generator<'_> {
     fn statement(&mut self, context: Context) -> Statement {
         let (can_nest, has_array) = (context.depth < 4, self.program.private_bytes > 0);
         let operator = Operator::ALL[self.rng.usize(..Operator::ALL.len())];
-        match self.rng.u8(..26) {
+        match self.rng.u8(..32) {
             0..3 if can_nest => {
                 let condition = self.condition();
                 let inner = Context { is_uniform: context.is_uniform && condition.is_uniform(), ..context };
@@ -119,6 +156,12 @@ impl Generator<'_> {
             18 => Statement::Assign(self.vector(), self.source()),
             19 => Statement::Exchange(self.vector(), self.vector()),
             20 => Statement::Pack(self.vector(), [(); 2].map(|()| (self.vector(), self.rng.bool()))),
+            21 if context.is_uniform => Statement::AddNeighbour(self.vector(), self.vector(), self.rng.u32(1..4)),
+            22..25 if context.is_uniform && !self.shapes.is_empty() => Statement::Product(self.product()),
+            25..28 => {
+                let (format, condition) = (self.formats[self.rng.usize(..self.formats.len())], self.condition());
+                Statement::Formula(Formula::random(self.rng, format, self.program.vectors, condition))
+            }
             _ => Statement::Vector(self.vector(), operator, self.source(), self.source()),
         }
     }

@@ -5,21 +5,24 @@ use gpu_isa::{Bank, Description, Flags, Half, Operand, OperandKind, PhysReg, Rol
 use gpu_targets::Target;
 use hashbrown::HashMap;
 
-use super::program::MAX_LANES;
+use super::float_unit::Operation;
+use super::matrix::Shape;
+use super::program::{Lanes, MAX_LANES};
 use crate::backend::Compiled;
 use crate::object::{Input, InputLocation, RelocationKind};
-use crate::verify::{Decoded, decode, distance_to};
+use crate::verify::{Decoded, Mismatch, decode, distance_to, strip};
 
 const ARGUMENTS: u64 = 0x1000;
 const BUFFER: u64 = 0x10_0000;
 const MOST_STEPS: u32 = 2_000_000;
 
-type Lanes = [u32; MAX_LANES];
-
 /// Runs the last of `functions` as a kernel whose argument points to `buffer`, and returns that.
 pub(super) fn run(target: &Target, functions: &[Compiled], buffer: Vec<u32>) -> Result<Vec<u32>, String> {
-    let decoded = |it: &Compiled| decode(target, it.isa, &it.bytes, &it.relocations, &[]).map_err(|it| it.to_string());
-    let code: Vec<_> = functions.iter().map(decoded).collect::<Result<_, _>>()?;
+    let decoded = |function: &Compiled| {
+        let mut code = decode(function.isa, &function.bytes, &function.relocations)?;
+        strip(target, function.isa, &mut code, &[]).map(|()| code)
+    };
+    let code: Vec<_> = functions.iter().map(decoded).collect::<Result<_, Mismatch>>().map_err(|it| it.to_string())?;
     let kernel = functions.last().ok_or("there is no kernel")?;
     let descriptor = &kernel.kernel.as_ref().ok_or("there is no kernel")?.descriptor;
     let junk =
@@ -157,6 +160,7 @@ impl Wave<'_> {
                 Some(())
             }
             _ if description.has(Flags::MAY_LOAD | Flags::MAY_STORE) => self.access(description, operands),
+            _ if description.has(Flags::MATRIX) => self.multiply(description, operands),
             _ if description.has(Flags::VOPD) => {
                 let [x, y] = description.halves()?.map(|half| self.functions[0].isa.describe(half));
                 let (first, second) = operands[2..].split_at(x?.operands().len() - 1);
@@ -223,6 +227,43 @@ impl Wave<'_> {
         Some(())
     }
 
+    fn multiply(&mut self, description: Description, operands: &[Operand]) -> Option<()> {
+        let shape = Shape::of(description, self.lanes)?;
+        let matrix = |role, count: usize| {
+            let operand = &operands[description.position(role)?];
+            Some(match operand.as_physical() {
+                Some(register) => self.registers[index(register)..][..count].to_vec(),
+                None => vec![[self.get(operand, 0) as u32; MAX_LANES]; count],
+            })
+        };
+        let mut sums = matrix(Role::Src2, shape.sums)?;
+        shape.accumulate(&matrix(Role::Src0, shape.sources)?, &matrix(Role::Src1, shape.sources)?, &mut sums);
+        self.registers[index(operands[0].as_physical()?)..][..shape.sums].copy_from_slice(&sums);
+        Some(())
+    }
+
+    fn float(
+        &self,
+        operation: Operation,
+        description: Description,
+        operands: &[Operand],
+    ) -> Option<Vec<(PhysReg, usize, u64)>> {
+        let get = |role, lane| description.position(role).map_or(0, |index| self.get(&operands[index], lane));
+        let is_half = |role| description.position(role).and_then(|index| operands[index].as_physical()?.half).is_some();
+        let third = if description.position(Role::Imm).is_some() { Role::Imm } else { Role::Src2 };
+        let sources =
+            [(Role::Src0, Role::Src0Modifiers), (Role::Src1, Role::Src1Modifiers), (third, Role::Src2Modifiers)];
+        // An operand that names its half has been shifted already, so only its negation and absolute value are left.
+        let sources = sources.map(|(role, modifiers)| (role, get(modifiers, 0) & if is_half(role) { 3 } else { !0 }));
+        let mut result = operands[0].as_physical()?;
+        if let Some(is_high) = operation.half_of_result(get(Role::Src0Modifiers, 0)) {
+            result.half.get_or_insert(if is_high { Half::High } else { Half::Low });
+        }
+        let is_clamped = get(Role::Clamp, 0) == 1;
+        let value = |lane| operation.apply(sources.map(|(role, modifiers)| (get(role, lane), modifiers)), is_clamped);
+        Some(self.active().map(|lane| (result, lane, value(lane))).collect())
+    }
+
     /// What a vector instruction writes: registers, lanes and values.
     fn vector(&self, description: Description, operands: &[Operand]) -> Option<Vec<(PhysReg, usize, u64)>> {
         let vcc = Operand::read(self.mask(PhysReg::VCC));
@@ -243,6 +284,13 @@ impl Wave<'_> {
             "readlane_b32" => return Some(vec![(result?, 0, self.get(sources[0], chosen))]),
             "readfirstlane_b32" => return Some(vec![(result?, 0, self.get(sources[0], self.active().next()?))]),
             "writelane_b32" => return Some(vec![(result?, chosen, self.get(sources[0], 0))]),
+            "add_u32_dpp" | "add_nc_u32_dpp" => {
+                let quad = self.get(operand(Role::DppCtrl), 0);
+                let other = |lane: usize| words(lane & !3 | (quad >> (2 * (lane & 3)) & 3) as usize)[0];
+                let sum = |lane| other(lane).wrapping_add(words(lane)[1]).into();
+                return self.active().map(|lane| Some((result?, lane, sum(lane)))).collect();
+            }
+            _ if let Some(operation) = Operation::named(name) => return self.float(operation, description, operands),
             "swap_b32" => {
                 let (a, b) = (result?, operands[1].as_physical()?);
                 let swap = |lane| [(a, lane, self.get(&operands[1], lane)), (b, lane, self.get(&operands[0], lane))];
@@ -260,6 +308,7 @@ impl Wave<'_> {
             "mul_lo_u32" => |[a, b, _], _| a.wrapping_mul(b),
             "xor_b32" => |[a, b, _], _| a ^ b,
             "and_b32" => |[a, b, _], _| a & b,
+            "pack_b32_f16" => |[a, b, _], _| b << 16 | a & 0xFFFF,
             "lshrrev_b32" => |[a, b, _], _| b >> (a & 31),
             "bfe_u32" => |[a, b, c], _| a >> (b & 31) & ((1 << (c & 31)) - 1),
             "cndmask_b32" => |[a, b, _], is_set| if is_set { b } else { a },

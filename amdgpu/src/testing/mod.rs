@@ -5,15 +5,19 @@
 //! tests the builder as well as the back end, whose [verifier](crate::verify) starts from what the builder has made.
 
 mod build;
+mod build_formula;
+mod float_unit;
+mod formulas;
 mod generate;
 mod interpreter;
+mod matrix;
 mod program;
 mod reference;
 
 use gpu_targets::{Launch, Target};
 
 use self::program::{MAX_LANES, Program};
-use crate::backend::{Backend, Compiled, Error};
+use crate::backend::{Backend, Compiled, Error, Routine};
 
 /// A kernel, the functions that it calls, and their budget of registers.
 #[derive(Clone, Debug)]
@@ -35,11 +39,19 @@ impl Case {
 
     /// The compiled functions, with the kernel last.
     pub fn compile(&self, backend: &mut Backend) -> Result<Vec<Compiled>, Error> {
+        self.compile_with(|routine| backend.compile(routine))
+    }
+
+    /// The same, where `compile` is given each function as the builder has finished it.
+    pub fn compile_with(
+        &self,
+        mut compile: impl FnMut(Routine) -> Result<Compiled, Error>,
+    ) -> Result<Vec<Compiled>, Error> {
         let mut functions: Vec<Compiled> = Vec::new();
         for (index, program) in self.programs.iter().enumerate() {
             let name = (index + 1 < self.programs.len()).then(|| format!("callee{index}"));
             let kernel = build::build(program, name, &self.target, self.launch, functions.last())?;
-            functions.push(backend.compile(kernel)?);
+            functions.push(compile(kernel.finish()?)?);
         }
         Ok(functions)
     }

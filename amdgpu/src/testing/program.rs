@@ -2,7 +2,12 @@
 
 use gpu_isa::{Opcode, op};
 
+use super::formulas::Formula;
+use super::matrix::Shape;
+
 pub(super) const MAX_LANES: usize = 64;
+/// A register's value in each lane.
+pub(super) type Lanes = [u32; MAX_LANES];
 /// The words of the private array that a program uses, at the array's end.
 pub(super) const PRIVATE_WORDS: usize = 4;
 
@@ -97,6 +102,10 @@ pub(super) enum Statement {
     LoadPrivate(usize, Source),
     /// Gives a vector variable, through LDS, the value that it has in the lane whose number differs in these bits.
     Shuffle(usize, u32),
+    /// Adds to a vector variable, by DPP, what another has in the lane whose number differs in these two low bits.
+    AddNeighbour(usize, usize, u32),
+    Formula(Formula),
+    Product(Product),
     /// Calls the function before this one with two vector variables and a scalar one.
     Call(usize, [usize; 3]),
     If(Less, Vec<Statement>, Vec<Statement>),
@@ -112,4 +121,18 @@ pub(super) enum Statement {
     /// A cycle of two blocks with two entries. It starts at the first if the condition holds, and ends once the second
     /// has run twice.
     Cycle(Less, Vec<Statement>, Vec<Statement>),
+}
+
+/// Adds the product of two matrices to a third `trips` times, in a loop if that is more than once. Each list names vector
+/// variables.
+#[derive(Clone, Debug)]
+pub(super) struct Product {
+    pub shape: Shape,
+    pub factors: [Vec<usize>; 2],
+    /// Without it the sum starts as the constant 0.
+    pub addend: Option<Vec<usize>>,
+    pub to: Vec<usize>,
+    pub trips: u32,
+    /// The first result is pinned to the AGPRs from a0 on.
+    pub is_pinned: bool,
 }

@@ -1,8 +1,6 @@
 //! What a program means.
 
-use super::program::{Less, MAX_LANES, PRIVATE_WORDS, Program, Source, Statement};
-
-type Lanes = [u32; MAX_LANES];
+use super::program::{Lanes, Less, MAX_LANES, PRIVATE_WORDS, Product, Program, Source, Statement};
 
 /// Runs the last of `programs` as a kernel of one wavefront.
 pub(super) fn run_kernel(programs: &[Program], lanes: usize, memory: &mut [u32]) {
@@ -143,6 +141,28 @@ impl State<'_> {
             Statement::Shuffle(index, bits) => {
                 let old = self.vectors[index];
                 self.set(index, mask, |lane| old[lane ^ bits as usize]);
+            }
+            Statement::AddNeighbour(to, from, bits) => {
+                let (own, other) = (self.vectors[to], self.vectors[from]);
+                self.set(to, mask, |lane| own[lane].wrapping_add(other[lane ^ bits as usize]));
+            }
+            Statement::Formula(ref formula) => {
+                for lane in each(mask) {
+                    let terms =
+                        formula.terms(|index| self.vectors[index][lane], |less| self.holds(less, 1 << lane) != 0);
+                    for &(to, term) in &formula.outputs {
+                        let [first, second] = terms[term].map(|element| element as u32);
+                        let variable = &mut self.vectors[to][lane];
+                        *variable = variable.wrapping_add(first) ^ if formula.format.is_packed() { second } else { 0 };
+                    }
+                }
+            }
+            Statement::Product(Product { shape, ref factors, ref addend, ref to, trips, .. }) => {
+                let values = |list: &Vec<usize>| list.iter().map(|&index| self.vectors[index]).collect::<Vec<_>>();
+                let [a, b] = factors.each_ref().map(values);
+                let mut sums = addend.as_ref().map_or(vec![[0; MAX_LANES]; shape.sums], values);
+                (0..trips).for_each(|_| shape.accumulate(&a, &b, &mut sums));
+                to.iter().zip(sums).for_each(|(&to, sum)| self.vectors[to] = sum);
             }
             Statement::Call(to, [a, b, scalar]) => {
                 let callees = &self.programs[..self.programs.len() - 1];

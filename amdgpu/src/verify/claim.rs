@@ -4,13 +4,13 @@ use gpu_isa::Isa;
 use gpu_regalloc::Allocation;
 
 use crate::function::Function;
-use crate::object::{Relocation, Usage};
+use crate::object::{KernelMetadata, Relocation, Usage};
 use crate::routine::Routine;
 
 /// What the back end started from, and what it says that it has made.
 #[derive(Clone, Copy, Debug)]
 pub struct Claim<'a> {
-    /// The function's target and interface. Its code is not looked at.
+    /// The function's target and interface, and its code as it was encoded. Of that only the waits are looked at.
     pub routine: &'a Routine,
     /// Its code before allocation.
     pub source: &'a Function,
@@ -22,6 +22,8 @@ pub struct Claim<'a> {
     pub relocations: &'a [Relocation],
     /// The offset among the bytes of each block of `source`.
     pub blocks: &'a [u32],
+    /// For a kernel, the bytes of its descriptor and its metadata.
+    pub header: Option<(&'a [u8; 64], &'a KernelMetadata)>,
     /// What it uses, with the functions that it calls.
     pub usage: &'a Usage,
     /// The instruction set of the routine's target.

@@ -1,4 +1,4 @@
-//! Reads bytes back as the instructions that compute something, with whole register numbers and absolute targets.
+//! Reads bytes back as instructions, with whole register numbers and absolute targets.
 
 use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Role, Unit, op};
 use gpu_targets::Target;
@@ -6,7 +6,7 @@ use gpu_targets::waits::Operation;
 use smallvec::SmallVec;
 
 use super::fault::{Fault, Mismatch};
-use super::spelling::{Operands, lengthen_conversion};
+use super::spelling::{Operands, lengthen_half_operation};
 use crate::object::{Relocation, RelocationKind};
 
 /// An instruction, whose target, if it is a branch, is an offset among the bytes.
@@ -33,7 +33,7 @@ impl Decoded {
             && !results.any(|register| matches!(register.bank, Bank::Exec | Bank::Mode))
     }
 
-    fn target(&self) -> Option<u32> {
+    pub(super) fn target(&self) -> Option<u32> {
         let is_relative = self.description.has(Flags::BRANCH);
         Some(self.operands.first().filter(|_| is_relative)?.as_constant()? as u32)
     }
@@ -61,14 +61,8 @@ pub(crate) fn distance_to(symbol: &str, kind: RelocationKind, addend: i64) -> Op
     Operand::new(OperandKind::Literal(hash.wrapping_add(addend as u32)))
 }
 
-/// The instructions of a function whose blocks start at `blocks`, without waits, islands and selections of VGPRs.
-pub(crate) fn decode(
-    target: &Target,
-    isa: Isa,
-    bytes: &[u8],
-    relocations: &[Relocation],
-    blocks: &[u32],
-) -> Result<Vec<Decoded>, Mismatch> {
+/// Every instruction among `bytes`.
+pub(crate) fn decode(isa: Isa, bytes: &[u8], relocations: &[Relocation]) -> Result<Vec<Decoded>, Mismatch> {
     let mut code: Vec<Decoded> = Vec::with_capacity(bytes.len() / 4);
     let (mut offset, mut vgpr_blocks, mut pc) = (0, 0, 0);
     let mut relocations = relocations.iter().peekable();
@@ -92,23 +86,29 @@ pub(crate) fn decode(
             _ if vgpr_blocks != 0 => select_blocks(&mut inst),
             _ => {}
         }
-        lengthen_conversion(isa, &mut inst.description, &mut inst.operands);
         code.push(inst);
         offset = end;
     }
-    if let Some(&start) = blocks.iter().find(|&&start| start != offset && position(&code, start).is_none()) {
-        return Err(Fault::Layout.at(start));
-    }
-    remove_islands(&mut code, blocks)?;
-    code.retain(|inst| !is_timing(inst.description, &inst.operands));
-    if target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()) {
-        remove_entry_sequence(&mut code);
-    }
-    join_far_offsets(&mut code);
     Ok(code)
 }
 
-fn position(code: &[Decoded], offset: u32) -> Option<usize> {
+/// Leaves of `code`, whose blocks start at `blocks`, only what computes something: no waits, islands or selections of
+/// VGPRs.
+pub(crate) fn strip(target: &Target, isa: Isa, code: &mut Vec<Decoded>, blocks: &[u32]) -> Result<(), Mismatch> {
+    if let Some(&start) = blocks.iter().find(|&&start| position(code, start).is_none()) {
+        return Err(Fault::Layout.at(start));
+    }
+    remove_islands(code, blocks)?;
+    code.retain(|inst| !is_timing(inst.description, &inst.operands));
+    code.iter_mut().for_each(|inst| lengthen_half_operation(isa, &mut inst.description, &mut inst.operands));
+    if target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()) {
+        remove_entry_sequence(code);
+    }
+    join_far_offsets(code);
+    Ok(())
+}
+
+pub(super) fn position(code: &[Decoded], offset: u32) -> Option<usize> {
     code.binary_search_by_key(&offset, |inst| inst.offset).ok()
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use gpu_isa::PhysReg;
 
 /// A difference between machine code and its source, and where it shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("at byte {offset:#x}, {fault}")]
 pub struct Mismatch {
     /// The offset of the instruction, or of the end of the block, at which it shows. Its cause may lie earlier in the
@@ -16,7 +16,7 @@ pub struct Mismatch {
 }
 
 /// What differs between machine code and its source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {
     /// The bytes are no instruction.
@@ -43,6 +43,15 @@ pub enum Fault {
     /// The code uses more than it declares.
     #[error("{0} lies beyond what the function declares")]
     Undeclared(Location),
+    /// The hazard checker objects, in these words, or a wait that was inserted is not among the bytes.
+    #[error("a wait is missing: {0}")]
+    Wait(String),
+    /// The checker of wait states objects, in these words.
+    #[error("wait states are missing: {0}")]
+    WaitStates(String),
+    /// The descriptor or the metadata does not provide this.
+    #[error("the kernel's descriptor or metadata is wrong about {0}")]
+    Header(&'static str),
 }
 
 impl Fault {

@@ -95,9 +95,25 @@ impl Frame {
             op::BUFFER_LOAD_DWORD_OFFSET | op::BUFFER_STORE_DWORD_OFFSET => {
                 self.scale > 1 && operand(Role::Srsrc)?.as_physical() == Some(PhysReg::new(Bank::Sgpr, 0, 4))
             }
-            _ => description.has(Flags::SCRATCH) && description.name().contains("_DWORD") && self.scale == 1,
+            op::SCRATCH_LOAD_DWORD_ST
+            | op::SCRATCH_LOAD_DWORD_SADDR
+            | op::SCRATCH_LOAD_DWORDX2_ST
+            | op::SCRATCH_LOAD_DWORDX2_SADDR
+            | op::SCRATCH_LOAD_DWORDX3_ST
+            | op::SCRATCH_LOAD_DWORDX3_SADDR
+            | op::SCRATCH_LOAD_DWORDX4_ST
+            | op::SCRATCH_LOAD_DWORDX4_SADDR
+            | op::SCRATCH_STORE_DWORD_ST
+            | op::SCRATCH_STORE_DWORD_SADDR
+            | op::SCRATCH_STORE_DWORDX2_ST
+            | op::SCRATCH_STORE_DWORDX2_SADDR
+            | op::SCRATCH_STORE_DWORDX3_ST
+            | op::SCRATCH_STORE_DWORDX3_SADDR
+            | op::SCRATCH_STORE_DWORDX4_ST
+            | op::SCRATCH_STORE_DWORDX4_SADDR => self.scale == 1,
+            _ => false,
         };
-        if !is_whole || operand(Role::Vaddr).is_some() || operand(Role::Cpol)?.as_constant() != Some(0) {
+        if !is_whole || operand(Role::Cpol)?.as_constant() != Some(0) {
             return None;
         }
         Some(FrameAccess {

@@ -6,15 +6,18 @@
 //! encoding an instruction has, or how a spill reaches its slot. A called function's saves and restores are run on
 //! concrete lanes. Nothing here calls the steps of the back end that it checks.
 //!
-//! Waits and wait states are passed over, since they have a checker of their own. Values are compared by 63-bit hashes.
+//! Values are compared by 63-bit hashes. The decoded instructions also go to the checkers of waits and of wait states,
+//! and a kernel's descriptor is read back from its bytes.
 
 mod claim;
 mod decode;
 mod fault;
+mod header;
 mod machine;
 mod saves;
 mod source;
 mod spelling;
+mod timing;
 
 use gpu_flow::{Block, ControlFlow, EntityRef};
 use gpu_isa::{Bank, Flags, Kind, PhysReg};
@@ -23,19 +26,40 @@ use hashbrown::HashMap;
 pub use self::claim::Claim;
 #[cfg(feature = "testing")]
 pub(crate) use self::decode::distance_to;
-pub(crate) use self::decode::{Decoded, decode};
+pub(crate) use self::decode::{Decoded, decode, strip};
 pub use self::fault::{Fault, Location, Mismatch};
 use self::machine::{Cell, Frame, Machine};
 use self::source::Source;
 use crate::convention::Convention;
 use crate::object::Usage;
 use crate::registers::reg;
+use crate::wait_states::Finisher;
 
 /// Checks that the bytes of `claim` do what its source does, within the resources that it declares.
 pub fn verify(claim: Claim<'_>) -> Result<(), Mismatch> {
+    Verifier::default().verify(claim)
+}
+
+/// Does what [`verify`] does, and keeps its buffers from one function to the next.
+#[derive(Debug, Default)]
+pub struct Verifier {
+    finisher: Finisher,
+}
+
+impl Verifier {
+    /// See [`verify`].
+    pub fn verify(&mut self, claim: Claim<'_>) -> Result<(), Mismatch> {
+        let mut code = decode(claim.isa, claim.bytes, claim.relocations)?;
+        check_registers(&code, claim.usage)?;
+        timing::check(claim, &code, &mut self.finisher)?;
+        strip(&claim.routine.target, claim.isa, &mut code, claim.blocks)?;
+        compare_with_source(claim, &code)?;
+        header::check(claim).map_err(|subject| Fault::Header(subject).at(0))
+    }
+}
+
+fn compare_with_source(claim: Claim<'_>, code: &[Decoded]) -> Result<(), Mismatch> {
     let isa = claim.isa;
-    let code = decode(&claim.routine.target, isa, claim.bytes, claim.relocations, claim.blocks)?;
-    check_registers(&code, claim.usage)?;
     let is_laid_out = claim.blocks.len() == claim.source.num_blocks() && claim.blocks.is_sorted();
     if !is_laid_out || claim.blocks.first().is_some_and(|&first| first != 0) {
         return Err(Fault::Layout.at(0));
@@ -53,7 +77,7 @@ pub fn verify(claim: Claim<'_>) -> Result<(), Mismatch> {
         returns: Vec::new(),
         must_be_harmless: false,
     };
-    let mut rest = &code[..];
+    let mut rest = code;
     for block in claim.source.blocks() {
         let end = claim.blocks.get(block.index() + 1).copied().unwrap_or(claim.bytes.len() as u32);
         let own;

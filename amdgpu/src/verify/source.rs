@@ -11,9 +11,10 @@ use gpu_targets::FileId;
 use super::claim::Claim;
 use super::decode::{distance_to, is_control, is_timing};
 use super::machine::{Cell, Machine};
-use super::spelling::{Operands, has_one_spelling, lengthen_conversion, respell};
+use super::spelling::{Operands, has_one_spelling, lengthen_half_operation, respell};
 use crate::code::Code;
 use crate::convention::{RETURN_ADDRESS, STACK_POINTER};
+use crate::forms::outside_terminators;
 use crate::object::{Input, InputLocation, RelocationKind};
 use crate::registers::{physical, reg, run};
 use crate::routine::Interface;
@@ -192,7 +193,7 @@ impl<'a> Source<'a> {
             _ => {
                 let real = match description.halves() {
                     Some(halves) => Some(whole_register_form(self.isa, halves, &mut operands)),
-                    None => description.name().strip_suffix("_term").map(|name| self.isa.find(name)),
+                    None => outside_terminators(description.opcode()).map(|opcode| self.isa.describe(opcode)),
                 };
                 description = real.flatten().unwrap_or(description);
             }
@@ -200,7 +201,7 @@ impl<'a> Source<'a> {
         if !has_one_spelling(description, &operands) {
             respell(self.isa, &mut description, &mut operands);
         }
-        lengthen_conversion(self.isa, &mut description, &mut operands);
+        lengthen_half_operation(self.isa, &mut description, &mut operands);
         self.machine.run(description, &operands);
     }
 

@@ -1,6 +1,6 @@
 //! Gives one spelling to the opcodes and the numbers that stand for the same bits.
 
-use gpu_isa::{Bank, Constants, Description, Flags, Isa, NumberFormat, Operand, PhysReg, Role, Unit, op};
+use gpu_isa::{Bank, Constants, Description, Flags, Isa, NumberFormat, Operand, OperandKind, PhysReg, Role, Unit, op};
 use smallvec::SmallVec;
 
 pub(super) type Operands = SmallVec<[Operand; 8]>;
@@ -8,9 +8,16 @@ pub(super) type Operands = SmallVec<[Operand; 8]>;
 /// Whether the decoder is sure to give an instruction back with the same numbers and the same hidden operands.
 pub(super) fn has_one_spelling(description: Description, operands: &[Operand]) -> bool {
     matches!(description.unit(), Unit::Salu | Unit::Valu)
-        && !description.has(Flags::MATRIX | Flags::DPP | Flags::SDWA | Flags::SIDE_EFFECTS)
+        && !description.has(
+            Flags::VOP3P
+                | Flags::MATRIX
+                | Flags::DPP
+                | Flags::SDWA
+                | Flags::SIDE_EFFECTS
+                | Flags::TRUE16
+                | Flags::FAKE16,
+        )
         && !description.hidden_writes().contains(Bank::Mode)
-        && !description.name().contains("16")
         && description.position(Role::OpSel).is_none()
         && operands.iter().filter_map(Operand::as_constant).all(|value| (0..=64).contains(&value))
 }
@@ -24,8 +31,14 @@ pub(super) fn respell(isa: Isa, description: &mut Description, operands: &mut Op
     let respelled = rows.iter().zip(&decoded.operands).map(|(row, &new)| {
         let role = row.tied_to.map_or(row.role, |result| rows[usize::from(result)].role);
         // The bits hold only a part of the number of a VGPR past 255.
-        let is_high = |old: &Operand| old.as_physical().is_some_and(|register| register.first >= 256);
-        description.position(role).and_then(|index| operands.get(index).copied()).filter(is_high).unwrap_or(new)
+        let old = description.position(role).and_then(|index| operands.get(index)?.as_physical());
+        match (old, new.as_physical()) {
+            (Some(old), Some(low)) if old.first >= 256 => Operand {
+                kind: OperandKind::Physical(PhysReg { first: old.first / 256 * 256 + low.first, ..low }),
+                ..new
+            },
+            _ => new,
+        }
     });
     (*operands, *description) = (respelled.collect(), decoded.description);
 }
@@ -48,12 +61,13 @@ fn respell_literals(isa: Isa, description: Description, operands: &mut Operands)
     }
 }
 
-/// Spells a short conversion from or to half of a register as its long form, which the decoder may give with the
-/// whole register and a selector.
-pub(super) fn lengthen_conversion(isa: Isa, description: &mut Description, operands: &mut Operands) {
+/// Spells a short instruction with one source, and with half of a register among its operands, as its long form. The
+/// decoder may give that with the whole register and a selector.
+pub(super) fn lengthen_half_operation(isa: Isa, description: &mut Description, operands: &mut Operands) {
     let [result, source] = operands[..] else { return };
     let names_half = operands.iter().filter_map(Operand::as_physical).any(|register| register.half.is_some());
-    let Some(long) = description.long_form().filter(|long| names_half && long.name().starts_with("V_CVT")) else {
+    let Some(long) = names_half.then(|| description.long_form()).flatten().filter(|_| description.has(Flags::VOP1))
+    else {
         return;
     };
     let operand = |role| match role {

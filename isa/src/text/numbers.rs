@@ -78,6 +78,14 @@ pub fn as_decoded(value: i64, format: NumberFormat, description: Description) ->
     }
 }
 
+impl NumberFormat {
+    /// The bits of the nearest number to `value`, unless it is too large or too small for this format. For a pair they
+    /// are those of one element. An integer format of up to 32 bits takes the bits of single precision.
+    pub fn bits_of(self, value: f64) -> Option<i64> {
+        float_bits(value, self)
+    }
+}
+
 /// The bits of the nearest number of `format`, unless `value` is too large or too small for it.
 fn float_bits(value: f64, format: NumberFormat) -> Option<i64> {
     let (exponent_bits, fraction_bits) = match format {

@@ -8,6 +8,9 @@ pub enum LinkError {
     /// The target is not one of AMD's.
     #[error("{0} does not run AMD's code objects")]
     Target(&'static str),
+    /// A function was compiled for another processor, wavefront size or setting.
+    #[error("`{0}` was compiled for another target than that of the code object")]
+    OtherTarget(String),
     /// A generic processor was asked for in a version before 6.
     #[error("{0} needs code object version 6")]
     GenericVersion(&'static str),

@@ -6,7 +6,7 @@
 
 use gpu_amdgpu::allocation::Masks;
 use gpu_amdgpu::backend::Routine;
-use gpu_amdgpu::{Code, EditCode};
+use gpu_amdgpu::{Code, EditCode, falls_through};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Description, ExecEffect, Flags, Isa, Kind, Operand, OperandFlags, OperandKind, VirtReg, op};
 use hashbrown::HashMap;
@@ -45,25 +45,6 @@ struct BlockState {
     is_narrowed: bool,
     /// How many instructions have saved EXEC and narrowed it, less those that have restored it.
     depth: u32,
-}
-
-/// Whether the instruction after `description` can run next.
-fn falls_through(description: Description) -> bool {
-    !matches!(description.opcode(), op::S_BRANCH | op::S_ENDPGM | op::SI_RETURN)
-}
-
-/// The blocks that `block` leads to by its instructions: those of its branches, and then the next one.
-pub(super) fn plain_successors(function: &gpu_amdgpu::Function, block: Block) -> Vec<Block> {
-    let insts = function.block_insts(block);
-    let branches = insts.iter().filter(|&inst| function.description(inst).has(Flags::BRANCH));
-    let targets = branches.filter_map(|inst| match function.operands(inst).first()?.kind {
-        OperandKind::Block(target) => Some(target),
-        _ => None,
-    });
-    let runs_on = insts.iter().next_back().is_none_or(|last| falls_through(function.description(last)));
-    let mut successors: Vec<_> = targets.chain(runs_on.then(|| Block::new(block.index() + 1))).collect();
-    successors.dedup();
-    successors
 }
 
 impl Body {
@@ -184,7 +165,7 @@ impl Body {
             }
         }
         for block in function.blocks() {
-            function.set_successors(block, plain_successors(function, block));
+            function.set_successors(block, function.destinations(block));
         }
         for (block, edges_line, edges) in self.edges {
             *line = edges_line;

@@ -7,7 +7,7 @@ mod instructions;
 mod print;
 mod registers;
 
-use gpu_amdgpu::backend::{Backend, Compiled, Error};
+use gpu_amdgpu::backend::{Backend, Compiled};
 use gpu_amdgpu::{Code, Origin};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::{Kind, OperandKind};
@@ -43,12 +43,8 @@ pub fn compile(functions: Vec<Written>, backend: impl Fn(&str) -> Backend) -> Re
         }
         let name = routine.name.clone();
         let code = backend(&name).compile(routine).map_err(|cause| {
-            let inst = match &cause {
-                Error::Unsupported(unsupported) => unsupported.inst,
-                Error::Allocation(cause) => cause.inst(),
-                _ => None,
-            };
-            error(inst, format!("in `{name}`: {cause}"))
+            let own = cause.origin().map(|origin| origin.0 as usize).filter(|&line| line > 0);
+            AssembleError { line: own.or(Some(line)), problem: format!("in `{name}`: {cause}").into() }
         })?;
         usages.extend(code.kernel.is_none().then_some((name, code.usage)));
         compiled.push(code);

@@ -10,7 +10,6 @@ use gpu_isa::{Operand, OperandKind, Span, SubReg, VirtReg};
 use gpu_regalloc::function::{Class, Freedom};
 use gpu_targets::{Launch, Target};
 
-use super::blocks::plain_successors;
 use super::declarations::COMPUTED;
 use super::instructions::{FLAGS, listed, parse};
 use super::registers::{Registers, Sort, info_of};
@@ -118,7 +117,7 @@ fn label(f: &mut impl Write, routine: &Routine, block: Block) -> fmt::Result {
 fn edges(f: &mut impl Write, routine: &Routine, block: Block) -> fmt::Result {
     let (function, successors) = (&routine.function, routine.function.successors(block));
     let has_arguments = (0..successors.len()).any(|index| !function.branch_args(block, index).is_empty());
-    if !has_arguments && successors == plain_successors(function, block) {
+    if !has_arguments && *successors == *function.destinations(block) {
         return Ok(());
     }
     let edge = |(index, successor): (usize, &Block)| {
