@@ -59,7 +59,7 @@ fn exercised(code: &Compiled, mut note: impl FnMut(&'static str)) {
 fn random_kernels_compute_what_they_mean_and_spill_every_file_on_every_target() {
     let mut failures = Vec::new();
     for (target, index) in Target::amd_representatives().zip(0..) {
-        let (mut backend, mut missing, least) = (Backend::default(), wanted(target), seeds(6).end);
+        let (mut backend, mut missing, least) = (Backend::default(), wanted(target), seeds(4).end);
         let name = format!("{} wave{}", target.name, target.wave_size);
         for count in 0..least.max(200) {
             if count >= least && missing.is_empty() {

@@ -42,7 +42,8 @@ pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
         let context = Context { depth: 0, is_uniform: is_kernel, can_leave: false };
         let (shapes, formats, spare_agprs) = (&shapes[..], &formats[..], launch.agprs.map_or(0, |it| it.0.into()));
         let mut generator = Generator { rng, program: &program, shapes, formats, spare_agprs, is_kernel, can_call };
-        program.body = generator.statements(context);
+        let first = (spare_agprs > 0 && !shapes.is_empty()).then(|| Statement::Product(generator.product()));
+        program.body = first.into_iter().chain(generator.statements(context)).collect();
         program
     });
     let programs = programs.collect();
