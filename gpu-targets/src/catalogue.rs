@@ -118,9 +118,32 @@ impl Target {
         WITH_DEFAULTS.iter().chain(&WITH_OTHER_SETTINGS).find(is_wanted).unwrap_or(self)
     }
 
+    /// Whether code for this target and code for `other` can lie in one code object: the processor is the same, and
+    /// neither turns on a feature of the target id that the other turns off.
+    pub fn links_with(&self, other: &Target) -> bool {
+        let agree =
+            |ours: Option<bool>, theirs: Option<bool>| ours.zip(theirs).is_none_or(|(ours, theirs)| ours == theirs);
+        let (ours, theirs) = (self.settings(), other.settings());
+        self.name == other.name && agree(ours.xnack, theirs.xnack) && agree(ours.sramecc, theirs.sramecc)
+    }
+
+    /// The target of a code object that holds code for this target and for `other`, which [links with](Self::links_with) it.
+    pub fn linked_with(&self, other: &Target) -> &Target {
+        let (ours, theirs) = (self.settings(), other.settings());
+        self.with_settings(Settings {
+            xnack: ours.xnack.or(theirs.xnack),
+            sramecc: ours.sramecc.or(theirs.sramecc),
+            ..ours
+        })
+    }
+
+    fn settings(&self) -> Settings {
+        self.amd().map_or(Settings::DEFAULT, |amd| amd.settings)
+    }
+
     /// Its name with the settings that are not at their default, as [`find`](Self::find) reads it.
     pub fn id(&self) -> impl fmt::Display {
-        let settings = self.amd().map_or(Settings::DEFAULT, |amd| amd.settings);
+        let settings = self.settings();
         let values = [settings.sramecc, settings.xnack, settings.cumode.then_some(true)];
         fmt::from_fn(move |f| {
             f.write_str(self.name)?;

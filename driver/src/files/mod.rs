@@ -31,6 +31,7 @@ pub use crate::commands::cache_merge::{CacheMerge, Received};
 pub use crate::commands::destination::Destination;
 pub use crate::commands::dispatch::{allocate, check_allocation, check_hazards, compile, compile_each, insert_waits};
 pub use crate::commands::gate::{Baseline, FindingClass, Gate, check_paths};
+pub use crate::commands::hip::{ClangRun, run_clang};
 pub use crate::commands::inspect::{compare_kernels, inspect, inspect_paths};
 pub use crate::commands::intel::allocation_check::allocation_costs;
 pub use crate::pipeline::g4::kernel::Dg2Kernel;

@@ -103,6 +103,9 @@ pub struct FunctionStatistics {
     pub name: String,
     /// The file that it came from.
     pub input: String,
+    /// The target that it was compiled for, if the result is a bundle of several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle_target: Option<String>,
     /// Whether our allocator could not take it, so that its registers are LLVM's to allocate.
     pub left_to_llvm: bool,
     /// Whether it came with its registers allocated.

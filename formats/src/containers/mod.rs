@@ -30,6 +30,7 @@ mod offload;
 mod region;
 pub(crate) mod unpack;
 mod wheel;
+mod write;
 
 pub use error::Error;
 pub use kind::{Kind, launch_file_of};
@@ -37,3 +38,4 @@ pub use limits::{MAX_CODE_BYTES, MAX_DEPTH, MAX_UNPACKED_BYTES};
 pub use members::{Code, Found, Member, Members};
 pub use offload::BUNDLE_PREFIX;
 pub use region::Region;
+pub use write::write_bundle;

@@ -15,6 +15,7 @@ use crate::{Verdict, console};
 #[derive(Args)]
 pub struct Machine {
     /// A processor that `gpu-passes targets` lists, or a target id such as gfx950:xnack-. Needed only if the file does not say.
+    /// `compile` takes several, with commas between them, and makes a bundle.
     #[arg(long, short, value_name = "T")]
     target: Option<String>,
     #[command(flatten)]

@@ -16,6 +16,7 @@ use crate::{Verdict, cache, console};
 const EXAMPLES: &str = "Examples:
   gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
   gpu-passes compile kernel.s -o kernel.hsaco
+  gpu-passes compile kernel.ll --target gfx942,gfx1201 -o kernel.hipfb
   gpu-passes compile kernel.bc --target gfx1201 --wave 64 --emit asm -o -
   gpu-passes compile blur.simd32.g4 blur.simd16.g4 --program blur.zebin -o ours.zebin
   gpu-passes compile kernels/*.ll --target gfx1250 -o out/";
@@ -122,7 +123,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     Ok(verdict)
 }
 
-fn summary(statistics: &Statistics) -> String {
+pub fn summary(statistics: &Statistics) -> String {
     if statistics.functions.iter().any(|function| function.allocation.dg2.is_some()) {
         const COLUMNS: [&str; 8] =
             ["SIMD", "GRFs", "instructions", "spills", "fills", "scratch bytes", "bank conflicts", "syncs"];
@@ -148,10 +149,14 @@ fn table<'s, const N: usize>(
     columns: [&str; N],
     rows: impl Iterator<Item = (&'s FunctionStatistics, [u32; N])> + Clone,
 ) -> String {
-    let width = rows.clone().map(|(function, _)| function.name.len()).max().unwrap_or(0).max("kernel".len());
+    let name = |function: &FunctionStatistics| match &function.bundle_target {
+        Some(target) => format!("{} ({target})", function.name),
+        None => function.name.clone(),
+    };
+    let width = rows.clone().map(|(function, _)| name(function).len()).max().unwrap_or(0).max("kernel".len());
     let mut table = format!("{:width$}  {}", "kernel", columns.join("  "));
     for (function, figures) in rows {
-        let _ = write!(table, "\n{:width$}", function.name);
+        let _ = write!(table, "\n{:width$}", name(function));
         table.extend(figures.iter().zip(columns).map(|(figure, column)| format!("  {figure:>0$}", column.len())));
     }
     table + "\n"

@@ -7,6 +7,7 @@ mod compile;
 mod console;
 mod findings;
 mod gate;
+mod hip;
 mod inspect;
 mod json_listing;
 mod regalloc;
@@ -43,6 +44,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Compile(compile::Arguments),
+    Hip(hip::Arguments),
     Regalloc(regalloc::Arguments),
     Waitcnt(waitcnt::Arguments),
     Check(check::Arguments),
@@ -81,6 +83,7 @@ fn run(command: Command) -> Result<Verdict, Error> {
     gpu_passes::files::clean_up_on_signals()?;
     match command {
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Hip(arguments) => hip::run(arguments),
         Command::Regalloc(arguments) => regalloc::run(arguments),
         Command::Waitcnt(arguments) => waitcnt::run(arguments),
         Command::Check(arguments) => check::run(arguments),

@@ -9,7 +9,6 @@ use std::path::PathBuf;
 use gpu_amdgpu::object::{self, LinkError, ReadError, Relocatable, Version};
 use gpu_formats::assembler::{Assembled, SourceMap};
 use gpu_targets::Target;
-use gpu_targets::amd::Settings;
 
 use crate::files::{Activity, Compiled, Error, Input, Options, Statistics, Tool};
 use crate::toolchain::processes::temporary_folder;
@@ -71,6 +70,20 @@ impl Elf<'_> {
     }
 }
 
+/// The relocatable object of `part` as a file, or its text.
+pub(super) fn unlinked(
+    Part { input, product, mut statistics }: Part<'_>,
+    options: &Options,
+) -> Result<Compiled, Error> {
+    let bytes = match product {
+        Product::Text(text) => text.into_bytes(),
+        Product::Object(mut object) => {
+            statistics.time(Activity::Assemble, || object.elf.bytes(input, options).map(<[u8]>::to_vec))?
+        }
+    };
+    Ok(Compiled { bytes, statistics })
+}
+
 /// The code object of `parts`, or their text.
 pub(super) fn join(parts: Vec<Part<'_>>, options: &Options) -> Result<Compiled, Error> {
     let (mut bytes, mut statistics, mut objects) = (Vec::new(), Statistics::default(), Vec::new());
@@ -125,15 +138,10 @@ fn agree(
             version as u8, first_version as u8
         ));
     }
-    let [old, new] = [first, target].map(|target| target.amd().map_or(Settings::DEFAULT, |amd| amd.settings));
-    let clash = |old: Option<bool>, new: Option<bool>| old.zip(new).is_some_and(|(old, new)| old != new);
-    if first.name != target.name || clash(old.xnack, new.xnack) || clash(old.sramecc, new.sramecc) {
+    if !first.links_with(target) {
         return Err(format!("this is for {}, but an earlier input is for {}", target.id(), first.id()));
     }
-    Ok((
-        first.with_settings(Settings { xnack: old.xnack.or(new.xnack), sramecc: old.sramecc.or(new.sramecc), ..old }),
-        version,
-    ))
+    Ok((first.linked_with(target), version))
 }
 
 /// `error` with the input and the line that it is about.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::assembling::compile_assembly;
 use super::emission::Emission;
-use super::linking::{Part, Product, join};
+use super::linking::{Part, Product, join, unlinked};
 use crate::files::{
     Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool,
 };
@@ -44,6 +44,12 @@ pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
         |input| if is_assembly(input) { compile_assembly(input, options) } else { compile_one(input, options) };
     let parts: Vec<_> = inputs.par_iter().with_max_len(1).map(compile).collect();
     join(parts.into_iter().collect::<Result<_, _>>()?, options)
+}
+
+/// Compiles IR to assembly, or to a relocatable object for another linker.
+pub(crate) fn compile_unlinked(input: &Input, options: &Options) -> Result<Compiled, Error> {
+    options.tell(Event::Planned(STEPS));
+    unlinked(compile_one(input, options)?, options)
 }
 
 /// Compiles one input to assembly or to a relocatable object.

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(scale HIP)
+add_executable(scale main.hip scale.hip)
+target_compile_definitions(scale PRIVATE "GREETING=\"a $quoted word\"")
+target_link_libraries(scale PRIVATE amdhip64)

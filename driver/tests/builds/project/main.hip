@@ -1,0 +1,4 @@
+// A HIP source with no device code at all.
+extern "C" int puts(const char *);
+
+int main() { puts(GREETING); }
