@@ -6,7 +6,7 @@
 //! | Module | Text | Passes |
 //! |---|---|---|
 //! | [`mir`] | LLVM's machine IR, from `llc -stop-before` | [allocation](mir::regalloc), [waits](mir::waits) |
-//! | [`asm`] | AMD assembly, and `llvm-objdump`'s listings | waits |
+//! | [`asm`] | AMD assembly, `llvm-objdump`'s listings and code objects | waits, wait states |
 //! | [`assembler`] | AMD assembly with physical or virtual registers, to an input for the linker | the back end |
 //! | [`g4`] | Intel's G4 IR | allocation, scoreboard marks |
 //! | [`xe`] | Intel's Xe assembly, and `iga64`'s listings | the scoreboard's checker |

@@ -11,7 +11,7 @@ use crate::opcode::Opcode;
 use crate::operand::{Operand, OperandFlags};
 use crate::operand_info::{Constants, OperandInfo, OperandSets};
 use crate::piece::Piece;
-use crate::register::{Bank, Banks, PhysReg};
+use crate::register::{Bank, Banks, Half, PhysReg};
 use crate::role::Role;
 use crate::table::{self, MNEMONICS, NONE, Row};
 use crate::traits::{ExecEffect, Kind, Traits, Unit};
@@ -186,6 +186,11 @@ impl Description {
     #[inline]
     pub fn passes(self) -> Option<u16> {
         self.latency().filter(|_| self.flags().contains(Flags::MAI | Flags::MATRIX))
+    }
+
+    /// The half of its result that a 16-bit load writes, if it [leaves the other alone](Flags::KEEPS_HALF).
+    pub fn loaded_half(self) -> Option<Half> {
+        self.has(Flags::KEEPS_HALF).then(|| if self.name().contains("_HI") { Half::High } else { Half::Low })
     }
 
     /// The opcode that differs only in having its result, and the operands that must agree with it, in the other

@@ -2,7 +2,7 @@
 //! snapshot beside it. To add a test, add a file and run `INSTA_UPDATE=always cargo test golden`.
 //!
 //! A file is named `NAME.TARGET.EXTENSION`, where the target may end in `-wave64`. Comments such as
-//! `# waves: 8`, `# assume: vccz`, `# pin: %1=v4` and `# no-spill: %2` set options. The snapshot leaves out
+//! `# waves: 8`, `# assume: vccz`, `# needless: yes`, `# pin: %1=v4` and `# no-spill: %2` set options. The snapshot leaves out
 //! the opening comment.
 
 use std::io::Write;
@@ -26,6 +26,7 @@ fn options_for(input: &Input) -> Options {
                 let named = Assumption::ALL.into_iter().find(|each| each.name() == name).unwrap();
                 options.waits.inserter.assumptions = options.waits.inserter.assumptions.with([named]);
             }
+            ("needless", _) => options.check.needless = true,
             ("pin", pin) => options.allocation.pins.push(pin.parse().unwrap()),
             ("no-spill", value) => options.allocation.no_spill.push(value.parse().unwrap()),
             _ => {}
@@ -65,11 +66,13 @@ fn waits_match_their_snapshots() {
 /// Writes each finding, with the instructions that cause it and its cure.
 fn list_findings(input: &Input, options: &Options, output: &mut Vec<u8>) -> Result<Statistics, Error> {
     for finding in files::check_hazards(input, options)?.findings {
-        writeln!(output, "{}: {}", finding.function.unwrap_or_default(), finding.message).unwrap();
+        let (function, kind) = (finding.function.unwrap_or_default(), finding.kind.name());
+        writeln!(output, "{function}: {:?} {kind}: {}", finding.severity, finding.message).unwrap();
         for site in finding.causes.iter().filter_map(|cause| cause.at.as_ref()).chain([&finding.at]) {
             writeln!(output, "  {:>3} | {}", site.line, site.instruction).unwrap();
         }
         finding.cure.iter().for_each(|cure| writeln!(output, "  needs {cure}").unwrap());
+        finding.help.iter().for_each(|help| writeln!(output, "  {help}").unwrap());
     }
     Ok(Statistics::default())
 }

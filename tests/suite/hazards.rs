@@ -1,9 +1,7 @@
 //! `check` and `waitcnt` on finished code, where LLVM's tools or the corpus take part.
 
 use gpu_formats::asm::Assembly;
-use gpu_passes::files::{
-    Emit, Error, FindingKind, HazardReport, Input, Options, Severity, check_hazards, compile, insert_waits,
-};
+use gpu_passes::files::{Emit, Error, HazardReport, Input, Options, Severity, check_hazards, compile, insert_waits};
 use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
@@ -50,7 +48,8 @@ fn waits_are_not_added_where_they_could_change_a_distance() {
     let use_of_load = "ds_read_b32 v1, v0\nv_not_b32 v2, v1\n";
     let cases = [
         (format!("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 24\n{use_of_load}"), "use a label"),
-        (format!("s_cbranch_scc1 3\n{use_of_load}"), "the target of this jump is not known"),
+        (format!("s_cbranch_scc1 9\n{use_of_load}"), "the target of this jump is not known"),
+        (format!("s_cbranch_scc1 3\n{use_of_load}s_endpgm\n"), "use a label"),
     ];
     for (text, advice) in cases {
         let message = with_waits(&GFX950, &text).unwrap_err().to_string();
@@ -194,20 +193,19 @@ fn finished(endings: &[&str]) -> Vec<(&'static Target, Input)> {
 }
 
 #[test]
-#[ignore = "needs LLVM 22 and the corpus"]
-fn the_finished_code_of_the_corpus_has_no_error_but_for_indexed_registers_and_llvms_known_misses() {
+#[ignore = "needs the corpus"]
+fn the_finished_code_of_the_corpus_has_no_error_but_for_llvms_known_misses() {
     let inputs = finished(&[".triton.s", ".co", ".dis"]);
     let reports: Vec<_> =
         inputs.par_iter().map(|(target, input)| check_hazards(input, &options(target)).unwrap()).collect();
     for (report, finding) in reports.iter().flat_map(|report| report.findings.iter().map(move |each| (report, each))) {
-        let is_indexed = finding.kind == FindingKind::NotAnalysed && finding.message.starts_with("an index");
         // LLVM 22 overlooks dual and transcendental instructions on gfx1250, and the shorter of two paths from an MFMA.
         let is_llvms = report.file.ends_with(".triton.s")
             && finding.wait_state.as_ref().is_some_and(|details| match report.target {
                 "gfx1250" => details.rule.starts_with("wmma-") || finding.at.instruction.starts_with("v_dual"),
                 _ => details.rule.starts_with("mfma-") && details.path.len() > 1,
             });
-        assert!(is_indexed || is_llvms || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
+        assert!(is_llvms || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
     }
     println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());
     assert!(reports.len() > 100);

@@ -10,6 +10,7 @@ mod corpus;
 mod debug_info;
 mod dg2;
 mod example;
+mod finished_code;
 mod generated;
 mod golden;
 mod hazards;

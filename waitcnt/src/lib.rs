@@ -111,7 +111,10 @@ mod registers;
 pub mod testing;
 pub mod text;
 
-pub use check::{Baseline, CheckError, Checker, Conflict, Danger, Fault, Finding, check, check_against};
+pub use check::{
+    Baseline, CheckError, Checker, Conflict, Danger, Fault, Finding, LdsRace, LdsRaceKind, MemoryRole, Needless, check,
+    check_against,
+};
 pub use contradiction::Contradiction;
 pub use edits::{ApplyWaits, Cause, Change, Edit, NewInst, Purpose, Reason, WaitInst, Waits};
 pub use function::{Access, Entry, Marks, Operand, Properties, WaitFunction};

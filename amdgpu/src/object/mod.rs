@@ -41,7 +41,7 @@ mod read;
 mod relocatable;
 
 pub use code_object::{CodeObject, Data, Finished, MachineCode};
-pub use descriptor::{Descriptor, DescriptorError, Directives, Input, InputLocation};
+pub use descriptor::{Descriptor, DescriptorError, Directives, Grant, Input, InputLocation};
 pub use elf_file::ReadError;
 pub use identity::{Version, target_id, target_id_in_header};
 pub use kernel::{DESCRIPTOR_SUFFIX, KernelHeader, Usage};

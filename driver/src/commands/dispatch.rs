@@ -72,7 +72,8 @@ pub fn check_hazards(input: &Input, options: &Options) -> Result<HazardReport, E
     }
     match input.format() {
         Format::Mir => amd::check_mir(input, options),
-        Format::Assembly | Format::CodeObject => amd::check_assembly(input, options),
+        Format::Assembly => amd::check_assembly(input, options),
+        Format::CodeObject => amd::check_code_object(input, options),
         _ => Err(input.unsupported("check", "MIR, AMD assembly or a code object")),
     }
 }

@@ -23,8 +23,6 @@ pub enum Tool {
     Mc,
     /// `llvm-dis`.
     Dis,
-    /// `llvm-objdump`.
-    Objdump,
     /// `iga64`, Intel's assembler.
     Iga,
 }
@@ -37,7 +35,6 @@ impl Tool {
             Self::Lld => ("ld.lld", "GPU_PASSES_LLD", "lld"),
             Self::Mc => ("llvm-mc", "GPU_PASSES_LLVM_MC", "llvm"),
             Self::Dis => ("llvm-dis", "GPU_PASSES_LLVM_DIS", "llvm"),
-            Self::Objdump => ("llvm-objdump", "GPU_PASSES_LLVM_OBJDUMP", "llvm"),
             Self::Iga => ("iga64", "GPU_PASSES_IGA64", "libigc-tools"),
         }
     }

@@ -4,15 +4,16 @@
 //! constants count from it, a hint and the instruction that it is about. A wait that falls among them moves
 //! in front of them.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::Range;
 
-use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::op;
 use gpu_targets::waits::{Class, Mode, Operation, Wait, WaitRules};
 use gpu_waitcnt::{Cause, Change, Edit, NewInst, Reason, WaitFunction, WaitInst, Waits};
 
-use super::listing::number;
+use super::listing::{Gap, StatementFlags, number};
 use super::{Function, Location};
 
 /// The most statements between an `s_clause` and its last member, hints and comments included.
@@ -50,6 +51,9 @@ impl Patch {
         let newline = if text.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" };
         let (mut result, mut copied) = (String::with_capacity(text.len() + 32 * self.changes.len()), 0);
         for (range, new) in self.changes {
+            if range.start < copied {
+                continue;
+            }
             result += &text[copied..range.start];
             let new = new.replace('\n', newline);
             result += &new;
@@ -65,10 +69,14 @@ impl Patch {
     /// and run the inserter again, until it adds nothing. A clause is split only if one member needs a wait
     /// for another.
     pub fn add_waits(&mut self, function: &Function<'_>, waits: &Waits, explain: bool) {
+        if !waits.edits().is_empty() && self.split_words(function) {
+            return;
+        }
+        let mut copies = Copies::default();
         let rules = WaitRules::new(function.body.listing.model, Mode { expert: true, ..Mode::default() });
         // The clause that was split last. What follows in it is left to the next run.
         let mut split = None;
-        for edit in waits.edits() {
+        for edit in waits.edits().iter().filter(|edit| copies.admits(function, edit.block)) {
             let reasons = waits.reasons(edit);
             let wait = match edit.change {
                 Change::Insert(NewInst::Wait(inst)) => inst.wait,
@@ -117,6 +125,21 @@ impl Patch {
         true
     }
 
+    /// Starts a new `.long` at each instruction that shares one with the instruction before it, so that a line can go
+    /// between them. Returns whether there was any.
+    pub(super) fn split_words(&mut self, function: &Function<'_>) -> bool {
+        let (text, known) = (function.body.listing.text, self.changes.len());
+        for statement in function.body.statements.iter().filter(|statement| statement.is_decoded()) {
+            let start = statement.span.start as usize;
+            if let Some(before) =
+                text[..start].trim_ascii_end().strip_suffix(',').filter(|_| !text[start..].starts_with('.'))
+            {
+                self.changes.push((before.len()..start, "\n\t.long ".to_owned()));
+            }
+        }
+        self.changes.len() > known
+    }
+
     fn insert(&mut self, function: &Function<'_>, edit: &Edit, lines: &str) {
         let insts = function.block_insts(edit.block);
         if insts.contains(edit.inst) {
@@ -148,16 +171,42 @@ impl Patch {
     }
 }
 
+/// Of the copies of a subroutine's block, which share their text, only one is edited in a round.
+#[derive(Default)]
+pub(super) struct Copies(BTreeMap<u32, usize>);
+
+impl Copies {
+    /// Whether `block`, by [`Function`]'s numbers, is the first copy of its text to be asked about.
+    fn admits(&mut self, function: &Function<'_>, block: Block) -> bool {
+        let insts = function.block_insts(block);
+        insts.is_empty() || self.admits_inst(function, insts.start.index())
+    }
+
+    /// The same for the block of statement `at`.
+    pub fn admits_inst(&mut self, function: &Function<'_>, at: usize) -> bool {
+        if at >= function.body.statements.len() || !function.body.statements[at].is(StatementFlags::COPIED) {
+            return true;
+        }
+        let start = block_start(function, at);
+        *self.0.entry(function.body.statements[start].span.start).or_insert(start) == start
+    }
+}
+
 impl Function<'_> {
     /// Whether a branch is so long that more instructions could put its label out of reach. Only the
     /// assembler can tell.
     pub fn has_far_branch(&self) -> bool {
         let first = self.body.layout.statements.start;
-        let fills_before = |at| self.body.listing.fills.partition_point(|&fill| fill <= first + at);
-        jumps(self).any(|(from, to)| from.abs_diff(to) > ALWAYS_IN_REACH || fills_before(from) != fills_before(to))
+        let listing = self.body.listing;
+        let gaps_before = |at| listing.gaps.partition_point(|gap| gap.0 <= at);
+        jumps(self).any(|(from, to)| {
+            let [from, to] = [from, to].map(|at| listing.original((first + at).min(listing.statements.len() - 1)));
+            let between = gaps_before(from.min(to))..gaps_before(from.max(to));
+            from.abs_diff(to) > ALWAYS_IN_REACH || listing.gaps[between].iter().any(|gap| gap.1 == Gap::Fill)
+        })
     }
 
-    /// An addition of a plain number to the program counter, which new instructions could make wrong.
+    /// A branch by a plain number, or an addition of one to the program counter, which new instructions could make wrong.
     pub fn fixed_distance(&self) -> Option<Inst> {
         let (listing, first) = (self.body.listing, self.body.layout.statements.start);
         let adds_number = |&at: &usize| {
@@ -167,7 +216,8 @@ impl Function<'_> {
                 && address_start(self, at).and_then(|start| listing.result(first + start)).is_some_and(names)
                 && operands.iter().any(|operand| number(operand).is_some())
         };
-        (0..self.body.statements.len()).find(adds_number).map(Inst::new)
+        let is_fixed = |at: &usize| self.body.statements[*at].is(StatementFlags::FIXED_DISTANCE) || adds_number(at);
+        self.insts().find(|inst| is_fixed(&inst.index()))
     }
 }
 
@@ -212,7 +262,7 @@ pub(super) fn address_start(function: &Function<'_>, at: usize) -> Option<usize>
 
 /// The first statement of the block of statement `at`.
 pub(super) fn block_start(function: &Function<'_>, at: usize) -> usize {
-    function.block_insts(function.body.layout.blocks.block_of(Inst::new(at))).start.index()
+    function.block_insts(function.body.blocks.block_of(Inst::new(at))).start.index()
 }
 
 /// The first of the statements that must stay with statement `at`, in its block. None of them raises a counter.

@@ -75,12 +75,18 @@ pub enum Obstacle {
     /// Data lies where execution can reach it.
     #[error("data is executed here")]
     Data,
-    /// A branch names no single label of this file, or an offset in bytes.
-    #[error("this branch leads to no single label in the file")]
+    /// The bytes have one of the target's formats, and no opcode or no operands that the instruction table has.
+    #[error("these bytes are not a known instruction")]
+    UnknownEncoding,
+    /// A branch names no single label of this file, or its distance leads to no instruction.
+    #[error("this branch leads to no single label or instruction in the file")]
     UnknownLabel,
-    /// A call keeps its return address elsewhere than in `s[30:31]`.
-    #[error("this call does not follow the calling convention")]
+    /// A call keeps its return address elsewhere than in `s[30:31]`, and its target is not known.
+    #[error("this call does not follow the calling convention, and its target is not known")]
     UnconventionalCall,
+    /// Subroutines call each other too deeply or too often for each call to be followed.
+    #[error("subroutines are called too often, or too deeply, for this call to be followed")]
+    TooManyCalls,
     /// The VGPR bank differs between paths, or was set from a register.
     #[error("the VGPR bank is not the same on every path, or not a constant")]
     UnknownBank,

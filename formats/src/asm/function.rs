@@ -1,17 +1,19 @@
-//! A function of assembly behind the trait for AMD code, and through that behind the wait pass's.
+//! A function of finished code behind the trait for AMD code, and through that behind the wait pass's.
 
 use std::ops::Range;
 
-use gpu_amdgpu::Code;
 use gpu_amdgpu::waits::Facts;
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
-use gpu_isa::{Bank, Opcode, Operand, PhysReg, Span, op};
+use gpu_amdgpu::{Code, explicit_operands};
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{Description, Isa, Opcode, Operand, Span};
+use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Syntax, Wait};
 use gpu_waitcnt::{Marks, Properties, WaitFunction};
 
-use super::Obstacle;
-use super::layout::Layout;
-use super::listing::{Listing, Statement, number};
+use super::addresses::SECTION_SHIFT;
+use super::flow::Layout;
+use super::listing::{Kernel, Listing, Statement, StatementFlags, number};
+use super::{Obstacle, decode};
 
 /// The instructions of one function.
 #[derive(Clone, Copy, Debug)]
@@ -19,16 +21,32 @@ pub(super) struct Body<'a> {
     pub listing: &'a Listing<'a>,
     pub layout: &'a Layout<'a>,
     pub statements: &'a [Statement],
+    pub blocks: &'a BlockList,
 }
 
 impl<'a> Body<'a> {
     pub fn new(listing: &'a Listing<'a>, layout: &'a Layout<'a>) -> Self {
-        Self { listing, layout, statements: &listing.statements[layout.statements.clone()] }
+        let blocks = layout.with_skips.as_ref().unwrap_or(&layout.blocks);
+        Self { listing, layout, statements: &listing.statements[layout.statements.clone()], blocks }
+    }
+
+    pub fn kernel(&self) -> Option<&'a Kernel> {
+        self.layout.kernel.map(|place| &self.listing.kernels[place])
+    }
+
+    pub fn target(&self) -> &'static Target {
+        self.kernel().map_or(self.listing.target, |kernel| kernel.target)
     }
 
     pub fn properties(&self) -> Properties {
-        let expert_scheduling = self.statements.iter().any(|each| each.expert);
-        Properties { entry: self.layout.entry, finished: true, expert_scheduling, ..Properties::default() }
+        let has_choice = self.target().amd().is_some_and(|amd| amd.dispatch().wave_modes);
+        Properties {
+            entry: self.layout.entry,
+            finished: true,
+            expert_scheduling: self.statements.iter().any(|each| each.is(StatementFlags::EXPERT)),
+            samples_keep_no_order: has_choice && self.kernel().is_some_and(|kernel| !kernel.descriptor.memory_ordered),
+            ..Properties::default()
+        }
     }
 
     #[inline]
@@ -40,17 +58,17 @@ impl<'a> Body<'a> {
 impl ControlFlow for Body<'_> {
     #[inline]
     fn num_blocks(&self) -> usize {
-        self.layout.blocks.num_blocks()
+        self.blocks.num_blocks()
     }
 
     #[inline]
     fn block_insts(&self, block: Block) -> InstRange {
-        self.layout.blocks.block_insts(block)
+        self.blocks.block_insts(block)
     }
 
     #[inline]
     fn successors(&self, block: Block) -> &[Block] {
-        self.layout.blocks.successors(block)
+        self.blocks.successors(block)
     }
 }
 
@@ -72,31 +90,68 @@ impl Code for Body<'_> {
 
     #[inline]
     fn is_interlocked(&self, inst: Inst) -> bool {
-        !self.at(inst).expert
+        !self.at(inst).is(StatementFlags::EXPERT)
     }
 }
 
-/// One function of an [`Assembly`](super::Assembly). Marks' comments count as instructions.
+/// The instructions of one function without the paths that skip some, and without the ranges that an index can reach.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct AsWritten<'a>(Body<'a>);
+
+impl ControlFlow for AsWritten<'_> {
+    #[inline]
+    fn num_blocks(&self) -> usize {
+        self.0.layout.blocks.num_blocks()
+    }
+
+    #[inline]
+    fn block_insts(&self, block: Block) -> InstRange {
+        self.0.layout.blocks.block_insts(block)
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> &[Block] {
+        self.0.layout.blocks.successors(block)
+    }
+}
+
+impl Code for AsWritten<'_> {
+    #[inline]
+    fn opcode(&self, inst: Inst) -> Option<Opcode> {
+        self.0.opcode(inst)
+    }
+
+    #[inline]
+    fn operands(&self, inst: Inst) -> &[Operand] {
+        explicit_operands(self.0.operands(inst))
+    }
+}
+
+/// One function of an [`Assembly`](super::Assembly). Marks' comments count as instructions, and each call of a
+/// subroutine has a copy of the subroutine's instructions.
 #[derive(Clone, Copy, Debug)]
 pub struct Function<'a> {
     pub(super) body: Body<'a>,
+    pub(super) as_written: AsWritten<'a>,
     facts: &'a Facts,
 }
 
-/// Where an instruction stands in the text.
+/// Where an instruction stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
-    /// Its line, counted from 1.
+    /// Its line, counted from 1. In a code object this is 0.
     pub line: usize,
-    /// Its bytes, without a label before it or a comment after it.
+    /// Its bytes in the text, without a label before it or a comment after it.
     pub span: Range<usize>,
-    /// Its address, in a disassembly.
+    /// Its address, in a code object or a disassembly.
     pub address: Option<u64>,
+    /// Its section, in a code object that is not linked. The address then counts from the start of that.
+    pub section: Option<String>,
 }
 
 impl<'a> Function<'a> {
     pub(super) fn new(body: Body<'a>, facts: &'a Facts) -> Self {
-        Self { body, facts }
+        Self { body, as_written: AsWritten(body), facts }
     }
 
     /// The label at which it starts, if there is one.
@@ -109,12 +164,72 @@ impl<'a> Function<'a> {
         &self.body
     }
 
+    /// The target that it is for. A kernel has the wavefront size of its descriptor.
+    pub fn target(&self) -> &'static Target {
+        self.body.target()
+    }
+
+    /// Whether it follows the calling convention: it returns, or makes a tail call.
+    pub fn is_callee(&self) -> bool {
+        self.body.layout.entry == gpu_waitcnt::Entry::Callee
+    }
+
+    /// Whether it calls subroutines, of which it holds a copy for each call.
+    pub fn has_subroutines(&self) -> bool {
+        self.body.layout.statements.start >= self.body.listing.written()
+    }
+
+    /// Whether `inst` belongs to one of those copies.
+    pub fn is_in_subroutine(&self, inst: Inst) -> bool {
+        self.body.at(inst).is(StatementFlags::IN_SUBROUTINE)
+    }
+
+    /// The instructions that execution can reach.
+    #[inline]
+    pub fn insts(&self) -> impl Iterator<Item = Inst> + Clone + use<'a> {
+        let statements = self.body.statements.iter().enumerate();
+        statements.filter(|(_, statement)| statement.is(StatementFlags::REACHED)).map(|(index, _)| Inst::new(index))
+    }
+
+    /// What the table says of `inst`, unless it has an [obstacle](Self::obstacle).
+    #[inline]
+    pub fn description(&self, inst: Inst) -> Option<Description> {
+        self.body.at(inst).description
+    }
+
     /// Where `inst` stands.
     pub fn location(&self, inst: Inst) -> Location {
-        let statement = self.body.at(inst);
-        let address = self.body.listing.addresses.get(self.body.layout.statements.start + inst.index());
+        let (listing, statement) = (self.body.listing, self.body.at(inst));
+        let start = || listing.extent(self.body.layout.statements.start + inst.index()).start;
+        let (address, section) = match listing.image {
+            Some(image) => match image.section_at(start()).filter(|_| image.file.is_relocatable()) {
+                Some(section) => (Some(start() - section.address), Some(section.name.to_string())),
+                None => (Some(start()), None),
+            },
+            None => (listing.is_disassembly.then(|| start() % (1 << SECTION_SHIFT)), None),
+        };
         let span = statement.span.start as usize..statement.span.end as usize;
-        Location { line: statement.line as usize, span, address: address.map(|address| address.start) }
+        Location { line: statement.line as usize, span, address, section }
+    }
+
+    /// `inst` on one line: as it is written, or as it was decoded.
+    pub fn text(&self, inst: Inst) -> String {
+        /// Of data, only so many words are shown.
+        const SHOWN: usize = 8;
+        let (listing, statement) = (self.body.listing, self.body.at(inst));
+        if !statement.is_decoded() {
+            let written = &listing.text[statement.span.start as usize..statement.span.end as usize];
+            return written.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+        }
+        let bytes = &listing.code[statement.encoding.start as usize..statement.encoding.end as usize];
+        let isa = Isa::of(self.target()).filter(|_| statement.obstacle != Some(Obstacle::Data));
+        isa.and_then(|isa| decode::instruction(isa, bytes)).map(|instruction| instruction.to_string()).unwrap_or_else(
+            || {
+                let words =
+                    bytes.as_chunks().0.iter().take(SHOWN).map(|word| format!("{:#010x}", u32::from_le_bytes(*word)));
+                format!(".long {}", words.collect::<Vec<_>>().join(", "))
+            },
+        )
     }
 
     /// Why `inst` cannot be analysed, if the reader knows more of that than its operation tells.
@@ -124,21 +239,45 @@ impl<'a> Function<'a> {
 
     /// Whether a compiler's comments mark `inst` as inline assembly.
     pub fn is_inline(&self, inst: Inst) -> bool {
-        self.body.at(inst).is_inline
+        self.body.at(inst).is(StatementFlags::INLINE)
     }
 
-    /// Whether an index is added to some of the registers of `inst`. Its operands are then every register that it
-    /// could touch, so a hazard that involves it may not be real.
+    /// Whether an index that can have several values is added to some of the registers of `inst`. Its operands are then
+    /// every register that it could touch, so a hazard that involves it may not be real.
     pub fn is_indexed(&self, inst: Inst) -> bool {
-        self.facts.is_indexed(inst)
+        self.body.at(inst).is(StatementFlags::INDEXED) || self.facts.is_indexed(inst)
+    }
+
+    /// Whether nothing limits that index but the size of the register file.
+    pub fn has_unbounded_index(&self, inst: Inst) -> bool {
+        self.body.at(inst).is(StatementFlags::UNBOUNDED) || self.facts.is_indexed(inst)
+    }
+
+    /// Whether it is a kernel that never switches on the mode in which several memory instructions can be replayed, on
+    /// a target that has that mode.
+    pub fn lacks_replay_mode(&self) -> bool {
+        let Some(wanted) = self.body.listing.model.replay_mode_register else { return false };
+        let (register, bit) = (i64::from(wanted) & 63, i64::from(wanted) >> 6 & 31);
+        let may_set = |inst| {
+            let [value, field] = self.body.operands(inst) else { return false };
+            let Some(field) = number(field).filter(|field| field & 63 == register && !value.is_def()) else {
+                return false;
+            };
+            let (offset, size) = (field >> 6 & 31, (field >> 11 & 31) + 1);
+            (offset..offset + size).contains(&bit) && number(value).is_none_or(|value| value >> (bit - offset) & 1 != 0)
+        };
+        !self.is_callee()
+            && !self.insts().any(|inst| self.body.at(inst).operation() == Operation::ModeAccess && may_set(inst))
     }
 
     /// The waits with a count too large for its field. The assembler takes them, and the hardware reads
     /// only the low bits.
     pub fn oversized_waits(&self) -> impl Iterator<Item = Inst> {
         let excess = |inst| {
+            // No field has fewer than three bits.
+            let immediate = number(self.body.operands(inst).last()?).filter(|immediate| !(0..8).contains(immediate))?;
             let opcode = self.body.listing.model.wait_opcode(self.body.opcode(inst)?.name(), Syntax::Mir)?;
-            let immediate = number(self.body.operands(inst).last()?).filter(|_| opcode.field_prefix.is_none())?;
+            opcode.field_prefix.is_none().then_some(())?;
             Some(
                 opcode
                     .fields
@@ -150,28 +289,6 @@ impl<'a> Function<'a> {
         };
         self.insts()
             .filter(move |&inst| self.operation(inst) == Operation::Wait && excess(inst).is_some_and(|bits| bits != 0))
-    }
-
-    /// In the output of `llc`, the instructions whose VGPRs, by the banks in force, are not those that it meant.
-    /// It writes each one above 255 in a comment, as in `v1 /*v257*/`. Inline assembly is left out.
-    pub fn misbanked(&self) -> Vec<Inst> {
-        if !self.insts().any(|inst| self.body.opcode(inst) == Some(op::S_SET_VGPR_MSB)) {
-            return Vec::new();
-        }
-        let differs = |&inst: &Inst| {
-            let line = self.body.listing.text[self.location(inst).span.start..].lines().next().unwrap_or_default();
-            let comments = line.split(';').take(1).flat_map(|code| code.split("/*").skip(1));
-            let meant = comments.filter_map(|comment| Some(PhysReg::parse_assembly_start(comment.as_bytes())?.0.first));
-            let registers = self.body.operands(inst).iter().filter_map(Operand::as_physical);
-            let real = registers.filter(|each| each.bank == Bank::Vgpr && each.first > 255).map(|each| each.first);
-            !(meant.clone().all(|one| real.clone().any(|other| one == other))
-                && real.clone().all(|one| meant.clone().any(|other| one == other)))
-        };
-        self.insts().filter(|&inst| !self.is_inline(inst) && self.obstacle(inst).is_none()).filter(differs).collect()
-    }
-
-    fn insts(&self) -> impl Iterator<Item = Inst> + use<> {
-        (0..self.body.statements.len()).map(Inst::new)
     }
 }
 

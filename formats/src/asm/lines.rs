@@ -183,7 +183,7 @@ pub(crate) fn disassembly_label(code: &str) -> Option<&str> {
 }
 
 /// An integer as the assembler reads it: decimal, `0x`, `0b` or octal, with an optional sign.
-pub(crate) fn integer(text: &str) -> Option<i64> {
+pub fn integer(text: &str) -> Option<i64> {
     let text = text.trim_ascii();
     let digits = text.strip_prefix('-').unwrap_or(text);
     let value = gpu_isa::expression::integer(digits)? as i64;

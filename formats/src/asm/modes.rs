@@ -1,12 +1,12 @@
-//! Carries the hardware's modes along a function's edges: VGPR banks and expert scheduling. They decide which
-//! registers an instruction's operands stand for, and which rules hold for it.
+//! Carries the hardware's modes along a function's edges: VGPR banks, expert scheduling and `s_setvskip`. They
+//! decide which registers an instruction's operands stand for, and which rules hold for it.
 
 use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Worklist};
 use gpu_isa::{Bank, OperandKind, op};
 
 use super::Obstacle;
-use super::layout::Layout;
-use super::listing::{Listing, number};
+use super::flow::Layout;
+use super::listing::{Listing, StatementFlags, number};
 
 /// The registers of one bank, and of all four.
 const BANK_SIZE: u16 = 256;
@@ -18,6 +18,8 @@ enum Change {
     Banks(u8),
     UnknownBanks,
     Expert(bool),
+    /// Whether vector instructions may be skipped.
+    Skip(bool),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -26,12 +28,18 @@ struct Mode {
     /// The bits of `banks` that differ between paths. They are 0 there.
     unknown: u8,
     expert: bool,
+    may_skip: bool,
 }
 
 impl Mode {
     fn join(self, other: Mode) -> Mode {
         let unknown = self.unknown | other.unknown | self.banks ^ other.banks;
-        Mode { banks: self.banks & !unknown, unknown, expert: self.expert | other.expert }
+        Mode {
+            banks: self.banks & !unknown,
+            unknown,
+            expert: self.expert | other.expert,
+            may_skip: self.may_skip | other.may_skip,
+        }
     }
 
     fn after(self, change: Option<Change>) -> Mode {
@@ -39,6 +47,7 @@ impl Mode {
             Some(Change::Banks(banks)) => Mode { banks, unknown: 0, ..self },
             Some(Change::UnknownBanks) => Mode { banks: 0, unknown: u8::MAX, ..self },
             Some(Change::Expert(expert)) => Mode { expert, ..self },
+            Some(Change::Skip(may_skip)) => Mode { may_skip, ..self },
             None => self,
         }
     }
@@ -49,6 +58,12 @@ impl Mode {
 fn change(listing: &Listing<'_>, at: usize) -> Option<Change> {
     match listing.statements[at].opcode()? {
         op::S_SET_VGPR_MSB => Some(Change::Banks(number(listing.operands_of(at).first()?)? as u8)),
+        op::S_SETVSKIP => {
+            let [value, bit] = listing.operands_of(at) else { return None };
+            let is_off =
+                number(value).is_some_and(|value| number(bit).map_or(value, |bit| value >> (bit & 31) & 1) == 0);
+            Some(Change::Skip(!is_off))
+        }
         op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => {
             let [value, field] = listing.operands_of(at) else { return None };
             change_by_setreg(listing, number(field)?, number(value))
@@ -60,10 +75,17 @@ fn change(listing: &Listing<'_>, at: usize) -> Option<Change> {
 /// `field` packs a hardware register, an offset and a size. `value` is what is written, if that is a constant.
 fn change_by_setreg(listing: &Listing<'_>, field: i64, value: Option<i64>) -> Option<Change> {
     const MODE: i64 = 1;
+    const VSKIP_BIT: i64 = 28;
     const BANK_BITS: std::ops::Range<i64> = 12..20;
     let (register, offset, size) = (field & 63, field >> 6 & 31, (field >> 11 & 31) + 1);
     if listing.model.scheduling_mode_register.is_some_and(|known| i64::from(known & 63) == register) {
         return (offset < 2).then(|| Change::Expert(value.is_none_or(|value| value & 3 != 0)));
+    }
+    if register == MODE
+        && (offset..offset + size).contains(&VSKIP_BIT)
+        && listing.isa.describe(op::S_SETVSKIP).is_some()
+    {
+        return value.map(|value| Change::Skip(value >> (VSKIP_BIT - offset) & 1 != 0));
     }
     listing.isa.describe(op::S_SET_VGPR_MSB).filter(|_| register == MODE)?;
     match value {
@@ -74,10 +96,10 @@ fn change_by_setreg(listing: &Listing<'_>, field: i64, value: Option<i64>) -> Op
     }
 }
 
-/// Gives each VGPR operand its real number, and each statement its scheduling mode.
-pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
+/// Gives each VGPR operand its real number, and each statement its modes. Returns whether the function changes any.
+pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) -> bool {
     if layout.statements.clone().all(|at| change(listing, at).is_none()) {
-        return;
+        return false;
     }
     let blocks = &layout.blocks;
     let statements_of = |block| blocks.block_insts(block).indices().map(|index| layout.statements.start + index);
@@ -100,13 +122,17 @@ pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
     for (block, entry) in blocks.blocks().zip(entries) {
         let Some(mut mode) = entry else { continue };
         for at in statements_of(block) {
-            listing.statements[at].expert = mode.expert;
+            let flags = &mut listing.statements[at].flags;
+            flags.set(StatementFlags::EXPERT, mode.expert);
+            flags.set(StatementFlags::MAY_BE_SKIPPED, mode.may_skip);
+            flags.set(StatementFlags::BANKED, mode.banks != 0);
             if mode.banks | mode.unknown != 0 && add_banks(listing, at, mode).is_none() {
                 listing.statements[at].obstruct(Obstacle::UnknownBank);
             }
             mode = mode.after(change(listing, at));
         }
     }
+    true
 }
 
 /// Fails if a bank is not known, or puts a register past the last one.

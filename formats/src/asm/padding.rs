@@ -13,7 +13,7 @@ use gpu_isa::{Isa, op};
 use gpu_wait_states::{Edit, NewInst};
 use gpu_waitcnt::{Entry, WaitFunction};
 
-use super::edit::{LONGEST_ADDRESS, address_start, block_start, clause_around};
+use super::edit::{Copies, LONGEST_ADDRESS, address_start, block_start, clause_around};
 use super::{Function, Patch};
 
 /// The bytes of any padding that may stand before a scalar instruction.
@@ -23,7 +23,7 @@ impl Function<'_> {
     /// The function as the passes of [`gpu_wait_states`] see it. It passes over instructions that have an
     /// [obstacle](Self::obstacle).
     pub fn for_wait_states(&self) -> View<'_, impl Code> {
-        View::new(self.code(), self.properties().entry == Entry::Kernel).passing_over_unknown()
+        View::new(&self.as_written, self.properties().entry == Entry::Kernel).passing_over_unknown()
     }
 }
 
@@ -31,8 +31,12 @@ impl Patch {
     /// Adds the padding that [`Inserter::wait_states`](gpu_wait_states::Inserter::wait_states) found missing in
     /// `function`. With `explain`, each piece says what it protects.
     pub fn add_padding(&mut self, function: &Function<'_>, isa: Isa, edits: &[Edit], explain: bool) {
+        if !edits.is_empty() && self.split_words(function) {
+            return;
+        }
+        let mut copies = Copies::default();
         let (mut shortened, mut moved) = (None, BTreeMap::<usize, i64>::new());
-        for edit in edits {
+        for edit in edits.iter().filter(|edit| copies.admits_inst(function, edit.before.index())) {
             let at = edit.before.index();
             let mut line = edit.new.instruction(isa).display("").to_string();
             if let Some(reason) = edit.reason.filter(|_| explain) {

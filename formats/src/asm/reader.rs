@@ -5,15 +5,19 @@ use std::ops::Range;
 use gpu_isa::{Description, Instruction, Isa, Operand, OperandKind, Operands, ParseErrorKind, Role, Span, op};
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
-use hashbrown::HashSet;
+use hashbrown::HashMap;
 
+use super::addresses::{SECTION_SHIFT, entry_size};
+use super::descriptors::Descriptors;
+use super::image::is_constant_section;
 use super::lines::{
     Line, Lines, OpenComment, disassembly_label, integer, is_for_preprocessor, lone_carriage_return, needs_expansion,
     split_word,
 };
-use super::listing::{Address, Label, Listing, Statement};
+use super::listing::{Declared, Gap, Label, Listing, Statement, StatementFlags};
 use super::parsed::{Parsed, Recall};
-use super::words::Words;
+use super::sections::{Section, Sections, TEXT};
+use super::words::{self, Word, Words};
 use super::{Obstacle, ReadError, marks};
 
 /// The bytes of text for each instruction, for sizing lists.
@@ -21,34 +25,25 @@ const USUAL_LINE: usize = 32;
 
 impl<'t> Listing<'t> {
     pub fn read(text: &'t str, target: &'static Target, parsed: &Parsed) -> Result<Self, ReadError> {
-        let model = target.dependencies.counters().ok_or(ReadError::Target(target.name))?;
-        let isa = Isa::of(target).ok_or(ReadError::Target(target.name))?;
+        let mut listing = Listing::new(target)?;
         u32::try_from(text.len()).map_err(|_| ReadError::TooLarge)?;
         if let Some(line) = lone_carriage_return(text) {
             return Err(ReadError::CarriageReturn { line });
         }
-        let listing = Listing {
-            text,
-            isa,
-            model,
-            statements: Vec::with_capacity(text.len() / USUAL_LINE),
-            operands: Vec::with_capacity(4 * text.len() / USUAL_LINE),
-            labels: Vec::new(),
-            functions: HashSet::new(),
-            kernels: HashSet::new(),
-            breaks: Vec::new(),
-            fills: Vec::new(),
-            is_disassembly: false,
-            addresses: Vec::new(),
-        };
+        listing.text = text;
+        listing.statements.reserve(text.len() / USUAL_LINE);
+        listing.operands.reserve(4 * text.len() / USUAL_LINE);
         let mut reader = Reader {
-            listing,
             lines: Lines::new(text),
-            other_width: Target::find(target.name, Some(96 - isa.wave_size())).ok().and_then(Isa::of),
+            other_width: Target::find(target.name, Some(96 - listing.isa.wave_size())).ok().and_then(Isa::of),
+            listing,
             known: parsed.recall(),
             words: Words::default(),
             sections: Sections::new(),
-            is_inline: false,
+            declared: HashMap::new(),
+            descriptors: Descriptors::default(),
+            extents: Vec::new(),
+            flags: StatementFlags::empty(),
         };
         while let Some(line) = reader.lines.next() {
             let line =
@@ -63,41 +58,7 @@ impl<'t> Listing<'t> {
                 _ => false,
             });
         }
-        let is_code = |statement: &Statement| statement.obstacle != Some(Obstacle::Data);
-        if reader.listing.statements.iter().any(is_code) { Ok(reader.listing) } else { Err(ReadError::Empty) }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Section<'t> {
-    name: &'t str,
-    is_code: bool,
-}
-
-const TEXT: Section<'static> = Section { name: ".text", is_code: true };
-
-struct Sections<'t> {
-    current: Section<'t>,
-    previous: Section<'t>,
-    pushed: Vec<Section<'t>>,
-    /// The section of the last statement.
-    last_used: &'t str,
-    /// The sections that were left while their last statement could still run into a next one.
-    interrupted: HashSet<&'t str>,
-    /// How many sections of a disassembly have begun.
-    disassembled: u32,
-}
-
-impl Sections<'_> {
-    fn new() -> Self {
-        Self {
-            current: TEXT,
-            previous: TEXT,
-            pushed: Vec::new(),
-            last_used: TEXT.name,
-            interrupted: HashSet::new(),
-            disassembled: 0,
-        }
+        reader.finish()
     }
 }
 
@@ -109,10 +70,30 @@ struct Reader<'t, 'p> {
     known: Recall<'p>,
     words: Words,
     sections: Sections<'t>,
-    is_inline: bool,
+    declared: HashMap<&'t str, Declared>,
+    descriptors: Descriptors<'t>,
+    /// One for each statement of a disassembly.
+    extents: Vec<Range<u64>>,
+    /// Those of the next statement.
+    flags: StatementFlags,
 }
 
 impl<'t> Reader<'t, '_> {
+    fn finish(mut self) -> Result<Listing<'t>, ReadError> {
+        self.end_words();
+        let Self { mut listing, declared, descriptors, mut extents, .. } = self;
+        for label in listing.labels.iter_mut().filter(|label| !label.name.starts_with(".LBB")) {
+            label.declared = declared.get(label.name).copied();
+        }
+        (listing.kernels, listing.stated_workgroup) = (descriptors.kernels, descriptors.largest_workgroup);
+        if listing.is_disassembly {
+            fill_up(&mut extents, listing.statements.len());
+            listing.extents = extents.into();
+        }
+        let is_code = |statement: &Statement| statement.obstacle != Some(Obstacle::Data);
+        if listing.statements.iter().any(is_code) { Ok(listing) } else { Err(ReadError::Empty) }
+    }
+
     /// The part of the file's own text that `part` of `line` stands for.
     fn span(line: &Line<'_>, part: &str) -> Range<usize> {
         let start = line.offset + (part.as_ptr().addr() - line.code.as_ptr().addr());
@@ -135,19 +116,24 @@ impl<'t> Reader<'t, '_> {
         if !line.code.starts_with('\t') && self.objdump_line(line, code) {
             return Ok(true);
         }
+        if self.listing.is_disassembly && self.words_in_comment(line, code) {
+            return Ok(true);
+        }
         while !code.is_empty() {
             let (word, rest) = split_word(code);
             match rest.trim_ascii_start().as_bytes() {
                 [b':', ..] if self.listing.is_disassembly && rest.contains("R_AMDGPU_") => {}
                 [b':', ..] if !word.is_empty() => {
-                    self.label(self.name(line, word));
                     code = rest.trim_ascii_start()[1..].trim_ascii_start();
+                    self.label(self.name(line, word), Self::span(line, code).start);
                     continue;
                 }
                 [b'=', value @ ..] if word == "." => {
                     self.directive(line, code, ".org", &code[code.len() - value.len()..])?
                 }
-                [b'=', ..] if !word.is_empty() => {}
+                [b'=', ..] if !word.is_empty() => {
+                    self.descriptors.define(self.name(line, word), &rest.trim_ascii_start()[1..]);
+                }
                 _ if word == ".end" => return Ok(false),
                 _ if word.starts_with('.') => self.directive(line, code, word, rest.trim_ascii_start())?,
                 _ => {
@@ -160,8 +146,8 @@ impl<'t> Reader<'t, '_> {
             return Err(ReadError::NeedsPreprocessor { line: line.number as usize });
         }
         match line.comment {
-            ";#ASMSTART" | "Start of file scope inline assembly" => self.is_inline = true,
-            ";#ASMEND" | "End of file scope inline assembly" => self.is_inline = false,
+            ";#ASMSTART" | "Start of file scope inline assembly" => self.flags = StatementFlags::INLINE,
+            ";#ASMEND" | "End of file scope inline assembly" => self.flags = StatementFlags::empty(),
             _ => {}
         }
         if let Some((opcode, operands)) = marks::read(line.comment) {
@@ -175,8 +161,9 @@ impl<'t> Reader<'t, '_> {
     /// Takes a line that only `llvm-objdump` writes.
     fn objdump_line(&mut self, line: &Line<'t>, code: &str) -> bool {
         if let Some(name) = disassembly_label(code) {
-            self.label(self.name(line, name));
+            self.label(self.name(line, name), line.offset);
         } else if code.starts_with("Disassembly of section") {
+            self.end_words();
             self.sections.disassembled += 1;
             self.listing.breaks.push(self.listing.statements.len());
         } else if code == "SYMBOL TABLE:" {
@@ -184,8 +171,10 @@ impl<'t> Reader<'t, '_> {
                 self.lines.next().filter(|line| line.as_ref().is_ok_and(|line| !line.code.trim_ascii().is_empty()))
             {
                 let name = self.name(&symbol, symbol.code.split_ascii_whitespace().next_back().unwrap_or(&symbol.code));
-                self.listing.kernels.extend(name.strip_suffix(".kd"));
-                self.listing.functions.extend(symbol.code.contains(" F ").then_some(name));
+                self.declared.extend(name.strip_suffix(".kd").map(|kernel| (kernel, Declared::Kernel(None))));
+                if symbol.code.contains(" F ") {
+                    self.declared.entry(name).or_insert(Declared::Function);
+                }
             }
         } else if !code.ends_with("file format elf64-amdgpu") {
             return false;
@@ -194,51 +183,74 @@ impl<'t> Reader<'t, '_> {
         true
     }
 
-    fn label(&mut self, name: &'t str) {
+    /// `offset` is that of the text after the label.
+    fn label(&mut self, name: &'t str, offset: usize) {
+        self.end_words();
         let statement = self.listing.statements.len();
-        if name.starts_with(".Lfunc_end") || self.listing.is_disassembly && self.listing.functions.contains(name) {
+        if name.starts_with(".Lfunc_end") || self.listing.is_disassembly && self.declared.contains_key(name) {
             self.listing.breaks.push(statement);
         }
         if self.sections.current.is_code {
-            self.words.clear();
-            self.listing.labels.push(Label { name, statement });
+            self.listing.labels.push(Label { name, statement, declared: None });
+        } else if is_constant_section(self.sections.current.name) {
+            self.listing.data_labels.push((name, offset));
         }
     }
 
     fn directive(&mut self, line: &Line<'t>, code: &str, directive: &str, rest: &str) -> Result<(), ReadError> {
         let first = self.name(line, split_word(rest).0);
         let number = line.number as usize;
-        let mut skip_past = |terminator| {
-            self.lines.skip_past(terminator).map(drop).ok_or(ReadError::Unterminated { line: number, terminator })
-        };
-        let mut buffer = [0; 32];
+        let mut skip_past =
+            |terminator| self.lines.skip_past(terminator).ok_or(ReadError::Unterminated { line: number, terminator });
+        let mut buffer = [0; 48];
         let Some(lower) = buffer.get_mut(..directive.len()) else { return Ok(()) };
         lower.copy_from_slice(directive.as_bytes());
         lower.make_ascii_lowercase();
         match std::str::from_utf8(lower).unwrap_or_default() {
-            ".amdgpu_metadata" => skip_past(".end_amdgpu_metadata")?,
-            ".amdgpu_pal_metadata" => skip_past(".end_amdgpu_pal_metadata")?,
-            ".amd_kernel_code_t" => skip_past(".end_amd_kernel_code_t")?,
-            ".amdhsa_kernel" | ".amdgpu_hsa_kernel" => {
-                self.listing.kernels.insert(first);
-                self.listing.functions.insert(first);
+            ".amdgpu_metadata" => self.descriptors.read_metadata(skip_past(".end_amdgpu_metadata")?),
+            ".amdgpu_pal_metadata" => _ = skip_past(".end_amdgpu_pal_metadata")?,
+            ".amd_kernel_code_t" => _ = skip_past(".end_amd_kernel_code_t")?,
+            ".amdhsa_kernel" => {
+                self.declared.insert(first, Declared::Kernel(Some(self.descriptors.open(self.listing.target))));
             }
+            name if name.starts_with(".amdhsa_") => self.descriptors.set(name, rest),
+            ".end_amdhsa_kernel" => self.descriptors.close(),
+            ".amdgpu_hsa_kernel" => _ = self.declared.insert(first, Declared::Kernel(None)),
             ".type" if rest.ends_with("function") || rest.ends_with("STT_FUNC") => {
-                self.listing.functions.insert(first);
+                self.declared.entry(first).or_insert(Declared::Function);
+            }
+            ".set" | ".equ" | ".equiv" => {
+                self.descriptors.define(first, rest.split_once(',').unwrap_or_default().1);
             }
             ".text" => self.enter(TEXT),
-            ".data" | ".rodata" | ".bss" => self.enter(Section { name: "", is_code: false }),
+            ".rodata" => self.enter(Section { name: ".rodata", is_code: false }),
+            ".data" | ".bss" => self.enter(Section { name: ".data", is_code: false }),
             name @ (".section" | ".pushsection") => {
                 self.sections.pushed.extend((name == ".pushsection").then_some(self.sections.current));
                 let flags = rest.split(',').nth(1).unwrap_or_default();
                 self.enter(Section { name: first, is_code: first.starts_with(".text") || flags.contains('x') });
             }
-            ".popsection" => self.sections.current = self.sections.pushed.pop().unwrap_or(TEXT),
+            ".popsection" => {
+                self.end_words();
+                self.sections.current = self.sections.pushed.pop().unwrap_or(TEXT);
+            }
             ".previous" => self.enter(self.sections.previous),
             name if needs_expansion(name) => return Err(ReadError::NeedsAssembler { line: number }),
-            ".fill" if is_padding(rest) => self.listing.fills.push(self.listing.statements.len()),
-            ".long" if self.sections.current.is_code && self.is_executed() => self.words(line, code, rest),
-            name if self.sections.current.is_code && emits_data(name) => {
+            _ if !self.sections.current.is_code => {}
+            ".fill" if is_padding(rest) => self.gap(Gap::Fill),
+            name @ (".p2align" | ".p2alignl" | ".align" | ".balign" | ".balignl") => {
+                let amount = rest.split(',').next().and_then(integer).and_then(|amount| u32::try_from(amount).ok());
+                let bytes = if name.starts_with(".p2") { amount.and_then(|it| 1u32.checked_shl(it)) } else { amount };
+                let bytes = bytes.filter(|bytes| (1..=1 << 16).contains(bytes));
+                self.gap(bytes.map_or(Gap::Fill, |bytes| Gap::Alignment(bytes.into())));
+            }
+            name if entry_size(name) == Some(4)
+                && !self.listing.is_disassembly
+                && let Some(numbers) = words::numbers(rest) =>
+            {
+                self.words(line, code, &numbers);
+            }
+            name if emits_data(name) => {
                 self.push(line, Self::span(line, code), Err(Obstacle::Data));
             }
             _ => {}
@@ -247,7 +259,13 @@ impl<'t> Reader<'t, '_> {
     }
 
     fn enter(&mut self, section: Section<'t>) {
-        self.sections.previous = std::mem::replace(&mut self.sections.current, section);
+        self.end_words();
+        self.sections.enter(section);
+    }
+
+    fn gap(&mut self, gap: Gap) {
+        self.end_words();
+        self.listing.gaps.push((self.listing.statements.len(), gap));
     }
 
     fn instruction(&mut self, line: &Line<'t>, code: &str) {
@@ -286,49 +304,79 @@ impl<'t> Reader<'t, '_> {
         self.push(line, span, read.map(|operands| (description, operands)));
     }
 
-    /// Whether the next statement is plainly code: an instruction runs into it, or it has a function's kind of label.
-    fn is_executed(&self) -> bool {
-        let Listing { statements, labels, is_disassembly, .. } = &self.listing;
-        let is_named = labels.last().is_some_and(|label| label.statement == statements.len() && !label.is_local());
-        let is_reached = statements.last().is_some_and(|last| last.falls_through && last.obstacle.is_none());
-        !is_disassembly && (is_named || is_reached || self.words.is_unfinished())
+    /// Takes the `numbers` of the directive `code`.
+    fn words(&mut self, line: &Line<'t>, code: &str, numbers: &[(u32, &str)]) {
+        if self.words.is_empty() && self.resumes_section() {
+            self.listing.statements.push(self.statement(
+                line,
+                Self::span(line, code),
+                0..0,
+                Err(Obstacle::SplitSection),
+            ));
+            return;
+        }
+        for (index, &(value, text)) in numbers.iter().enumerate() {
+            let span = Self::span(line, if index == 0 { code } else { text }).start..Self::span(line, text).end;
+            self.words.push(&mut self.listing, value, Word { span, line: line.number, flags: self.flags, address: 0 });
+        }
     }
 
-    /// Takes a `.long`. It counts as data until the instruction that it is part of is complete.
-    fn words(&mut self, line: &Line<'t>, code: &str, numbers: &str) {
-        let (mut words, span) = (std::mem::take(&mut self.words), Self::span(line, code));
-        match words.add(self.listing.isa, numbers) {
-            Some((Instruction { description, operands }, directives)) => {
-                let first = self.listing.statements.len() + 1 - directives;
-                let earlier = self.listing.statements.drain(first..).next();
-                let (start, number) = earlier.map_or((span.start, line.number), |it| (it.span.start as usize, it.line));
-                self.push(line, start..span.end, Ok((description, &operands)));
-                self.listing.statements[first].line = number;
-            }
-            None => self.push(line, span, Err(Obstacle::Data)),
+    /// `llvm-objdump` gives up on one word at a time, and takes the rest of such an instruction for others. So from a
+    /// word that it could not decode to the next label, this takes the words of each line's comment in place of its text.
+    fn words_in_comment(&mut self, line: &Line<'t>, code: &str) -> bool {
+        let is_wanted = !self.words.is_empty() || code.starts_with(".long");
+        let Some((start, values)) = is_wanted.then(|| self.address(line)).flatten() else { return false };
+        fill_up(&mut self.extents, self.listing.statements.len());
+        for (value, address) in values.zip((start..).step_by(4)) {
+            let word = Word { span: Self::span(line, code), line: line.number, flags: self.flags, address };
+            self.words.push(&mut self.listing, value, word);
         }
-        self.words = words;
+        true
+    }
+
+    #[inline]
+    fn end_words(&mut self) {
+        if !self.words.is_empty() {
+            self.words.decode(&mut self.listing, &mut self.extents);
+        }
+    }
+
+    /// The address and the words of a line of a disassembly.
+    fn address(&self, line: &Line<'t>) -> Option<(u64, impl Iterator<Item = u32> + Clone + use<'t>)> {
+        let (address, words) = words::in_comment(line.comment)?;
+        Some((
+            address % (1 << SECTION_SHIFT) + (u64::from(self.sections.disassembled % (1 << 20)) << SECTION_SHIFT),
+            words,
+        ))
+    }
+
+    #[inline]
+    fn statement(
+        &self,
+        line: &Line<'t>,
+        span: Range<usize>,
+        operands: Range<usize>,
+        described: Result<Description, Obstacle>,
+    ) -> Statement {
+        let mut statement = Statement::new(operands, described);
+        (statement.span, statement.line) = (span.start as u32..span.end as u32, line.number);
+        statement.flags |= self.flags;
+        statement
     }
 
     fn push(&mut self, line: &Line<'t>, span: Range<usize>, mut read: Result<(Description, &[Operand]), Obstacle>) {
-        self.words.clear();
-        let (name, last_used) = (self.sections.current.name, self.sections.last_used);
-        if !std::ptr::eq(name, last_used) && name != last_used && self.resumes_section() {
+        self.end_words();
+        if self.resumes_section() {
             read = Err(Obstacle::SplitSection);
         }
-        let listing = &mut self.listing;
-        if listing.is_disassembly {
-            let last = listing.addresses.last().copied().unwrap_or_default();
-            listing.addresses.resize(listing.statements.len(), last);
-            let section = self.sections.disassembled;
-            let unplaced = Address { section, start: last.end, immediate: 0, is_zero: false, ..last };
-            listing.addresses.push(address(line.comment, section).unwrap_or(unplaced));
-        }
-        let first = listing.operands.len();
-        listing.operands.extend_from_slice(read.map_or(&[], |(_, operands)| operands));
+        let first = self.listing.operands.len();
+        self.listing.operands.extend_from_slice(read.map_or(&[], |(_, operands)| operands));
         let described = read.map(|(description, _)| description);
-        let statement = Statement::new(span, line.number, first..listing.operands.len(), described);
-        listing.statements.push(Statement { is_inline: self.is_inline, ..statement });
+        self.listing.statements.push(self.statement(line, span, first..self.listing.operands.len(), described));
+        if self.listing.is_disassembly {
+            self.place_last(line);
+        }
+        let listing = &mut self.listing;
         // LLVM may switch banks between a wait for marks and the real wait. The comment is no instruction, so
         // it can as well follow the switch.
         let is_labelled = listing.labels.last().is_some_and(|label| label.statement + 1 == listing.statements.len());
@@ -341,19 +389,39 @@ impl<'t> Reader<'t, '_> {
         }
     }
 
-    /// Notes that a statement follows one of another section. Returns whether older code runs into it.
-    fn resumes_section(&mut self) -> bool {
-        let (listing, sections) = (&mut self.listing, &mut self.sections);
-        let next = listing.statements.len();
-        let has_ended =
-            listing.breaks.last() == Some(&next) || listing.statements.last().is_none_or(|last| !last.falls_through);
-        if !has_ended {
-            sections.interrupted.insert(sections.last_used);
+    /// Gives the last statement of a disassembly the address that `line` has for it. The names of labels need not be
+    /// unique there, so a branch gets the distance that is in its word.
+    fn place_last(&mut self, line: &Line<'t>) {
+        let at = self.listing.statements.len() - 1;
+        fill_up(&mut self.extents, at);
+        let Some((start, mut words)) = self.address(line) else { return };
+        self.extents.push(start..start + 4 * words.clone().count() as u64);
+        let Some(first) = words.next() else { return };
+        self.listing.statements[at].flags.set(StatementFlags::ZERO, first == 0);
+        if let Some(position) = self.listing.label_position(at) {
+            self.listing.operands_mut(at)[position] = Operand::immediate((first as i16).into());
         }
-        listing.breaks.push(next);
-        sections.last_used = sections.current.name;
-        sections.interrupted.remove(sections.current.name)
     }
+
+    /// If the next statement follows one of another section, notes that, and returns whether older code runs into it.
+    #[inline]
+    fn resumes_section(&mut self) -> bool {
+        if !self.sections.has_changed() {
+            return false;
+        }
+        let (listing, next) = (&self.listing, self.listing.statements.len());
+        let runs_on =
+            |last: &Statement| last.is(StatementFlags::FALLS_THROUGH) && last.obstacle != Some(Obstacle::Data);
+        let has_ended = listing.breaks.last() == Some(&next) || !listing.statements.last().is_some_and(runs_on);
+        self.listing.breaks.push(next);
+        self.sections.resume(has_ended)
+    }
+}
+
+/// Gives the statements of a disassembly that have no address, up to number `count`, an empty range after the last one.
+fn fill_up(extents: &mut Vec<Range<u64>>, count: usize) {
+    let end = extents.last().map_or(0, |last| last.end);
+    extents.resize(count, end..end);
 }
 
 /// Whether an operand that decides what the instruction waits for, or what it does, is a symbol.
@@ -385,14 +453,4 @@ fn emits_data(directive: &str) -> bool {
 /// Whether the operands of `.fill` make `s_nop` or `s_code_end`.
 fn is_padding(operands: &str) -> bool {
     matches!(operands.split(',').nth(2).and_then(integer), Some(0xBF80_0000 | 0xBF9F_0000))
-}
-
-/// The address in a comment such as `000000002008: C0060200 00000000`.
-fn address(comment: &str, section: u32) -> Option<Address> {
-    let (start, words) = comment.split_once(':')?;
-    let start = u64::from_str_radix(start, 16).ok()?;
-    let mut words = words.split_ascii_whitespace().map_while(|word| u32::from_str_radix(word, 16).ok());
-    let first = words.next()?;
-    let end = start.checked_add(4 + 4 * words.count() as u64)?;
-    Some(Address { section, start, end, immediate: first as i16, is_zero: first == 0 })
 }

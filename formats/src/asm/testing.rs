@@ -82,7 +82,7 @@ pub fn trial(bytes: &[u8]) -> Result<bool, String> {
     let Some((&first, rest)) = bytes.split_first() else { return Ok(false) };
     let target = Target::amd_representatives().cycle().nth(usize::from(first % 128)).ok_or("there is no target")?;
     let input = if first < 128 { String::from_utf8_lossy(rest).into_owned() } else { generate(target, rest) };
-    let _ = (Header::of_text(&input), Header::of_code_object(rest));
+    let _ = Header::of_text(&input);
     let (mut text, mut kept) = (input.clone(), None);
     for _ in 0..Patch::MOST_ROUNDS {
         let fail = |problem: &str| Err(format!("{problem} on {}:\n{input}\nbecame\n{text}", target.name));

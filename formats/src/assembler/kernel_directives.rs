@@ -3,6 +3,7 @@
 use gpu_amdgpu::object::{
     Binding, DESCRIPTOR_SUFFIX, Descriptor, Directives, Map, SectionKind, SymbolKind, Value as Metadata, Visibility,
 };
+use gpu_isa::Bank;
 use hashbrown::HashMap;
 
 use super::cursor::Cursor;
@@ -163,25 +164,21 @@ impl Assembler<'_> {
 
     /// The first of `needs` that lies beyond what the hardware allots for `descriptor`, with its line.
     fn unmet_need(&self, descriptor: &Descriptor, needs: &[Need]) -> Option<(u32, String)> {
-        let allotted = Descriptor::from_bytes(self.target, &descriptor.to_bytes(self.target).ok()?).ok()?;
-        let (vgprs, first_agpr) = (u32::from(allotted.next_free_vgpr), u32::from(allotted.accum_offset));
+        let allotted = descriptor.rounded(self.target)?;
         let has_agprs = needs.iter().any(|need| need.resource == Resource::Agprs);
         needs.iter().find_map(|&Need { line, resource, amount, .. }| {
-            let (what, directive) = match resource {
-                Resource::Sgprs if amount > allotted.next_free_sgpr.into() => {
-                    (format!("s{}", amount - 1), "next_free_sgpr")
-                }
-                Resource::Vgprs if amount > vgprs + 8 * u32::from(allotted.shared_vgpr_count) => {
-                    (format!("v{}", amount - 1), "next_free_vgpr")
-                }
-                Resource::Vgprs if has_agprs && amount > first_agpr => (format!("v{}", amount - 1), "accum_offset"),
-                Resource::Agprs if first_agpr + amount > vgprs => (format!("a{}", amount - 1), "next_free_vgpr"),
-                Resource::LdsBytes if amount > allotted.group_segment_fixed_size => {
-                    (format!("LDS up to byte {amount}"), "group_segment_fixed_size")
-                }
-                _ => return None,
+            let register = |bank, letter| {
+                let grant = allotted.grant(bank, has_agprs).filter(|grant| amount > grant.registers.into())?;
+                Some((format!("{letter}{}", amount - 1), grant.directive))
             };
-            Some((line, format!("this uses {what}, which lies beyond `.amdhsa_{directive}`")))
+            let (what, directive) = match resource {
+                Resource::Sgprs => register(Bank::Sgpr, 's'),
+                Resource::Vgprs => register(Bank::Vgpr, 'v'),
+                Resource::Agprs => register(Bank::Agpr, 'a'),
+                Resource::LdsBytes => (amount > allotted.group_segment_fixed_size)
+                    .then(|| (format!("LDS up to byte {amount}"), ".amdhsa_group_segment_fixed_size")),
+            }?;
+            Some((line, format!("this uses {what}, which lies beyond `{directive}`")))
         })
     }
 

@@ -6,5 +6,6 @@ mod encode;
 mod limits;
 mod registers;
 pub(crate) mod rules;
+mod tolerant;
 
 pub use encode::{Encoded, Fixup};

@@ -8,15 +8,21 @@ use super::findings::{Conflict, Danger, Fault, Finding, MOST_FOLLOWED};
 use super::flight::{Claim, Flight, Kind, Place};
 use crate::{Access, Contradiction, Entry, Registers, WaitFunction};
 
+/// Whether a conflict of an instruction is to be passed over.
+pub(super) type Excuse<'a> = &'a dyn Fn(Inst, &Conflict) -> bool;
+
 /// Runs blocks of one function on a [`Flight`].
 pub(super) struct Machine<'a, F> {
     function: &'a F,
     rules: &'a WaitRules,
     fences: &'a [Fence],
+    excuse: Excuse<'a>,
     pub flight: &'a mut Flight,
     pub findings: Vec<Finding>,
     /// Go on after each fault as if it had been cured, so that one missing wait gives one finding.
     pub curing: bool,
+    /// An instruction that is not known may be a wait for everything, so nothing before it is blamed for what follows.
+    pub unknowns_may_wait: bool,
     /// Where copies or scalar loads became too many to follow.
     pub overflow: Option<Inst>,
     /// More marks than this after an operation make no difference to any wait for marks.
@@ -29,7 +35,13 @@ pub(super) struct Machine<'a, F> {
 }
 
 impl<'a, F: WaitFunction> Machine<'a, F> {
-    pub fn new(function: &'a F, rules: &'a WaitRules, fences: &'a [Fence], flight: &'a mut Flight) -> Self {
+    pub fn new(
+        function: &'a F,
+        rules: &'a WaitRules,
+        fences: &'a [Fence],
+        excuse: Excuse<'a>,
+        flight: &'a mut Flight,
+    ) -> Self {
         let oldest = Class::ALL.map(|class| {
             let counter = rules.class(class).filter(|info| info.ordered).and_then(|info| rules.counter(info.counter));
             // A wait on a wider counter can settle the class too, and tells older members apart.
@@ -53,9 +65,11 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
             function,
             rules,
             fences,
+            excuse,
             flight,
             findings,
             curing: false,
+            unknowns_may_wait: false,
             overflow: None,
             deepest,
             count_up_to,
@@ -110,6 +124,9 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     fn step(&mut self, inst: Inst, fence: Option<&Fence>) {
         let operation = self.function.operation(inst);
         let Some(mut effect) = self.rules.effect(operation) else {
+            if self.unknowns_may_wait {
+                self.flight.clear();
+            }
             return self.report(inst, Fault::NotAnalysed(operation));
         };
         let interlocked;
@@ -208,7 +225,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     fn first_conflict(&self, inst: Inst, operation: Operation, effect: &Effect) -> Option<Conflict> {
         let (function, flight) = (self.function, &*self.flight);
         let mut first = None;
-        let mut note = |claim: Claim, danger| self.keep_first(&mut first, claim, danger);
+        let mut note = |claim: Claim, danger| self.keep_first(&mut first, inst, claim, danger);
         let mut has_operands = false;
         for operand in function.operands(inst) {
             has_operands = true;
@@ -254,14 +271,15 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
     }
 
     #[cold]
-    fn keep_first(&self, first: &mut Option<Conflict>, claim: Claim, danger: Danger) {
+    fn keep_first(&self, first: &mut Option<Conflict>, inst: Inst, claim: Claim, danger: Danger) {
         let info = self.rules.class(claim.class).and_then(|info| self.rules.counter(info.counter));
         let Some(&CounterInfo { counter, limit, .. }) = info else { return };
         let disturbed_by = self.disturber(claim.class);
         let count = if disturbed_by.is_some() { 0 } else { claim.age.min(limit - 1) };
-        if first.is_none_or(|first| (counter, count) < (first.counter, first.count)) {
-            *first =
-                Some(Conflict { in_flight: claim.owner, class: claim.class, danger, counter, count, disturbed_by });
+        let conflict = Conflict { in_flight: claim.owner, class: claim.class, danger, counter, count, disturbed_by };
+        if first.is_none_or(|first| (counter, count) < (first.counter, first.count)) && !(self.excuse)(inst, &conflict)
+        {
+            *first = Some(conflict);
         }
     }
 
@@ -275,7 +293,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         if fence.copies {
             self.flight
                 .claims_of(Kind::Copies)
-                .for_each(|claim| self.keep_first(&mut copy, claim, Danger::LdsAccessed));
+                .for_each(|claim| self.keep_first(&mut copy, inst, claim, Danger::LdsAccessed));
         }
         let lost: Wait =
             fence.wait.iter().filter(may_exceed).chain(copy.map(|copy| (copy.counter, copy.count))).collect();

@@ -12,19 +12,26 @@ mod baseline;
 mod compare;
 mod findings;
 mod flight;
+mod lds;
 mod machine;
+mod needless;
+mod roles;
 
 use std::collections::HashSet;
 
 use gpu_flow::{Block, Direction, EntityRef, Graph, Inst, Worklist};
 use gpu_targets::Target;
-use gpu_targets::waits::{Assumption, Assumptions, WaitRules};
+use gpu_targets::waits::{Assumption, Assumptions, Mode, WaitRules};
 
 pub use self::baseline::Baseline;
 use self::compare::{Fence, compare};
 pub use self::findings::{CheckError, Conflict, Danger, Fault, Finding};
 use self::flight::{Flight, Snapshot};
-use self::machine::Machine;
+pub use self::lds::{LdsRace, LdsRaceKind};
+use self::machine::{Excuse, Machine};
+pub use self::needless::Needless;
+use self::needless::Weakened;
+pub use self::roles::MemoryRole;
 use crate::WaitFunction;
 
 /// Every hazard in `function`, in layout order. Blocks that nothing reaches have none.
@@ -81,10 +88,63 @@ impl<'t> Checker<'t> {
 
     /// See [`check`].
     pub fn check(&mut self, function: &impl WaitFunction) -> Result<Vec<Finding>, CheckError> {
+        self.check_excusing(function, &|_, _| false)
+    }
+
+    /// The same, passing over each conflict of an instruction that `excuse` accepts. What is in flight stays so.
+    pub fn check_excusing(
+        &mut self,
+        function: &impl WaitFunction,
+        excuse: &dyn Fn(Inst, &Conflict) -> bool,
+    ) -> Result<Vec<Finding>, CheckError> {
         self.graph.compute(function)?;
         let customary = Assumption::MADE_BY_LLVM.into_iter().chain([Assumption::FullCounter]);
         let assumptions = self.assumptions.with(customary.filter(|_| !self.is_strict));
-        self.analyse(function, assumptions, &[], Vec::new())
+        self.analyse(function, assumptions, &[], excuse, Vec::new())
+    }
+
+    /// The copies into LDS and the LDS stores of finished code that no wait seems to cover where it should, in layout
+    /// order. `role` tells what each instruction does.
+    pub fn lds_races(
+        &mut self,
+        function: &impl WaitFunction,
+        role: impl Fn(Inst) -> MemoryRole,
+    ) -> Result<Vec<LdsRace>, CheckError> {
+        self.graph.compute(function)?;
+        Ok(lds::find(function, &self.graph, &self.rules(function.properties().mode(self.assumptions))?, role))
+    }
+
+    /// The waits of finished code that are stronger than any rule needs, in layout order. All of them can be weakened
+    /// together, and that relies on no assumption but this checker's own.
+    ///
+    /// A wait that may be a fence is left as it is. `role` tells which instructions other waves can observe.
+    pub fn needless(
+        &mut self,
+        function: &impl WaitFunction,
+        role: impl Fn(Inst) -> MemoryRole,
+    ) -> Result<Vec<Needless>, CheckError> {
+        let known = self.check(function)?;
+        let rules =
+            self.rules(Mode { assumptions: self.assumptions, ..function.properties().mode(self.assumptions) })?;
+        let mut waits = needless::find(function, &self.graph, &rules, role);
+        // The search knows the usual rules, and the checker knows all. Where the checker objects, the waits on that
+        // counter stay, and if that is not enough, all do.
+        for is_last_try in [false, true] {
+            let mut new = self.check(&Weakened { function, waits: &waits })?;
+            new.retain(|new| known.binary_search_by_key(&new.inst, |known| known.inst).is_err());
+            let Some(cure) = new.iter().filter_map(|new| new.fault.cure()).reduce(|all, one| all.combined(one)) else {
+                break;
+            };
+            waits.retain(|wait| {
+                !is_last_try && cure.iter().all(|(counter, _)| function.wait(wait.inst).get(counter).is_none())
+            });
+        }
+        Ok(waits)
+    }
+
+    fn rules(&self, mode: Mode) -> Result<WaitRules, CheckError> {
+        let model = self.target.dependencies.counters().ok_or(CheckError::NoCounters(self.target.name))?;
+        Ok(WaitRules::new(model, mode))
     }
 
     /// See [`check_against`].
@@ -97,7 +157,7 @@ impl<'t> Checker<'t> {
         self.graph.compute(output)?;
         let mut findings = Vec::new();
         let fences = compare(input, output, &mut findings)?;
-        self.analyse(output, self.assumptions, &fences, findings)
+        self.analyse(output, self.assumptions, &fences, &|_, _| false, findings)
     }
 
     fn analyse(
@@ -105,11 +165,12 @@ impl<'t> Checker<'t> {
         function: &impl WaitFunction,
         assumptions: Assumptions,
         fences: &[Fence],
+        excuse: Excuse<'_>,
         mut findings: Vec<Finding>,
     ) -> Result<Vec<Finding>, CheckError> {
-        let model = self.target.dependencies.counters().ok_or(CheckError::NoCounters(self.target.name))?;
-        let rules = WaitRules::new(model, function.properties().mode(assumptions));
-        let mut machine = Machine::new(function, &rules, fences, &mut self.flight);
+        let rules = self.rules(function.properties().mode(assumptions))?;
+        let mut machine = Machine::new(function, &rules, fences, excuse, &mut self.flight);
+        machine.unknowns_may_wait = !self.is_strict && function.properties().finished;
         machine.enter();
         let entry = machine.flight.snapshot();
         let mut analysis = Analysis { graph: &self.graph, machine, entry, exits: vec![None; function.num_blocks()] };

@@ -1,8 +1,10 @@
 mod bytes;
 mod directives;
 mod fields;
+mod grants;
 mod inputs;
 
 pub use directives::Directives;
 pub use fields::{Descriptor, DescriptorError};
+pub use grants::Grant;
 pub use inputs::{Input, InputLocation};

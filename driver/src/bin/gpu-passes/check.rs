@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use gpu_passes::files::{self, Baseline, Entry, Error, FindingClass, Gate, Input, Options, Output, Search};
+use gpu_passes::files::{
+    self, Baseline, CheckOptions, Entry, Error, FindingClass, Gate, Input, Options, Output, Search,
+};
 
+use crate::analysis::Symbols;
 use crate::arguments::{Machines, Threads, grf_counts, printing};
 use crate::gate::{Json, Printer, Sarif, Text};
 use crate::waiting::Hardware;
@@ -42,6 +45,11 @@ pub struct Arguments {
     machines: Machines,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    symbols: Symbols,
+    /// Also list the waits and the padding that are stronger than any rule needs.
+    #[arg(long)]
+    needless: bool,
     /// Accept the findings of these kinds.
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = classes(), help_heading = "Gate")]
     #[arg(ignore_case = true)]
@@ -83,6 +91,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     arguments.threads.start()?;
     let (search, mut options) = arguments.machines.search(inputs);
     options.waits = arguments.hardware.into();
+    options.check = CheckOptions { needless: arguments.needless, ..arguments.symbols.into() };
     options.allocation.grf = arguments.grf;
     match (&allocation_of, &search.paths[..]) {
         (Some(before), [after]) if search.targets.len() <= 1 => return allocation(before, after, &options, format),

@@ -1,5 +1,6 @@
 //! The `gpu-passes` command. It reads arguments and prints; the library does the work.
 
+mod analysis;
 mod arguments;
 mod cache;
 mod check;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use gpu_formats::asm::{Assembly, Header, Parsed, ReadError};
+use gpu_formats::asm::{Assembly, Function, Header, Parsed, ReadError};
 use gpu_formats::assembler::{Surroundings, assemble_in};
 use gpu_targets::Target;
 
-use crate::files::{Error, Event, Format, Input, Options, TargetChoice, Tool};
+use super::sites::Sites;
+use crate::files::{Error, Event, Input, Options, TargetChoice, Tool};
 use crate::pipeline::mir::module::amd_target;
 
 /// An input as the reader saw it.
@@ -37,6 +38,18 @@ impl<'a> Loaded<'a> {
         };
         Ok(Self { assembly: assembly.map_err(|error| input.error(error))?, text, target, form })
     }
+
+    /// For each line of the text, the line of the input, if the text was expanded and those were traced.
+    pub fn lines(&self) -> Option<&[usize]> {
+        match &self.form {
+            Form::Expanded(lines) => lines.as_deref(),
+            Form::Own | Form::Compiled => None,
+        }
+    }
+
+    pub fn sites<'f>(&'f self, function: &'f Function<'f>) -> Sites<'f> {
+        Sites { function, lines: self.lines() }
+    }
 }
 
 /// How the text relates to the input.
@@ -45,13 +58,11 @@ pub(super) enum Form {
     Own,
     /// `llc` made it.
     Compiled,
-    /// `llvm-objdump` made it.
-    Disassembled,
     /// `llvm-mc` expanded the input. For each line, this is the input's line, if those were asked for.
     Expanded(Option<Vec<usize>>),
 }
 
-/// Reads assembly or a code object, and hands it to `work`. Line numbers are traced through an expansion if
+/// Reads assembly, and hands it to `work`. Line numbers are traced through an expansion if
 /// `trace_lines` is set, which leaves debug directives in the text.
 pub(super) fn with_assembly<'a, T>(
     input: &'a Input,
@@ -59,12 +70,6 @@ pub(super) fn with_assembly<'a, T>(
     trace_lines: bool,
     work: impl FnOnce(Loaded<'_>) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    if input.format() == Format::CodeObject {
-        let header =
-            Header::of_code_object(&input.bytes).ok_or_else(|| input.error("this ELF file is not for an AMD GPU"))?;
-        let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
-        return work(Loaded::made(input, &disassemble(input, target, options)?, target, Form::Disassembled)?);
-    }
     if input.bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || input.bytes.starts_with(b"CCOB") {
         return Err(
             input.error("this is an offload bundle; take the code object out with `clang-offload-bundler --unbundle`")
@@ -72,7 +77,7 @@ pub(super) fn with_assembly<'a, T>(
     }
     let text = input.text()?;
     let header = Header::of_text(text);
-    let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
+    let target = target_of_code(input, options, header.processor.as_deref(), header.wave_size)?;
     // With debug directives of its own, the text keeps the assembler from adding any.
     let trace_lines = || trace_lines && !text.contains(".file") && !text.contains(".loc");
     let expand = || expand(input, text, target, options, trace_lines());
@@ -104,6 +109,19 @@ pub(super) fn with_assembly<'a, T>(
     work(Loaded::made(input, &expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))))?)
 }
 
+/// The target of code that names the target `id` and `wave_size`. Its own settings, such as `xnack-`, hold unless the
+/// user gives some.
+pub(super) fn target_of_code(
+    input: &Input,
+    options: &Options,
+    id: Option<&str>,
+    wave_size: Option<u32>,
+) -> Result<&'static Target, Error> {
+    let target = amd_target(input, options, id, wave_size)?;
+    let is_plain = options.target.id.as_ref().is_some_and(|given| !given.contains(':'));
+    Ok(id.filter(|_| is_plain).and_then(|id| Target::find(id, Some(target.wave_size)).ok()).unwrap_or(target))
+}
+
 /// `text`, which is `input` or was made from it, as `llvm-mc` prints it: without macros, and with numbers for symbols.
 pub(crate) fn expand(
     input: &Input,
@@ -131,24 +149,20 @@ pub(super) fn assembler_arguments(
     let choice = Header::of_text(text).processor.map_or_else(|| options.target.clone(), TargetChoice::named);
     let mut features = choice.features().map_err(|message| input.error(message))?;
     features.push(format!("+wavefrontsize{}", target.wave_size));
-    Ok(vec![
+    let mut arguments = vec![
         "-triple=amdgcn-amd-amdhsa".to_owned(),
         format!("-mcpu={}", target.name),
         format!("-mattr={}", features.join(",")),
         format!("-I={}", folder_of(input).display()),
-    ])
+    ];
+    arguments.extend(options.check.include_folders.iter().map(|folder| format!("-I={}", folder.display())));
+    arguments.extend(options.check.symbols.iter().map(|(name, value)| format!("--defsym={name}={value}")));
+    Ok(arguments)
 }
 
 /// Where the files that `input` includes are looked for.
 pub(super) fn folder_of(input: &Input) -> &Path {
     Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
-}
-
-fn disassemble(input: &Input, target: &Target, options: &Options) -> Result<String, Error> {
-    let (processor, wave) = (format!("--mcpu={}", target.name), format!("--mattr=+wavefrontsize{}", target.wave_size));
-    let arguments = ["--disassemble", "--disassemble-zeroes", "--syms", &processor, &wave, "-"];
-    let (text, _) = options.tools.run(Tool::Objdump, arguments, &input.bytes).map_err(|error| input.error(error))?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// For each line of the assembler's output, the input's line by the last `.loc` directive.

@@ -10,7 +10,8 @@ use gpu_targets::waits::Operation;
 use gpu_waitcnt::{WaitFunction, WaitInserter};
 
 use super::assembly::{Form, Loaded, folder_of, with_assembly};
-use super::hazards::{report_on, site, summary};
+use super::hazards::report_on;
+use super::missing_waits::summary;
 use crate::files::statistics::timed;
 use crate::files::{Error, FindingKind, FunctionStatistics, Input, Options, Statistics};
 use crate::pipeline::mir::module::{rejected, write};
@@ -133,8 +134,7 @@ fn missing_waits(
     let mut patch = Patch::default();
     let refuse = |function: &_, inst, message: &dyn Display| refusal(input, loaded, function, inst, message);
     for (index, function) in loaded.assembly.functions().enumerate().filter(|&(index, _)| is_chosen(index)) {
-        let insts = || (0..function.num_insts()).map(Inst::new);
-        if let Some(jump) = insts().find(|&inst| function.operation(inst) == Operation::IndirectJump) {
+        if let Some(jump) = function.insts().find(|&inst| function.operation(inst) == Operation::IndirectJump) {
             return Err(refuse(
                 &function,
                 jump,
@@ -169,7 +169,7 @@ fn missing_padding(
 }
 
 fn refusal(input: &Input, loaded: &Loaded<'_>, function: &Function<'_>, inst: Inst, message: &dyn Display) -> Error {
-    let at = site(loaded, function, inst);
+    let at = loaded.sites(function).at(inst);
     let line = matches!(loaded.form, Form::Own).then_some(at.line);
     input.error_at(line, format_args!("at `{}`: {message}", at.instruction))
 }
@@ -208,6 +208,7 @@ fn verify(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<(), E
         return Ok(());
     }
     let report = report_on(input, loaded, options)?;
-    let findings = report.findings.iter().filter(|finding| finding.kind != FindingKind::BadWait);
+    let is_ours = |kind| matches!(kind, FindingKind::Hazard | FindingKind::WaitState | FindingKind::NotAnalysed);
+    let findings = report.findings.iter().filter(|finding| is_ours(finding.kind));
     rejected("the added waits", findings.map(|finding| input.error(summary(finding))))
 }

@@ -15,10 +15,10 @@ use gpu_waitcnt::{Checker, Conflict, Fault, Finding, WaitFunction};
 
 use super::assembly::{Form, Loaded};
 use super::assembly_waits::{Chosen, Repaired, repair};
-use super::hazards::{bare_finding, depends_on_index, describe_in, site, summary};
+use super::missing_waits::{depends_on_index, describe_in, summary};
 use super::wait_states;
 use crate::files::statistics::timed;
-use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Severity, Stage, Statistics};
+use crate::files::{Activity, Error, FindingKind, HazardFinding, Input, Options, Stage, Statistics};
 use crate::pipeline::mir::module::{Origin, rejected};
 
 /// Who wrote a text.
@@ -137,6 +137,7 @@ fn examine(
             continue;
         }
         let (known, findings) = (outcome.hazards.len(), outcome.findings());
+        let sites = loaded.sites(&function);
         for finding in checker.check(&function)? {
             let list = match &finding.fault {
                 Fault::Hazard(conflicts)
@@ -148,17 +149,17 @@ fn examine(
                 fault if fault.is_proven() || has_inline_code => &mut outcome.incurable,
                 _ => &mut outcome.unchecked,
             };
-            list.push(describe_in(loaded, &function, &finding, Severity::Error));
+            list.push(describe_in(sites, &finding, None));
         }
         outcome.lacking.extend((outcome.hazards.len() > known).then_some(index));
-        let too_close = wait_states::findings(&mut distances, loaded, &function, |inst| site(loaded, &function, inst))?;
+        let too_close = wait_states::findings(&mut distances, sites)?;
         outcome.unpadded.extend((!too_close.is_empty()).then_some(index));
         outcome.hazards.extend(too_close);
         let misbanked = if author == Author::Llc { function.misbanked() } else { Vec::new() };
-        outcome.incurable.extend(misbanked.into_iter().map(|inst| {
-            let message = "llc has selected the wrong bank of VGPRs".to_owned();
-            bare_finding(FindingKind::Hazard, message, function.name(), site(loaded, &function, inst))
-        }));
+        let message = "llc has selected the wrong bank of VGPRs";
+        outcome
+            .incurable
+            .extend(misbanked.into_iter().map(|inst| sites.finding(FindingKind::WrongBank, inst, message)));
         outcome.clean.extend((outcome.findings() == findings).then_some(index));
     }
     Ok(outcome)

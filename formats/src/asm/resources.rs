@@ -1,0 +1,136 @@
+//! Holds what each kernel uses against what its descriptor grants.
+
+use gpu_amdgpu::object::Descriptor;
+use gpu_amdgpu::{Code, explicit_operands};
+use gpu_flow::{EntityRef, Inst};
+use gpu_isa::{Bank, Flags, Operand, PhysReg, Role, op};
+use gpu_targets::waits::Operation;
+
+use super::function::Function;
+use super::listing::number;
+use super::values::{Kind, State, solve, value_of};
+
+/// An access to scratch memory that a kernel does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScratchExcess {
+    /// The access.
+    pub inst: Inst,
+    /// The lowest offset at which it may start, if that is known.
+    pub offset: Option<i64>,
+    /// The bytes that the descriptor grants each lane.
+    pub granted: u32,
+}
+
+impl Function<'_> {
+    /// Its descriptor as the hardware reads it, if it is a kernel whose counts of registers are known and do not
+    /// change as it runs.
+    pub fn register_grants(&self) -> Option<&Descriptor> {
+        let allocates = || {
+            self.body.listing.isa.describe(op::S_ALLOC_VGPR).is_some()
+                && self.insts().any(|inst| self.body.opcode(inst) == Some(op::S_ALLOC_VGPR))
+        };
+        self.body.kernel().filter(|kernel| kernel.knows_registers && !allocates()).map(|kernel| &kernel.descriptor)
+    }
+
+    /// Whether it is a kernel whose descriptor has expressions that only the assembler can work out.
+    pub fn has_unread_descriptor(&self) -> bool {
+        self.body.kernel().is_some_and(|kernel| !(kernel.knows_registers && kernel.knows_scratch))
+    }
+
+    /// The highest register that it names among the VGPRs, the AGPRs and the SGPRs, each with the first instruction that does.
+    pub fn highest_registers(&self) -> [Option<(PhysReg, Inst)>; 3] {
+        let mut ends = [(0, Inst::new(0)); Bank::ALL.len()];
+        for inst in self.insts() {
+            for register in explicit_operands(self.body.operands(inst)).iter().filter_map(Operand::as_physical) {
+                let end = register.first + u16::from(register.count);
+                if end > ends[register.bank as usize].0 {
+                    ends[register.bank as usize] = (end, inst);
+                }
+            }
+        }
+        [Bank::Vgpr, Bank::Agpr, Bank::Sgpr].map(|bank| {
+            let (end, inst) = ends[bank as usize];
+            Some((PhysReg::new(bank, end.checked_sub(1)?, 1), inst))
+        })
+    }
+
+    /// In a kernel, the first access that certainly lies beyond its scratch memory. Where a VGPR holds a part of the
+    /// address, that is certain only if the kernel has none.
+    pub fn scratch_excess(&self) -> Option<ScratchExcess> {
+        let (listing, layout) = (self.body.listing, self.body.layout);
+        let descriptor = self.body.kernel().filter(|kernel| kernel.knows_scratch)?.descriptor;
+        let (granted, has_resource) =
+            (descriptor.private_segment_fixed_size, descriptor.user_sgpr_private_segment_buffer);
+        let kinds = if has_resource { Flags::SCRATCH | Flags::MUBUF } else { Flags::SCRATCH };
+        let may_access = |inst| {
+            let statement = self.body.at(inst);
+            !matches!(statement.operation(), Operation::Valu | Operation::Salu | Operation::Matrix)
+                && statement.description.is_some_and(|it| it.has(kinds))
+        };
+        (!descriptor.uses_dynamic_stack && self.insts().any(may_access)).then_some(())?;
+        // A kernel that sets the base of scratch memory, and is not given one, has found memory of its own.
+        let sets_base = |inst: Inst| {
+            listing.result(layout.statements.start + inst.index()).is_some_and(|it| it.bank == Bank::FlatScratch)
+        };
+        (descriptor.user_sgpr_flat_scratch_init || !self.insts().any(sets_base)).then_some(())?;
+
+        let entry = if has_resource { State::with_scratch_resource() } else { State::default() };
+        let mut first = None;
+        solve(listing, layout.statements.start, &layout.blocks, entry, |at, state| {
+            let inst = Inst::new(at - layout.statements.start);
+            if first.is_none() && may_access(inst) {
+                first = self.scratch_access(inst, state).and_then(|bytes| {
+                    let is_beyond = granted == 0 || bytes.as_ref().is_some_and(|bytes| bytes.end > granted.into());
+                    is_beyond.then(|| ScratchExcess { inst, offset: bytes.map(|bytes| bytes.start), granted })
+                });
+            }
+        });
+        first
+    }
+
+    /// Nothing if `inst` does not touch scratch memory. Otherwise the lowest bytes that it may touch, if they are known.
+    fn scratch_access(&self, inst: Inst, state: &State) -> Option<Option<std::ops::Range<i64>>> {
+        let (listing, at) = (self.body.listing, self.body.layout.statements.start + inst.index());
+        let (description, operands) = (self.body.at(inst).description?, self.body.operands(inst));
+        let operand = |role| operands.get(description.position(role)?);
+        let lowest = |role| match operand(role) {
+            Some(operand) => value_of(listing, at, operand, state)?.numbers()?.first().copied(),
+            None => Some(0),
+        };
+        if description.has(Flags::MUBUF) {
+            let resource = state.register(operand(Role::Srsrc)?.as_physical()?, 2)?;
+            (resource.kind == Kind::ScratchResource).then_some(())?;
+        }
+        let bytes = || {
+            operand(Role::Vaddr).is_none().then_some(())?;
+            // The scalar offset of a buffer counts the bytes of all lanes.
+            let scalar = lowest(Role::Saddr)? + lowest(Role::Soffset)? / i64::from(self.target().wave_size);
+            let start = scalar + number(operand(Role::Offset)?)?;
+            let data = operand(Role::Vdata).or(operand(Role::Vdst)).and_then(Operand::as_physical);
+            // One register may stand for a single byte.
+            Some(start..start + data.map_or(0, |data| 4 * (i64::from(data.count) - 1)) + 1)
+        };
+        Some(bytes())
+    }
+
+    /// A number that stands for it in the [`callees`](Self::callees) of the functions of the same file.
+    pub fn identity(&self) -> u64 {
+        self.body.listing.address(self.body.layout.head)
+    }
+
+    /// The [identities](Self::identity) of the functions that it is known to call by the convention, tail calls
+    /// included.
+    pub fn callees(&self) -> Vec<u64> {
+        let (listing, layout, mut callees) = (self.body.listing, self.body.layout, Vec::new());
+        let calls = |at: usize| matches!(listing.statements[at].operation(), Operation::Call | Operation::TailCall);
+        if layout.statements.clone().any(calls) {
+            solve(listing, layout.statements.start, &layout.blocks, State::default(), |at, state| {
+                let target = listing.operands_of(at).last().filter(|_| calls(at));
+                let value = target.and_then(|operand| state.register(operand.as_physical()?, 0));
+                let addresses = value.filter(|value| value.kind == Kind::Address).map(|value| &value.members);
+                callees.extend(addresses.into_iter().flatten().map(|&address| address as u64));
+            });
+        }
+        callees
+    }
+}

@@ -1,0 +1,192 @@
+//! What is known at one point of the code, over all paths that lead there.
+
+use std::cmp::Ordering;
+
+use gpu_isa::{Bank, PhysReg, op};
+
+use super::value::{Kind, Value};
+use crate::asm::listing::Statement;
+
+/// A register that is followed. The numbered SGPRs come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::asm) struct Key(u16);
+
+impl Key {
+    pub const M0: Self = Self(256);
+    /// The index that `s_set_gpr_idx_on` has put into a part of M0.
+    pub const INDEX: Self = Self(257);
+    /// The VGPRs come last. A value of one holds for every lane that was active at the start.
+    const V0: Self = Self(512);
+
+    /// The register `offset` places into `register`.
+    #[inline]
+    pub fn of(register: PhysReg, offset: u16) -> Option<Self> {
+        let first = match register.bank {
+            Bank::Sgpr => 0,
+            Bank::Vcc => 128,
+            Bank::Ttmp => 192,
+            Bank::M0 => Self::M0.0,
+            Bank::Vgpr => Self::V0.0,
+            _ => return None,
+        };
+        Some(Self(first + register.first + offset))
+    }
+}
+
+/// What SCC says of a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Comparison {
+    pub register: Key,
+    pub constant: i32,
+    pub is_signed: bool,
+    /// Whether SCC is set if the register is less than the constant, equal to it, and greater.
+    pub outcomes: [bool; 3],
+}
+
+/// Which operands of vector instructions get an index, by the bits that `s_set_gpr_idx_on` takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::asm) struct IndexMode {
+    pub is_on: bool,
+    /// Those that may.
+    pub possible: u8,
+    /// Those that do on every path.
+    pub certain: u8,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(in crate::asm) struct State {
+    /// In the order of the keys.
+    known: Vec<(Key, Value)>,
+    pub(super) comparison: Option<Comparison>,
+    pub index_mode: IndexMode,
+    /// The branches that lead here are never taken.
+    pub is_dead: bool,
+}
+
+impl State {
+    /// The state at the start of a kernel that has the descriptor of scratch memory in `s[0:3]`.
+    pub fn with_scratch_resource() -> Self {
+        Self { known: vec![(Key(2), Value::one(Kind::ScratchResource, 0))], ..Self::default() }
+    }
+
+    /// The state at the start of a kernel whose workgroups have at most `size` work-items. If it `has_more_ids` than
+    /// that in X, they may share v0.
+    pub fn with_work_item_ids(size: u32, has_more_ids: bool) -> Self {
+        let kind = if has_more_ids { Kind::PackedIds } else { Kind::Number };
+        let ids = size.checked_sub(1).and_then(Value::up_to).map(|ids| (Key::V0, Value { kind, ..ids }));
+        Self { known: ids.into_iter().collect(), ..Self::default() }
+    }
+
+    #[inline]
+    pub(super) fn knows_vgprs(&self) -> bool {
+        self.known.last().is_some_and(|(key, _)| *key >= Key::V0)
+    }
+
+    pub(super) fn forget_vgprs(&mut self) {
+        self.known.retain(|(key, _)| *key < Key::V0);
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key) -> Option<&Value> {
+        self.known.binary_search_by_key(&key, |entry| entry.0).ok().map(|index| &self.known[index].1)
+    }
+
+    /// What the register `offset` places into `register` holds.
+    pub fn register(&self, register: PhysReg, offset: u16) -> Option<&Value> {
+        self.get(Key::of(register, offset)?)
+    }
+
+    /// The index of `v_movrel*` and `s_movrel*`.
+    pub fn m0(&self) -> Option<&Value> {
+        self.get(Key::M0)
+    }
+
+    /// The index that vector instructions get under the [`index_mode`](Self::index_mode).
+    pub fn index(&self) -> Option<&Value> {
+        self.get(Key::INDEX)
+    }
+
+    pub(super) fn set(&mut self, key: Key, value: Option<Value>) {
+        self.comparison.take_if(|comparison| comparison.register == key);
+        match (self.known.binary_search_by_key(&key, |entry| entry.0), value) {
+            (Ok(index), Some(value)) => self.known[index].1 = value,
+            (Ok(index), None) => _ = self.known.remove(index),
+            (Err(index), Some(value)) => self.known.insert(index, (key, value)),
+            (Err(_), None) => {}
+        }
+    }
+
+    /// Says that `register` holds the return address `address`.
+    pub fn link(&mut self, register: PhysReg, address: u64) {
+        if let Some(key) = Key::of(register, 0) {
+            self.set(key, Some(Value::one(Kind::Address, address as i64)));
+        }
+    }
+
+    /// Forgets every register, as after a call. The calling convention keeps the descriptor of scratch memory.
+    pub fn forget(&mut self) {
+        self.known.retain(|(_, value)| value.kind == Kind::ScratchResource);
+        self.comparison = None;
+    }
+
+    /// The state on the edge of `branch` that `is_taken`, or on its other one.
+    pub fn along(&self, branch: &Statement, is_taken: bool) -> Self {
+        let mut state = self.clone();
+        let is_set = match branch.opcode() {
+            Some(op::S_CBRANCH_SCC1) => is_taken,
+            Some(op::S_CBRANCH_SCC0) => !is_taken,
+            _ => return state,
+        };
+        let Some(Comparison { register, constant, is_signed, outcomes }) = self.comparison else { return state };
+        let value = match self.get(register) {
+            Some(value) => Some(value.clone()).filter(|value| matches!(value.kind, Kind::Number | Kind::Distance)),
+            None if outcomes == [!is_set, is_set, !is_set] => Some(Value::one(Kind::Number, constant.into())),
+            None if !is_signed && outcomes[2] != is_set => Value::up_to(constant as u32),
+            None => None,
+        };
+        let Some(mut value) = value else { return state };
+        value.members.retain(|&mut member| {
+            let order = if is_signed { member.cmp(&constant.into()) } else { (member as u32).cmp(&(constant as u32)) };
+            outcomes[(order as i8 - Ordering::Less as i8) as usize] == is_set
+        });
+        state.is_dead |= value.members.is_empty();
+        state.set(register, Some(value).filter(|value| !value.members.is_empty()));
+        state
+    }
+
+    /// Adds the paths of `other`, and returns whether that changed anything. So that loops settle, what comes along a
+    /// back edge makes a number unknown if it differs, and an address too once this state has had some `changes`.
+    pub fn join(&mut self, other: &Self, is_back_edge: bool, changes: &mut u32) -> bool {
+        const CHANGES_OF_ADDRESSES: u32 = 4;
+        if other.is_dead || self == other {
+            return false;
+        }
+        if self.is_dead {
+            self.clone_from(other);
+            return true;
+        }
+        let (count, mode, comparison) = (self.known.len(), self.index_mode, self.comparison);
+        let mut has_grown = false;
+        self.known.retain_mut(|(key, value)| {
+            let Some(incoming) = other.get(*key) else { return false };
+            if incoming == value {
+                return true;
+            }
+            let Some(both) = value.or(incoming) else { return false };
+            let may_grow = !is_back_edge || both.is_address() && *changes < CHANGES_OF_ADDRESSES;
+            let is_same = std::mem::replace(value, both) == *value;
+            has_grown |= !is_same;
+            is_same || may_grow
+        });
+        self.comparison.take_if(|own| Some(*own) != other.comparison);
+        self.index_mode = IndexMode {
+            is_on: mode.is_on || other.index_mode.is_on,
+            possible: mode.possible | other.index_mode.possible,
+            certain: mode.certain & other.index_mode.certain,
+        };
+        let has_changed =
+            has_grown || (count, mode, comparison) != (self.known.len(), self.index_mode, self.comparison);
+        *changes += u32::from(has_changed && is_back_edge);
+        has_changed
+    }
+}
