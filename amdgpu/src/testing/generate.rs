@@ -8,7 +8,8 @@ use super::formulas::{Format, Formula};
 use super::matrix::Shape;
 use super::program::{Less, Operator, Product, Program, Source, Statement};
 
-pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
+/// Each of `seeds` takes the place of that of `rng` before one outermost statement.
+pub(super) fn case(rng: &mut Rng, mut seeds: &[u64], target: &Target) -> (Launch, Vec<Program>) {
     let functions = [0, 0, 0, 1, 1, 2][rng.usize(..6)];
     let is_huge = functions == 0 && rng.u8(..24) == 0;
     let mut launch = Launch::workgroup(target.wave_size as _);
@@ -19,10 +20,11 @@ pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
         launch.sgprs = Some(rng.u16(3..6) * 8 + if functions > 0 { 24 } else { 0 });
     }
     let has_agprs = target.registers.counts()[FileId::AGPR.index()] > 0;
-    if has_agprs && functions == 0 && rng.bool() {
+    let fills_agprs = has_agprs && functions == 0 && !is_huge && rng.u8(..4) > 0;
+    if fills_agprs {
         // A budget of its own for the AGPRs makes them hold values, and be spilled in their turn.
         let agprs = rng.u16(0..5) * 8;
-        (launch.agprs, launch.vgprs) = (Some((agprs, agprs)), launch.vgprs.map(|vgprs| vgprs + agprs));
+        (launch.agprs, launch.vgprs) = (Some((agprs, agprs)), Some(rng.u16(3..7) * 8 + agprs));
     }
     let isa = Isa::of(target).expect("the target is one of AMD's");
     // An instruction's operands must fit in the VGPRs, beside a few that hold spilled SGPRs.
@@ -34,16 +36,24 @@ pub(super) fn case(rng: &mut Rng, target: &Target) -> (Launch, Vec<Program>) {
     formats.extend(isa.describe(op::V_PK_ADD_F32).map(|_| Format::PackedSingle));
 
     let programs = (0..=functions).map(|index| {
-        let vectors = if is_huge { rng.usize(260..330) } else { [rng.usize(4..10), rng.usize(10..70)][rng.usize(..2)] };
+        let vectors = match (is_huge, fills_agprs || rng.bool()) {
+            (true, _) => rng.usize(260..330),
+            (false, true) => rng.usize(10..70) + if fills_agprs { 60 } else { 0 },
+            (false, false) => rng.usize(4..10),
+        };
         let scalars = [rng.usize(1..6), rng.usize(6..60)][rng.usize(..2)];
         let private_bytes = [0, 16, 64, 5000][rng.usize(..4)];
         let mut program = Program { vectors, scalars, private_bytes, body: Vec::new() };
         let (is_kernel, can_call) = (index == functions, index > 0);
-        let context = Context { depth: 0, is_uniform: is_kernel, can_leave: false };
+        let context = Context { depth: 1, is_uniform: is_kernel, can_leave: false };
         let (shapes, formats, spare_agprs) = (&shapes[..], &formats[..], launch.agprs.map_or(0, |it| it.0.into()));
         let mut generator = Generator { rng, program: &program, shapes, formats, spare_agprs, is_kernel, can_call };
         let first = (spare_agprs > 0 && !shapes.is_empty()).then(|| Statement::Product(generator.product()));
-        program.body = first.into_iter().chain(generator.statements(context)).collect();
+        let rest = (0..generator.rng.usize(4..16)).map(|_| {
+            seeds.split_off_first().into_iter().for_each(|&seed| generator.rng.seed(seed));
+            generator.statement(context)
+        });
+        program.body = first.into_iter().chain(rest).collect();
         program
     });
     let programs = programs.collect();
@@ -117,8 +127,7 @@ impl Generator<'_> {
     }
 
     fn statements(&mut self, context: Context) -> Vec<Statement> {
-        let count = if context.depth == 0 { self.rng.usize(4..16) } else { self.rng.usize(..6) };
-        (0..count).map(|_| self.statement(Context { depth: context.depth + 1, ..context })).collect()
+        (0..self.rng.usize(..6)).map(|_| self.statement(Context { depth: context.depth + 1, ..context })).collect()
     }
 
     fn statement(&mut self, context: Context) -> Statement {

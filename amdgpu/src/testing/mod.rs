@@ -32,8 +32,13 @@ pub struct Case {
 impl Case {
     /// The case with this `seed`. Its kernel is named `test`, takes one buffer, and runs as one wavefront.
     pub fn new(target: &Target, seed: u64) -> Self {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let (launch, programs) = generate::case(&mut rng, target);
+        Self::with_statements(target, seed, &[])
+    }
+
+    /// The same, where each of `statements` is the seed of one outermost statement. A fuzzer can then change one part of
+    /// a kernel and keep the rest.
+    pub fn with_statements(target: &Target, seed: u64, statements: &[u64]) -> Self {
+        let (launch, programs) = generate::case(&mut fastrand::Rng::with_seed(seed), statements, target);
         Self { target: *target, launch, programs, seed }
     }
 
