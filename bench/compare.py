@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import assembling, dg2, registers, scaling, waits
+from comparison import assembling, back_end, dg2, registers, scaling, waits
 from comparison.llvm import Llvm
 from comparison.processes import ToolError
 from comparison.report import Table
@@ -32,6 +32,7 @@ DEFAULT_TABLES: dict[str, Tables] = {
     "wait-time": waits.INSERTION.time,
     "compile-time": registers.compile_time,
     "assembly-time": assembling.time,
+    "back-end-time": back_end.time,
     "code": registers.code,
     "wait-quality": waits.quality,
     "check-time": waits.check_time,
@@ -81,7 +82,8 @@ def arguments() -> argparse.Namespace:
 def main() -> int:
     options = arguments()
     if not options.binary:
-        subprocess.run(["cargo", "build", "--release", "--quiet", "--package", "gpu-passes"], cwd=ROOT, check=True)
+        packages = ["--package", "gpu-passes", "--package", "back-end-time"]
+        subprocess.run(["cargo", "build", "--release", "--quiet", *packages], cwd=ROOT, check=True)
     binary = (options.binary or ROOT / "target/release/gpu-passes").resolve()
     known = {name: steps for name, steps in occupancy_steps(binary).items() if (options.corpus / name).is_dir()}
     if missing := [name for name in options.target or [] if name not in known]:

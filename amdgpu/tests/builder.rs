@@ -303,3 +303,59 @@ fn independent_instructions_are_paired() {
     });
     assert!(decoded(&code.unwrap()).iter().any(|instruction| instruction.description.has(gpu_isa::Flags::VOPD)));
 }
+
+#[test]
+fn a_loop_leaves_the_accumulator_of_a_matrix_instruction_in_place() {
+    for (target, opcode) in
+        [(&GFX942, op::V_MFMA_F32_32X32X8F16_e64), (&GFX1201, op::V_WMMA_F32_16X16X16_F16_w32_threeaddr)]
+    {
+        let code = compile(target, |k, id| {
+            let [(_, Type::Vector(factor)), _, (_, Type::Vector(sums))] = k.sources(opcode)?[..] else {
+                unreachable!()
+            };
+            let (a, trips) = (k.tuple(&vec![id; factor.into()])?, k.argument(Argument::Value(4)));
+            let zeros = k.vector(&vec![0; sums.into()]);
+            let [sums, _] = k.repeat([zeros, trips], |k, [sums, trips]| {
+                let next = [k.op(opcode, (a, a, sums))?, k.op(op::S_SUB_U32, (trips, 1))?];
+                Ok(Next::while_(k.op(op::S_CMP_LG_U32, (next[1], 0))?, next))
+            })?;
+            Ok(sums.part(0, 1).unwrap())
+        });
+        let instructions = decoded(&code.unwrap());
+        let product = instructions.iter().find(|it| it.description.has(gpu_isa::Flags::MATRIX)).unwrap();
+        let [result, accumulator] = [Role::Vdst, Role::Src2].map(|role| product.operand(role).unwrap().kind);
+        assert_eq!(result, accumulator, "{product}");
+    }
+}
+
+#[test]
+fn a_value_that_is_pinned_to_agprs_can_be_used_by_any_instruction() {
+    let a3 = PhysReg::new(Bank::Agpr, 3, 1);
+    let code = compile(&GFX942, |k, id| {
+        let value = k.op(op::V_FMAC_F32_e64, (id, id, id))?;
+        k.pin(value, a3)?;
+        k.op(op::V_MUL_F32_e64, (value, value))
+    });
+    let writes =
+        |instruction: &Instruction| instruction.operand(Role::Vdst).and_then(|it| it.as_physical()) == Some(a3);
+    assert!(decoded(&code.unwrap()).iter().any(writes));
+}
+
+#[test]
+fn an_indirect_call_provides_for_each_function_that_it_may_reach() {
+    let callee = |name: &str, bytes| {
+        let signature = Signature { parameters: vec![Type::Vector(1)], results: vec![Type::Vector(1)] };
+        let (mut f, parameters) = Kernel::function(name, &GFX1201, Launch::workgroup(64), signature).unwrap();
+        f.private_array(bytes).and_then(|_| f.ret(&parameters)).unwrap();
+        Backend::default().compile(f).unwrap()
+    };
+    let (small, large) = (callee("small", 4), callee("large", 400));
+    let code = compile(&GFX1201, |k, id| {
+        let (a, b, n) = (k.address_of("small"), k.address_of("large"), k.argument(Argument::Value(4)));
+        let is_zero = k.op(op::S_CMP_EQ_U32, (n, 0))?;
+        let address = k.op(op::S_CSELECT_B64, (a, b, is_zero))?;
+        Ok(k.call_indirect(address, &[&small, &large], &[id])?[0])
+    });
+    assert_eq!(code.unwrap().usage.scratch_bytes, 400);
+    assert!(refusal(|k, id| k.call_indirect(id, &[&small], &[id]).map(|_| id)).contains("the address of a callee"));
+}

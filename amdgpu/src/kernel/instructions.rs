@@ -43,6 +43,23 @@ impl Kernel {
         Ok(std::array::from_fn(|index| results[index]))
     }
 
+    /// The name and the type of each source that `opcode` names, in the order in which [`op`](Self::op) takes them. The
+    /// type is a vector one where a scalar would do too. This tells, for one, how wide a matrix instruction's operands are.
+    pub fn sources(&self, opcode: Opcode) -> Result<Vec<(&'static str, Type)>> {
+        let description = self.selectable(opcode)?;
+        let rows = operands::source_order(description).into_iter().map(|index| &description.operands()[index]);
+        Ok(rows.map(|row| (row.role.name(), Self::type_of(row))).collect())
+    }
+
+    /// The opcode that this target's assembly calls `mnemonic`, such as `global_load_b32` or `v_fma_f32`. Where several
+    /// have that name, `sources` chooses by the number of sources that they name.
+    pub fn find(&self, mnemonic: &str, sources: usize) -> Option<Opcode> {
+        let is_plain = |found: &Description| !found.has(Flags::DPP | Flags::SDWA);
+        let found =
+            self.isa.find_mnemonic(mnemonic).filter(is_plain).filter_map(|it| self.selectable(it.opcode()).ok());
+        found.filter(|&it| operands::source_order(it).len() == sources).map(Description::opcode).next()
+    }
+
     /// The form of `opcode` that leaves the allocator the most freedom, if a caller may add it.
     pub(super) fn selectable(&self, opcode: Opcode) -> Result<Description> {
         let mut description = self.describe(opcode)?;

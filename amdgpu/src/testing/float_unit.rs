@@ -11,7 +11,7 @@ const OP_SEL_HI: u64 = 8;
 pub(super) type Source = (u64, u64);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Element {
+pub(super) enum Element {
     Half,
     Single,
     Double,
@@ -34,7 +34,7 @@ impl Element {
     }
 
     /// The number in the low element of `bits`, or in the one above it.
-    fn read(self, bits: u64, is_high: bool) -> f64 {
+    pub fn read(self, bits: u64, is_high: bool) -> f64 {
         let bits = if is_high { bits.unbounded_shr(self.bits()) } else { bits };
         match self {
             Self::Half => {

@@ -16,8 +16,9 @@ const ARGUMENTS: u64 = 0x1000;
 const BUFFER: u64 = 0x10_0000;
 const MOST_STEPS: u32 = 2_000_000;
 
-/// Runs the last of `functions` as a kernel whose argument points to `buffer`, and returns that.
-pub(super) fn run(target: &Target, functions: &[Compiled], buffer: Vec<u32>) -> Result<Vec<u32>, String> {
+/// Runs the last of `functions` as a kernel of one wavefront whose one argument points to `buffer`, and returns that. It
+/// knows only the instructions of random kernels and of the examples, and the error names any other.
+pub fn run(target: &Target, functions: &[Compiled], buffer: Vec<u32>) -> Result<Vec<u32>, String> {
     let decoded = |function: &Compiled| {
         let mut code = decode(function.isa, &function.bytes, &function.relocations)?;
         strip(target, function.isa, &mut code, &[]).map(|()| code)

@@ -1,7 +1,8 @@
-//! The matrix instructions of random kernels. They multiply bytes, so that any bits have an exact product.
+//! Matrix instructions. Those of random kernels multiply bytes, so that any bits have an exact product.
 
 use gpu_isa::{Description, Flags, Isa, Opcode, Role, op};
 
+use super::float_unit::Element;
 use super::program::Lanes;
 
 const OPCODES: [Opcode; 12] = [
@@ -22,9 +23,8 @@ const OPCODES: [Opcode; 12] = [
 /// A product of square matrices, and how they are spread over the lanes.
 ///
 /// The lanes form groups as large as a side of the result. In each group a lane has a part of one row of A and the same
-/// part of one column of B. It also has one column of the result, whose rows go round the groups in runs. That is the
-/// hardware's layout on CDNA and in wave32. Elsewhere the rows are in another order, and gfx11 needs the same sources in
-/// every group, which no test can see.
+/// part of one column of B. It also has one column of the result, whose rows go round the groups in runs. In wave64 on
+/// gfx12 the hardware has the rows in another order, which no test can see.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
     pub opcode: Opcode,
@@ -35,6 +35,10 @@ pub(super) struct Shape {
     lanes: usize,
     /// It is an MFMA, whose bytes have a sign and whose runs have four rows.
     is_mfma: bool,
+    /// Each group has the whole of A and B, as on gfx11, and a run has one row. Only the first group is read.
+    is_repeated: bool,
+    /// It multiplies numbers in half precision, and adds in single precision.
+    is_float: bool,
 }
 
 impl Shape {
@@ -49,23 +53,47 @@ impl Shape {
     pub fn of(description: Description, lanes: usize) -> Option<Self> {
         let [sources, sums] = [Role::Src0, Role::Vdst].map(|role| description.operand(role));
         let [sources, sums] = [sources?, sums?].map(|row| usize::from(row.class.registers()));
-        Some(Self { opcode: description.opcode(), sources, sums, lanes, is_mfma: description.has(Flags::MAI) })
+        let (opcode, is_mfma) = (description.opcode(), description.has(Flags::MAI));
+        let is_float = matches!(
+            opcode,
+            op::V_MFMA_F32_16X16X16F16_e64
+                | op::V_MFMA_F32_16X16X16F16_vgprcd_e64
+                | op::V_WMMA_F32_16X16X16_F16_threeaddr_w32
+                | op::V_WMMA_F32_16X16X16_F16_w32_threeaddr
+        );
+        let is_repeated = matches!(
+            opcode,
+            op::V_WMMA_I32_16X16X16_IU8_threeaddr_w32
+                | op::V_WMMA_I32_16X16X16_IU8_threeaddr_w64
+                | op::V_WMMA_I32_16X16X16_IU8_twoaddr_w32
+                | op::V_WMMA_F32_16X16X16_F16_threeaddr_w32
+        );
+        Some(Self { opcode, sources, sums, lanes, is_mfma, is_repeated, is_float })
     }
 
     /// Adds the product of `a` and `b` to `sums`.
     pub fn accumulate(self, a: &[Lanes], b: &[Lanes], sums: &mut [Lanes]) {
         let side = (self.sums * self.lanes).isqrt();
-        let (groups, run) = (self.lanes / side, if self.is_mfma { 4 } else { self.sums });
-        let widened = |byte: u8| if self.is_mfma { i32::from(byte.cast_signed()) } else { byte.into() };
-        let line = |matrix: &[Lanes], index: usize| -> Vec<i32> {
-            let words = (0..groups).flat_map(|group| matrix.iter().map(move |lanes| lanes[group * side + index]));
-            words.flat_map(u32::to_le_bytes).map(widened).collect()
+        let groups = self.lanes / side;
+        let (read, run) = if self.is_repeated { (1, 1) } else { (groups, if self.is_mfma { 4 } else { self.sums }) };
+        let elements = |word: u32| match (self.is_float, self.is_mfma) {
+            (true, _) => [false, true].map(|is_high| Element::Half.read(word.into(), is_high)).to_vec(),
+            (false, true) => word.to_le_bytes().map(|byte| byte.cast_signed().into()).to_vec(),
+            (false, false) => word.to_le_bytes().map(f64::from).to_vec(),
+        };
+        let line = |matrix: &[Lanes], index: usize| -> Vec<f64> {
+            let words = (0..read).flat_map(|group| matrix.iter().map(move |lanes| lanes[group * side + index]));
+            words.flat_map(elements).collect()
         };
         let [rows, columns] = [a, b].map(|matrix| (0..side).map(|index| line(matrix, index)).collect::<Vec<_>>());
         for (register, sums) in sums.iter_mut().enumerate() {
             for (lane, sum) in sums.iter_mut().enumerate().take(self.lanes) {
                 let row = &rows[(register / run * groups + lane / side) * run + register % run];
-                *sum = sum.wrapping_add_signed(row.iter().zip(&columns[lane % side]).map(|(a, b)| a * b).sum());
+                let product: f64 = row.iter().zip(&columns[lane % side]).map(|(a, b)| a * b).sum();
+                *sum = match self.is_float {
+                    true => (f32::from_bits(*sum) + product as f32).to_bits(),
+                    false => sum.wrapping_add_signed(product as i32),
+                };
             }
         }
     }

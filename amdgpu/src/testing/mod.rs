@@ -16,6 +16,7 @@ mod reference;
 
 use gpu_targets::{Launch, Target};
 
+pub use self::interpreter::run;
 use self::program::{MAX_LANES, Program};
 use crate::backend::{Backend, Compiled, Error, Routine};
 

@@ -22,7 +22,7 @@ fn run(tool: &str, arguments: &[&str], inputs: &[&[u8]]) -> Vec<u8> {
     output.stdout
 }
 
-fn compile(target: &Target, module: &str) -> Vec<u8> {
+pub fn compile(target: &Target, module: &str) -> Vec<u8> {
     let (cpu, wave) = (format!("-mcpu={}", target.name), format!("-mattr=+wavefrontsize{}", target.wave_size));
     let assembly = run("llc-22", &["-mtriple=amdgcn-amd-amdhsa", &cpu, &wave, "-o", "-"], &[module.as_bytes()]);
     run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &cpu, &wave, "-filetype=obj"], &[&assembly])

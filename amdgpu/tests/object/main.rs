@@ -1,6 +1,7 @@
 //! Code objects: written, read back, damaged, and held against LLVM's tools.
 
 mod against_llvm;
+mod conditionals;
 mod descriptors;
 mod linking;
 mod reading;

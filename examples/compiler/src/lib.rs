@@ -1,4 +1,4 @@
-//! A small compiler for gfx950 with an IR of its own. `docs/guide.md` walks through it.
+//! A small compiler for gfx950 with an IR of its own. `docs/own-ir.md` walks through it.
 //!
 //! [`kernel::polynomials`] builds the [`ir`] with virtual registers, [`compile`] runs the pipeline, and
 //! [`assembly::print`] writes the result. `glue.rs` is all that our two passes ask of the IR.
@@ -27,6 +27,10 @@ pub fn compile(kernel: &mut ir::Kernel, target: &Target) -> Result<Report, Pipel
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/own-ir.md")]
+struct OwnIr;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/back-end.md")]
