@@ -73,7 +73,7 @@ impl Scope {
             }
             Op::LoadMatrix(offset) => {
                 let words = k.sources(self.product)?[0].1.registers(k.target().wave_size);
-                let load = |word| k.op(op::GLOBAL_LOAD_DWORDX2_SADDR, (args[0], buffer, at(offset + 4 * word)));
+                let load = |word: u32| k.op(op::GLOBAL_LOAD_DWORDX2_SADDR, (args[0], buffer, at(offset + 4 * word)));
                 let pairs = (0..words.into()).step_by(2).map(load).collect::<Result<Vec<_>>>()?;
                 k.tuple(&pairs)?
             }
