@@ -3,7 +3,7 @@
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_targets::waits::{Assumption, Assumptions, Mode, Operation, Stages, Wait};
 
-use crate::Registers;
+use crate::{Listing, Registers};
 
 /// A function whose registers are allocated.
 ///
@@ -26,6 +26,12 @@ pub trait WaitFunction: ControlFlow {
     /// - Leave out operands that only record liveness, such as a call's arguments and a return's values.
     ///   A call lists its target and the return address that it writes.
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand>;
+
+    /// The answers of those two methods for every instruction, if the function keeps them in flat arrays anyway. That
+    /// only saves time: by default the inserter asks about each instruction once, and makes the arrays itself.
+    fn listing(&self) -> Option<Listing<'_>> {
+        None
+    }
 
     /// Facts about the whole function. By default it is a kernel.
     fn properties(&self) -> Properties {

@@ -106,6 +106,7 @@ mod contradiction;
 mod edits;
 mod function;
 mod insert;
+mod listing;
 mod registers;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -119,4 +120,5 @@ pub use contradiction::Contradiction;
 pub use edits::{ApplyWaits, Cause, Change, Edit, NewInst, Purpose, Reason, WaitInst, Waits};
 pub use function::{Access, Entry, Marks, Operand, Properties, WaitFunction};
 pub use insert::{Options, WaitError, WaitInserter};
+pub use listing::Listing;
 pub use registers::Registers;

@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::fmt::Write;
 
-use gpu_flow::{Block, ControlFlow, Inst, InstRange};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_targets::GFX950;
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::text::{Instruction, Program};
 use gpu_waitcnt::{ApplyWaits, Operand, Registers, WaitFunction, WaitInserter, check, check_against};
 
-/// A program that counts how often a pass looks at one of its blocks or at an instruction's operands.
+/// A program that counts how often a pass looks at one of its blocks, at an instruction's operands or at a wait.
 struct Counted<'a>(&'a Program, &'a Cell<usize>);
 
 impl ControlFlow for Counted<'_> {
@@ -38,6 +38,7 @@ impl WaitFunction for Counted<'_> {
     }
 
     fn wait(&self, inst: Inst) -> gpu_targets::waits::Wait {
+        self.1.update(|work| work + 1);
         self.0.wait(inst)
     }
 }
@@ -102,6 +103,16 @@ fn skippable_stores(size: usize) -> Program {
     }))
 }
 
+/// `program` with a wait for nothing at the top of each block. The inserter copies the rest of a function, but it asks
+/// about such a wait on each visit.
+fn with_probes(program: &Program) -> Program {
+    program.blocks().fold(Program::default(), |probed, block| {
+        let own = program.instructions()[program.block_insts(block).indices()].iter().cloned();
+        let successors: Vec<_> = program.successors(block).iter().map(|next| next.index()).collect();
+        probed.block([Instruction::new(Operation::Wait)].into_iter().chain(own), &successors)
+    })
+}
+
 /// The work of the inserter, of its check, and of the check of the input; then the size of the inserter's buffers.
 fn costs(input: &Program) -> [usize; 4] {
     let (work, mut inserter, mut output) = (Cell::new(0), WaitInserter::new(&GFX950), input.clone());
@@ -125,7 +136,7 @@ fn eight_times_the_size_costs_at_most_twelve_times_the_work_and_the_memory() {
         skippable_stores,
     ];
     for (index, shape) in shapes.into_iter().enumerate() {
-        let (small, large) = (costs(&shape(150)), costs(&shape(1200)));
+        let (small, large) = (costs(&with_probes(&shape(150))), costs(&with_probes(&shape(1200))));
         assert!(
             small.iter().zip(large).all(|(small, large)| large <= 12 * small),
             "shape {index}: {small:?}, {large:?}"

@@ -1,15 +1,16 @@
 //! Which instructions other than waits a function will gain. The analysis must allow for them before they are added.
 
-use gpu_flow::{Block, InstRange};
+use gpu_flow::{Block, ControlFlow, InstRange};
 use gpu_targets::waits::Operation;
 
+use super::input::Input;
 use super::plan::Plan;
 use super::survey::Survey;
-use crate::{Entry, NewInst, Properties, WaitFunction};
+use crate::{Entry, NewInst, Properties};
 
 /// The operation that ends `block`, if scalar stores must be written back in front of it.
 #[inline]
-pub(super) fn writes_back_before(function: &impl WaitFunction, survey: &Survey, block: Block) -> Option<Operation> {
+pub(super) fn writes_back_before(function: &Input, survey: &Survey, block: Block) -> Option<Operation> {
     if survey.properties.finished || !survey.has(Operation::ScalarStore) {
         return None;
     }
@@ -20,11 +21,7 @@ pub(super) fn writes_back_before(function: &impl WaitFunction, survey: &Survey, 
     (last != Some(Operation::ScalarWriteBack)).then_some(exit)
 }
 
-pub(super) fn terminators(
-    function: &impl WaitFunction,
-    survey: &Survey,
-    block: Block,
-) -> impl Iterator<Item = Operation> + Clone {
+pub(super) fn terminators(function: &Input, survey: &Survey, block: Block) -> impl Iterator<Item = Operation> + Clone {
     let range = InstRange { start: survey.terminator(block), end: function.block_insts(block).end };
     range.iter().map(|inst| survey.operation(inst))
 }

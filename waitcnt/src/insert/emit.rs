@@ -1,6 +1,6 @@
 //! Turns decisions into wait instructions.
 
-use gpu_flow::{Block, Inst, InstRange};
+use gpu_flow::{Block, ControlFlow, Inst, InstRange};
 use gpu_targets::waits::{Counter, Operation, Wait};
 
 use super::additions;
@@ -10,6 +10,7 @@ use super::walk::Decision;
 use crate::{Cause, Change, Edit, NewInst, Reason, WaitFunction, WaitInst, Waits};
 
 impl Waits {
+    #[inline]
     pub(super) fn push(&mut self, block: Block, inst: Inst, change: Change, reasons: impl IntoIterator<Item = Reason>) {
         let start = self.reasons.len() as u32;
         self.reasons.extend(reasons);
@@ -18,13 +19,20 @@ impl Waits {
 }
 
 /// Appends the edits that put the waits in, and that merge hard waits which stand together.
-pub(super) fn waits(problem: &Problem<impl WaitFunction>, solver: &Solver, out: &mut Waits) {
+pub(super) fn waits(problem: &Problem, solver: &Solver, out: &mut Waits) {
     let &Problem { function, plan, survey, order, .. } = problem;
     let mut repeated = survey.repeated_waits.iter().copied().peekable();
     for block in function.blocks() {
         let (decisions, end) = (solver.decisions(order, block), function.block_insts(block).end);
         for decisions in decisions.chunk_by(|a, b| a.before == b.before) {
-            gap(problem, block, decisions[0].before, decisions, out);
+            let before = decisions[0].before;
+            match decisions {
+                &[Decision { reason, .. }] if stands_alone(problem, block, before) => {
+                    let new = plan.wait_on(reason.counter, reason.count);
+                    out.push(block, before, Change::Insert(NewInst::Wait(new)), [reason]);
+                }
+                _ => gap(problem, block, before, decisions, out),
+            }
         }
         while let Some(start) = repeated.next_if(|&inst| inst < end) {
             let is_real = |inst: &Inst| plan.step(survey.operation(*inst)).role != Role::Gap;
@@ -37,8 +45,20 @@ pub(super) fn waits(problem: &Problem<impl WaitFunction>, solver: &Solver, out: 
     }
 }
 
+/// Whether a wait in front of `before` has nothing to merge with, to fold into or to expand to. That is so of most.
+#[inline]
+fn stands_alone(problem: &Problem, block: Block, before: Inst) -> bool {
+    let &Problem { function, plan, survey, .. } = problem;
+    let insts = function.block_insts(block);
+    let mut earlier = InstRange { start: insts.start, end: before }.iter().rev().map(|inst| survey.operation(inst));
+    earlier.find(|&operation| operation != Operation::Meta).is_none_or(|last| plan.step(last).role != Role::Gap)
+        && (before == insts.end || survey.operation(before) != Operation::Interpolation)
+        && !survey.properties.expand_for_profiling
+}
+
 /// Emits the waits that precede the real instruction `before`.
-fn gap(problem: &Problem<impl WaitFunction>, block: Block, before: Inst, decisions: &[Decision], out: &mut Waits) {
+#[inline(never)]
+fn gap(problem: &Problem, block: Block, before: Inst, decisions: &[Decision], out: &mut Waits) {
     let &Problem { function, plan, survey, .. } = problem;
     let (model, insts) = (plan.rules.model(), function.block_insts(block));
     let may_change = !survey.properties.finished;
@@ -106,7 +126,7 @@ fn gap(problem: &Problem<impl WaitFunction>, block: Block, before: Inst, decisio
 }
 
 /// Whether a hard wait for `hard` can be replaced by any other wait that includes it.
-fn can_merge<F>(problem: &Problem<F>, hard: Wait) -> bool {
+fn can_merge(problem: &Problem, hard: Wait) -> bool {
     // An instruction that waits on an expert counter has other fields too, which belong to other passes.
     let is_ordinary = |(counter, count)| {
         problem.plan.rules.counter(counter).is_some_and(|info| !info.expert_only && count < info.limit)

@@ -3,6 +3,8 @@
 mod additions;
 mod emit;
 mod error;
+mod guards;
+mod input;
 mod options;
 mod order;
 mod placement;
@@ -20,13 +22,14 @@ use gpu_targets::Target;
 use gpu_targets::waits::{Operation, WaitRules};
 
 pub use self::error::WaitError;
+use self::input::{Input, InputBuffers};
 pub use self::options::Options;
 use self::order::Order;
 use self::placement::Placement;
 use self::plan::Plan;
 use self::solve::{Problem, Solver};
 use self::survey::Survey;
-use crate::{Change, Properties, WaitFunction, Waits};
+use crate::{Change, Edit, Properties, WaitFunction, Waits};
 
 /// Computes the waits that functions need. It keeps its buffers, so reuse one for many functions.
 #[derive(Clone, Debug)]
@@ -36,6 +39,12 @@ pub struct WaitInserter {
     /// One for each mode met so far.
     plans: Vec<Plan>,
     graph: Graph,
+    input: InputBuffers,
+    analysis: Analysis,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Analysis {
     loops: Loops,
     survey: Survey,
     order: Order,
@@ -51,11 +60,8 @@ impl WaitInserter {
             options: Options::default(),
             plans: Vec::new(),
             graph: Graph::default(),
-            loops: Loops::default(),
-            survey: Survey::default(),
-            order: Order::default(),
-            solver: Solver::default(),
-            placement: Placement::default(),
+            input: InputBuffers::default(),
+            analysis: Analysis::default(),
         }
     }
 
@@ -84,29 +90,9 @@ impl WaitInserter {
         let _span = tracing::debug_span!("waitcnt", target = self.target.name).entered();
         let properties = function.properties();
         let plan = self.plan_for(&properties)?;
-        let plan = &self.plans[plan];
         self.graph.compute(function)?;
-        self.survey.compute(function, properties, plan, self.target.name)?;
-        if !self.graph.predecessors(Block::ENTRY).is_empty()
-            && !additions::entry_prefetch(plan, &self.survey).is_empty()
-        {
-            return Err(WaitError::EntryInLoop);
-        }
-        self.loops.compute(&self.graph);
-        self.order.compute(function, &self.graph, &self.loops);
-        let problem = Problem { function, plan, survey: &self.survey, graph: &self.graph, order: &self.order };
-
-        self.solver.reset(&problem);
-        self.solver.solve(&problem);
-        if !properties.finished && !properties.unoptimized {
-            self.placement.improve(&problem, &self.loops, &self.options, &mut self.solver);
-        }
-
-        let waits = Waits { target: Some(self.target), ..edits(&problem, &self.solver) };
-        for edit in waits.edits() {
-            tracing::trace!(block = %edit.block, inst = %edit.inst, change = ?edit.change, reasons = ?waits.reasons(edit));
-        }
-        Ok(waits)
+        let function = self.input.read(function, &self.graph);
+        self.analysis.run(&function, properties, &self.plans[plan], &self.target, &self.options)
     }
 
     /// The index of the plan for a function with these properties.
@@ -124,10 +110,44 @@ impl WaitInserter {
     }
 }
 
+impl Analysis {
+    fn run(
+        &mut self,
+        function: &Input,
+        properties: Properties,
+        plan: &Plan,
+        target: &Target,
+        options: &Options,
+    ) -> Result<Waits, WaitError> {
+        let graph = function.graph;
+        self.survey.compute(function, properties, plan, target.name)?;
+        if !graph.predecessors(Block::ENTRY).is_empty() && !additions::entry_prefetch(plan, &self.survey).is_empty() {
+            return Err(WaitError::EntryInLoop);
+        }
+        self.loops.compute(graph);
+        self.order.compute(function, graph, &self.loops);
+        let problem = Problem { function, plan, survey: &self.survey, graph, order: &self.order };
+
+        self.solver.reset(&problem);
+        self.solver.solve(&problem);
+        if !properties.finished && !properties.unoptimized {
+            self.placement.improve(&problem, &self.loops, options, &mut self.solver);
+        }
+
+        let waits = edits(&problem, &self.solver, target);
+        for edit in waits.edits() {
+            tracing::trace!(block = %edit.block, inst = %edit.inst, change = ?edit.change, reasons = ?waits.reasons(edit));
+        }
+        Ok(waits)
+    }
+}
+
 /// Gathers the edits, kind by kind in the order that they take at one place, and then sorts them by place.
 #[inline(never)]
-fn edits(problem: &Problem<impl WaitFunction>, solver: &Solver) -> Waits {
-    let (survey, mut waits) = (problem.survey, Waits::default());
+fn edits(problem: &Problem, solver: &Solver, target: &Target) -> Waits {
+    let (survey, waited) = (problem.survey, solver.most_decisions());
+    let edits = Vec::with_capacity(waited + survey.landmarks.len() + 4);
+    let mut waits = Waits { target: Some(*target), edits, reasons: Vec::with_capacity(waited) };
     if !survey.properties.finished {
         repairs::before_waits(problem, &mut waits);
     }
@@ -139,6 +159,9 @@ fn edits(problem: &Problem<impl WaitFunction>, solver: &Solver) -> Waits {
     for &(block, inst) in survey.landmarks.iter().filter(|(_, inst)| survey.operation(*inst) != Operation::Call) {
         waits.push(block, inst, Change::Remove, []);
     }
-    waits.edits.sort_by_key(|edit| (edit.block, edit.inst));
+    let place = |edit: &Edit| (edit.block, edit.inst);
+    if !waits.edits.is_sorted_by_key(place) {
+        waits.edits.sort_by_key(place);
+    }
     waits
 }

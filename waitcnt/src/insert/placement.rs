@@ -3,14 +3,13 @@
 //! Waiting earlier is always safe, so this only makes requests; the solver then works out each count afresh,
 //! and the waits that have become needless disappear.
 
-use gpu_flow::{Block, Dominators, EntityRef, Inst, Loops};
+use gpu_flow::{Block, ControlFlow, Dominators, EntityRef, Inst, Loops};
 use gpu_targets::waits::{Class, ClassSet};
 
 use super::Options;
 use super::order::Sequence;
 use super::solve::{Problem, Solver};
 use super::walk::{Awaited, Decision, EarlyWait};
-use crate::WaitFunction;
 
 /// Moving one wait can uncover another that is worth moving. This many rounds look for them.
 const ROUNDS: usize = 3;
@@ -52,13 +51,7 @@ pub(super) struct Placement {
 
 impl Placement {
     /// Moves the waits of a solved function where `options` allow, and solves it again.
-    pub fn improve(
-        &mut self,
-        problem: &Problem<impl WaitFunction>,
-        loops: &Loops,
-        options: &Options,
-        solver: &mut Solver,
-    ) {
+    pub fn improve(&mut self, problem: &Problem, loops: &Loops, options: &Options, solver: &mut Solver) {
         self.is_prepared = false;
         let in_loop =
             |site: &Site| loops.innermost(site.block).is_some_and(|id| !problem.order.holds(id, site.producer));
@@ -94,7 +87,7 @@ impl Placement {
     }
 
     /// Solves the function again with the requests made. Returns whether any was new.
-    fn submit(&mut self, problem: &Problem<impl WaitFunction>, loops: &Loops, solver: &mut Solver) -> bool {
+    fn submit(&mut self, problem: &Problem, loops: &Loops, solver: &mut Solver) -> bool {
         let outermost = |block| loops.outermost(block).map_or(block, |id| loops.header(id));
         let any = solver.request(problem.order, self.requests.drain(..).map(|wait| (wait, outermost(wait.block))));
         if any {
@@ -103,14 +96,14 @@ impl Placement {
         any
     }
 
-    fn prepare<F>(&mut self, problem: &Problem<F>, loops: &Loops) {
+    fn prepare(&mut self, problem: &Problem, loops: &Loops) {
         self.is_prepared = true;
         self.dominators.compute(problem.graph);
         self.raises.clear();
         self.raises.resize(loops.iter().len(), ClassSet::EMPTY);
         for &block in problem.graph.reverse_postorder() {
             if let Some(id) = loops.innermost(block) {
-                self.raises[id.index()] |= problem.survey.raises[block.index()];
+                self.raises[id.index()] |= problem.survey.raises(block);
             }
         }
         for (id, parent) in loops.iter().filter_map(|id| Some((id, loops.parent(id)?))) {
@@ -118,7 +111,7 @@ impl Placement {
         }
     }
 
-    fn find_sites(&mut self, problem: &Problem<impl WaitFunction>, solver: &Solver) {
+    fn find_sites(&mut self, problem: &Problem, solver: &Solver) {
         let &Problem { function, plan, order, .. } = problem;
         self.sites.clear();
         for &block in order.reachable() {
@@ -150,8 +143,8 @@ impl Placement {
     }
 }
 
-struct Search<'a, F> {
-    problem: &'a Problem<'a, F>,
+struct Search<'a> {
+    problem: &'a Problem<'a>,
     loops: &'a Loops,
     options: &'a Options,
     solver: &'a Solver,
@@ -162,7 +155,7 @@ struct Search<'a, F> {
     steps: &'a mut usize,
 }
 
-impl<F> Search<'_, F> {
+impl Search<'_> {
     /// Replaces `sites` by one wait at the end of a block that dominates them all, outside every loop that
     /// does not issue what they wait for, if that runs less often than they do.
     fn hoist(&mut self, sites: &[Site]) -> bool {
@@ -213,7 +206,7 @@ impl<F> Search<'_, F> {
 }
 
 /// Where paths bring different ages to a join, requests a wait at the end of those that bring the least.
-fn split<F>(problem: &Problem<F>, loops: &Loops, solver: &Solver, site: &Site, requests: &mut Vec<EarlyWait>) {
+fn split(problem: &Problem, loops: &Loops, solver: &Solver, site: &Site, requests: &mut Vec<EarlyWait>) {
     let &Problem { graph, order, .. } = problem;
     let age_at_exit =
         |&block: &Block| solver.awaited_at_exit(order, block, site.awaited).map(|flight| (block, flight.age));

@@ -3,10 +3,12 @@
 //! A *track* is one way in which a class can guard a register: as a result, as a result written in order,
 //! or as a source. Each register carries a bit for each track, and each operation the bits that it clashes with.
 
-use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Implication, Operation, WaitRules};
+use gpu_targets::waits::{
+    Class, ClassSet, Counter, Effect, Guarded, Implication, Operation, Wait, WaitOpcode, WaitRules,
+};
 
 use super::WaitError;
-use crate::{Access, Contradiction};
+use crate::{Access, Contradiction, WaitInst};
 
 /// A set of tracks, a bit for each.
 pub(super) type Tracks = u32;
@@ -57,6 +59,8 @@ pub(super) struct Step {
     pub role: Role,
     /// The survey has nothing to note about it.
     pub is_ordinary: bool,
+    /// It is ordinary, and it matters only if it touches a register that is in flight.
+    pub is_quiet: bool,
     /// Its operands can contradict it.
     pub may_be_contradicted: bool,
     pub effect: Effect,
@@ -79,6 +83,18 @@ pub(super) struct Queue {
     pub tracks: Tracks,
 }
 
+impl Queue {
+    /// That of a class which the target lacks.
+    const UNUSED: Queue = Queue {
+        counter: Counter::Vm,
+        ordered: false,
+        disturbed_by: ClassSet::EMPTY,
+        weakest: 0,
+        forced_out_at: u32::MAX,
+        tracks: 0,
+    };
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Plan {
     pub rules: WaitRules,
@@ -87,6 +103,8 @@ pub(super) struct Plan {
     /// By operation. It is on the heap so that a short run does not spend its time copying it.
     steps: Box<[Step; Operation::COUNT]>,
     queues: [Queue; Class::COUNT],
+    /// By counter: the instruction for a wait on it alone.
+    opcodes: [Option<&'static WaitOpcode>; Counter::COUNT],
 }
 
 impl Plan {
@@ -94,13 +112,16 @@ impl Plan {
         if rules.model().counters.iter().any(|info| !(1..=127).contains(&info.limit)) {
             return Err(WaitError::Model("each counter's limit must be from 1 to 127"));
         }
-        let has_opcode = |counter| rules.model().encode(gpu_targets::waits::Wait::on(counter, 0)).next().is_some();
-        if !rules.model().counters.iter().all(|info| has_opcode(info.counter)) {
-            return Err(WaitError::Model("each counter needs an instruction that waits on it"));
+        let mut opcodes = [None; Counter::COUNT];
+        for info in rules.model().counters {
+            let lacking = WaitError::Model("each counter needs an instruction that waits on it");
+            opcodes[info.counter as usize] =
+                Some(rules.model().encode(Wait::on(info.counter, 0)).next().ok_or(lacking)?.0);
         }
         let refused = Step {
             role: Role::Refused,
             is_ordinary: false,
+            is_quiet: false,
             may_be_contradicted: false,
             effect: Effect::NONE,
             clashes: [0; 2],
@@ -118,9 +139,13 @@ impl Plan {
                 && !matches!(operation, Operation::Call | Operation::WaitForMarks | Operation::ScalarStore)
                 || operation == Operation::Meta;
             let may_be_contradicted = Contradiction::is_possible(operation);
-            steps[operation as usize] = Step { role, is_ordinary, may_be_contradicted, effect, clashes: [0; 2], joins };
+            let is_quiet = (role == Role::Plain || operation == Operation::Meta) && is_ordinary && !may_be_contradicted;
+            steps[operation as usize] =
+                Step { role, is_ordinary, is_quiet, may_be_contradicted, effect, clashes: [0; 2], joins };
         }
-        let queues = Class::ALL.map(|class| queue(&rules, class, &tracks));
+        let mut queues = [Queue::UNUSED; Class::COUNT];
+        rules.classes().iter().for_each(|class| queues[class as usize] = queue(&rules, class));
+        tracks.iter().enumerate().for_each(|(index, track)| queues[track.class as usize].tracks |= 1 << index);
         let (every, sources) = (select(&tracks, |_| true), select(&tracks, |track| track.guard == Guard::Source));
         let tracks_of = |classes: ClassSet| classes.iter().fold(0, |all, class| all | queues[class as usize].tracks);
         for Step { effect, clashes, .. } in steps.iter_mut() {
@@ -130,12 +155,24 @@ impl Plan {
             clashes[Access::Write as usize] = heeded & !effect.write_order.map_or(0, in_order);
         }
         let implications = rules.implications().copied().collect();
-        Ok(Self { rules, tracks, implications, steps, queues })
+        Ok(Self { rules, tracks, implications, steps, queues, opcodes })
     }
 
     #[inline]
     pub fn step(&self, operation: Operation) -> &Step {
         &self.steps[operation as usize]
+    }
+
+    /// The instruction that waits for `count` on `counter`, which must be one of the target's.
+    #[inline]
+    pub fn wait_on(&self, counter: Counter, count: u8) -> WaitInst {
+        let opcode = self.opcodes[counter as usize].expect("only the target's counters are waited on");
+        let wait = Wait::on(counter, count);
+        WaitInst { opcode, immediate: opcode.immediate(wait), wait }
+    }
+
+    pub fn select(&self, wanted: impl Fn(&Track) -> bool) -> Tracks {
+        select(&self.tracks, wanted)
     }
 
     /// `step` while expert scheduling mode is off: it neither joins, ages nor minds that mode's classes.
@@ -203,18 +240,17 @@ fn select(tracks: &[Track], wanted: impl Fn(&Track) -> bool) -> Tracks {
     tracks.iter().enumerate().filter(|(_, track)| wanted(track)).fold(0, |set, (index, _)| set | 1 << index)
 }
 
-fn queue(rules: &WaitRules, class: Class, tracks: &[Track]) -> Queue {
-    let info = rules.class(class);
-    let counter = info.and_then(|info| rules.counter(info.counter));
-    let ordered = info.is_some_and(|info| info.ordered);
+/// The queue of `class`, without its tracks.
+fn queue(rules: &WaitRules, class: Class) -> Queue {
+    let Some((info, counter)) = rules.class(class).and_then(|info| Some((info, rules.counter(info.counter)?))) else {
+        return Queue::UNUSED;
+    };
     Queue {
-        counter: counter.map_or(Counter::Vm, |info| info.counter),
-        ordered,
-        disturbed_by: info.map_or(ClassSet::EMPTY, |info| info.disturbed_by),
-        weakest: counter.map_or(0, |info| info.limit - 1),
-        forced_out_at: counter
-            .filter(|info| ordered && info.stalls_when_full)
-            .map_or(u32::MAX, |info| info.limit.into()),
-        tracks: select(tracks, |track| track.class == class),
+        counter: info.counter,
+        ordered: info.ordered,
+        disturbed_by: info.disturbed_by,
+        weakest: counter.limit - 1,
+        forced_out_at: if info.ordered && counter.stalls_when_full { counter.limit.into() } else { u32::MAX },
+        tracks: 0,
     }
 }

@@ -1,6 +1,6 @@
 //! The instructions other than waits that the hardware needs at this stage.
 
-use gpu_flow::{Block, EntityRef, Inst};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_targets::waits::Operation;
 
 use super::additions::{entry_prefetch, frees_dynamic_vgprs, terminators, writes_back_before};
@@ -16,7 +16,7 @@ fn insert(out: &mut Waits, block: Block, before: Inst, new: NewInst) {
 }
 
 /// The instruction that switches the scheduling mode, if this function uses expert mode.
-fn scheduling_mode<F>(problem: &Problem<F>, value: u32) -> Option<NewInst> {
+fn scheduling_mode(problem: &Problem, value: u32) -> Option<NewInst> {
     let register = problem.plan.rules.model().scheduling_mode_register;
     register
         .filter(|_| problem.survey.properties.expert_scheduling)
@@ -28,7 +28,7 @@ fn calls(survey: &Survey) -> impl Iterator<Item = (Block, Inst)> {
 }
 
 /// Appends what goes in front of any wait at the same place.
-pub(super) fn before_waits(problem: &Problem<impl WaitFunction>, out: &mut Waits) {
+pub(super) fn before_waits(problem: &Problem, out: &mut Waits) {
     let &Problem { function, plan, survey, .. } = problem;
     let needs_replay_mode = survey.properties.needs_replay_mode && survey.properties.entry == Entry::Kernel;
     if let Some(register) = plan.rules.model().replay_mode_register.filter(|_| needs_replay_mode) {
@@ -47,7 +47,7 @@ pub(super) fn before_waits(problem: &Problem<impl WaitFunction>, out: &mut Waits
 }
 
 /// Appends what goes between a wait and the instruction that it precedes.
-pub(super) fn after_waits(problem: &Problem<impl WaitFunction>, solver: &Solver, out: &mut Waits) {
+pub(super) fn after_waits(problem: &Problem, solver: &Solver, out: &mut Waits) {
     use Operation::*;
     let &Problem { function, survey, order, .. } = problem;
     let disable = scheduling_mode(problem, NORMAL_MODE);
@@ -83,7 +83,7 @@ pub(super) fn after_waits(problem: &Problem<impl WaitFunction>, solver: &Solver,
 }
 
 /// The end of a program must not directly follow the wait for a wave synchronisation.
-fn ends_with_wave_sync_wait<F>(problem: &Problem<F>, solver: &Solver, block: Block) -> bool {
+fn ends_with_wave_sync_wait(problem: &Problem, solver: &Solver, block: Block) -> bool {
     let last = solver.decisions(problem.order, block).last();
     last.is_some_and(|last| {
         last.before == problem.survey.terminator(block) && matches!(last.reason.cause, Cause::Idle(_))
@@ -91,12 +91,7 @@ fn ends_with_wave_sync_wait<F>(problem: &Problem<F>, solver: &Solver, block: Blo
 }
 
 /// Frees the VGPRs of a wave that is about to end, so that another can start while its stores drain.
-fn release(
-    problem: &Problem<impl WaitFunction>,
-    block: Block,
-    gains: impl FnOnce() -> bool,
-    mut add: impl FnMut(NewInst),
-) {
+fn release(problem: &Problem, block: Block, gains: impl FnOnce() -> bool, mut add: impl FnMut(NewInst)) {
     let properties = problem.survey.properties;
     let Some(release) = problem.plan.rules.model().early_release.filter(|_| !properties.unoptimized) else { return };
     let mut insts = problem.function.block_insts(block).iter();
@@ -110,7 +105,7 @@ fn release(
     }
 }
 
-fn is_limited_by_vgprs(problem: &Problem<impl WaitFunction>) -> bool {
+fn is_limited_by_vgprs(problem: &Problem) -> bool {
     let &Problem { function, plan, survey, .. } = problem;
     let threshold = plan.rules.model().early_release.map_or(u16::MAX, |release| release.above_vgprs);
     survey.has(Operation::Call) || function.vgprs_needed() > threshold

@@ -12,13 +12,13 @@ use std::ops::Range;
 
 use gpu_flow::{Block, Direction, Graph, Worklist};
 
+use super::input::Input;
 use super::order::Order;
 use super::plan::Plan;
 use super::snapshot::{Difference, Flight, Snapshot};
 use super::state::State;
 use super::survey::Survey;
 use super::walk::{Decision, Demands, EarlyWait, Walk};
-use crate::WaitFunction;
 
 /// How often a block's exit may shrink, and how often a loop may start afresh, in one run.
 const PATIENCE: u8 = 6;
@@ -33,8 +33,8 @@ const STEPS_PER_VISIT: usize = 32;
 const SPARE_FLIGHTS: usize = 1 << 14;
 
 /// A function, and what is known of it before any wait is decided.
-pub(super) struct Problem<'a, F> {
-    pub function: &'a F,
+pub(super) struct Problem<'a> {
+    pub function: &'a Input<'a>,
     pub plan: &'a Plan,
     pub survey: &'a Survey,
     pub graph: &'a Graph,
@@ -67,6 +67,8 @@ pub(super) struct Solver {
     /// Sorted.
     early: Vec<EarlyWait>,
     state: State,
+    /// The position of the block whose exit `state` still is.
+    state_follows: Option<usize>,
     demands: Demands,
     /// What is left of the budget, in steps.
     steps: usize,
@@ -74,7 +76,7 @@ pub(super) struct Solver {
 }
 
 impl Solver {
-    pub fn reset<F>(&mut self, problem: &Problem<F>) {
+    pub fn reset(&mut self, problem: &Problem) {
         self.results.clear();
         self.results.resize(problem.order.blocks().len(), BlockResult::default());
         self.flights.clear();
@@ -82,12 +84,12 @@ impl Solver {
         self.decisions.clear();
         self.early.clear();
         self.steps = (VISITS_PER_BLOCK * self.results.len() + SPARE_VISITS) * STEPS_PER_VISIT;
-        self.is_merging = false;
+        (self.is_merging, self.state_follows) = (false, None);
         self.state.configure(problem.plan, problem.survey.needs_heights);
     }
 
     /// Walks blocks until each one's waits suit what its predecessors leave in flight.
-    pub fn solve(&mut self, problem: &Problem<impl WaitFunction>) {
+    pub fn solve(&mut self, problem: &Problem) {
         let cycles = &problem.order.cycles;
         let (mut position, mut next_cycle) = (0, 0);
         while position < self.results.len() {
@@ -121,7 +123,7 @@ impl Solver {
 
     /// Sweeps over the blocks whose input changed, until none does. Exits only grow, so that ends soon.
     #[cold]
-    fn merge_all(&mut self, problem: &Problem<impl WaitFunction>) {
+    fn merge_all(&mut self, problem: &Problem) {
         let &Problem { graph, order, .. } = problem;
         self.is_merging = true;
         let mut stale = Worklist::default();
@@ -134,21 +136,14 @@ impl Solver {
         }
     }
 
-    fn visit(&mut self, problem: &Problem<impl WaitFunction>, position: usize) {
+    fn visit(&mut self, problem: &Problem, position: usize) {
         let &Problem { function, plan, survey, graph, order } = problem;
         let block = order.blocks()[position];
         self.results[position].settled = true;
         if self.flights.len() > self.compact_at {
             self.compact();
         }
-        self.state.clear();
-        for &predecessor in graph.predecessors(block) {
-            let from = order.position(predecessor);
-            if from < order.reachable().len() && self.results[from].walked {
-                self.state.join(&self.results[from].exit, &self.flights);
-            }
-        }
-        self.state.bound_accesses();
+        self.enter(problem, block);
         let result = &mut self.results[position];
         if order.cycle_end(position).is_some() {
             let entry = self.state.save(plan, &mut self.flights);
@@ -185,6 +180,21 @@ impl Solver {
         self.results[position].walked = true;
     }
 
+    /// Makes the state what the predecessors of `block` leave in flight.
+    fn enter(&mut self, problem: &Problem, block: Block) {
+        let &Problem { graph, order, .. } = problem;
+        let (predecessors, follows) = (graph.predecessors(block), self.state_follows.take());
+        let has_exit = |from: usize| from < order.reachable().len() && self.results[from].walked;
+        if follows.is_some_and(|from| has_exit(from) && *predecessors == [order.blocks()[from]]) {
+            return;
+        }
+        self.state.clear();
+        for from in predecessors.iter().map(|&predecessor| order.position(predecessor)).filter(|&from| has_exit(from)) {
+            self.state.join(&self.results[from].exit, &self.flights);
+        }
+        self.state.bound_accesses();
+    }
+
     /// A snapshot that grows moves to the end of the flights. This closes the holes that such moves have left.
     #[cold]
     fn compact(&mut self) {
@@ -202,7 +212,7 @@ impl Solver {
     }
 
     /// Stores the exit of the block just walked, and unsettles its successors if it changed.
-    fn propagate<F>(&mut self, problem: &Problem<F>, position: usize) {
+    fn propagate(&mut self, problem: &Problem, position: usize) {
         let &Problem { plan, graph, order, .. } = problem;
         let result = &mut self.results[position];
         let mut exit = self.state.save(plan, &mut self.flights);
@@ -216,6 +226,8 @@ impl Solver {
             }
             exit = self.state.save(plan, &mut self.flights);
             self.flights[exit.flights.clone()].iter_mut().filter(|_| self.is_merging).for_each(|each| each.origin = 0);
+        } else {
+            self.state_follows = Some(position);
         }
         let difference = exit.since(&result.exit, &self.flights);
         result.exit.replace(exit, &mut self.flights);
@@ -256,6 +268,11 @@ impl Solver {
         }
         self.early.sort_unstable();
         self.early.len() > known
+    }
+
+    /// A number that the decisions of all blocks together do not exceed.
+    pub fn most_decisions(&self) -> usize {
+        self.decisions.len()
     }
 
     pub fn decisions(&self, order: &Order, block: Block) -> &[Decision] {

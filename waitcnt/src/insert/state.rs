@@ -8,30 +8,13 @@ use std::cmp::Reverse;
 
 use gpu_targets::waits::{Class, ClassSet, Counter};
 
+use super::guards::{Guards, Stamp};
 use super::order::Sequence;
 use super::plan::{Plan, Step, Tracks, members};
 use super::snapshot::{Flight, Heights, Snapshot, Subject};
-use crate::{Operand, Registers};
-
-/// When something issued, and which instruction it was. The greater of two is the one to wait for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Stamp {
-    pub time: u32,
-    pub origin: Sequence,
-    /// For a vector replay, the time of the load whose completion ends it too. That is the instruction itself, or by
-    /// assumption the first load after it.
-    pub next_load: u32,
-}
+use crate::Operand;
 
 const NEVER: u32 = u32::MAX;
-
-impl Stamp {
-    /// What must be assumed of something that has either stamp.
-    #[inline]
-    pub fn or(self, other: Stamp) -> Stamp {
-        Stamp { next_load: self.next_load.max(other.next_load), ..self.max(other) }
-    }
-}
 
 /// Something in flight that is not a register.
 #[derive(Clone, Copy, Debug)]
@@ -47,27 +30,16 @@ const START: u32 = 256;
 /// With more copies or scalar loads than this in flight, the oldest are taken to alias everything.
 const MOST_ACCESSES: usize = 128;
 
-const WORDS: usize = Registers::UNITS.div_ceil(64);
-
 #[derive(Clone, Debug)]
 pub(super) struct State {
     pending: ClassSet,
-    /// The tracks on which some register may be pending.
-    live: Tracks,
     clocks: [u32; Class::COUNT],
     done: [u32; Class::COUNT],
     heights: Heights,
     tracks_heights: bool,
     /// Whether a finished load is assumed to end the replay of the stores before it.
     loads_end_replays: bool,
-    /// By register: the tracks on which it has a stamp.
-    guards: Box<[Tracks; Registers::UNITS]>,
-    /// A bit for each register whose guards may not be empty.
-    guarded: [u64; WORDS],
-    /// A bit for each word of that which is not 0.
-    guarded_words: u32,
-    /// By track, then by register. Most tracks are never used, and the others grow to the highest register met.
-    stamps: [Vec<Stamp>; Tracks::BITS as usize],
+    guards: Guards,
     /// Sorted by subject and class.
     notes: Vec<Note>,
 }
@@ -76,33 +48,33 @@ impl Default for State {
     fn default() -> Self {
         Self {
             pending: ClassSet::EMPTY,
-            live: 0,
             clocks: [START; Class::COUNT],
             done: [START; Class::COUNT],
             heights: Heights::default(),
             tracks_heights: false,
             loads_end_replays: false,
-            guards: Box::new([0; Registers::UNITS]),
-            guarded: [0; WORDS],
-            guarded_words: 0,
-            stamps: Default::default(),
+            guards: Guards::default(),
             notes: Vec::new(),
         }
     }
 }
 
+#[inline(always)]
+fn is_pending(done: &[u32; Class::COUNT], class: Class, stamp: Stamp) -> bool {
+    stamp.time > done[class as usize] && stamp.next_load > done[Class::Load as usize]
+}
+
 impl State {
     pub fn configure(&mut self, plan: &Plan, tracks_heights: bool) {
+        self.guards.configure(plan);
         self.tracks_heights = tracks_heights;
         self.loads_end_replays = plan.rules.mode().assumptions.finished_loads_free_stores;
     }
 
     /// Forgets everything: nothing is in flight.
     pub fn clear(&mut self) {
-        for word in members(std::mem::take(&mut self.guarded_words)) {
-            members(std::mem::take(&mut self.guarded[word])).for_each(|bit| self.guards[word * 64 + bit] = 0);
-        }
-        (self.pending, self.live, self.heights) = (ClassSet::EMPTY, 0, Heights::default());
+        self.guards.release(Tracks::MAX);
+        (self.pending, self.heights) = (ClassSet::EMPTY, Heights::default());
         (self.clocks, self.done) = ([START; Class::COUNT], [START; Class::COUNT]);
         self.notes.clear();
     }
@@ -122,8 +94,8 @@ impl State {
             match flight.subject {
                 Subject::Register { unit, track } => {
                     let (unit, track) = (usize::from(unit), usize::from(track));
-                    let known = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track));
-                    self.guard(unit..unit + 1, track, known.map_or(stamp, |known| known.or(stamp)));
+                    let known = self.guards.get(unit, track);
+                    self.guards.set(unit..unit + 1, track, known.map_or(stamp, |known| known.or(stamp)));
                 }
                 subject => self.keep_note(Note { subject, class: flight.class, stamp }),
             }
@@ -144,16 +116,9 @@ impl State {
                 });
             }
         };
-        if self.live != 0 {
-            for word in members(self.guarded_words) {
-                for unit in members(self.guarded[word]).map(|bit| word * 64 + bit) {
-                    for track in members(self.guards[unit] & self.live) {
-                        let subject = Subject::Register { unit: unit as u16, track: track as u8 };
-                        push(subject, plan.tracks[track].class, self.stamp(unit, track));
-                    }
-                }
-            }
-        }
+        self.guards.for_each(|unit, track, stamp| {
+            push(Subject::Register { unit: unit as u16, track: track as u8 }, plan.tracks[track].class, stamp);
+        });
         self.notes.iter().for_each(|note| push(note.subject, note.class, note.stamp));
         Snapshot { pending: self.pending, heights: self.heights, flights: start..flights.len() }
     }
@@ -165,7 +130,7 @@ impl State {
 
     #[inline]
     pub fn is_pending(&self, class: Class, stamp: Stamp) -> bool {
-        stamp.time > self.done[class as usize] && stamp.next_load > self.done[Class::Load as usize]
+        is_pending(&self.done, class, stamp)
     }
 
     #[inline]
@@ -200,82 +165,38 @@ impl State {
         }
     }
 
+    /// The index of the first of `operands` that may clash with something. It errs only towards too early.
     #[inline]
-    pub fn guards_any_register(&self) -> bool {
-        self.live != 0
+    pub fn first_blocked(&self, operands: &[Operand]) -> Option<usize> {
+        if self.guards.live() == 0 {
+            return None;
+        }
+        operands.iter().position(|&operand| self.guards.may_block(operand))
     }
 
-    /// Whether an operation could clash with anything at all.
-    #[inline]
-    pub fn may_clash(&self, step: &Step) -> bool {
-        (step.clashes[0] | step.clashes[1]) & self.live != 0
-    }
-
-    /// Whether any of `operands` may clash. It errs only towards yes.
+    /// Calls `found` with what `operands` really clash with. Of neighbours with one stamp it names the first.
     #[inline(always)]
-    pub fn clashes(&self, step: &Step, operands: impl Iterator<Item = Operand>) -> bool {
-        let mut found = 0;
-        for operand in operands {
-            let units = operand.registers.units();
-            let mut guards = self.guards[units.start];
-            if units.len() > 1 {
-                guards = self.guards_of_tuple(units);
+    pub fn find_clashes(&mut self, plan: &Plan, step: &Step, operands: &[Operand], mut found: impl FnMut(Note)) {
+        if (step.clashes[0] | step.clashes[1]) & self.guards.live() == 0 {
+            return;
+        }
+        let Self { guards, done, .. } = self;
+        for &operand in operands {
+            if !guards.may_block(operand) {
+                continue;
             }
-            found |= guards & step.clashes[operand.access as usize];
-        }
-        found & self.live != 0
-    }
-
-    #[inline(always)]
-    fn guards_of_tuple(&self, units: std::ops::Range<usize>) -> Tracks {
-        let tuple = &self.guards[units];
-        let (pairs, _) = tuple.as_chunks::<2>();
-        match tuple {
-            [first, last] => first | last,
-            [a, b, c, d] => a | b | c | d,
-            _ => pairs.iter().fold(tuple.last().copied().unwrap_or(0), |all, [low, high]| all | low | high),
-        }
-    }
-
-    /// Calls `found` with each register and track on which `operand` really clashes.
-    #[inline(always)]
-    pub fn find_clashes(&mut self, plan: &Plan, step: &Step, operand: Operand, mut found: impl FnMut(Note)) {
-        let wanted = step.clashes[operand.access as usize] & self.live;
-        for unit in operand.registers.units() {
-            for track in members(self.guards[unit] & wanted) {
-                let (class, stamp) = (plan.tracks[track].class, self.stamp(unit, track));
-                if self.is_pending(class, stamp) {
-                    found(Note { subject: Subject::Register { unit: unit as u16, track: track as u8 }, class, stamp });
-                } else {
-                    self.guards[unit] &= !(1 << track);
-                }
+            for track in members(step.clashes[operand.access as usize] & guards.live()) {
+                let class = plan.tracks[track].class;
+                guards.retain(operand.registers.units(), track, |unit, stamp| {
+                    let subject = Subject::Register { unit: unit as u16, track: track as u8 };
+                    is_pending(done, class, stamp).then(|| found(Note { subject, class, stamp })).is_some()
+                });
             }
-        }
-    }
-
-    #[inline]
-    fn stamp(&self, unit: usize, track: usize) -> Stamp {
-        self.stamps[track][unit]
-    }
-
-    #[inline(always)]
-    fn guard(&mut self, units: std::ops::Range<usize>, track: usize, stamp: Stamp) {
-        let stamps = &mut self.stamps[track];
-        if stamps.len() < units.end {
-            stamps.resize(units.end.next_multiple_of(128), Stamp::default());
-        }
-        self.live |= 1 << track;
-        for unit in units {
-            self.guards[unit] |= 1 << track;
-            self.guarded_words |= 1 << (unit / 64);
-            self.guarded[unit / 64] |= 1 << (unit % 64);
-            stamps[unit] = stamp;
         }
     }
 
     /// Issues an instruction: it ages its classes, and they guard its operands.
-    #[inline]
-    pub fn issue(&mut self, plan: &Plan, step: &Step, origin: Sequence, operands: impl Iterator<Item = Operand>) {
+    pub fn issue(&mut self, plan: &Plan, step: &Step, origin: Sequence, operands: &[Operand]) {
         for class in step.effect.raises.iter() {
             let (queue, index) = (plan.queue(class), class as usize);
             // Members of an unordered class all share one time, so their age stays 0.
@@ -305,7 +226,7 @@ impl State {
                 let (units, stamp) = (operand.registers.units(), self.now(class, origin));
                 match class {
                     Class::VectorReplay if next_load != NEVER => self.hold(units, track, Stamp { next_load, ..stamp }),
-                    _ => self.guard(units, track, stamp),
+                    _ => self.guards.set(units, track, stamp),
                 }
             }
         }
@@ -314,9 +235,9 @@ impl State {
     /// Holds `units` for a replay that a load ends. Those that a store holds already stay held when it does.
     fn hold(&mut self, units: std::ops::Range<usize>, track: usize, stamp: Stamp) {
         for unit in units {
-            let known = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track));
+            let known = self.guards.get(unit, track);
             let known = known.filter(|&known| self.is_pending(Class::VectorReplay, known));
-            self.guard(unit..unit + 1, track, known.map_or(stamp, |known| known.or(stamp)));
+            self.guards.set(unit..unit + 1, track, known.map_or(stamp, |known| known.or(stamp)));
         }
     }
 
@@ -324,14 +245,7 @@ impl State {
     #[cold]
     fn skip_load(&mut self, plan: &Plan) {
         let (now, tracks) = (self.clocks[Class::Load as usize], plan.queue(Class::VectorReplay).tracks);
-        for word in members(self.guarded_words) {
-            for unit in members(self.guarded[word]).map(|bit| word * 64 + bit) {
-                for track in members(self.guards[unit] & tracks) {
-                    let next_load = &mut self.stamps[track][unit].next_load;
-                    *next_load += u32::from(*next_load == now);
-                }
-            }
-        }
+        self.guards.change_stamps(tracks, |stamp| stamp.next_load += u32::from(stamp.next_load == now));
     }
 
     /// Any number of members of `classes` may be in flight, and none of them ages what is known.
@@ -351,7 +265,7 @@ impl State {
         for class in (classes & self.pending).iter() {
             let queue = plan.queue(class);
             self.done[class as usize] = self.clocks[class as usize];
-            self.live &= !queue.tracks;
+            self.guards.release(queue.tracks);
             self.pending = self.pending - class.into();
             if self.tracks_heights && !plan.rules.classes_of(queue.counter).intersects(self.pending) {
                 self.heights[queue.counter as usize] = 0;
@@ -399,8 +313,7 @@ impl State {
         let Subject::Register { unit, track } = subject else {
             return self.notes().find(|note| (note.subject, note.class) == (subject, class));
         };
-        let (unit, track) = (usize::from(unit), usize::from(track));
-        let stamp = (self.guards[unit] >> track & 1 != 0).then(|| self.stamp(unit, track))?;
+        let stamp = self.guards.get(unit.into(), track.into())?;
         self.is_pending(class, stamp).then_some(Note { subject, class, stamp })
     }
 

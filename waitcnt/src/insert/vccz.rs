@@ -1,6 +1,6 @@
 //! Refreshes the vccz flag where a write to half of VCC may have left it stale.
 
-use gpu_flow::{Block, EntityRef};
+use gpu_flow::{Block, ControlFlow, EntityRef};
 use gpu_targets::waits::Operation;
 
 use super::additions::terminators;
@@ -11,7 +11,7 @@ use crate::{Access, Change, NewInst, Registers, WaitFunction, Waits};
 ///
 /// By default only a whole write in the branch's own block spares it. Finished code is repaired only where
 /// a partial write does reach the branch, since its author chose the rest.
-pub(super) fn refresh(problem: &Problem<impl WaitFunction>, out: &mut Waits) {
+pub(super) fn refresh(problem: &Problem, out: &mut Waits) {
     let &Problem { function, plan, survey, .. } = problem;
     if !plan.rules.model().partial_write_leaves_vccz_stale || !survey.has(Operation::BranchOnVccz) {
         return;
@@ -29,7 +29,7 @@ pub(super) fn refresh(problem: &Problem<impl WaitFunction>, out: &mut Waits) {
 }
 
 /// Whether the last write to VCC in `block` is to one half only; none if nothing there writes it.
-fn last_write_is_partial(problem: &Problem<impl WaitFunction>, block: Block) -> Option<bool> {
+fn last_write_is_partial(problem: &Problem, block: Block) -> Option<bool> {
     let &Problem { function, survey, .. } = problem;
     let insts = function.block_insts(block).iter().filter(|&inst| survey.operation(inst) != Operation::Meta);
     insts.rev().find_map(|inst| {
@@ -42,7 +42,7 @@ fn last_write_is_partial(problem: &Problem<impl WaitFunction>, block: Block) -> 
 }
 
 /// By block, whether a partial write of VCC can reach its top without meeting a whole one or a refresh.
-fn reached_by_partial_writes(problem: &Problem<impl WaitFunction>) -> Vec<bool> {
+fn reached_by_partial_writes(problem: &Problem) -> Vec<bool> {
     let &Problem { function, survey, graph, .. } = problem;
     let refreshes = |block| terminators(function, survey, block).any(|operation| operation == Operation::BranchOnVccz);
     let leaves_stale = |block| if refreshes(block) { Some(false) } else { last_write_is_partial(problem, block) };

@@ -4,14 +4,16 @@
 //! effect as they are met. Soft waits and the instruction's own needs are settled together at the end of the
 //! gap, a counter at a time, so that what one wait implies is not waited for again.
 
-use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_targets::waits::{Class, ClassSet, Counter, Operation, Wait};
 
 use super::additions;
+use super::guards::Stamp;
+use super::input::Input;
 use super::order::Sequence;
 use super::plan::{Guard, Plan, Role, Step, members};
 use super::snapshot::Subject;
-use super::state::{Note, Stamp, State};
+use super::state::{Note, State};
 use super::survey::{MOST_MARKS_KEPT, Survey};
 use crate::{Cause, Entry, Reason, Registers, WaitFunction};
 
@@ -99,8 +101,8 @@ impl Demands {
     }
 }
 
-pub(super) struct Walk<'a, F> {
-    pub function: &'a F,
+pub(super) struct Walk<'a> {
+    pub function: &'a Input<'a>,
     pub plan: &'a Plan,
     pub survey: &'a Survey,
     pub state: &'a mut State,
@@ -108,7 +110,7 @@ pub(super) struct Walk<'a, F> {
     pub decisions: &'a mut Vec<Decision>,
 }
 
-impl<F: WaitFunction> Walk<'_, F> {
+impl Walk<'_> {
     /// Walks `block`, whose first instruction is numbered `first`. Returns whether, at its terminators,
     /// stores are in flight and none of them can be to scratch.
     pub fn block(&mut self, block: Block, first: Sequence, early: &[EarlyWait]) -> bool {
@@ -116,24 +118,27 @@ impl<F: WaitFunction> Walk<'_, F> {
         if block == Block::ENTRY {
             self.enter();
         }
-        let body = InstRange { start: insts.start, end: terminator };
-        let operations = self.survey.operations(body);
-        let mut offset = 0;
+        let (sequence, mut next) = (|inst: Inst| first + (inst.as_u32() - insts.start.as_u32()), insts.start);
+        let mut active = self.survey.active(block).iter().copied();
+        let mut stop = active.next().unwrap_or(terminator);
         loop {
-            if !self.demands.open {
-                offset += self.count_harmless(&operations[offset..], insts.start.index() + offset);
+            if !self.demands.open && next < stop {
+                next = self.first_blocked(InstRange { start: next, end: stop });
             }
-            if offset == operations.len() {
+            if next == terminator {
                 break;
             }
-            self.instruction(Inst::new(insts.start.index() + offset), first + offset as Sequence);
-            offset += 1;
+            if next == stop {
+                stop = active.next().unwrap_or(terminator);
+            }
+            self.instruction(next, sequence(next));
+            next = Inst::new(next.index() + 1);
         }
 
         // Nothing may stand between terminators, so one wait in front of the first serves them all.
         let terminators = InstRange { start: terminator, end: insts.end };
         if additions::writes_back_before(self.function, self.survey, block) == Some(Operation::ReturnToEpilog) {
-            self.state.issue(self.plan, self.plan.step(Operation::ScalarWriteBack), first, std::iter::empty());
+            self.state.issue(self.plan, self.plan.step(Operation::ScalarWriteBack), first, &[]);
         }
         terminators
             .iter()
@@ -151,25 +156,20 @@ impl<F: WaitFunction> Walk<'_, F> {
         self.state.pending().contains(Class::Store) && self.state.notes().all(|note| note.subject != Subject::Scratch)
     }
 
-    /// How many instructions from number `first` on start nothing and touch nothing in flight. Most do.
-    #[inline(never)]
-    fn count_harmless(&self, operations: &[Operation], first: usize) -> usize {
-        let (function, plan, state) = (self.function, self.plan, &*self.state);
-        let mut steps = operations.iter().map(|&operation| plan.step(operation));
-        let found = if state.guards_any_register() {
-            steps.zip(first..).position(|(step, inst)| {
-                step.role != Role::Plain || state.clashes(step, function.operands(Inst::new(inst)))
-            })
-        } else {
-            steps.position(|step| step.role != Role::Plain)
-        };
-        found.unwrap_or(operations.len())
+    /// The first of `insts` that may touch a register in flight, or else their end. Most touch none.
+    #[inline]
+    fn first_blocked(&self, insts: InstRange) -> Inst {
+        let listing = &self.function.listing;
+        let (first, ends) = (listing.starts[insts.start.index()], &listing.starts[1..][insts.indices()]);
+        let operands = &listing.operands[first as usize..listing.starts[insts.end.index()] as usize];
+        let Some(blocked) = self.state.first_blocked(operands) else { return insts.end };
+        Inst::new(insts.start.index() + ends.iter().take_while(|&&end| end <= first + blocked as u32).count())
     }
 
     fn enter(&mut self) {
         let entry = self.survey.properties.entry;
         for new in additions::entry_prefetch(self.plan, self.survey) {
-            self.state.issue(self.plan, self.plan.step(new.operation()), 0, new.operands().iter().copied());
+            self.state.issue(self.plan, self.plan.step(new.operation()), 0, new.operands());
         }
         if entry != Entry::Kernel {
             self.meet_other_function(0);
@@ -191,7 +191,7 @@ impl<F: WaitFunction> Walk<'_, F> {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn instruction(&mut self, inst: Inst, origin: Sequence) {
         let operation = self.survey.operation(inst);
         match operation {
@@ -240,23 +240,26 @@ impl<F: WaitFunction> Walk<'_, F> {
     }
 
     /// Collects what must be complete before `inst`.
-    #[inline]
     fn demand(&mut self, inst: Inst) {
         let (function, plan, operation) = (self.function, self.plan, self.survey.operation(inst));
         let interlocked = self.interlocked(inst);
         let step = interlocked.as_ref().unwrap_or(plan.step(operation));
-        if self.state.may_clash(step) {
-            for operand in function.operands(inst) {
-                self.state.find_clashes(plan, step, operand, |note| self.demands.protect(note));
-            }
+        self.state.find_clashes(plan, step, function.listing.operands(inst), |note| self.demands.protect(note));
+        if step.role != Role::Plain {
+            self.demand_order(inst, operation, step);
         }
-        if step.role == Role::Plain {
-            return;
-        }
+    }
+
+    /// Collects what must be complete before `inst` for reasons other than its registers.
+    #[inline]
+    fn demand_order(&mut self, inst: Inst, operation: Operation, step: &Step) {
+        let (function, plan) = (self.function, self.plan);
         for class in step.effect.awaits.iter() {
             self.require_idle(class, Cause::Idle(class));
         }
-        for note in self.state.notes() {
+        let minds_notes =
+            operation.accesses_lds() || operation.writes_memory() || operation == Operation::ReleaseRegisters;
+        for note in self.state.notes().take_while(|_| minds_notes) {
             match note.subject {
                 Subject::LdsCopy(copy)
                     if operation.accesses_lds() && copy.is_none_or(|copy| function.may_alias_copy(copy, inst)) =>
@@ -353,7 +356,7 @@ impl<F: WaitFunction> Walk<'_, F> {
         let step = interlocked.as_ref().unwrap_or(plan.step(operation));
         self.state.drain(plan, step.effect.drains);
         if !step.effect.raises.is_empty() {
-            self.state.issue(plan, step, origin, function.operands(inst));
+            self.state.issue(plan, step, origin, function.listing.operands(inst));
         }
         match operation {
             LdsCopy => self.note(operation, Subject::LdsCopy(Some(inst)), origin),
