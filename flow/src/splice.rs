@@ -1,4 +1,4 @@
-//! Queued insertions and removals, carried out in one pass.
+//! Queued insertions and removals, carried out in place.
 
 use crate::control_flow::{Block, Inst, InstRange};
 use cranelift_entity::EntityRef;
@@ -16,28 +16,57 @@ pub fn splice<'a, T: Copy>(
     if insertions.is_empty() && removals.is_empty() {
         return;
     }
-    insertions.sort_by_key(|&(block, before, _)| (block, before));
-    removals.sort_unstable();
+    if !insertions.is_sorted_by_key(|&(block, before, _)| (block, before)) {
+        insertions.sort_by_key(|&(block, before, _)| (block, before));
+    }
+    if !removals.is_sorted() {
+        removals.sort_unstable();
+    }
     removals.dedup();
-    let old = std::mem::take(instructions);
-    instructions.reserve(old.len() + insertions.len());
-    let (mut insertions, mut removals) = (insertions.drain(..).peekable(), removals.drain(..).peekable());
-    let mut copied = 0;
-    let mut copy_up_to = |end: Inst, new: &mut Vec<T>| {
-        while let Some(removed) = removals.next_if(|&removed| removed < end) {
-            new.extend_from_slice(&old[copied..removed.index()]);
-            copied = removed.index() + 1;
-        }
-        new.extend_from_slice(&old[copied..end.index()]);
-        copied = end.index();
+    renumber(blocks, insertions, removals);
+    remove(instructions, removals);
+    insert(instructions, insertions);
+}
+
+/// Gives the blocks the ranges that they will have, and each insertion its place once the removals are made.
+fn renumber<'a, T>(
+    blocks: impl IntoIterator<Item = &'a mut InstRange>,
+    insertions: &mut [(Block, Inst, T)],
+    removals: &[Inst],
+) {
+    let (mut inserted, mut removed, mut start) = (0, 0, 0);
+    let mut after_removals = |place: Inst| {
+        removed += removals[removed..].iter().take_while(|&&inst| inst < place).count();
+        place.index() - removed
     };
     for (index, range) in blocks.into_iter().enumerate() {
-        let start = instructions.len();
-        while let Some((_, before, instruction)) = insertions.next_if(|(block, ..)| block.index() == index) {
-            copy_up_to(before, instructions);
-            instructions.push(instruction);
+        while let Some((_, before, _)) = insertions.get_mut(inserted).filter(|(block, ..)| block.index() == index) {
+            *before = Inst::new(after_removals(*before));
+            inserted += 1;
         }
-        copy_up_to(range.end, instructions);
-        *range = InstRange::new(start, instructions.len());
+        *range = InstRange::new(start, after_removals(range.end) + inserted);
+        start = range.end.index();
     }
+}
+
+fn remove<T: Copy>(instructions: &mut Vec<T>, removals: &mut Vec<Inst>) {
+    for (earlier, removed) in removals.iter().enumerate() {
+        let next = removals.get(earlier + 1).map_or(instructions.len(), |next| next.index());
+        instructions.copy_within(removed.index() + 1..next, removed.index() - earlier);
+    }
+    instructions.truncate(instructions.len() - removals.len());
+    removals.clear();
+}
+
+/// It works from the back, so that each instruction moves once.
+fn insert<T: Copy>(instructions: &mut Vec<T>, insertions: &mut Vec<(Block, Inst, T)>) {
+    let mut end = instructions.len();
+    instructions.reserve_exact(insertions.len());
+    instructions.extend(insertions.iter().map(|&(_, _, instruction)| instruction));
+    for (earlier, &(_, before, instruction)) in insertions.iter().enumerate().rev() {
+        instructions.copy_within(before.index()..end, before.index() + earlier + 1);
+        instructions[before.index() + earlier] = instruction;
+        end = before.index();
+    }
+    insertions.clear();
 }

@@ -12,6 +12,7 @@ use crate::code::Code;
 
 /// How the wait pass sees one instruction.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(8))]
 pub(super) struct Class {
     pub operation: Operation,
     pub touches: Touches,
@@ -19,8 +20,8 @@ pub(super) struct Class {
     /// For a wait, its place among the wait instructions of the target's model. For a copy into LDS or an LDS
     /// instruction, the place of the operand that may make it asynchronous, or make it work on GDS.
     pub place: u8,
-    /// Its opcode adds an index to register numbers.
-    pub indexes: bool,
+    /// It runs on the scalar or the vector ALU.
+    pub is_alu: bool,
     /// It is a 16-bit load, whose last explicit operand is the half of its result that it leaves alone.
     pub keeps_half: bool,
     /// It has yet to be [refined](Classifier::refine) by its operands, or they must be validated.
@@ -33,7 +34,7 @@ impl Class {
         touches: Touches::All,
         unlisted: Unlisted::NONE,
         place: 0,
-        indexes: false,
+        is_alu: false,
         keeps_half: false,
         depends_on_operands: false,
     };
@@ -66,28 +67,61 @@ fn has_telling_immediate(operation: Operation) -> bool {
 /// An opcode has the same wait class on every target that has it. Like LLVM's pass, this one leaves it to the verifier
 /// to say whether the target can encode it.
 #[inline]
-fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
+pub(super) fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
     isa.describe(opcode).or_else(|| Target::all().iter().find_map(|other| Isa::of(other)?.describe(opcode)))
 }
 
-pub(super) struct Classifier {
-    isa: Isa,
-    model: &'static WaitModel,
+/// What decides an opcode's class besides the opcode.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Setting {
+    pub isa: Isa,
+    pub model: &'static WaitModel,
     /// The function is final machine code.
-    is_finished: bool,
-    lists_hidden_operands: bool,
-    has_gds: bool,
+    pub is_finished: bool,
+    pub lists_hidden_operands: bool,
+}
+
+/// A module has few distinct opcodes, and this many slots hold those that have been looked up.
+const SLOTS: usize = 512;
+
+#[derive(Debug)]
+pub(super) struct Classifier {
+    setting: Setting,
+    opcodes: [Option<Opcode>; SLOTS],
+    classes: [Class; SLOTS],
 }
 
 impl Classifier {
-    pub fn new(isa: Isa, model: &'static WaitModel, is_finished: bool, lists_hidden_operands: bool) -> Self {
-        let has_gds = model.classes.iter().any(|info| info.class == gpu_targets::waits::Class::Gds);
-        Self { isa, model, is_finished, lists_hidden_operands, has_gds }
+    /// The classifier in `kept`, if it has `setting`. Otherwise a new one takes its place.
+    #[inline]
+    pub fn kept_for(kept: &mut Option<Self>, setting: Setting) -> &mut Self {
+        let identity = |it: &Setting| (it.isa, std::ptr::from_ref(it.model), it.is_finished, it.lists_hidden_operands);
+        if kept.as_ref().is_some_and(|kept| identity(&kept.setting) != identity(&setting)) {
+            *kept = None;
+        }
+        kept.get_or_insert_with(|| Self { setting, opcodes: [None; SLOTS], classes: [Class::UNKNOWN; SLOTS] })
     }
 
+    #[inline]
+    pub fn class_of(&mut self, opcode: Option<Opcode>) -> Class {
+        let Some(opcode) = opcode else { return Class::UNKNOWN };
+        let slot = opcode.index() % SLOTS;
+        if self.opcodes[slot] != Some(opcode) {
+            self.opcodes[slot] = Some(opcode);
+            self.classes[slot] = self.setting.classify_opcode(opcode);
+        }
+        self.classes[slot]
+    }
+}
+
+impl Setting {
     #[inline(never)]
-    pub fn classify_opcode(&self, opcode: Opcode) -> Class {
+    fn classify_opcode(&self, opcode: Opcode) -> Class {
         describe(self.isa, opcode).map_or(Class::UNKNOWN, |description| self.classify(description))
+    }
+
+    fn has_gds(&self) -> bool {
+        self.model.classes.iter().any(|info| info.class == gpu_targets::waits::Class::Gds)
     }
 
     fn classify(&self, description: Description) -> Class {
@@ -106,7 +140,7 @@ impl Classifier {
         let mut place = match operation {
             // Newer LLVM gives a copy one more immediate than LLVM 22 does.
             LdsCopy => Some(description.operands().len()),
-            Lds | LaneShuffle if self.has_gds => description.position(Role::Gds),
+            Lds | LaneShuffle if self.has_gds() => description.position(Role::Gds),
             _ => None,
         };
         if matches!(operation, Wait | SoftWait) {
@@ -127,9 +161,8 @@ impl Classifier {
         if !self.lists_hidden_operands {
             unlisted = unlisted.and(description.hidden_reads(), description.hidden_writes());
         }
-        // An instruction that only switches indexing on or off writes the mode.
-        let indexes = description.has(Flags::INDEXED) && !description.hidden_writes().contains(Bank::Mode);
-        let depends_on_operands = indexes
+        let depends_on_operands = description.has(Flags::INDEXED)
+            || description.opcode() == op::S_SET_GPR_IDX_ON
             || operation == InlineAssembly
             || has_telling_immediate(operation)
             || place.is_some()
@@ -142,12 +175,14 @@ impl Classifier {
             touches: touches(operation),
             unlisted,
             place: place.unwrap_or(0) as u8,
-            indexes,
+            is_alu: matches!(operation, Salu | Valu | Transcendental | Matrix | OtherValu),
             keeps_half,
             depends_on_operands,
         }
     }
+}
 
+impl Classifier {
     /// What the operands of `inst` make of the operation in `class`, which its opcode alone gives.
     #[inline]
     pub fn refine(code: &impl Code, inst: Inst, class: &Class) -> Operation {

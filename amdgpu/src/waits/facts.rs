@@ -6,37 +6,12 @@ use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Wait, WaitModel};
 use gpu_waitcnt::{Properties, WaitError};
 
-use super::classify::{Class, Classifier};
-use super::operands::{Extents, Filters, Operands, WAVE32_FILTERS, WAVE64_FILTERS};
+use super::classify::{Class, Classifier, Setting, describe};
+use super::error::FactsError;
+use super::listing::Operands;
+use super::operands::{Filters, WAVE32_FILTERS, WAVE64_FILTERS};
 use super::{immediates, indexing};
-use crate::code::{Code, explicit_operands};
-
-/// Why a function cannot be shown to the wait pass.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum FactsError {
-    /// The target has no wait counters, or none of AMD's instruction sets.
-    #[error(transparent)]
-    Target(WaitError),
-    /// The instruction has a virtual register.
-    #[error("this instruction has a virtual register; waits are inserted after register allocation")]
-    NotAllocated(Inst),
-    /// The instruction names a register that no target has.
-    #[error("this instruction names a register that does not exist")]
-    NoSuchRegister(Inst),
-    /// A wait or a mark has operands that make no sense.
-    #[error("expected {1}")]
-    Operand(Inst, &'static str),
-}
-
-impl FactsError {
-    /// The instruction at fault, if there is one.
-    pub fn inst(&self) -> Option<Inst> {
-        match *self {
-            Self::Target(_) => None,
-            Self::NotAllocated(inst) | Self::NoSuchRegister(inst) | Self::Operand(inst, _) => Some(inst),
-        }
-    }
-}
+use crate::code::Code;
 
 /// What each instruction of one function means for waits. Read them again after an edit.
 #[derive(Clone, Debug)]
@@ -46,14 +21,65 @@ pub struct Facts {
     pub(super) properties: Properties,
     /// How much LDS one workgroup can have.
     pub(super) lds_bytes: u32,
-    pub(super) vgprs_needed: u16,
     filters: &'static Filters,
-    /// By instruction.
-    classes: Vec<Class>,
+    pub(super) tables: Tables,
 }
 
-/// A function has few distinct opcodes, and this many slots hold those that have been looked up.
-const CACHED_OPCODES: usize = 256;
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tables {
+    /// By instruction.
+    classes: Vec<Class>,
+    /// The operation of each of those.
+    pub operations: Vec<Operation>,
+    pub operands: Operands,
+}
+
+/// Reads the [`Facts`] of many functions. It remembers the opcodes that it has looked up, and can reuse buffers.
+#[derive(Debug, Default)]
+pub struct Reader {
+    classifier: Option<Classifier>,
+    spare: Tables,
+}
+
+impl Reader {
+    /// See [`Facts::read`].
+    pub fn read<C: Code>(&mut self, code: &C, target: &Target, properties: Properties) -> Result<Facts, FactsError> {
+        let model = target.dependencies.counters().ok_or(FactsError::Target(WaitError::NoCounters(target.name)))?;
+        let no_table = FactsError::Target(WaitError::Model("the target does not name its instruction set"));
+        let (isa, unit) = Isa::of(target).zip(target.workgroups).ok_or(no_table)?;
+        let features = unit.subtarget.features;
+        // As in LLVM, a target without dynamic VGPRs ignores the request.
+        let dynamic_vgprs = properties.dynamic_vgprs && isa.describe(op::S_ALLOC_VGPR).is_some();
+        let mut facts = Facts {
+            isa,
+            model,
+            properties: Properties { dynamic_vgprs, ..properties },
+            lds_bytes: unit.lds_bytes >> u32::from(features.workgroup_processors && !unit.subtarget.settings.cumode),
+            filters: if target.wave_size == 32 { &WAVE32_FILTERS } else { &WAVE64_FILTERS },
+            tables: std::mem::take(&mut self.spare),
+        };
+        let setting =
+            Setting { isa, model, is_finished: properties.finished, lists_hidden_operands: C::LISTS_HIDDEN_OPERANDS };
+        let classifier = Classifier::kept_for(&mut self.classifier, setting);
+        let (insts, mut is_decided) = ((0..code.num_insts()).map(Inst::new), true);
+        facts.tables.classes.clear();
+        facts.tables.classes.extend(insts.clone().map(|inst| {
+            let class = classifier.class_of(code.opcode(inst));
+            is_decided &= !class.depends_on_operands;
+            class
+        }));
+        if !is_decided {
+            facts.refine_all(code)?;
+        }
+        facts.list(code)?;
+        Ok(facts)
+    }
+
+    /// Keeps the buffers of `facts` for the next function.
+    pub fn recycle(&mut self, facts: Facts) {
+        self.spare = facts.tables;
+    }
+}
 
 impl Facts {
     /// Classifies `code`, which has `properties`, for `target`, and makes sure that its operands can be read.
@@ -61,68 +87,38 @@ impl Facts {
     /// An unknown opcode is no error here: the inserter refuses it, and the checker reports it. They do the same with
     /// one that belongs to another target, if this one has no such operation.
     pub fn read<C: Code>(code: &C, target: &Target, properties: Properties) -> Result<Self, FactsError> {
-        let model = target.dependencies.counters().ok_or(FactsError::Target(WaitError::NoCounters(target.name)))?;
-        let no_table = FactsError::Target(WaitError::Model("the target does not name its instruction set"));
-        let (isa, unit) = Isa::of(target).zip(target.workgroups).ok_or(no_table)?;
-        let features = unit.subtarget.features;
-        // As in LLVM, a target without dynamic VGPRs ignores the request.
-        let dynamic_vgprs = properties.dynamic_vgprs && isa.describe(op::S_ALLOC_VGPR).is_some();
-        let properties = Properties { dynamic_vgprs, ..properties };
-        let mut facts = Self {
-            isa,
-            model,
-            properties,
-            lds_bytes: unit.lds_bytes >> u32::from(features.workgroup_processors && !unit.subtarget.settings.cumode),
-            vgprs_needed: 0,
-            filters: if target.wave_size == 32 { &WAVE32_FILTERS } else { &WAVE64_FILTERS },
-            classes: Vec::with_capacity(code.num_insts()),
-        };
-        let classifier = Classifier::new(isa, model, properties.finished, C::LISTS_HIDDEN_OPERANDS);
-        let mut cache = [(None, Class::UNKNOWN); CACHED_OPCODES];
-        let (mut extents, mut has_index_mode) = (Extents::default(), false);
-        for inst in (0..code.num_insts()).map(Inst::new) {
-            let class = code.opcode(inst).map_or(Class::UNKNOWN, |opcode| {
-                let (known, class) = &mut cache[opcode.index() % CACHED_OPCODES];
-                if *known != Some(opcode) {
-                    (*known, *class) = (Some(opcode), classifier.classify_opcode(opcode));
-                    has_index_mode |= opcode == op::S_SET_GPR_IDX_ON;
-                }
-                *class
-            });
-            facts.classes.push(class);
-            if class.depends_on_operands {
-                facts.refine(code, inst)?;
-            }
-            // A meta instruction, such as a debug value, may name any register.
-            if class.operation != Operation::Meta {
-                extents.add(code.operands(inst));
-            }
-        }
-        if !extents.are_real() {
-            facts.find_bad_register(code)?;
-        }
-        facts.vgprs_needed = extents.vgprs();
-        if has_index_mode {
-            indexing::follow_index_mode(code, &mut facts.classes);
-        }
-        Ok(facts)
+        Reader::default().read(code, target, properties)
+    }
+
+    fn list(&mut self, code: &impl Code) -> Result<(), FactsError> {
+        let Tables { classes, operations, operands } = &mut self.tables;
+        operations.clear();
+        operations.extend(classes.iter().map(|class| class.operation));
+        operands.list(code, classes, self.filters)
     }
 
     /// Takes every FLAT instruction to stay outside LDS, as it does in threadgroup split mode.
     #[must_use]
     pub fn without_lds(mut self) -> Self {
-        self.classes.iter_mut().for_each(|class| class.operation = class.operation.outside_lds());
+        self.tables.operations.iter_mut().for_each(|operation| *operation = operation.outside_lds());
         self
     }
 
     /// Gives each instruction that the table does not have the operation that `operation_of` finds for it. One whose
     /// meaning would depend on its operands stays unknown.
-    #[must_use]
-    pub fn with_newer_opcodes(mut self, code: &impl Code, operation_of: impl Fn(Inst) -> Operation) -> Self {
-        for inst in (0..self.classes.len()).map(Inst::new).filter(|&inst| code.opcode(inst).is_none()) {
-            self.classes[inst.index()] = Class::outside_table(operation_of(inst));
+    pub fn with_newer_opcodes(
+        mut self,
+        code: &impl Code,
+        operation_of: impl Fn(Inst) -> Operation,
+    ) -> Result<Self, FactsError> {
+        for (index, class) in self.tables.classes.iter_mut().enumerate() {
+            let inst = Inst::new(index);
+            class.operation = self.tables.operations[index];
+            if code.opcode(inst).is_none() {
+                *class = Class::outside_table(operation_of(inst));
+            }
         }
-        self
+        self.list(code).map(|()| self)
     }
 
     /// Whether an index is added to some of the registers of `inst`. Its operands are then every register that it
@@ -134,24 +130,14 @@ impl Facts {
     /// What `inst` does.
     #[inline]
     pub fn operation(&self, inst: Inst) -> Operation {
-        self.class(inst).operation
+        self.tables.operations.get(inst.index()).copied().unwrap_or(Operation::Unknown)
     }
 
-    /// The registers that `inst` of `code`, which must be the function that was read, reads and writes.
-    #[inline(always)]
-    pub fn operands<'c, C: Code>(
-        &self,
-        code: &'c C,
-        inst: Inst,
-    ) -> impl Iterator<Item = gpu_waitcnt::Operand> + use<'c, C> {
-        let (listed, class) = (code.operands(inst), self.class(inst));
-        let kept = if class.keeps_half { kept_half(listed) } else { None };
-        Operands {
-            listed: listed.iter(),
-            filter: &self.filters[class.touches as usize],
-            kept,
-            unlisted: class.unlisted,
-        }
+    /// The registers that `inst` reads and writes. An ALU instruction's read of EXEC is among them only if something in
+    /// the function loads into EXEC.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> impl Iterator<Item = gpu_waitcnt::Operand> + use<'_> {
+        self.tables.operands.of(inst).iter().copied()
     }
 
     /// What `inst` waits for, if it is a wait or an interpolation whose operands can be read.
@@ -168,15 +154,31 @@ impl Facts {
 
     #[inline]
     fn class(&self, inst: Inst) -> &Class {
-        self.classes.get(inst.index()).unwrap_or(&Class::UNKNOWN)
+        self.tables.classes.get(inst.index()).unwrap_or(&Class::UNKNOWN)
     }
 
-    #[inline(never)]
+    /// Lets the operands decide what the opcodes have left open.
+    fn refine_all(&mut self, code: &impl Code) -> Result<(), FactsError> {
+        let (mut next, mut has_index_mode) = (0, false);
+        while let Some(skipped) = self.tables.classes[next..].iter().position(|class| class.depends_on_operands) {
+            let inst = Inst::new(next + skipped);
+            self.refine(code, inst)?;
+            has_index_mode |= code.opcode(inst) == Some(op::S_SET_GPR_IDX_ON);
+            next = inst.index() + 1;
+        }
+        if has_index_mode {
+            indexing::follow_index_mode(code, &mut self.tables.classes);
+        }
+        Ok(())
+    }
+
     fn refine(&mut self, code: &impl Code, inst: Inst) -> Result<(), FactsError> {
         use Operation::*;
-        let (class, operands) = (&mut self.classes[inst.index()], code.operands(inst));
+        let (class, operands) = (&mut self.tables.classes[inst.index()], code.operands(inst));
         class.operation = Classifier::refine(code, inst, class);
-        if class.indexes {
+        if class.is_alu
+            && code.opcode(inst).and_then(|opcode| describe(self.isa, opcode)).is_some_and(indexing::indexes)
+        {
             let files = if class.operation == Salu { &[Bank::Sgpr][..] } else { &[Bank::Vgpr, Bank::Agpr] };
             indexing::widen(class, operands, files);
         }
@@ -185,7 +187,7 @@ impl Facts {
         }
         let next = Inst::new(inst.index() + 1);
         let opens_bundle = || next.index() < code.num_insts() && code.is_glued(next) && !code.is_glued(inst);
-        let expected = match self.operation(inst) {
+        let expected = match self.class(inst).operation {
             // The pass may remove these.
             Wait | SoftWait | LdsCopyFence if !self.properties.finished && opens_bundle() => {
                 "`BUNDLE` at the head of a bundle that holds a wait"
@@ -201,20 +203,6 @@ impl Facts {
         };
         Err(FactsError::Operand(inst, expected))
     }
-
-    #[cold]
-    fn find_bad_register(&self, code: &impl Code) -> Result<(), FactsError> {
-        for inst in (0..code.num_insts()).map(Inst::new).filter(|&inst| self.operation(inst) != Operation::Meta) {
-            let mut extents = Extents::default();
-            extents.add(code.operands(inst));
-            match () {
-                () if extents.has_virtual => return Err(FactsError::NotAllocated(inst)),
-                () if !extents.are_real() => return Err(FactsError::NoSuchRegister(inst)),
-                () => {}
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Whether the text of inline assembly has a word that a memory instruction, or one written as a number, would have.
@@ -224,10 +212,4 @@ fn may_access_memory(code: &impl Code, operands: &[Operand]) -> bool {
     let Some(OperandKind::Text(span)) = operands.first().map(|operand| operand.kind) else { return true };
     let text = code.text(span).to_ascii_lowercase();
     WORDS.iter().any(|word| text.contains(word))
-}
-
-#[cold]
-fn kept_half(operands: &[Operand]) -> Option<&Operand> {
-    let [result, .., last] = explicit_operands(operands) else { return None };
-    (result.kind == last.kind).then_some(last)
 }

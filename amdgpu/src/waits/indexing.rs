@@ -4,11 +4,16 @@
 //! write every register of the files that it names.
 
 use gpu_flow::{Block, Direction, EntityRef, Inst, Worklist};
-use gpu_isa::{Bank, Banks, Operand, op};
+use gpu_isa::{Bank, Banks, Description, Flags, Operand, op};
 use gpu_targets::waits::Operation;
 
 use super::classify::Class;
 use crate::code::Code;
+
+/// Whether the opcode adds an index to register numbers. One that only switches indexing on or off writes the mode.
+pub(super) fn indexes(description: Description) -> bool {
+    description.has(Flags::INDEXED) && !description.hidden_writes().contains(Bank::Mode)
+}
 
 /// Makes `class` touch the whole of each of `files` that `operands` name, unless they list the range themselves.
 pub(super) fn widen(class: &mut Class, operands: &[Operand], files: &[Bank]) {

@@ -28,14 +28,17 @@ mod addresses;
 mod alias;
 mod apply;
 mod classify;
+mod error;
 mod facts;
 mod immediates;
 mod indexing;
+mod listing;
 mod operands;
 mod view;
 
 pub(crate) use apply::PREFETCH_ADDRESS;
 pub use apply::{apply, apply_with};
-pub use facts::{Facts, FactsError};
+pub use error::FactsError;
+pub use facts::{Facts, Reader};
 pub use operands::registers;
 pub use view::View;

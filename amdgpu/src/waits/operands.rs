@@ -1,10 +1,10 @@
 //! Which of an instruction's operands the hardware touches, and their registers as the wait pass numbers them.
 
-use gpu_isa::{Bank, Banks, OperandKind, PhysReg};
-use gpu_waitcnt::{Access, Operand, Registers};
+use gpu_isa::{Bank, Banks, PhysReg};
+use gpu_waitcnt::Registers;
 
 /// By bank: all its registers, if an operand in that bank counts.
-type Files = [Option<Registers>; Bank::ALL.len()];
+pub(super) type Files = [Option<Registers>; Bank::ALL.len()];
 
 const NO_FILES: Files = [None; Bank::ALL.len()];
 
@@ -33,7 +33,7 @@ const NAMED_BUT_M0: Files = with(
 
 const NAMED: Files = with(NAMED_BUT_M0, &[(Bank::M0, Registers::M0)]);
 
-const EVERY: Files = with(
+pub(super) const EVERY: Files = with(
     NAMED,
     &[
         (Bank::Vgpr, Registers::VGPRS),
@@ -82,53 +82,20 @@ pub fn registers(register: PhysReg) -> Option<Registers> {
 }
 
 #[inline(always)]
-fn in_file(file: Registers, register: PhysReg) -> Option<Registers> {
+pub(super) fn in_file(file: Registers, register: PhysReg) -> Option<Registers> {
     // A flag such as `src_vccz` is one register wide, and depends on the whole of its file.
     let is_flag = matches!(register.bank, Bank::Vccz | Bank::Execz);
     if is_flag { Some(file) } else { file.clipped(register.first, register.count.into()) }
 }
 
-/// How far into each bank some operands reach.
-#[derive(Default)]
-pub(super) struct Extents {
-    /// By bank: one more than the highest register.
-    ends: [u32; Bank::ALL.len()],
-    pub has_virtual: bool,
-}
-
-impl Extents {
-    #[inline(always)]
-    pub fn add(&mut self, operands: &[gpu_isa::Operand]) {
-        for operand in operands {
-            if let OperandKind::Physical(register) = operand.kind {
-                let end = &mut self.ends[register.bank as usize];
-                *end = (u32::from(register.first) + u32::from(register.count)).max(*end);
-            } else {
-                self.has_virtual |= matches!(operand.kind, OperandKind::Virtual(..));
-            }
-        }
-    }
-
-    /// Whether every register is a physical one that exists.
-    pub fn are_real(&self) -> bool {
-        let fits =
-            |(file, &end): (&Option<Registers>, &u32)| file.is_none_or(|file| end as usize <= file.units().len());
-        !self.has_virtual && EVERY.iter().zip(&self.ends).all(fits)
-    }
-
-    pub fn vgprs(&self) -> u16 {
-        self.ends[Bank::Vgpr as usize] as u16
-    }
-}
-
 /// The banks that an instruction can touch without listing them: those that the table has as hidden operands, and the
 /// whole files that an index may reach. In an [`Unlisted`], each has a bit for a read and then one for a write.
-const UNLISTED: [Bank; 8] =
+pub(super) const UNLISTED: [Bank; 8] =
     [Bank::Vcc, Bank::Exec, Bank::Scc, Bank::M0, Bank::FlatScratch, Bank::Sgpr, Bank::Vgpr, Bank::Agpr];
 
 /// The reads and writes of whole banks that are not among an instruction's operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Unlisted(u16);
+pub(super) struct Unlisted(pub u16);
 
 impl Unlisted {
     pub const NONE: Self = Self(0);
@@ -142,45 +109,5 @@ impl Unlisted {
     /// Whether it has a whole file of numbered registers.
     pub fn is_indexed(self) -> bool {
         self.0 >> 10 != 0
-    }
-}
-
-/// The operands of one instruction that the hardware touches.
-pub(super) struct Operands<'c> {
-    pub listed: std::slice::Iter<'c, gpu_isa::Operand>,
-    pub filter: &'static [Files; 2],
-    /// The input that only carries the half which a 16-bit load leaves alone.
-    pub kept: Option<&'c gpu_isa::Operand>,
-    pub unlisted: Unlisted,
-}
-
-impl Iterator for Operands<'_> {
-    type Item = Operand;
-
-    // This is the pass's innermost loop, and the optimiser leaves an adapter's `next` out of line.
-    #[inline(always)]
-    fn next(&mut self) -> Option<Operand> {
-        for operand in self.listed.by_ref() {
-            if let OperandKind::Physical(register) = operand.kind
-                && let Some(file) = self.filter[usize::from(operand.is_implicit())][register.bank as usize]
-                && self.kept.is_none_or(|kept| !std::ptr::eq(kept, operand))
-                && let Some(registers) = in_file(file, register)
-            {
-                return Some(Operand {
-                    registers,
-                    access: if operand.is_def() { Access::Write } else { Access::Read },
-                });
-            }
-        }
-        while self.unlisted.0 != 0 {
-            let bit = self.unlisted.0.trailing_zeros() as usize;
-            self.unlisted.0 &= self.unlisted.0 - 1;
-            // A call's filter has no implicit file, because what it lists are arguments. What it hides is real.
-            let bank = UNLISTED[bit / 2] as usize;
-            if let Some(registers) = self.filter[1][bank].or(self.filter[0][bank].filter(|_| bit % 2 == 1)) {
-                return Some(Operand { registers, access: if bit % 2 == 1 { Access::Write } else { Access::Read } });
-            }
-        }
-        None
     }
 }

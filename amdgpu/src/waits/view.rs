@@ -2,7 +2,7 @@
 
 use gpu_flow::{Block, ControlFlow, Inst, InstRange};
 use gpu_targets::waits::{Operation, Wait};
-use gpu_waitcnt::{Marks, Operand, Properties, WaitFunction};
+use gpu_waitcnt::{Listing, Marks, Operand, Properties, WaitFunction};
 
 use super::addresses::are_apart;
 use super::alias::{Aliases, share_a_pointer};
@@ -49,9 +49,14 @@ impl<C: Code> WaitFunction for View<'_, C> {
         self.facts.operation(inst)
     }
 
-    #[inline(always)]
+    #[inline]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
-        self.facts.operands(self.code, inst)
+        self.facts.operands(inst)
+    }
+
+    fn listing(&self) -> Option<Listing<'_>> {
+        let tables = &self.facts.tables;
+        Listing::new(&tables.operations, &tables.operands.starts, &tables.operands.touched)
     }
 
     fn properties(&self) -> Properties {
@@ -59,7 +64,7 @@ impl<C: Code> WaitFunction for View<'_, C> {
     }
 
     fn vgprs_needed(&self) -> u16 {
-        self.facts.vgprs_needed
+        self.facts.tables.operands.vgprs
     }
 
     fn wait(&self, inst: Inst) -> Wait {

@@ -101,7 +101,8 @@ mod tree {
             gpu_problem_cache::file_system::remove_temporaries_before_exit();
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         };
-        std::thread::Builder::new().name("signals".into()).spawn(clean_up).map(drop)
+        // A name would be copied on the new thread, and for that the allocator would clear a huge page of its own.
+        std::thread::Builder::new().spawn(clean_up).map(drop)
     }
 
     pub fn own_children() -> Ids {

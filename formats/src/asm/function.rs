@@ -318,7 +318,7 @@ impl WaitFunction for Function<'_> {
 
     #[inline(always)]
     fn operands(&self, inst: Inst) -> impl Iterator<Item = gpu_waitcnt::Operand> {
-        self.facts.operands(&self.body, inst)
+        self.facts.operands(inst)
     }
 
     fn properties(&self) -> Properties {

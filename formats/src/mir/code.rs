@@ -105,7 +105,7 @@ impl EditCode for Function<'_> {
     }
 
     fn set_opcode(&mut self, inst: Inst, description: Description) {
-        let opcode = self.intern_opcode(description.name());
+        let opcode = self.intern_table_opcode(description.opcode());
         self.set_opcode(inst, opcode);
     }
 
@@ -115,7 +115,7 @@ impl EditCode for Function<'_> {
     }
 
     fn insert(&mut self, block: Block, before: Inst, description: Description, operands: &[Operand]) {
-        let opcode = self.intern_opcode(description.name());
+        let opcode = self.intern_table_opcode(description.opcode());
         let mut instruction = self.create(opcode, with_hidden(operands, hidden_operands(description)));
         if let Some(access) = spill_access(description, operands) {
             instruction = self.with_memory(instruction, access);

@@ -28,6 +28,21 @@ impl<'a> Function<'a> {
         opcode
     }
 
+    /// The same for an opcode of the instruction table.
+    #[inline]
+    pub(super) fn intern_table_opcode(&mut self, opcode: gpu_isa::Opcode) -> Opcode {
+        // A pass adds the same few opcodes again and again, and those are the last in the list.
+        let mut newest = self.table_opcodes.iter().enumerate().rev().take(4);
+        if let Some((index, _)) = newest.find(|(_, known)| **known == Some(opcode)) {
+            return Opcode::new(index);
+        }
+        let own = Opcode::from_u32(self.opcodes.intern(opcode.name()));
+        if own.index() == self.table_opcodes.len() {
+            self.table_opcodes.push(Some(opcode));
+        }
+        own
+    }
+
     /// The physical register spelled `name`, with the `$`, which may be one of [`Bank::Other`].
     pub fn intern_register(&mut self, name: &'a str) -> PhysReg {
         PhysReg::parse(name).unwrap_or_else(|| PhysReg::new(Bank::Other, self.other_registers.intern(name) as u16, 1))

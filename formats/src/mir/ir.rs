@@ -155,6 +155,19 @@ impl<'a> IrFunction<'a> {
         convention.is_some_and(|name| !name.starts_with("amdgpu_gfx") && !name.starts_with("amdgpu_cs_chain"))
     }
 
+    /// The line of its attribute group, if the `define` line has no attribute of its own. That is how `llc` prints it.
+    pub(super) fn group_of_all_attributes(&self) -> Option<&'a str> {
+        let signature = self.signature.as_bytes();
+        let after_arguments = &signature[memchr::memrchr(b')', signature)? + 1..];
+        // Only a group's number and metadata may follow the arguments.
+        let has_own = memchr::memchr(b'"', signature).is_some()
+            || memchr::memchr_iter(b' ', after_arguments).any(|at| {
+                let word = &after_arguments[at + 1..];
+                word.first().is_some_and(u8::is_ascii_alphabetic) && !word.starts_with(b"local_unnamed_addr ")
+            });
+        (!has_own).then_some(self.group)
+    }
+
     /// The value of the string attribute `"key"="value"`; empty for a bare `"key"`.
     pub fn attribute(&self, key: &str) -> Option<&'a str> {
         // Most questions are about a rare attribute, and `contains` rules that out with no set-up.

@@ -150,8 +150,11 @@ impl Wait {
     /// The weakest wait that is as strong as both.
     #[inline]
     #[must_use]
-    pub fn combined(self, other: Wait) -> Wait {
-        Wait(core::array::from_fn(|index| self.0[index].min(other.0[index])))
+    pub fn combined(mut self, other: Wait) -> Wait {
+        for index in 0..self.0.len() {
+            self.0[index] = self.0[index].min(other.0[index]);
+        }
+        self
     }
 
     /// The value that `counter` must reach.

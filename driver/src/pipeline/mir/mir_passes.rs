@@ -30,7 +30,8 @@ pub(super) fn allocation_pipeline<'m, 'text>(options: &Options) -> MirPipeline<'
 }
 
 pub(super) fn wait_pipeline<'m, 'text>(options: &Options) -> MirPipeline<'m, 'text> {
-    Pipeline::new().then(WaitCnt::new(options.waits.inserter).unchecked())
+    let pass = WaitCnt::new(options.waits.inserter).unchecked();
+    Pipeline::new().then(MirWaitCnt { pass, reader: waits::Reader::default() })
 }
 
 impl<'m, 'text> MirFunction<'m, 'text> {
@@ -58,6 +59,7 @@ pub(super) fn allocation_facts<'t>(
 
 /// What the wait pass and its checker need to know of `function`.
 pub(super) fn wait_facts(
+    reader: &mut waits::Reader,
     function: &Function<'_>,
     target: &Target,
     options: &Options,
@@ -67,7 +69,7 @@ pub(super) fn wait_facts(
     modes.expert_scheduling |=
         options.llc_arguments.iter().any(|flag| flag.ends_with("-amdgpu-expert-scheduling-mode"));
     modes.precise_memory |= options.llc_arguments.iter().any(|flag| flag.contains("+precise-memory"));
-    waits::Facts::read(function, target, modes)
+    reader.read(function, target, modes)
 }
 
 impl Pass<MirFunction<'_, '_>> for RegAlloc {
@@ -92,14 +94,21 @@ impl Pass<MirFunction<'_, '_>> for RegAlloc {
     }
 }
 
-impl Pass<MirFunction<'_, '_>> for WaitCnt {
+/// Wait insertion, with what reading one function leaves for the next.
+struct MirWaitCnt {
+    pass: WaitCnt,
+    reader: waits::Reader,
+}
+
+impl Pass<MirFunction<'_, '_>> for MirWaitCnt {
     fn name(&self) -> &'static str {
-        Self::NAME
+        WaitCnt::NAME
     }
 
     fn run(&mut self, ir: &mut MirFunction<'_, '_>, context: &mut Context<'_>) -> Result<(), PassError> {
-        let facts = wait_facts(ir.function, context.target, ir.options)?;
-        let waits = self.inserter(context.target).run(&facts.view(ir.function))?;
+        let facts = wait_facts(&mut self.reader, ir.function, context.target, ir.options)?;
+        let waits = self.pass.inserter(context.target).run(&facts.view(ir.function))?;
+        self.reader.recycle(facts);
         if ir.options.explain {
             Explained(ir.function).apply_waits(&waits);
         } else {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::waits::{Facts, FactsError};
+use gpu_formats::mir::waits::{Facts, FactsError, Reader};
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
 use gpu_waitcnt::WaitError;
@@ -66,7 +66,8 @@ pub(crate) fn facts(
     target: &Target,
     options: &Options,
 ) -> Result<Facts, Error> {
-    wait_facts(function, target, options).map_err(|error| origin.error_in(function, error.inst(), error))
+    wait_facts(&mut Reader::default(), function, target, options)
+        .map_err(|error| origin.error_in(function, error.inst(), error))
 }
 
 fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {

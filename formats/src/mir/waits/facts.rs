@@ -34,15 +34,7 @@ impl Facts {
     /// An opcode that is not known is no error here: the inserter refuses it, and the checker reports it. The
     /// instruction table is LLVM 22's, so in MIR from a newer LLVM an opcode outside it is classified by its name.
     pub fn read(function: &Function, target: &Target, overrides: Overrides) -> Result<Self, FactsError> {
-        let ir = function.ir_function();
-        let mut facts = gpu_amdgpu::waits::Facts::read(function, target, properties(function, target, ir, overrides))?;
-        let is_from_newer_llvm =
-            || function.find_opcode(op::ASYNCMARK.name()).is_some() || function.ir().triple_processor().is_some();
-        if function.table_opcodes.contains(&None) && is_from_newer_llvm() {
-            let by_name = |inst| Operation::of(function.opcode_name(function.opcode(inst)), Syntax::Mir);
-            facts = facts.with_newer_opcodes(function, by_name);
-        }
-        Ok(Self(if ir.is_some_and(|ir| ir.feature("tgsplit") == Some(true)) { facts.without_lds() } else { facts }))
+        Reader::default().read(function, target, overrides)
     }
 
     /// `function`, which must be the one that was read, as a [`WaitFunction`](gpu_waitcnt::WaitFunction).
@@ -51,15 +43,84 @@ impl Facts {
     }
 }
 
-fn properties(function: &Function, target: &Target, ir: Option<IrFunction>, overrides: Overrides) -> Properties {
+/// Reads the [`Facts`] of many functions. It remembers the opcodes and the attributes that it has looked up.
+#[derive(Debug, Default)]
+pub struct Reader {
+    instructions: gpu_amdgpu::waits::Reader,
+    /// The last few groups of attributes that were met, with what each asks for.
+    groups: Vec<(String, Requests)>,
+}
+
+impl Reader {
+    const GROUPS_KEPT: usize = 16;
+
+    /// See [`Facts::read`].
+    pub fn read(&mut self, function: &Function, target: &Target, overrides: Overrides) -> Result<Facts, FactsError> {
+        let requests = function.ir_function().map(|ir| self.requests(ir)).unwrap_or_default();
+        let mut facts = self.instructions.read(function, target, properties(function, target, requests, overrides))?;
+        let is_from_newer_llvm =
+            || function.find_opcode(op::ASYNCMARK.name()).is_some() || function.ir().triple_processor().is_some();
+        if function.table_opcodes.contains(&None) && is_from_newer_llvm() {
+            let by_name = |inst| Operation::of(function.opcode_name(function.opcode(inst)), Syntax::Mir);
+            facts = facts.with_newer_opcodes(function, by_name)?;
+        }
+        Ok(Facts(if requests.threadgroup_split { facts.without_lds() } else { facts }))
+    }
+
+    /// Keeps the buffers of `facts` for the next function.
+    pub fn recycle(&mut self, facts: Facts) {
+        self.instructions.recycle(facts.0);
+    }
+
+    fn requests(&mut self, ir: IrFunction) -> Requests {
+        let Some(group) = ir.group_of_all_attributes() else { return Requests::of(ir) };
+        if let Some((_, requests)) = self.groups.iter().find(|(known, _)| known == group) {
+            return *requests;
+        }
+        if self.groups.len() == Self::GROUPS_KEPT {
+            self.groups.clear();
+        }
+        self.groups.push_mut((group.to_owned(), Requests::of(ir))).1
+    }
+}
+
+/// What a function's attributes in the IR ask for.
+#[derive(Clone, Copy, Debug, Default)]
+struct Requests {
+    naked: bool,
+    optnone: bool,
+    expert_scheduling: bool,
+    precise_memory: bool,
+    expand_for_profiling: bool,
+    dynamic_vgprs: bool,
+    threadgroup_split: bool,
+}
+
+impl Requests {
+    fn of(ir: IrFunction) -> Self {
+        let has_attribute = |key| ir.attribute(key).is_some_and(is_on);
+        let has_feature = |name| ir.feature(name) == Some(true);
+        Self {
+            naked: ir.has_keyword("naked"),
+            optnone: ir.has_keyword("optnone"),
+            expert_scheduling: has_attribute("amdgpu-expert-scheduling-mode"),
+            precise_memory: has_feature("precise-memory"),
+            expand_for_profiling: has_attribute("amdgpu-expand-waitcnt-profiling"),
+            dynamic_vgprs: has_attribute("amdgpu-dynamic-vgpr-block-size") || has_feature("dynamic-vgpr"),
+            threadgroup_split: has_feature("tgsplit"),
+        }
+    }
+}
+
+fn is_on(value: &str) -> bool {
+    !matches!(value, "false" | "0")
+}
+
+fn properties(function: &Function, target: &Target, requests: Requests, overrides: Overrides) -> Properties {
     let model = target.dependencies.counters();
-    let is_on = |value: &str| !matches!(value, "false" | "0");
-    let has_attribute = |key| ir.and_then(|ir| ir.attribute(key)).is_some_and(is_on);
-    let has_keyword = |keyword| ir.is_some_and(|ir| ir.has_keyword(keyword));
-    let has_feature = |name| ir.is_some_and(|ir| ir.feature(name) == Some(true));
     let entry = match () {
         () if function.is_entry() => Entry::Kernel,
-        () if has_keyword("naked") => Entry::Naked,
+        () if requests.naked => Entry::Naked,
         () => Entry::Callee,
     };
     let sets = |register: u16| {
@@ -77,13 +138,11 @@ fn properties(function: &Function, target: &Target, ir: Option<IrFunction>, over
         finished: false,
         // As in LLVM, a target without the mode ignores the request.
         expert_scheduling: model.is_some_and(|model| model.scheduling_mode_register.is_some())
-            && (overrides.expert_scheduling || has_attribute("amdgpu-expert-scheduling-mode")),
-        unoptimized: overrides.unoptimized || has_keyword("optnone"),
-        precise_memory: overrides.precise_memory || has_feature("precise-memory"),
-        expand_for_profiling: has_attribute("amdgpu-expand-waitcnt-profiling"),
-        dynamic_vgprs: function.info("dynamicVGPRBlockSize").is_some_and(is_on)
-            || has_attribute("amdgpu-dynamic-vgpr-block-size")
-            || has_feature("dynamic-vgpr"),
+            && (overrides.expert_scheduling || requests.expert_scheduling),
+        unoptimized: overrides.unoptimized || requests.optnone,
+        precise_memory: overrides.precise_memory || requests.precise_memory,
+        expand_for_profiling: requests.expand_for_profiling,
+        dynamic_vgprs: requests.dynamic_vgprs || function.info("dynamicVGPRBlockSize").is_some_and(is_on),
         // The instructions tell this.
         hides_memory_accesses: false,
         // LLVM sets `MEM_ORDERED` in every descriptor that has it.

@@ -31,5 +31,5 @@ mod apply;
 mod facts;
 
 pub use apply::Explained;
-pub use facts::{Facts, Overrides, View};
+pub use facts::{Facts, Overrides, Reader, View};
 pub use gpu_amdgpu::waits::FactsError;
