@@ -2,7 +2,7 @@
 
 use gpu_amdgpu::{Function, waits};
 use gpu_flow::Inst;
-use gpu_isa::{Isa, Operand, op};
+use gpu_isa::{Description, Flags, Isa, Operand, op};
 use gpu_targets::waits::{Mode, Operation, Syntax, WaitRules};
 use gpu_targets::{GFX1100, GFX1201, Target};
 use gpu_waitcnt::{Entry, Properties, WaitInserter};
@@ -41,19 +41,26 @@ fn every_instruction_with_an_encoding_has_an_effect_on_its_targets_counters() {
 }
 
 #[test]
-fn classifying_by_name_finds_the_same_memory_instructions_as_the_table() {
-    let is_alu = |operation| matches!(operation, Operation::Valu | Operation::Matrix | Operation::Interpolation);
-    let mut differing = Vec::new();
+fn classifying_by_name_gives_the_wait_class_of_the_table() {
+    let mut differing = std::collections::BTreeSet::new();
     for isa in Target::amd_representatives().filter_map(Isa::of) {
-        for description in isa.descriptions().filter(|each| each.mnemonic().is_some()) {
-            let by_name = Operation::of(description.name(), Syntax::Mir);
-            let agrees = by_name == description.operation() || is_alu(by_name) && is_alu(description.operation());
-            if by_name != Operation::Unknown && !agrees {
-                differing.push((description.name(), by_name, description.operation()));
+        for description in isa.descriptions() {
+            let (name, operation) = (description.name(), description.operation());
+            if Operation::of(name, Syntax::Mir) != operation {
+                differing.insert((Operation::of(name, Syntax::Mir), operation, name));
+            }
+        }
+        // Where opcodes share a mnemonic, operands tell them apart, and the name must give the class of one.
+        for mnemonic in isa.descriptions().filter_map(|description| description.mnemonic()) {
+            let by_name = Operation::of(mnemonic, Syntax::Assembly);
+            let agrees = |it: Description| {
+                let is_indexed = by_name == Operation::Indexed && it.has(Flags::INDEXED);
+                by_name == it.operation() || by_name.returning() == it.operation() || is_indexed
+            };
+            if !isa.find_mnemonic(mnemonic).any(agrees) {
+                differing.insert((by_name, isa.find_mnemonic(mnemonic).next().unwrap().operation(), mnemonic));
             }
         }
     }
-    differing.sort();
-    differing.dedup_by_key(|each| (each.0.get(..12), each.1, each.2));
-    assert_eq!(differing, []);
+    assert!(differing.is_empty(), "{differing:?}");
 }

@@ -44,6 +44,11 @@ impl Isa {
         Description::of(opcode, self.mode())
     }
 
+    /// What `opcode` is on the first target that has it. Its kind and its wait class are the same on all of them.
+    pub fn describe_anywhere(opcode: Opcode) -> Option<Description> {
+        Target::all().iter().find_map(|target| Self::of(target)?.describe(opcode))
+    }
+
     /// The opcode that MIR spells `name`, unless this target lacks it. [`Opcode::find`] tells whether another has it.
     #[inline]
     pub fn find(self, name: &str) -> Option<Description> {

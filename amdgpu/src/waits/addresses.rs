@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use gpu_flow::{Block, EntityRef, Inst, InstRange};
-use gpu_isa::{Bank, Description, Operand, OperandKind, PhysReg, Role, op};
+use gpu_isa::{Bank, Description, Opcode, Operand, OperandKind, PhysReg, Role, op};
 
 use super::facts::Facts;
 use super::immediates::immediate;
@@ -15,6 +15,24 @@ use crate::code::Code;
 /// How many instructions one question may look at.
 const REACH: u32 = 256;
 const LANES: u64 = 64;
+
+/// The copies into LDS that move 12 or 16 bytes for each lane. No operand has that width.
+#[rustfmt::skip]
+const WIDE_COPIES: [Opcode; 20] = {
+    use op::*;
+    [
+        BUFFER_LOAD_DWORDX3_LDS_BOTHEN, BUFFER_LOAD_DWORDX3_LDS_BOTHEN_exact,
+        BUFFER_LOAD_DWORDX3_LDS_IDXEN, BUFFER_LOAD_DWORDX3_LDS_IDXEN_exact,
+        BUFFER_LOAD_DWORDX3_LDS_OFFEN, BUFFER_LOAD_DWORDX3_LDS_OFFEN_exact,
+        BUFFER_LOAD_DWORDX3_LDS_OFFSET, BUFFER_LOAD_DWORDX3_LDS_OFFSET_exact,
+        BUFFER_LOAD_DWORDX4_LDS_BOTHEN, BUFFER_LOAD_DWORDX4_LDS_BOTHEN_exact,
+        BUFFER_LOAD_DWORDX4_LDS_IDXEN, BUFFER_LOAD_DWORDX4_LDS_IDXEN_exact,
+        BUFFER_LOAD_DWORDX4_LDS_OFFEN, BUFFER_LOAD_DWORDX4_LDS_OFFEN_exact,
+        BUFFER_LOAD_DWORDX4_LDS_OFFSET, BUFFER_LOAD_DWORDX4_LDS_OFFSET_exact,
+        GLOBAL_LOAD_LDS_DWORDX3, GLOBAL_LOAD_LDS_DWORDX3_SADDR,
+        GLOBAL_LOAD_LDS_DWORDX4, GLOBAL_LOAD_LDS_DWORDX4_SADDR,
+    ]
+};
 
 /// Whether `copy` and `access` can be shown to touch different bytes.
 pub(super) fn are_apart(code: &impl Code, facts: &Facts, copy: Inst, access: Inst) -> bool {
@@ -50,8 +68,7 @@ impl<'c, C: Code> Search<'c, C> {
     fn bytes_of_copy(&mut self, copy: Inst) -> Option<Range<u64>> {
         let description = self.describe(copy)?;
         let offset = u64::try_from(immediate(self.operand(copy, description, Role::Offset)?)?).ok()?;
-        // No operand has the width of what a copy moves.
-        let stride = if description.name().contains("DWORDX") { 16 } else { 4 };
+        let stride = if WIDE_COPIES.contains(&description.opcode()) { 16 } else { 4 };
         let (least, most) = self.register(PhysReg::M0, copy);
         Some((least & !3) + offset..most + offset + LANES * stride)
     }
@@ -155,5 +172,22 @@ fn two_addresses(description: Description) -> Option<(u64, u64)> {
         op::DS_READ2ST64_B32_gfx9 | op::DS_WRITE2ST64_B32_gfx9 => Some((4, 64 * 4)),
         op::DS_READ2ST64_B64_gfx9 | op::DS_WRITE2ST64_B64_gfx9 => Some((8, 64 * 8)),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gpu_isa::Isa;
+    use gpu_targets::waits::Operation;
+
+    use super::*;
+
+    #[test]
+    fn every_copy_that_is_not_listed_as_wide_moves_a_dword_at_most() {
+        let copies = Opcode::all().filter_map(Isa::describe_anywhere).filter(|it| it.operation() == Operation::LdsCopy);
+        for copy in copies {
+            let is_narrow = ["byte", "short", "dword", "format_x"].map(|end| copy.mnemonic().unwrap().ends_with(end));
+            assert_eq!(WIDE_COPIES.contains(&copy.opcode()), !is_narrow.contains(&true), "{copy:?}");
+        }
     }
 }

@@ -2,7 +2,6 @@
 
 use gpu_flow::Inst;
 use gpu_isa::{Bank, Banks, Description, Flags, Isa, Opcode, Role, op};
-use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Syntax, WaitModel};
 
 use super::alias::may_reach_lds;
@@ -68,7 +67,7 @@ fn has_telling_immediate(operation: Operation) -> bool {
 /// to say whether the target can encode it.
 #[inline]
 pub(super) fn describe(isa: Isa, opcode: Opcode) -> Option<Description> {
-    isa.describe(opcode).or_else(|| Target::all().iter().find_map(|other| Isa::of(other)?.describe(opcode)))
+    isa.describe(opcode).or_else(|| Isa::describe_anywhere(opcode))
 }
 
 /// What decides an opcode's class besides the opcode.

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_isa::{Description, Flags, Isa, Kind, op};
+use gpu_targets::waits::Operation;
 use hashbrown::HashMap;
 
 use super::function::BlockData;
@@ -14,21 +16,6 @@ use super::names::Names;
 use super::quoting::yaml_string;
 use super::text::{count_lines, leading_number, line_start, next_line};
 use super::{Function, Ir, LiveIn, OperandKind, ParseError, PhysReg, Register, Span, VirtReg, header_reader};
-
-/// Opcodes after which execution never reaches the next block, by the start of their names.
-const BARRIERS: [&str; 11] = [
-    "S_BRANCH",
-    "S_ENDPGM",
-    "S_SETPC_B64",
-    "S_SET_PC_I64",
-    "S_ADD_PC_I64",
-    "S_RFE_",
-    "SI_RETURN",
-    "SI_TCRETURN",
-    "SI_CS_CHAIN_TC",
-    "SI_WHOLE_WAVE_FUNC_RETURN",
-    "SI_BR_UNDEF",
-];
 
 /// Tables of virtual registers are dense. A function may number as many as it has bytes, and a file this many more.
 const SPARE_REGISTERS: usize = 1 << 20;
@@ -335,12 +322,17 @@ impl<'a> BodyReader<'_, 'a> {
             }
             while let Some(inst) = branches.next_if(|&&inst| insts.contains(inst)) {
                 let instruction = function.instructions[inst.index()];
-                let opcode = function.opcodes.get(instruction.opcode.as_u32());
-                let is_edge = opcode.contains("BRANCH") || (listed.is_none() && !opcode.ends_with("PHI"));
+                let opcode = function.table_opcodes[instruction.opcode.index()];
+                // An opcode that the table lacks may well be a branch.
+                let is_edge = || match listed {
+                    Some(_) => opcode.and_then(Isa::describe_anywhere).is_none_or(|it| it.has(Flags::BRANCH)),
+                    None => !matches!(opcode, Some(op::PHI | op::G_PHI)),
+                };
                 for operand in &mut function.operands[instruction.operand_range()] {
                     let OperandKind::Block(target) = &mut operand.kind else { continue };
+                    let is_listed = listed.as_ref().is_some_and(|few| few.len() <= 2 && few.contains(&target.as_u32()));
                     *target = find(target.as_u32(), function.sources[inst.index()].text.range().start)?;
-                    if is_edge {
+                    if !is_listed && is_edge() {
                         add(*target);
                     }
                 }
@@ -355,9 +347,10 @@ impl<'a> BodyReader<'_, 'a> {
 }
 
 fn ends_in_barrier(function: &Function<'_>, insts: InstRange) -> bool {
-    let mut opcodes = insts.iter().rev().map(|inst| function.opcode_name(function.opcode(inst)));
-    let last = opcodes.find(|opcode| !opcode.starts_with("DBG_"));
-    last.is_some_and(|opcode| BARRIERS.iter().any(|barrier| opcode.starts_with(barrier)))
+    let describe = |inst| function.table_opcodes[function.opcode(inst).index()].and_then(Isa::describe_anywhere);
+    let is_debug = |description: &Option<Description>| description.is_some_and(|it| it.kind() == Kind::Debug);
+    let last = insts.iter().rev().map(describe).find(|description| !is_debug(description)).flatten();
+    last.is_some_and(|last| last.has(Flags::BARRIER) || last.operation() == Operation::IndirectJump)
 }
 
 /// Gives the named virtual registers the indices after the numbered ones.

@@ -1,4 +1,5 @@
-//! The one table that classifies MIR opcodes and assembly mnemonics.
+//! Classifies MIR opcodes and assembly mnemonics by their names, for callers that do without the instruction table of
+//! `gpu-isa`, and for opcodes that are newer than it. A test holds the two equal on every opcode of that table.
 //!
 //! A name's first word picks a family. The rest is matched against the family's rows from the top, in any
 //! letter case, and the first row wins. Failing that, a known second word makes it plain ALU.
@@ -227,6 +228,8 @@ static WHOLE_NAMES: &[Row] = &[
             "sched_barrier",
             "sched_group_barrier",
             "iglp_opt",
+            "convergencectrl_*",
+            "jump_table_debug_info",
         ],
     ),
     row(InlineAssembly, &["inlineasm", "inlineasm_br"]),
@@ -240,8 +243,9 @@ static WHOLE_NAMES: &[Row] = &[
 
 static VECTOR: &[Row] = &[
     assembly(Indexed, &["movrel*", "swaprel*"]),
-    row(Valu, &["movrel*", "swaprel*"]),
-    row(Interpolation, &["interp_*"]),
+    row(Interpolation, &["interp_*_inreg*"]),
+    assembly(Interpolation, &["interp_p10_*", "interp_p2_f32", "interp_p2_f16_f32", "interp_p2_rtz_*"]),
+    row(Valu, &["movrel*", "swaprel*", "interp_*", "indirect_reg_*", "set_inactive_*", "mfma_ld_scale_*"]),
     row(
         Transcendental,
         &[
@@ -250,7 +254,7 @@ static VECTOR: &[Row] = &[
         ],
     ),
     row(OtherValu, &["wmma_f32_16x16x4_f32*", "*_f64*"]),
-    row(Matrix, &["mfma_*", "smfmac_*", "wmma_*", "swmmac_*", "dot*", "dual_dot*"]),
+    row(Matrix, &["mfma_*", "smfmac_*", "wmma_*", "swmmac_*", "dot*", "dual_dot*", "dual_*_x_dot*"]),
 ];
 
 static SCALAR: &[Row] = &[
@@ -271,7 +275,7 @@ static SCALAR: &[Row] = &[
     row(BarrierLeave, &["barrier_leave*"]),
     row(BarrierWait, &["barrier_wait"]),
     row(BranchOnVccz, &["cbranch_vcc*"]),
-    row(Branch, &["branch*", "cbranch_scc*", "cbranch_exec*", "cbranch_cdbg*"]),
+    row(Branch, &["branch*", "cbranch_scc*", "cbranch_exec*", "cbranch_cdbg*", "subvector_loop_*"]),
     row(Return, &["setpc_b64_return"]),
     row(IndirectJump, &["setpc_b64", "set_pc_i64", "add_pc_i64", "rfe_*", "cbranch_*_fork", "cbranch_join"]),
     row(Call, &["swappc_b64", "swap_pc_i64", "call_*"]),
@@ -281,6 +285,11 @@ static SCALAR: &[Row] = &[
         Salu,
         &[
             "movrel*",
+            "indirect_reg_*",
+            "inverse_ballot_*",
+            "uaddo_pseudo",
+            "usubo_pseudo",
+            "setvskip",
             "set_gpr_idx_*",
             "set_vgpr_msb",
             "get_pc_i64",

@@ -2,10 +2,13 @@
 
 use std::io::Write;
 
+use gpu_amdgpu::Code;
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::waits::{Facts, FactsError, Reader};
 use gpu_formats::mir::{Function, Module};
+use gpu_isa::{Description, op};
 use gpu_targets::Target;
+use gpu_targets::waits::Operation;
 use gpu_waitcnt::WaitError;
 
 use super::mir_passes::{MirFunction, wait_facts, wait_pipeline};
@@ -82,7 +85,7 @@ fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &
                 Some(error) => origin.error_in(ir.function, error.inst(), error.of("this")),
                 None => origin.error_in(ir.function, cause.downcast_ref().and_then(FactsError::inst), cause),
             })?;
-            Ok((time, count_waits(ir.function)))
+            Ok((time, count_waits(ir.function, targets[index])))
         },
     )?;
     for (figures, (time, waits)) in record.functions.iter_mut().zip(results) {
@@ -93,8 +96,11 @@ fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &
 }
 
 /// How many instructions wait on a memory counter.
-fn count_waits(function: &Function<'_>) -> usize {
-    let is_wait = |name: &str| name.starts_with("S_WAIT") && name.ends_with("CNT");
-    let waits: Vec<_> = function.opcode_names().map(is_wait).collect();
-    (0..function.num_insts()).filter(|&inst| waits[function.opcode(Inst::new(inst)).index()]).count()
+fn count_waits(function: &Function<'_>, target: &Target) -> usize {
+    let is_wait = |description: &Description| {
+        description.operation() == Operation::Wait
+            && !matches!(description.opcode(), op::S_WAITCNT_DEPCTR | op::S_WAIT_IDLE)
+    };
+    let waits: Vec<_> = function.descriptions(target).filter(is_wait).map(|wait| Some(wait.opcode())).collect();
+    (0..function.num_insts()).filter(|&inst| waits.contains(&Code::opcode(function, Inst::new(inst)))).count()
 }
