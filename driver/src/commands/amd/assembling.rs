@@ -30,11 +30,6 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
     }
 
     let written = assembled.as_mut().map(|assembled| std::mem::take(&mut assembled.functions)).unwrap_or_default();
-    if let Some(first) = written.first().filter(|_| options.emit == Emit::Asm) {
-        return Err(
-            input.error_at(Some(first.line), "a function with virtual registers compiles only to a code object")
-        );
-    }
     let backend = |name: &str| Backend::default().with_allocation(options.allocation.for_allocator(name));
     let compiled = record.time(Activity::Assemble, || text_form::compile(written, backend));
     let compiled = compiled.map_err(|error| source.error(&error))?;
@@ -47,6 +42,7 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         _ if assembled.as_ref().is_some_and(|assembled| assembled.instructions == 0) => Default::default(),
         text => check_final(input, (text, parsed), target, author, |_| true, options, &mut record)?,
     };
+    let plain = plain.filter(|_| checked.repaired.is_none());
     if let Some(repaired) = checked.repaired {
         (source.text, source.is_own) = (repaired.text.into(), false);
         drop(assembled);
@@ -74,7 +70,13 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         ..FunctionStatistics::default()
     }));
     let product = match options.emit {
-        Emit::Asm => Product::Text(source.text.into_owned()),
+        Emit::Asm => Product::Text(match metadata.filter(|_| !compiled.is_empty()) {
+            Some(metadata) => {
+                let rest = plain.as_deref().unwrap_or(&source.text);
+                text_form::listing(rest, &compiled, metadata, target).to_string()
+            }
+            None => source.text.into_owned(),
+        }),
         Emit::Object => {
             let arguments = assembler_arguments(input, &source.text, target, options)?;
             Product::Object(Box::new(Object::of_assembly(assembled, source.text, arguments, source.is_own)))

@@ -154,7 +154,7 @@ impl Body {
             self.places[label].ok_or_else(|| format!("this function has no label `{}`", name()))
         };
         if self.state.last.is_none_or(falls_through) {
-            return Err("the code runs past its end; end it with `s_endpgm`, or a function with `.op SI_RETURN`".into());
+            return Err("the code runs past its end; end it with `s_endpgm`, or a function with `ret`".into());
         }
         for inst in (0..function.num_insts()).map(Inst::new) {
             *line = function.origin(inst).0;

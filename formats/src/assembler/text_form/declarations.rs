@@ -2,13 +2,14 @@
 
 use gpu_amdgpu::EditCode;
 use gpu_amdgpu::backend::{Interface, Routine, Signature};
+use gpu_amdgpu::calls::{TOO_MANY_REGISTERS, registers_for};
 use gpu_amdgpu::kernel::{self, Input, Kernel};
 use gpu_amdgpu::object::{Argument, Hidden};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_isa::Isa;
 use gpu_targets::{Launch, Target};
 
 use super::blocks::Body;
+use super::calls::passed_type;
 use super::registers::{Registers, bounded, register_name};
 use crate::assembler::cursor::Cursor;
 use crate::assembler::symbols::State;
@@ -50,12 +51,16 @@ pub(super) struct Header {
     is_kernel: bool,
     registers: Registers,
     inputs: Vec<Input>,
+    signature: Signature,
+    /// For each parameter, its virtual register as it was written, if it has one.
+    parameters: Vec<Option<String>>,
 }
 
 impl Header {
     pub fn new(name: &str, target: &Target, is_kernel: bool) -> Self {
         let builder = Kernel::new(name, target, Launch::default());
-        Self { builder, is_kernel, registers: Registers::default(), inputs: Vec::new() }
+        let (registers, inputs, signature, parameters) = Default::default();
+        Self { builder, is_kernel, registers, inputs, signature, parameters }
     }
 
     /// Takes a statement, and returns whether it is one of the header's.
@@ -83,6 +88,8 @@ impl Header {
             ".amdhsa_group_segment_fixed_size" => {
                 launch.lds_bytes = launch.lds_bytes.max(bounded(file, cursor, 0, target.lds_for_a_workgroup())?);
             }
+            ".parameter" | ".result" if self.is_kernel => return Err(format!("only a function has `{word}`").into()),
+            ".parameter" | ".result" => self.passed(file, cursor, word == ".parameter")?,
             _ if !matches!(word, ".argument" | ".input" | ".lds") && !word.starts_with(".amdhsa_") => return Ok(false),
             _ if !self.is_kernel => return Err(format!("only a kernel has `{word}`").into()),
             ".argument" => self.argument(file, cursor)?,
@@ -137,6 +144,22 @@ impl Header {
         Ok(())
     }
 
+    /// `.parameter [%NAME, ]TYPE` or `.result TYPE`.
+    fn passed(&mut self, file: &mut Assembler<'_>, cursor: &mut Cursor<'_>, is_parameter: bool) -> Result<(), Problem> {
+        let types = if is_parameter { &mut self.signature.parameters } else { &mut self.signature.results };
+        if is_parameter {
+            let name =
+                (cursor.peek() == Some(b'%')).then(|| register_name(cursor)).transpose()?.map(|it| format!("%{it}"));
+            if let Some(name) = name.as_ref().filter(|_| self.parameters.contains(&name)) {
+                return Err(format!("`{name}` is already declared").into());
+            }
+            name.as_ref().map_or(Ok(()), |_| cursor.expect(","))?;
+            self.parameters.push(name);
+        }
+        types.push(passed_type(file, cursor)?);
+        Ok(registers_for(types, file.target.wave_size).map(drop).ok_or(TOO_MANY_REGISTERS)?)
+    }
+
     /// `.input %NAME, WHAT`.
     fn input(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Problem> {
         let name = register_name(cursor)?;
@@ -152,15 +175,19 @@ impl Header {
         self.registers.name(name, self.builder.input(input).register())
     }
 
-    /// The function so far: its entry block reads the arguments and the inputs.
-    pub fn finish(self, isa: Isa) -> Result<Body, Problem> {
+    /// The function so far: its entry block reads the arguments and the inputs, or the parameters.
+    pub fn finish(self, file: &mut Assembler<'_>) -> Result<Body, Problem> {
         let mut routine = self.builder.finish().map_err(|error| error.to_string())?;
         // The builder has ended the kernel.
         routine.function.remove(Inst::new(routine.function.num_insts() - 1));
         routine.function.commit();
         if !self.is_kernel {
-            routine.interface = Interface::Function(Signature::default());
+            routine.interface = Interface::Function(self.signature.clone());
         }
-        Ok(Body::new(routine, self.registers, isa))
+        let (mut body, types) = (Body::new(routine, self.registers, file.isa), self.signature.parameters);
+        for ((name, register), ty) in self.parameters.iter().zip(body.registers_for(&types)?).zip(types) {
+            name.as_ref().map_or(Ok(()), |name| body.receive(file, &mut Cursor::new(name), ty, register))?;
+        }
+        Ok(body)
     }
 }

@@ -7,7 +7,9 @@
 use std::fmt::Write;
 use std::sync::atomic::Ordering;
 
+use gpu_amdgpu::forms::accumulating_in_place;
 use gpu_amdgpu::kernel::{Fence, Kernel, Scope};
+use gpu_amdgpu::numbers::depends_on_extension;
 use gpu_amdgpu::{Code, Function};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::{
@@ -92,7 +94,7 @@ pub(super) fn parse(
 }
 
 /// Where the next virtual register starts. A `%` before a blank is the operator.
-fn next_register(code: &str) -> Option<usize> {
+pub(super) fn next_register(code: &str) -> Option<usize> {
     let mut signs = code.match_indices('%').map(|(at, _)| at);
     signs.find(|&at| register_name(&mut Cursor::new(&code[at..])).is_ok())
 }
@@ -100,13 +102,7 @@ fn next_register(code: &str) -> Option<usize> {
 /// A matrix instruction's result may overlap no source, unless it replaces its accumulator. That is another opcode
 /// with the same bytes.
 fn tied_form(isa: Isa, instruction: &Instruction) -> Option<Description> {
-    let (Instruction { description, operands }, bytes) = (instruction, instruction.encode().ok()?);
-    description.operands().first().filter(|result| result.is_early_clobber && description.has(Flags::MATRIX))?;
-    isa.descriptions().find(|other| {
-        other.mnemonic() == description.mnemonic()
-            && other.operands().iter().any(|row| row.tied_to.is_some())
-            && other.encode(operands).is_ok_and(|encoded| encoded == bytes)
-    })
+    accumulating_in_place(isa, instruction.description).filter(|tied| tied.validate(&instruction.operands).is_ok())
 }
 
 /// Marks a result that must not overlap the sources, and refuses one that does.
@@ -144,7 +140,7 @@ impl Body {
         self.add_register(name, declared(file, directive, cursor)?).map(drop)
     }
 
-    fn add_register(&mut self, name: &str, info: ValueInfo) -> Result<VirtReg, Problem> {
+    pub fn add_register(&mut self, name: &str, info: ValueInfo) -> Result<VirtReg, Problem> {
         let register = self.routine.function.add_virtual_register(info);
         self.registers.name(name, register).map(|()| register)
     }
@@ -200,21 +196,43 @@ impl Body {
                 new.push((name, self.add_register(name, sorts[0].info(file.target))?));
             }
         }
+        let parse = |body: &mut Self, file: &mut Assembler<'_>, code: &str| body.parse_with(file, code, &new, &sorts);
+        parse(self, file, code).or_else(|problem| self.with_moves(file, code, parse).ok_or(problem))
+    }
+
+    /// Parses `code`, with each of the `new` registers as the first of `sorts` that fits.
+    fn parse_with(
+        &mut self,
+        file: &mut Assembler<'_>,
+        code: &str,
+        new: &[(&str, VirtReg)],
+        sorts: &[Sort],
+    ) -> Result<(Instruction, String), Problem> {
         let mut failure = None;
         for choice in 0..sorts.len().pow(new.len() as u32) {
             for (&(_, register), sort) in new.iter().zip([choice % sorts.len().max(1), choice / sorts.len().max(1)]) {
                 *self.routine.function.virtual_register_mut(register) = sorts[sort].info(file.target);
             }
-            match parse(file, &self.routine.function, &self.registers, code) {
-                Ok((instruction, text)) => {
-                    let rows = instruction.operands.iter().zip(instruction.description.operands());
-                    let mut reads = rows.filter(|(operand, row)| !operand.is_def() && row.tied_to.is_none());
-                    let unwritten =
-                        reads.find_map(|(read, _)| new.iter().find(|each| virtual_register(read) == Some(each.1)));
-                    return unwritten.map_or(Ok((instruction, text)), |(name, _)| Err(unwritten_error(name)));
+            let (instruction, text) = match parse(file, &self.routine.function, &self.registers, code) {
+                Ok(parsed) => parsed,
+                Err(problem) => {
+                    failure.get_or_insert(problem);
+                    continue;
                 }
-                Err(problem) => _ = failure.get_or_insert(problem),
+            };
+            let rows = instruction.operands.iter().zip(instruction.description.operands());
+            let reads = rows.filter(|(operand, row)| !operand.is_def() && row.tied_to.is_none());
+            let is_in_doubt =
+                |(read, row): (&Operand, _)| read.as_constant().is_some_and(|it| depends_on_extension(row, it));
+            if !instruction.description.takes_long_literal() && reads.clone().any(is_in_doubt) {
+                return Err("the hardware may extend this literal to another 64-bit number".into());
             }
+            let unwritten =
+                reads.clone().find_map(|(read, _)| new.iter().find(|each| virtual_register(read) == Some(each.1)));
+            return match unwritten {
+                Some((name, _)) => Err(unwritten_error(name)),
+                None => Ok((instruction, text)),
+            };
         }
         Err(failure.expect("there is at least one choice"))
     }
@@ -258,7 +276,7 @@ impl Body {
     }
 
     /// Whether a register operand is a vector one, and its size in halves.
-    fn extent(&self, operand: &Operand) -> (bool, u8) {
+    pub fn extent(&self, operand: &Operand) -> (bool, u8) {
         match operand.kind {
             OperandKind::Virtual(register, part) => {
                 let info = info_of(&self.routine.function, register);
@@ -296,7 +314,7 @@ impl Body {
             .try_for_each(|step| self.push(steps.description(step), &listed(steps, step)))
     }
 
-    fn describe(&self, opcode: Opcode) -> Result<Description, Problem> {
+    pub fn describe(&self, opcode: Opcode) -> Result<Description, Problem> {
         Ok(self.isa.describe(opcode).ok_or("this target does not have the opcode")?)
     }
 

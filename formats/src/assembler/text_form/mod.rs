@@ -2,15 +2,18 @@
 //! `.end_function`. Each is read as a [`Routine`](gpu_amdgpu::backend::Routine) for the back end. `docs/text-form.md` describes the syntax.
 
 mod blocks;
+mod calls;
 mod declarations;
 mod instructions;
+mod listing;
+mod moves;
 mod print;
 mod registers;
 
 use gpu_amdgpu::backend::{Backend, Compiled};
 use gpu_amdgpu::{Code, Origin};
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_isa::{Kind, OperandKind};
+use gpu_isa::{Flags, Operand, OperandKind};
 use hashbrown::HashMap;
 
 pub use super::assembled::Written;
@@ -19,28 +22,28 @@ use super::{AssembleError, Assembler, Problem};
 use crate::asm::ReadError;
 use blocks::Body;
 use declarations::Header;
+pub use listing::listing;
 pub use print::display;
 
 /// Compiles the functions of one file in their order, each with the back end that `backend` gives for its name.
 pub fn compile(functions: Vec<Written>, backend: impl Fn(&str) -> Backend) -> Result<Vec<Compiled>, AssembleError> {
     let (mut compiled, mut usages) = (Vec::new(), HashMap::new());
     for Written { line, mut routine } in functions {
-        let insts = (0..routine.function.num_insts()).map(Inst::new);
-        let lines: Vec<_> = insts.clone().map(|inst| routine.function.origin(inst).0 as usize).collect();
-        let error = |inst: Option<Inst>, message: String| {
-            let own = inst.and_then(|inst| lines.get(inst.index()).copied()).filter(|&line| line > 0);
-            AssembleError { line: own.or(Some(line)), problem: message.into() }
-        };
-        for call in insts {
-            if routine.function.description(call).kind() == Kind::Call {
-                let usage = routine.function.operands(call).iter().find_map(|operand| match operand.kind {
-                    OperandKind::Text(name) => usages.get(routine.function.text(name)).copied(),
-                    _ => None,
-                });
-                let unknown = || error(Some(call), "a call must name a `.function` that comes before it".into());
-                routine.add_callee(&usage.ok_or_else(unknown)?);
-            }
+        let function = &routine.function;
+        let mut callees = Vec::new();
+        for call in (0..function.num_insts()).map(Inst::new).filter(|&inst| function.description(inst).has(Flags::CALL))
+        {
+            let usage = |operand: &Operand| match operand.kind {
+                OperandKind::Text(name) => Some(usages.get(function.text(name)).copied()),
+                _ => None,
+            };
+            let known = function.operands(call).iter().filter_map(usage).collect::<Option<Vec<_>>>();
+            callees.extend(known.filter(|known| !known.is_empty()).ok_or_else(|| AssembleError {
+                line: Some(function.origin(call).0 as usize),
+                problem: "write a call as `call`, and name a `.function` that comes before it".into(),
+            })?);
         }
+        callees.iter().for_each(|usage| routine.add_callee(usage));
         let name = routine.name.clone();
         let code = backend(&name).compile(routine).map_err(|cause| {
             let own = cause.origin().map(|origin| origin.0 as usize).filter(|&line| line > 0);
@@ -65,7 +68,7 @@ impl Assembler<'_> {
         {
             next = self.next_line()?;
         }
-        let mut body = header.finish(self.isa)?;
+        let mut body = header.finish(self)?;
         while let Some(current) = next {
             let cursor = Cursor::new(current.code.trim_ascii_end());
             if cursor.rest().eq_ignore_ascii_case(terminator) {
@@ -99,6 +102,8 @@ impl Assembler<'_> {
                 (".vgpr" | ".sgpr" | ".mask" | ".half", _) => body.declare(self, word, &mut cursor)?,
                 (".edges", _) => body.edges(self, &mut cursor)?,
                 (".op", _) => body.raw_instruction(self, &mut cursor)?,
+                ("call", _) => body.call(self, &mut cursor)?,
+                ("ret", _) => body.ret(self, &mut cursor)?,
                 ("copy" | "address" | "barrier" | "fence", _) => body.pseudo(self, word, &mut cursor)?,
                 _ if word.starts_with('.') => {
                     return Err(

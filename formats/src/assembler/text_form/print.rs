@@ -15,8 +15,8 @@ use super::instructions::{FLAGS, listed, parse};
 use super::registers::{Registers, Sort, info_of};
 use crate::assembler::Assembler;
 
-/// `routine` in the text form. Read again and compiled, it gives the same machine code. A function's
-/// [`Signature`](gpu_amdgpu::backend::Signature) and the names of a kernel's arguments are not printed.
+/// `routine` in the text form. Read again and compiled, it gives the same machine code. The names of a kernel's
+/// arguments are not printed.
 pub fn display(routine: &Routine) -> impl fmt::Display {
     fmt::from_fn(move |f| {
         let kind = if routine.is_callable() { "function" } else { "kernel" };
@@ -57,6 +57,18 @@ fn header(f: &mut impl Write, routine: &Routine) -> fmt::Result {
     ];
     for (name, value) in settings {
         value.map_or(Ok(()), |value| writeln!(f, "    {name} {value}"))?;
+    }
+    if let Interface::Function(signature) = &routine.interface {
+        for (directive, types) in [(".parameter", &signature.parameters), (".result", &signature.results)] {
+            types.iter().try_for_each(|&ty| match Sort::of_type(ty) {
+                Sort::Mask => writeln!(f, "    {directive} mask"),
+                sort => {
+                    let (file, count) =
+                        (if sort.is_per_lane() { 'v' } else { 's' }, ty.registers(routine.target.wave_size));
+                    writeln!(f, "    {directive} {file}gpr, {count}")
+                }
+            })?;
+        }
     }
     let (Interface::Kernel { descriptor, arguments }, Interface::Kernel { descriptor: usual, .. }) =
         (&routine.interface, Routine::kernel("", &routine.target, routine.launch).interface)

@@ -1,5 +1,6 @@
 //! Virtual registers: their names, their kinds and their parts.
 
+use gpu_amdgpu::kernel::Type;
 use gpu_amdgpu::{Code, Function};
 use gpu_isa::{Operand, OperandKind, PhysReg, SubReg, VirtReg};
 use gpu_regalloc::Reg;
@@ -26,6 +27,16 @@ impl Sort {
             (_, Class::Group(FileId::SGPR)) => Self::Mask,
             (shape, class) if matches!(class.file(), FileId::VGPR | FileId::AGPR) => Self::Vector(shape.registers()),
             (shape, _) => Self::Scalar(shape.registers()),
+        }
+    }
+
+    pub fn of_type(ty: Type) -> Self {
+        match ty {
+            Type::Vector(count) => Self::Vector(count),
+            Type::Half => Self::Half,
+            Type::Scalar(count) => Self::Scalar(count),
+            Type::Mask => Self::Mask,
+            Type::Condition => Self::Scalar(1),
         }
     }
 
