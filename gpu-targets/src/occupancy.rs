@@ -127,6 +127,23 @@ impl Target {
         budget
     }
 
+    /// How many vector registers of both files together a function may use and still be launched as it asks.
+    pub fn vector_budget(&self, launch: &Launch) -> u16 {
+        let budget = self.budget(launch);
+        budget[FileId::VGPR.index()] + budget[FileId::AGPR.index()]
+    }
+
+    /// The largest bound on the workgroup's size that allows `wanted` vector registers, or else the most, with the
+    /// registers that it allows. There is none unless it is the bound of `launch` that limits them.
+    pub fn smaller_workgroup(&self, launch: &Launch, wanted: u32) -> Option<(u32, u16)> {
+        let budget = |workgroup_size| self.vector_budget(&Launch { workgroup_size, ..*launch });
+        let most = budget(self.wave_size);
+        let sizes = (self.wave_size.ilog2()..u32::BITS).rev().map(|power| 1 << power);
+        let mut smaller = sizes.filter(|&size| size < launch.workgroup_size).map(|size| (size, budget(size)));
+        let present = self.vector_budget(launch);
+        smaller.find(|&(_, allowed)| allowed > present && u32::from(allowed) >= wanted.min(most.into()))
+    }
+
     fn workgroup_waves(&self, launch: &Launch) -> u32 {
         launch.workgroup_size.div_ceil(self.wave_size).max(1)
     }

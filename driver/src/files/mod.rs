@@ -35,7 +35,7 @@ pub use crate::commands::hip::{ClangRun, run_clang};
 pub use crate::commands::inspect::{compare_kernels, inspect, inspect_paths};
 pub use crate::commands::intel::allocation_check::allocation_costs;
 pub use crate::pipeline::g4::kernel::Dg2Kernel;
-pub use crate::report::report;
+pub use crate::report::{Against, report, report_against};
 pub use crate::toolchain::processes::clean_up_on_signals;
 pub use crate::toolchain::tools::{Tool, Tools};
 pub use crate::tune::Choice;
@@ -58,5 +58,5 @@ pub use options::{
 };
 pub use output::Output;
 pub use search::{Entry, Place, Search, Skipped};
-pub use statistics::{Activity, FunctionStatistics, PassTimes, Resources, Statistics};
+pub use statistics::{Activity, FunctionStatistics, PassTimes, Resources, Statistics, WaveLimits};
 pub use target_choice::TargetChoice;

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use gpu_targets::{FileId, Launch, Target};
 use serde::Serialize;
 
 use super::{AllocationFigures, Event, Options, Work};
@@ -129,6 +130,26 @@ pub struct FunctionStatistics {
     /// What one wave of the finished code does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub work: Option<Work>,
+    /// What `--waves` cannot change, if it was given.
+    #[serde(skip)]
+    pub wave_limits: Option<WaveLimits>,
+}
+
+/// The bounds on a function's occupancy that its registers have no part in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaveLimits {
+    /// The most waves that a SIMD holds.
+    pub most: u32,
+    /// The bound on its workgroup's size and the vector registers that this leaves, if a smaller bound would leave more.
+    pub workgroup: Option<(u32, u16)>,
+}
+
+impl WaveLimits {
+    pub(crate) fn of(target: &Target, launch: &Launch) -> Self {
+        let workgroup =
+            target.smaller_workgroup(launch, 0).map(|_| (launch.workgroup_size, target.vector_budget(launch)));
+        Self { most: target.max_waves(), workgroup }
+    }
 }
 
 /// What a finished AMD kernel needs, the functions that it calls included, as its metadata says.
@@ -181,9 +202,18 @@ impl Statistics {
         let missed = |function: &FunctionStatistics| {
             let asked = options.allocation.for_allocator(&function.name).waves?;
             let allocated = function.allocation.waves();
-            let reached = function.kernel.map(|kernel| kernel.occupancy).or(allocated).filter(|&it| it < asked)?;
+            let reached = function.kernel.map(|kernel| kernel.occupancy).or(allocated)?;
+            let spills = function.allocation.file(FileId::VGPR).is_some_and(|vector| vector.spills > 0);
+            let cause = match function.wave_limits {
+                Some(WaveLimits { most, .. }) if asked > most => format!(", and this processor holds {most} at most"),
+                Some(WaveLimits { workgroup: Some((size, registers)), .. }) if reached > asked && spills => format!(
+                    ", since workgroups of up to {size} work-items cap it at {registers} registers; \
+                     to end its spills, lower the launch bound"
+                ),
+                _ => (reached < asked).then(String::new)?,
+            };
             let FunctionStatistics { input, name, .. } = function;
-            Some(format!("{input}: `{name}`: --waves {asked} cannot be met; its occupancy is {reached}"))
+            Some(format!("{input}: `{name}`: --waves {asked} cannot be met; its occupancy is {reached}{cause}"))
         };
         for warning in self.functions.iter().filter_map(missed).collect::<Vec<_>>() {
             self.warn(options, warning);

@@ -1,8 +1,10 @@
 //! The finished code of a function, as the page lists it.
 
+use std::fmt;
 use std::ops::Range;
 
 use gpu_flow::{BlockList, ControlFlow, EntityRef, Graph, Inst, Loop, Loops};
+use gpu_formats::source_lines::Location;
 
 /// A wait links to at most this many instructions for each counter or token.
 pub(crate) const MOST_LINKS: usize = 6;
@@ -20,21 +22,49 @@ pub(crate) struct Code {
 }
 
 /// One instruction.
+#[derive(Default)]
 pub(crate) struct Row {
     pub text: String,
     pub kind: Kind,
-    /// The instruction from before allocation that it is.
-    pub source: Option<Inst>,
+    /// For spill code, how many registers it moves. On dg2 each instruction counts as one.
+    pub registers: u32,
+    /// The instructions from before allocation that it is. A dual-issue instruction is two.
+    pub origins: Vec<Inst>,
+    pub line: Option<Line>,
     /// For a wait, what it waits for.
     pub awaited: Vec<Awaited>,
 }
 
 /// What allocation has to do with a row.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
+    #[default]
     Plain,
+    /// It stores registers in scratch memory.
     Spill,
     Reload,
+    /// It stores a scalar register in one lane of a vector register, which costs far less.
+    LaneSpill,
+    LaneReload,
+}
+
+/// A line of the program's source. It prints without the file's folder.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Line {
+    pub file: String,
+    pub number: u32,
+}
+
+impl From<Location> for Line {
+    fn from(Location { file, line, .. }: Location) -> Self {
+        Self { file, number: line }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.rsplit(['/', '\\']).next().unwrap_or_default(), self.number)
+    }
 }
 
 /// One counter or token of a wait.
@@ -46,50 +76,72 @@ pub(crate) struct Awaited {
     pub is_partial: bool,
 }
 
-impl Code {
-    pub(super) fn count(&self, is_counted: impl Fn(&Row) -> bool) -> usize {
-        self.rows.iter().filter(|row| is_counted(row)).count()
+/// The rows of one loop.
+pub(super) struct LoopRows {
+    /// 1 for a loop that lies in no other.
+    pub depth: u32,
+    /// In ascending order. A loop whose blocks lie apart has several stretches.
+    pub stretches: Vec<Range<usize>>,
+}
+
+impl LoopRows {
+    /// From its first row to its last.
+    pub fn span(&self) -> Range<usize> {
+        self.stretches[0].start..self.stretches[self.stretches.len() - 1].end
     }
 
+    pub fn rows(&self) -> impl Iterator<Item = usize> + Clone {
+        self.stretches.iter().cloned().flatten()
+    }
+}
+
+/// Where an instruction from before allocation is in the finished code.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub row: usize,
+    /// Whether the row is that instruction. Otherwise it has no row, and this one lies between those of its neighbours.
+    pub is_exact: bool,
+}
+
+impl Code {
     /// How many loops hold each block.
     pub(super) fn depths(&self) -> Vec<u32> {
         let loops = Graph::of(&self.blocks).ok().map(|graph| Loops::of(&graph));
         self.blocks.blocks().map(|block| loops.as_ref().map_or(0, |loops| loops.depth(block))).collect()
     }
 
-    /// The rows of each loop that is drawn, with its depth. A loop whose blocks lie apart has several stretches.
-    pub(super) fn loops(&self) -> Vec<(Range<usize>, u32)> {
+    /// The loops that are drawn, in the order of their first rows.
+    pub(super) fn loops(&self) -> Vec<LoopRows> {
         let Ok(graph) = Graph::of(&self.blocks) else { return Vec::new() };
         let loops = Loops::of(&graph);
-        let mut stretches: Vec<(Range<usize>, u32)> = Vec::new();
         // For each loop, the innermost one around it that is drawn. A loop's number is below its parent's.
         let mut drawn: Vec<Loop> = loops.iter().collect();
         for id in loops.iter().rev().filter(|&id| loops.depth(loops.header(id)) > DEEPEST_LOOP) {
             drawn[id.index()] = loops.parent(id).map_or(id, |parent| drawn[parent.index()]);
         }
-        // The loops around the last block, the outermost first, each with its stretch.
-        let mut open: Vec<(Loop, usize)> = Vec::new();
+        let blank = |id| LoopRows { depth: loops.depth(loops.header(id)), stretches: Vec::new() };
+        let mut found: Vec<_> = loops.iter().map(blank).collect();
         for block in self.blocks.blocks().filter(|&block| !self.blocks.block_insts(block).is_empty()) {
-            let start = self.blocks.block_insts(block).indices().start;
+            let rows = self.blocks.block_insts(block).indices();
             let innermost = loops.innermost(block).map(|id| drawn[id.index()]);
-            let mut around: Vec<_> = std::iter::successors(innermost, |&id| loops.parent(id)).collect();
-            around.reverse();
-            let shared = open.iter().zip(&around).take_while(|((open, _), own)| open == *own).count();
-            open.drain(shared..).for_each(|(_, stretch)| stretches[stretch].0.end = start);
-            for &id in &around[shared..] {
-                open.push((id, stretches.len()));
-                stretches.push((start..self.rows.len(), open.len() as u32));
+            for id in std::iter::successors(innermost, |&id| loops.parent(id)) {
+                let stretches = &mut found[id.index()].stretches;
+                match stretches.last_mut().filter(|last| last.end == rows.start) {
+                    Some(last) => last.end = rows.end,
+                    None => stretches.push(rows.clone()),
+                }
             }
         }
-        stretches
+        found.retain(|found| !found.stretches.is_empty());
+        found.sort_by_key(|found| (found.span().start, found.depth));
+        found
     }
 
-    /// For each instruction of `source`, its row. One that has none, being removed or replaced, is placed
-    /// between its neighbours.
-    pub(super) fn rows_of(&self, source: &impl ControlFlow) -> Vec<usize> {
+    /// The position of each instruction of `source`.
+    pub(super) fn positions_of(&self, source: &impl ControlFlow) -> Vec<Position> {
         let mut own = vec![None; source.num_insts()];
         for (index, row) in self.rows.iter().enumerate() {
-            row.source.into_iter().for_each(|inst| own[inst.index()] = Some(index));
+            row.origins.iter().for_each(|inst| own[inst.index()] = Some(index));
         }
         let mut rows: Vec<usize> = Vec::with_capacity(own.len());
         for block in source.blocks() {
@@ -104,6 +156,28 @@ impl Code {
                 before = after;
             }
         }
-        rows
+        rows.into_iter()
+            .zip(own)
+            .map(|(row, own)| Position { row: own.unwrap_or(row), is_exact: own.is_some() })
+            .collect()
+    }
+
+    /// Spill code belongs to no line of the source. A spill is booked under the instruction before it, which as a rule
+    /// wrote the value, and a reload under the one after it.
+    pub(super) fn give_lines_to_spill_code(&mut self) {
+        fn carry<'r>(rows: impl Iterator<Item = &'r mut Row>, kinds: &[Kind]) {
+            let mut latest: Option<&Line> = None;
+            for row in rows {
+                if row.line.is_none() && kinds.contains(&row.kind) {
+                    row.line = latest.cloned();
+                } else if row.kind == Kind::Plain {
+                    latest = row.line.as_ref().or(latest);
+                }
+            }
+        }
+        let (spills, reloads) = ([Kind::Spill, Kind::LaneSpill], [Kind::Reload, Kind::LaneReload]);
+        carry(self.rows.iter_mut(), &spills);
+        carry(self.rows.iter_mut().rev(), &[spills, reloads].concat());
+        carry(self.rows.iter_mut(), &reloads);
     }
 }

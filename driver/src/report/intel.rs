@@ -7,12 +7,12 @@ use gpu_formats::g4::{Kernel, Purpose, View};
 use gpu_scoreboard::{Link, Until};
 use gpu_targets::DG2;
 
-use super::{Awaited, Code, Kind, Pressure, Row, Section, Source};
+use super::{Awaited, Build, Code, Kind, Pressure, Row, Section, Source};
 use crate::files::{Dg2Kernel, Error, Input, Options, Statistics};
 use crate::pipeline::g4::kernel::Variant;
 use crate::pipeline::g4::passes::{self, Finished};
 
-pub(crate) fn report(input: &Input, options: &Options) -> Result<(Vec<Section>, Statistics), Error> {
+pub(crate) fn report(input: &Input, options: &Options) -> Result<(Build, Statistics), Error> {
     let (mut sections, mut record) = (Vec::new(), Statistics::default());
     let kernels = Dg2Kernel::read(std::slice::from_ref(input), options)?;
     let explained = |_: &Dg2Kernel| Some(gpu_scoreboard::Options { explain: true, ..Default::default() });
@@ -21,7 +21,7 @@ pub(crate) fn report(input: &Input, options: &Options) -> Result<(Vec<Section>, 
         let Variant { original, kernel, .. } = kernel.variants.swap_remove(0);
         sections.extend(original.map(|before| section(input, before, &kernel)).transpose()?);
     }
-    Ok((sections, record))
+    Ok((Build { name: input.name.clone(), sections, quotations: HashMap::new() }, record))
 }
 
 fn section(input: &Input, mut before: Kernel<'_>, after: &Kernel<'_>) -> Result<Section, Error> {
@@ -36,6 +36,8 @@ fn section(input: &Input, mut before: Kernel<'_>, after: &Kernel<'_>) -> Result<
         function: &view,
         files: &files,
         name: &|value| view.name(value).replace('`', ""),
+        variable: &|_| None,
+        line: &|_| None,
         text: &|inst| texts.get(&view.line(inst)).cloned().unwrap_or_default(),
     };
     let mut pressures = Pressure::of(&source, &code, |group| files.budget[group.main.index()])
@@ -47,10 +49,12 @@ fn section(input: &Input, mut before: Kernel<'_>, after: &Kernel<'_>) -> Result<
         name: after.name().to_owned(),
         target: &DG2,
         width: format!("SIMD{}, {grfs} GRFs", after.simd()),
-        max_waves: DG2.max_waves(),
+        launch: None,
         code,
         has_waits: true,
         pressures,
+        stated_spills: None,
+        was_allocated: false,
         notes: Vec::new(),
     })
 }
@@ -70,9 +74,10 @@ fn code(kernel: &Kernel<'_>, source: &View<'_, '_>) -> Code {
                 Purpose::Fill => Kind::Reload,
                 Purpose::Recompute | Purpose::Scoreboard | Purpose::Other => Kind::Plain,
             },
-            source: by_line.get(&inst.line).copied().filter(|_| inst.purpose == Purpose::Other),
+            registers: 1,
+            origins: Vec::from_iter(by_line.get(&inst.line).copied().filter(|_| inst.purpose == Purpose::Other)),
             text: inst.text,
-            awaited: Vec::new(),
+            ..Row::default()
         }));
     }
     let row = |line: usize| lines.partition_point(|&position| position < line);

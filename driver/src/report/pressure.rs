@@ -1,22 +1,12 @@
 //! One register group's demand along the finished code, and what it means for occupancy.
 
-use std::collections::{HashMap, VecDeque};
-
-use gpu_flow::{Block, EntityRef, Graph, Inst};
+use gpu_flow::Graph;
+use gpu_regalloc::Function;
 use gpu_regalloc::demand::{self, Demand};
-use gpu_regalloc::function::{Access, Subject, Value};
-use gpu_regalloc::{Files, Function};
 use gpu_targets::{RegisterGroup, Step};
 
-use super::Code;
-
-/// A function from before allocation, and the words for its parts.
-pub(crate) struct Source<'a, F> {
-    pub function: &'a F,
-    pub files: &'a Files<'a>,
-    pub name: &'a dyn Fn(Value) -> String,
-    pub text: &'a dyn Fn(Inst) -> String,
-}
+use super::peak::{Live, Peak, Source};
+use super::{Code, Position};
 
 /// The demand on one register group.
 pub(crate) struct Pressure {
@@ -32,28 +22,6 @@ pub(crate) struct Pressure {
     pub waves: u32,
 }
 
-/// Where demand is highest.
-pub(crate) struct Peak {
-    pub registers: u32,
-    pub at: Place,
-    pub live: Vec<Live>,
-}
-
-/// An instruction from before allocation, and its row.
-pub(crate) struct Place {
-    pub row: usize,
-    pub text: String,
-}
-
-/// Something that takes registers at the peak.
-pub(crate) struct Live {
-    pub name: String,
-    pub bytes: u32,
-    pub written: Option<Place>,
-    /// The row that reads it next.
-    pub read: Option<usize>,
-}
-
 impl Pressure {
     /// The demand of `source` along `code`, for each group. `used` gives a group's registers in the code.
     pub fn of<F: Function>(
@@ -61,15 +29,15 @@ impl Pressure {
         code: &Code,
         used: impl Fn(&RegisterGroup) -> u16,
     ) -> Result<Vec<Self>, gpu_regalloc::Error> {
-        let (registers, rows) = (&source.files.target.registers, code.rows_of(source.function));
+        let (registers, positions) = (&source.files.target.registers, code.positions_of(source.function));
         let graph = Graph::of(source.function)?;
         let pressure = |(group, demand): (&'static RegisterGroup, Demand)| {
             let names = group.files().map(|file| registers.file(file).name).collect::<Vec<_>>();
             Self {
                 group,
                 title: names.join(" and "),
-                demand: along(code, &rows, &demand),
-                peak: demand.peak.map(|inst| peak(source, &graph, &rows, &demand, inst)),
+                demand: along(code, &positions, &demand),
+                peak: demand.peak.map(|inst| Peak::at(source, &graph, &positions, &demand, inst)),
                 used: used(group).into(),
                 waves: group.waves(used(group)),
             }
@@ -83,7 +51,7 @@ impl Pressure {
         if let Some(peak) = &mut self.peak {
             let bytes = registers * u32::from(self.group.register_bytes);
             peak.registers += registers;
-            peak.live.push(Live { name: name.to_owned(), bytes, written: None, read: None });
+            peak.live.push(Live { name: name.to_owned(), variable: None, bytes, written: None, read: None });
         }
     }
 
@@ -100,18 +68,13 @@ impl Pressure {
     pub(super) fn step_up(&self) -> Option<Step> {
         self.group.steps.iter().copied().rfind(|step| step.waves > self.waves)
     }
-
-    /// The step with the next fewer waves.
-    pub(super) fn step_down(&self) -> Option<Step> {
-        self.group.steps.iter().copied().find(|step| step.waves < self.waves)
-    }
 }
 
 /// Each row has the highest demand of the instructions that are placed there, or else that of the row before.
-fn along(code: &Code, rows: &[usize], demand: &Demand) -> Vec<u32> {
+fn along(code: &Code, positions: &[Position], demand: &Demand) -> Vec<u32> {
     let mut placed = vec![None; code.rows.len()];
-    for (&row, &registers) in rows.iter().zip(&demand.registers) {
-        if let Some(highest) = placed.get_mut(row) {
+    for (position, &registers) in positions.iter().zip(&demand.registers) {
+        if let Some(highest) = placed.get_mut(position.row) {
             *highest = Some(registers).max(*highest);
         }
     }
@@ -121,54 +84,4 @@ fn along(code: &Code, rows: &[usize], demand: &Demand) -> Vec<u32> {
         latest
     };
     placed.into_iter().map(carry).collect()
-}
-
-/// The instructions by their distance from `at`, going forwards from after it or backwards from it.
-fn outwards(function: &impl Function, graph: &Graph, at: Inst, forwards: bool) -> Vec<Inst> {
-    let Some(home) = function.blocks().find(|&block| function.block_insts(block).contains(at)) else { return vec![] };
-    let insts = |block: Block| {
-        let mut insts: Vec<_> = function.block_insts(block).iter().collect();
-        if !forwards {
-            insts.reverse();
-        }
-        insts
-    };
-    let mut order: Vec<_> = insts(home).into_iter().filter(|&inst| (inst > at) == forwards).collect();
-    let (mut queue, mut seen) = (VecDeque::from([home]), vec![false; function.num_blocks()]);
-    while let Some(block) = queue.pop_front() {
-        for &next in if forwards { graph.successors(block) } else { graph.predecessors(block) } {
-            if !std::mem::replace(&mut seen[next.index()], true) {
-                order.extend(insts(next));
-                queue.push_back(next);
-            }
-        }
-    }
-    order
-}
-
-fn peak<F: Function>(source: &Source<F>, graph: &Graph, rows: &[usize], demand: &Demand, at: Inst) -> Peak {
-    let nearest = |order: Vec<Inst>, is_meant: fn(Access) -> bool| {
-        let mut found = HashMap::new();
-        for inst in order {
-            for operand in source.function.operands(inst).filter(|operand| is_meant(operand.access)) {
-                if let Subject::Value { value, .. } = operand.subject {
-                    found.entry(value).or_insert(inst);
-                }
-            }
-        }
-        found
-    };
-    let writes = nearest(outwards(source.function, graph, at, false), Access::writes);
-    let reads = nearest([outwards(source.function, graph, at, true), vec![at]].concat(), Access::reads);
-    let place = |inst: Inst| Place { row: rows[inst.index()], text: (source.text)(inst) };
-    let describe = |live: &demand::Live| {
-        let (name, (written, read)) = match live.subject {
-            Subject::Value { value, .. } => {
-                ((source.name)(value), (writes.get(&value).copied(), reads.get(&value).copied()))
-            }
-            Subject::Fixed(reg) => (reg.name(source.files.target).to_string(), (None, None)),
-        };
-        Live { name, bytes: live.bytes, written: written.map(place), read: read.map(|inst| rows[inst.index()]) }
-    };
-    Peak { registers: demand.registers[at.index()], at: place(at), live: demand.live.iter().map(describe).collect() }
 }

@@ -24,6 +24,19 @@ impl Function<'_> {
         self.table_opcodes.iter().filter_map(move |&opcode| isa?.describe(opcode?))
     }
 
+    /// `inst` as assembly spells it, if it has a mnemonic on `target` and the operands that the table lists for it.
+    pub fn assembly(&self, inst: Inst, target: &Target) -> Option<String> {
+        let (description, operands) = (self.describe(inst, target)?, self.operands(inst));
+        let explicit = operands.iter().take_while(|operand| !operand.is_implicit()).count();
+        description.mnemonic().filter(|_| explicit == description.operands().len())?;
+        // The table prints blocks and virtual registers by their indices, and the text has numbers of its own for blocks.
+        let renumbered = |operand: &Operand| match operand.kind {
+            OperandKind::Block(block) => Operand::new(OperandKind::Block(Block::from_u32(self.block_number(block)))),
+            _ => *operand,
+        };
+        Some(description.display(&operands.iter().map(renumbered).collect::<Vec<_>>(), self.text).to_string())
+    }
+
     /// Whether the function calls another, be it as a tail call.
     pub fn has_calls(&self, target: &Target) -> bool {
         self.descriptions(target).any(|description| description.has(Flags::CALL))

@@ -260,7 +260,7 @@ pub(super) fn tuple_definition(line: &str) -> Option<(MetadataId, &str)> {
     Some((MetadataId::parse(id)?, members))
 }
 
-pub(super) fn tuple_members(members: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn tuple_members(members: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(members);
     std::iter::from_fn(move || {
         let (member, after) = rest?.split_at(item_length(rest?));

@@ -10,7 +10,7 @@ use super::{Span, StackSlot};
 pub struct MetadataId(pub u32);
 
 impl MetadataId {
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         text.trim_ascii().strip_prefix('!')?.parse().ok().map(Self)
     }
 }

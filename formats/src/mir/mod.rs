@@ -49,3 +49,5 @@ pub use module::Module;
 pub use quoting::yaml_string;
 pub use register::{Class, Register};
 pub use text::ParseError;
+#[cfg(feature = "source-lines")]
+pub(crate) use {ir::tuple_members, quoting::ir_string};

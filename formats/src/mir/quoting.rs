@@ -31,7 +31,7 @@ fn yaml_escape(escape: &str) -> Option<(char, usize)> {
 }
 
 /// What the text between the quotes of `@"..."` stands for.
-pub(super) fn ir_string(text: &str) -> Cow<'_, str> {
+pub(crate) fn ir_string(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }

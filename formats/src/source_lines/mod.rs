@@ -1,11 +1,13 @@
-//! The source lines of finished code: from DWARF in a code object, and from `.file` and `.loc` in assembly.
+//! The source lines of code: from DWARF in a code object, from `.file` and `.loc` in assembly, and from MIR's metadata.
 //!
-//! Both readers take all the places that are asked for at once, and go through the table one time without keeping it.
+//! The first two readers take all the places that are asked for at once, and go through the table one time without keeping it.
 
 mod directives;
 mod dwarf;
 mod location;
+mod metadata;
 
 pub use directives::in_assembly;
 pub use dwarf::{Address, in_code_object};
 pub use location::Location;
+pub use metadata::{Checksum, DebugMetadata};

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use gpu_passes::files::{self, Error, Options};
+use gpu_passes::files::{self, Against, Error, Input, Options};
 
 use crate::Verdict;
-use crate::arguments::{Allocation, Machine, OutputFormat, Work};
+use crate::arguments::{Allocation, Machine, OutputFormat, Work, reading};
 use crate::waiting::Waiting;
 
 const EXAMPLES: &str = "Examples:
   gpu-passes report kernel.ll --target gfx950 -o kernel.html
+  gpu-passes report kernel.ll --target gfx950 --against-llvm -o both.html
+  gpu-passes report new.hsaco --against old.hsaco -o change.html
   gpu-passes report before.mir --waves 4 -o kernel.html
   gpu-passes report blur.simd16.g4 -o blur.html";
 
@@ -17,12 +19,19 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// LLVM IR (.ll, .bc), MIR from before allocation or before waits (.mir), or G4 IR (.g4); `-` is standard input.
+    /// LLVM IR (.ll, .bc), MIR from before allocation or before waits (.mir), a code object, AMD assembly (.s), or
+    /// G4 IR (.g4); `-` is standard input.
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The page; `-` is standard output.
     #[arg(long, short, value_name = "OUT.html")]
     output: PathBuf,
+    /// Show each function beside the one of its name in this other input.
+    #[arg(long, value_name = "OTHER")]
+    against: Option<PathBuf>,
+    /// Show each function beside what plain llc makes of it.
+    #[arg(long, conflicts_with = "against")]
+    against_llvm: bool,
     #[command(flatten)]
     machine: Machine,
     /// llc's optimisation level [default: 2].
@@ -40,8 +49,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
-    let Arguments { input, output, machine, optimization, llc_arg, work, allocation, waiting } = arguments;
+    let Arguments { input, output, against, against_llvm, machine, optimization, llc_arg, work, allocation, waiting } =
+        arguments;
     let (allocation, waits) = (allocation.into(), waiting.into());
     let options = Options { allocation, waits, optimization, llc_arguments: llc_arg, ..machine.options() };
-    work.run_pass((&input, &output), OutputFormat::Other, move |input, output| files::report(input, &options, output))
+    let mut uses = reading(&against, "the other input");
+    work.record(&mut uses)?;
+    uses.write(&output, "the output")?;
+    let other = against.as_deref().map(Input::read).transpose()?;
+    let against = other.as_ref().map(Against::Input).or(against_llvm.then_some(Against::Llvm));
+    work.run_pass((&input, &output), OutputFormat::Other, move |input, output| match against {
+        Some(against) => files::report_against(input, against, &options, output),
+        None => files::report(input, &options, output),
+    })
 }

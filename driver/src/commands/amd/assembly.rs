@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpu_formats::asm::{Assembly, Function, Header, Parsed, ReadError};
+use gpu_formats::asm::{Assembly, Function, Header, Object, Parsed, ReadError};
 use gpu_formats::assembler::{Surroundings, assemble_in};
 use gpu_targets::Target;
 
@@ -11,7 +11,7 @@ use crate::files::{Error, Event, Input, Options, TargetChoice, Tool};
 use crate::pipeline::mir::module::amd_target;
 
 /// An input as the reader saw it.
-pub(super) struct Loaded<'a> {
+pub(crate) struct Loaded<'a> {
     pub assembly: Assembly<'a>,
     pub text: &'a str,
     pub target: &'static Target,
@@ -47,13 +47,13 @@ impl<'a> Loaded<'a> {
         }
     }
 
-    pub fn sites<'f>(&'f self, function: &'f Function<'f>) -> Sites<'f> {
+    pub(super) fn sites<'f>(&'f self, function: &'f Function<'f>) -> Sites<'f> {
         Sites { function, lines: self.lines() }
     }
 }
 
 /// How the text relates to the input.
-pub(super) enum Form {
+pub(crate) enum Form {
     /// It is the input.
     Own,
     /// `llc` made it.
@@ -64,7 +64,7 @@ pub(super) enum Form {
 
 /// Reads assembly, and hands it to `work`. Line numbers are traced through an expansion if
 /// `trace_lines` is set, which leaves debug directives in the text.
-pub(super) fn with_assembly<'a, T>(
+pub(crate) fn with_assembly<'a, T>(
     input: &'a Input,
     options: &Options,
     trace_lines: bool,
@@ -107,6 +107,18 @@ pub(super) fn with_assembly<'a, T>(
         Err(error) => return Err(input.error_at(error.line(), error)),
     };
     work(Loaded::made(input, &expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))))?)
+}
+
+/// The target that `object` names. A kernel has the wavefront size of its descriptor, and other code the user's.
+pub(crate) fn target_of_object(
+    input: &Input,
+    object: &Object<'_>,
+    options: &Options,
+) -> Result<&'static Target, Error> {
+    let file = object.file();
+    let has_kernel = file.functions().iter().any(|function| function.descriptor.is_some());
+    let (id, wave_size) = (file.target().id().to_string(), has_kernel.then_some(file.target().wave_size));
+    target_of_code(input, options, Some(&id), wave_size)
 }
 
 /// The target of code that names the target `id` and `wave_size`. Its own settings, such as `xnack-`, hold unless the

@@ -5,7 +5,7 @@ use gpu_formats::asm::{Batch, Object};
 use gpu_targets::Target;
 use rayon::prelude::*;
 
-use super::assembly::{Form, Loaded, target_of_code, with_assembly};
+use super::assembly::{Form, Loaded, target_of_object, with_assembly};
 use super::judge::Judge;
 use super::missing_waits::describe;
 use super::review::{Expansion, Review, ReviewError, Reviewer};
@@ -67,10 +67,7 @@ pub(super) fn report_on(input: &Input, loaded: &Loaded<'_>, options: &Options) -
 /// The batches of a large code object are shared among the threads.
 pub(crate) fn check_code_object(input: &Input, options: &Options) -> Result<HazardReport, Error> {
     let object = Object::parse(&input.bytes).map_err(|error| input.error(error))?;
-    let file = object.file();
-    let has_kernel = file.functions().iter().any(|function| function.descriptor.is_some());
-    let (id, wave_size) = (file.target().id().to_string(), has_kernel.then_some(file.target().wave_size));
-    let target = target_of_code(input, options, Some(&id), wave_size)?;
+    let target = target_of_object(input, &object, options)?;
 
     let review = |batch: &Batch| -> Result<Option<Review>, ReviewError> {
         let mut reviewer = Reviewer::new(options);

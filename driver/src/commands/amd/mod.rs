@@ -17,6 +17,7 @@ pub(crate) mod splice;
 mod wait_states;
 
 pub(super) use assembly::expand;
+pub(crate) use assembly::{target_of_object, with_assembly};
 pub(super) use assembly_waits::add_waits;
 pub(super) use bundling::compile;
 pub(super) use hazards::{check_assembly, check_code_object, check_mir};

@@ -7,5 +7,6 @@ mod program;
 
 pub(super) use allocation_check::check_allocation;
 pub(super) use compile::{allocate, compile};
-pub(super) use hazards::{check_hazards, is_for_dg2, refuse_waits};
+pub(crate) use hazards::is_for_dg2;
+pub(super) use hazards::{check_hazards, refuse_waits};
 pub(super) use program::read as read_program;

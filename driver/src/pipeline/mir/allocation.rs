@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::regalloc::{Unsupported, reg};
+use gpu_formats::mir::regalloc::{Unsupported, launch, reg};
 use gpu_formats::mir::{Function, Module, OperandKind, readback};
 use gpu_regalloc::Error::{Incomplete, Invalid, Pressure, Scratch};
 use gpu_targets::Target;
@@ -12,7 +12,7 @@ use super::mir_passes::{MirFunction, allocation_facts, allocation_pipeline};
 use super::module::{MirNames, Origin, blank_statistics, for_each_function, rejected, write};
 use super::restrictions;
 use crate::PassError;
-use crate::files::{Activity, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics};
+use crate::files::{Activity, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics, WaveLimits};
 
 /// What becomes of the allocated MIR.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -143,6 +143,8 @@ fn run(
                     Err(cause) => return Err(explain(origin, ir.function, target, &cause)),
                 }
                 figures.allocation.amd = ir.figures;
+                let asked = options.allocation.for_allocator(ir.function.name()).waves;
+                figures.wave_limits = asked.map(|_| WaveLimits::of(target, &launch(ir.function)));
             }
             options.tell(Event::Finished(ir.function.name()));
             Ok((figures, warning))

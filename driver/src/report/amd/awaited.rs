@@ -7,25 +7,68 @@
 //! A wait can be for thousands of instructions, and the page links to a few. So a search stops when it has enough, and
 //! all searches share a number of steps that is in proportion to the function's size.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use gpu_flow::{Block, EntityRef, Graph, Inst};
+use gpu_flow::{Block, EntityRef, FlowError, Graph, Inst};
+use gpu_targets::Target;
 use gpu_targets::waits::{Class, Counter, Operation, Wait, WaitRules};
 use gpu_waitcnt::{Access, Cause, Reason, WaitFunction};
 
-use crate::report::MOST_LINKS;
+use crate::files::Options;
+use crate::report::{Awaited, MOST_LINKS};
 
 /// The steps that all searches share, for each instruction and block.
 const SHARED_STEPS: usize = 64;
 /// The steps that a search may take even when the shared ones are used up.
 const OWN_STEPS: usize = 256;
 
+/// For each counter of one wait, why it waits and for which instructions.
+#[derive(Default)]
+pub(super) struct Explained(Vec<(String, Found)>);
+
+impl Explained {
+    /// The same with the instructions' rows.
+    pub fn in_rows(self, row: impl Fn(Inst) -> Option<usize>) -> Vec<Awaited> {
+        let awaited = |(why, Found { insts, is_partial })| Awaited {
+            why,
+            is_partial,
+            rows: insts.into_iter().filter_map(&row).collect(),
+        };
+        self.0.into_iter().map(awaited).collect()
+    }
+}
+
+/// Describes each wait of `function`. `reasons` are those of the waits that our pass has put there.
+pub(super) fn explain(
+    function: &impl WaitFunction,
+    target: &Target,
+    options: &Options,
+    reasons: &HashMap<Inst, &[Reason]>,
+) -> Result<BTreeMap<Inst, Explained>, FlowError> {
+    let mut waits: BTreeMap<_, Explained> = BTreeMap::new();
+    let Some(model) = target.dependencies.counters() else { return Ok(waits) };
+    let rules = WaitRules::new(model, function.properties().mode(options.waits.inserter.assumptions));
+    let graph = Graph::of(function)?;
+    let mut search = Search::new(function, &rules, &graph);
+    for (block, inst) in
+        function.blocks().flat_map(|block| function.block_insts(block).iter().map(move |inst| (block, inst)))
+    {
+        for (counter, count) in wait_of(function, inst).iter() {
+            let reason = reasons.get(&inst).and_then(|reasons| reasons.iter().find(|reason| reason.counter == counter));
+            let why =
+                reason.map_or_else(|| format!("{counter}({count}): the input waits for this"), ToString::to_string);
+            waits.entry(inst).or_default().0.push((why, search.awaited((block, inst), counter, reason)));
+        }
+    }
+    Ok(waits)
+}
+
 /// The nearest instructions that a wait is for.
 #[derive(Default)]
-pub(super) struct Found {
-    pub insts: Vec<Inst>,
+struct Found {
+    insts: Vec<Inst>,
     /// Whether the search ran out of steps.
-    pub is_partial: bool,
+    is_partial: bool,
 }
 
 /// What a path from some point to the wait does to one class.
@@ -44,7 +87,7 @@ impl Path {
     }
 }
 
-pub(super) struct Search<'a, F> {
+struct Search<'a, F> {
     function: &'a F,
     rules: &'a WaitRules,
     graph: &'a Graph,
@@ -54,13 +97,13 @@ pub(super) struct Search<'a, F> {
 }
 
 /// What `inst` waits for.
-pub(super) fn wait_of(function: &impl WaitFunction, inst: Inst) -> Wait {
+fn wait_of(function: &impl WaitFunction, inst: Inst) -> Wait {
     let waits = matches!(function.operation(inst), Operation::Wait | Operation::SoftWait | Operation::Interpolation);
     if waits { function.wait(inst) } else { Wait::NONE }
 }
 
 impl<'a, F: WaitFunction> Search<'a, F> {
-    pub fn new(function: &'a F, rules: &'a WaitRules, graph: &'a Graph) -> Self {
+    fn new(function: &'a F, rules: &'a WaitRules, graph: &'a Graph) -> Self {
         let is_event = |&inst: &Inst| {
             let effect = rules.effect(function.operation(inst));
             wait_of(function, inst) != Wait::NONE || effect.is_some_and(|it| !(it.drains | it.raises).is_empty())
@@ -72,7 +115,7 @@ impl<'a, F: WaitFunction> Search<'a, F> {
 
     /// Of what the wait at `place` completes on `counter`, those that touch the register which `reason` names; all of
     /// them if it names none, or none does.
-    pub fn awaited(&mut self, place: (Block, Inst), counter: Counter, reason: Option<&Reason>) -> Found {
+    fn awaited(&mut self, place: (Block, Inst), counter: Counter, reason: Option<&Reason>) -> Found {
         let function = self.function;
         let cause = match reason.map(|reason| reason.cause) {
             Some(Cause::Result { register, class }) => Some((register, class, Access::Write)),

@@ -3,39 +3,24 @@
 use std::collections::{BTreeMap, HashSet};
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::mir::{Bank, Function, MemoryFlags, PhysReg, Pointer};
-use gpu_isa::{Description, op};
+use gpu_formats::mir::{Bank, Function, MemoryFlags, OperandKind, PhysReg, Pointer};
+use gpu_formats::source_lines::DebugMetadata;
+use gpu_isa::{Description, Flags, op};
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
 
-use super::awaited::Found;
-use crate::report::{Awaited, Code, Kind, Row};
+use super::awaited::Explained;
+use crate::report::{Code, Kind, Row};
 
-/// What an instruction of the finished code was.
-#[derive(Clone, Copy)]
-pub(super) enum Past {
-    /// This instruction of the input.
-    Input(Inst),
-    /// The allocator added it.
-    Added,
-    Unknown,
-}
-
-/// A wait in words, and for each counter why it waits and for which instructions.
-pub(super) struct Wait {
-    pub counts: String,
-    pub reasons: Vec<(String, Found)>,
-}
-
-/// The instructions of `function` that become machine code.
+/// The instructions of `function` that become machine code. `origins` gives those from before allocation that each is.
 pub(super) fn code(
     function: &Function<'_>,
     target: &Target,
-    past: impl Fn(Inst) -> Past,
-    mut waits: BTreeMap<Inst, Wait>,
+    metadata: &DebugMetadata<'_>,
+    origins: impl Fn(Inst) -> Vec<Inst>,
+    mut waits: BTreeMap<Inst, Explained>,
 ) -> Code {
-    let operation = |inst: Inst| function.describe(inst, target).map(Description::operation);
-    let is_shown = |&inst: &Inst| operation(inst) != Some(Operation::Meta);
+    let is_shown = |&inst: &Inst| function.describe(inst, target).map(Description::operation) != Some(Operation::Meta);
     let shown: Vec<Inst> = (0..function.num_insts()).map(Inst::new).filter(is_shown).collect();
     let mut code = Code::default();
     for block in function.blocks() {
@@ -43,59 +28,82 @@ pub(super) fn code(
         code.blocks.push(count, function.successors(block).iter().copied());
         code.labels.push(format!("bb.{}", function.block_number(block)));
     }
-    let stack = function.header().items(&["stack"]);
-    let slots = stack.iter().filter(|object| object.get("type") == Some("spill-slot"));
-    let spill_slots = slots.filter_map(|object| object.get("id")?.parse().ok()).collect();
+    let homes = SpillHomes::of(function);
     let row = |&inst: &Inst| {
-        let (past, wait) = (past(inst), waits.remove(&inst));
-        let text = match &wait {
-            Some(wait) if operation(inst) == Some(Operation::Wait) => {
-                format!("{}{}", function.opcode_name(function.opcode(inst)), wait.counts)
-            }
-            _ => brief(function, inst),
-        };
-        let awaited = |(why, Found { insts, is_partial })| Awaited {
-            why,
-            is_partial,
-            rows: insts.iter().filter_map(|inst| shown.binary_search(inst).ok()).collect(),
-        };
+        let origins = origins(inst);
+        let (kind, registers) = homes.classify(function, inst, target).unwrap_or_default();
+        let awaited = waits.remove(&inst).map(|wait| wait.in_rows(|inst| shown.binary_search(&inst).ok()));
+        let line = metadata.location(function, inst).map(Into::into);
         Row {
-            text,
-            kind: kind(function, inst, past, &spill_slots),
-            source: if let Past::Input(source) = past { Some(source) } else { None },
-            awaited: wait.into_iter().flat_map(|wait| wait.reasons).map(awaited).collect(),
+            text: as_assembly(function, inst, target),
+            kind,
+            registers,
+            origins,
+            line,
+            awaited: awaited.unwrap_or_default(),
         }
     };
     code.rows = shown.iter().map(row).collect();
+    code.give_lines_to_spill_code();
     code
 }
 
-fn kind(function: &Function<'_>, inst: Inst, past: Past, spill_slots: &HashSet<u32>) -> Kind {
-    let is_spill_slot = |pointer| matches!(pointer, Pointer::Stack(slot) if spill_slots.contains(&slot.as_u32()));
-    match (function.memory_operands(inst), gpu_amdgpu::Code::opcode(function, inst), past) {
-        ([memory], ..) if matches!(past, Past::Added) || is_spill_slot(memory.pointer) => {
-            if memory.flags.contains(MemoryFlags::STORE) { Kind::Spill } else { Kind::Reload }
+/// Where a function keeps what it spills.
+struct SpillHomes {
+    slots: HashSet<u32>,
+    /// The vector registers whose lanes hold scalar ones.
+    hosts: Vec<PhysReg>,
+}
+
+impl SpillHomes {
+    fn of(function: &Function<'_>) -> Self {
+        let slots =
+            function.header().items(&["stack"]).iter().filter(|object| object.get("type") == Some("spill-slot"));
+        let hosts = function.header().items(&["machineFunctionInfo", "wwmReservedRegs"]).iter();
+        Self {
+            slots: slots.filter_map(|object| object.get("id")?.parse().ok()).collect(),
+            hosts: hosts.filter_map(|item| PhysReg::parse(item.scalar()?)).collect(),
         }
-        (_, Some(op::V_WRITELANE_B32), Past::Added) | (_, Some(op::SI_SPILL_S32_TO_VGPR), _) => Kind::Spill,
-        (_, Some(op::V_READLANE_B32), Past::Added) | (_, Some(op::SI_RESTORE_S32_FROM_VGPR), _) => Kind::Reload,
-        _ => Kind::Plain,
+    }
+
+    /// What kind of spill code `inst` is, and how many registers it moves. Saving registers for a caller is none.
+    fn classify(&self, function: &Function<'_>, inst: Inst, target: &Target) -> Option<(Kind, u32)> {
+        if ["frame-setup", "frame-destroy"].iter().any(|flag| function.modifiers(inst).contains(flag)) {
+            return None;
+        }
+        if let [memory] = function.memory_operands(inst) {
+            let is_spill_slot = matches!(memory.pointer, Pointer::Stack(slot) if self.slots.contains(&slot.as_u32()));
+            let kind = if memory.flags.contains(MemoryFlags::STORE) { Kind::Spill } else { Kind::Reload };
+            let is_pseudo = function.describe(inst, target).is_some_and(|it| it.has(Flags::SPILL));
+            return (is_spill_slot || is_pseudo).then(|| (kind, memory.bytes.unwrap_or(4).div_ceil(4)));
+        }
+        let is_host = |index: usize| {
+            let operand = function.operands(inst).get(index).map(|operand| operand.kind);
+            matches!(operand, Some(OperandKind::Physical(register)) if self.hosts.contains(&register))
+        };
+        match gpu_amdgpu::Code::opcode(function, inst)? {
+            op::V_WRITELANE_B32 | op::SI_SPILL_S32_TO_VGPR if is_host(0) => Some((Kind::LaneSpill, 1)),
+            op::V_READLANE_B32 | op::SI_RESTORE_S32_FROM_VGPR if is_host(1) => Some((Kind::LaneReload, 1)),
+            _ => None,
+        }
     }
 }
 
-/// The instruction without what only LLVM needs, and with registers as assembly spells them.
-pub(super) fn brief(function: &Function<'_>, inst: Inst) -> String {
+/// The instruction as assembly spells it. One that only LLVM knows is shown as in MIR, without what only LLVM needs.
+pub(super) fn as_assembly(function: &Function<'_>, inst: Inst, target: &Target) -> String {
+    function.assembly(inst, target).unwrap_or_else(|| brief(function, inst))
+}
+
+fn brief(function: &Function<'_>, inst: Inst) -> String {
     const FLAGS: [&str; 9] =
         ["renamable", "killed", "undef", "dead", "internal", "nofpexcept", "early-clobber", "contract", "disjoint"];
     let text = function.display(inst).to_string();
     let is_operation = |word: &&str| !word.starts_with("implicit") && !word.starts_with("debug-") && *word != "::";
     let words = text.split(' ').take_while(is_operation).filter(|word| !FLAGS.contains(word)).map(|word| {
         let (name, comma) = word.split_at(word.trim_end_matches(',').len());
-        let Some(PhysReg { bank, first, count, half: None }) = PhysReg::parse(name) else { return word.to_owned() };
-        let banks = [(Bank::Vgpr, 'v'), (Bank::Agpr, 'a'), (Bank::Sgpr, 's')];
-        match (banks.into_iter().find(|&(known, _)| known == bank), count) {
-            (None, _) => word.to_owned(),
-            (Some((_, letter)), 1) => format!("{letter}{first}{comma}"),
-            (Some((_, letter)), _) => format!("{letter}[{first}:{}]{comma}", first + u16::from(count) - 1),
+        match PhysReg::parse(name).filter(|it| matches!(it.bank, Bank::Vgpr | Bank::Agpr | Bank::Sgpr)) {
+            Some(register) => format!("{}{comma}", register.assembly()),
+            None => word.to_owned(),
         }
     });
     words.collect::<Vec<_>>().join(" ").trim_end_matches(',').to_owned()

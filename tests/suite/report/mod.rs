@@ -1,5 +1,9 @@
 //! `report`: what the page says about small kernels whose demand and waits can be counted by eye.
 
+mod browser;
+mod builds;
+mod sources;
+
 use gpu_passes::files::{self, Emit, Input, Options, TargetChoice, Tools};
 
 fn options(target: &str) -> Options {
@@ -48,6 +52,17 @@ fn live_at_peak(page: &str) -> Vec<&str> {
     between(between(page, "<details open>", "</details>").next().unwrap(), "<tr><td><code>", "<").collect()
 }
 
+/// The cells of each line of the first table that follows `marker`, without their markup.
+fn table(page: &str, marker: &str) -> Vec<Vec<String>> {
+    let table = page.split_once(marker).unwrap().1.split("</table>").next().unwrap().split_once("<tbody>").unwrap().1;
+    let cells = |line: &str| line.split("<td").skip(1).map(|cell| without_markup(&format!("<{cell}"))).collect();
+    table.split("<tr").skip(1).map(cells).collect()
+}
+
+fn without_markup(html: &str) -> String {
+    html.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect()
+}
+
 /// Defines `count` values and then reads them all.
 fn crowded(count: usize) -> Input {
     let definitions = (0..count).map(|value| format!("  %{value}:vgpr_32 = V_NOT_B32_e32 {value}, implicit $exec\n"));
@@ -68,6 +83,24 @@ fn the_distance_to_the_next_step_is_counted_in_registers() {
     let page = page(&crowded(75), &without_llc());
     assert!(page.contains("<strong>3 registers to the next step</strong>: 7 waves at 72"), "{page}");
     assert!(page.contains("Demand can grow by 5 before it drops to 5 waves"));
+}
+
+#[test]
+fn no_step_is_promised_for_fewer_sgprs_where_vgprs_are_the_limit() {
+    let report = |vgprs: usize| {
+        let classes = [("sgpr_32 = S_BREV_B32 $m0", 96), ("vgpr_32 = V_NOT_B32_e32 1, implicit $exec", vgprs)];
+        let values = classes.into_iter().flat_map(|(text, count)| std::iter::repeat_n(text, count)).enumerate();
+        let definitions = values.clone().map(|(value, text)| format!("  %{value}:{text}\n"));
+        let uses = values.map(|(value, _)| format!("  S_NOP 0, implicit %{value}\n"));
+        let body = format!("bb.0:\n  $m0 = S_MOV_B32 1\n{}  S_ENDPGM 0", definitions.chain(uses).collect::<String>());
+        let page = page(&mir(&body), &without_llc());
+        between(&page, "<p class=\"verdict\">", "</p>").map(without_markup).collect::<Vec<_>>()
+    };
+    let verdicts = report(100);
+    assert!(verdicts[0].contains("to the next step: 5 waves"), "{verdicts:?}");
+    assert!(verdicts[1].contains("alone gain nothing") && !verdicts[1].contains("next step"), "{verdicts:?}");
+    let verdicts = report(10);
+    assert!(verdicts[1].contains("to the next step: 8 waves"), "{verdicts:?}");
 }
 
 #[test]
@@ -97,7 +130,7 @@ fn a_wait_links_to_its_load_on_each_path_and_not_to_a_later_one() {
     options.waits.inserter.hoist_from_loops = false;
     let page = page(&mir(&body.join("\n")), &options);
     let rows = rows(&page);
-    assert!(rows[2].contains("S_WAITCNT vmcnt(1)") && rows[2].contains("v2 is still to be written"), "{rows:#?}");
+    assert!(rows[2].contains("s_waitcnt vmcnt(1)") && rows[2].contains("v2 is still to be written"), "{rows:#?}");
     assert_eq!(links(rows[2]), [0, 4]);
     assert!(page.contains("loop of depth 1, instructions 1 to 5"));
 }
@@ -130,12 +163,6 @@ fn names_stay_text_and_the_page_needs_no_other_file() {
 }
 
 #[test]
-fn assembly_is_refused() {
-    let error = files::report(&Input::new("a.s", "s_endpgm"), &options("gfx950"), &mut Vec::new()).unwrap_err();
-    assert!(error.to_string().contains("`report` takes LLVM IR, bitcode, MIR or G4 IR"), "{error}");
-}
-
-#[test]
 #[ignore = "needs llc"]
 fn the_page_has_the_waits_and_the_occupancy_that_compile_gives() {
     for target in ["gfx950", "gfx1201", "gfx1250"] {
@@ -147,7 +174,7 @@ fn the_page_has_the_waits_and_the_occupancy_that_compile_gives() {
         assert_eq!(Some(waits.len()), compiled.waits, "{target}");
         let awaited: Vec<_> = waits.iter().flat_map(|wait| links(wait)).map(|row| rows[row]).collect();
         assert!(
-            !awaited.is_empty() && awaited.iter().all(|row| ["LOAD", "STORE", "DS_"].iter().any(|it| row.contains(it)))
+            !awaited.is_empty() && awaited.iter().all(|row| ["load", "store", "ds_"].iter().any(|it| row.contains(it)))
         );
         assert!(page.contains(&format!(">{} waves</td>", compiled.kernel.unwrap().occupancy)), "{target}");
         assert_eq!(demand(&page).into_iter().max(), Some(compiled.allocation["vgpr_demand"]), "{target}");
