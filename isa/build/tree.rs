@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use gpu_targets::amd::InstructionSet;
 
-use crate::output::{write, write_numbers};
-use crate::record::Node;
+use crate::output::write;
+use crate::record::{LeafRow, Node};
 
 /// The bits by which a row is recognised.
 pub struct Pattern {
@@ -23,7 +23,7 @@ const WIDEST: u32 = 10;
 #[derive(Default)]
 struct Trees {
     nodes: Vec<Node>,
-    leaf_rows: Vec<u16>,
+    leaf_rows: Vec<u8>,
 }
 
 pub fn write_trees(mut patterns: Vec<Pattern>) {
@@ -39,7 +39,7 @@ pub fn write_trees(mut patterns: Vec<Pattern>) {
         previous = rows;
     }
     write("nodes", trees.nodes.iter().flat_map(|node| node.write()).collect::<Vec<u8>>());
-    write_numbers("leaf_rows", &trees.leaf_rows);
+    write("leaf_rows", trees.leaf_rows);
 }
 
 impl Trees {
@@ -48,8 +48,15 @@ impl Trees {
         let fixed = patterns.iter().fold(u128::MAX, |fixed, pattern| fixed & pattern.fixed);
         let differing = patterns.iter().fold(0, |bits, pattern| bits | pattern.bits ^ patterns[0].bits) & fixed;
         if differing == 0 {
-            let (first, count) = (self.leaf_rows.len() as u32, u8::try_from(patterns.len()).expect("a small leaf"));
-            self.leaf_rows.extend(patterns.iter().map(|pattern| pattern.row));
+            let (first, count) =
+                ((self.leaf_rows.len() / LeafRow::SIZE) as u32, u8::try_from(patterns.len()).expect("a small leaf"));
+            for pattern in patterns {
+                // The part with the most bits that only some of the leaf's rows fix, such as the marker of DPP.
+                let of = |bits: u128, part: u16| (bits >> (16 * part)) as u16;
+                let part = (0..4).rev().max_by_key(|&part| of(pattern.fixed & !fixed, part).count_ones()).unwrap_or(0);
+                let (mask, bits) = (of(pattern.fixed, part), of(pattern.bits, part));
+                LeafRow { row: pattern.row, part, mask, bits }.write(&mut self.leaf_rows);
+            }
             return Node { first, shift: count, width: 0 };
         }
         let word = differing.trailing_zeros() / 32 * 32;

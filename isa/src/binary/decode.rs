@@ -77,7 +77,7 @@ impl Isa {
         let words: Words = [word(0), word(1), word(2), word(3), word(4), 0, 0, 0];
 
         let mut first_error = None;
-        for row in table::rows_for_bits(self.mode().index(), &words) {
+        for row in table::likely_rows_for_bits(self.mode().index(), &words) {
             let candidate = Description::at(row, self.mode());
             let Some(decoder) = Decoder::new(candidate, &words) else { continue };
             match run(decoder) {
@@ -104,7 +104,7 @@ struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     /// A decoder for `words`, if they have the fixed bits of `description`.
-    #[inline]
+    #[inline(always)]
     fn new(description: Description, words: &'a Words) -> Option<Self> {
         let (layout, slots) = description.layout()?;
         let flips = flipped(&description.base_words(), words);
@@ -123,15 +123,31 @@ impl<'a> Decoder<'a> {
     }
 
     /// Fills in `operands`, of which there is one for each slot, and returns the length of the instruction.
-    #[inline]
+    #[inline(always)]
     fn run(mut self, operands: &mut [Operand]) -> Result<usize, EncodeError> {
         let Self { description, layout, slots, .. } = self;
         let mut has_repeats = false;
         for (index, (info, slot)) in description.operands().iter().zip(slots).enumerate() {
             has_repeats |= matches!(slot.codec, Codec::SameAs(_));
-            let kind =
-                self.operand(info, slot, operands).map_err(|problem| EncodeError::at(description, index, problem))?;
             let flags = if info.is_def { OperandFlags::DEF } else { OperandFlags::empty() };
+            let value = slot.extract(&self.flips);
+            // The two common cases store their operands themselves, which is much quicker than passing them on.
+            match slot.codec {
+                Codec::Register
+                    if registers::is_vector(value, info.class, slot)
+                        && let Some(register) = registers::vector(value, info.class, self.generation) =>
+                {
+                    operands[index] = Operand::read(register).with(flags);
+                    continue;
+                }
+                Codec::Modifiers | Codec::Unsigned(0) if value == 0 => {
+                    operands[index] = BLANK;
+                    continue;
+                }
+                _ => {}
+            }
+            let kind = self.operand(value, info, slot, operands);
+            let kind = kind.map_err(|problem| EncodeError::at(description, index, problem))?;
             operands[index] = Operand { kind, flags, tied_def: None };
         }
         if has_repeats {
@@ -145,8 +161,13 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    fn operand(&mut self, info: &OperandInfo, slot: &Slot, earlier: &[Operand]) -> Result<OperandKind, Problem> {
-        let value = slot.extract(&self.flips);
+    fn operand(
+        &mut self,
+        value: u64,
+        info: &OperandInfo,
+        slot: &Slot,
+        earlier: &[Operand],
+    ) -> Result<OperandKind, Problem> {
         let number = match slot.codec {
             Codec::Register => return self.source(value, info, slot),
             Codec::OtherParity => {
@@ -170,7 +191,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The register or the constant that `value` stands for.
-    #[inline]
+    #[inline(always)]
     fn source(&mut self, value: u64, info: &OperandInfo, slot: &Slot) -> Result<OperandKind, Problem> {
         let (class, code) = (info.class, value as u8);
         let register = if registers::is_vector(value, class, slot) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpu_targets::waits::Operation;
 
 use super::hash::first_slot;
-use super::record::{MnemonicRow, NONE, Node, OpcodeRecord, Row, RowHead};
+use super::record::{LeafRow, MnemonicRow, NONE, Node, OpcodeRecord, Row, RowHead};
 use crate::flags::Flags;
 use crate::layout::{Codec, Layout, Rule, Slot, Words};
 use crate::operand_info::{Constants, NumberFormat, OperandInfo, OperandSets, RegisterClass};
@@ -88,7 +88,7 @@ static PIECE_STARTS: Starts = Starts(packed!("pieces.starts"));
 static CONSTANT_NAMES: Names = names!("constant_names");
 /// The first nodes are the roots, by mode.
 static NODES: &[[u8; 4]] = packed!("nodes");
-static LEAF_ROWS: &[[u8; 2]] = packed!("leaf_rows");
+static LEAF_ROWS: &[[u8; LeafRow::SIZE]] = packed!("leaf_rows");
 /// The two halves and the opcode of each VOPD instruction, sorted.
 static DUALS: &[[u8; 6]] = packed!("duals");
 static MNEMONIC_ROWS: &[[u8; MnemonicRow::SIZE]] = packed!("mnemonic_rows");
@@ -155,15 +155,28 @@ pub fn syntax(number: u16) -> &'static [Piece] {
     &PIECES[PIECE_STARTS.range(number.into())]
 }
 
-/// The rows of `mode` that may have the bits `words`, in order of preference.
+/// The rows of `mode` whose opcode `words` has, in order of preference.
 #[inline]
 pub fn rows_for_bits(mode: u8, words: &Words) -> impl Iterator<Item = u16> + use<> {
+    leaf(mode, words).map(|leaf| leaf.row)
+}
+
+/// The same, without most of those that have other fixed bits.
+#[inline]
+pub fn likely_rows_for_bits(mode: u8, words: &Words) -> impl Iterator<Item = u16> + use<> {
+    let start = u64::from(words[1]) << 32 | u64::from(words[0]);
+    let passes = move |leaf: &LeafRow| (start >> (16 * (leaf.part % 4))) as u16 & leaf.mask == leaf.bits;
+    leaf(mode, words).filter(passes).map(|leaf| leaf.row)
+}
+
+#[inline]
+fn leaf(mode: u8, words: &Words) -> impl Iterator<Item = LeafRow> + use<> {
     let mut node = Node::read(NODES[usize::from(mode)]);
     while node.width != 0 {
         let branch = words[usize::from(node.shift / 32)] >> (node.shift % 32) & ((1 << node.width) - 1);
         node = Node::read(NODES[(node.first + branch) as usize]);
     }
-    LEAF_ROWS[node.first as usize..][..node.shift.into()].iter().map(|&row| u16::from_le_bytes(row))
+    LEAF_ROWS[node.first as usize..][..node.shift.into()].iter().map(LeafRow::read)
 }
 
 /// What a name such as `HW_REG_MODE` or `vmcnt` means in some modes.

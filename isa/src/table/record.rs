@@ -96,6 +96,19 @@ impl MnemonicRow {
     }
 }
 
+record! {
+    /// A row in a leaf of the decoder's tree, with a quick test that turns away most of the leaf's other instructions.
+    LeafRow {
+        row,
+        /// The index of a 16-bit part of the instruction.
+        part,
+        /// The bits of that part which are fixed for this row.
+        mask,
+        /// Their values.
+        bits,
+    }
+}
+
 /// Numbers a mode, which is an instruction set at one wavefront size.
 #[inline]
 pub const fn mode_index(set: gpu_targets::amd::InstructionSet, is_wave64: bool) -> u8 {
