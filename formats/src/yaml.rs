@@ -3,6 +3,7 @@
 //! Aliases and deep nesting would let a small text take any amount of memory or stack, so they are refused.
 
 use std::borrow::Cow;
+use std::collections::btree_map::Entry;
 
 use gpu_amdgpu::object::{Map, Value};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
@@ -49,16 +50,16 @@ impl<'y> Reader<'y> {
     fn map(&mut self, depth: usize) -> Result<Map, Fault> {
         let mut map = Map::new();
         loop {
-            let key = match self.event()? {
+            let entry = match self.event()? {
                 Event::MappingEnd => return Ok(map),
-                Event::Scalar(key, ..) if map.contains_key(&*key) => {
-                    return Err(self.fault(format!("`{key}` is given twice")));
-                }
-                Event::Scalar(key, ..) => key.into_owned(),
+                Event::Scalar(key, ..) => map.entry(key.into_owned().into()),
                 _ => return Err(self.fault("a key must be text")),
             };
+            let Entry::Vacant(entry) = entry else {
+                return Err(self.fault(format!("`{}` is given twice", entry.key())));
+            };
             let event = self.event()?;
-            map.insert(key.into(), self.value(event, depth + 1)?);
+            entry.insert(self.value(event, depth + 1)?);
         }
     }
 

@@ -69,13 +69,17 @@ impl<'t> Iterator for Lines<'t> {
             return None;
         }
         self.number += 1;
-        // Most lines have no comment, and one search finds that out together with their end.
-        if let [b'\t', b'a'..=b'z' | b'.', ..] = rest
-            && let Some(length) = memchr3(b'\n', b';', b'/', rest).filter(|&length| rest[length] == b'\n')
+        // Few lines have more than a comment after `;`, and most need only one search.
+        if let [b'\t', b'a'..=b'z' | b'.', ..] | [b'.' | b';', ..] = rest
+            && let Some(length) = memchr3(b'\n', b';', b'/', rest)
+            && (rest[length] == b'\n' || rest[length] == b';' && !rest[..length].contains(&b'"'))
         {
-            self.offset += length + 1;
-            let code = Cow::Borrowed(&self.text[start..start + length]);
-            return Some(Ok(Line { number: self.number, offset: start, code, comment: "" }));
+            let (code_end, has_comment) = (start + length, rest[length] == b';');
+            let end = if has_comment { self.line_end(code_end) } else { code_end };
+            let comment = if has_comment { self.text[code_end + 1..end].trim_ascii() } else { "" };
+            self.offset = (end + 1).min(self.text.len());
+            let code = Cow::Borrowed(&self.text[start..code_end]);
+            return Some(Ok(Line { number: self.number, offset: start, code, comment }));
         }
         Some(self.take_apart())
     }

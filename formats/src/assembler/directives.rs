@@ -180,6 +180,9 @@ impl Assembler<'_> {
         }
         let unterminated = Problem::Read(ReadError::Unterminated { line: line as usize, terminator });
         let text = self.lines.skip_past(terminator).ok_or(unterminated)?;
+        if self.known.is_some() {
+            return Ok(());
+        }
         let metadata = metadata::parse(text.trim_end_matches([' ', '\t'])).map_err(|(within, message)| {
             self.symbols.line += within as u32;
             message

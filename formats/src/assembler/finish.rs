@@ -21,7 +21,8 @@ impl Assembler<'_> {
             let descriptors = self.write_descriptors()?;
             self.fill_in_all()?;
             self.check_kernels(&descriptors)?;
-            Ok((self.metadata_warnings(&descriptors), self.list_symbols()?))
+            let warnings = if self.known.is_some() { Vec::new() } else { self.metadata_warnings(&descriptors) };
+            Ok((warnings, self.list_symbols()?))
         };
         let (warnings, symbols) = resolve().map_err(|problem| self.error(problem))?;
         let metadata = self.metadata.map(|(_, metadata)| metadata);

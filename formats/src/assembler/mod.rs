@@ -66,7 +66,8 @@ use crate::asm::parsed::Recorder;
 pub struct Surroundings<'a> {
     /// Where `.incbin` looks for a file that the current folder lacks. Without it, no file is read at all.
     pub folder: Option<&'a Path>,
-    /// Instructions of this very text that need not be parsed again.
+    /// For a text that was assembled before and has only gained instructions: those that need not be parsed again. Its
+    /// metadata is not read again either, so the result has none.
     pub known: Option<&'a Parsed>,
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use gpu_amdgpu::backend::{Backend, Compiled};
-use gpu_amdgpu::object::{DESCRIPTOR_SUFFIX, KernelMetadata};
+use gpu_amdgpu::object::{DESCRIPTOR_SUFFIX, KernelMetadata, Map, MetadataError, Value};
 use gpu_formats::asm::{Header, Parsed, ReadError};
 use gpu_formats::assembler::{AssembleError, Assembled, Problem, Surroundings, assemble_in, text_form};
 use gpu_targets::Target;
@@ -45,11 +45,14 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
     let plain = plain.filter(|_| checked.repaired.is_none());
     if let Some(repaired) = checked.repaired {
         (source.text, source.is_own) = (repaired.text.into(), false);
-        drop(assembled);
+        let metadata = assembled.and_then(|earlier| earlier.relocatable.metadata);
         assembled = match repaired.assembled {
             None => source.assemble(Some(&repaired.parsed), &mut record).map_err(|error| source.error(&error))?,
             made => made,
         };
+        if let Some(assembled) = &mut assembled {
+            assembled.relocatable.metadata = metadata;
+        }
     }
     match &mut assembled {
         Some(assembled) => assembled.add(&compiled).map_err(|error| input.error(error))?,
@@ -58,7 +61,7 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
     options.tell(Event::Finished(&input.name));
 
     let metadata = assembled.as_ref().and_then(|assembled| assembled.relocatable.metadata.as_ref());
-    let kernels = metadata.map(KernelMetadata::all_of).transpose().map_err(|error| input.error(error))?;
+    let kernels = metadata.map(without_arguments).transpose().map_err(|error| input.error(error))?;
     let kernels: HashMap<_, _> =
         kernels.iter().flatten().map(|kernel| (kernel.symbol.strip_suffix(DESCRIPTOR_SUFFIX), kernel)).collect();
     let waits = checked.waits.into_iter().chain(compiled.iter().map(|code| (code.name.clone(), count_waits(code))));
@@ -83,6 +86,16 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
         }
     };
     Ok(Part { input, product, statistics: record })
+}
+
+/// The kernels of `metadata`. Their arguments are most of it, and no statistic needs them.
+fn without_arguments(metadata: &Map) -> Result<Vec<KernelMetadata>, MetadataError> {
+    let kernels = metadata.get("amdhsa.kernels").and_then(Value::as_array).unwrap_or_default();
+    let read = |kernel: &Map| {
+        let entries = kernel.iter().filter(|(key, _)| *key != ".args");
+        KernelMetadata::from_map(&entries.map(|(key, value)| (key.clone(), value.clone())).collect())
+    };
+    kernels.iter().filter_map(Value::as_map).map(read).collect()
 }
 
 fn count_waits(code: &Compiled) -> usize {
