@@ -20,6 +20,8 @@ fn target_of(text: &str) -> &'static Target {
 fn by_llvm(text: &str, target: &Target) -> Vec<u8> {
     let mut features = TargetChoice::named(target.id().to_string()).features().unwrap();
     features.push(format!("+wavefrontsize{}", target.wave_size));
+    features.extend((is_newer(text) && target.name.starts_with("gfx12")).then(|| "+real-true16".to_owned()));
+    let text = if is_newer(text) { for_llvm_22(text, target) } else { text.to_owned() };
     let (processor, features) = (format!("-mcpu={}", target.name), format!("-mattr={}", features.join(",")));
     let object =
         run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &processor, &features, "-filetype=obj"], text.as_bytes());
@@ -28,16 +30,27 @@ fn by_llvm(text: &str, target: &Target) -> Vec<u8> {
     run("ld.lld-22", &["-shared", file.path().to_str().unwrap(), "-o", "-"], &[])
 }
 
-/// Triton 3.9 has a newer LLVM, which spells the target in another way and has the function `instprefsize`. Here that
-/// is written out, up to the largest value of its 8 bits on gfx12.
+/// Whether Triton 3.9 wrote `text`. Its LLVM is newer than 22, and spells the target in another way.
+fn is_newer(text: &str) -> bool {
+    text.contains(".amdgcn_target \"amdgpu")
+}
+
+/// Such a text as LLVM 22 reads it. `instprefsize` is written out, up to the largest value of its 8 bits on gfx12. The
+/// halves of a VOPD instruction may read one VGPR, which LLVM 22 takes only on gfx1250. That has the same encoding, so
+/// these instructions become the bytes that `llvm-mc` gives for them there.
 fn for_llvm_22(text: &str, target: &Target) -> String {
+    let is_dual = |line: &&str| target.name == "gfx1201" && line.starts_with("\tv_dual_");
+    let duals: String = text.split_inclusive('\n').filter(is_dual).collect();
+    let listing =
+        run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1250", "-show-encoding"], duals.as_bytes());
+    let listing = String::from_utf8(listing).unwrap();
+    let mut encodings = listing.lines().filter_map(|line| line.split_once("encoding: [")?.1.strip_suffix(']'));
     let line = |line: &str| match line.split_once("instprefsize(").and_then(|(_, rest)| rest.split_once(')')) {
         Some((size, _)) => {
             line.replace(&format!("instprefsize({size})"), &format!("(0-max(0-alignto({size},128)/128,-255))"))
         }
-        None if line.contains(".amdgcn_target \"amdgpu") => {
-            format!(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"\n", target.id())
-        }
+        None if is_newer(line) => format!(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"\n", target.id()),
+        None if is_dual(&line) => format!(".byte {}\n", encodings.next().unwrap()),
         None => line.to_owned(),
     };
     text.split_inclusive('\n').map(line).collect()
@@ -60,7 +73,7 @@ fn difference(name: &str, text: &str) -> Option<String> {
         Ok(ours) => link(ours.target, ours.version, vec![ours.relocatable]).unwrap(),
         Err(error) => return Some(format!("{name}:{}: {error}", error.line.unwrap_or(0))),
     };
-    let theirs = by_llvm(&for_llvm_22(text, target), target);
+    let theirs = by_llvm(text, target);
     let [our_file, their_file] = [&ours, &theirs].map(|bytes| ObjectFile::parse(bytes).unwrap());
     let mut pairs = our_file.sections().iter().zip(their_file.sections());
     if let Some((our, their)) = pairs.find(|(our, their)| our != their) {
