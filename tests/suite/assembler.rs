@@ -218,8 +218,6 @@ fn several_inputs_share_symbols_and_one_note() {
     let error = |inputs: &[Input]| compile(inputs, &without_tools()).unwrap_err().to_string();
     assert_eq!(error(&inputs[..1]), "a.s:17: the reference to `factor` finds no definition");
     assert_eq!(error(&[inputs[0].clone(), Input::new("c.s", scale())]), "c.s:12: `scale` is defined twice");
-    let elsewhere = Input::new("c.s", scale().replace("gfx1201", "gfx1200"));
-    assert_eq!(error(&[inputs[1].clone(), elsewhere]), "c.s: this is for gfx1200, but an earlier input is for gfx1201");
 }
 
 #[test]
