@@ -39,7 +39,12 @@ fn is_newer(text: &str) -> bool {
 /// halves of a VOPD instruction may read one VGPR, which LLVM 22 takes only on gfx1250. That has the same encoding, so
 /// these instructions become the bytes that `llvm-mc` gives for them there.
 fn for_llvm_22(text: &str, target: &Target) -> String {
-    let is_dual = |line: &&str| target.name == "gfx1201" && line.starts_with("\tv_dual_");
+    let shares_source = |(x, y): (&str, &str)| {
+        x.split(',').zip(y.split(',')).skip(1).any(|(x, y)| x.trim() == y.trim() && x.trim().starts_with('v'))
+    };
+    let is_dual = |line: &&str| {
+        target.name == "gfx1201" && line.starts_with("\tv_dual_") && line.split_once("::").is_some_and(shares_source)
+    };
     let duals: String = text.split_inclusive('\n').filter(is_dual).collect();
     let listing =
         run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1250", "-show-encoding"], duals.as_bytes());

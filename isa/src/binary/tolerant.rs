@@ -155,7 +155,9 @@ mod tests {
             isa.decode_ignoring_unused_fields(&bytes(words)).map(|(instruction, _)| instruction.to_string())
         };
         assert_eq!(decode(&GFX1250, &[0xd031_0000, 0, 0x7c7c_0c08]).unwrap(), "tensor_load_to_lds s[8:11], s[12:19]");
-        assert_eq!(decode(&GFX950, &[0xd101_0001, 0x0412_0702]).unwrap(), "v_add_f32_e64 v1, v2, v3");
+        // LLVM's disassembler skips a third source that is not used, and so does the table.
+        let (plain, _) = Isa::of(&GFX950).unwrap().decode(&bytes(&[0xd101_0001, 0x0412_0702])).unwrap();
+        assert_eq!(plain.to_string(), "v_add_f32_e64 v1, v2, v3");
         // The bit that sends the result to LDS is no unused field, and `buffer_load_dwordx2` does not have it.
         assert_eq!(decode(&GFX950, &[0xe055_1000, 0x8000_0100]), None);
     }
