@@ -1,0 +1,109 @@
+//! The cycle model: how long a wave takes over a function, and how much of that other waves can fill.
+//!
+//! A wave issues its instructions in order. Each waits for its operands, by the [latencies](crate::function::Timing) of
+//! the instructions that wrote them, and a matrix instruction also waits for its pipeline. Blocks are weighted by
+//! [their frequencies](Loops::frequency). Caches, bandwidth and barriers are not modelled, so the result ranks versions of
+//! one function and predicts no time.
+
+use gpu_flow::{Block, EntityRef, Graph, Loops};
+
+use crate::function::{Error, Function};
+
+/// The cycles of one wave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cycles {
+    /// Those in which it keeps the SIMD or its matrix pipeline to itself, whichever are more.
+    pub busy: u64,
+    /// Those in which it waits, and other waves can run.
+    pub stalled: u64,
+}
+
+impl Cycles {
+    /// The cycles that a SIMD spends for each wave, if it holds `waves` of them at a time.
+    pub fn shared_by(self, waves: u32) -> u64 {
+        self.busy + self.stalled.div_ceil(waves.max(1).into())
+    }
+}
+
+/// When a register's contents arrive, and the frequency of the block that wrote them.
+#[derive(Clone, Copy, Default)]
+struct Arrival {
+    cycle: u64,
+    frequency: u32,
+}
+
+struct Wave<'f, F> {
+    function: &'f F,
+    /// For each value, where its registers are in `arrivals` once it has been met.
+    starts: Vec<u32>,
+    arrivals: Vec<Arrival>,
+    now: u64,
+    matrix_free: u64,
+}
+
+/// The cycles of `function`.
+pub fn cycles(function: &impl Function) -> Result<Cycles, Error> {
+    let graph = Graph::of(function)?;
+    let (loops, mut wave, mut total) = (Loops::of(&graph), Wave::new(function), Cycles::default());
+    for &block in graph.reverse_postorder() {
+        // The second trip of a loop of one block shows what it waits for from the trip before.
+        let frequency = loops.frequency(block);
+        let first = if graph.successors(block).contains(&block) { frequency / Loops::TRIPS } else { frequency };
+        for runs in [first, frequency - first].into_iter().filter(|&runs| runs > 0) {
+            let Cycles { busy, stalled } = wave.run(block, runs)?;
+            total = Cycles { busy: total.busy + busy, stalled: total.stalled + stalled };
+        }
+    }
+    Ok(total)
+}
+
+/// The cycles of one trip through `block`, if it is run over and over.
+pub fn cycles_of_a_trip(function: &impl Function, block: Block) -> Result<Cycles, Error> {
+    let mut wave = Wave::new(function);
+    wave.run(block, 1)?;
+    wave.run(block, 1)
+}
+
+impl<'f, F: Function> Wave<'f, F> {
+    fn new(function: &'f F) -> Self {
+        Self { function, starts: vec![u32::MAX; function.num_values()], arrivals: Vec::new(), now: 0, matrix_free: 0 }
+    }
+
+    /// Goes through `block` once, and returns the cycles of so many `runs`.
+    fn run(&mut self, block: Block, runs: u32) -> Result<Cycles, Error> {
+        let (mut issued, mut in_matrix, mut elapsed) = (0, 0, 0);
+        let mut results = Vec::new();
+        for inst in self.function.block_insts(block).iter() {
+            let timing = self.function.info(inst).timing;
+            if timing.issue == 0 {
+                continue;
+            }
+            let earliest = if timing.matrix > 0 { self.now.max(self.matrix_free) } else { self.now };
+            let mut awaited = Arrival { cycle: earliest, frequency: runs };
+            for operand in self.function.operands(inst) {
+                let registers = operand.validate(self.function, block, Some(inst))?.registers;
+                let start = &mut self.starts[operand.value.index()];
+                if *start == u32::MAX {
+                    *start = self.arrivals.len() as u32;
+                    self.arrivals.resize(self.arrivals.len() + usize::from(registers), Arrival::default());
+                }
+                let first = *start as usize + usize::from(operand.first);
+                let range = first..first + usize::from(operand.len);
+                for &arrival in self.arrivals[range.clone()].iter().filter(|_| operand.access.reads()) {
+                    awaited = if arrival.cycle > awaited.cycle { arrival } else { awaited };
+                }
+                results.extend(operand.access.writes().then_some(range));
+            }
+            let arrival = Arrival { cycle: awaited.cycle + u64::from(timing.latency), frequency: runs };
+            results.drain(..).for_each(|range| self.arrivals[range].fill(arrival));
+            // A loop waits for what was started before it only on its first trip.
+            elapsed += (awaited.cycle - earliest) * u64::from(awaited.frequency.min(runs));
+            elapsed += (earliest - self.now + u64::from(timing.issue)) * u64::from(runs);
+            self.now = awaited.cycle + u64::from(timing.issue);
+            self.matrix_free = self.matrix_free.max(awaited.cycle + u64::from(timing.matrix));
+            (issued, in_matrix) = (issued + u64::from(timing.issue), in_matrix + u64::from(timing.matrix));
+        }
+        let busy = issued.max(in_matrix) * u64::from(runs);
+        Ok(Cycles { busy, stalled: elapsed.saturating_sub(busy) })
+    }
+}

@@ -1,0 +1,43 @@
+//! Rematerialisation with operands: a value is computed again at its uses, so that it is not live in between.
+//!
+//! Sinking is the case in which no use is left for the original, which is then removed. A round looks at up to 64 of
+//! the points where the demand is too high ([`hot_points`]), finds the values that can be computed again ([`recipes`]),
+//! chooses those whose sources take fewer registers than they do ([`cut`]), and inserts the copies ([`copies`]).
+
+mod copies;
+mod cut;
+mod hot_points;
+mod recipes;
+mod waiting;
+
+use gpu_flow::{Dominators, Graph, Loops};
+
+use self::hot_points::HotPoints;
+use self::recipes::Recipes;
+use crate::liveness::Liveness;
+use crate::program::Program;
+
+/// What rematerialisation knows of the control flow, which no phase changes.
+pub struct Flow {
+    dominators: Dominators,
+    pub loops: Loops,
+    /// For each block, whether it may run again while lanes that have been through it wait.
+    runs_while_lanes_wait: Vec<bool>,
+}
+
+impl Flow {
+    pub fn of(program: &Program, graph: &Graph) -> Self {
+        let (dominators, loops) = (Dominators::of(graph), Loops::of(graph));
+        let runs_while_lanes_wait = waiting::blocks_that_run_again(&program.parks, graph, &dominators, &loops);
+        Self { dominators, loops, runs_while_lanes_wait }
+    }
+}
+
+/// `program` with a demand that is nearer to `limit`, if any value is worth computing again. Freeing a register at a
+/// point may cost less than `price` instructions for each time that the point is reached.
+pub fn round(program: &Program, liveness: &Liveness, flow: &Flow, limit: i32, price: f32) -> Option<Program> {
+    let points = HotPoints::find(program, liveness, flow, limit);
+    let recipes = Recipes::find(program, flow, &points);
+    let chosen = cut::choose(program, &recipes, &points, price)?;
+    Some(copies::insert(program, &recipes, &points, &chosen))
+}

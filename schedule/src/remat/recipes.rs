@@ -1,0 +1,146 @@
+//! Which values can be computed again, and at what cost.
+//!
+//! The code is not in SSA form, but most of its values are. If one node alone writes a value, one node alone writes each
+//! of its sources, and each write dominates the next, then the sources still hold at every use of the value what they
+//! held when it was computed. A path on which a source changed would pass the value's node again.
+//!
+//! That argument follows one lane. Lanes that wait do not follow the wavefront, so a source that all lanes share must
+//! also lie outside the [blocks that run meanwhile](super::waiting).
+
+use gpu_flow::{Block, EntityRef};
+
+use super::Flow;
+use super::hot_points::HotPoints;
+use crate::function::{Bank, Role, Value};
+use crate::program::{Node, Program};
+
+/// A node with its place.
+#[derive(Clone, Copy)]
+struct Site {
+    node: Node,
+    block: Block,
+    position: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Writers {
+    None,
+    /// It has only been declared to hold nothing.
+    Declared(Site),
+    One(Site),
+    Many,
+}
+
+/// How a value is computed again.
+#[derive(Clone, Copy)]
+pub struct Recipe {
+    pub node: Node,
+    /// Whether every use that is not right behind the node could read a copy instead.
+    pub serves_all_uses: bool,
+    /// How often copies would run, by the frequencies of their blocks.
+    pub runs: u32,
+    /// The hot points between uses that share one copy.
+    pub stays_live: u64,
+}
+
+pub struct Recipes(Vec<Option<Recipe>>);
+
+/// Whether `node` may read a copy of a value. A copy has only the lanes that are active where it stands.
+pub fn takes_copies(program: &Program, node: Node) -> bool {
+    !program.role(node).is_boundary() && !program.nodes[node].info.ignores_mask
+}
+
+fn sites(program: &Program) -> impl Iterator<Item = Site> {
+    let blocks = (0..).map(Block::from_u32).zip(&program.blocks);
+    let nodes = blocks.flat_map(|(block, order)| order.iter().map(move |&node| (block, node)));
+    (0..).zip(nodes).map(|(position, (block, node))| Site { node, block, position })
+}
+
+impl Site {
+    fn dominates(self, other: Self, flow: &Flow) -> bool {
+        if self.block == other.block {
+            self.position < other.position
+        } else {
+            flow.dominators.dominates(self.block, other.block)
+        }
+    }
+}
+
+impl Recipes {
+    #[inline]
+    pub fn of(&self, value: Value) -> Option<Recipe> {
+        self.0[value.index()]
+    }
+
+    pub fn find(program: &Program, flow: &Flow, points: &HotPoints) -> Self {
+        let writers = find_writers(program);
+        let mut recipes = vec![None; program.values.len()];
+        // For each value with a recipe: its node, and the last node so far that touches it.
+        let mut touches = vec![None; program.values.len()];
+        sites(program).filter(|site| program.role(site.node) == Role::Repeatable).for_each(|site| {
+            if let Some(value) = repeatable_result(program, flow, &writers, site) {
+                recipes[value.index()] = Some(Recipe { node: site.node, serves_all_uses: true, runs: 0, stays_live: 0 });
+                touches[value.index()] = Some((site, site));
+            }
+        });
+        sites(program).filter(|site| program.role(site.node) != Role::KeepAlive).for_each(|site| {
+            for value in program.refs(site.node).iter().filter(|r| r.reads).map(|r| program.value_of(r.atom).index()) {
+                let (Some(recipe), Some((definition, last))) = (&mut recipes[value], &mut touches[value]) else {
+                    continue;
+                };
+                let is_near = |from: &Site| {
+                    from.block == site.block && from.position <= site.position && points.is_worth_keeping(from.position, site.position)
+                };
+                recipe.serves_all_uses &=
+                    definition.dominates(site, flow) && (takes_copies(program, site.node) || is_near(definition));
+                if is_near(last) {
+                    recipe.stays_live |= points.between(last.position, site.position);
+                } else {
+                    recipe.runs = recipe.runs.saturating_add(flow.loops.frequency(site.block));
+                }
+                *last = site;
+            }
+        });
+        Self(recipes)
+    }
+}
+
+fn find_writers(program: &Program) -> Vec<Writers> {
+    let mut writers = vec![Writers::None; program.atoms.len()];
+    sites(program).for_each(|site| {
+        for r in program.refs(site.node).iter().filter(|r| r.writes) {
+            let known = &mut writers[r.atom.index()];
+            *known = match *known {
+                Writers::None if r.declares => Writers::Declared(site),
+                Writers::None if !r.reads => Writers::One(site),
+                Writers::Declared(first) if first.block == site.block && !r.declares && !r.reads => Writers::One(site),
+                _ => Writers::Many,
+            };
+        }
+    });
+    writers
+}
+
+/// The one vector value that the node at `site` writes, if the node gives the same result wherever it dominates.
+fn repeatable_result(program: &Program, flow: &Flow, writers: &[Writers], site: Site) -> Option<Value> {
+    let mut result = None;
+    for r in program.refs(site.node) {
+        let atom = program.atoms[r.atom];
+        let is_sound = match writers[r.atom.index()] {
+            Writers::One(_) | Writers::Declared(_) if r.writes => {
+                atom.bank == Bank::Vector && *result.get_or_insert(atom.value) == atom.value
+            }
+            Writers::One(source) => {
+                let is_shared = atom.bank != Bank::Vector || program.nodes[source.node].info.ignores_mask;
+                source.dominates(site, flow) && !(is_shared && flow.runs_while_lanes_wait[source.block.index()])
+            }
+            Writers::None => atom.bank == Bank::Fixed,
+            Writers::Declared(_) | Writers::Many => false,
+        };
+        if !is_sound {
+            return None;
+        }
+    }
+    let is_written_here = |atom: crate::program::Atom| matches!(writers[atom.index()], Writers::One(it) | Writers::Declared(it) if it.node == site.node);
+    result.filter(|&value| program.atoms_of(value).all(is_written_here))
+}

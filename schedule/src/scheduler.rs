@@ -1,0 +1,133 @@
+//! The phases in order.
+
+use gpu_flow::{Block, EntityRef, Graph};
+
+use crate::emit;
+use crate::function::{Error, Function, Role};
+use crate::liveness::Liveness;
+use crate::order::Orderer;
+use crate::output::{Goal, Registers, Schedule};
+use crate::program::{Program, Size};
+use crate::remat::{self, Flow};
+
+/// Before any block is reordered, a register may be freed for less than one instruction. That sinks what a loop does
+/// not use to where it is used.
+const SINKING_PRICE: f32 = 1.0;
+
+/// Afterwards it may cost this many instructions, which is about what a spill and a reload that is waited for cost.
+const SPILL_PRICE: f32 = 48.0;
+
+/// The most rounds of rematerialisation at that price.
+const ROUNDS: usize = 4;
+
+/// One function, read once, from which schedules for any number of goals are made.
+pub struct Scheduler {
+    graph: Graph,
+    /// A function that is too large to follow has none.
+    input: Option<State>,
+}
+
+#[derive(Clone)]
+struct State {
+    program: Program,
+    liveness: Liveness,
+}
+
+impl Scheduler {
+    /// Reads `function`.
+    pub fn new(function: &impl Function) -> Result<Self, Error> {
+        let graph = Graph::of(function)?;
+        let input = State::of(Program::import(function)?, &graph);
+        Ok(Self { graph, input })
+    }
+
+    /// The most registers that are live at once in the function as it was read. A function whose blocks, times the
+    /// registers that are live between them, come to more than 2<sup>28</sup> has no figure, and is never changed.
+    pub fn demand(&self) -> Option<Registers> {
+        self.input.as_ref().map(State::demand)
+    }
+
+    /// A schedule that meets `goal`, or comes as near to it as the scheduler can.
+    pub fn run(&self, goal: &Goal) -> Schedule {
+        let Some(mut state) = self.input.clone() else { return Schedule::default() };
+        let count = |registers: u32| registers.min(1 << 20) as i32;
+        let limit = Size { vector: 2 * count(goal.registers.vector), scalar: count(goal.registers.scalar) };
+        let mut orderer = Orderer::default();
+        if state.demand().vector > goal.registers.vector {
+            self.lower_demand(&mut state, &mut orderer, limit.vector);
+        }
+        let State { program, liveness } = &mut state;
+        for block in (0..program.blocks.len()).map(Block::new) {
+            if goal.reorders_all_blocks || program.is_changed[block.index()] {
+                orderer.hide_latency(program, liveness, block, limit);
+            }
+        }
+        Schedule { demand: state.demand(), ..emit::schedule(&state.program) }
+    }
+
+    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: i32) {
+        let flow = Flow::of(&state.program, &self.graph);
+        self.drop_markers(state, limit);
+        self.rematerialise(state, &flow, limit, SINKING_PRICE);
+        state.reorder(orderer, limit);
+        let rounds = (0..ROUNDS).take_while(|_| self.rematerialise(state, &flow, limit, SPILL_PRICE)).count();
+        if rounds > 0 {
+            state.reorder(orderer, limit);
+        }
+    }
+
+    /// Removes the instructions that only keep values alive from the blocks that do not fit.
+    fn drop_markers(&self, state: &mut State, limit: i32) {
+        let is_marker = |node: &_| state.program.role(*node) == Role::KeepAlive;
+        let blocks = state.blocks_over(limit).into_iter().map(Block::index);
+        let blocks: Vec<_> = blocks.filter(|&block| state.program.blocks[block].iter().any(is_marker)).collect();
+        if blocks.is_empty() {
+            return;
+        }
+        let mut program = state.program.clone();
+        for block in blocks {
+            program.blocks[block].retain(|node| !is_marker(node));
+            program.is_changed[block] = true;
+        }
+        State::of(program, &self.graph).into_iter().for_each(|next| *state = next);
+    }
+
+    /// Runs one round of rematerialisation, and keeps its result if that is better. Returns whether it is.
+    fn rematerialise(&self, state: &mut State, flow: &Flow, limit: i32, price: f32) -> bool {
+        let excess = state.excess(flow, limit);
+        let program = (excess > 0).then(|| remat::round(&state.program, &state.liveness, flow, limit, price));
+        let next = program.flatten().and_then(|program| State::of(program, &self.graph));
+        next.filter(|next| next.excess(flow, limit) < excess).map(|next| *state = next).is_some()
+    }
+}
+
+impl State {
+    fn of(program: Program, graph: &Graph) -> Option<Self> {
+        Some(Self { liveness: Liveness::of(&program, graph)?, program })
+    }
+
+    fn demand(&self) -> Registers {
+        let peak = self.liveness.demand.iter().flatten().copied().fold(Size::default(), Size::max);
+        Registers { vector: (peak.vector as u32).div_ceil(2), scalar: peak.scalar as u32 }
+    }
+
+    fn blocks_over(&self, limit: i32) -> Vec<Block> {
+        (0..self.program.blocks.len()).map(Block::new).filter(|&it| self.liveness.peak(it).vector > limit).collect()
+    }
+
+    fn reorder(&mut self, orderer: &mut Orderer, limit: i32) {
+        for block in self.blocks_over(limit) {
+            orderer.lower_demand(&mut self.program, &mut self.liveness, block, limit);
+        }
+    }
+
+    /// By how much the demand exceeds `limit`, summed over the input's instructions by their frequencies.
+    fn excess(&self, flow: &Flow, limit: i32) -> u64 {
+        let in_block = |block: Block| {
+            let nodes = self.program.blocks[block.index()].iter().zip(&self.liveness.demand[block.index()]);
+            let own = nodes.filter(|&(&node, size)| size.vector > limit && !self.program.nodes[node].is_copy);
+            own.map(|(_, size)| (size.vector - limit) as u64).sum::<u64>() * u64::from(flow.loops.frequency(block))
+        };
+        (0..self.program.blocks.len()).map(Block::new).map(in_block).sum()
+    }
+}
