@@ -37,6 +37,12 @@ pub trait Code: ControlFlow {
         std::iter::empty()
     }
 
+    /// Whether the load or store `inst` may be volatile or atomic, so that it keeps its order with every other access.
+    /// True is always safe.
+    fn is_ordered(&self, _inst: Inst) -> bool {
+        true
+    }
+
     /// Whether an access with the [`noalias`](MemoryAccess::noalias) list never touches the memory of one with the
     /// [`scopes`](MemoryAccess::scopes) list. False is always safe.
     fn excludes(&self, _noalias: ScopeList, _scopes: ScopeList) -> bool {

@@ -4,6 +4,7 @@
 //! - [`Code`] is the trait through which any IR shows its instructions, and [`Function`] is an IR that has it.
 //! - [`allocation`] shows any [`Code`] to the register allocator and its checker.
 //! - [`object`] writes and reads code objects, the ELF files that AMD's runtimes load.
+//! - [`schedule`] shows any [`Code`] to the scheduler, and chooses its goal.
 //! - [`verify`] checks the bytes that the back end has made against the code that it was given.
 //! - [`wait_states`] pads any [`Code`], and places its switches of banks, clauses and delays.
 //! - [`waits`] shows any [`Code`] to the wait pass and the hazard checker.
@@ -22,6 +23,7 @@ pub mod numbers;
 pub mod object;
 pub mod registers;
 mod routine;
+pub mod schedule;
 mod scratch;
 #[cfg(feature = "testing")]
 pub mod testing;

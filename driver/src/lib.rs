@@ -107,7 +107,7 @@ pub use pipeline::runner::{Context, Pass, PassError, Pipeline, PipelineError, Re
 pub use pipeline::scoreboard_pass::{RejectedMarks, Scoreboard};
 pub use pipeline::wait_states_pass::WaitStates;
 pub use {
-    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_isa as isa, gpu_regalloc as regalloc, gpu_scoreboard as scoreboard,
+    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_isa as isa, gpu_regalloc as regalloc, gpu_schedule as schedule, gpu_scoreboard as scoreboard,
     gpu_targets as targets, gpu_wait_states as wait_states, gpu_waitcnt as waitcnt,
 };
 

@@ -1,6 +1,6 @@
 //! What a command is asked to do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
@@ -109,6 +109,11 @@ pub struct AllocationOptions {
     pub waves: Option<u32>,
     /// On AMD, the same for single kernels, by name. It comes before `waves`.
     pub kernel_waves: BTreeMap<String, u32>,
+    /// On AMD, whether the instructions are scheduled first. By default [`compile`](super::compile) does that, and
+    /// [`allocate`](super::allocate) keeps their order.
+    pub schedule: Option<bool>,
+    /// The functions, by name, that keep their order all the same.
+    pub keeps_order: BTreeSet<String>,
     /// On dg2, the number of general registers: 128 or 256.
     pub grf: Option<u16>,
     /// On dg2, the sub-group size that the kernels require, which rules out variants of another width.
@@ -206,8 +211,10 @@ pub enum Emit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Stage {
-    /// Instructions are selected and scheduled; registers are virtual.
+    /// LLVM has selected and scheduled the instructions; registers are virtual.
     Select,
+    /// Our scheduler has been over them.
+    Schedule,
     /// Registers are allocated.
     Regalloc,
     /// Spills, copies and fences are lowered.
@@ -221,7 +228,7 @@ pub enum Stage {
 impl Stage {
     /// Its name, as on the command line.
     pub fn name(self) -> &'static str {
-        ["select", "regalloc", "lower", "waitcnt", "emit"][self as usize]
+        ["select", "schedule", "regalloc", "lower", "waitcnt", "emit"][self as usize]
     }
 }
 

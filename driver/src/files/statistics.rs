@@ -89,6 +89,8 @@ impl Serialize for Activity {
 /// edits, and leave out reading and writing text, checking, and outside tools.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct PassTimes {
+    /// Scheduling, with the allocations by which it compares orders.
+    pub schedule: u64,
     /// Register allocation.
     pub regalloc: u64,
     /// Wait insertion.
@@ -111,6 +113,8 @@ pub struct FunctionStatistics {
     pub left_to_llvm: bool,
     /// Whether it came with its registers allocated.
     pub already_allocated: bool,
+    /// Whether the scheduler has changed it.
+    pub scheduled: bool,
     /// Its share of the time in our passes.
     pub pass_ns: PassTimes,
     /// What its allocation cost.
@@ -184,6 +188,7 @@ impl FunctionStatistics {
 impl Statistics {
     /// Adds the figures of another input.
     pub fn merge(&mut self, other: Self) {
+        self.pass_ns.schedule += other.pass_ns.schedule;
         self.pass_ns.regalloc += other.pass_ns.regalloc;
         self.pass_ns.waitcnt += other.pass_ns.waitcnt;
         self.pass_ns.scoreboard += other.pass_ns.scoreboard;

@@ -1,5 +1,6 @@
 //! A machine function through the traits of `gpu-amdgpu`, which give it every pass.
 
+use gpu_amdgpu::schedule::ReorderCode;
 use gpu_amdgpu::{Code, EditCode, MemoryAccess, ScopeList, with_hidden};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span, VirtReg, op};
@@ -77,6 +78,11 @@ impl Code for Function<'_> {
             scopes: memory.alias_scope.map(|list| ScopeList(list.0)),
             noalias: memory.noalias.map(|list| ScopeList(list.0)),
         })
+    }
+
+    fn is_ordered(&self, inst: Inst) -> bool {
+        let accesses = self.memory_operands(inst);
+        accesses.is_empty() || accesses.iter().any(|it| it.flags.intersects(MemoryFlags::VOLATILE | MemoryFlags::ATOMIC))
     }
 
     /// That is so if, within some domain, `noalias` holds all of `scopes`.
@@ -168,6 +174,25 @@ impl Function<'_> {
                 }
             }
         }
+    }
+}
+
+impl ReorderCode for Function<'_> {
+    fn add_register_like(&mut self, register: VirtReg) -> VirtReg {
+        // Named registers are numbered after the others, so beside them the new one needs a name too.
+        if self.virtual_names.iter().len() > 0 {
+            let names = (self.virtual_registers.len()..).map(|number| format!("copy{number}"));
+            let name = names.into_iter().find(|name| self.virtual_names.find(name).is_none());
+            self.virtual_names.intern(name.expect("the names are endless"));
+        }
+        self.virtual_registers.push(self.virtual_registers[register.index()]);
+        VirtReg::new(self.virtual_registers.len() - 1)
+    }
+
+    fn insert_copy(&mut self, block: Block, before: Inst, inst: Inst) -> &mut [Operand] {
+        let (copy, _) = self.duplicate(inst);
+        self.insert(block, before, copy);
+        &mut self.operands[copy.operand_range()]
     }
 }
 

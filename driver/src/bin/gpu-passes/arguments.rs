@@ -78,6 +78,12 @@ pub struct Allocation {
     /// Aim at this many waves on a SIMD, in place of the best that register demand allows.
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     waves: Option<u32>,
+    /// On AMD, reorder and recompute instructions first, to spill less or fit more waves. The default of `compile`.
+    #[arg(long, overrides_with = "no_schedule")]
+    schedule: bool,
+    /// Keep the order of the instructions. The default of `regalloc`.
+    #[arg(long)]
+    no_schedule: bool,
     /// On dg2, the number of general registers [default: 128, then 256 if the kernel cannot be allocated].
     #[arg(long, value_parser = grf_counts())]
     grf: Option<u16>,
@@ -100,8 +106,10 @@ pub struct Allocation {
 }
 
 impl From<Allocation> for AllocationOptions {
-    fn from(Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill, print_after }: Allocation) -> Self {
-        Self { waves, grf, sub_group_size, max_iterations, pins: pin, no_spill, print_after, ..Self::default() }
+    fn from(arguments: Allocation) -> Self {
+        let Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill, print_after, .. } = arguments;
+        let schedule = (arguments.schedule || arguments.no_schedule).then_some(arguments.schedule);
+        Self { waves, schedule, grf, sub_group_size, max_iterations, pins: pin, no_spill, print_after, ..Self::default() }
     }
 }
 

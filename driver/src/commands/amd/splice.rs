@@ -13,7 +13,7 @@ use crate::files::{
     Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool,
 };
 use crate::pipeline::mir::module::{Origin, blank_statistics};
-use crate::pipeline::mir::{allocation, waits};
+use crate::pipeline::mir::{allocation, scheduling, waits};
 use crate::toolchain::llvm::Llvm;
 use crate::toolchain::round_trip::patches::{self, EmbeddedIr};
 use crate::toolchain::round_trip::{definitions, fences, lost_facts, repairs, spelled_out};
@@ -114,6 +114,9 @@ fn allocate_and_lower(
     refuse_lowered(origin, &module)?;
     let (order, blank) = (names(&module), blank_statistics(origin.input, &module));
     record.merge(blank.clone());
+    if options.allocation.schedule != Some(false) {
+        scheduling::run(origin, &mut module, options, record)?;
+    }
     let allocated = allocation::run_checked(origin, &mut module, allocation::Next::Llc, options, record)?;
     options.tell(Event::Finished(&origin.input.name));
     drop(module);

@@ -10,7 +10,7 @@ use gpu_targets::Target;
 
 use super::mir_passes::{MirFunction, allocation_facts, allocation_pipeline};
 use super::module::{MirNames, Origin, blank_statistics, for_each_function, rejected, write};
-use super::restrictions;
+use super::{restrictions, scheduling};
 use crate::PassError;
 use crate::files::{Activity, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics, WaveLimits};
 
@@ -27,6 +27,9 @@ pub(crate) fn allocate(input: &Input, options: &Options, output: &mut impl Write
     let origin = Origin::file(input);
     let mut module = origin.parse(input.text()?)?;
     let mut record = blank_statistics(input, &module);
+    if options.allocation.schedule == Some(true) {
+        scheduling::run(origin, &mut module, options, &mut record)?;
+    }
     if options.verify {
         write(run_checked(origin, &mut module, Next::User, options, &mut record)?, output)?;
     } else {

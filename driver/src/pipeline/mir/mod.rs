@@ -4,4 +4,5 @@ pub(crate) mod allocation;
 mod mir_passes;
 pub(crate) mod module;
 mod restrictions;
+pub(crate) mod scheduling;
 pub(crate) mod waits;

@@ -54,6 +54,12 @@ impl<'t> Facts<'t> {
     }
 }
 
+impl<'t> From<Facts<'t>> for allocation::Facts<'t> {
+    fn from(facts: Facts<'t>) -> Self {
+        facts.0
+    }
+}
+
 impl<'t> Deref for Facts<'t> {
     type Target = allocation::Facts<'t>;
 

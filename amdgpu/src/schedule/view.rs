@@ -1,0 +1,285 @@
+//! AMD code through the scheduler's trait.
+//!
+//! A value has the number of its virtual register. After those come the physical registers and then the spill slots, 64 to
+//! a value. EXEC is none of them, since each instruction that writes it is a boundary.
+
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{self as isa, Description, Flags, Isa, Kind, OperandKind, PhysReg, VirtReg};
+use gpu_regalloc::Function as _;
+use gpu_regalloc::function::{self as regalloc, Freedom, MaskEffect, Shape};
+use gpu_schedule::function::{Access, Bank, Function, InstInfo, Operand, Role, Value, ValueInfo};
+use gpu_targets::FileId;
+
+use super::roles;
+use crate::allocation::{Facts, Unsupported};
+use crate::code::Code;
+use crate::registers::reg;
+
+/// Where each kind of register starts among the fixed ones.
+const AGPRS: usize = 1024;
+const SGPRS: usize = AGPRS + 256;
+const SPECIAL: usize = SGPRS + 128;
+const SLOTS: usize = SPECIAL + 64 * isa::Bank::ALL.len();
+
+/// A function as the scheduler, its checker and the cycle model read it. Its instructions keep their numbers.
+pub struct View<'a, C> {
+    code: &'a C,
+    infos: Vec<InstInfo>,
+    operands: Vec<Operand>,
+    /// For each instruction, where its operands start; then the end.
+    starts: Vec<u32>,
+    parks: Vec<Option<Block>>,
+    num_values: usize,
+}
+
+impl<'a, C: Code> View<'a, C> {
+    /// Shows `code`, which `facts` were read from. It may have virtual registers or physical ones.
+    pub fn new(code: &'a C, facts: &Facts<'_>) -> Self {
+        let (mut this, allocation) = (Self::empty(code), facts.view(code));
+        let mut loses_lanes = false;
+        for block in code.blocks() {
+            this.parks[block.index()] = allocation.parks_at(block);
+            for inst in code.block_insts(block).iter() {
+                let description = facts.description(inst);
+                let mut info = this.read(inst, description);
+                (info.loads, info.stores) = roles::memory(code, inst, description);
+                info.role = roles::role(description, code.operands(inst));
+                if info.role != Role::Debug && is_tied_down(code, facts, inst) {
+                    info.role = Role::Boundary;
+                }
+                this.infos.push(info);
+            }
+            let ends_narrowed = this.follow_mask(block, |inst| allocation.info(inst));
+            loses_lanes |= ends_narrowed && this.parks[block.index()].is_none();
+            this.keep_directives(block, facts);
+        }
+        // Lanes that are switched off without a branch do not follow the control-flow graph.
+        if loses_lanes {
+            forbid_copies(&mut this.infos);
+        }
+        this
+    }
+
+    /// Shows `code`, at any stage, to the cycle model alone: each of its instructions is a boundary.
+    pub fn for_model(code: &'a C, isa: Isa) -> Result<Self, Unsupported> {
+        let mut this = Self::empty(code);
+        for inst in (0..code.num_insts()).map(Inst::new) {
+            let description = code.opcode(inst).and_then(|opcode| isa.describe(opcode));
+            let info = this.read(inst, description.ok_or_else(|| Unsupported::at(inst, "the opcode is not known"))?);
+            this.infos.push(info);
+        }
+        Ok(this)
+    }
+
+    fn empty(code: &'a C) -> Self {
+        let mut starts = Vec::with_capacity(code.num_insts() + 1);
+        starts.push(0);
+        Self {
+            code,
+            infos: Vec::with_capacity(code.num_insts()),
+            operands: Vec::with_capacity(4 * code.num_insts()),
+            starts,
+            parks: vec![None; code.num_blocks()],
+            num_values: code.num_virtual_registers() + SLOTS / 64,
+        }
+    }
+
+    /// Lists the operands of `inst`, and returns its facts as a boundary.
+    #[inline]
+    fn read(&mut self, inst: Inst, description: Description) -> InstInfo {
+        let listed = self.code.operands(inst);
+        listed.iter().for_each(|operand| self.add(operand));
+        if !C::LISTS_HIDDEN_OPERANDS {
+            description.hidden_operands().for_each(|operand| self.add(&operand));
+        }
+        if description.kind() == Kind::InlineAssembly {
+            self.add(&isa::Operand::write(PhysReg::new(isa::Bank::Mode, 0, 1)));
+        } else if let Some((slot, count)) = roles::spill_slots(description, listed) {
+            self.add_fixed(if listed[0].is_def() { Access::Read } else { Access::Write }, SLOTS + slot, count);
+        }
+        self.starts.push(self.operands.len() as u32);
+        let ignores_mask = description.has(Flags::READS_INACTIVE_LANES | Flags::WRITES_INACTIVE_LANES)
+            || description.kind() == Kind::InlineAssembly;
+        InstInfo { role: Role::Boundary, ignores_mask, timing: roles::timing(description), ..InstInfo::default() }
+    }
+
+    #[inline]
+    fn add(&mut self, operand: &isa::Operand) {
+        let access = |is_half: bool| match (operand.is_def(), is_half) {
+            (false, _) => Access::Read,
+            (true, true) => Access::Modify,
+            (true, false) => Access::Write,
+        };
+        match operand.kind {
+            _ if operand.is_undef() && !operand.is_def() => {}
+            OperandKind::Virtual(register, part) => {
+                let Some(info) = self.code.virtual_register(register) else { return };
+                let value = Value::new(register.index());
+                self.operands.push(match part {
+                    None => Operand::new(access(false), value, 0, info.shape.registers()),
+                    Some(part) => {
+                        let is_half = (part.first_half | part.halves) % 2 == 1;
+                        let access = if operand.is_undef() { Access::Begin } else { access(is_half) };
+                        Operand::new(access, value, part.first_half / 2, (part.first_half % 2 + part.halves).div_ceil(2))
+                    }
+                });
+            }
+            OperandKind::Physical(register) => {
+                let special = |bank: isa::Bank| SPECIAL + 64 * bank as usize;
+                let (first, count) = match (register.bank, usize::from(register.first)) {
+                    (isa::Bank::Exec | isa::Bank::Execz | isa::Bank::Null | isa::Bank::NoReg, _) => return,
+                    (isa::Bank::Vgpr, first) => (first, register.count),
+                    (isa::Bank::Agpr, first) => (AGPRS + first, register.count),
+                    (isa::Bank::Sgpr, first) => (SGPRS + first, register.count),
+                    (isa::Bank::Vccz, _) => (special(isa::Bank::Vcc), 2),
+                    (isa::Bank::SrcScc, _) => (special(isa::Bank::Scc), 1),
+                    (isa::Bank::Other, _) => (special(isa::Bank::Other), 1),
+                    (bank, first) => (special(bank) + first, register.count),
+                };
+                self.add_fixed(access(register.half.is_some() || register.bank == isa::Bank::Other), first, count);
+            }
+            _ => {}
+        }
+    }
+
+    fn add_fixed(&mut self, access: Access, mut first: usize, mut count: u8) {
+        while count > 0 {
+            let (value, offset) = (self.code.num_virtual_registers() + first / 64, (first % 64) as u8);
+            let len = count.min(64 - offset);
+            self.operands.push(Operand::new(access, Value::new(value), offset, len));
+            self.num_values = self.num_values.max(value + 1);
+            (first, count) = (first + usize::from(len), count - len);
+        }
+    }
+
+    /// Fixes what must not move because of EXEC, of a bundle or of the block's branch. Returns whether lanes are off at
+    /// the block's end that were on in it.
+    fn follow_mask(&mut self, block: Block, info_of: impl Fn(Inst) -> regalloc::InstInfo) -> bool {
+        let insts = self.code.block_insts(block);
+        let (mut is_narrowed, mut is_whole_wave, mut is_branching) = (false, false, false);
+        let mut since_restore = insts.start.index();
+        for (inst, at) in insts.iter().zip(insts.indices()) {
+            let regalloc::InstInfo { role, mask, glued, .. } = info_of(inst);
+            is_branching |= role == regalloc::Role::Terminator;
+            if glued && at > 0 && self.infos[at - 1].role != Role::ChangesMask {
+                self.infos[at - 1].role = Role::Boundary;
+            }
+            let info = &mut self.infos[at];
+            info.ignores_mask |= is_whole_wave;
+            info.role = match info.role {
+                _ if mask != MaskEffect::Keeps => Role::ChangesMask,
+                _ if glued || is_whole_wave || is_branching => Role::Boundary,
+                Role::Repeatable if is_narrowed => Role::Plain,
+                role => role,
+            };
+            if mask.restores() {
+                forbid_copies(&mut self.infos[std::mem::replace(&mut since_restore, at)..at]);
+            }
+            is_narrowed = mask.narrows() || (is_narrowed && !mask.restores());
+            is_whole_wave = mask == MaskEffect::EntersWholeWave || (is_whole_wave && mask != MaskEffect::ExitsWholeWave);
+        }
+        is_narrowed || is_whole_wave
+    }
+
+    /// Nothing leaves a block with a directive, and a region that one has arranged stays as it is.
+    fn keep_directives(&mut self, block: Block, facts: &Facts<'_>) {
+        let insts = self.code.block_insts(block);
+        let has = |test: fn(Description) -> bool| {
+            insts.iter().any(|inst| self.infos[inst.index()].role == Role::Boundary && test(facts.description(inst)))
+        };
+        if has(roles::arranges_its_region) {
+            let movable = self.infos[insts.indices()].iter_mut().filter(|info| !info.role.is_boundary());
+            movable.for_each(|info| info.role = Role::Boundary);
+        } else if has(roles::is_directive) {
+            forbid_copies(&mut self.infos[insts.indices()]);
+        }
+    }
+
+    fn whole(&self, access: Access, value: regalloc::Value) -> Operand {
+        let value = Value::new(value.index());
+        Operand::new(access, value, 0, self.value(value).registers)
+    }
+}
+
+fn forbid_copies(infos: &mut [InstInfo]) {
+    infos.iter_mut().filter(|info| info.role == Role::Repeatable).for_each(|info| info.role = Role::Plain);
+}
+
+/// Whether `inst` writes EXEC, or names a register whose place is fixed while others are still to be allocated. Such a
+/// register's live range must not grow into that of the next value in its place.
+#[inline]
+fn is_tied_down(code: &impl Code, facts: &Facts<'_>, inst: Inst) -> bool {
+    code.operands(inst).iter().any(|operand| match operand.kind {
+        OperandKind::Virtual(register, _) => {
+            facts.view(code).value(regalloc::Value::new(register.index())).freedom != Freedom::Free
+        }
+        OperandKind::Physical(register) if register.bank == isa::Bank::Exec => operand.is_def(),
+        OperandKind::Physical(register) => {
+            let is_allocated = reg(register).is_some_and(|it| it.file != FileId::VCC && facts.files().is_allocatable(it));
+            is_allocated && code.num_virtual_registers() > 0
+        }
+        _ => false,
+    })
+}
+
+impl<C: Code> ControlFlow for View<'_, C> {
+    #[inline]
+    fn num_blocks(&self) -> usize {
+        self.code.num_blocks()
+    }
+
+    #[inline]
+    fn block_insts(&self, block: Block) -> InstRange {
+        self.code.block_insts(block)
+    }
+
+    #[inline]
+    fn successors(&self, block: Block) -> &[Block] {
+        self.code.successors(block)
+    }
+}
+
+impl<C: Code> Function for View<'_, C> {
+    #[inline]
+    fn num_values(&self) -> usize {
+        self.num_values
+    }
+
+    #[inline]
+    fn value(&self, value: Value) -> ValueInfo {
+        let register = Some(value.index()).filter(|&index| index < self.code.num_virtual_registers());
+        let Some(info) = register.and_then(|index| self.code.virtual_register(VirtReg::new(index))) else {
+            return ValueInfo::new(Bank::Fixed, 64);
+        };
+        let bank = if matches!(info.class.file(), FileId::VGPR | FileId::AGPR) { Bank::Vector } else { Bank::Scalar };
+        ValueInfo { bank, registers: info.shape.registers(), is_half: matches!(info.shape, Shape::Piece { .. }) }
+    }
+
+    #[inline]
+    fn operands(&self, inst: Inst) -> impl Iterator<Item = Operand> {
+        self.operands[self.starts[inst.index()] as usize..self.starts[inst.index() + 1] as usize].iter().copied()
+    }
+
+    #[inline]
+    fn info(&self, inst: Inst) -> InstInfo {
+        self.infos[inst.index()]
+    }
+
+    fn block_params(&self, block: Block) -> impl Iterator<Item = Operand> {
+        self.code.block_params(block).iter().map(|&value| self.whole(Access::Write, value))
+    }
+
+    fn branch_args(&self, block: Block) -> impl Iterator<Item = Operand> {
+        self.code.successors(block).iter().enumerate().flat_map(move |(index, &next)| {
+            let pairs = self.code.branch_args(block, index).iter().zip(self.code.block_params(next));
+            pairs.filter_map(|(argument, &parameter)| {
+                let regalloc::Unit { value, offset } = (*argument)?;
+                Some(Operand { value: Value::new(value.index()), first: offset, ..self.whole(Access::Read, parameter) })
+            })
+        })
+    }
+
+    fn parks_at(&self, block: Block) -> Option<Block> {
+        self.parks[block.index()]
+    }
+}
