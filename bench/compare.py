@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import assembling, back_end, dg2, registers, scaling, waits
+from comparison import assembling, back_end, dg2, registers, scaling, scheduling, waits
 from comparison.llvm import Llvm
 from comparison.processes import ToolError
 from comparison.report import Table
@@ -34,6 +34,7 @@ DEFAULT_TABLES: dict[str, Tables] = {
     "assembly-time": assembling.time,
     "back-end-time": back_end.time,
     "code": registers.code,
+    "schedule-time": scheduling.time,
     "wait-quality": waits.quality,
     "check-time": waits.check_time,
     "dg2": dg2.allocation,
@@ -41,6 +42,9 @@ DEFAULT_TABLES: dict[str, Tables] = {
 TABLES: dict[str, Tables] = {
     **DEFAULT_TABLES,
     "tight": registers.tight,
+    "schedule-occupancy": scheduling.occupancy,
+    "cycle-model": scheduling.model,
+    "naive-order": scheduling.naive_order,
     "wait-placement": waits.placement,
     "allocation-memory": registers.ALLOCATION.memory,
     "wait-memory": waits.INSERTION.memory,

@@ -133,6 +133,16 @@ pub trait EditCode: Code {
     fn commit(&mut self);
 }
 
+/// A function of AMD instructions that can be scheduled.
+pub trait ReorderCode: EditCode {
+    /// Adds a virtual register of the same class as `register`.
+    fn add_register_like(&mut self, register: VirtReg) -> VirtReg;
+
+    /// Queues a copy of `inst`, with all that the IR knows of it, as [`insert`](EditCode::insert) queues an instruction.
+    /// Returns the copy's operands, to change.
+    fn insert_copy(&mut self, block: Block, before: Inst, inst: Inst) -> &mut [Operand];
+}
+
 /// `operands` with `hidden` between the explicit and the implicit ones: the list that an IR which
 /// [lists hidden operands](Code::LISTS_HIDDEN_OPERANDS) stores.
 #[inline]

@@ -5,7 +5,7 @@ use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandKind, Span, VirtR
 use gpu_regalloc::function::{Unit, Value, ValueInfo};
 use smallvec::SmallVec;
 
-use crate::code::{Code, EditCode, MemoryAccess, with_hidden};
+use crate::code::{Code, EditCode, MemoryAccess, ReorderCode, with_hidden};
 
 /// Where an instruction came from, in terms that the maker of the function chose: a line, or an index into a table of
 /// its own. An instruction that a pass inserts has the origin of the one that it stands before.
@@ -289,6 +289,13 @@ impl Code for Function {
         access_to_any_address(self.description(inst)).into_iter()
     }
 
+    /// An access with a cache policy may be volatile or atomic. One that needs no policy for that is kept in its place by a
+    /// `WAVE_BARRIER` on each side.
+    fn is_ordered(&self, inst: Inst) -> bool {
+        let policy = self.description(inst).position(gpu_isa::Role::Cpol).and_then(|at| self.operands(inst).get(at));
+        policy.is_some_and(|policy| policy.as_constant() != Some(0))
+    }
+
     #[inline]
     fn block_params(&self, block: Block) -> &[Value] {
         &self.blocks[block.index()].parameters
@@ -347,5 +354,19 @@ impl EditCode for Function {
     fn commit(&mut self) {
         let ranges = self.blocks.iter_mut().map(|block| &mut block.insts);
         gpu_flow::splice(&mut self.instructions, ranges, &mut self.insertions, &mut self.removals);
+    }
+}
+
+impl ReorderCode for Function {
+    fn add_register_like(&mut self, register: VirtReg) -> VirtReg {
+        self.add_virtual_register(self.virtual_registers[register.index()])
+    }
+
+    fn insert_copy(&mut self, block: Block, before: Inst, inst: Inst) -> &mut [Operand] {
+        let first = self.operands.len();
+        self.operands.extend_from_within(self.operand_range(inst));
+        let copy = Instruction { first_operand: first as u32, ..self.instructions[inst.index()] };
+        self.insertions.push((block, before, copy));
+        &mut self.operands[first..]
     }
 }

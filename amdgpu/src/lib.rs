@@ -32,5 +32,5 @@ pub mod verify;
 pub mod wait_states;
 pub mod waits;
 
-pub use code::{Code, EditCode, MemoryAccess, ScopeList, explicit_operands, with_hidden};
+pub use code::{Code, EditCode, MemoryAccess, ReorderCode, ScopeList, explicit_operands, with_hidden};
 pub use function::{Function, Origin, falls_through};

@@ -26,7 +26,7 @@ fn compile(target: &Target, body: impl FnOnce(&mut Kernel, Value) -> Result<Valu
     let Start { mut k, pointer, id, offset } = start(target, Launch::workgroup(64));
     let result = body(&mut k, id)?;
     k.effect(op::GLOBAL_STORE_DWORD_SADDR, (offset, result, pointer))?;
-    Backend::default().compile(k)
+    Backend::default().unscheduled().compile(k)
 }
 
 fn refusal(body: impl FnOnce(&mut Kernel, Value) -> Result<Value>) -> String {

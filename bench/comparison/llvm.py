@@ -20,6 +20,7 @@ WAITS = "si-insert-waitcnts"
 WAITS_WITH_ALIAS_ANALYSIS = f"-run-pass=tbaa,scoped-noalias-aa,basic-aa,aa,{WAITS}"
 PASSES = {
     "waits": "SI insert wait instructions",
+    "scheduling": "Machine Instruction Scheduler",
     # Greedy's three runs, and the analyses and rewriters that exist for their sake.
     "allocation": "Greedy Register|Virtual Register|Live Interval|Slot index|Live Register Matrix|Live Stack Slot"
     "|Spill Code Placement|Stack Slot Coloring|SI lower SGPR spill|.*WWM|AMDGPU Rewrite AGPR",

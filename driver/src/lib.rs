@@ -104,11 +104,12 @@ mod tune;
 pub use pipeline::amd_passes::AmdCode;
 pub use pipeline::passes::{RegAlloc, RejectedWaits, WaitCnt, wait_registers};
 pub use pipeline::runner::{Context, Pass, PassError, Pipeline, PipelineError, Report};
+pub use pipeline::schedule_pass::Schedule;
 pub use pipeline::scoreboard_pass::{RejectedMarks, Scoreboard};
 pub use pipeline::wait_states_pass::WaitStates;
 pub use {
-    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_isa as isa, gpu_regalloc as regalloc, gpu_schedule as schedule, gpu_scoreboard as scoreboard,
-    gpu_targets as targets, gpu_wait_states as wait_states, gpu_waitcnt as waitcnt,
+    gpu_amdgpu as amdgpu, gpu_flow as flow, gpu_isa as isa, gpu_regalloc as regalloc, gpu_schedule as schedule,
+    gpu_scoreboard as scoreboard, gpu_targets as targets, gpu_wait_states as wait_states, gpu_waitcnt as waitcnt,
 };
 
 #[cfg(feature = "files")]

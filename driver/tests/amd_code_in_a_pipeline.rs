@@ -6,7 +6,7 @@ use gpu_passes::flow::{ControlFlow, EntityRef, Inst};
 use gpu_passes::regalloc::function::ValueInfo;
 use gpu_passes::regalloc::{Error, Files};
 use gpu_passes::targets::{FileId, GFX950, Launch};
-use gpu_passes::{AmdCode, Pipeline, RegAlloc, WaitCnt};
+use gpu_passes::{AmdCode, Pipeline, RegAlloc, Schedule, WaitCnt};
 
 /// Loads `count` values of `shape` from LDS, and then stores them.
 fn loads_then_stores(count: usize, [load, store]: [Opcode; 2], shape: ValueInfo) -> AmdCode<Function> {
@@ -67,4 +67,25 @@ fn pair_that_may_be_odd_is_refused_with_its_instruction() {
 fn waits_before_allocation_are_refused() {
     let error = Pipeline::new().then(WaitCnt::default()).run(&mut words(1), &GFX950, Launch::default()).unwrap_err();
     assert!(error.to_string().contains("virtual register"), "{error}");
+}
+
+#[test]
+fn scheduling_first_reaches_an_occupancy_that_the_given_order_does_not() {
+    let waves = |mut pipeline: Pipeline<AmdCode<Function>>| {
+        let describe = |opcode| Isa::of(&GFX950).unwrap().describe(opcode).unwrap();
+        let (mut function, zero) = (Function::default(), Operand::immediate(0));
+        function.start_block();
+        let mut value = || function.add_virtual_register(ValueInfo::new(FileId::VGPR, 1, 1));
+        let values: Vec<_> = (0..100).map(|_| Operand::new(OperandKind::Virtual(value(), None))).collect();
+        for (number, value) in (0..).zip(&values) {
+            function.push(describe(op::V_NOT_B32_e32), &[value.with(OperandFlags::DEF), Operand::immediate(number)]);
+        }
+        values
+            .iter()
+            .for_each(|&value| _ = function.push(describe(op::DS_WRITE_B32_gfx9), &[value, value, zero, zero]));
+        function.push(describe(op::S_ENDPGM), &[zero]);
+        pipeline.run(&mut AmdCode::new(function), &GFX950, Launch::default()).unwrap().allocation.unwrap().waves
+    };
+    assert_eq!(waves(Pipeline::new().then(RegAlloc::default())), 4);
+    assert_eq!(waves(Pipeline::new().then(Schedule::for_waves(8)).then(RegAlloc::default())), 8);
 }

@@ -31,7 +31,11 @@ pub fn schedule(program: &Program) -> Schedule {
             };
             steps.extend(program.nodes[node].inst.map(|inst| Step { inst, placement, renames }));
             let following = debug[debug.partition_point(|it| it.0 < node)..].iter().take_while(|it| it.0 == node);
-            steps.extend(following.map(|&(_, inst)| Step { inst, placement: Placement::Moves, renames: SmallVec::new() }));
+            steps.extend(following.map(|&(_, inst)| Step {
+                inst,
+                placement: Placement::Moves,
+                renames: SmallVec::new(),
+            }));
         }
         schedule.blocks.push((Block::new(block), steps));
     }

@@ -89,11 +89,19 @@ impl Operand {
 
     /// Refuses an operand of `block` that does not lie inside a value of `function`. Returns the facts about the value.
     #[inline]
-    pub(crate) fn validate(self, function: &impl Function, block: Block, inst: Option<Inst>) -> Result<ValueInfo, Error> {
+    pub(crate) fn validate(
+        self,
+        function: &impl Function,
+        block: Block,
+        inst: Option<Inst>,
+    ) -> Result<ValueInfo, Error> {
         let info = (self.value.as_u32() < function.num_values() as u32).then(|| function.value(self.value));
         let end = u32::from(self.first) + u32::from(self.len);
-        info.filter(|info| self.len > 0 && end <= info.registers.into() && info.registers <= 64)
-            .ok_or(Error::Operand { block, inst, value: self.value })
+        info.filter(|info| self.len > 0 && end <= info.registers.into() && info.registers <= 64).ok_or(Error::Operand {
+            block,
+            inst,
+            value: self.value,
+        })
     }
 }
 

@@ -75,9 +75,6 @@ impl<'f, F: Function> Wave<'f, F> {
         let mut results = Vec::new();
         for inst in self.function.block_insts(block).iter() {
             let timing = self.function.info(inst).timing;
-            if timing.issue == 0 {
-                continue;
-            }
             let earliest = if timing.matrix > 0 { self.now.max(self.matrix_free) } else { self.now };
             let mut awaited = Arrival { cycle: earliest, frequency: runs };
             for operand in self.function.operands(inst) {
@@ -96,6 +93,9 @@ impl<'f, F: Function> Wave<'f, F> {
             }
             let arrival = Arrival { cycle: awaited.cycle + u64::from(timing.latency), frequency: runs };
             results.drain(..).for_each(|range| self.arrivals[range].fill(arrival));
+            if timing.issue == 0 {
+                continue;
+            }
             // A loop waits for what was started before it only on its first trip.
             elapsed += (awaited.cycle - earliest) * u64::from(awaited.frequency.min(runs));
             elapsed += (earliest - self.now + u64::from(timing.issue)) * u64::from(runs);

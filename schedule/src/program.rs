@@ -263,7 +263,12 @@ struct Reader {
 }
 
 impl Reader {
-    fn read_block(&mut self, function: &impl Function, block: Block, program: &mut Program) -> Result<Vec<Node>, Error> {
+    fn read_block(
+        &mut self,
+        function: &impl Function,
+        block: Block,
+        program: &mut Program,
+    ) -> Result<Vec<Node>, Error> {
         let timing = Timing { issue: 0, matrix: 0, latency: 0 };
         let edge = InstInfo { role: Role::Boundary, timing, ..InstInfo::default() };
         let mut order = Vec::with_capacity(function.block_insts(block).len() + 2);

@@ -121,12 +121,18 @@ impl State {
         }
     }
 
-    /// By how much the demand exceeds `limit`, summed over the input's instructions by their frequencies.
+    /// By how much the demand exceeds `limit`, summed over the input's instructions by their frequencies. Copies count with
+    /// the instruction after them, so that their number alone adds nothing.
     fn excess(&self, flow: &Flow, limit: i32) -> u64 {
         let in_block = |block: Block| {
-            let nodes = self.program.blocks[block.index()].iter().zip(&self.liveness.demand[block.index()]);
-            let own = nodes.filter(|&(&node, size)| size.vector > limit && !self.program.nodes[node].is_copy);
-            own.map(|(_, size)| (size.vector - limit) as u64).sum::<u64>() * u64::from(flow.loops.frequency(block))
+            let (mut sum, mut peak) = (0, limit);
+            for (&node, size) in self.program.blocks[block.index()].iter().zip(&self.liveness.demand[block.index()]) {
+                peak = peak.max(size.vector);
+                if peak > limit && !self.program.nodes[node].is_copy {
+                    sum += (std::mem::replace(&mut peak, limit) - limit) as u64;
+                }
+            }
+            sum * u64::from(flow.loops.frequency(block))
         };
         (0..self.program.blocks.len()).map(Block::new).map(in_block).sum()
     }

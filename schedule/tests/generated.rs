@@ -9,7 +9,8 @@ fn schedules_compute_the_same_and_the_checker_rejects_every_mutant_that_does_not
     for seed in 0..seeds {
         let outcome = trial(&mut fastrand::Rng::with_seed(seed), 10 + seed as usize % 50);
         let tally = outcome.unwrap_or_else(|failure| panic!("seed {seed}: {failure}"));
-        (copies, wrong, accepted) = (copies + tally.copies, wrong + tally.wrong_mutants, accepted + tally.accepted_mutants);
+        (copies, wrong, accepted) =
+            (copies + tally.copies, wrong + tally.wrong_mutants, accepted + tally.accepted_mutants);
     }
     let least = seeds as usize / 2;
     assert!(copies > least && wrong > least && accepted > least, "{copies} copies, {wrong} wrong, {accepted} accepted");

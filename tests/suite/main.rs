@@ -22,5 +22,6 @@ mod mir;
 mod occupancy;
 mod operands;
 mod report;
+mod scheduling;
 mod wait_audit;
 mod wait_states;

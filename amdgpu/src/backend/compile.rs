@@ -14,6 +14,7 @@ use super::frame::{self, FrameLayout};
 use super::lower::lower_pseudos;
 use super::pinned_agprs;
 use super::prologue::{save_registers, set_up_scratch};
+use super::scheduling;
 use super::shrink::shrink;
 use super::skips::drop_short_skips;
 use super::usage;
@@ -43,6 +44,7 @@ pub struct Backend {
     observer: Option<Observer>,
     claim_observer: Option<ClaimObserver>,
     is_unchecked: bool,
+    keeps_order: bool,
 }
 
 impl Backend {
@@ -50,6 +52,12 @@ impl Backend {
     #[must_use]
     pub fn with_allocation(self, options: gpu_regalloc::Options) -> Self {
         Self { options, ..self }
+    }
+
+    /// The same, keeping the instructions in the order in which they are given.
+    #[must_use]
+    pub fn unscheduled(self) -> Self {
+        Self { keeps_order: true, ..self }
     }
 
     /// The same, without the checks.
@@ -91,8 +99,20 @@ impl Backend {
             registers.files.budget[FileId::VGPR.index()] = budget[FileId::VGPR.index()].saturating_sub(1);
         }
 
+        if !self.keeps_order {
+            scheduling::before_allocation(
+                &mut routine.function,
+                registers.clone(),
+                self.options.waves,
+                !self.is_unchecked,
+            )?;
+            self.observe("schedule", routine);
+        }
         let source = (!self.is_unchecked).then(|| routine.function.clone());
-        let allocation = self.allocate(&mut routine.function, registers, &mut frame)?;
+        let allocation = self.allocate(&mut routine.function, registers.clone(), &mut frame)?;
+        if !self.keeps_order && allocation.scratch_slots > 0 {
+            scheduling::after_allocation(&mut routine.function, registers, !self.is_unchecked)?;
+        }
         self.observe("regalloc", routine);
         add_prologue(routine, isa, &allocation, &mut frame);
         lower_pseudos(&mut routine.function, &target, &frame)?;

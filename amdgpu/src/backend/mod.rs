@@ -27,6 +27,7 @@ mod islands;
 mod lower;
 mod pinned_agprs;
 mod prologue;
+mod scheduling;
 mod shrink;
 mod skips;
 mod spills;

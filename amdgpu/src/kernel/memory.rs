@@ -139,6 +139,10 @@ impl Kernel {
     }
 
     fn emit_steps(&mut self, steps: Vec<Step>) {
+        // Where the hardware needs nothing, the scheduler must still keep the accesses in order. This emits no code.
+        if steps.is_empty() {
+            self.emit(op::WAVE_BARRIER, &[]);
+        }
         for (description, operands) in steps {
             self.push(description, &operands);
         }

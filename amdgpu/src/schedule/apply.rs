@@ -1,20 +1,10 @@
 //! Writes a schedule into AMD code.
 
-use gpu_flow::{Block, EntityRef, Inst};
-use gpu_isa::{Operand, OperandFlags, OperandKind, VirtReg};
+use gpu_flow::{EntityRef, Inst};
+use gpu_isa::{OperandFlags, OperandKind, VirtReg};
 use gpu_schedule::{Placement, Schedule};
 
-use crate::code::EditCode;
-
-/// A function of AMD instructions that can be scheduled.
-pub trait ReorderCode: EditCode {
-    /// Adds a virtual register of the same class as `register`.
-    fn add_register_like(&mut self, register: VirtReg) -> VirtReg;
-
-    /// Queues a copy of `inst`, with all that the IR knows of it, as [`insert`](EditCode::insert) queues an instruction.
-    /// Returns the copy's operands, to change.
-    fn insert_copy(&mut self, block: Block, before: Inst, inst: Inst) -> &mut [Operand];
-}
+use crate::code::ReorderCode;
 
 /// Gives `code` the order of `schedule`, and numbers its instructions afresh.
 pub fn apply(code: &mut impl ReorderCode, schedule: &Schedule) {

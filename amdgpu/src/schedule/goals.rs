@@ -59,7 +59,12 @@ pub(super) fn gains(old: u64, new: u64) -> bool {
 ///
 /// It keeps the occupancy that the given order has, or reaches `waves`, and spills as little as it can. Without `waves`
 /// it takes each higher step that it can reach, as long as the [cycle model](model) says that it gains.
-pub fn plan(function: &impl Function, files: &Files<'_>, waves: Option<u32>, makes_calls: bool) -> Result<Schedule, Error> {
+pub fn plan(
+    function: &impl Function,
+    files: &Files<'_>,
+    waves: Option<u32>,
+    makes_calls: bool,
+) -> Result<Schedule, Error> {
     let scheduler = Scheduler::new(function)?;
     let (Some(demand), Some(steps)) = (scheduler.demand(), Steps::new(files, waves, makes_calls)) else {
         return Ok(Schedule::default());
@@ -68,11 +73,13 @@ pub fn plan(function: &impl Function, files: &Files<'_>, waves: Option<u32>, mak
         let mut registers = steps.registers(waves);
         // Whatever a called function takes, its callers lose.
         if files.callable {
-            registers = Registers { vector: registers.vector.min(demand.vector), scalar: registers.scalar.min(demand.scalar) };
+            registers =
+                Registers { vector: registers.vector.min(demand.vector), scalar: registers.scalar.min(demand.scalar) };
         }
         scheduler.run(&Goal { registers, reorders_all_blocks: true })
     };
-    let cycles = |schedule: &Schedule, waves| model::cycles(&Scheduled::new(function, schedule)).map(|it| it.shared_by(waves));
+    let cycles =
+        |schedule: &Schedule, waves| model::cycles(&Scheduled::new(function, schedule)).map(|it| it.shared_by(waves));
     let mut waves = steps.waves(demand.vector);
     let mut best = run(waves);
     while let Some(higher) = steps.above(waves).filter(|_| best.demand.vector <= steps.registers(waves).vector) {

@@ -13,7 +13,7 @@ mod roles;
 mod trials;
 mod view;
 
-pub use apply::{ReorderCode, apply};
+pub use apply::apply;
 pub use goals::plan;
 pub use trials::improve;
 pub use view::View;

@@ -12,7 +12,7 @@ const GLOBAL: u8 = 1;
 const LDS: u8 = 1 << 1;
 /// What no plain store changes. An access to it still raises a counter, so it must not pass a wait that was counted by hand.
 const UNCHANGING: u8 = 1 << 2;
-const ALL: Spaces = Spaces(GLOBAL | LDS | UNCHANGING);
+pub(super) const ALL: Spaces = Spaces(GLOBAL | LDS | UNCHANGING);
 
 /// Whether the instruction is a request of the author's about the order, or about the priority, of the code around it.
 pub(super) fn is_directive(description: Description) -> bool {
@@ -69,7 +69,9 @@ fn is_repeatable(description: Description, operands: &[Operand]) -> bool {
 /// For a spill or a reload of vector registers: its first slot, and how many it takes.
 #[inline]
 pub(super) fn spill_slots(description: Description, operands: &[Operand]) -> Option<(usize, u8)> {
-    let [registers, _, _, offset, ..] = operands.get(..4).filter(|_| description.has(Flags::SPILL))? else { return None };
+    let [registers, _, _, offset, ..] = operands.get(..4).filter(|_| description.has(Flags::SPILL))? else {
+        return None;
+    };
     let registers = registers.as_physical().filter(|registers| registers.bank.is_vector())?;
     Some((usize::try_from(offset.as_constant()?).ok()? / 4, registers.count))
 }
@@ -80,12 +82,15 @@ pub(super) fn memory(code: &impl Code, inst: Inst, description: Description) -> 
     let (flags, nothing) = (description.flags(), Spaces::default());
     let reached = match description.unit() {
         Unit::Lds => LDS,
-        Unit::VectorMemory if flags.contains(Flags::FLAT) && !flags.intersects(Flags::GLOBAL | Flags::SCRATCH) => GLOBAL | LDS,
+        Unit::VectorMemory if flags.contains(Flags::FLAT) && !flags.intersects(Flags::GLOBAL | Flags::SCRATCH) => {
+            GLOBAL | LDS
+        }
         Unit::VectorMemory | Unit::ScalarMemory => GLOBAL,
         Unit::None | Unit::Control | Unit::Salu if orders_memory(description) => return (nothing, ALL),
         _ => return (nothing, nothing),
     };
-    let is_invariant = || code.memory_accesses(inst).map(|access| access.is_invariant).reduce(|a, b| a && b) == Some(true);
+    let is_invariant =
+        || code.memory_accesses(inst).map(|access| access.is_invariant).reduce(|a, b| a && b) == Some(true);
     let is_copy = flags.intersects(Flags::ASYNC_CNT | Flags::TENSOR_CNT | Flags::VALU);
     match (flags.contains(Flags::MAY_LOAD), flags.contains(Flags::MAY_STORE)) {
         _ if is_copy || flags.contains(Flags::SIDE_EFFECTS) => (nothing, ALL),
@@ -96,11 +101,13 @@ pub(super) fn memory(code: &impl Code, inst: Inst, description: Description) -> 
     }
 }
 
+pub(super) const NO_CODE: Timing = Timing { issue: 0, matrix: 0, latency: 0 };
+
 /// The table's latency. A matrix instruction whose latency is its number of passes holds its pipeline for as long.
 #[inline]
 pub(super) fn timing(description: Description) -> Timing {
     if description.has(Flags::META) || matches!(description.kind(), Kind::ImplicitDef | Kind::Bundle) {
-        return Timing { issue: 0, matrix: 0, latency: 0 };
+        return NO_CODE;
     }
     let passes = description.passes().map_or(0, |passes| passes as u8);
     Timing { issue: 1, matrix: passes, latency: description.latency().unwrap_or(1) }

@@ -4,22 +4,24 @@
 //! registers, and waiting lanes keep values alive. So the allocator has the last word.
 
 use gpu_flow::{EntityRef, Graph, Inst, Loops};
-use gpu_isa::{Isa, StackSlot};
+use gpu_isa::{Isa, OperandFlags, OperandKind, StackSlot};
 use gpu_regalloc::Allocator;
 use gpu_schedule::{Error, Goal, Registers, Schedule, Scheduler, model};
 use gpu_targets::FileId;
 
-use super::apply::{ReorderCode, apply};
+use super::apply::apply;
 use super::goals::{Steps, gains};
 use super::roles::spill_slots;
 use super::view::View;
 use crate::allocation::{Facts, Unsupported};
+use crate::code::{Code, ReorderCode};
 
 /// A demand this far below a step fits it, whatever the allocator adds.
 const CLEARANCE: u32 = 8;
 
-/// If a schedule has met its goal and still spills, the goal is lowered by each of these in turn.
-const MARGINS: [u32; 3] = [0, 3, 8];
+/// If a schedule has met its goal and still spills, the goal is lowered by this much, up to so many attempts in all.
+const MARGIN: u32 = 2;
+const ATTEMPTS: usize = 3;
 
 /// What the allocator makes of one order.
 #[derive(Clone, Copy, Debug)]
@@ -54,32 +56,37 @@ pub fn improve<'t, C: ReorderCode + Clone>(
 ) -> Result<Schedule, Error> {
     let scheduler = Scheduler::new(view)?;
     let makes_calls = (0..code.num_insts()).any(|index| facts.clobbers(Inst::new(index)).is_some());
-    let (Some(demand), Some(steps)) = (scheduler.demand(), Steps::new(facts.files(), options.waves, makes_calls)) else {
+    let (Some(demand), Some(steps)) = (scheduler.demand(), Steps::new(facts.files(), options.waves, makes_calls))
+    else {
         return Ok(Schedule::default());
     };
     let mut trials = Trials { code, read_facts, options, allocator: Allocator::new(), scheduler, steps };
-    let given = Schedule { demand, ..Schedule::default() };
-    let (mut best, mut waves) = ((given, None), steps.waves(demand.vector));
-    if demand.vector + CLEARANCE > steps.registers(steps.least).vector {
-        let Some(outcome) = trials.allocate(&best.0) else { return Ok(Schedule::default()) };
-        let (schedule, outcome) = trials.spill_less(best.0, outcome);
-        if outcome.traffic > 0 {
-            return Ok(schedule);
-        }
-        (best, waves) = ((schedule, Some(outcome)), outcome.waves);
+    let (given, limit) = (Schedule { demand, ..Schedule::default() }, steps.registers(steps.least).vector);
+    let mut outcome = None;
+    if demand.vector <= limit && demand.vector + CLEARANCE > limit {
+        outcome = trials.allocate(&given);
     }
-    while let Some(higher) = steps.above(waves) {
-        let schedule = trials.run(higher, best.1.map_or(0, |outcome| outcome.overhead));
-        if schedule.demand.vector > steps.registers(higher).vector || schedule.is_empty() {
-            break;
-        }
-        let outcomes = best.1.or_else(|| trials.allocate(&best.0)).zip(trials.allocate(&schedule));
-        match outcomes.filter(|(old, new)| new.traffic == 0 && new.waves > old.waves && gains(old.cycles, new.cycles)) {
-            Some((_, outcome)) => (best, waves) = ((schedule, Some(outcome)), outcome.waves.max(higher)),
-            None => break,
-        }
+    if demand.vector > limit || outcome.is_some_and(|outcome| outcome.traffic > 0) {
+        return Ok(trials.spill_less(&given, outcome).unwrap_or_default());
     }
-    Ok(best.0)
+    let waves = steps.waves(demand.vector);
+    if steps.above(waves).is_none() {
+        return Ok(Schedule::default());
+    }
+    Ok(trials.climb(given, outcome, waves, model::cycles(view)?))
+}
+
+/// The most vector registers that one instruction writes while its sources are still live. The demand leaves them out.
+fn early_results(code: &impl Code) -> u32 {
+    let early = |inst: Inst| {
+        let (result, others) = code.operands(inst).split_first()?;
+        let OperandKind::Virtual(register, _) = result.kind else { return None };
+        let is_early =
+            result.flags.contains(OperandFlags::EARLY_CLOBBER) && others.iter().all(|it| it.kind != result.kind);
+        let info = code.virtual_register(register).filter(|info| is_early && info.class.file() != FileId::SGPR)?;
+        Some(info.shape.registers().into())
+    };
+    (0..code.num_insts()).map(Inst::new).filter_map(early).max().unwrap_or(0)
 }
 
 impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Trials<'_, C, F> {
@@ -90,22 +97,61 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
         self.scheduler.run(&Goal { registers, reorders_all_blocks: false })
     }
 
-    /// The schedule for the last step that spills least, if it is better than the `given` one in every way.
-    fn spill_less(&mut self, given: Schedule, first: Outcome) -> (Schedule, Outcome) {
-        let (mut best, mut overhead) = ((given, first), first.overhead);
-        for margin in MARGINS.into_iter().filter(|_| first.traffic > 0) {
-            let spare = overhead + margin;
+    /// The schedule for the last step that spills least, if it is better than the `given` order in every way. `known` is
+    /// the outcome of that order, if it has been allocated.
+    fn spill_less(&mut self, given: &Schedule, known: Option<Outcome>) -> Option<Schedule> {
+        let (limit, mut best) = (self.steps.registers(self.steps.least).vector, None::<(Schedule, Outcome)>);
+        let mut spare = known.map_or_else(|| early_results(self.code).min(CLEARANCE), |known| known.overhead);
+        for _ in 0..ATTEMPTS {
             let schedule = self.run(self.steps.least, spare);
-            let meets_goal = schedule.demand.vector + spare <= self.steps.registers(self.steps.least).vector;
-            let Some(outcome) = (if schedule.is_empty() { Some(first) } else { self.allocate(&schedule) }) else { break };
-            let is_as_fast = outcome.cycles <= first.cycles || self.options.waves.is_some();
-            if outcome.traffic < best.1.traffic && outcome.waves >= first.waves && is_as_fast {
-                best = (schedule, outcome);
+            let outcome = if schedule.is_empty() { known } else { self.allocate(&schedule) };
+            let Some(outcome) = outcome else { break };
+            let is_last = outcome.traffic == 0 || schedule.demand.vector + spare > limit;
+            if best.as_ref().is_none_or(|(_, best)| outcome.traffic < best.traffic) {
+                best = Some((schedule, outcome));
             }
-            if outcome.traffic == 0 || !meets_goal {
+            if is_last {
                 break;
             }
-            overhead = outcome.overhead;
+            spare = spare.max(outcome.overhead) + MARGIN;
+        }
+        let (schedule, new) = best?;
+        // Under an occupancy that was asked for, an order with no spill is as good as any.
+        if self.options.waves.is_some() && new.traffic == 0 {
+            return Some(schedule);
+        }
+        let is_better = |old: Outcome| {
+            let is_as_fast = new.cycles <= old.cycles || self.options.waves.is_some();
+            new.traffic < old.traffic && new.waves >= old.waves && is_as_fast
+        };
+        known.or_else(|| self.allocate(given)).is_none_or(is_better).then_some(schedule)
+    }
+
+    /// Takes one step after another from `waves` on, for as long as each is reached with no spill and gains. The `best`
+    /// order so far takes so many `cycles`, and `outcome` is its allocation, if that has been made.
+    fn climb(
+        &mut self,
+        mut best: Schedule,
+        mut outcome: Option<Outcome>,
+        mut waves: u32,
+        cycles: model::Cycles,
+    ) -> Schedule {
+        while let Some(higher) = self.steps.above(waves)
+            && gains(cycles.shared_by(waves), cycles.shared_by(higher))
+        {
+            let spare = early_results(self.code).min(CLEARANCE);
+            let schedule = self.run(higher, spare);
+            if schedule.is_empty() || schedule.demand.vector > self.steps.registers(higher).vector {
+                break;
+            }
+            let Some(new) = self.allocate(&schedule).filter(|new| new.traffic == 0 && new.waves >= higher) else {
+                break;
+            };
+            let old = outcome.or_else(|| self.allocate(&best));
+            if !old.is_some_and(|old| new.waves > old.waves && gains(old.cycles, new.cycles)) {
+                break;
+            }
+            (best, outcome, waves) = (schedule, Some(new), new.waves);
         }
         best
     }
@@ -129,7 +175,8 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
         let waves = allocation.statistics.waves;
         let cycles = model::cycles(&View::for_model(&code, isa).ok()?).ok()?.shared_by(waves);
         let needed = u32::from(allocation.statistics.demand[FileId::VGPR.index()]) + allocation.hosts.len() as u32;
-        let outcome = Outcome { traffic, waves, cycles, overhead: needed.saturating_sub(schedule.demand.vector).min(CLEARANCE) };
+        let outcome =
+            Outcome { traffic, waves, cycles, overhead: needed.saturating_sub(schedule.demand.vector).min(CLEARANCE) };
         tracing::debug!(demand = schedule.demand.vector, needed, copies = schedule.new_values.len(), ?outcome, "trial");
         Some(outcome)
     }

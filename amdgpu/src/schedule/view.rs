@@ -60,6 +60,14 @@ impl<'a, C: Code> View<'a, C> {
         this
     }
 
+    /// The same, with all accesses to memory but spills and reloads held to their order.
+    #[must_use]
+    pub fn with_accesses_in_order(mut self) -> Self {
+        let accesses = self.infos.iter_mut().filter(|info| info.loads.0 | info.stores.0 != 0);
+        accesses.for_each(|info| info.stores = roles::ALL);
+        self
+    }
+
     /// Shows `code`, at any stage, to the cycle model alone: each of its instructions is a boundary.
     pub fn for_model(code: &'a C, isa: Isa) -> Result<Self, Unsupported> {
         let mut this = Self::empty(code);
@@ -100,7 +108,18 @@ impl<'a, C: Code> View<'a, C> {
         self.starts.push(self.operands.len() as u32);
         let ignores_mask = description.has(Flags::READS_INACTIVE_LANES | Flags::WRITES_INACTIVE_LANES)
             || description.kind() == Kind::InlineAssembly;
-        InstInfo { role: Role::Boundary, ignores_mask, timing: roles::timing(description), ..InstInfo::default() }
+        let timing = if self.is_coalesced(description, listed) { roles::NO_CODE } else { roles::timing(description) };
+        InstInfo { role: Role::Boundary, ignores_mask, timing, ..InstInfo::default() }
+    }
+
+    /// Whether the instruction is a copy that the allocator is expected to remove.
+    #[inline]
+    fn is_coalesced(&self, description: Description, operands: &[isa::Operand]) -> bool {
+        let bank = |index: usize| match operands.get(index)?.kind {
+            OperandKind::Virtual(register, _) => Some(self.value(Value::new(register.index())).bank),
+            _ => None,
+        };
+        description.kind() == Kind::Copy && self.code.coalesces_copies() && bank(0).is_some() && bank(0) == bank(1)
     }
 
     #[inline]
@@ -120,7 +139,12 @@ impl<'a, C: Code> View<'a, C> {
                     Some(part) => {
                         let is_half = (part.first_half | part.halves) % 2 == 1;
                         let access = if operand.is_undef() { Access::Begin } else { access(is_half) };
-                        Operand::new(access, value, part.first_half / 2, (part.first_half % 2 + part.halves).div_ceil(2))
+                        Operand::new(
+                            access,
+                            value,
+                            part.first_half / 2,
+                            (part.first_half % 2 + part.halves).div_ceil(2),
+                        )
                     }
                 });
             }
@@ -176,7 +200,8 @@ impl<'a, C: Code> View<'a, C> {
                 forbid_copies(&mut self.infos[std::mem::replace(&mut since_restore, at)..at]);
             }
             is_narrowed = mask.narrows() || (is_narrowed && !mask.restores());
-            is_whole_wave = mask == MaskEffect::EntersWholeWave || (is_whole_wave && mask != MaskEffect::ExitsWholeWave);
+            is_whole_wave =
+                mask == MaskEffect::EntersWholeWave || (is_whole_wave && mask != MaskEffect::ExitsWholeWave);
         }
         is_narrowed || is_whole_wave
     }
@@ -215,7 +240,8 @@ fn is_tied_down(code: &impl Code, facts: &Facts<'_>, inst: Inst) -> bool {
         }
         OperandKind::Physical(register) if register.bank == isa::Bank::Exec => operand.is_def(),
         OperandKind::Physical(register) => {
-            let is_allocated = reg(register).is_some_and(|it| it.file != FileId::VCC && facts.files().is_allocatable(it));
+            let is_allocated =
+                reg(register).is_some_and(|it| it.file != FileId::VCC && facts.files().is_allocatable(it));
             is_allocated && code.num_virtual_registers() > 0
         }
         _ => false,

@@ -8,5 +8,6 @@ pub(crate) mod g4;
 pub(crate) mod mir;
 pub(crate) mod passes;
 pub(crate) mod runner;
+pub(crate) mod schedule_pass;
 pub(crate) mod scoreboard_pass;
 pub(crate) mod wait_states_pass;

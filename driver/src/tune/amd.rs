@@ -1,4 +1,4 @@
-//! AMD's candidates: occupancy targets.
+//! AMD's candidates: occupancy targets, each with its schedule, and LLVM's order.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::files::{Compiled, Emit, Error, Input, Options, compile};
 pub(super) struct Module<'a> {
     input: &'a Input,
     kernels: Vec<Kernel>,
-    builds: HashMap<Option<u32>, Result<Arc<Compiled>, String>>,
+    builds: HashMap<Choice, Result<Arc<Compiled>, String>>,
 }
 
 impl<'a> Module<'a> {
@@ -25,11 +25,11 @@ impl<'a> Module<'a> {
     fn candidate(&mut self, kernel: &Kernel, choice: Choice, sharing: &[&Kernel], options: &Options) -> Candidate {
         let build = |kernels: &[&Kernel]| {
             let mut options = options.clone();
-            let aims = kernels.iter().filter_map(|kernel| Some((kernel.name.clone(), choice.waves?)));
-            options.allocation.kernel_waves = aims.collect();
+            options.allocation.kernel_waves.clear();
+            kernels.iter().for_each(|kernel| choice.impose(&kernel.name, &mut options.allocation));
             compile(std::slice::from_ref(self.input), &options).map(Arc::new).map_err(|error| error.to_string())
         };
-        let mut built = self.builds.entry(choice.waves).or_insert_with(|| build(sharing)).clone();
+        let mut built = self.builds.entry(choice).or_insert_with(|| build(sharing)).clone();
         // It may be a neighbour that does not fit.
         if built.is_err() && choice.waves.is_some() && sharing.len() > 1 {
             built = build(&[kernel]);
@@ -51,10 +51,14 @@ impl Job for Module<'_> {
         self.builds.clear();
     }
 
-    /// The default; then each higher step while occupancy rises; then each lower one while the code changes.
+    /// The default; LLVM's order if that is another; then each higher step while occupancy rises; then each lower one while the code changes.
     fn candidates(&mut self, kernel: &Kernel, sharing: &[&Kernel], options: &Options) -> Vec<Candidate> {
         let mut found = vec![self.candidate(kernel, Choice::default(), sharing, options)];
         let Some(default) = found[0].work() else { return found };
+        let functions = found[0].built.iter().flat_map(|(compiled, _)| &compiled.statistics.functions);
+        if functions.filter(|function| function.name == kernel.name).any(|function| function.scheduled) {
+            found.push(self.candidate(kernel, Choice::UNSCHEDULED, sharing, options));
+        }
         let steps = || kernel.choices.iter().filter_map(|&choice| Some((choice.waves?, choice)));
         let mut reached = default.waves;
         for (waves, choice) in steps().rev() {

@@ -39,7 +39,12 @@ pub(super) fn run(
 
     let mut shell = Command::new("sh");
     shell.args(["-c", &script, "sh"]).arg(&file).stdin(Stdio::null()).env("GPU_PASSES_KERNEL", kernel);
-    let settings = [("WAVES", choice.waves), ("SIMD", choice.simd), ("GRF", choice.grf.map(u32::from))];
+    let settings = [
+        ("WAVES", choice.waves),
+        ("SCHEDULE", choice.schedule.map(u32::from)),
+        ("SIMD", choice.simd),
+        ("GRF", choice.grf.map(u32::from)),
+    ];
     for (name, value) in settings {
         shell.env(format!("GPU_PASSES_{name}"), value.map(|value| value.to_string()).unwrap_or_default());
     }

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
+use gpu_amdgpu::schedule::View;
 use gpu_flow::{ControlFlow, EntityRef, Graph, Loops};
 use gpu_formats::mir::{Function, MemoryFlags, Pointer};
+use gpu_isa::Isa;
+use gpu_schedule::model;
 use gpu_targets::Target;
 use serde::Serialize;
 
-/// A load takes some 400 cycles, and a wave is taken to have four in flight.
+/// For code that the cycle model does not know: a load takes some 400 cycles, and a wave is taken to have four in flight.
 const CYCLES_PER_LOAD: f64 = 100.0;
 /// The bandwidth of scratch memory, which more waves do not hide.
 const SCRATCH_BYTES_PER_CYCLE: f64 = 32.0;
@@ -27,12 +30,17 @@ pub struct Work {
     pub lanes: u32,
     /// Waves that share a SIMD.
     pub waves: u32,
+    /// On AMD, the cycles that the SIMD spends for each of those waves, by the scheduler's [model].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycles: Option<u64>,
 }
 
 impl Work {
     /// Counts over MIR that is about to be emitted.
     pub(crate) fn of_mir(function: &Function<'_>, target: &Target, waves: u32) -> Self {
-        let mut work = Self { lanes: target.wave_size, waves, ..Self::default() };
+        let view = Isa::of(target).and_then(|isa| View::for_model(function, isa).ok());
+        let cycles = view.and_then(|view| model::cycles(&view).ok()).map(|cycles| cycles.shared_by(waves));
+        let mut work = Self { lanes: target.wave_size, waves, cycles, ..Self::default() };
         let loops = Graph::of(function).map(|graph| Loops::of(&graph)).ok();
         let emits_nothing =
             |name: &str| ["DBG_", "IMPLICIT_DEF", "KILL", "BUNDLE"].iter().any(|it| name.starts_with(it));
@@ -60,7 +68,8 @@ impl Work {
     /// A nominal time at 1 GHz. It ranks versions of one kernel, and predicts nothing.
     pub fn estimate(&self) -> Duration {
         let stalls = CYCLES_PER_LOAD * self.loads as f64 / f64::from(self.waves.max(1));
-        let cycles = self.issues as f64 + self.scratch_bytes as f64 / SCRATCH_BYTES_PER_CYCLE + stalls;
+        let running = self.cycles.map_or(self.issues as f64 + stalls, |cycles| cycles as f64);
+        let cycles = running + self.scratch_bytes as f64 / SCRATCH_BYTES_PER_CYCLE;
         Duration::from_nanos((cycles * LANES / f64::from(self.lanes.max(1))).round() as u64)
     }
 }
@@ -71,10 +80,11 @@ mod tests {
 
     #[test]
     fn waves_hide_loads_but_not_issues_or_scratch_traffic() {
-        let work = Work { issues: 1000, loads: 40, scratch_bytes: 6400, lanes: 32, waves: 4 };
+        let work = Work { issues: 1000, loads: 40, scratch_bytes: 6400, lanes: 32, waves: 4, cycles: None };
         let ns = |work: Work| work.estimate().as_nanos();
         assert_eq!(ns(work), 1000 + 200 + 1000);
         assert_eq!(ns(Work { waves: 8, ..work }), 1000 + 200 + 500);
+        assert_eq!(ns(Work { cycles: Some(1500), ..work }), 1500 + 200);
         assert_eq!(ns(Work { lanes: 16, ..work }), 2 * ns(work));
     }
 }

@@ -18,9 +18,7 @@ pub(crate) fn amd_options<'a>(
     let Some(tuning) = in_force(options) else { return Ok(Cow::Borrowed(options)) };
     let mut tuned = options.clone();
     for kernel in amd_kernels(input, source, options)? {
-        if let Some(waves) = stored_choice(tuning, &kernel, options, record).waves {
-            tuned.allocation.kernel_waves.entry(kernel.name).or_insert(waves);
-        }
+        stored_choice(tuning, &kernel, options, record).impose(&kernel.name, &mut tuned.allocation);
     }
     Ok(Cow::Owned(tuned))
 }

@@ -1,7 +1,6 @@
 //! A machine function through the traits of `gpu-amdgpu`, which give it every pass.
 
-use gpu_amdgpu::schedule::ReorderCode;
-use gpu_amdgpu::{Code, EditCode, MemoryAccess, ScopeList, with_hidden};
+use gpu_amdgpu::{Code, EditCode, MemoryAccess, ReorderCode, ScopeList, with_hidden};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span, VirtReg, op};
 use gpu_regalloc::function::{Freedom, ValueInfo};
@@ -82,7 +81,8 @@ impl Code for Function<'_> {
 
     fn is_ordered(&self, inst: Inst) -> bool {
         let accesses = self.memory_operands(inst);
-        accesses.is_empty() || accesses.iter().any(|it| it.flags.intersects(MemoryFlags::VOLATILE | MemoryFlags::ATOMIC))
+        accesses.is_empty()
+            || accesses.iter().any(|it| it.flags.intersects(MemoryFlags::VOLATILE | MemoryFlags::ATOMIC))
     }
 
     /// That is so if, within some domain, `noalias` holds all of `scopes`.

@@ -22,7 +22,12 @@ impl Counts {
 }
 
 /// Checks the new order of `block`, and adds the instructions that it leaves out to `removed`.
-pub fn check_block(function: &impl Function, block: Block, steps: &[Step], removed: &mut Vec<Inst>) -> Result<(), Rejection> {
+pub fn check_block(
+    function: &impl Function,
+    block: Block,
+    steps: &[Step],
+    removed: &mut Vec<Inst>,
+) -> Result<(), Rejection> {
     let insts = function.block_insts(block);
     let mut counts = Counts::default();
     // For each stretch between two boundaries, whether it has any instruction.

@@ -49,13 +49,18 @@ struct Versions {
 
 impl Versions {
     fn range(&mut self, function: &impl Function, operand: Operand) -> std::ops::Range<usize> {
-        let (start, registers) = (&mut self.starts[operand.value.index()], usize::from(function.value(operand.value).registers));
+        let (start, registers) =
+            (&mut self.starts[operand.value.index()], usize::from(function.value(operand.value).registers));
         if *start == usize::MAX {
             *start = self.writers.len();
             self.writers.resize(*start + registers, None);
         }
         let first = *start + usize::from(operand.first);
-        if operand.access == Access::Begin { *start..*start + registers } else { first..first + usize::from(operand.len) }
+        if operand.access == Access::Begin {
+            *start..*start + registers
+        } else {
+            first..first + usize::from(operand.len)
+        }
     }
 
     fn of(&mut self, function: &impl Function, block: Block, operand: Operand) -> impl Iterator<Item = Option<Inst>> {

@@ -28,6 +28,9 @@ struct Clock {
 impl Clock {
     #[inline]
     fn start(self, timing: Timing, operands_ready: i64) -> i64 {
+        if timing.issue == 0 {
+            return self.now;
+        }
         self.now.max(operands_ready).max(if timing.matrix > 0 { self.matrix_free } else { 0 })
     }
 
@@ -35,9 +38,12 @@ impl Clock {
     #[inline]
     fn issue(&mut self, graph: &BlockGraph, node: u32, ready: &mut [i64]) {
         let timing = graph.infos[node as usize].timing;
-        let start = self.start(timing, ready[node as usize]);
-        self.now = start + i64::from(timing.issue);
-        self.matrix_free = self.matrix_free.max(start + i64::from(timing.matrix));
+        let mut start = ready[node as usize];
+        if timing.issue > 0 {
+            start = self.start(timing, start);
+            self.now = start + i64::from(timing.issue);
+            self.matrix_free = self.matrix_free.max(start + i64::from(timing.matrix));
+        }
         for edge in graph.successors.of(node).iter().filter(|edge| edge.carries_data) {
             ready[edge.node as usize] = ready[edge.node as usize].max(start + i64::from(timing.latency));
         }
@@ -99,7 +105,8 @@ impl<'g> Walk<'g> {
             let timing = graph.infos[node as usize].timing;
             time -= i64::from(timing.issue.max(timing.matrix));
             let needed = graph.successors.of(node).iter().map(|edge| {
-                deadlines[edge.node as usize] - if edge.carries_data { timing.latency.into() } else { i64::from(timing.issue) }
+                deadlines[edge.node as usize]
+                    - if edge.carries_data { timing.latency.into() } else { i64::from(timing.issue) }
             });
             deadlines[node as usize] = needed.fold(time, i64::min);
             positions[node as usize] = at as u32;
@@ -157,6 +164,10 @@ impl<'g> Walk<'g> {
     #[inline]
     fn fits(&self, node: u32, head: usize) -> bool {
         let (growth, passed) = (self.live.growth(self.graph, node), head..self.positions[node as usize] as usize + 1);
+        // A copy emits no code only as long as its source dies at it.
+        if self.graph.infos[node as usize].timing.issue == 0 && growth.weight() > 0 {
+            return false;
+        }
         [growth.vector, growth.scalar].into_iter().zip(&self.room).all(|(growth, room)| {
             let is_enough = |chunk: &[i16]| i32::from(chunk.iter().copied().fold(i16::MAX, i16::min)) >= growth;
             growth <= 0 || room[passed.clone()].chunks(32).all(is_enough)

@@ -32,7 +32,8 @@ pub fn traffic(graph: &BlockGraph, order: &[u32], capacity: i32) -> u64 {
     }
 
     let (mut victims, mut resident, mut traffic) = (BinaryHeap::new(), 0, 0);
-    for (range, state) in (0..).zip(&mut states).filter(|&(it, _)| graph.ranges[it as usize].is_live_in && size(it) > 0) {
+    for (range, state) in (0..).zip(&mut states).filter(|&(it, _)| graph.ranges[it as usize].is_live_in && size(it) > 0)
+    {
         state.is_resident = true;
         resident += size(range);
         victims.push((state.next_use, range));

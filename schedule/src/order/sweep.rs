@@ -5,7 +5,7 @@
 //! nowhere. Going down, that pulls consumers up to their operands; going up, it sinks producers to their first use.
 //! When there is no such node, the sweep keeps the order that it was given, or goes depth first.
 
-use super::graph::{BlockGraph, Edge, LiveRange, Lists};
+use super::graph::{BlockGraph, Edge, Lists, LiveRange};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -95,7 +95,8 @@ impl<'g> Sweep<'g> {
         let ranges: Vec<_> = (0..).zip(&graph.ranges).map(state).collect();
         let (mut nodes, mut section) = (vec![NodeState::default(); graph.len()], 0);
         for &node in given.iter().rev() {
-            let growth = |range: RangeState| range.weight * (i32::from(!range.is_open) - i32::from(range.touches_left == 1));
+            let growth =
+                |range: RangeState| range.weight * (i32::from(!range.is_open) - i32::from(range.touches_left == 1));
             let growth = graph.touches.of(node).iter().map(|touch| growth(ranges[touch.range as usize])).sum();
             let mut height = 0;
             if choice == Choice::DepthFirst {

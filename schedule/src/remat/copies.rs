@@ -33,7 +33,8 @@ struct Inserter<'a> {
 
 pub fn insert(old: &Program, recipes: &Recipes, points: &HotPoints, decisions: &[Decision]) -> Program {
     let (new, latest) = (old.clone(), vec![None; old.values.len()]);
-    let mut inserter = Inserter { old, new, recipes, points, decisions, latest, position: 0, mask_start: 0, order: Vec::new() };
+    let mut inserter =
+        Inserter { old, new, recipes, points, decisions, latest, position: 0, mask_start: 0, order: Vec::new() };
     for (block, nodes) in old.blocks.iter().enumerate() {
         inserter.mask_start = inserter.position;
         for &node in nodes {
@@ -73,7 +74,8 @@ impl Inserter<'_> {
     /// A value that holds the same as `value` at the present position. It adds a copy if none is near enough.
     fn obtain(&mut self, value: Value) -> Value {
         let position = self.position;
-        let is_near = |it: &Latest| it.position >= self.mask_start && self.points.is_worth_keeping(it.position, position);
+        let is_near =
+            |it: &Latest| it.position >= self.mask_start && self.points.is_worth_keeping(it.position, position);
         let copy = self.latest[value.index()].filter(is_near).map(|it| it.value).unwrap_or_else(|| self.repeat(value));
         self.latest[value.index()] = Some(Latest { value: copy, position });
         copy
@@ -107,7 +109,8 @@ fn remove_unread(program: &mut Program, decisions: &[Decision]) {
             }
         }
     }
-    let mut unread: Vec<Node> = writers.iter().zip(&readers).filter_map(|(node, &count)| node.filter(|_| count == 0)).collect();
+    let mut unread: Vec<Node> =
+        writers.iter().zip(&readers).filter_map(|(node, &count)| node.filter(|_| count == 0)).collect();
     let mut is_removed = vec![false; program.nodes.len()];
     while let Some(node) = unread.pop() {
         is_removed[node.index()] = true;

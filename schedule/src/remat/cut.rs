@@ -126,7 +126,8 @@ impl<'a> Cut<'a> {
     /// Takes `candidates` until point number `at` fits, and keeps as many of them as leave the least excess over all points.
     fn take(&mut self, candidates: &[Value], at: usize, points: &HotPoints) {
         let total = |excess: &[i32; MOST_POINTS]| {
-            let costs = points.points.iter().zip(excess).map(|(point, &it)| i64::from(point.frequency) * i64::from(it.max(0)));
+            let costs =
+                points.points.iter().zip(excess).map(|(point, &it)| i64::from(point.frequency) * i64::from(it.max(0)));
             costs.sum::<i64>()
         };
         self.log.clear();
@@ -164,7 +165,8 @@ impl<'a> Cut<'a> {
     /// Whether a copy can read `atom` without raising the demand at the point.
     fn is_at_hand(&self, atom: Atom) -> bool {
         let data = self.program.atoms[atom];
-        !self.decisions[data.value.index()].is_expanded && (self.live[atom.index()] & self.point != 0 || data.size().weight() == 0)
+        !self.decisions[data.value.index()].is_expanded
+            && (self.live[atom.index()] & self.point != 0 || data.size().weight() == 0)
     }
 
     fn count_users(&mut self, value: Value, depth: u8) {

@@ -79,7 +79,8 @@ impl Recipes {
         let mut touches = vec![None; program.values.len()];
         sites(program).filter(|site| program.role(site.node) == Role::Repeatable).for_each(|site| {
             if let Some(value) = repeatable_result(program, flow, &writers, site) {
-                recipes[value.index()] = Some(Recipe { node: site.node, serves_all_uses: true, runs: 0, stays_live: 0 });
+                recipes[value.index()] =
+                    Some(Recipe { node: site.node, serves_all_uses: true, runs: 0, stays_live: 0 });
                 touches[value.index()] = Some((site, site));
             }
         });
@@ -89,7 +90,9 @@ impl Recipes {
                     continue;
                 };
                 let is_near = |from: &Site| {
-                    from.block == site.block && from.position <= site.position && points.is_worth_keeping(from.position, site.position)
+                    from.block == site.block
+                        && from.position <= site.position
+                        && points.is_worth_keeping(from.position, site.position)
                 };
                 recipe.serves_all_uses &=
                     definition.dominates(site, flow) && (takes_copies(program, site.node) || is_near(definition));

@@ -6,7 +6,12 @@
 use gpu_flow::{Block, Dominators, EntityRef, Graph, Loops};
 
 /// For each block, whether the wavefront may come back to it while lanes that have been through it are waiting.
-pub fn blocks_that_run_again(parks: &[Option<Block>], graph: &Graph, dominators: &Dominators, loops: &Loops) -> Vec<bool> {
+pub fn blocks_that_run_again(
+    parks: &[Option<Block>],
+    graph: &Graph,
+    dominators: &Dominators,
+    loops: &Loops,
+) -> Vec<bool> {
     let (mut runs_again, mut seen_from) = (vec![false; parks.len()], vec![None; parks.len()]);
     let mut stack = Vec::new();
     for (from, park) in (0..).map(Block::from_u32).zip(parks) {

@@ -70,7 +70,8 @@ impl Machine<'_> {
             results = results.map(|result| hash((result, self.trace[space])));
         }
         let shared = active().fold(0, |digest, lane| hash((digest, results[lane])));
-        for space in (0..8).filter(|space| info.stores.0 >> space & 1 == 1).chain(info.role.is_boundary().then_some(8)) {
+        for space in (0..8).filter(|space| info.stores.0 >> space & 1 == 1).chain(info.role.is_boundary().then_some(8))
+        {
             self.trace[space] = hash((self.trace[space], shared));
         }
 

@@ -109,7 +109,17 @@ impl From<Allocation> for AllocationOptions {
     fn from(arguments: Allocation) -> Self {
         let Allocation { waves, grf, sub_group_size, max_iterations, pin, no_spill, print_after, .. } = arguments;
         let schedule = (arguments.schedule || arguments.no_schedule).then_some(arguments.schedule);
-        Self { waves, schedule, grf, sub_group_size, max_iterations, pins: pin, no_spill, print_after, ..Self::default() }
+        Self {
+            waves,
+            schedule,
+            grf,
+            sub_group_size,
+            max_iterations,
+            pins: pin,
+            no_spill,
+            print_after,
+            ..Self::default()
+        }
     }
 }
 

@@ -30,7 +30,10 @@ pub(super) fn compile_assembly<'a>(input: &'a Input, options: &Options) -> Resul
     }
 
     let written = assembled.as_mut().map(|assembled| std::mem::take(&mut assembled.functions)).unwrap_or_default();
-    let backend = |name: &str| Backend::default().with_allocation(options.allocation.for_allocator(name));
+    let backend = |name: &str| {
+        let backend = Backend::default().with_allocation(options.allocation.for_allocator(name));
+        if options.allocation.schedule == Some(false) { backend.unscheduled() } else { backend }
+    };
     let compiled = record.time(Activity::Assemble, || text_form::compile(written, backend));
     let compiled = compiled.map_err(|error| source.error(&error))?;
 

@@ -84,7 +84,7 @@ fn function_statistics(kernel: &Dg2Kernel, report: &Report) -> FunctionStatistic
     (function.pass_ns.regalloc, function.pass_ns.scoreboard) = (time("regalloc"), time("scoreboard"));
 
     let Figures { issues, loads, scratch_traffic: scratch_bytes, .. } = Figures::of(g4);
-    function.work = Some(Work { issues, loads, scratch_bytes, lanes: g4.simd(), waves: threads(g4) });
+    function.work = Some(Work { issues, loads, scratch_bytes, lanes: g4.simd(), waves: threads(g4), cycles: None });
     function.allocation.dg2 = Some(figures(g4));
     function.allocation.max_iterations = kernel.attempt.map(|attempt| attempt.max_iterations);
     function.waits = g4.marking().map(|marking| marking.num_syncs());

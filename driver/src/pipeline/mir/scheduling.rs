@@ -21,7 +21,12 @@ struct Outcome {
 }
 
 /// Schedules each function of `module` that gains by it. What the allocator does not take is left for it to report.
-pub(crate) fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options, record: &mut Statistics) -> Result<(), Error> {
+pub(crate) fn run(
+    origin: Origin<'_>,
+    module: &mut Module<'_>,
+    options: &Options,
+    record: &mut Statistics,
+) -> Result<(), Error> {
     let targets = origin.targets(module, options)?;
     let restrictions = restrictions::of_each_function(origin.input, module, &options.allocation)?;
     let outcomes = for_each_function(
@@ -52,7 +57,12 @@ pub(crate) fn run(origin: Origin<'_>, module: &mut Module<'_>, options: &Options
     options.dumps.save(origin.input, Stage::Schedule, "mir", &*module)
 }
 
-fn schedule(function: &mut Function<'_>, target: &Target, restrictions: &[Restriction], options: &Options) -> Result<Outcome, Rejection> {
+fn schedule(
+    function: &mut Function<'_>,
+    target: &Target,
+    restrictions: &[Restriction],
+    options: &Options,
+) -> Result<Outcome, Rejection> {
     let read_facts = |function: &Function<'_>| match allocation_facts(function, target, restrictions) {
         Ok(facts) => Ok(facts.into()),
         Err(cause) => Err(Unsupported { inst: None, cause: cause.to_string() }),

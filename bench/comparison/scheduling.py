@@ -1,0 +1,133 @@
+"""The scheduler beside LLVM's: its time, the occupancy that it reaches, and its cycle model."""
+
+import os
+import re
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import assembly
+from .llvm import Llvm
+from .processes import Command, run
+from .registers import compilation
+from .report import Pair, Table, names, spread, times_faster
+from .setup import Module, Setup
+
+OTHER_ORDERS = [
+    ("-amdgpu-sched-strategy=iterative-minreg",),
+    ("-amdgpu-sched-strategy=iterative-maxocc",),
+    ("-enable-misched=false",),
+]
+LOOP = re.compile(r"^(\.LBB\w+):[^\n]*\n((?:(?!\.LBB|; %bb\.)[^\n]*\n)*?)\s+s_cbranch_\w+ \1$", re.M)
+# Neither model has a time for these, and both see the dependences that the waits stand for.
+UNTIMED = re.compile(r"s_(wait|barrier|delay_alu|clause|nop|set_vgpr_msb|setprio|cbranch|swappc)")
+SHORTEST_LOOP = 20
+TRIPS = 10
+
+
+def model_cycles(kind: str, target: str, path: Path) -> Command:
+    """The program of bench/schedule. MODEL_CYCLES may name a build of it."""
+    built = os.environ.get("MODEL_CYCLES")
+    manifest = Path(__file__).parent.parent / "schedule/Cargo.toml"
+    program: Command = [built] if built else ["cargo", "run", "--release", "--quiet", "--manifest-path", manifest, "--"]
+    return [*program, kind, target, path]
+
+
+def time(setup: Setup) -> Iterator[Table]:
+    """Over the modules that the pass changes. Its time includes the allocations by which it compares orders."""
+
+    def measure(module: Module) -> Pair | None:
+        figures = compilation(setup, module).statistics
+        if not any(function["scheduled"] for function in figures["functions"]):
+            return None
+        return Pair(module.name, figures["pass_ns"]["schedule"] / 1e9, Llvm(module).pass_times(setup)["scheduling"])
+
+    changed = {target: [pair for pair in pairs if pair] for target, pairs in setup.each_module(measure).items()}
+    rows = {t: {"modules changed": len(p), **spread("pass", p, times_faster)} for t, p in changed.items() if p}
+    if rows:
+        yield Table.by_row("Scheduling: how many times faster than LLVM", rows)
+
+
+def occupancy(setup: Setup) -> Iterator[Table]:
+    """The kernels to which another of LLVM's orders gives more waves with no scratch, each compiled with `--waves`."""
+
+    def measure(module: Module) -> list[tuple[str, bool]]:
+        llvm = Llvm(module)
+        default, best = assembly.read(llvm.straight()), dict[str, int]()
+        for flags in OTHER_ORDERS:
+            for name, function in assembly.read(llvm.compiled("other-order.s", module.path, *flags)).items():
+                if not function.spill_traffic and function.occupancy > best.get(name, default[name].occupancy):
+                    best[name] = function.occupancy
+        results = []
+        for waves in sorted(set(best.values())):
+            command = setup.command("compile", module, module.path, "waves.s")
+            run([*command, "--emit", "asm", "--waves", str(waves)])
+            ours = assembly.read(setup.our_file(module, "waves.s"))
+            reached = {name for name, it in ours.items() if it.occupancy >= waves and not it.spill_traffic}
+            results += [(f"{module.name}:{name}", name in reached) for name in best if best[name] == waves]
+        return results
+
+    rows = {}
+    for target, modules in setup.each_module(measure).items():
+        kernels = [kernel for module in modules for kernel in module]
+        rows[target] = {"kernels": len(kernels), "missed": names([name for name, reached in kernels if not reached])}
+    yield Table.by_row("Occupancy that another of LLVM's orders reaches, under `--waves`", rows)
+
+
+def loop_bodies(path: Path) -> list[str]:
+    """The loops of one block."""
+    bodies = []
+    for _, body in LOOP.findall(path.read_text()):
+        matches = (assembly.INSTRUCTION.match(line) for line in body.splitlines())
+        lines = [(match[1] + match[2]).strip() for match in matches if match and not UNTIMED.match(match[1])]
+        if len(lines) >= SHORTEST_LOOP and "@" not in "".join(lines):
+            bodies.append("\n".join(lines))
+    return bodies
+
+
+def model(setup: Setup) -> Iterator[Table]:
+    """The cycles of one trip for a lone wave, by our model and by llvm-mca."""
+
+    def measure(module: Module) -> list[Pair]:
+        bodies, path = loop_bodies(Llvm(module).straight()), setup.our_file(module, "loops.s")
+        if not bodies:
+            return []
+        path.write_text("\n\n".join(bodies))
+        ours = run(model_cycles("loops", module.target, path)).output.split()
+        path.write_text("".join(f"# LLVM-MCA-BEGIN\n{body}\n# LLVM-MCA-END\n".replace("#", ";") for body in bodies))
+        mca = ["llvm-mca-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={module.target}", f"-iterations={TRIPS}"]
+        report = run([*mca, "-all-views=false", "-summary-view", path]).output
+        totals = re.findall(r"Total Cycles: +(\d+)", report)
+        return [Pair(module.name, int(own), int(total) / TRIPS) for own, total in zip(ours, totals, strict=True)]
+
+    rows = {}
+    for target, modules in setup.each_module(measure).items():
+        if loops := [pair for module in modules for pair in module]:
+            rows[target] = {
+                "loops": len(loops),
+                "median": f"{statistics.median(pair.ratio for pair in loops):.3f}",
+                **{
+                    f"within {error:.0%}": f"{sum(abs(pair.ratio - 1) <= error for pair in loops) / len(loops):.0%}"
+                    for error in (0.05, 0.2)
+                },
+                "lowest, highest": f"{min(p.ratio for p in loops):.2f}, {max(p.ratio for p in loops):.2f}",
+            }
+    yield Table.by_row("The cycle model on the corpus's loops, ours / llvm-mca's", rows)
+
+
+def naive_order(setup: Setup) -> Iterator[Table]:
+    """Triton's GEMM and attention kernels in the order of instruction selection, scheduled by us and by LLVM."""
+
+    def measure(module: Module) -> Pair | None:
+        if not re.search("gemm|flash|attention", module.name):
+            return None
+        llvm = Llvm(module)
+        naive = llvm.compiled("unscheduled.mir", module.path, "-stop-before=machine-scheduler")
+        ours, peer = (run(model_cycles("mir", module.target, it)).output.split() for it in (naive, llvm.before_allocation()))
+        # The model is given no spill code here, so a kernel that spills has no figure.
+        return Pair(module.name, int(ours[3]), int(peer[1])) if int(ours[4]) and int(peer[2]) else None
+
+    kernels = {target: [pair for pair in pairs if pair] for target, pairs in setup.each_module(measure).items()}
+    rows = {t: {"kernels": len(pairs), **spread("cycles", pairs)} for t, pairs in kernels.items() if pairs}
+    if rows:
+        yield Table.by_row("From an unscheduled order: the model's cycles, ours / LLVM's", rows)

@@ -1,0 +1,184 @@
+//! What the scheduler does with small functions, and what its checker refuses.
+
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
+use gpu_schedule::function::{Access, Bank, InstInfo, Operand, Role, Spaces, Timing, Value};
+use gpu_schedule::testing::{Branch, Listing, computes_the_same};
+use gpu_schedule::{
+    Error, Fault, Goal, Placement, Registers, Rejection, Schedule, Scheduled, Scheduler, Step, check, model,
+};
+
+const VECTOR: (Bank, u8) = (Bank::Vector, 1);
+const PLAIN: InstInfo = InstInfo {
+    role: Role::Plain,
+    loads: Spaces(0),
+    stores: Spaces(0),
+    ignores_mask: false,
+    timing: Timing { issue: 1, matrix: 0, latency: 1 },
+};
+const PURE: InstInfo = InstInfo { role: Role::Repeatable, ..PLAIN };
+const LOAD: InstInfo = InstInfo { loads: Spaces(1), timing: Timing { issue: 1, matrix: 0, latency: 100 }, ..PLAIN };
+
+fn start() -> Listing {
+    let mut listing = Listing::default();
+    listing.start_block();
+    listing
+}
+
+fn store(listing: &mut Listing, space: u8, value: Value) -> Inst {
+    listing.push(InstInfo { stores: Spaces(space), ..PLAIN }, vec![listing.whole(Access::Read, value)])
+}
+
+fn scheduled(listing: &Listing, vector: u32, reorders_all_blocks: bool) -> Schedule {
+    let goal = Goal { registers: Registers { vector, scalar: 100 }, reorders_all_blocks };
+    let schedule = Scheduler::new(listing).unwrap().run(&goal);
+    check(listing, &schedule).unwrap();
+    schedule
+}
+
+fn cycles(listing: &Listing, schedule: &Schedule) -> u64 {
+    model::cycles(&Scheduled::new(listing, schedule)).unwrap().shared_by(1)
+}
+
+/// Loads `count` values, and stores each to other memory: at once, or after the last load.
+fn copy(count: usize, loads_first: bool) -> Listing {
+    let (mut listing, mut pending) = (start(), Vec::new());
+    for index in 0..count {
+        pending.push(listing.compute(LOAD, VECTOR, &[]));
+        if !loads_first || index + 1 == count {
+            pending.drain(..).for_each(|value| _ = store(&mut listing, 2, value));
+        }
+    }
+    listing
+}
+
+#[test]
+fn a_function_that_fits_is_left_alone() {
+    assert!(scheduled(&copy(8, true), 8, false).is_empty());
+    assert!(scheduled(&copy(8, false), 8, false).is_empty());
+}
+
+#[test]
+fn demand_is_lowered_to_the_goal_and_no_further() {
+    for goal in [1, 4, 15] {
+        assert_eq!(scheduled(&copy(16, true), goal, false).demand.vector, goal);
+    }
+}
+
+#[test]
+fn loads_go_as_early_as_the_goal_allows() {
+    let listing = copy(16, false);
+    let trips = |goal| cycles(&listing, &scheduled(&listing, goal, true)) / 100;
+    assert_eq!([1, 4, 16].map(trips), [16, 4, 1]);
+}
+
+#[test]
+fn a_load_passes_neither_a_store_that_may_alias_nor_a_boundary() {
+    for (between, passes) in [(Spaces(2), true), (Spaces(1), false), (Spaces(0), false)] {
+        let mut listing = start();
+        let first = listing.compute(LOAD, VECTOR, &[]);
+        let role = if between.0 == 0 { Role::Boundary } else { Role::Plain };
+        listing.push(InstInfo { stores: between, role, ..PLAIN }, vec![listing.whole(Access::Read, first)]);
+        let second = listing.compute(LOAD, VECTOR, &[]);
+        store(&mut listing, 2, second);
+        assert_eq!(cycles(&listing, &scheduled(&listing, 8, true)) < 200, passes, "{between:?}");
+    }
+}
+
+#[test]
+fn other_instructions_go_between_matrix_instructions() {
+    let mut listing = start();
+    for info in
+        [InstInfo { timing: Timing { issue: 1, matrix: 4, latency: 4 }, ..PLAIN }; 8].into_iter().chain([PLAIN; 24])
+    {
+        listing.compute(info, VECTOR, &[]);
+    }
+    assert_eq!((cycles(&listing, &Schedule::default()), cycles(&listing, &scheduled(&listing, 8, true))), (53, 32));
+}
+
+/// The sums of 6 rows and 6 columns are made before a loop, and used after it.
+#[test]
+fn values_that_share_their_sources_sink_past_a_loop() {
+    let mut listing = start();
+    let [rows, columns] = [(); 2].map(|()| [(); 6].map(|()| listing.compute(LOAD, VECTOR, &[])));
+    let pairs = rows.iter().flat_map(|&row| columns.map(|column| [row, column]));
+    let sums: Vec<_> = pairs.map(|pair| listing.compute(PURE, VECTOR, &pair)).collect();
+    let body = listing.start_block();
+    let loaded = listing.compute(LOAD, (Bank::Vector, 4), &[]);
+    store(&mut listing, 1, loaded);
+    let exit = listing.start_block();
+    sums.iter().for_each(|&sum| _ = store(&mut listing, 1, sum));
+    listing.set_branch(Block::ENTRY, Branch::Jump([body]));
+    listing.set_branch(body, Branch::Uniform([body, exit]));
+
+    let schedule = scheduled(&listing, 16, false);
+    assert!(schedule.demand.vector <= 16 && computes_the_same(&listing, &schedule), "{:?}", schedule.demand);
+    assert_eq!(Scheduled::new(&listing, &schedule).num_insts(), listing.num_insts());
+}
+
+/// A loop computes four values from a scalar, which are used after it.
+fn values_from_a_loop(branch: fn([Block; 2]) -> Branch) -> Listing {
+    let mut listing = start();
+    let body = listing.start_block();
+    let counter = listing.compute(LOAD, (Bank::Scalar, 1), &[]);
+    store(&mut listing, 1, counter);
+    let values = [(); 4].map(|()| listing.compute(PURE, VECTOR, &[counter]));
+    listing.push(InstInfo { role: Role::ChangesMask, ..PLAIN }, Vec::new());
+    let exit = listing.start_block();
+    values.iter().for_each(|&value| _ = store(&mut listing, 1, value));
+    listing.set_branch(Block::ENTRY, Branch::Jump([body]));
+    listing.set_branch(body, branch([body, exit]));
+    listing
+}
+
+#[test]
+fn a_value_from_a_scalar_leaves_a_uniform_loop_but_not_a_divergent_one() {
+    let (uniform, divergent) = (values_from_a_loop(Branch::Uniform), values_from_a_loop(Branch::Divergent));
+    let schedule = scheduled(&uniform, 1, false);
+    assert_eq!((schedule.demand.vector, scheduled(&divergent, 1, false).demand.vector), (1, 4));
+    assert!(computes_the_same(&uniform, &schedule) && !computes_the_same(&divergent, &schedule));
+    assert!(matches!(check(&divergent, &schedule), Err(Rejection::At { fault: Fault::ReadsCopy(_), .. })));
+}
+
+#[test]
+fn the_checker_names_the_instruction_and_its_fault() {
+    let mut listing = start();
+    let loaded = listing.compute(LOAD, VECTOR, &[]);
+    let sum = listing.compute(PURE, VECTOR, &[loaded]);
+    listing.push(InstInfo { stores: Spaces(1), ..PLAIN }, Vec::new());
+    store(&mut listing, 2, sum);
+    let verdict = |order: &[usize]| {
+        let step =
+            |&index: &usize| Step { inst: Inst::new(index), placement: Placement::Moves, renames: Default::default() };
+        check(
+            &listing,
+            &Schedule { blocks: vec![(Block::ENTRY, order.iter().map(step).collect())], ..Schedule::default() },
+        )
+    };
+    let at = |index, fault| Err(Rejection::At { inst: Inst::new(index), fault });
+    assert_eq!(verdict(&[0, 2, 1, 3]), Ok(()));
+    assert_eq!(verdict(&[2, 0, 1, 3]), at(0, Fault::MemoryOrder));
+    assert_eq!(verdict(&[1, 0, 2, 3]), at(1, Fault::Reads(loaded)));
+    assert_eq!(verdict(&[0, 2, 3]), at(1, Fault::StillRead(Block::ENTRY)));
+    assert_eq!(verdict(&[0, 1, 3]), at(2, Fault::Lost));
+    assert_eq!(verdict(&[0, 1, 2, 3, 3]), at(3, Fault::Misplaced));
+}
+
+#[test]
+fn an_operand_outside_its_value_is_an_error() {
+    let mut listing = start();
+    let value = listing.add_value(Bank::Vector, 2);
+    let inst = listing.push(PLAIN, vec![Operand::new(Access::Write, value, 1, 2)]);
+    assert_eq!(Scheduler::new(&listing).err(), Some(Error::Operand { block: Block::ENTRY, inst: Some(inst), value }));
+}
+
+#[test]
+fn waves_hide_stalls_but_not_issues() {
+    let cycles = model::cycles(&copy(2, false)).unwrap();
+    assert_eq!((cycles.busy, cycles.stalled, cycles.shared_by(9)), (4, 198, 26));
+}
+
+/// Every load is ready from the start and live at once, which is the worst case for a list of ready instructions.
+#[test]
+fn a_block_of_100_000_instructions_reaches_its_goal() {
+    assert_eq!(scheduled(&copy(50_000, true), 64, false).demand.vector, 64);
+}
