@@ -17,7 +17,7 @@ use crate::WaitCnt;
 use crate::commands::amd::splice;
 use crate::files::{Activity, Error, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool};
 use crate::pipeline::mir::module::{Origin, blank_statistics};
-use crate::pipeline::mir::{allocation, waits};
+use crate::pipeline::mir::{allocation, scheduling, waits};
 use crate::report::{Build, Code, Pressure, Section, Source};
 use crate::toolchain::llvm::Llvm;
 use crate::toolchain::round_trip::repairs;
@@ -35,9 +35,16 @@ pub(crate) fn by_our_passes(input: &Input, options: &Options) -> Result<(Build, 
         Err(error) => return Err(error),
     };
     let origin = if *selected == *source { Origin::file(input) } else { Origin::after(input, Stage::Select) };
-    let before = origin.parse(&selected)?;
+    let mut given = origin.parse(&selected)?;
+    record.merge(blank_statistics(input, &given));
+    if options.allocation.schedule != Some(false) {
+        scheduling::run(origin, &mut given, options, &mut record)?;
+    }
+    // Instructions are told apart by their lines below, so a schedule is printed and read again.
+    let scheduled = record.functions.iter().any(|function| function.scheduled).then(|| given.to_string());
+    let origin = if scheduled.is_some() { Origin::after(input, Stage::Schedule) } else { origin };
+    let before = scheduled.as_deref().map_or(Ok(given), |text| origin.parse(text))?;
     let targets = origin.targets(&before, options)?;
-    record.merge(blank_statistics(input, &before));
 
     let mut allocated = before.clone();
     let is_virtual = before.functions().iter().any(Function::has_virtual_operands);
