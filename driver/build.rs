@@ -1,4 +1,4 @@
-//! Has the linker lay out the binary's code as `code-order.ld` says, where it understands that script.
+//! Link options that shorten the binary's start. Each is given only if the linker accepts it, and none changes behaviour.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -7,14 +7,20 @@ use std::{env, fs};
 fn main() {
     println!("cargo::rerun-if-changed=code-order.ld");
     let variable = |name| env::var(name).unwrap_or_default();
-    let is_wanted = variable("CARGO_CFG_TARGET_OS") == "linux" && variable("OPT_LEVEL") != "0";
-    let option = format!("-T{}", Path::new(&variable("CARGO_MANIFEST_DIR")).join("code-order.ld").display());
-    if is_wanted && env::var_os("CARGO_FEATURE_CLI").is_some() && links_with(&option) == Some(true) {
+    let is_optimised_binary = variable("OPT_LEVEL") != "0" && env::var_os("CARGO_FEATURE_CLI").is_some();
+    if !is_optimised_binary || variable("CARGO_CFG_TARGET_OS") != "linux" || variable("CARGO_CFG_TARGET_ENV") != "gnu" {
+        return;
+    }
+    // GNU ld and LLD take this script, and gold and mold do not.
+    let order = format!("-T{}", Path::new(&variable("CARGO_MANIFEST_DIR")).join("code-order.ld").display());
+    // With the unwinder inside the binary, as `-static-libgcc` would put it, one shared library fewer is loaded.
+    let unwinder = "-Wl,--whole-archive,-lgcc_eh,--no-whole-archive";
+    for option in [&order, unwinder].into_iter().filter(|option| links_with(option) == Some(true)) {
         println!("cargo::rustc-link-arg-bins={option}");
     }
 }
 
-/// Whether an empty program links with `option`. GNU ld and LLD take the script, and gold and mold do not.
+/// Whether an empty program links with `option`.
 fn links_with(option: &str) -> Option<bool> {
     let folder = env::var_os("OUT_DIR")?;
     let source = Path::new(&folder).join("probe.rs");

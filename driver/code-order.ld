@@ -11,7 +11,7 @@ SECTIONS {
     /* Starting, and reading the command line. */
     *crt1.o(.text) *crtbegin*.o(.text .text.startup) *mimalloc*:*(.text .text.*)
     *(.text.main .text.*3std2rt* .text.*3std3sys* .text.*3std6thread* .text.*3std4path* .text.*std..path*)
-    *(.text.*3std2fs* .text.*3std2io* .text.*3std4time* .text.*3std4sync* .text.*std_detect* .text.*signal_hook*)
+    *(.text.*3std2fs* .text.*3std2io* .text.*3std4time* .text.*3std4sync* .text.*3std3env* .text.*std_detect* .text.*signal_hook*)
     *(.text.*clap_builder*parser* .text.*clap_builder*builder*command* .text.*clap_builder*builder*arg*)
     *(.text.*clap_lex* .text.*clap_builder*util* .text.*clap_builder*mkeymap*)
     *(.text.*gpu_passes4main* .text.*gpu_passes3run* .text.*gpu_passes..Cli* .text.*gpu_passes..Command*)
@@ -21,6 +21,7 @@ SECTIONS {
     *(.text.*gpu_passes*files*input* .text.*gpu_passes*files*output* .text.*gpu_passes*files*file_uses*)
     *(.text.*gpu_passes*files*statistics* .text.*gpu_passes*files*target_choice* .text.*gpu_targets*catalogue*)
     *(.text.*4core3fmt* .text.*5alloc3fmt* .text.*5alloc6string* .text.*4core3str* .text.*core..str*)
+    *(.text.*core..ffi* .text.*core..num* .text.*core..any* .text.*gpu_problem_cache*url_scheme*)
 
     /* Reading MIR. */
     *(.text.*memchr* .text.*foldhash* .text.*gpu_isa*register*mir* .text.*gpu_isa*table* .text.*gpu_isa*opcode*)
@@ -37,6 +38,6 @@ SECTIONS {
     /* Wait insertion. */
     *(.text.*gpu_formats*mir*waits* .text.*gpu_amdgpu*waits* .text.*gpu_targets*waits* .text.*gpu_waitcnt*insert*)
     *(.text.*gpu_waitcnt*listing* .text.*gpu_waitcnt*contradiction*)
-    *gpu_waitcnt*(.text.*4core5slice* .text.*5alloc3vec* .text.*core..iter* .text.*alloc..vec*)
+    *gpu_waitcnt*(.text.*4core3ops* .text.*4core5slice* .text.*5alloc3vec* .text.*core..iter* .text.*alloc..vec*)
   }
 } INSERT BEFORE .text;

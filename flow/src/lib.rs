@@ -42,6 +42,7 @@ mod dominators;
 mod graph;
 mod loops;
 mod order;
+mod room;
 mod splice;
 mod worklist;
 
@@ -51,5 +52,6 @@ pub use dominators::Dominators;
 pub use graph::{FlowError, Graph};
 pub use loops::{Loop, Loops};
 pub use order::BlockOrder;
+pub use room::{make_room, with_room};
 pub use splice::splice;
 pub use worklist::{Direction, Worklist};

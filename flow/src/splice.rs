@@ -1,6 +1,7 @@
 //! Queued insertions and removals, carried out in place.
 
 use crate::control_flow::{Block, Inst, InstRange};
+use crate::room::make_room;
 use cranelift_entity::EntityRef;
 
 /// Edits `instructions`, an array in layout order, and the range of each of its `blocks`. It empties both queues.
@@ -61,7 +62,7 @@ fn remove<T: Copy>(instructions: &mut Vec<T>, removals: &mut Vec<Inst>) {
 /// It works from the back, so that each instruction moves once.
 fn insert<T: Copy>(instructions: &mut Vec<T>, insertions: &mut Vec<(Block, Inst, T)>) {
     let mut end = instructions.len();
-    instructions.reserve_exact(insertions.len());
+    make_room(instructions, end + insertions.len());
     instructions.extend(insertions.iter().map(|&(_, _, instruction)| instruction));
     for (earlier, &(_, before, instruction)) in insertions.iter().enumerate().rev() {
         instructions.copy_within(before.index()..end, before.index() + earlier + 1);

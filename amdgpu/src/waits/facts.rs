@@ -1,6 +1,6 @@
 //! One function's instructions, looked up in the table and validated.
 
-use gpu_flow::{EntityRef, Inst};
+use gpu_flow::{EntityRef, Inst, make_room};
 use gpu_isa::{Bank, Isa, Operand, OperandKind, op};
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, Wait, WaitModel};
@@ -63,6 +63,7 @@ impl Reader {
         let classifier = Classifier::kept_for(&mut self.classifier, setting);
         let (insts, mut is_decided) = ((0..code.num_insts()).map(Inst::new), true);
         facts.tables.classes.clear();
+        make_room(&mut facts.tables.classes, insts.len());
         facts.tables.classes.extend(insts.clone().map(|inst| {
             let class = classifier.class_of(code.opcode(inst));
             is_decided &= !class.depends_on_operands;

@@ -1,6 +1,6 @@
 //! One scan of a function's operands, which validates them and copies those that matter into a flat array.
 
-use gpu_flow::{EntityRef, Inst};
+use gpu_flow::{EntityRef, Inst, make_room};
 use gpu_isa::{Bank, Banks, OperandKind, PhysReg};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{Access, Operand, Registers};
@@ -52,6 +52,7 @@ impl Operands {
     fn list_without(&mut self, needless: Banks, code: &impl Code, classes: &[Class], filters: &Filters) -> Oddities {
         let (mut found, mut vgprs, mut used) = (Oddities::default(), 0, 0);
         self.starts.clear();
+        make_room(&mut self.starts, classes.len() + 1);
         self.starts.resize(classes.len() + 1, 0);
         let mut room = &mut self.touched[..];
         for (index, (class, end)) in classes.iter().zip(&mut self.starts[1..]).enumerate() {
@@ -59,7 +60,7 @@ impl Operands {
             let listed = if class.operation == Operation::Meta { &[] } else { code.operands(Inst::new(index)) };
             let most = used + listed.len() + 2 * UNLISTED.len();
             if room.len() < most {
-                grow(&mut self.touched, most + 2 * (classes.len() - index));
+                grow(&mut self.touched, most + used / 8 + 3 * (classes.len() - index));
                 room = &mut self.touched[..];
             }
             let first = used;
@@ -108,6 +109,7 @@ impl Operands {
 
 #[cold]
 fn grow(touched: &mut Vec<Operand>, length: usize) {
+    make_room(touched, length);
     touched.resize(length, Operand::read(Registers::M0));
 }
 

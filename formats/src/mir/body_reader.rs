@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use gpu_flow::{Block, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, EntityRef, Inst, InstRange, with_room};
 use gpu_isa::{Description, Flags, Isa, Kind, op};
 use gpu_targets::waits::Operation;
 use hashbrown::HashMap;
@@ -66,10 +66,10 @@ impl<'a> FunctionReader<'a> {
             blocks: Vec::new(),
             successors: Vec::new(),
             live_ins: Vec::new(),
-            instructions: Vec::with_capacity(expected),
-            operands: Vec::with_capacity(expected * 5),
+            instructions: with_room(expected),
+            operands: with_room(expected * 5),
             memory: Vec::new(),
-            sources: Vec::with_capacity(expected),
+            sources: with_room(expected),
             comments: Vec::new(),
             symbol_offsets: Default::default(),
             opcodes: Names::default(),

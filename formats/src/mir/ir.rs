@@ -155,8 +155,9 @@ impl<'a> IrFunction<'a> {
         convention.is_some_and(|name| !name.starts_with("amdgpu_gfx") && !name.starts_with("amdgpu_cs_chain"))
     }
 
-    /// The line of its attribute group, if the `define` line has no attribute of its own. That is how `llc` prints it.
-    pub(super) fn group_of_all_attributes(&self) -> Option<&'a str> {
+    /// The line of its attribute group, and a function that has nothing but that group. None if the `define` line has
+    /// attributes of its own, which `llc` does not print.
+    pub(super) fn group_of_all_attributes(&self) -> Option<(&'a str, Self)> {
         let signature = self.signature.as_bytes();
         let after_arguments = &signature[memchr::memrchr(b')', signature)? + 1..];
         // Only a group's number and metadata may follow the arguments.
@@ -165,7 +166,7 @@ impl<'a> IrFunction<'a> {
                 let word = &after_arguments[at + 1..];
                 word.first().is_some_and(u8::is_ascii_alphabetic) && !word.starts_with(b"local_unnamed_addr ")
             });
-        (!has_own).then_some(self.group)
+        (!has_own).then_some((self.group, Self { signature: "", group: self.group, onwards: "" }))
     }
 
     /// The value of the string attribute `"key"="value"`; empty for a bare `"key"`.

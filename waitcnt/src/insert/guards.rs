@@ -183,5 +183,6 @@ impl Guards {
 
 #[cold]
 fn grow(stamps: &mut Vec<Stamp>, units: usize) {
+    gpu_flow::make_room(stamps, units.next_multiple_of(128));
     stamps.resize(units.next_multiple_of(128), Stamp::default());
 }

@@ -17,7 +17,7 @@ mod survey;
 mod vccz;
 mod walk;
 
-use gpu_flow::{Block, Graph, Loops};
+use gpu_flow::{Block, Graph, Loops, with_room};
 use gpu_targets::Target;
 use gpu_targets::waits::{Operation, WaitRules};
 
@@ -146,8 +146,8 @@ impl Analysis {
 #[inline(never)]
 fn edits(problem: &Problem, solver: &Solver, target: &Target) -> Waits {
     let (survey, waited) = (problem.survey, solver.most_decisions());
-    let edits = Vec::with_capacity(waited + survey.landmarks.len() + 4);
-    let mut waits = Waits { target: Some(*target), edits, reasons: Vec::with_capacity(waited) };
+    let edits = with_room(waited + survey.landmarks.len() + 4);
+    let mut waits = Waits { target: Some(*target), edits, reasons: with_room(waited) };
     if !survey.properties.finished {
         repairs::before_waits(problem, &mut waits);
     }

@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use gpu_flow::{Block, Direction, Graph, Worklist};
+use gpu_flow::{Block, Direction, Graph, Worklist, make_room};
 
 use super::input::Input;
 use super::order::Order;
@@ -78,10 +78,12 @@ pub(super) struct Solver {
 impl Solver {
     pub fn reset(&mut self, problem: &Problem) {
         self.results.clear();
+        make_room(&mut self.results, problem.order.blocks().len());
         self.results.resize(problem.order.blocks().len(), BlockResult::default());
         self.flights.clear();
         self.compact_at = SPARE_FLIGHTS;
         self.decisions.clear();
+        make_room(&mut self.decisions, problem.survey.num_active() / 2);
         self.early.clear();
         self.steps = (VISITS_PER_BLOCK * self.results.len() + SPARE_VISITS) * STEPS_PER_VISIT;
         (self.is_merging, self.state_follows) = (false, None);

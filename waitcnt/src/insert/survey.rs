@@ -156,6 +156,10 @@ impl Survey {
         self.blocks[block.index()].terminator
     }
 
+    pub fn num_active(&self) -> usize {
+        self.active.len()
+    }
+
     /// The classes that `block` raises.
     #[inline]
     pub fn raises(&self, block: Block) -> ClassSet {

@@ -70,16 +70,28 @@ fn main() -> ExitCode {
     if let Some(level) = cli.trace {
         tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).without_time().init();
     }
-    match run(cli.command) {
-        Ok(Verdict::Done) => ExitCode::SUCCESS,
-        Ok(Verdict::Finding) => ExitCode::from(1),
-        Ok(Verdict::Incomplete) => ExitCode::from(2),
-        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+    exit(match run(cli.command) {
+        Ok(Verdict::Done) => 0,
+        Ok(Verdict::Finding) => 1,
+        Ok(Verdict::Incomplete) => 2,
+        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => 0,
         Err(error) => {
             console::error(&error);
-            ExitCode::from(if matches!(error, Error::Rejected(_)) { 1 } else { 2 })
+            if matches!(error, Error::Rejected(_)) { 1 } else { 2 }
         }
-    }
+    })
+}
+
+/// Ends the process at once. In an orderly exit the allocator would split its huge pages to give them back one by one.
+#[cfg(target_os = "linux")]
+fn exit(status: u8) -> ExitCode {
+    let _ = std::io::Write::flush(&mut std::io::stdout());
+    signal_hook::low_level::exit(status.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exit(status: u8) -> ExitCode {
+    status.into()
 }
 
 fn run(command: Command) -> Result<Verdict, Error> {

@@ -73,14 +73,14 @@ impl Reader {
     }
 
     fn requests(&mut self, ir: IrFunction) -> Requests {
-        let Some(group) = ir.group_of_all_attributes() else { return Requests::of(ir) };
+        let Some((group, alone)) = ir.group_of_all_attributes() else { return Requests::of(ir) };
         if let Some((_, requests)) = self.groups.iter().find(|(known, _)| known == group) {
             return *requests;
         }
         if self.groups.len() == Self::GROUPS_KEPT {
             self.groups.clear();
         }
-        self.groups.push_mut((group.to_owned(), Requests::of(ir))).1
+        self.groups.push_mut((group.to_owned(), Requests::of(alone))).1
     }
 }
 
