@@ -2,7 +2,7 @@
 
 use gpu_amdgpu::{Function, waits};
 use gpu_flow::Inst;
-use gpu_isa::{Description, Flags, Isa, Operand, op};
+use gpu_isa::{Bank, Description, Flags, Isa, Operand, PhysReg, op};
 use gpu_targets::waits::{Mode, Operation, Syntax, WaitRules};
 use gpu_targets::{GFX1100, GFX1201, Target};
 use gpu_waitcnt::{Entry, Properties, WaitInserter};
@@ -63,4 +63,20 @@ fn classifying_by_name_gives_the_wait_class_of_the_table() {
         }
     }
     assert!(differing.is_empty(), "{differing:?}");
+}
+
+#[test]
+fn a_vector_instruction_waits_for_a_load_into_exec() {
+    let describe = |opcode| Isa::of(&GFX1100).unwrap().describe(opcode).unwrap();
+    let mut reader = waits::Reader::default();
+    for (loaded, expected) in [(Bank::Sgpr, 0), (Bank::Exec, 1), (Bank::Sgpr, 0)] {
+        let (zero, base) = (Operand::immediate(0), Operand::read(PhysReg::new(Bank::Sgpr, 2, 2)));
+        let mut function = Function::default();
+        function.start_block();
+        function.push(describe(op::S_LOAD_DWORD_IMM), &[Operand::write(PhysReg::new(loaded, 0, 1)), base, zero, zero]);
+        function.push(describe(op::V_MOV_B32_e32), &[Operand::write(PhysReg::new(Bank::Vgpr, 0, 1)), zero]);
+        let facts = reader.read(&function, &GFX1100, Properties::default()).unwrap();
+        assert_eq!(WaitInserter::new(&GFX1100).run(&facts.view(&function)).unwrap().edits().len(), expected);
+        reader.recycle(facts);
+    }
 }

@@ -3,7 +3,7 @@
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_targets::waits::{Assumption, Assumptions, Mode, Operation, Stages, Wait};
 
-use crate::{Listing, Registers};
+use crate::{Listing, Operand};
 
 /// A function whose registers are allocated.
 ///
@@ -80,38 +80,6 @@ pub trait WaitFunction: ControlFlow {
     fn overwrites_scalar_load(&self, _load: Inst, _store: Inst) -> bool {
         false
     }
-}
-
-/// Registers that an instruction reads or writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Operand {
-    /// Which registers.
-    pub registers: Registers,
-    /// What it does to them.
-    pub access: Access,
-}
-
-impl Operand {
-    /// A read of `registers`.
-    #[inline]
-    pub const fn read(registers: Registers) -> Self {
-        Self { registers, access: Access::Read }
-    }
-
-    /// A write of `registers`.
-    #[inline]
-    pub const fn write(registers: Registers) -> Self {
-        Self { registers, access: Access::Write }
-    }
-}
-
-/// What an instruction does to a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// It reads it.
-    Read,
-    /// It writes all or part of it.
-    Write,
 }
 
 /// The operands of a mark or of a wait for marks.

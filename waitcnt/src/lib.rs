@@ -107,6 +107,7 @@ mod edits;
 mod function;
 mod insert;
 mod listing;
+mod operand;
 mod registers;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -118,7 +119,8 @@ pub use check::{
 };
 pub use contradiction::Contradiction;
 pub use edits::{ApplyWaits, Cause, Change, Edit, NewInst, Purpose, Reason, WaitInst, Waits};
-pub use function::{Access, Entry, Marks, Operand, Properties, WaitFunction};
+pub use function::{Entry, Marks, Properties, WaitFunction};
 pub use insert::{Options, WaitError, WaitInserter};
 pub use listing::Listing;
+pub use operand::{Access, Operand};
 pub use registers::Registers;

@@ -18,6 +18,17 @@ pub struct Listing<'a> {
 impl<'a> Listing<'a> {
     /// The listing in which instruction `i` does `operations[i]` to `operands[starts[i]..starts[i + 1]]`. None if one
     /// of those ranges does not exist.
+    ///
+    /// ```
+    /// use gpu_targets::waits::Operation::{End, Valu};
+    /// use gpu_waitcnt::{Listing, Operand, Registers};
+    ///
+    /// let operands = [Operand::write(Registers::VCC)];
+    /// assert!(Listing::new(&[Valu, End], &[0, 1, 1], &operands).is_some());
+    /// for bad in [&[0, 1][..], &[0, 1, 0], &[0, 1, 2]] {
+    ///     assert!(Listing::new(&[Valu, End], bad, &operands).is_none());
+    /// }
+    /// ```
     pub fn new(operations: &'a [Operation], starts: &'a [u32], operands: &'a [Operand]) -> Option<Self> {
         let (&end, earlier) = starts.split_last()?;
         // A fold is turned into vector code, and a search that stops early is not.
