@@ -47,6 +47,12 @@ fn strict(target: &Target) -> Checker<'_> {
     Checker::new(target).strict()
 }
 
+/// The same, with the orders that LLVM 22 relies on. Without them the checker would cure a load over a load, and the
+/// waits that follow it would look needless.
+fn strict_for_llvm(target: &Target) -> Checker<'_> {
+    strict(target).assuming(Assumptions::default().with([Assumption::ExportOrder, Assumption::LoadOrder]))
+}
+
 /// The findings in `program` once instruction `at` waits for `count`, or for nothing, on `counter`.
 fn findings_with(
     checker: &mut Checker<'_>,
@@ -255,12 +261,13 @@ fn reason_by_caution(
     field: (usize, Counter),
 ) -> Option<&'static str> {
     let mut is_needed = |cautious: &Target| {
-        strict(cautious).check(output).unwrap() != findings_with(&mut strict(cautious), output, field, None)
+        strict_for_llvm(cautious).check(output).unwrap()
+            != findings_with(&mut strict_for_llvm(cautious), output, field, None)
     };
     let needed = cautions.iter().find(|(_, cautious)| is_needed(cautious));
     // Or LLVM has put it a few instructions too late, which only such a checker minds.
     let is_late = |cautious: &Target| {
-        strict(cautious).check(output).unwrap().iter().any(|found| {
+        strict_for_llvm(cautious).check(output).unwrap().iter().any(|found| {
             (field.0.saturating_sub(8)..field.0).contains(&found.inst.index())
                 && found.fault.cure().is_some_and(|cure| cure.get(field.1).is_some())
         })
@@ -272,7 +279,7 @@ fn reason_by_caution(
 #[ignore = "needs LLVM 22 and the corpus"]
 fn deleting_a_wait_of_llvm_is_a_hazard_unless_it_is_known_to_be_needless() {
     tally("LLVM's waits, each deleted", |target, module| {
-        let (mut checker, cautions) = (strict(target), cautions(target));
+        let (mut checker, cautions) = (strict_for_llvm(target), cautions(target));
         each_function_of_llvm(target, module, |input, mut output, place| {
             let (given, faults) = (input_waits(input, &output), checker.check(&output).unwrap());
             let waits = output.instructions().iter().map(|each| each.wait).enumerate();
