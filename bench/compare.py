@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import assembling, back_end, dg2, registers, scaling, scheduling, waits
+from comparison import assembling, back_end, dg2, padding, registers, scaling, scheduling, waits
 from comparison.llvm import Llvm
 from comparison.processes import ToolError
 from comparison.report import Table
@@ -30,12 +30,15 @@ Tables = Callable[[Setup], Iterator[Table]]
 DEFAULT_TABLES: dict[str, Tables] = {
     "allocation-time": registers.ALLOCATION.time,
     "wait-time": waits.INSERTION.time,
+    "wait-state-time": padding.time,
     "compile-time": registers.compile_time,
     "assembly-time": assembling.time,
     "back-end-time": back_end.time,
     "code": registers.code,
     "schedule-time": scheduling.time,
     "wait-quality": waits.quality,
+    "padding": padding.on_llvms_code,
+    "padding-allocated": padding.with_our_allocation,
     "check-time": waits.check_time,
     "dg2": dg2.allocation,
 }

@@ -1,6 +1,7 @@
 """Figures of finished AMD assembly, as llc prints it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,23 +46,30 @@ def scratch_bytes(mnemonic: str) -> int:
     return int(width[3]) // 8 if width[3] else 4 * int(width[1] or 1)
 
 
-def measure_body(body: str) -> Function:
-    # llc marks a spill or a reload with a comment, which for the members of a clause stands on `s_clause`.
-    function, weight, marked = Function(), 1, 0
-    for line in body.splitlines():
+def weighted_instructions(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Each match of INSTRUCTION, with the weight of its loop depth."""
+    weight = 1
+    for line in text.splitlines():
         if line.startswith((".LBB", "; %bb.")):
             weight = 1
         if depth := re.search(r"(?:Loop Header: |in Loop: Header=\w+ )Depth=(\d+)", line):
             weight = LOOP_WEIGHT ** min(int(depth[1]), DEEPEST_LOOP)
         elif match := INSTRUCTION.match(line):
-            counts = wait_counts(match[1], match[2])
-            function.instructions += 1
-            function.waits += weight * bool(counts)
-            function.drains += weight * (0 in counts)
-            if re.search(r"-byte (Folded )?(Spill|Reload)", match[3]):
-                marked = int(match[2], 0) % 64 + 2 if match[1] == "s_clause" else 1
-            function.spill_traffic += weight * scratch_bytes(match[1]) * (marked > 0)
-            marked -= 1
+            yield weight, match
+
+
+def measure_body(body: str) -> Function:
+    # llc marks a spill or a reload with a comment, which for the members of a clause stands on `s_clause`.
+    function, marked = Function(), 0
+    for weight, match in weighted_instructions(body):
+        counts = wait_counts(match[1], match[2])
+        function.instructions += 1
+        function.waits += weight * bool(counts)
+        function.drains += weight * (0 in counts)
+        if re.search(r"-byte (Folded )?(Spill|Reload)", match[3]):
+            marked = int(match[2], 0) % 64 + 2 if match[1] == "s_clause" else 1
+        function.spill_traffic += weight * scratch_bytes(match[1]) * (marked > 0)
+        marked -= 1
     return function
 
 

@@ -18,7 +18,13 @@ REPAIRS = Path(__file__).with_name("fix_mir.sed")
 WAITS = "si-insert-waitcnts"
 # Straight llc gives its wait pass alias analysis. Started from MIR, the pass has none unless it is asked for.
 WAITS_WITH_ALIAS_ANALYSIS = f"-run-pass=tbaa,scoped-noalias-aa,basic-aa,aa,{WAITS}"
+HAZARDS = "post-RA-hazard-rec"
+# With this, llc's own pass makes no clause, and leaves that job to ours.
+WITHOUT_CLAUSES = "-amdgpu-hard-clause-length-limit=1"
 PASSES = {
+    # The five passes that `WaitStates` stands for.
+    "wait-states": "Post RA hazard recognizer|AMDGPU Insert waits for SGPR read hazards|AMDGPU Lower VGPR Encoding"
+    "|AMDGPU Insert Delay ALU|SI Insert Hard Clauses",
     "waits": "SI insert wait instructions",
     "scheduling": "Machine Instruction Scheduler",
     # Greedy's three runs, and the analyses and rewriters that exist for their sake.
@@ -95,15 +101,23 @@ class Llvm:
         """The assembly from the MIR that our allocator is given."""
         return self.compiled("resumed.s", self.before_allocation(), "-start-before=greedy")
 
+    def waited(self) -> Path:
+        return self.compiled("waited.mir", self.before_waits(), WAITS_WITH_ALIAS_ANALYSIS)
+
     def with_own_waits(self) -> Path:
         """The assembly from the MIR that our wait pass is given."""
-        waited = self.compiled("waited.mir", self.before_waits(), WAITS_WITH_ALIAS_ANALYSIS)
-        return self.compiled("waited.s", waited, f"-start-after={WAITS}")
+        return self.compiled("waited.s", self.waited(), f"-start-after={WAITS}")
+
+    def before_hazards(self) -> Path:
+        """The MIR that our pass for wait states is given."""
+        flags = (f"-start-after={WAITS}", f"-stop-before={HAZARDS}", WITHOUT_CLAUSES)
+        return self.compiled("before-hazards.mir", self.waited(), *flags)
 
     def prepare(self) -> None:
         """Make all that the default tables need, except what their timed runs give."""
         self.resumed()
         self.with_own_waits()
+        self.before_hazards()
 
     def pass_times(self, setup: Setup) -> dict[str, float]:
         """The seconds of each entry of PASSES within one run of llc. That run's assembly is the straight one."""

@@ -199,11 +199,12 @@ fn the_finished_code_of_the_corpus_has_no_error_but_for_llvms_known_misses() {
     let reports: Vec<_> =
         inputs.par_iter().map(|(target, input)| check_hazards(input, &options(target)).unwrap()).collect();
     for (report, finding) in reports.iter().flat_map(|report| report.findings.iter().map(move |each| (report, each))) {
-        // LLVM 22 overlooks dual and transcendental instructions on gfx1250, and the shorter of two paths from an MFMA.
+        // LLVM 22 overlooks dual and transcendental instructions on gfx1250. On gfx950 it overlooks the shorter of two
+        // paths from an MFMA, and the fault of packed arithmetic.
         let is_llvms = report.file.ends_with(".triton.s")
             && finding.wait_state.as_ref().is_some_and(|details| match report.target {
                 "gfx1250" => details.rule.starts_with("wmma-") || finding.at.instruction.starts_with("v_dual"),
-                _ => details.rule.starts_with("mfma-") && details.path.len() > 1,
+                _ => details.rule == "packed-op-sel" || (details.rule.starts_with("mfma-") && details.path.len() > 1),
             });
         assert!(is_llvms || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
     }

@@ -25,3 +25,4 @@ mod report;
 mod scheduling;
 mod wait_audit;
 mod wait_states;
+mod wait_states_like_llc;

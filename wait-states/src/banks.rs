@@ -7,12 +7,9 @@ use gpu_flow::{Block, Inst};
 use gpu_isa::{Bank, BankSlot, Flags, Isa, Role, op};
 use gpu_targets::waits::Operation;
 
-use crate::edit::{Edit, NewInst};
+use crate::edit::{Change, Edit, NewInst};
 use crate::function::{Error, Instructions};
-use crate::program::{HardwareField, MODE, Written};
-
-/// The bits of MODE that hold the banks.
-const MODE_BITS: std::ops::Range<u16> = 12..20;
+use crate::program::{Written, writes_mode};
 
 /// The banks that an instruction needs, for the positions in `mask`.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +34,7 @@ impl Switches {
         if wrong & self.fixed != 0 {
             self.switch(block, before, needed.banks);
         } else if wrong != 0
-            && let Some(Edit { new: NewInst::Banks(operand), .. }) = self.edits.last_mut()
+            && let Some(Edit { change: Change::Insert(NewInst::Banks(operand)), .. }) = self.edits.last_mut()
         {
             self.banks ^= wrong;
             *operand ^= u16::from(wrong);
@@ -48,7 +45,7 @@ impl Switches {
     /// LLVM puts the previous banks in the high byte, for trap handlers and disassemblers.
     fn switch(&mut self, block: Block, before: Inst, banks: u8) {
         let new = NewInst::Banks(u16::from_be_bytes([self.banks, banks]));
-        self.edits.push(Edit { block, before, new, reason: None });
+        self.edits.push(Edit::mark(block, before, new));
         (self.banks, self.fixed) = (banks, 0);
     }
 }
@@ -82,20 +79,6 @@ pub(crate) fn switches(function: &impl Instructions, isa: Isa) -> Result<Vec<Edi
         switches.require(block, insts.end, ALL_ZERO);
     }
     Ok(switches.edits)
-}
-
-/// For a write of MODE, whether it may set a bank other than 0. The form with an immediate takes the banks from
-/// their bits of its value, whatever field it names.
-fn writes_mode(inst: Written<'_>) -> Option<bool> {
-    let has_immediate = match inst.0.opcode() {
-        op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => true,
-        op::S_SETREG_B32 | op::S_SETREG_B32_mode => false,
-        _ => return None,
-    };
-    let field = inst.number(Role::Simm16).map(HardwareField::new).filter(|field| field.id == MODE)?;
-    let names_banks = field.bits.start < MODE_BITS.end && MODE_BITS.start < field.bits.end;
-    let has_banks = inst.number(Role::Imm).is_none_or(|value| (value >> MODE_BITS.start) as u8 != 0);
-    Some(names_banks || (has_immediate && has_banks))
 }
 
 fn needed_by(Written(description, operands): Written<'_>) -> Result<Needed, &'static str> {

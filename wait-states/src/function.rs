@@ -20,6 +20,12 @@ pub trait Instructions: ControlFlow {
 
     /// Whether the hardware starts the function. Any other function inherits its caller's marks on SGPRs.
     fn is_kernel(&self) -> bool;
+
+    /// How many VGPRs the wavefront is given, if that is settled already. Otherwise it may have no more than the function
+    /// names.
+    fn allocated_vgprs(&self) -> Option<u16> {
+        None
+    }
 }
 
 /// Why a function cannot be read.
@@ -32,6 +38,9 @@ pub enum Error {
     /// The blocks break a promise of [`ControlFlow`].
     #[error(transparent)]
     Flow(#[from] FlowError),
+    /// This crate reads no text. The `Finisher` of `gpu-amdgpu` shows it the instructions of such a statement.
+    #[error("{0}: {reason}", reason = Self::INLINE_ASSEMBLY)]
+    InlineAssembly(Inst),
     /// An instruction cannot be analysed.
     #[error("{inst}: {reason}")]
     Instruction {
@@ -45,7 +54,18 @@ pub enum Error {
 impl Error {
     pub(crate) const UNKNOWN_OPCODE: &'static str = "the target has no such opcode";
 
+    pub(crate) const INLINE_ASSEMBLY: &'static str = "it is inline assembly; give its instructions in its place";
+
+    #[cold]
     pub(crate) fn at(inst: Inst, reason: &'static str) -> Self {
-        Self::Instruction { inst, reason }
+        if reason == Self::INLINE_ASSEMBLY { Self::InlineAssembly(inst) } else { Self::Instruction { inst, reason } }
+    }
+
+    /// The instruction that it is about, if it is about one.
+    pub fn inst(&self) -> Option<Inst> {
+        match *self {
+            Self::InlineAssembly(inst) | Self::Instruction { inst, .. } => Some(inst),
+            _ => None,
+        }
     }
 }

@@ -23,7 +23,7 @@
 //! assert_eq!((findings[0].rule.name, findings[0].found, findings[0].needed), ("valu-sgpr-vmem", 1, 5));
 //!
 //! let edits = Inserter::new(&GFX950)?.wait_states(&function)?;
-//! assert_eq!(edits[0].new, NewInst::Nop(4));
+//! assert_eq!(edits[0].inserted(), Some(NewInst::Nop(4)));
 //! function.apply(&edits);
 //! assert_eq!(checker.check(&function)?, []);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -44,10 +44,12 @@ mod program;
 mod rules;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod workarounds;
 
-pub use check::{Checker, Finding, Severity};
-pub use edit::{Edit, NewInst, Reason};
+pub use check::{Checker, Finding, Needless, Severity};
+pub use edit::{Change, Edit, NewInst, Reason};
 pub use function::{Error, Instructions};
-pub use inserter::Inserter;
+pub use inserter::{Inserter, Options};
 pub use listing::{Listing, ListingError};
 pub use rules::{Clock, Cure, Rule};
+pub use workarounds::{Place, Workaround};

@@ -6,8 +6,10 @@ use std::fmt;
 use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_isa::{Flags, Instruction, Isa, Opcode, Operand, OperandKind};
 
-use crate::edit::Edit;
+use crate::check::Needless;
+use crate::edit::{Change, Edit};
 use crate::function::Instructions;
+use crate::workarounds::{Place, Workaround};
 
 /// A kernel that is written as lines of instructions and labels, for examples, tests and reproducers.
 ///
@@ -64,15 +66,52 @@ impl Listing {
 
     /// Makes the edits that a pass returned for it.
     pub fn apply(&mut self, edits: &[Edit]) {
-        let (mut old, mut edits) = (std::mem::take(&mut self.instructions).into_iter(), edits.iter().peekable());
+        let mut insertions = Vec::new();
+        for edit in edits {
+            match edit.change {
+                Change::Insert(new) => insertions.push((edit.block, edit.inst, new.instruction(self.isa))),
+                Change::Set(role, value) => {
+                    let instruction = &mut self.instructions[edit.inst.index()];
+                    let position = instruction.description.position(role).expect("the edit was made for this listing");
+                    instruction.operands[position] = Operand::immediate(value.into());
+                }
+            }
+        }
+        self.splice(insertions, &[]);
+    }
+
+    /// Puts in the workarounds that were found for it.
+    pub fn work_around(&mut self, workarounds: &[Workaround]) {
+        let (mut insertions, mut removals) = (Vec::new(), Vec::new());
+        for Workaround { block, inst, place, instructions, .. } in workarounds {
+            let before = Inst::new(inst.index() + usize::from(*place == Place::After));
+            insertions.extend(instructions.iter().map(|new| (*block, before, new.clone())));
+            removals.extend((*place == Place::Instead).then_some(*inst));
+        }
+        self.splice(insertions, &removals);
+    }
+
+    /// Shortens or removes the padding that the checker found needless.
+    pub fn shorten(&mut self, needless: &[Needless]) {
+        let shorter =
+            |&Needless { inst, enough }| Some((self.blocks.block_of(inst), inst, enough?.instruction(self.isa)));
+        let removals: Vec<_> = needless.iter().map(|each| each.inst).collect();
+        self.splice(needless.iter().filter_map(shorter).collect(), &removals);
+    }
+
+    /// Both lists are in layout order.
+    fn splice(&mut self, insertions: Vec<(Block, Inst, Instruction)>, removals: &[Inst]) {
+        let (mut old, mut insertions) =
+            (std::mem::take(&mut self.instructions).into_iter(), insertions.into_iter().peekable());
         let mut ends = Vec::new();
         for block in self.blocks.blocks() {
             let insts = self.blocks.block_insts(block);
             for inst in insts.iter().chain([insts.end]) {
-                while let Some(edit) = edits.next_if(|edit| (edit.block, edit.before) == (block, inst)) {
-                    self.instructions.push(edit.new.instruction(self.isa));
+                while let Some((.., new)) = insertions.next_if(|new| (new.0, new.1) == (block, inst)) {
+                    self.instructions.push(new);
                 }
-                self.instructions.extend(old.by_ref().take(usize::from(inst != insts.end)));
+                let own = old.by_ref().take(usize::from(inst != insts.end));
+                self.instructions.extend(own.filter(|_| removals.binary_search(&inst).is_err()));
             }
             ends.push(self.instructions.len());
         }

@@ -9,6 +9,7 @@ use gpu_waitcnt::{Entry, Properties, WaitInserter};
 
 use super::dual_issue::pair;
 use super::encode::{Encoding, encode};
+use super::errata::separate_crossed_halves;
 use super::error::Error;
 use super::frame::{self, FrameLayout};
 use super::lower::lower_pseudos;
@@ -94,7 +95,9 @@ impl Backend {
         pinned_agprs::copy_around(&mut routine.function, &target, isa)?;
         let (mut registers, mut frame) = frame::plan(routine, &target);
         let budget = registers.files.budget;
-        if usage::fragile_shift_amounts(&routine.function, &target).next().is_some() {
+        separate_crossed_halves(&mut routine.function, &target);
+        let has_fragile_shift = usage::fragile_shift_amounts(&routine.function, &target).next().is_some();
+        if has_fragile_shift {
             // Leave room for the register that such a shift may need above its amount.
             registers.files.budget[FileId::VGPR.index()] = budget[FileId::VGPR.index()].saturating_sub(1);
         }
@@ -124,6 +127,8 @@ impl Backend {
         self.insert_waits(routine)?;
         self.observe("waitcnt", routine);
         let is_kernel = !routine.is_callable();
+        let vgprs = || usage::usage(&routine.function, &target, &frame, routine.callees.as_ref()).vgprs;
+        self.finisher.set_allocated_vgprs(has_fragile_shift.then(vgprs));
         self.finisher.run(&mut routine.function, &target, is_kernel, Default::default())?;
         self.observe("wait-states", routine);
         let encoding = encode(&routine.function, isa)?;

@@ -21,6 +21,7 @@ mod copies;
 mod cursor;
 mod dual_issue;
 mod encode;
+mod errata;
 mod error;
 mod frame;
 mod islands;

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::decode::{Decoded, is_control};
 use super::fault::Location;
-use super::spelling::Operands;
+use super::spelling::{Operands, unpacked_fma};
 use crate::convention::STACK_POINTER;
 use crate::object::Usage;
 use crate::registers::physical;
@@ -287,6 +287,10 @@ impl Machine {
                 let distance = constant(2).map_or(0, |it| if opcode == op::S_ADD_U32 { it } else { it.wrapping_neg() });
                 self.write(Cell::of(result, 0), plus(self.read_word(&operands[1], 0), distance));
             }
+            op::V_PK_FMA_F32 => match unpacked_fma(operands) {
+                Some(halves) => halves.iter().for_each(|half| self.evaluate_opcode(op::V_FMA_F32_e64, half)),
+                None => self.hash(description, operands),
+            },
             _ if description.has(Flags::VOPD) && !description.has(Flags::VOPD3) => {
                 self.both_halves(description, operands)
             }

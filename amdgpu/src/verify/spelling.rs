@@ -1,5 +1,6 @@
 //! Gives one spelling to the opcodes and the numbers that stand for the same bits.
 
+use gpu_isa::source_modifiers::{ABS, NEG, OP_SEL, OP_SEL_HI};
 use gpu_isa::{Bank, Constants, Description, Flags, Isa, NumberFormat, Operand, OperandKind, PhysReg, Role, Unit, op};
 use smallvec::SmallVec;
 
@@ -77,4 +78,24 @@ pub(super) fn lengthen_half_operation(isa: Isa, description: &mut Description, o
     };
     (*description, *operands) = (long, long.operands().iter().map(|row| operand(row.role)).collect());
     respell(isa, description, operands);
+}
+
+/// The operands of the two `v_fma_f32` that do what a `v_pk_fma_f32` with `operands` does, unless it takes the high half
+/// of a constant other than 0.
+pub(super) fn unpacked_fma(operands: &[Operand]) -> Option<[Operands; 2]> {
+    let ([result, sources @ .., clamp], _) = operands.split_first_chunk::<8>()?;
+    let word = |operand: &Operand, is_high: bool| match operand.as_physical() {
+        Some(pair) => Some(Operand::read(PhysReg::new(pair.bank, pair.first + u16::from(is_high), 1))),
+        None => (!is_high || operand.as_constant() == Some(0)).then_some(*operand),
+    };
+    let half = |is_high: bool, selects: i32, negates: i32| {
+        let mut half = Operands::from_slice(&[word(result, is_high)?]);
+        for source in sources.chunks(2) {
+            let has = |bit: i32| Some(source[0].as_constant()? & i64::from(bit) != 0);
+            half.extend([Operand::immediate(if has(negates)? { NEG } else { 0 }), word(&source[1], has(selects)?)?]);
+        }
+        half.extend([*clamp, Operand::immediate(0)]);
+        Some(half)
+    };
+    Some([half(false, OP_SEL, NEG)?, half(true, OP_SEL_HI, ABS)?])
 }

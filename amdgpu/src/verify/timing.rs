@@ -27,6 +27,7 @@ pub(super) fn check(claim: Claim<'_>, code: &[Decoded], finisher: &mut Finisher)
     }
     compare_waits(claim, code)?;
 
+    finisher.set_allocated_vgprs(Some(claim.usage.vgprs));
     let findings = finisher.check(&listing, target, is_kernel);
     match findings.map_err(|error| Fault::WaitStates(error.to_string()).at(0))?.first() {
         Some(finding) => Err(Fault::WaitStates(finding.to_string()).at(offset(finding.consumer))),

@@ -35,6 +35,7 @@ pub use crate::commands::hip::{ClangRun, run_clang};
 pub use crate::commands::inspect::{compare_kernels, inspect, inspect_paths};
 pub use crate::commands::intel::allocation_check::allocation_costs;
 pub use crate::pipeline::g4::kernel::Dg2Kernel;
+pub use crate::pipeline::mir::wait_states::insert_wait_states;
 pub use crate::report::{Against, report, report_against};
 pub use crate::toolchain::processes::clean_up_on_signals;
 pub use crate::toolchain::tools::{Tool, Tools};

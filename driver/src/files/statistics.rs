@@ -95,6 +95,8 @@ pub struct PassTimes {
     pub regalloc: u64,
     /// Wait insertion.
     pub waitcnt: u64,
+    /// Wait states, with the switches of banks, the clauses and the delays.
+    pub wait_states: u64,
     /// Setting the scoreboard marks, on dg2.
     pub scoreboard: u64,
 }
@@ -191,6 +193,7 @@ impl Statistics {
         self.pass_ns.schedule += other.pass_ns.schedule;
         self.pass_ns.regalloc += other.pass_ns.regalloc;
         self.pass_ns.waitcnt += other.pass_ns.waitcnt;
+        self.pass_ns.wait_states += other.pass_ns.wait_states;
         self.pass_ns.scoreboard += other.pass_ns.scoreboard;
         other.stage_ns.into_iter().for_each(|(stage, time)| *self.stage_ns.entry(stage).or_default() += time);
         self.functions.extend(other.functions);

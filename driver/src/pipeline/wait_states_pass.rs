@@ -2,12 +2,13 @@
 
 use gpu_amdgpu::EditCode;
 use gpu_amdgpu::wait_states::{Finisher, Options};
+use gpu_targets::Target;
 use gpu_waitcnt::Entry;
 
 use super::amd_passes::AmdCode;
 use super::runner::{Context, Pass, PassError};
 
-/// Inserts wait states, with `s_set_vgpr_msb`, `s_clause` and `s_delay_alu` unless they are left out, and checks the
+/// Works around errata and inserts wait states, with `s_set_vgpr_msb`, `s_clause` and `s_delay_alu` unless they are left out, and checks the
 /// result. It comes last: any later change to the code can shorten a distance.
 #[derive(Clone, Debug, Default)]
 pub struct WaitStates {
@@ -30,6 +31,24 @@ impl WaitStates {
     pub fn unchecked(self) -> Self {
         Self { is_unchecked: true, ..self }
     }
+
+    pub(crate) fn finish(
+        &mut self,
+        code: &mut impl EditCode,
+        target: &Target,
+        is_kernel: bool,
+    ) -> Result<(), PassError> {
+        self.finisher.run(code, target, is_kernel, self.options)?;
+        if self.is_unchecked {
+            return Ok(());
+        }
+        match self.finisher.check(code, target, is_kernel)?.first() {
+            Some(finding) => {
+                Err(format!("the check of the wait states failed at {}: {finding}", finding.consumer).into())
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 impl<C: EditCode> Pass<AmdCode<C>> for WaitStates {
@@ -38,16 +57,6 @@ impl<C: EditCode> Pass<AmdCode<C>> for WaitStates {
     }
 
     fn run(&mut self, ir: &mut AmdCode<C>, context: &mut Context<'_>) -> Result<(), PassError> {
-        let is_kernel = ir.properties.entry == Entry::Kernel;
-        self.finisher.run(&mut ir.code, context.target, is_kernel, self.options)?;
-        if self.is_unchecked {
-            return Ok(());
-        }
-        match self.finisher.check(&ir.code, context.target, is_kernel)?.first() {
-            Some(finding) => {
-                Err(format!("the check of the wait states failed at {}: {finding}", finding.consumer).into())
-            }
-            None => Ok(()),
-        }
+        self.finish(&mut ir.code, context.target, ir.properties.entry == Entry::Kernel)
     }
 }

@@ -1,4 +1,4 @@
-//! Adds wait states to assembly.
+//! Adds wait states and workarounds to assembly.
 //!
 //! Unlike a wait, padding cannot move in front of its neighbours, since one of them may be its producer. So a clause
 //! ends early where it must, and an address that counts from an `s_getpc` gets the new bytes added.
@@ -9,8 +9,8 @@ use std::fmt::Write;
 use gpu_amdgpu::Code;
 use gpu_amdgpu::wait_states::View;
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{Isa, op};
-use gpu_wait_states::{Edit, NewInst};
+use gpu_isa::{Isa, Operand, op};
+use gpu_wait_states::{Change, Edit, NewInst, Place, Workaround};
 use gpu_waitcnt::{Entry, WaitFunction};
 
 use super::edit::{Copies, LONGEST_ADDRESS, address_start, block_start, clause_around};
@@ -23,7 +23,10 @@ impl Function<'_> {
     /// The function as the passes of [`gpu_wait_states`] see it. It passes over instructions that have an
     /// [obstacle](Self::obstacle).
     pub fn for_wait_states(&self) -> View<'_, impl Code> {
-        View::new(&self.as_written, self.properties().entry == Entry::Kernel).passing_over_unknown()
+        let vgprs = self.register_grants().map(|descriptor| descriptor.next_free_vgpr);
+        View::new(&self.as_written, self.properties().entry == Entry::Kernel)
+            .passing_over_unknown()
+            .with_allocated_vgprs(vgprs)
     }
 }
 
@@ -36,15 +39,17 @@ impl Patch {
         }
         let mut copies = Copies::default();
         let (mut shortened, mut moved) = (None, BTreeMap::<usize, i64>::new());
-        for edit in edits.iter().filter(|edit| copies.admits_inst(function, edit.before.index())) {
-            let at = edit.before.index();
-            let mut line = edit.new.instruction(isa).display("").to_string();
+        let edits: Vec<_> =
+            edits.iter().filter(|edit| copies.admits_inst(function, edit.inst.index())).copied().collect();
+        for edit in &edits {
+            let (at, Some(new)) = (edit.inst.index(), edit.inserted()) else { continue };
+            let mut line = new.instruction(isa).display("").to_string();
             if let Some(reason) = edit.reason.filter(|_| explain) {
                 let _ = write!(line, " ; {reason}");
             }
             // An `s_nop` may be a member of a clause, and nothing else may.
             if let Some((clause, members, length)) = clause_around(function, at)
-                && !matches!(edit.new, NewInst::Nop(_))
+                && !matches!(new, NewInst::Nop(_))
                 && shortened.replace(clause) != Some(clause)
             {
                 let heading =
@@ -63,6 +68,52 @@ impl Patch {
             self.insert_before(function, at - hints, &line);
         }
         moved.into_iter().for_each(|(at, bytes)| self.add_to_relative_symbol(function, at, bytes));
+        edits
+            .chunk_by(|first, second| first.inst == second.inst)
+            .for_each(|edits| self.set_operands(function, isa, edits, explain));
+    }
+
+    /// Puts in the `workarounds` that [`Inserter::workarounds`](gpu_wait_states::Inserter::workarounds) found in
+    /// `function`. With `explain`, each says which fault it avoids.
+    pub fn add_workarounds(&mut self, function: &Function<'_>, workarounds: &[Workaround], explain: bool) {
+        if !workarounds.is_empty() && self.split_words(function) {
+            return;
+        }
+        let mut copies = Copies::default();
+        let first_copies = workarounds.iter().filter(|each| copies.admits_inst(function, each.inst.index()));
+        for Workaround { rule, inst, place, instructions, .. } in first_copies {
+            let mut lines: Vec<_> = instructions.iter().map(|new| new.display("").to_string()).collect();
+            if let Some(last) = lines.last_mut().filter(|_| explain) {
+                let _ = write!(last, " ; {}", rule.text);
+            }
+            let (lines, span) = (lines.join("\n\t"), function.location(*inst).span);
+            match place {
+                Place::Before => self.insert_before(function, inst.index(), &lines),
+                Place::Instead => self.changes.push((span, lines)),
+                Place::After => self.changes.push((span.end..span.end, format!("\n\t{lines}"))),
+            }
+        }
+    }
+
+    /// Writes an instruction afresh if any of `edits`, which are all for that one, changes an operand.
+    fn set_operands(&mut self, function: &Function<'_>, isa: Isa, edits: &[Edit], explain: bool) {
+        let Some(last) = edits.iter().rfind(|edit| edit.inserted().is_none()) else { return };
+        let Some(description) = function.code().opcode(last.inst).and_then(|opcode| isa.describe(opcode)) else {
+            return;
+        };
+        let mut operands = function.code().operands(last.inst).to_vec();
+        for edit in edits {
+            if let Change::Set(role, value) = edit.change
+                && let Some(position) = description.position(role)
+            {
+                operands[position] = Operand::immediate(value.into());
+            }
+        }
+        let mut line = description.display(&operands, "").to_string();
+        if let Some(reason) = last.reason.filter(|_| explain) {
+            let _ = write!(line, " ; {reason}");
+        }
+        self.changes.push((function.location(last.inst).span, line));
     }
 
     /// Adds `bytes` to the last operand of statement `at`, if that is a symbol's distance from the operand itself.

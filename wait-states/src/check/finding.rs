@@ -3,10 +3,11 @@
 use std::fmt;
 
 use gpu_flow::{Inst, InstRange};
-use gpu_isa::PhysReg;
+use gpu_isa::{Isa, PhysReg};
 
 use crate::edit::{NewInst, Reason};
-use crate::rules::{Clock, Cure, Rule, TENSOR_LIMIT};
+use crate::rules::{Clock, Cure, Rule, TENSOR_LIMIT, Tolerated};
+use crate::workarounds::Workaround;
 
 /// How sure it is that a finding is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,15 +40,38 @@ pub struct Finding {
     pub is_drain: bool,
     /// How sure it is.
     pub severity: Severity,
+    /// The cure of a fault that lies in one instruction, if we know of one. That instruction is then both the producer and
+    /// the consumer.
+    pub workaround: Option<Workaround>,
 }
 
 impl Finding {
+    /// A breach of a rule that has no distance. Its severity is the rule's own.
+    pub(super) fn new(rule: &'static Rule, [producer, consumer]: [Inst; 2], mut path: Vec<InstRange>) -> Self {
+        path.retain(|range| !range.is_empty());
+        let severity = if rule.tolerated == Tolerated::Always { Severity::Warning } else { Severity::Error };
+        let (register, found, needed, is_drain, workaround) = (None, 0, 1, false, None);
+        Self { rule, producer, consumer, path, register, found, needed, is_drain, severity, workaround }
+    }
+
+    /// Whether the passes can cure it. Otherwise only other registers do.
+    pub fn is_curable(&self) -> bool {
+        self.rule.cure != Cure::Rewrite || self.workaround.is_some()
+    }
+
+    /// The lines of assembly that cure it: its [padding](Self::cure), or its [workaround](Self::workaround).
+    pub fn cure_in_assembly(&self, isa: Isa) -> Vec<String> {
+        let padding = self.cure().into_iter().map(|new| new.instruction(isa));
+        let all = padding.chain(self.workaround.iter().flat_map(|workaround| workaround.instructions.iter().cloned()));
+        all.map(|instruction| instruction.display("").to_string()).collect()
+    }
+
     /// The hazard without its distances.
     pub fn reason(&self) -> Reason {
         Reason { rule: self.rule, producer: Some(self.producer), register: self.register, is_drain: self.is_drain }
     }
 
-    /// The instructions that cure it if they go before the consumer.
+    /// The padding that cures it if it goes before the consumer.
     pub fn cure(&self) -> Vec<NewInst> {
         // Every target takes an `s_nop` of this many wait states.
         const NOP: u8 = 8;
@@ -58,6 +82,7 @@ impl Finding {
             Cure::VectorFiller => vec![NewInst::VectorFiller],
             Cure::AluWait(fields) => vec![NewInst::AluWait(!fields)],
             Cure::TensorWait => vec![NewInst::TensorWait(TENSOR_LIMIT)],
+            Cure::Rewrite => Vec::new(),
         }
     }
 }

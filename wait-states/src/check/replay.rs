@@ -2,82 +2,107 @@
 //!
 //! A branch ends a soft clause, so each one is a stretch of the layout, and no search is needed.
 
+use std::ops::Range;
+
 use gpu_flow::{ControlFlow, EntityRef, Inst, InstRange};
+use gpu_isa::{Bank, Role};
 
-use super::finding::{Finding, Severity};
-use crate::program::{Program, REGISTERS, Reader, register_named};
+use super::finding::Finding;
+use crate::function::Instructions;
+use crate::program::{Access, Program, REGISTERS, Reader, Written, register_named};
+use crate::rules::errata::LOAD_OVER_BASE;
 use crate::rules::stateful::{SCALAR_CLAUSE, STORE_IN_CLAUSE, VECTOR_CLAUSE};
-use crate::rules::{Class, Rule, Tolerated};
-
-/// A soft clause. After a finding a new one starts, as it would after the cure.
-struct Run {
-    start: Inst,
-    kind: Class,
-    first_writer: Option<Inst>,
-    /// A member and a register that it shares with another member or with itself, of which one use is a write.
-    clash: Option<(Inst, usize)>,
-}
-
-/// For each register, the last memory instruction that read it, and the last that wrote it.
-struct LastUses(Vec<[Option<Inst>; 2]>);
-
-impl LastUses {
-    fn add(&mut self, program: &Program, run: &mut Run, inst: Inst) {
-        for access in program.accesses(program.step(inst)) {
-            for register in access.registers() {
-                let (uses, own) = (&mut self.0[register], usize::from(access.is_write()));
-                uses[own] = Some(inst);
-                run.clash =
-                    run.clash.or(uses[1 - own].filter(|&other| other >= run.start).map(|other| (other, register)));
-            }
-            run.first_writer = run.first_writer.or(access.is_write().then_some(inst));
-        }
-    }
-}
+use crate::rules::{Class, Rule, Uses};
 
 pub(super) fn check(Reader { rules, program, .. }: &Reader, findings: &mut Vec<Finding>) {
-    let (mut last_uses, mut open) = (LastUses(vec![[None; 2]; REGISTERS]), None::<Run>);
+    let mut start = 0;
     for block in program.blocks.blocks() {
-        let falls_in = program.graph.predecessors(block).iter().any(|other| other.index() + 1 == block.index());
-        open = open.filter(|_| falls_in);
-        for inst in program.blocks.block_insts(block).iter().filter(|&inst| !program.step(inst).class.is_empty()) {
-            let kind = program.step(inst).class & rules.replayed;
-            open = open.filter(|run| run.kind == kind);
-            if kind.is_empty() {
-                continue;
-            }
-            if let Some(run) = &mut open {
-                let Some(finding) = join(program, &mut last_uses, run, inst) else { continue };
-                findings.push(finding);
-            }
-            let run = open.insert(Run { start: inst, kind, first_writer: None, clash: None });
-            last_uses.add(program, run, inst);
+        let falls_on = program.graph.successors(block).iter().any(|next| next.index() == block.index() + 1);
+        if !falls_on {
+            let end = program.blocks.block_insts(block).end.index();
+            check_stretch(program, rules.replayed, std::mem::replace(&mut start, end)..end, findings);
         }
     }
 }
 
-fn join(program: &Program, last_uses: &mut LastUses, run: &mut Run, inst: Inst) -> Option<Finding> {
-    let writer = run.first_writer;
-    if let Some(writer) = writer.filter(|_| program.step(inst).class.contains(Class::STORE)) {
-        return Some(finding(&STORE_IN_CLAUSE, writer, inst, None));
+/// Checks instructions of which each runs into the next. After a finding a new clause starts, as it would after the cure.
+pub(super) fn check_stretch(program: &Program, replayed: Class, stretch: Range<usize>, findings: &mut Vec<Finding>) {
+    let (steps, mut start) = (&program.steps[..stretch.end], stretch.start);
+    while let Some(skipped) = steps[start..].iter().position(|step| step.class.intersects(replayed)) {
+        start += skipped;
+        let kind = steps[start].class & replayed;
+        let mut members = (start..steps.len())
+            .filter(|&index| !steps[index].class.is_empty())
+            .take_while(|&index| steps[index].class.intersects(kind))
+            .map(Inst::new);
+        if members.clone().nth(1).is_none() {
+            start += 1;
+            continue;
+        }
+        let finding = first_fault(program, members.clone());
+        start = finding
+            .as_ref()
+            .map_or_else(|| members.by_ref().last().map_or(start, Inst::index) + 1, |it| it.consumer.index());
+        findings.extend(finding);
     }
-    last_uses.add(program, run, inst);
-    let rule = if run.kind == Class::SMEM { &SCALAR_CLAUSE } else { writer.map(|_| &VECTOR_CLAUSE)? };
-    let (other, register) = run.clash?;
-    Some(finding(rule, if other == inst { run.start } else { other }, inst, Some(register)))
+}
+
+fn first_fault(program: &Program, members: impl Iterator<Item = Inst> + Clone) -> Option<Finding> {
+    // For each register, whether a member reads it and whether one writes it.
+    let mut used = [[0u64; 2]; REGISTERS / 64];
+    let (first, mut writer, mut clash) = (members.clone().next()?, None, None);
+    for inst in members.clone() {
+        let step = program.step(inst);
+        if let Some(writer) = writer.filter(|_| step.class.contains(Class::STORE)) {
+            return Some(finding(&STORE_IN_CLAUSE, writer, inst, None));
+        }
+        for access in program.accesses(step) {
+            for register in access.registers() {
+                let (word, own) = (&mut used[register / 64], usize::from(access.is_write()));
+                word[own] |= 1 << (register % 64);
+                clash = clash.or((word[1 - own] >> (register % 64) & 1 != 0).then_some((register, access.is_write())));
+            }
+        }
+        let rule =
+            if step.class.contains(Class::SMEM) { Some(&SCALAR_CLAUSE) } else { writer.and(Some(&VECTOR_CLAUSE)) };
+        if let Some((rule, (register, is_write))) = rule.zip(clash).filter(|_| inst != first) {
+            let is_opposite = |it: &Access| it.is_write() != is_write && it.registers().contains(&register);
+            let earlier = members.take_while(|&other| other < inst);
+            let other = earlier.filter(|&other| program.accesses(program.step(other)).iter().any(is_opposite)).last();
+            return Some(finding(rule, other.unwrap_or(first), inst, Some(register)));
+        }
+        writer = writer.or(program.accesses(step).iter().any(|access| access.is_write()).then_some(inst));
+    }
+    None
+}
+
+/// Finds the scalar loads of several dwords that overwrite their own address. Where an aligned load may do that, one is
+/// taken to be aligned if its offset is a multiple of its size.
+pub(super) fn check_loads(reader: &Reader, function: &impl Instructions, findings: &mut Vec<Finding>) {
+    let Reader { rules, program, .. } = reader;
+    if !rules.replayed.contains(Class::SMEM) {
+        return;
+    }
+    let loads =
+        program.steps.iter().enumerate().filter(|(_, it)| it.class & (Class::SMEM | Class::STORE) == Class::SMEM);
+    for (index, step) in loads {
+        let Some(register) = program.shared((step, Uses::SCALAR_WRITE), (step, Uses::SCALAR_READ)) else { continue };
+        let (inst, dwords) = (Inst::new(index), program.scalars(step, Uses::SCALAR_WRITE).count_ones());
+        let load = Written(program.form(step).description, function.operands(inst));
+        let has_register_offset =
+            load.operand(Role::Soffset).and_then(|it| it.as_physical()).is_some_and(|it| it.bank != Bank::Null);
+        let is_aligned =
+            !has_register_offset && load.number(Role::Offset).unwrap_or(0) % i64::from(4 * dwords.max(1)) == 0;
+        if dwords > 1 && (rules.replays_aligned_loads || !is_aligned) {
+            findings.push(Finding {
+                register: register_named(register),
+                ..Finding::new(&LOAD_OVER_BASE, [inst; 2], Vec::new())
+            });
+        }
+    }
 }
 
 fn finding(rule: &'static Rule, producer: Inst, consumer: Inst, register: Option<usize>) -> Finding {
     let between = InstRange { start: Inst::new(producer.index() + 1), end: consumer };
-    Finding {
-        rule,
-        producer,
-        consumer,
-        path: Some(between).into_iter().filter(|range| !range.is_empty()).collect(),
-        register: register.and_then(register_named),
-        found: 0,
-        needed: 1,
-        is_drain: false,
-        severity: if rule.tolerated == Tolerated::Always { Severity::Warning } else { Severity::Error },
-    }
+    Finding { register: register.and_then(register_named), ..Finding::new(rule, [producer, consumer], vec![between]) }
 }

@@ -1,19 +1,23 @@
 //! The producers whose hazards have not yet ended, each with the distance that lies behind it.
+//!
+//! Most instructions start some hazard, and few meet one. So the walk only notes which rules have been started, and the
+//! list catches up with it when an instruction could be the consumer of one of those.
 
-use gpu_flow::Inst;
+use gpu_flow::{EntityRef, Inst};
 
-use crate::program::{Demand, Program, Step};
-use crate::rules::{Class, Clock, Condition, FORWARDED_AGE, Rule, RuleSet, Rules, Ticks, members};
+use crate::program::{Demand, Footprint, Program, Step};
+use crate::rules::{ANY_SPEED, Class, Rule, RuleSet, Rules, Ticks, members};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Producer {
     inst: Inst,
     age: Ticks,
-    /// The age at which all its rules have ended.
-    limit: Ticks,
+    speed: u8,
+    /// The rules that have not ended.
     rules: RuleSet,
     /// Those of them that still lack the instruction which must lie [between](Rule::via) producer and consumer.
     dormant: RuleSet,
+    footprint: Footprint,
 }
 
 impl Producer {
@@ -31,7 +35,7 @@ pub(super) struct Shortfall {
     pub rule: &'static Rule,
     pub producer: Inst,
     pub demand: Demand,
-    pub missing: u8,
+    pub found: u8,
 }
 
 /// What stays the same during one run.
@@ -39,17 +43,18 @@ pub(super) struct Shortfall {
 pub(super) struct Context<'a> {
     pub rules: &'a Rules,
     pub program: &'a Program,
-    pub drained: RuleSet,
-    /// The rules that need an instruction between producer and consumer.
-    pub indirect: RuleSet,
 }
 
 impl Context<'_> {
+    /// Those of `rules` that need an instruction between producer and consumer, and have none among `passed`.
     #[inline]
-    fn limit(&self, step: &Step, rules: RuleSet) -> Ticks {
-        members(rules).map(|index| self.rules.distances[index]).fold(Ticks::default(), |limit, rule| {
-            limit.with(rule.clock, limit.on(rule.clock).max(rule.distances[usize::from(step.speeds[0])]))
-        })
+    fn dormant(&self, rules: RuleSet, passed: Class) -> RuleSet {
+        if rules & self.rules.index.indirect == 0 {
+            return 0;
+        }
+        let unmet =
+            members(rules & self.rules.index.indirect).filter(|&it| !self.rules.distances[it].via.intersects(passed));
+        unmet.fold(0, |set, index| set | 1 << index)
     }
 }
 
@@ -59,104 +64,111 @@ impl Context<'_> {
 pub(super) struct InFlight(Vec<Producer>);
 
 impl InFlight {
+    #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
+    #[inline]
     pub fn copy_from(&mut self, other: &Self) {
         self.0.clone_from(&other.0);
+    }
+
+    /// The rules that any producer has open.
+    #[inline]
+    pub fn open(&self) -> RuleSet {
+        self.0.iter().fold(0, |set, producer| set | producer.rules)
+    }
+
+    /// Lets the instructions `steps` pass, and adds those whose hazards outlast them. `started` holds every rule that they
+    /// or the earlier producers have started. Returns the rules that are still open.
+    pub fn catch_up(&mut self, context: &Context<'_>, steps: std::ops::Range<usize>, started: RuleSet) -> RuleSet {
+        let Context { rules: Rules { index, .. }, program } = *context;
+        let (mut wanted, mut age, mut passed, mut open) = (started, Ticks::default(), Class::empty(), 0);
+        let earlier = self.0.len();
+        for (nth, step) in program.steps[steps.clone()].iter().enumerate().rev() {
+            let form = program.form(step);
+            if form.parts.produces & wanted != 0 {
+                let (inst, speed) = (Inst::new(steps.start + nth), form.speeds[0]);
+                let rules = index.still_open(form.parts.produces & wanted, speed, age);
+                if rules != 0 {
+                    let (dormant, footprint) = (context.dormant(rules, passed), program.footprint(step));
+                    self.0.push(Producer { inst, age, speed, rules, dormant, footprint });
+                    open |= rules;
+                }
+            }
+            (age, passed) = (age.plus(form.ticks), passed | step.class);
+            wanted = index.still_open(wanted & !form.parts.ends, ANY_SPEED, age);
+            if wanted == 0 {
+                break;
+            }
+        }
+        open | self.age(context, earlier, passed, age, !wanted)
+    }
+
+    /// Lets an inserted instruction pass that has `class` and moves the clocks by `ticks`.
+    #[inline]
+    pub fn pass(&mut self, context: &Context<'_>, class: Class, ticks: Ticks) {
+        if !self.0.is_empty() {
+            self.age(context, self.0.len(), class, ticks, context.rules.index.ends(class));
+        }
+    }
+
+    /// Puts `ticks` and instructions of the classes `passed` behind the first `count` producers, and ends their rules
+    /// `ends`. Returns the rules that they still have open.
+    #[inline]
+    fn age(&mut self, context: &Context<'_>, count: usize, passed: Class, ticks: Ticks, ends: RuleSet) -> RuleSet {
+        let mut open = 0;
+        for nth in (0..count).rev() {
+            let producer = &mut self.0[nth];
+            producer.age = producer.age.plus(ticks);
+            producer.rules = context.rules.index.still_open(producer.rules & !ends, producer.speed, producer.age);
+            producer.dormant = context.dormant(producer.dormant & producer.rules, passed);
+            open |= producer.rules;
+            if producer.rules == 0 {
+                self.0.swap_remove(nth);
+            }
+        }
+        open
     }
 
     /// Calls `found` for each hazard that `consumer` would meet if it ran now.
     #[inline]
     pub fn shortfalls(&self, context: &Context<'_>, consumer: &Step, mut found: impl FnMut(Shortfall)) {
-        let drained = if consumer.class.contains(Class::LEAVES) { context.drained } else { 0 };
-        let asked = consumer.parts.consumes | drained;
-        for producer in &self.0 {
-            for index in members(producer.rules & !producer.dormant & asked) {
-                let (rule, step) = (context.rules.distances[index], context.program.step(producer.inst));
-                let Some(demand) = context.program.unmet((index, rule), step, consumer, producer.age) else { continue };
-                if rule.condition != Condition::SecondSource
-                    || self.has_second_source(context, index, producer, consumer)
-                {
-                    let missing = demand.distance - producer.age.on(rule.clock);
-                    found(Shortfall { rule, producer: producer.inst, demand, missing });
-                }
-            }
-        }
-    }
-
-    /// Whether `consumer` reads a recent result besides that of `first`. The list does not say which producers lie on
-    /// one path, so this leaves their order aside, and errs towards a wait.
-    fn has_second_source(&self, context: &Context<'_>, index: usize, first: &Producer, consumer: &Step) -> bool {
-        let rule = context.rules.distances[index];
-        self.0.iter().any(|second| {
-            let step = context.program.step(second.inst);
-            second.inst != first.inst
-                && second.rules >> index & 1 != 0
-                && second.age.on(Clock::VectorSlots) <= FORWARDED_AGE
-                && context.program.shared((step, rule.producer.uses), (consumer, rule.consumer.uses)).is_some()
-        })
-    }
-
-    /// Lets an instruction pass that has `class`, moves the clocks by `ticks` and ends the rules `ends`.
-    #[inline]
-    pub fn pass(&mut self, context: &Context<'_>, class: Class, ticks: Ticks, ends: RuleSet) {
         if self.0.is_empty() {
             return;
         }
-        self.0.retain_mut(|producer| {
-            producer.age = producer.age.plus(ticks);
-            for index in members(producer.dormant) {
-                producer.dormant &= !(RuleSet::from(context.rules.distances[index].via.intersects(class)) << index);
+        let Context { rules, program } = *context;
+        let (meets, footprint) = (program.form(consumer).parts.meets, program.footprint(consumer));
+        let regardless = if consumer.class.contains(Class::LEAVES) { meets } else { meets & rules.index.unregistered };
+        for producer in &self.0 {
+            let possible = if producer.footprint.may_clash_with(footprint) { meets } else { regardless };
+            for index in members(producer.rules & !producer.dormant & possible) {
+                let (rule, step) = (rules.distances[index], program.step(producer.inst));
+                if let Some(demand) = program.unmet((index, rule), step, consumer, producer.age) {
+                    found(Shortfall { rule, producer: producer.inst, demand, found: producer.age.on(rule.clock) });
+                }
             }
-            if producer.rules & ends != 0 {
-                producer.rules &= !ends;
-                producer.limit = context.limit(context.program.step(producer.inst), producer.rules);
-            }
-            !producer.age.reaches(producer.limit)
-        });
-    }
-
-    /// Lets `inst` itself pass, and starts its hazards.
-    #[inline]
-    pub fn issue(&mut self, context: &Context<'_>, inst: Inst, step: &Step) {
-        let ends = if step.class.contains(Class::CALL) { RuleSet::MAX } else { step.parts.ends };
-        self.pass(context, step.class, step.ticks, ends);
-        let rules = step.parts.produces & context.program.relevant;
-        if rules != 0 {
-            let (limit, dormant) = (context.limit(step, rules), rules & context.indirect);
-            self.0.push(Producer { inst, age: Ticks::default(), limit, rules, dormant });
         }
     }
 
-    /// Forgets the rules that have ended and the clocks that no rule reads, so that equal states compare equal.
+    /// Forgets the clocks that no open rule reads, so that equal states compare equal.
     pub fn normalise(&mut self, context: &Context<'_>) {
-        self.0.retain_mut(|producer| {
-            let (step, mut age) = (context.program.step(producer.inst), Ticks::default());
-            for index in members(producer.rules) {
-                let rule = context.rules.distances[index];
-                let own = (rule.clock, rule.distances[usize::from(step.speeds[0])]);
-                let clocks = [own].into_iter().chain(rule.ended_after);
-                if clocks.clone().any(|(clock, enough)| producer.age.on(clock) >= enough) {
-                    producer.rules &= !(1 << index);
-                } else {
-                    age = clocks.fold(age, |age, (clock, _)| age.with(clock, producer.age.on(clock)));
-                }
-            }
-            (producer.age, producer.limit) = (age, context.limit(step, producer.rules));
-            producer.dormant &= producer.rules;
-            producer.rules != 0
-        });
+        for producer in &mut self.0 {
+            producer.age = context.rules.index.on_clocks_of(producer.rules, producer.age);
+        }
         self.prune();
     }
 
     /// Adds the producers of another path.
+    #[inline]
     pub fn join(&mut self, other: &Self) {
-        let was_empty = self.0.is_empty();
-        self.0.extend_from_slice(&other.0);
-        if !was_empty && !other.0.is_empty() {
-            self.prune();
+        if !other.0.is_empty() {
+            let was_empty = self.0.is_empty();
+            self.0.extend_from_slice(&other.0);
+            if !was_empty {
+                self.prune();
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::program::{ALL_SCALARS, Program, Scalars, Step, VCC_SCALARS};
 use crate::rules::stateful::{MARKED_SALU_WRITE, MARKED_VALU_WRITE, MARKED_VCC_WRITE, Marking};
-use crate::rules::{Class, Rule, Uses};
+use crate::rules::{Class, Rule, alu_field};
 
 const EVEN: Scalars = Scalars::MAX / 3;
 
@@ -19,47 +19,46 @@ impl Marks {
         Self { marked: if inherits { ALL_SCALARS } else { 0 }, ..Self::default() }
     }
 
+    #[inline]
     pub fn join(&mut self, other: &Self) {
         self.marked |= other.marked;
         self.written_by_salu |= other.written_by_salu;
         self.written_by_valu |= other.written_by_valu;
     }
 
-    /// Whether `step` can read or change the marks at all.
+    /// The classes of the instructions that bear on the marks although they name no scalar register.
     #[inline]
-    pub fn concern(marking: &Marking, step: &Step) -> bool {
+    pub fn watched(marking: &Marking) -> Class {
         let waits = Class::WAITS_SA_SDST | Class::WAITS_VA_SDST | Class::WAITS_VA_VCC;
-        step.uses.intersects(Uses::SCALAR_READ | Uses::SCALAR_WRITE)
-            || step.class.intersects(waits | Class::LEAVES | Class::UNMARKS | marking.completed_by)
+        waits | Class::LEAVES | Class::UNMARKS | marking.completed_by
     }
 
-    /// Calls `found` for each kind of pending write that `step` must wait for, with its registers and its writer.
+    /// The pending writes, by the scalar unit and by the VALU, that an instruction of `class` must wait for if it has
+    /// these `reads`.
     #[inline]
-    pub fn hazards(
-        &self,
-        marking: &Marking,
-        program: &Program,
-        step: &Step,
-        mut found: impl FnMut(&'static Rule, Scalars, Class),
-    ) {
-        if self.written_by_salu | self.written_by_valu == 0 {
-            return;
+    pub fn awaited(&self, marking: &Marking, class: Class, reads: Scalars) -> [Scalars; 2] {
+        if class.contains(Class::LEAVES) {
+            return [self.written_by_salu, self.written_by_valu];
         }
-        let reads = program.scalars(step, Uses::SCALAR_READ);
-        let [of_salu, of_valu] = marking.readers.map(|readers| match step.class {
-            class if class.contains(Class::LEAVES) => ALL_SCALARS,
-            class if class.intersects(readers) => reads,
-            _ => 0,
-        });
-        let kinds = [
-            (&MARKED_SALU_WRITE, of_salu & self.written_by_salu, Class::SALU),
-            (&MARKED_VALU_WRITE, of_valu & self.written_by_valu & !VCC_SCALARS, Class::VALU),
-            (&MARKED_VCC_WRITE, of_valu & self.written_by_valu & VCC_SCALARS, Class::VALU),
-        ];
-        kinds
-            .into_iter()
-            .filter(|kind| kind.1 != 0)
-            .for_each(|(rule, registers, writer)| found(rule, registers, writer));
+        let read_by = |readers| if class.intersects(readers) { reads } else { 0 };
+        [self.written_by_salu & read_by(marking.readers[0]), self.written_by_valu & read_by(marking.readers[1])]
+    }
+
+    /// The rule and the register of the first of those, and the fields of the wait for all.
+    #[inline]
+    pub fn hazard(&self, marking: &Marking, class: Class, reads: Scalars) -> Option<(&'static Rule, usize, u16)> {
+        let [of_salu, of_valu] = self.awaited(marking, class, reads);
+        let (of_sgprs, of_vcc) = (of_valu & !VCC_SCALARS, of_valu & VCC_SCALARS);
+        let (rule, registers) = match (of_salu, of_sgprs, of_vcc) {
+            (0, 0, 0) => return None,
+            (0, 0, _) => (&MARKED_VCC_WRITE, of_vcc),
+            (0, ..) => (&MARKED_VALU_WRITE, of_sgprs),
+            _ => (&MARKED_SALU_WRITE, of_salu),
+        };
+        let field = |registers: Scalars, bits| if registers != 0 { bits } else { 0 };
+        let fields =
+            field(of_salu, alu_field::SA_SDST) | field(of_sgprs, alu_field::VA_SDST) | field(of_vcc, alu_field::VA_VCC);
+        Some((rule, registers.trailing_zeros() as usize, fields))
     }
 
     /// Lets an instruction of `class` pass, as far as it is a wait.
@@ -76,35 +75,36 @@ impl Marks {
         }
     }
 
+    /// Lets `step` pass, which has these `reads` and `writes`.
     #[inline]
-    pub fn issue(&mut self, marking: &Marking, program: &Program, step: &Step) {
-        self.wait(step.class);
-        if step.class.intersects(marking.completed_by) {
-            (self.written_by_salu, self.written_by_valu) = (0, 0);
-        }
-        if step.class.contains(Class::VALU) {
-            let read = program.scalars(step, marking.marked_by);
-            self.marked |= if marking.is_lasting { ((read | read >> 1) & EVEN) * 3 } else { read };
-        } else if step.class.contains(Class::SALU) && marking.is_completed_by_scalar_read && self.written_by_valu != 0 {
-            let read = program.scalars(step, Uses::SCALAR_READ) & self.marked;
-            for kind in [VCC_SCALARS, !VCC_SCALARS] {
-                self.written_by_valu &= if read & kind != 0 { !kind } else { ALL_SCALARS };
+    pub fn issue(&mut self, marking: &Marking, program: &Program, step: &Step, (reads, writes): (Scalars, Scalars)) {
+        if step.class.intersects(Self::watched(marking)) {
+            self.wait(step.class);
+            if step.class.intersects(marking.completed_by) {
+                (self.written_by_salu, self.written_by_valu) = (0, 0);
+            }
+            if marking.is_lasting && step.class.intersects(Class::CALL | Class::UNMARKS) {
+                self.marked = if step.class.contains(Class::CALL) { ALL_SCALARS } else { 0 };
             }
         }
-        if marking.is_lasting && step.class.intersects(Class::CALL | Class::UNMARKS) {
-            self.marked = if step.class.contains(Class::CALL) { ALL_SCALARS } else { 0 };
-        }
-        let written = program.scalars(step, Uses::SCALAR_WRITE) & self.marked;
         // Only the last write of VCC counts.
         if step.class.contains(Class::VALU) {
-            self.written_by_valu |= written;
-            self.written_by_salu &= !(written & VCC_SCALARS);
+            self.marked |= match marking.is_lasting {
+                true => (reads | reads >> 1) & EVEN | (reads | reads << 1) & !EVEN,
+                false => program.scalars(step, marking.marked_by),
+            };
+            self.written_by_valu |= writes & self.marked;
+            self.written_by_salu &= !(writes & self.marked & VCC_SCALARS);
         } else if step.class.contains(Class::SALU) {
-            self.written_by_salu |= written;
-            self.written_by_valu &= !(written & VCC_SCALARS);
+            let completing = if marking.is_completed_by_scalar_read { reads & self.marked } else { 0 };
+            for kind in [VCC_SCALARS, !VCC_SCALARS] {
+                self.written_by_valu &= if completing & kind != 0 { !kind } else { ALL_SCALARS };
+            }
+            self.written_by_salu |= writes & self.marked;
+            self.written_by_valu &= !(writes & self.marked & VCC_SCALARS);
         }
         if !marking.is_lasting {
-            self.marked &= !written;
+            self.marked &= !writes;
         }
     }
 }

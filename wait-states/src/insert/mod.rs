@@ -1,13 +1,14 @@
 //! The pass: a forward dataflow analysis that pads as it goes.
 //!
-//! The state is the list of producers in flight with their ages, the marks on scalar registers, and the open soft
-//! clause. A join keeps the youngest age, which is the shortest path. Padding goes directly before its consumer, where
+//! The state is the list of producers in flight with their ages, the marks on scalar registers, the open soft
+//! clause, and the recent writes that could be forwarded. A join keeps the youngest age, which is the shortest path. Padding goes directly before its consumer, where
 //! it also counts for every later one.
 //!
 //! Padding changes ages, so a block is padded afresh on each visit, from the latest states of its predecessors. At a
 //! fixed point of that, no padding can be shortened. It is not monotone, though: more padding here can mean less
 //! there. After a few visits a block therefore keeps everything that it has been given, which makes the analysis end.
 
+mod forwarding;
 mod in_flight;
 mod marks;
 mod soft_clause;
@@ -47,22 +48,19 @@ pub(crate) struct Padder {
 }
 
 impl Padder {
-    /// The padding for the function that `reader` has read. Blocks that nothing is known to reach are padded too.
-    pub fn run(&mut self, reader: &Reader) -> Vec<Edit> {
-        let (rules, program) = (&reader.rules, &reader.program);
-        if program.relevant == 0 && rules.marking.is_none() && rules.replayed.is_empty() {
-            return Vec::new();
-        }
-        let context =
-            Context { rules, program, drained: reader.drained, indirect: rules.select(|it| !it.via.is_empty()) };
+    /// Appends the padding for the function that `reader` has read and connected to `padding`. Blocks that nothing is
+    /// known to reach are padded too.
+    pub fn run(&mut self, Reader { rules, program, .. }: &Reader, padding: &mut Vec<Edit>) {
+        let context = Context { rules, program };
         self.reset(program.blocks.num_blocks());
+        self.edits.reserve(program.steps.len() / 8);
         while let Some(index) = self.worklist.pop() {
             let block = Block::new(index);
             if !self.enter(&context, block) {
                 continue;
             }
             let first = self.edits.len();
-            Walk { context, state: &mut self.state, clause: &mut self.clause, edits: &mut self.edits }.through(block);
+            Walk::new(context, block, &mut self.state, &mut self.clause, &mut self.edits).run();
             let own = &mut self.blocks[index];
             (own.edits, own.visits) = (first..self.edits.len(), own.visits + 1);
             if own.exit != self.state {
@@ -70,8 +68,9 @@ impl Padder {
                 program.graph.successors(block).iter().for_each(|next| self.worklist.push(next.index()));
             }
         }
-        let blocks = &self.blocks[..program.blocks.num_blocks()];
-        blocks.iter().flat_map(|block| &self.edits[block.edits.clone()]).copied().collect()
+        for block in &self.blocks[..program.blocks.num_blocks()] {
+            padding.extend_from_slice(&self.edits[block.edits.clone()]);
+        }
     }
 
     fn reset(&mut self, num_blocks: usize) {

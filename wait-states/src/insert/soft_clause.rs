@@ -1,23 +1,32 @@
 //! The run of adjacent memory instructions that the next one would join.
 
-use gpu_flow::{Inst, InstRange};
+use gpu_flow::{EntityRef, Inst};
 
 use crate::edit::Reason;
-use crate::program::{Program, REGISTERS, Step, register_named};
+use crate::program::{Access, Program, REGISTERS, Step, register_named};
 use crate::rules::Class;
 use crate::rules::stateful::{SCALAR_CLAUSE, STORE_IN_CLAUSE, VECTOR_CLAUSE};
 
-type RegisterSet = [u64; REGISTERS / 64];
+#[derive(Clone, Debug, Default)]
+struct RegisterSet([u64; REGISTERS / 64]);
 
-fn has(set: &RegisterSet, register: usize) -> bool {
-    set[register / 64] >> (register % 64) & 1 != 0
+impl RegisterSet {
+    fn insert(&mut self, access: Access) {
+        access.registers().for_each(|register| self.0[register / 64] |= 1 << (register % 64));
+    }
+
+    fn first_in(&self, access: Access) -> Option<usize> {
+        access.registers().find(|register| self.0[register / 64] >> (register % 64) & 1 != 0)
+    }
 }
 
+/// Most runs have one member, so a member's registers are only looked at when the next one comes.
 #[derive(Clone, Debug, Default)]
 pub(super) struct SoftClause {
-    /// The first member, if there is one. The sets mean nothing without it.
-    pub start: Option<Inst>,
-    kind: Class,
+    /// The first member, if there is one. The rest means nothing without it.
+    start: Option<Inst>,
+    /// The instructions from this one on are not in the sets yet.
+    entered: usize,
     read: RegisterSet,
     written: RegisterSet,
     has_written: bool,
@@ -26,57 +35,48 @@ pub(super) struct SoftClause {
 }
 
 impl SoftClause {
-    /// Becomes the run from `start` to just before `end`. A run crosses a block's edge only by falling through.
-    pub fn resume(&mut self, program: &Program, replayed: Class, start: Option<Inst>, end: Inst) {
-        self.start = None;
-        for inst in start.into_iter().flat_map(|start| InstRange { start, end }.iter()) {
-            self.issue(program, replayed, inst, program.step(inst));
-        }
-    }
-
-    /// Why `step` must not join the run, if it must not.
+    /// Becomes the run from `start` on, or none.
     #[inline]
-    pub fn objection(&self, program: &Program, step: &Step) -> Option<Reason> {
-        let producer = Some(self.start.filter(|_| step.class.intersects(self.kind))?);
-        if self.has_written && step.class.contains(Class::STORE) {
-            return Some(Reason { rule: &STORE_IN_CLAUSE, producer, register: None, is_drain: false });
-        }
-        let rule = match self.kind {
-            Class::SMEM => &SCALAR_CLAUSE,
-            _ if self.has_written => &VECTOR_CLAUSE,
-            _ => return None,
-        };
-        let register = self.clash.or_else(|| self.clash_with(program, step))?;
-        Some(Reason { rule, producer, register: register_named(register), is_drain: false })
+    pub fn restart(&mut self, start: Option<Inst>) {
+        (self.start, self.entered) = (start, start.map_or(0, Inst::index));
     }
 
-    fn clash_with(&self, program: &Program, step: &Step) -> Option<usize> {
-        let accesses = program.accesses(step);
-        accesses.iter().find_map(|access| {
-            let opposite = if access.is_write() { &self.read } else { &self.written };
-            let mut own = accesses.iter().filter(|other| access.is_write() && !other.is_write());
-            access
-                .registers()
-                .find(|&register| has(opposite, register))
-                .or_else(|| own.find_map(|it| access.shared_with(*it)))
+    /// The first member of the run, if that reaches up to `end` and could take a member of one of `kinds` there.
+    #[inline]
+    pub fn reaching(&self, program: &Program, kinds: Class, end: Inst) -> Option<Inst> {
+        let is_member = |step: &Step| step.class.intersects(kinds);
+        self.start.filter(|start| {
+            program.steps[start.index()..end.index()].iter().rfind(|step| !step.class.is_empty()).is_some_and(is_member)
         })
     }
 
-    #[inline]
-    pub fn issue(&mut self, program: &Program, replayed: Class, inst: Inst, step: &Step) {
-        let kind = step.class & replayed;
-        if kind.is_empty() {
-            self.start = self.start.filter(|_| step.class.is_empty());
-            return;
+    /// Why `inst` must not join the run, which [reaches](Self::reaching) it, if it must not.
+    pub fn objection(&mut self, program: &Program, inst: Inst) -> Option<Reason> {
+        if self.start == Some(Inst::new(self.entered)) {
+            *self = Self { start: self.start, entered: self.entered, ..Self::default() };
         }
-        if self.start.is_none() || kind != self.kind {
-            *self = Self { start: Some(inst), kind, ..Self::default() };
+        program.steps[self.entered..inst.index()].iter().for_each(|member| self.enter(program, member));
+        let (step, producer, has_written) = (program.step(inst), self.start, self.has_written);
+        if has_written && step.class.contains(Class::STORE) {
+            return Some(Reason { rule: &STORE_IN_CLAUSE, producer, register: None, is_drain: false });
         }
-        self.clash = self.clash.or_else(|| self.clash_with(program, step));
-        for access in program.accesses(step) {
-            self.has_written |= access.is_write();
-            let set = if access.is_write() { &mut self.written } else { &mut self.read };
-            access.registers().for_each(|register| set[register / 64] |= 1 << (register % 64));
+        self.enter(program, step);
+        self.entered = inst.index() + 1;
+        let rule =
+            if step.class.contains(Class::SMEM) { &SCALAR_CLAUSE } else { has_written.then_some(&VECTOR_CLAUSE)? };
+        Some(Reason { rule, producer, register: register_named(self.clash?), is_drain: false })
+    }
+
+    fn enter(&mut self, program: &Program, step: &Step) {
+        let (reads, writes) = program.reads_and_writes(step);
+        for &read in reads {
+            self.clash = self.clash.or_else(|| self.written.first_in(read));
+            self.read.insert(read);
+        }
+        for &write in writes {
+            self.clash = self.clash.or_else(|| self.read.first_in(write));
+            self.written.insert(write);
+            self.has_written |= write.is_write();
         }
     }
 }

@@ -5,10 +5,10 @@ use gpu_isa::{Bank, Description, Flags, Operand, Role, op};
 
 use super::access::Access;
 use super::opcodes::converts_into_byte;
-use crate::rules::{Class, TENSOR_LIMIT, Uses, alu_field};
+use crate::rules::{Class, Rules, TENSOR_LIMIT, Uses, alu_field};
 
 /// The numbers of hardware registers. Those from `STATE_PRIV` on are gfx12's.
-pub(crate) const MODE: u16 = 1;
+const MODE: u16 = 1;
 const STATUS: u16 = 2;
 const TRAPSTS: u16 = 3;
 const STATE_PRIV: u16 = 4;
@@ -17,19 +17,21 @@ const EXCP_FLAG_USER: u16 = 18;
 const SCRATCH_BASE_LO: u16 = 20;
 const SCRATCH_BASE_HI: u16 = 21;
 const VSKIP_BIT: u16 = 28;
+/// The bits of MODE that hold the banks of VGPRs.
+const BANK_BITS: std::ops::Range<u16> = 12..20;
 const SDWA_DWORD: i64 = 6;
 /// The formats of `matrix_a_fmt` and `matrix_b_fmt`. The two below `FP6` have 8 bits.
 const FP6: i64 = 2;
 const FP4: i64 = 4;
 
 /// The operand of `s_getreg` and `s_setreg`.
-pub(crate) struct HardwareField {
-    pub id: u16,
-    pub bits: std::ops::Range<u16>,
+struct HardwareField {
+    id: u16,
+    bits: std::ops::Range<u16>,
 }
 
 impl HardwareField {
-    pub fn new(operand: i64) -> Self {
+    fn new(operand: i64) -> Self {
         let operand = operand as u16;
         let offset = operand >> 6 & 31;
         Self { id: operand & 63, bits: offset..offset + (operand >> 11) + 1 }
@@ -48,24 +50,30 @@ impl Written<'_> {
     pub fn number(self, role: Role) -> Option<i64> {
         self.operand(role)?.as_constant()
     }
+
+    /// The value of the last operand that the table lists.
+    pub fn last_number(self) -> Option<i64> {
+        self.1.get(self.0.operands().len().checked_sub(1)?)?.as_constant()
+    }
 }
 
-/// Whether the other functions of this file can add anything for the opcode.
-pub(super) fn matter(description: Description, class: Class) -> bool {
-    let by_opcode = matches!(
-        description.opcode(),
-        op::S_NOP
-            | op::S_GETREG_B32
-            | op::S_GETREG_B32_const
-            | op::S_WAITCNT_DEPCTR
-            | op::S_WAIT_IDLE
-            | op::S_WAITCNT
-            | op::S_WAIT_TENSORCNT
-    );
-    by_opcode
-        || class.intersects(Class::SETREG | Class::SETS_STATE | Class::PARAMETER_LOAD)
-        || description.has(Flags::SDWA | Flags::VOP3_OPSEL | Flags::DPP | Flags::MUBUF | Flags::MTBUF)
-        || description.position(Role::MatrixAFmt).is_some()
+/// Whether the other functions of this file can add anything for the opcode that `rules` care about.
+pub(super) fn matter(description: Description, class: Class, rules: &Rules) -> bool {
+    let is_named = |class| rules.index.classes.contains(class);
+    match description.opcode() {
+        op::S_NOP | op::S_CLAUSE | op::S_SET_GPR_IDX_MODE | op::S_GETREG_B32 | op::S_GETREG_B32_const => true,
+        op::S_WAITCNT_DEPCTR | op::S_WAIT_IDLE | op::S_WAIT_TENSORCNT => true,
+        op::S_WAITCNT => is_named(Class::WAITS_VM_VSRC),
+        _ if class.contains(Class::MATRIX) => description.position(Role::MatrixAFmt).is_some(),
+        _ if class.contains(Class::BUFFER) => is_named(Class::SGPR_OFFSET),
+        _ if class.contains(Class::DPP) => true,
+        _ if class.contains(Class::VALU) => {
+            is_named(Class::SHIFTED)
+                && description.has(Flags::SDWA | Flags::VOP3_OPSEL)
+                && !description.has(Flags::VOP3P)
+        }
+        _ => class.intersects(Class::SETREG | Class::SETS_STATE | Class::PARAMETER_LOAD),
+    }
 }
 
 /// The further classes of `inst`, which has `class` by its opcode. Hardware registers are added to `accesses`.
@@ -73,7 +81,7 @@ pub(super) fn classes(inst: Written<'_>, class: Class, accesses: &mut Vec<Access
     let when = |holds: bool, class| if holds { class } else { Class::empty() };
     let operand = || inst.number(Role::Simm16);
     match inst.0.opcode() {
-        op::S_WAITCNT_DEPCTR => operand().map_or(Class::empty(), |fields| alu_wait(fields as u16)),
+        op::S_WAITCNT_DEPCTR => operand().map_or(Class::empty(), |fields| Class::ALU_WAIT | alu_wait(fields as u16)),
         op::S_WAIT_IDLE => alu_wait(0) | Class::WAITS_TENSORS,
         op::S_WAITCNT => when(operand() == Some(0), Class::WAITS_VM_VSRC),
         op::S_WAIT_TENSORCNT => {
@@ -103,22 +111,35 @@ pub(super) fn classes(inst: Written<'_>, class: Class, accesses: &mut Vec<Access
             let offset = inst.operand(Role::Soffset).and_then(Operand::as_physical);
             when(offset.is_some_and(|register| register.bank != Bank::Null), Class::SGPR_OFFSET)
         }
-        _ => when(class.contains(Class::VALU) && shifts_result(inst), Class::SHIFTED),
+        _ => when(class.contains(Class::VALU) && shifts_result(inst, class), Class::SHIFTED),
     }
 }
 
 /// The classes of an `s_wait_alu` with the operand `fields`.
+#[inline]
 pub(crate) fn alu_wait(fields: u16) -> Class {
-    let classes = [
-        (alu_field::VA_VDST, Class::WAITS_VA_VDST),
-        (alu_field::VA_SDST, Class::WAITS_VA_SDST),
-        (alu_field::VA_VCC, Class::WAITS_VA_VCC),
-        (alu_field::SA_SDST, Class::WAITS_SA_SDST),
-        (alu_field::VM_VSRC, Class::WAITS_VM_VSRC),
-        (alu_field::SA_SDST | alu_field::VA_SDST, Class::WAITS_SCALAR_WRITES),
-        (alu_field::ALL, Class::WAITS_ALL),
-    ];
-    classes.into_iter().filter(|&(bits, _)| fields & bits == 0).map(|(_, class)| class).collect()
+    let when = |bits: u16, class| if fields & bits == 0 { class } else { Class::empty() };
+    when(alu_field::VA_VDST, Class::WAITS_VA_VDST)
+        | when(alu_field::VA_SDST, Class::WAITS_VA_SDST)
+        | when(alu_field::VA_VCC, Class::WAITS_VA_VCC)
+        | when(alu_field::SA_SDST, Class::WAITS_SA_SDST)
+        | when(alu_field::VM_VSRC, Class::WAITS_VM_VSRC)
+        | when(alu_field::SA_SDST | alu_field::VA_SDST, Class::WAITS_SCALAR_WRITES)
+        | when(alu_field::ALL, Class::WAITS_ALL)
+}
+
+/// For a write of MODE, whether it may set a bank other than 0. The form with an immediate takes the banks from
+/// their bits of its value, whatever field it names.
+pub(crate) fn writes_mode(inst: Written<'_>) -> Option<bool> {
+    let has_immediate = match inst.0.opcode() {
+        op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => true,
+        op::S_SETREG_B32 | op::S_SETREG_B32_mode => false,
+        _ => return None,
+    };
+    let field = inst.number(Role::Simm16).map(HardwareField::new).filter(|field| field.id == MODE)?;
+    let names_banks = field.bits.start < BANK_BITS.end && BANK_BITS.start < field.bits.end;
+    let has_banks = inst.number(Role::Imm).is_none_or(|value| (value >> BANK_BITS.start) as u8 != 0);
+    Some(names_banks || (has_immediate && has_banks))
 }
 
 fn hardware_read(id: u16, accesses: &mut Vec<Access>) -> Class {
@@ -136,7 +157,7 @@ fn hardware_read(id: u16, accesses: &mut Vec<Access>) -> Class {
 
 /// A packed instruction writes whole registers, although its `op_sel_hi` has the bit that selects the high half of
 /// another's result (CDNA3, section 4.5, which names only SDWA and `op_sel` on the result).
-fn shifts_result(inst: Written<'_>) -> bool {
+fn shifts_result(inst: Written<'_>, class: Class) -> bool {
     let has_bit = |role, bit: i32| inst.number(role).is_some_and(|modifiers| modifiers & i64::from(bit) != 0);
     if inst.0.has(Flags::SDWA) {
         return inst.number(Role::DstSel).is_some_and(|part| part != SDWA_DWORD);
@@ -144,7 +165,7 @@ fn shifts_result(inst: Written<'_>) -> bool {
     inst.0.has(Flags::VOP3_OPSEL)
         && !inst.0.has(Flags::VOP3P)
         && (has_bit(Role::Src0Modifiers, OP_SEL_HI)
-            || (converts_into_byte(inst.0) && has_bit(Role::Src2Modifiers, OP_SEL)))
+            || ((class.contains(Class::TO_FP4) || converts_into_byte(inst.0)) && has_bit(Role::Src2Modifiers, OP_SEL)))
 }
 
 /// Whether the masks of a DPP instruction enable every row and bank.
@@ -152,8 +173,13 @@ pub(super) fn writes_every_lane(inst: Written<'_>) -> bool {
     [Role::RowMask, Role::BankMask].into_iter().all(|role| inst.number(role).is_none_or(|mask| mask == 15))
 }
 
+/// The column of a matrix instruction in a rule's distances, on the slowest and on the fastest stepping.
+pub(super) fn speeds(inst: Written<'_>) -> [u8; 2] {
+    durations(inst).map(|duration| (duration.clamp(2, 16).next_power_of_two().ilog2() - 1) as u8)
+}
+
 /// The passes of an MFMA or the cycles of a WMMA, on the slowest and on the fastest stepping.
-pub(super) fn durations(inst: Written<'_>) -> [u16; 2] {
+fn durations(inst: Written<'_>) -> [u16; 2] {
     if inst.0.position(Role::MatrixAFmt).is_some() {
         let formats = [Role::MatrixAFmt, Role::MatrixBFmt].map(|role| inst.number(role).unwrap_or(0));
         let has_8_bits = formats.iter().any(|&format| format < FP6);

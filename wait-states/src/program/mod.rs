@@ -2,13 +2,16 @@
 
 mod access;
 mod blocks;
+mod demand;
 mod immediates;
 mod opcodes;
 mod read;
+mod sequences;
+mod shape;
 mod step;
 
-pub(crate) use access::{ALL_SCALARS, REGISTERS, Scalars, VCC_SCALARS, register_named};
-pub(crate) use immediates::{HardwareField, MODE, Written, alu_wait};
-pub(crate) use opcodes::has_f64_source;
-pub(crate) use read::{Reader, ticks_of};
-pub(crate) use step::{Demand, Program, Step};
+pub(crate) use access::{ALL_SCALARS, Access, REGISTERS, Scalars, VCC_SCALARS, register_named};
+pub(crate) use demand::{Demand, Footprint};
+pub(crate) use immediates::{Written, alu_wait, writes_mode};
+pub(crate) use read::Reader;
+pub(crate) use step::{Pipeline, Program, Step};

@@ -3,6 +3,8 @@
 use gpu_isa::{Bank, Constants, Description, ExecEffect, Flags, NumberFormat, OperandInfo, Role, Unit, op};
 use gpu_targets::waits::Operation;
 
+use super::access::UsesByBank;
+use super::step::Pipeline;
 use crate::rules::{Class, Rules, Uses};
 
 pub(super) fn classes(description: Description, rules: &Rules) -> Class {
@@ -13,6 +15,9 @@ pub(super) fn classes(description: Description, rules: &Rules) -> Class {
     );
     class.set(Class::WORK, !is_mark && !class.contains(Class::V_NOP) && description.operation() != Operation::Wait);
     class.set(Class::CALL | Class::LEAVES, description.has(Flags::CALL));
+    if description.has(Flags::RETURN) && description.operation() == Operation::Return {
+        class |= Class::LEAVES;
+    }
     if class.contains(Class::VALU) {
         class |= of_valu(description, class, rules);
     }
@@ -70,7 +75,7 @@ fn by_opcode(description: Description) -> Class {
         | op::V_CVT_SCALEF32_PK_FP4_BF16_e64
         | op::V_CVT_SCALEF32_SR_PK_FP4_F32_e64
         | op::V_CVT_SCALEF32_SR_PK_FP4_F16_e64
-        | op::V_CVT_SCALEF32_SR_PK_FP4_BF16_e64 => Class::SHIFTED,
+        | op::V_CVT_SCALEF32_SR_PK_FP4_BF16_e64 => Class::TO_FP4,
         op::S_SENDMSG
         | op::S_SENDMSGHALT
         | op::S_TTRACEDATA
@@ -85,6 +90,7 @@ fn by_opcode(description: Description) -> Class {
         op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => {
             Class::SETREG
         }
+        op::S_DELAY_ALU | op::S_CLAUSE => Class::HINT,
         op::S_SETVSKIP => Class::SETVSKIP,
         op::S_SETPRIO | op::S_SETPRIO_INC_WG | op::S_SETHALT => Class::SETS_STATE,
         op::S_RFE_B64 | op::S_RFE_RESTORE_B64 => Class::RFE,
@@ -107,7 +113,10 @@ fn of_valu(description: Description, known: Class, rules: &Rules) -> Class {
     class.set(Class::CMPX, description.exec_effect() == ExecEffect::Changes);
     class.set(Class::SWMMAC, description.has(Flags::SWMMAC));
     if description.has(Flags::MATRIX) {
-        let has_f32_inputs = description.operand(Role::Src0).is_some_and(|source| source.class.registers() == 1);
+        // A source of one register holds one f32, or else the four bytes of an integer form.
+        let is_integer = |sum: &OperandInfo| sum.constants == Constants::Inline(NumberFormat::I32);
+        let has_f32_inputs = description.operand(Role::Src0).is_some_and(|source| source.class.registers() == 1)
+            && !description.operand(Role::Src2).is_some_and(is_integer);
         class |= Class::MATRIX
             | match (description.has(Flags::MAI), description.operation() == Operation::Matrix) {
                 (true, false) => Class::DGEMM,
@@ -116,16 +125,31 @@ fn of_valu(description: Description, known: Class, rules: &Rules) -> Class {
                 (false, false) => Class::empty(),
             };
     }
-    let has_vector_result = description.operand(Role::Vdst).is_some_and(|it| it.class.banks.contains(Bank::Vgpr));
-    let is_simple = match description.has(Flags::TRANS) {
-        true => has_vector_result && !has_f64_source(description),
-        false => description.latency().is_some_and(|latency| latency <= SIMPLE_LATENCY),
-    };
-    class.set(Class::FOLLOWS_PERM_PK16, (is_simple || class.contains(Class::XDL)) && !known.contains(Class::PERM_PK16));
+    if rules.index.classes.contains(Class::FOLLOWS_PERM_PK16) && !known.contains(Class::PERM_PK16) {
+        let has_vector_result =
+            || description.operand(Role::Vdst).is_some_and(|it| it.class.banks.contains(Bank::Vgpr));
+        let is_simple = match description.has(Flags::TRANS) {
+            true => has_vector_result() && !has_f64_source(description),
+            false => description.latency().is_some_and(|latency| latency <= SIMPLE_LATENCY),
+        };
+        class.set(Class::FOLLOWS_PERM_PK16, is_simple || class.contains(Class::XDL));
+    }
     class
 }
 
-pub(crate) fn has_f64_source(description: Description) -> bool {
+/// The pipeline in which `s_delay_alu` counts the opcode.
+pub(super) fn pipeline(description: Description, class: Class, rules: &Rules) -> Option<Pipeline> {
+    let coexecutes = rules.features.coexecutes;
+    match class {
+        _ if !rules.has_delays || description.has(Flags::SOPP | Flags::TERMINATOR) => None,
+        class if class.contains(Class::SALU) => Some(Pipeline::Salu),
+        class if coexecutes && class.contains(Class::XDL) => Some(Pipeline::Trans),
+        class if class.contains(Class::TRANS) && !(coexecutes && has_f64_source(description)) => Some(Pipeline::Trans),
+        class => class.contains(Class::VALU).then_some(Pipeline::Valu),
+    }
+}
+
+fn has_f64_source(description: Description) -> bool {
     description.operand(Role::Src0).is_some_and(|source| {
         matches!(source.constants, Constants::Inline(NumberFormat::F64) | Constants::InlineOrLiteral(NumberFormat::F64))
     })
@@ -146,12 +170,18 @@ pub(super) fn converts_into_byte(description: Description) -> bool {
     )
 }
 
-/// The uses of `operand` if it is a vector register, and if it is a scalar one.
-pub(super) fn uses(description: Description, class: Class, operand: &OperandInfo) -> (Uses, Uses) {
-    if operand.is_def {
+/// Whether the instruction writes `operand`. LLVM lists the result of `v_movreld` as a source.
+pub(super) fn is_written(description: Description, operand: &OperandInfo) -> bool {
+    operand.is_def || (operand.role == Role::Vdst && description.has(Flags::INDEXED))
+}
+
+/// The uses of `operand`, by the bank of its register.
+pub(super) fn uses(description: Description, class: Class, operand: &OperandInfo) -> UsesByBank {
+    if is_written(description, operand) {
         let is_result = matches!(operand.role, Role::Vdst | Role::Vdst1 | Role::VdstX | Role::VdstY | Role::Src0Out);
         let result = if is_result { Uses::RESULT } else { Uses::empty() };
-        return (Uses::VECTOR_WRITE | result, Uses::SCALAR_WRITE | result);
+        let scalar = Uses::SCALAR_WRITE | result;
+        return [Uses::VECTOR_WRITE | result, scalar, scalar | Uses::VCC_WRITE];
     }
     let multiplies = class.intersects(Class::MATRIX | Class::DOT);
     let vector = match operand.role {
@@ -177,7 +207,8 @@ pub(super) fn uses(description: Description, class: Class, operand: &OperandInfo
         Role::Src1 if class.intersects(Class::READ_LANE | Class::WRITE_LANE) => Uses::SCALAR_DATA | Uses::LANE_SELECT,
         _ => Uses::SCALAR_DATA,
     };
-    (Uses::VECTOR_READ | vector, Uses::SCALAR_READ | scalar)
+    let read = if operand.role == Role::Old { Uses::OLD } else { Uses::VECTOR_READ };
+    [read | vector, Uses::SCALAR_READ | scalar, Uses::SCALAR_READ | scalar]
 }
 
 /// The use of a lane mask that the opcode reads. It is a carry if the opcode writes one too.

@@ -1,259 +1,273 @@
 //! Reads a function into a [`Program`].
 
-use gpu_flow::Inst;
-use gpu_isa::{Bank, Description, Flags, Kind, Opcode, Operand, OperandKind, Role, Unit, op};
+use gpu_flow::{Block, EntityRef, FlowError, Inst};
+use gpu_isa::{Bank, Flags, Opcode, Operand, OperandKind, PhysReg, Role, op};
 use gpu_targets::Target;
-use gpu_targets::waits::Operation;
-use smallvec::SmallVec;
 
-use super::access::Access;
+use super::access::{Access, UsesByBank};
 use super::immediates::{self, Written};
-use super::step::{Parts, Program, Step};
-use super::{blocks, opcodes};
+use super::sequences;
+use super::shape::{HIDDEN_VCC, MOST_PLAIN_SLOTS, Shape, Slot};
+use super::step::{Program, Step};
+use crate::edit::{Change, Edit, NewInst};
 use crate::function::{Error, Instructions};
-use crate::rules::{Class, Clock, RuleSet, Rules, Ticks, Uses, members};
+use crate::rules::{Class, Clock, HORIZON, RuleSet, Rules, Uses};
 
-/// What is the same for all instructions with one opcode.
-#[derive(Clone, Debug)]
-struct Shape {
-    /// The instruction, before its operands are looked at.
-    step: Step,
-    /// Each operand that may be a register: its index, and its uses as a vector and as a scalar register.
-    operands: SmallVec<[(u8, Uses, Uses); 6]>,
-    hidden: SmallVec<[Access; 2]>,
-    immediates_matter: bool,
-    writes_scc: bool,
-    /// The classes and uses of the last such instruction, and the parts that follow from them.
-    last: (Class, Uses, Parts),
-}
+/// Room for the opcodes of a typical module, so that the lists need not grow.
+const EXPECTED_OPCODES: usize = 192;
+/// The most implicit operands of an indexed instruction that are read.
+const MOST_INDEXED: usize = 8;
 
 /// Reads functions for one target. It keeps what it has worked out about each opcode, and its buffers.
 #[derive(Clone, Debug)]
 pub(crate) struct Reader {
     pub rules: Rules,
     pub program: Program,
-    /// The rules that must have ended when control leaves the function.
-    pub drained: RuleSet,
     /// For each opcode, one more than its place in `shapes`, or 0.
     places: Vec<u16>,
     shapes: Vec<Shape>,
-    branches: Vec<Inst>,
+    slots: Vec<Slot>,
+    /// VCC at the width of the wavefront.
+    vcc: Operand,
+    summary: Summary,
+}
+
+/// What the function has had so far.
+#[derive(Clone, Copy, Debug, Default)]
+struct Summary {
+    produced: RuleSet,
+    met: RuleSet,
+    has_ds_nop: bool,
+    has_index: bool,
 }
 
 impl Reader {
     pub fn new(target: &Target) -> Result<Self, Error> {
         let rules = Rules::of(target)?;
-        let (drained, places) = (rules.select(|rule| rule.drains), vec![0; Opcode::all().len()]);
-        Ok(Self { rules, program: Program::default(), drained, places, shapes: Vec::new(), branches: Vec::new() })
+        Ok(Self {
+            vcc: Operand::read(PhysReg::new(Bank::Vcc, 0, (rules.isa.wave_size() / 32) as u8)),
+            rules,
+            program: Program { forms: Vec::with_capacity(EXPECTED_OPCODES), ..Program::default() },
+            places: vec![0; Opcode::all().len()],
+            shapes: Vec::with_capacity(EXPECTED_OPCODES),
+            slots: Vec::with_capacity(3 * EXPECTED_OPCODES),
+            summary: Summary::default(),
+        })
     }
 
+    /// Reads the instructions and the blocks of `function`, but not its edges.
     pub fn read(&mut self, function: &impl Instructions) -> Result<(), Error> {
-        self.program.graph.compute(function)?;
-        self.program.is_kernel = function.is_kernel();
-        self.program.steps.clear();
-        self.program.steps.reserve(function.num_insts());
-        self.program.accesses.clear();
-        self.branches.clear();
-        let (mut produced, mut consumed) = (0, 0);
+        if function.num_blocks() == 0 {
+            return Err(FlowError::NoBlocks.into());
+        }
+        self.start(function.num_blocks(), function.num_insts(), function.is_kernel());
         for block in function.blocks() {
-            let mut ds_nops = 0;
-            for inst in function.block_insts(block).iter() {
-                let mut step = self.read_step(function, inst)?;
-                let description = step.description;
-                if description.has(Flags::BRANCH | Flags::RETURN) {
-                    self.branches.extend(description.has(Flags::BRANCH).then_some(inst));
-                    let is_return = description.has(Flags::RETURN) && description.operation() == Operation::Return;
-                    if is_return || (description.has(Flags::INDIRECT) && function.successors(block).is_empty()) {
-                        step.class |= Class::LEAVES;
-                    }
+            let insts = function.block_insts(block);
+            if insts.start.index() != self.program.steps.len() || insts.end < insts.start {
+                return Err(FlowError::Numbering(block).into());
+            }
+            self.program.blocks.push(insts);
+            let is_exit = function.successors(block).is_empty();
+            for inst in insts.iter() {
+                let (Some(opcode), operands) = (function.opcode(inst), function.operands(inst)) else {
+                    return Err(Error::at(inst, Error::UNKNOWN_OPCODE));
+                };
+                let is_branch = match self.push_plain(opcode, operands) {
+                    Some(is_branch) => is_branch,
+                    None => self.push_any(opcode, operands, is_exit).map_err(|reason| Error::at(inst, reason))?,
+                };
+                if is_branch {
+                    self.program.blocks.cut_after(inst);
                 }
-                if step.class.contains(Class::LDS) && description.opcode() == op::DS_NOP {
-                    // It takes four of them in a row, or eight in wave64.
-                    ds_nops += 1;
-                    step.class.set(Class::UNMARKS, ds_nops >= self.rules.isa.wave_size() / 8);
-                } else if !step.class.is_empty() {
-                    ds_nops = 0;
-                }
-                produced |= step.parts.produces;
-                consumed |= step.parts.consumes | if step.class.contains(Class::LEAVES) { self.drained } else { 0 };
-                self.program.steps.push(step);
             }
         }
-        self.program.relevant = produced & consumed;
-        blocks::cut(&mut self.program, function, &self.branches)
+        self.finish();
+        Ok(())
     }
 
-    #[inline]
-    fn read_step(&mut self, function: &impl Instructions, inst: Inst) -> Result<Step, Error> {
-        let opcode = function.opcode(inst).ok_or_else(|| Error::at(inst, Error::UNKNOWN_OPCODE))?;
+    /// Gives the program the edges of `function`, which has just been read.
+    pub fn connect(&mut self, function: &impl Instructions) -> Result<(), Error> {
+        self.program.blocks.connect(function, self.rules.isa)?;
+        Ok(self.program.graph.compute(&self.program.blocks)?)
+    }
+
+    /// The same, and makes the insertions among `edits` in the program, as if the function had had them. The edges are
+    /// left out if no hazard can arise.
+    pub fn splice_and_connect(&mut self, function: &impl Instructions, edits: &[Edit]) -> Result<(), Error> {
+        let insertions = self.steps_of(edits);
+        if self.program.may_have_hazards(&self.rules) {
+            self.connect(function)?;
+        }
+        self.splice(insertions);
+        Ok(())
+    }
+
+    fn steps_of(&mut self, edits: &[Edit]) -> Vec<(Block, Inst, Step)> {
+        let mut insertions = Vec::with_capacity(edits.len());
+        for edit in edits {
+            if let Change::Insert(new) = edit.change {
+                insertions.push((
+                    self.program.blocks.part_at(edit.block, edit.inst),
+                    edit.inst,
+                    self.step_of(Some(new)),
+                ));
+            }
+        }
+        self.program.relevant = self.summary.produced & self.summary.met;
+        insertions
+    }
+
+    fn splice(&mut self, mut insertions: Vec<(Block, Inst, Step)>) {
+        let Program { steps, blocks, .. } = &mut self.program;
+        gpu_flow::splice(steps, &mut blocks.ranges, &mut insertions, &mut Vec::new());
+    }
+
+    /// The step for `new`, or for an instruction that emits nothing.
+    pub fn step_of(&mut self, new: Option<NewInst>) -> Step {
+        let operands = new.map(|new| new.operands(self.rules.isa)).unwrap_or_default();
+        let read = self.push_any(new.map_or(op::KILL, NewInst::opcode), &operands, false);
+        read.ok().and_then(|_| self.program.steps.pop()).expect("the target has the padding that its rules ask for")
+    }
+
+    fn start(&mut self, num_blocks: usize, num_insts: usize, is_kernel: bool) {
+        let program = &mut self.program;
+        program.steps.clear();
+        program.steps.reserve(num_insts);
+        program.accesses.clear();
+        program.accesses.reserve(4 * num_insts + MOST_PLAIN_SLOTS);
+        program.blocks.clear(num_blocks);
+        (program.is_kernel, program.classes) = (is_kernel, Class::empty());
+        (program.has_unknown, program.sets_banks) = (false, false);
+        self.summary = Summary::default();
+    }
+
+    fn finish(&mut self) {
+        self.program.relevant = self.summary.produced & self.summary.met;
+        if self.summary.has_ds_nop {
+            sequences::find_unmarking(&mut self.program, self.rules.isa.wave_size());
+        }
+        if self.summary.has_index {
+            sequences::widen_indexed(&mut self.program);
+        }
+    }
+
+    /// Appends the step of an instruction that has its opcode's first form, as most have, and returns whether it is a
+    /// branch. It leaves any other instruction to [`push_any`](Self::push_any).
+    #[inline(always)]
+    fn push_plain(&mut self, opcode: Opcode, operands: &[Operand]) -> Option<bool> {
+        let shape = self.shapes.get(usize::from(self.places[opcode.index()]).wrapping_sub(1))?;
+        if shape.is_special || !(shape.num_operands.into()..=HIDDEN_VCC.into()).contains(&operands.len()) {
+            return None;
+        }
+        let (accesses, slots) =
+            (&mut self.program.accesses, &self.slots[shape.slots.start as usize..shape.slots.end as usize]);
+        let (first, mut uses) = (accesses.len(), Uses::empty());
+        // Making room for a fixed number is cheaper than appending each.
+        accesses.extend_from_slice(&[Access::NONE; MOST_PLAIN_SLOTS]);
+        for (access, slot) in accesses[first..].iter_mut().zip(slots) {
+            let found = match &operands.get(usize::from(slot.index)).unwrap_or(&self.vcc).kind {
+                OperandKind::Physical(register) => Access::of_common(*register, &slot.uses),
+                OperandKind::Virtual(..) => None,
+                _ => continue,
+            };
+            let Some(found) = found else {
+                accesses.truncate(first);
+                return None;
+            };
+            (*access, uses) = (found, uses | found.uses);
+        }
+        accesses.truncate(first + slots.len());
+        self.summary.produced |= shape.produces;
+        self.summary.met |= shape.meets;
+        self.program.classes |= shape.step.class;
+        self.program.steps.push(Step { uses, first_access: first as u32, ..shape.step });
+        Some(shape.is_branch)
+    }
+
+    /// Appends the step of any instruction, and returns whether it is a branch. `is_exit` says that its block has no
+    /// successor.
+    #[inline(never)]
+    fn push_any(&mut self, opcode: Opcode, operands: &[Operand], is_exit: bool) -> Result<bool, &'static str> {
         if self.places[opcode.index()] == 0 {
-            self.shapes.push(shape_of(opcode, &self.rules).map_err(|reason| Error::at(inst, reason))?);
+            self.shapes.push(Shape::new(opcode, &self.rules, &mut self.program.forms, &mut self.slots)?);
             self.places[opcode.index()] = self.shapes.len() as u16;
         }
-        let shape = &mut self.shapes[usize::from(self.places[opcode.index()]) - 1];
-        let (mut step, operands, accesses) = (shape.step, function.operands(inst), &mut self.program.accesses);
-        let first = accesses.len();
-        for &(index, vector, scalar) in &shape.operands {
-            let operand = operands.get(usize::from(index)).ok_or_else(|| Error::at(inst, "an operand is missing"))?;
-            add_access(accesses, operand, vector, scalar).map_err(|reason| Error::at(inst, reason))?;
+        let (shape, program) = (&self.shapes[usize::from(self.places[opcode.index()]) - 1], &mut self.program);
+        let (mut step, mut form, first) = (shape.step, *program.form(&shape.step), program.accesses.len());
+        for slot in &self.slots[shape.slots.start as usize..shape.slots.end as usize] {
+            let operand =
+                if slot.index == HIDDEN_VCC { Some(&self.vcc) } else { operands.get(usize::from(slot.index)) };
+            program.accesses.push(access_of(operand.ok_or("an operand is missing")?, &slot.uses)?);
         }
-        if !shape.hidden.is_empty() {
-            accesses.extend_from_slice(&shape.hidden);
-        }
-        if shape.immediates_matter {
-            refine(&mut step, Written(shape.step.description, operands), accesses, first, &self.rules)
-                .map_err(|reason| Error::at(inst, reason))?;
-        }
-        (step.first_access, step.num_accesses) = (first as u32, (accesses.len() - first) as u8);
-        step.uses = accesses[first..].iter().fold(Uses::empty(), |uses, access| uses | access.uses);
-        if step.uses.intersects(Uses::SCALAR_WRITE | Uses::EXEC_WRITE) || shape.writes_scc {
-            let is_alu = step.class.intersects(Class::SALU | Class::VALU);
-            step.ticks = step.ticks.with(Clock::ScalarWrites, is_alu.into());
-            if step.uses.contains(Uses::EXEC_WRITE) && step.class.contains(Class::SALU) {
-                step.class |= Class::SALU_WRITES_EXEC;
+        if shape.is_special {
+            let inst = Written(form.description, operands);
+            add_unlisted_accesses(inst, &mut program.accesses)?;
+            form.class |= immediates::classes(inst, form.class, &mut program.accesses);
+            let accesses = &mut program.accesses[first..];
+            if accesses.len() > step.num_accesses.into() {
+                accesses.sort_by_key(|access| access.is_write());
+                step.num_reads = accesses.iter().filter(|access| !access.is_write()).count() as u8;
+                step.num_accesses = accesses.len() as u8;
             }
+            if form.class.contains(Class::SALU) {
+                let number = inst.last_number().map(|number| number as u16);
+                step.immediate = number.unwrap_or(0);
+                if inst.0.opcode() == op::S_NOP {
+                    let count = step.immediate as u8 & self.rules.nop_mask;
+                    form.ticks = form.ticks.with(Clock::WaitStates, (count + 1).min(HORIZON));
+                    program.has_unknown |= number.is_none();
+                }
+                program.sets_banks |= immediates::writes_mode(inst) == Some(true);
+                form.class
+                    .set(Class::LEAVES, form.class.contains(Class::LEAVES) || is_exit && inst.0.has(Flags::INDIRECT));
+            } else if form.class.contains(Class::MATRIX) {
+                form.speeds = immediates::speeds(inst);
+            } else if form.class.contains(Class::PARAMETER_LOAD) {
+                step.immediate = inst.number(Role::Waitvdst).unwrap_or(15) as u16;
+            } else if form.class.contains(Class::DPP) && !immediates::writes_every_lane(inst) {
+                for access in accesses.iter_mut().filter(|access| access.uses.contains(Uses::OLD)) {
+                    access.uses |= Uses::VECTOR_READ;
+                }
+            }
+            self.summary.has_ds_nop |= inst.0.opcode() == op::DS_NOP;
+            self.summary.has_index |= inst.0.has(Flags::INDEXED);
         }
-        if (shape.last.0, shape.last.1) != (step.class, step.uses) {
-            shape.last = (step.class, step.uses, parts(&self.rules, step.class, step.uses, shape.step));
+        step.uses = program.accesses[first..].iter().fold(Uses::empty(), |uses, access| uses | access.uses);
+        form.uses |= step.uses;
+        if step.uses.contains(Uses::EXEC_WRITE) && form.class.contains(Class::SALU) {
+            form.class |= Class::SALU_WRITES_EXEC;
         }
-        step.parts = shape.last.2;
-        Ok(step)
+        (step.class, step.first_access) = (form.class, first as u32);
+        step.form = program.intern(step.form, form, &self.rules);
+        self.summary.produced |= program.form(&step).parts.produces;
+        self.summary.met |= program.form(&step).parts.meets;
+        program.classes |= step.class;
+        program.steps.push(step);
+        Ok(shape.is_branch)
     }
 }
 
 #[inline]
-fn add_access(accesses: &mut Vec<Access>, operand: &Operand, vector: Uses, scalar: Uses) -> Result<(), &'static str> {
+fn access_of(operand: &Operand, uses: &UsesByBank) -> Result<Access, &'static str> {
     match operand.kind {
-        OperandKind::Physical(register) => {
-            if let Some(access) = Access::of(register, vector, scalar).map_err(|_| "a register is out of range")? {
-                accesses.push(access);
-            }
-            Ok(())
-        }
+        OperandKind::Physical(register) => Access::of(register, uses).map_err(|_| "a register is out of range"),
         OperandKind::Virtual(..) => Err("it has a virtual register; allocate registers first"),
-        _ => Ok(()),
+        _ => Ok(Access::NONE),
     }
 }
 
-/// Adds what depends on immediates and implicit operands. The instruction's accesses start at `first`.
-fn refine(
-    step: &mut Step,
-    inst: Written<'_>,
-    accesses: &mut Vec<Access>,
-    first: usize,
-    rules: &Rules,
-) -> Result<(), &'static str> {
-    step.class |= immediates::classes(inst, step.class, accesses);
-    if inst.0.opcode() == op::S_NOP {
-        let count = inst.number(Role::Simm16).unwrap_or(0) as u8 & rules.nop_mask;
-        step.ticks = step.ticks.with(Clock::WaitStates, count + 1);
-    } else if step.class.contains(Class::MATRIX) {
-        step.speeds = speeds(inst);
-    } else if step.class.contains(Class::PARAMETER_LOAD) {
-        step.wait_field = inst.number(Role::Waitvdst).unwrap_or(15) as u8;
-    } else if step.class.contains(Class::DPP) && !immediates::writes_every_lane(inst) {
-        for access in accesses[first..].iter_mut().filter(|access| access.uses.contains(Uses::OLD)) {
-            access.uses |= Uses::VECTOR_READ;
-        }
+/// Adds the hidden writes of EXEC and M0, and the registers that MIR says an index may reach. Other implicit operands
+/// only record liveness.
+fn add_unlisted_accesses(inst: Written<'_>, accesses: &mut Vec<Access>) -> Result<(), &'static str> {
+    for register in [PhysReg::EXEC, PhysReg::M0].into_iter().filter(|it| inst.0.hidden_writes().contains(it.bank)) {
+        accesses.push(access_of(&Operand::write(register), &[Uses::SCALAR_WRITE; 3])?);
     }
     if inst.0.has(Flags::INDEXED) {
-        // MIR lists the registers that the index may reach. Other implicit operands only record liveness.
         let is_vector = |operand: &&Operand| operand.as_physical().is_some_and(|register| register.bank.is_vector());
-        for operand in inst.1.iter().filter(|operand| operand.is_implicit()).filter(is_vector).take(8) {
+        for operand in inst.1.iter().filter(|operand| operand.is_implicit()).filter(is_vector).take(MOST_INDEXED) {
             let uses = if operand.is_def() { Uses::VECTOR_WRITE | Uses::RESULT } else { Uses::VECTOR_READ };
-            add_access(accesses, operand, uses, Uses::empty())?;
+            accesses.push(access_of(operand, &[uses | Uses::INDEXED; 3])?);
         }
     }
     Ok(())
-}
-
-fn speeds(inst: Written<'_>) -> [u8; 2] {
-    immediates::durations(inst).map(|duration| (duration.clamp(2, 16).next_power_of_two().ilog2() - 1) as u8)
-}
-
-/// The parts of an instruction with `class` and `uses`, whose opcode alone gives `plain`.
-fn parts(rules: &Rules, class: Class, uses: Uses, plain: Step) -> Parts {
-    let by_class = if class == plain.class { plain.parts } else { parts_by_class(rules, class) };
-    let keep = |set: RuleSet, needed: fn(&crate::Rule) -> Uses| {
-        let has_use = |&index: &usize| {
-            needed(rules.distances[index]).is_empty() || needed(rules.distances[index]).intersects(uses)
-        };
-        members(set).filter(has_use).fold(0, |set, index| set | 1 << index)
-    };
-    Parts {
-        produces: keep(by_class.produces, |rule| rule.producer.uses),
-        consumes: keep(by_class.consumes, |rule| rule.consumer.uses),
-        ends: by_class.ends,
-    }
-}
-
-fn parts_by_class(rules: &Rules, class: Class) -> Parts {
-    Parts {
-        produces: rules.select(|rule| rule.producer.admits(class)),
-        consumes: rules.select(|rule| rule.consumer.admits(class)),
-        ends: rules.select(|rule| rule.ended_by.intersects(class)),
-    }
-}
-
-/// How far an instruction of `class` moves the clocks that its class decides.
-pub(crate) fn ticks_of(class: Class) -> Ticks {
-    let clocks = [
-        (Clock::WaitStates, Class::ANY),
-        (Clock::VectorSlots, Class::VALU),
-        (Clock::Transcendentals, Class::TRANS),
-        (Clock::Work, Class::WORK),
-    ];
-    clocks.into_iter().fold(Ticks::default(), |ticks, (clock, by)| ticks.with(clock, class.contains(by).into()))
-}
-
-fn shape_of(opcode: Opcode, rules: &Rules) -> Result<Shape, &'static str> {
-    let description = rules.isa.describe(opcode).ok_or(Error::UNKNOWN_OPCODE)?;
-    let emits_code = !description.has(Flags::META) && description.kind() != Kind::Bundle;
-    if description.kind() == Kind::InlineAssembly {
-        return Err("it is inline assembly; give its instructions in its place");
-    } else if emits_code && description.unit() == Unit::None {
-        return Err("it is a pseudo-instruction; lower it first");
-    }
-    let class = if emits_code { opcodes::classes(description, rules) } else { Class::empty() };
-    let step = Step {
-        description,
-        class,
-        parts: parts_by_class(rules, class),
-        ticks: ticks_of(class),
-        uses: Uses::empty(),
-        first_access: 0,
-        num_accesses: 0,
-        speeds: if class.contains(Class::MATRIX) { speeds(Written(description, &[])) } else { [0; 2] },
-        wait_field: 0,
-    };
-    let registers =
-        description.operands().iter().enumerate().filter(|(_, it)| emits_code && !it.class.banks.is_empty());
-    let operands = registers.map(|(index, operand)| {
-        let (vector, scalar) = opcodes::uses(description, class, operand);
-        let vector = if operand.role == Role::Old { (vector - Uses::VECTOR_READ) | Uses::OLD } else { vector };
-        (index as u8, vector, scalar)
-    });
-    Ok(Shape {
-        step,
-        operands: operands.collect(),
-        hidden: if emits_code { hidden_accesses(description) } else { SmallVec::new() },
-        immediates_matter: immediates::matter(description, class) || description.has(Flags::INDEXED),
-        writes_scc: description.hidden_writes().contains(Bank::Scc),
-        last: (Class::empty(), Uses::empty(), Parts::default()),
-    })
-}
-
-/// The hidden operands that rules are about: VCC, and writes of EXEC and M0.
-fn hidden_accesses(description: Description) -> SmallVec<[Access; 2]> {
-    let access = |operand: Operand| {
-        let register = operand.as_physical()?;
-        let uses = match (register.bank, operand.is_def()) {
-            (Bank::Vcc, true) => Uses::SCALAR_WRITE | Uses::HIDDEN_VCC_WRITE,
-            (Bank::Vcc, false) => Uses::SCALAR_READ | opcodes::mask_use(description),
-            (Bank::Exec | Bank::M0, true) => Uses::SCALAR_WRITE,
-            _ => return None,
-        };
-        Access::of(register, Uses::empty(), uses).ok()?
-    };
-    description.hidden_operands().filter_map(access).collect()
 }

@@ -70,9 +70,12 @@ pub static COMMON: &[Rule] = &[
 #[rustfmt::skip]
 pub static GFX90A: &[Rule] = &[
     STORE_DATA,
-    // Only the manual has this one. From gfx942 on, `valu-sgpr-valu` covers it.
+    // Only the manual has the next two. From gfx942 on, `valu-sgpr-valu` covers them.
     Rule::new("vcc-as-data", "VCC is read as a number after a VALU instruction wrote it as a mask",
         VALU.with(Uses::HIDDEN_VCC_WRITE), VALU.with(Uses::SCALAR_DATA)),
+    // The manual blames the mixing of two names for VCC, yet it lists `v_readlane`, which uses the same as the reader.
+    Rule::new("named-vcc-as-data", "VCC is read as a number after a VALU instruction wrote it",
+        VALU.with(Uses::VCC_WRITE), VALU.with(Uses::SCALAR_DATA)).tolerated(Tolerated::Always),
     // Only LLVM has this one.
     Rule::new("valu-dgemm-memory", "a memory instruction reads a VGPR that was written just before an f64 MFMA",
         WRITES_VGPR.but(Class::MATRIX), MEMORY.with(READ)).needs(2).via(Class::DGEMM),
@@ -106,6 +109,9 @@ pub static FROM_GFX942: &[Rule] = &[
 
 #[rustfmt::skip]
 pub static GFX950: &[Rule] = &[
+    // Only LLVM has this one. Where `op_sel` moves the result, `shifted-result` holds too.
+    Rule::new("fp4-result", "a VALU instruction uses a VGPR of which a conversion to FP4 just wrote a byte",
+        result_of(Class::TO_FP4), VALU.with(READ_OR_WRITE)).tolerated(Tolerated::Always),
     Rule::new("cmpx-swap", "v_permlane_swap follows v_cmpx",
         Side::of(Class::CMPX), Side::of(Class::PERMLANE_SWAP)).needs(4),
     Rule::new("valu-swap", "v_permlane_swap reads a VGPR that a VALU instruction wrote",

@@ -1,7 +1,7 @@
 //! The rules of gfx11 and gfx120x, some of which gfx1250 has too. The manuals give those for WMMA and for the state
 //! registers, and the others are LLVM's.
 
-use super::rule::{Condition, Cure, FORWARDED_AGE, FORWARDED_GAP, Rule, Side, Tolerated};
+use super::rule::{Condition, Cure, Rule, Side, Tolerated};
 use super::sides::*;
 use super::vocabulary::{Class, Clock, Uses, alu_field, any};
 
@@ -46,13 +46,6 @@ pub static GFX1100: &[Rule] = &[Rule {
     ..until_valu_is_done(Rule::new("trans-use", "a VALU instruction reads the result of a transcendental one",
         result_of(Class::TRANS), VALU.with(READ)), 6)
 }];
-
-#[rustfmt::skip]
-pub static GFX11_WAVE64: &[Rule] = &[until_valu_is_done(
-    Rule::new("partial-forwarding", "a VALU instruction reads VGPRs that were written before and after a write of EXEC",
-        WRITES_VGPR, VALU.with(READ)),
-    FORWARDED_GAP + 1 + FORWARDED_AGE + 1,
-).via(Class::SALU_WRITES_EXEC).when(Condition::SecondSource)];
 
 #[rustfmt::skip]
 pub static FROM_GFX12: &[Rule] = &[

@@ -57,10 +57,6 @@ impl Side {
     pub const fn with(self, uses: Uses) -> Self {
         Self { uses, ..self }
     }
-
-    pub fn admits(self, class: Class) -> bool {
-        class.intersects(self.any) && !class.intersects(self.none)
-    }
 }
 
 /// What cures a hazard.
@@ -76,6 +72,8 @@ pub enum Cure {
     AluWait(u16),
     /// `s_wait_tensorcnt`.
     TensorWait,
+    /// No padding does, and the instruction needs a [`Workaround`](crate::Workaround).
+    Rewrite,
 }
 
 /// What else must hold of a producer and a consumer.
@@ -90,14 +88,7 @@ pub(crate) enum Condition {
     NotChainedByPasses,
     /// The consumer's `wait_vdst` is above the distance between the two.
     FieldAboveDistance,
-    /// The consumer also reads the result of a second VALU instruction. That one follows the instruction that
-    /// [`Rule::via`] asks for, at most [`FORWARDED_GAP`] slots after the producer and at most [`FORWARDED_AGE`] before
-    /// the consumer.
-    SecondSource,
 }
-
-pub(crate) const FORWARDED_GAP: u8 = 2;
-pub(crate) const FORWARDED_AGE: u8 = 4;
 
 /// When a breach is only a warning, because AMD's own kernels or compilers commit it. The pass pads it all the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +123,11 @@ impl Rule {
             drains: true,
             tolerated: Tolerated::Never,
         }
+    }
+
+    /// A rule that is no distance between a producer and a consumer, and has an analysis of its own.
+    pub(crate) const fn special(name: &'static str, text: &'static str) -> Self {
+        Self::new(name, text, Side::of(Class::empty()), Side::of(Class::empty()))
     }
 
     pub(crate) const fn needs(self, distance: u8) -> Self {

@@ -59,6 +59,8 @@ bit_set! {
         SHIFTED,
         /// `v_fma_mixlo` or `v_fma_mixhi`.
         MIX_HALF,
+        /// A scaled conversion to FP4, which writes one byte.
+        TO_FP4,
         PERM_PK16,
         /// A VALU instruction that may follow `v_perm_pk16`: one that does not block the pipeline.
         FOLLOWS_PERM_PK16,
@@ -88,6 +90,8 @@ bit_set! {
         RFE,
         SWITCHES_BANKS,
         SALU_WRITES_EXEC,
+        /// An `s_wait_alu` whose operand is a number.
+        ALU_WAIT,
         /// A wait for `va_vdst` to be 0, and so on.
         WAITS_VA_VDST,
         WAITS_VA_SDST,
@@ -104,6 +108,8 @@ bit_set! {
         REAL_VALU,
         /// The last of enough `ds_nop` to remove all marks from SGPRs.
         UNMARKS,
+        /// `s_delay_alu` or `s_clause`.
+        HINT,
         CALL,
         /// A call, a return, or a jump out of the function.
         LEAVES,
@@ -134,8 +140,13 @@ bit_set! {
         MASK,
         CARRY,
         LANE_SELECT,
-        /// It writes VCC without naming it in a field.
+        /// It writes VCC and names it in a field.
+        VCC_WRITE,
         HIDDEN_VCC_WRITE,
+        /// The address that the members of a hard clause have in common.
+        BASE,
+        /// An index is added to the register's number, so the access covers all that it may reach.
+        INDEXED,
         /// It names EXEC as a source.
         EXEC_OPERAND,
         EXEC_WRITE,
@@ -177,9 +188,6 @@ pub enum Clock {
 }
 
 impl Clock {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::WaitStates, Self::VectorSlots, Self::Transcendentals, Self::ScalarWrites, Self::Work, Self::Never];
-
     /// What it counts, in the plural.
     pub const fn unit(self) -> &'static str {
         match self {
@@ -193,31 +201,47 @@ impl Clock {
     }
 }
 
-/// A count on each [`Clock`]. It has eight bytes so that it fits a machine register.
+/// A count on each [`Clock`], in a byte of its own so that all are added at once. A count stops at 63.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticks(pub [u8; 8]);
+pub(crate) struct Ticks(u64);
+
+/// The lowest bit of each count.
+const ONES: u64 = u64::MAX / 255;
 
 impl Ticks {
+    /// How far an instruction of `class` moves the clocks that its class decides.
     #[inline]
-    pub fn on(self, clock: Clock) -> u8 {
-        self.0[clock as usize]
+    pub fn of(class: Class) -> Self {
+        let tick = |by| u8::from(class.contains(by));
+        Self::default()
+            .with(Clock::WaitStates, tick(Class::ANY))
+            .with(Clock::VectorSlots, tick(Class::VALU))
+            .with(Clock::Transcendentals, tick(Class::TRANS))
+            .with(Clock::Work, tick(Class::WORK))
     }
 
     #[inline]
-    pub fn with(mut self, clock: Clock, count: u8) -> Self {
-        self.0[clock as usize] = count;
-        self
+    pub fn on(self, clock: Clock) -> u8 {
+        (self.0 >> (8 * clock as u32)) as u8
+    }
+
+    #[inline]
+    pub fn with(self, clock: Clock, count: u8) -> Self {
+        debug_assert!(count < 64);
+        Self(self.0 & !(0xff << (8 * clock as u32)) | u64::from(count) << (8 * clock as u32))
     }
 
     #[inline]
     pub fn plus(self, other: Self) -> Self {
-        Self(std::array::from_fn(|lane| self.0[lane].saturating_add(other.0[lane])))
+        let sum = self.0 + other.0;
+        let overflows = sum & (64 * ONES);
+        Self((sum | (overflows - (overflows >> 6))) & (63 * ONES))
     }
 
     /// Whether no count is below that of `other`.
     #[inline]
     pub fn reaches(self, other: Self) -> bool {
-        std::array::from_fn(|lane| other.0[lane].saturating_sub(self.0[lane])) == [0; 8]
+        ((self.0 | (64 * ONES)) - other.0) & (64 * ONES) == 64 * ONES
     }
 }
 
@@ -229,6 +253,7 @@ pub(crate) mod alu_field {
     pub const VM_VSRC: u16 = 0x001c;
     pub const VA_VCC: u16 = 0x0002;
     pub const SA_SDST: u16 = 0x0001;
+    pub const SCALAR_WRITES: u16 = VA_SDST | VA_VCC | SA_SDST;
     /// Every counter of work in flight. `hold_cnt` is none.
     pub const ALL: u16 = VA_VDST | VA_SDST | VA_SSRC | VM_VSRC | VA_VCC | SA_SDST;
 }

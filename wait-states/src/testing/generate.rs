@@ -4,7 +4,7 @@ use fastrand::Rng;
 use gpu_isa::Isa;
 
 /// `V` is a VGPR, `S` an SGPR, `P` a pair of SGPRs, `Q` four VGPRs, `O` eight, `M` a lane mask and `N` a small number.
-/// A line that the target lacks is left out.
+/// A line that the target lacks is left out, and `|` separates lines that come together.
 const LINES: &[&str] = &[
     "v_add_f32 V, V, V",
     "v_add_f32 V, S, V",
@@ -43,6 +43,14 @@ const LINES: &[&str] = &[
     "global_store_dwordx4 V, Q, P",
     "ds_read_b32 V, V",
     "ds_param_load V, attr0.x wait_va_vdst:N",
+    "ds_param_load V, attr0.x wait_va_vdst:15 wait_vm_vsrc:1",
+    "lds_param_load V, attr0.x wait_vdst:15",
+    "v_mov_b32 v0, V | s_mov_b64 exec, P | v_mov_b32 v1, V",
+    "v_fma_f32 V, v0, v1, V",
+    "v_pk_fma_f32 v[0:1], v[2:3], v[0:1], v[4:5] op_sel:[0,1,0]",
+    "v_pk_fma_f32 v[0:1], v[2:3], v[0:1], v[4:5] op_sel:[1,1,0] op_sel_hi:[1,0,1]",
+    "v_lshlrev_b64 v[0:1], v31, v[0:1]",
+    "exp mrt0 V, V, V, V",
     "s_swappc_b64 s[30:31], P",
 ];
 
@@ -59,7 +67,7 @@ pub fn program(isa: Isa, rng: &mut Rng, length: usize) -> String {
                 .collect::<Vec<_>>()
                 .join(" "),
         };
-        lines.extend(isa.parse(&line).is_ok().then_some(line));
+        lines.extend(line.split(" | ").filter(|line| isa.parse(line).is_ok()).map(str::to_owned));
     }
     for label in 0..labels {
         lines.insert(rng.usize(..=lines.len()), format!("l{label}:"));

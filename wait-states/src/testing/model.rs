@@ -1,10 +1,12 @@
 //! A model that steps the pipelines along one run of a program. It has the rules, and knows nothing of blocks.
 
+use std::collections::HashMap;
+
 use gpu_flow::Inst;
 
 use crate::program::{Program, Reader, Step};
-use crate::rules::stateful::Marking;
-use crate::rules::{Class, Condition, Ticks, Uses, members};
+use crate::rules::stateful::{FORWARDED_AGE, FORWARDED_GAP, Marking};
+use crate::rules::{Class, Ticks, Uses, WAITS_FOR_VALU, members};
 
 const VCC: std::ops::Range<usize> = 106..108;
 
@@ -23,6 +25,42 @@ struct Scalar {
     is_pending_from_valu: bool,
 }
 
+/// The last write of each half of a VGPR since the VALU was last idle.
+#[derive(Default)]
+struct Vectors {
+    /// The writer, how many VALU instructions came before it, and how many writes of EXEC.
+    writes: HashMap<u16, (Inst, u32, u32)>,
+    slots: u32,
+    exec_writes: u32,
+}
+
+impl Vectors {
+    /// Runs `inst`, and returns the first writers of the pairs of its sources that are forwarded in part.
+    fn step(&mut self, program: &Program, inst: Inst) -> Vec<Inst> {
+        let step = program.step(inst);
+        self.exec_writes += u32::from(step.class.contains(Class::SALU_WRITES_EXEC));
+        if step.class.intersects(WAITS_FOR_VALU | Class::CALL) {
+            self.writes.clear();
+        }
+        if !step.class.contains(Class::VALU) {
+            return Vec::new();
+        }
+        let halves = |uses| program.having(step, uses).flat_map(|access| access.halves());
+        let sources: Vec<_> = halves(Uses::VECTOR_READ).filter_map(|half| self.writes.get(&half).copied()).collect();
+        let has_second = |&&(_, slot, exec_writes): &&(Inst, u32, u32)| {
+            sources.iter().any(|&(_, later, more)| {
+                more > exec_writes
+                    && later - slot - 1 <= FORWARDED_GAP.into()
+                    && self.slots - later - 1 <= FORWARDED_AGE.into()
+            })
+        };
+        let producers = sources.iter().filter(has_second).map(|first| first.0).collect();
+        self.writes.extend(halves(Uses::VECTOR_WRITE).map(|half| (half, (inst, self.slots, self.exec_writes))));
+        self.slots += 1;
+        producers
+    }
+}
+
 /// What went wrong in a run.
 #[derive(Debug, Default)]
 pub(super) struct Faults {
@@ -35,28 +73,31 @@ pub(super) struct Faults {
 pub(super) fn run(reader: &Reader, trace: &[Inst]) -> Faults {
     let Reader { rules, program, .. } = reader;
     let (mut faults, mut running, mut clause) = (Faults::default(), Vec::<Running>::new(), Vec::<&Step>::new());
-    let mut scalars = [Scalar::default(); 124];
+    let (mut scalars, mut vectors) = ([Scalar::default(); 124], Vectors::default());
     for &inst in trace {
         let step = program.step(inst);
+        let form = program.form(step);
         for each in &mut running {
             let (rule, producer) = (rules.distances[each.rule], program.step(each.producer));
             let consumes =
-                step.parts.consumes >> each.rule & 1 != 0 || (rule.drains && step.class.contains(Class::LEAVES));
+                form.parts.consumes >> each.rule & 1 != 0 || (rule.drains && step.class.contains(Class::LEAVES));
             if consumes
                 && each.passed.contains(rule.via)
-                && rule.condition != Condition::SecondSource
                 && program.unmet((each.rule, rule), producer, step, each.age).is_some()
             {
                 faults.too_close.push((each.producer, inst));
             }
-            (each.age, each.passed) = (each.age.plus(step.ticks), each.passed | step.class);
+            (each.age, each.passed) = (each.age.plus(form.ticks), each.passed | step.class);
         }
         running.retain(|each| {
             let rule = rules.distances[each.rule];
             !step.class.intersects(rule.ended_by | Class::CALL) && each.age.on(rule.clock) < rule.longest()
         });
         let start = |rule| Running { producer: inst, rule, age: Ticks::default(), passed: Class::empty() };
-        running.extend(members(step.parts.produces).map(start));
+        running.extend(members(form.parts.produces).map(start));
+        if rules.forwards_partly {
+            faults.too_close.extend(vectors.step(program, inst).into_iter().map(|producer| (producer, inst)));
+        }
 
         let reads_pending = rules.marking.is_some_and(|marking| step_scalars(marking, program, step, &mut scalars));
         if reads_pending | joins_unsafely(program, rules.replayed, step, &mut clause) {

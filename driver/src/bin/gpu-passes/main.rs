@@ -16,6 +16,7 @@ mod report;
 mod targets;
 mod tune;
 mod verdict;
+mod wait_states;
 mod waitcnt;
 mod waiting;
 mod words;
@@ -50,6 +51,7 @@ enum Command {
     Hip(hip::Arguments),
     Regalloc(regalloc::Arguments),
     Waitcnt(waitcnt::Arguments),
+    WaitStates(wait_states::Arguments),
     Check(check::Arguments),
     Inspect(inspect::Arguments),
     Report(report::Arguments),
@@ -101,6 +103,7 @@ fn run(command: Command) -> Result<Verdict, Error> {
         Command::Hip(arguments) => hip::run(arguments),
         Command::Regalloc(arguments) => regalloc::run(arguments),
         Command::Waitcnt(arguments) => waitcnt::run(arguments),
+        Command::WaitStates(arguments) => wait_states::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Tune(arguments) => tune::run(arguments),

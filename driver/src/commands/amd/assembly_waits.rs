@@ -162,7 +162,11 @@ fn missing_padding(
 ) -> Result<Patch, gpu_wait_states::Error> {
     let (mut inserter, mut patch) = (gpu_wait_states::Inserter::new(loaded.target)?, Patch::default());
     for (_, function) in loaded.assembly.functions().enumerate().filter(|&(index, _)| is_padded(index)) {
-        let edits = inserter.wait_states(&function.for_wait_states())?;
+        // A workaround changes distances, so the padding of its function is left to the next round.
+        let workarounds = inserter.workarounds(&function.for_wait_states());
+        patch.add_workarounds(&function, &workarounds, options.explain);
+        let edits =
+            if workarounds.is_empty() { inserter.wait_states(&function.for_wait_states())? } else { Vec::new() };
         patch.add_padding(&function, inserter.isa(), &edits, options.explain);
     }
     Ok(patch)
@@ -210,5 +214,7 @@ fn verify(input: &Input, loaded: &Loaded<'_>, options: &Options) -> Result<(), E
     let report = report_on(input, loaded, options)?;
     let is_ours = |kind| matches!(kind, FindingKind::Hazard | FindingKind::WaitState | FindingKind::NotAnalysed);
     let findings = report.findings.iter().filter(|finding| is_ours(finding.kind));
+    // Some faults of single instructions have no cure but other registers.
+    let findings = findings.filter(|finding| finding.kind != FindingKind::WaitState || !finding.cure.is_empty());
     rejected("the added waits", findings.map(|finding| input.error(summary(finding))))
 }

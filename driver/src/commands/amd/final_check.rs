@@ -87,6 +87,7 @@ pub(super) fn check_final(
     if let Some(first) = outcome.unchecked.first() {
         record.warn(options, format!("the final assembly is not fully checked: {}", as_error(first)));
     }
+    outcome.lasting.iter().for_each(|finding| record.warn(options, as_error(finding).to_string()));
     rejected("the final assembly", outcome.incurable.iter().map(as_error))?;
     Ok(Checked { repaired, waits: outcome.waits })
 }
@@ -102,6 +103,8 @@ struct Outcome {
     /// What a wait, padding or a refresh of vccz cures.
     hazards: Vec<HazardFinding>,
     incurable: Vec<HazardFinding>,
+    /// The warnings that only other registers would cure.
+    lasting: Vec<HazardFinding>,
     /// The instructions that cannot be analysed. If they are the compiler's own, the check of the MIR has covered them.
     unchecked: Vec<HazardFinding>,
     /// For [`Checked::waits`].
@@ -110,7 +113,7 @@ struct Outcome {
 
 impl Outcome {
     fn findings(&self) -> usize {
-        self.hazards.len() + self.incurable.len() + self.unchecked.len()
+        self.hazards.len() + self.incurable.len() + self.lasting.len() + self.unchecked.len()
     }
 }
 
@@ -153,8 +156,14 @@ fn examine(
         }
         outcome.lacking.extend((outcome.hazards.len() > known).then_some(index));
         let too_close = wait_states::findings(&mut distances, sites)?;
-        outcome.unpadded.extend((!too_close.is_empty()).then_some(index));
-        outcome.hazards.extend(too_close);
+        let (lasting, curable): (Vec<_>, Vec<_>) = too_close.into_iter().partition(|finding| finding.cure.is_empty());
+        // Only the compiler can know that the address of one of its scalar loads is aligned.
+        let is_load =
+            |finding: &HazardFinding| finding.wait_state.as_ref().is_some_and(|it| it.rule == "load-over-base");
+        outcome.lasting.extend(lasting.into_iter().filter(|finding| author != Author::Llc || !is_load(finding)));
+        outcome.hazards.extend(curable);
+        // A new wait can itself need padding.
+        outcome.unpadded.extend((outcome.hazards.len() > known).then_some(index));
         let misbanked = if author == Author::Llc { function.misbanked() } else { Vec::new() };
         let message = "llc has selected the wrong bank of VGPRs";
         outcome

@@ -14,8 +14,6 @@ use crate::pipeline::mir::module::Origin;
 use crate::pipeline::mir::waits::facts;
 
 const NEVER_CHECKED: [&str; 1] = ["LDS order between waves"];
-/// AMD's Tensile avoids this, and LLVM does so only for a load that is not aligned to its size.
-const LOAD_OVER_BASE: &str = "replay of a scalar load that overwrites its own base";
 /// LLVM holds no register for these, and AMD's own checker does.
 const ASYNC_REPLAY: &str = "replay of asynchronous copies";
 
@@ -106,7 +104,6 @@ fn report(input: &Input, target: &Target, review: Review, unchecked: &[&'static 
         instructions: review.instructions,
         lines_of: None,
         findings: review.findings,
-        not_checked: [&NEVER_CHECKED[..], unchecked, if has_replay { &[ASYNC_REPLAY, LOAD_OVER_BASE] } else { &[] }]
-            .concat(),
+        not_checked: [&NEVER_CHECKED[..], unchecked, if has_replay { &[ASYNC_REPLAY] } else { &[] }].concat(),
     }
 }

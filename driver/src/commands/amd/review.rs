@@ -99,6 +99,7 @@ impl<'o> Reviewer<'o> {
         if self.options.check.needless {
             let waits = judge.checker.needless(function, role)?;
             findings.extend(in_every_copy(function, waits).map(|wait| needless_wait(sites, wait)));
+            findings.extend(wait_states::needless(distances, sites)?);
         }
         Ok(findings)
     }

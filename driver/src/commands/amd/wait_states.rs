@@ -2,7 +2,7 @@
 
 use gpu_flow::{EntityRef, Inst};
 use gpu_isa::Isa;
-use gpu_wait_states::{Checker, Error, Finding};
+use gpu_wait_states::{Checker, Cure, Error, Finding, Needless};
 
 use super::sites::Sites;
 use crate::files::{FindingKind, HazardFinding, Severity, WaitStateDetails};
@@ -17,6 +17,30 @@ pub(super) fn findings(checker: &mut Checker, sites: Sites<'_>) -> Result<Vec<Ha
         finding.path.iter().flat_map(|stretch| stretch.iter()).all(|inst| function.description(inst).is_some())
     });
     Ok(findings.iter().map(|finding| describe(finding, isa, sites)).collect())
+}
+
+/// The padding in the function of `sites` that is stronger than any rule needs. A function with subroutines has none,
+/// since each call has a copy of their padding, and the copies could be judged differently.
+pub(super) fn needless(checker: &mut Checker, sites: Sites<'_>) -> Result<Vec<HazardFinding>, Error> {
+    if sites.function.has_subroutines() {
+        return Ok(Vec::new());
+    }
+    let (padding, isa) = (checker.needless(&sites.function.for_wait_states())?, checker.isa());
+    let describe = |Needless { inst, enough }| {
+        let (message, help) = match enough {
+            None => ("no rule needs this padding", "Remove it.".to_owned()),
+            Some(less) => (
+                "this padding is more than any rule needs",
+                format!("`{}` is enough.", less.instruction(isa).display("")),
+            ),
+        };
+        HazardFinding {
+            severity: Severity::Note,
+            help: vec![help],
+            ..sites.finding(FindingKind::Needless, inst, message)
+        }
+    };
+    Ok(padding.into_iter().map(describe).collect())
 }
 
 fn describe(finding: &Finding, isa: Isa, sites: Sites<'_>) -> HazardFinding {
@@ -40,8 +64,11 @@ fn describe(finding: &Finding, isa: Isa, sites: Sites<'_>) -> HazardFinding {
             gpu_wait_states::Severity::Error => Severity::Error,
             gpu_wait_states::Severity::Warning => Severity::Warning,
         },
-        causes: vec![sites.cause(finding.producer, message)],
-        cure: finding.cure().into_iter().map(|new| new.instruction(isa).display("").to_string()).collect(),
+        causes: match rule.cure {
+            Cure::Rewrite => Vec::new(),
+            _ => vec![sites.cause(finding.producer, message)],
+        },
+        cure: finding.cure_in_assembly(isa),
         wait_state: Some(WaitStateDetails { rule: rule.name, found, needed, unit: rule.clock.unit(), path }),
         ..bare
     }

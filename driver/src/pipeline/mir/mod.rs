@@ -5,4 +5,5 @@ mod mir_passes;
 pub(crate) mod module;
 mod restrictions;
 pub(crate) mod scheduling;
+pub(crate) mod wait_states;
 pub(crate) mod waits;

@@ -1,19 +1,9 @@
 //! The distances of single rules, and the other passes, on small programs.
 
-use gpu_isa::Isa;
+use crate::common::{listing, padding, run};
+use gpu_isa::{Isa, Role};
 use gpu_targets::Target;
-use gpu_wait_states::{Checker, Edit, Error, Inserter, Listing, NewInst};
-
-/// Instructions are separated by `|`.
-fn run(target: &str, text: &str, pass: impl Fn(&mut Inserter, &Listing) -> Result<Vec<Edit>, Error>) -> Vec<NewInst> {
-    let target = Target::find(target, None).unwrap();
-    let function = Listing::parse(Isa::of(target).unwrap(), &text.replace('|', "\n")).expect(text);
-    pass(&mut Inserter::new(target).unwrap(), &function).unwrap().iter().map(|edit| edit.new).collect()
-}
-
-fn padding(target: &str, text: &str) -> Vec<NewInst> {
-    run(target, text, |inserter, function| inserter.wait_states(function))
-}
+use gpu_wait_states::{Change, Checker, Listing, NewInst, Options, Severity};
 
 fn distance(target: &str, text: &str) -> u8 {
     padding(target, text).into_iter().map(|new| if let NewInst::Nop(count) = new { count } else { 1 }).sum()
@@ -40,6 +30,9 @@ fn each_cdna_rule_has_its_distance_on_gfx90a_gfx942_and_gfx950() {
         ("global_store_dwordx4 v0, v[4:7], s[0:1]", "v_mov_b32 v5, 0", [1, 2, 2]),
         ("v_dot2_f32_f16 v0, v1, v2, v0", "v_dot2_f32_f16 v0, v1, v2, v0", [0, 0, 0]),
         ("v_dot2_f32_f16 v0, v1, v2, v0", "v_mov_b32 v3, v0", [3, 3, 3]),
+        ("v_readfirstlane_b32 vcc_lo, v0", "v_mov_b32 v2, vcc_lo", [1, 2, 2]),
+        ("v_mfma_f32_4x4x1f32 v[0:3], v4, v5, 0", "v_mov_b32 v6, v0", [5, 4, 4]),
+        ("v_mfma_i32_4x4x4i8 v[0:3], v4, v5, 0", "v_mov_b32 v6, v0", [5, 5, 5]),
         (mfma, "v_mov_b32 v50, v8", [19, 19, 20]),
         (mfma, "v_mov_b32 v70, 0", [15, 15, 15]),
         (mfma, "v_mov_b32 v40, 0", [0, 0, 0]),
@@ -109,14 +102,73 @@ fn the_filler_after_v_cmpx_can_be_encoded_at_both_wave_sizes() {
 fn a_delay_takes_a_second_dependency_that_is_in_reach() {
     let text = "v_mov_b32 v0, 0|v_mov_b32 v1, v0|v_exp_f32 v2, v9|v_mov_b32 v3, v2";
     // VALU_DEP_1, then after skipping one instruction TRANS32_DEP_1.
-    assert_eq!(
-        run("gfx1100", text, |inserter, function| inserter.delays(function)),
-        [NewInst::Delay(1 | 2 << 4 | 5 << 7)]
-    );
+    let delays = run("gfx1151", text, Options { delays: true, ..Options::NONE });
+    assert_eq!(delays, [Change::Insert(NewInst::Delay(1 | 2 << 4 | 5 << 7))]);
 }
 
 #[test]
 fn a_clause_joins_loads_of_one_base_and_no_store() {
     let text = "global_load_b32 v1, v0, s[0:1]|global_load_b32 v2, v0, s[0:1] offset:4|global_store_b32 v0, v3, s[0:1]";
-    assert_eq!(run("gfx1201", text, |inserter, function| inserter.clauses(function)), [NewInst::Clause(2)]);
+    assert_eq!(run("gfx1201", text, Options { clauses: true, ..Options::NONE }), [Change::Insert(NewInst::Clause(2))]);
+}
+
+#[test]
+fn a_clause_ends_at_padding() {
+    let text = "s_load_b32 s8, s[4:5], 0|s_load_b32 s9, s[4:5], 4|s_load_b32 s4, s[4:5], 8|s_load_b32 s10, s[6:7], 0";
+    let expected = [NewInst::Clause(2), NewInst::Nop(1), NewInst::Nop(1)].map(Change::Insert);
+    assert_eq!(run("gfx1250", text, Options::default()), expected);
+}
+
+#[test]
+fn a_new_wait_is_merged_into_the_one_before_it() {
+    let text = "v_mov_b32 v0, s0|s_mov_b32 s0, 1|s_wait_alu 0xfffd|s_delay_alu 9|s_mov_b32 s1, s0";
+    assert_eq!(run("gfx1201", text, Options::NONE), [Change::Set(Role::Simm16, 0xfffc)]);
+}
+
+#[test]
+fn a_parameter_load_waits_in_its_own_fields() {
+    let load = "ds_param_load v1, attr0.x wait_va_vdst:15 wait_vm_vsrc:1";
+    for (before, changes) in [
+        ("v_mov_b32 v2, v1|v_mov_b32 v3, 0|v_mov_b32 v4, 0", &[Change::Set(Role::Waitvdst, 2)][..]),
+        ("v_mov_b32 v2, v1|v_exp_f32 v3, v9", &[Change::Set(Role::Waitvdst, 0)]),
+        ("ds_store_b32 v0, v1", &[Change::Set(Role::Waitvsrc, 0)]),
+        ("v_mov_b32 v2, v1|ds_store_b32 v0, v5", &[]),
+    ] {
+        assert_eq!(run("gfx1201", &format!("{before}|{load}"), Options::NONE), changes, "{before}");
+    }
+    assert_eq!(padding("gfx1100", "ds_store_b32 v0, v1|lds_param_load v1, attr0.x"), [NewInst::AluWait(0xffe3)]);
+}
+
+#[test]
+fn partial_forwarding_needs_a_wait_only_within_its_distances() {
+    let other = |count: usize| "v_mov_b32 v9, 0|".repeat(count);
+    for (gap, age, is_hazard) in [(0, 0, true), (2, 4, true), (3, 0, false), (0, 5, false)] {
+        let (gap, age) = (other(gap), other(age));
+        let text = format!("v_mov_b32 v0, 0|{gap}s_mov_b64 exec, -1|v_mov_b32 v1, 0|{age}v_add_f32 v2, v0, v1");
+        let expected = is_hazard.then_some(NewInst::AluWait(0x0fff));
+        assert_eq!(padding("gfx1100/64", &text), expected.as_slice(), "{text}");
+        assert_eq!(padding("gfx1100", &text.replace("b64 exec", "b32 exec_lo")), []);
+    }
+}
+
+#[test]
+fn an_indexed_source_may_be_any_later_vgpr() {
+    let text = "v_exp_f32 v9, v0|v_movrels_b32 v1, v8";
+    assert_eq!(padding("gfx1250", text), [NewInst::VectorNop]);
+    assert_eq!(padding("gfx1250", &text.replace("v9", "v7")), []);
+    let (target, function) = listing("gfx1250", text);
+    assert_eq!(Checker::new(target).unwrap().check(&function).unwrap()[0].severity, Severity::Warning);
+    let mfma = "v_mfma_f32_4x4x4f16 v[12:15], v[2:3], v[4:5], 0";
+    assert_eq!(distance("gfx942", &format!("{mfma}|s_set_gpr_idx_on s0, gpr_idx(SRC0)|v_mov_b32 v1, v8")), 4);
+}
+
+#[test]
+fn the_result_of_a_conversion_to_fp4_is_an_error_only_if_op_sel_moves_it() {
+    for (op_sel, severity) in
+        [("", Severity::Warning), ("op_sel:[0,0,1,0]", Severity::Error), ("op_sel:[0,0,0,1]", Severity::Error)]
+    {
+        let (target, function) =
+            listing("gfx950", &format!("v_cvt_scalef32_pk_fp4_f32 v0, v1, v2, v3 {op_sel}|v_mov_b32 v4, v0"));
+        assert_eq!(Checker::new(target).unwrap().check(&function).unwrap()[0].severity, severity, "{op_sel}");
+    }
 }
