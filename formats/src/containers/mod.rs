@@ -28,6 +28,8 @@ mod limits;
 mod members;
 mod offload;
 mod region;
+#[cfg(feature = "testing")]
+pub mod testing;
 pub(crate) mod unpack;
 mod wheel;
 mod write;
