@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import assembling, back_end, dg2, padding, registers, scaling, scheduling, waits
+from comparison import assembling, back_end, dg2, padding, registers, scaling, scheduling, shipped, waits
 from comparison.llvm import Llvm
 from comparison.processes import ToolError
 from comparison.report import Table
@@ -40,6 +40,7 @@ DEFAULT_TABLES: dict[str, Tables] = {
     "padding": padding.on_llvms_code,
     "padding-allocated": padding.with_our_allocation,
     "check-time": waits.check_time,
+    "check-libraries": shipped.check,
     "dg2": dg2.allocation,
 }
 TABLES: dict[str, Tables] = {

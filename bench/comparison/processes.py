@@ -36,6 +36,6 @@ def run(command: Command, accepted: Sequence[int] = (0,)) -> Run:
     return Run(usage.ru_utime + usage.ru_stime, output)
 
 
-def peak_bytes(command: Command) -> int:
+def peak_bytes(command: Command, accepted: Sequence[int] = (0,)) -> int:
     """The peak resident memory of `command`. A child of Python would inherit Python's, hence GNU time."""
-    return 1024 * int(run(["time", "--format", "\n%M", *command]).output.split()[-1])
+    return 1024 * int(run(["time", "--format", "\n%M", *command], accepted).output.split()[-1])

@@ -74,7 +74,10 @@ class Setup:
     def files(self, target: str, suffix: str) -> list[Path]:
         """The chosen corpus files of `target` whose names end with `suffix`."""
         paths = sorted((self.corpus / target).glob(f"*{suffix}"))
-        return [p for p in paths if any(fnmatch.fnmatch(p.name.removesuffix(suffix), glob) for glob in self.patterns)]
+        return [path for path in paths if self.is_chosen(path.name.removesuffix(suffix))]
+
+    def is_chosen(self, name: str) -> bool:
+        return any(fnmatch.fnmatch(name, glob) for glob in self.patterns)
 
     def each(self, items: Mapping[str, T], measure: Callable[[T], R]) -> dict[str, R]:
         """The result of `measure` for each named item. One that fails is recorded and left out."""
