@@ -171,8 +171,8 @@ pub struct Site {
     pub section: Option<String>,
     /// Its text.
     pub instruction: String,
-    /// What it was compiled from, if the code has debug information. Only `check_paths` looks
-    /// that up.
+    /// What it was compiled from, if the code has debug information. Only
+    /// [`check_paths`](super::check_paths) looks that up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLine>,
 }

@@ -62,6 +62,11 @@ impl KernelReport {
         self.demangled.as_deref().unwrap_or(&self.name)
     }
 
+    /// Whether it spills. Where the counts are not stated, scratch memory is taken for spills.
+    pub fn spills(&self) -> bool {
+        self.vgpr_spills.map_or(self.scratch_bytes > 0, |count| count > 0) || self.sgpr_spills > Some(0)
+    }
+
     /// All the local memory of a workgroup that is known.
     pub fn total_lds_bytes(&self) -> u32 {
         self.lds_bytes.saturating_add(self.launch_lds_bytes.unwrap_or(0))

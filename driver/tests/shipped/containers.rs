@@ -93,6 +93,15 @@ fn targets_select_the_code_that_they_could_load() {
 }
 
 #[test]
+fn a_setting_that_the_code_leaves_open_is_taken_from_the_target() {
+    let clause = "global_load_dword v4, v[0:1], off\nglobal_load_dword v0, v[2:3], off\ns_waitcnt vmcnt(0)\n";
+    let folder = Folder::new();
+    folder.write("k.co", object("gfx942", clause));
+    folder.run(1, "check k.co --deny warnings -t gfx942");
+    folder.run(0, "check k.co --deny warnings -t gfx942:xnack-");
+}
+
+#[test]
 fn it_is_an_error_only_if_nothing_at_all_was_checked() {
     let folder = Folder::new();
     folder.write("old.so", library(&[&bundle(&[("gfx906", &gfx906_object())])])).write("cpu.so", host_object(&[]));
@@ -131,6 +140,10 @@ fn a_damaged_member_is_reported_and_the_rest_go_on() {
         let [error] = &each(&json["errors"], "")[..] else { panic!("{complaint}: {}", json["errors"]) };
         assert_has(error, &["lib.so!.hip_fatbin", complaint]);
     }
+
+    let mut overstated = packed.clone();
+    overstated[8..16].copy_from_slice(&(4096 + good.len() as u64).to_le_bytes());
+    assert_eq!(folder.write("lib.so", library(&[&overstated, &good])).json(1, "check lib.so")["summary"]["checked"], 2);
 
     let lib = library(&[&good]);
     let zipped = flipped(wheel(&[("a.co", &code), ("b.hsaco", b"gone"), ("c.so", &lib[..300]), ("d.co", &code)]), 100);

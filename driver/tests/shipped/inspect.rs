@@ -92,6 +92,8 @@ fn the_lds_that_triton_adds_at_launch_counts_in_a_cache_and_in_a_wheel() {
     let json = folder.json(0, "inspect cache k.whl");
     assert_eq!(each(&json["files"], "/kernels/0/launch_lds_bytes"), ["65536", "null", "65536"]);
     assert_eq!(each(&json["files"], "/kernels/0/occupancy"), ["2", "8", "2"]);
+    let cut_short = folder.write("cache/A1/k.json", &launch[..20]).run(0, "inspect cache");
+    assert_has(&cut_short.errors, &["warning: cache/A1/k.hsaco: the LDS at launch is left out"]);
 }
 
 #[test]
@@ -179,4 +181,14 @@ fn every_figure_is_that_of_llcs_remarks() {
             assert_eq!(each(&json["files"][0]["kernels"], pointer), theirs, "{machine}: {label}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn assembly_takes_its_symbols_from_the_command_line() {
+    let folder = Folder::new();
+    folder.write("k.s", kernel_with("k", "gfx950", "", ".amdhsa_next_free_vgpr 2*TILE\n.amdhsa_next_free_sgpr 8"));
+    let mut command = folder.command("inspect k.s --defsym TILE=64");
+    let ran = command.env("PATH", std::env::var_os("PATH").unwrap()).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()), &["4/8"]);
 }

@@ -55,7 +55,7 @@ pub(super) fn entry(id: &str, code: Result<Region, Error>) -> Option<Child> {
 pub(super) struct CompressedHeader {
     method: Method,
     /// The size of the header and the stream together. Version 1 does not state it.
-    total_bytes: Option<u64>,
+    pub total_bytes: Option<u64>,
     unpacked_bytes: u64,
     /// The first eight bytes of the MD5 digest of the unpacked bundle.
     hash: u64,
@@ -101,6 +101,7 @@ impl CompressedHeader {
         if self.hash != 0 && digest.finalize()[..8] != self.hash.to_le_bytes() {
             return Err(Error::damaged("what it unpacks to does not have the hash that it states"));
         }
-        Ok((open(&unpacked, budget)?.0, self.total_bytes.unwrap_or(source.stream_position()?)))
+        // The stream's own end counts, so that a stated size that is too large cannot hide the next bundle.
+        Ok((open(&unpacked, budget)?.0, source.stream_position()?))
     }
 }

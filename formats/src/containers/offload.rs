@@ -12,6 +12,9 @@ use super::{Error, Kind, Region};
 /// The bytes that are searched at a time. Most gaps are shorter.
 const PIECE_BYTES: u64 = 4096;
 
+/// Clang puts each bundle at a multiple of this.
+const USUAL_ALIGNMENT: u64 = 4096;
+
 pub(super) struct Row {
     region: Region,
     position: u64,
@@ -45,7 +48,7 @@ impl Row {
     }
 
     /// Opens the bundle at the position, and moves past as much as is known to belong to it.
-    fn open_bundle(&mut self, budget: &mut Budget) -> Result<Content, Error> {
+    fn open_bundle(&mut self, budget: &mut Budget) -> Result<Box<dyn Container>, Error> {
         let start = self.position;
         self.position += 1;
         let rest = self.region.rest(start)?;
@@ -53,36 +56,44 @@ impl Row {
         budget.charge(PIECE_BYTES)?;
         let (content, size) = match &rest.bytes_at(0, 4)?[..] {
             OFFLOAD_BINARY_MAGIC => offload_binary(&rest)?,
-            COMPRESSED_BUNDLE_MAGIC => CompressedHeader::read(&rest)?.open(&rest, budget)?,
+            COMPRESSED_BUNDLE_MAGIC => {
+                let header = CompressedHeader::read(&rest)?;
+                self.position = start + header.total_bytes.filter(|&size| size <= rest.len()).unwrap_or(0).max(1);
+                header.open(&rest, budget)?
+            }
             _ => bundle::open(&rest, budget)?,
         };
         self.position = start + size.max(1);
-        Ok(Content::Opened(content))
+        Ok(content)
     }
 }
 
 impl Container for Row {
     fn next_child(&mut self, budget: &mut Budget) -> Option<Child> {
-        let start = self.position;
-        match self.seek_bundle() {
-            Err(error) => {
-                self.position = self.region.len();
-                return Some(Child::unnamed(Err(error)));
+        loop {
+            let start = self.position;
+            match self.seek_bundle() {
+                Err(error) => {
+                    self.position = self.region.len();
+                    return Some(Child::unnamed(Err(error)));
+                }
+                Ok(false) if !self.is_lost => {
+                    let message = format!("the bytes from {start} to {} belong to no offload bundle", self.position);
+                    return Some(Child::unnamed(Err(Error::Damaged(message))));
+                }
+                Ok(_) if self.position >= self.region.len() => return None,
+                Ok(_) => {}
             }
-            Ok(false) if !self.is_lost => {
-                let message = format!("the bytes from {start} to {} belong to no offload bundle", self.position);
-                return Some(Child::unnamed(Err(Error::Damaged(message))));
+            // A magic number in the remains of a damaged bundle is no second one, unless it opens.
+            let is_doubtful = self.is_lost && !self.position.is_multiple_of(USUAL_ALIGNMENT);
+            let content = self.open_bundle(budget);
+            if is_doubtful && content.is_err() && !budget.is_spent() {
+                continue;
             }
-            Ok(_) if self.position >= self.region.len() => return None,
-            Ok(_) => {}
+            self.is_lost = content.as_ref().map_or(true, |bundle| bundle.has_damaged_table());
+            self.count += 1;
+            return Some(Child::named(format!("{BUNDLE_PREFIX}{}", self.count), content.map(Content::Opened)));
         }
-        let content = self.open_bundle(budget);
-        self.is_lost = match &content {
-            Ok(Content::Opened(bundle)) => bundle.has_damaged_table(),
-            _ => true,
-        };
-        self.count += 1;
-        Some(Child::named(format!("{BUNDLE_PREFIX}{}", self.count), content))
     }
 }
 

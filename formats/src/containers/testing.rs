@@ -23,7 +23,8 @@ fn words(numbers: impl IntoIterator<Item = usize>) -> impl Iterator<Item = u8> {
     numbers.into_iter().flat_map(|number| (number as u64).to_le_bytes())
 }
 
-/// An offload bundle with the host's empty entry, and then one for each target id of `entries`.
+/// An offload bundle with the host's empty entry, and then one for each target id of `entries`. It has no
+/// padding, unlike [`write_bundle`](super::write_bundle)'s, so that a change to any byte of it matters.
 pub fn bundle(entries: Files<'_>) -> Vec<u8> {
     let devices = entries.iter().map(|&(target, code)| (format!("hipv4-amdgcn-amd-amdhsa--{target}"), code));
     let entries: Vec<_> = [("host-x86_64-unknown-linux-gnu-".to_owned(), &[][..])].into_iter().chain(devices).collect();

@@ -1,6 +1,6 @@
 //! One finding for people, in the style of rustc.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use gpu_passes::files::{FindingKind, FindingVerdict, JudgedFinding, Place, Severity, Site, SourceLine};
 
 use crate::words::{printable, relative};
@@ -16,6 +16,11 @@ pub fn position(place: &Place, site: &Site) -> String {
     }
 }
 
+/// The same for a reader who knows the code: `line 4`, or `0x1a04`.
+pub fn short_position(site: &Site) -> String {
+    address(site).filter(|_| site.line == 0).unwrap_or_else(|| format!("line {}", site.line))
+}
+
 fn address(site: &Site) -> Option<String> {
     let section = site.section.as_ref().map(|name| format!("{name}+")).unwrap_or_default();
     site.address.map(|address| format!("{section}{address:#x}"))
@@ -28,22 +33,7 @@ fn source_line(SourceLine { file, line, column }: &SourceLine) -> String {
 /// `judged`, which is in the code at `place`, and then an empty line. `note` has the lines of a last remark.
 pub fn render(judged: &JudgedFinding, place: &Place, lines_of: Option<&str>, note: &[String]) -> String {
     let finding = &judged.finding;
-    let safe = |text: &str| printable(text).into_owned();
     let path = safe(&lines_of.map_or_else(|| place.to_string(), |text| format!("{place} ({text})")));
-    let snippet = |site: &Site, kind: AnnotationKind, label: Option<String>| {
-        let instruction = safe(&site.instruction);
-        let text =
-            instruction.clone() + &address(site).map(|address| safe(&format!("  // at {address}"))).unwrap_or_default();
-        let label = match (label, site.source.as_ref().map(source_line)) {
-            (Some(label), Some(source)) => Some(format!("{source}: {label}")),
-            (label, source) => label.or(source),
-        };
-        let snippet = Snippet::source(text).line_numbering(site.line > 0).line_start(site.line.max(1));
-        // A code object has no lines, so its name is given once.
-        let snippet = if site.line > 0 || kind == AnnotationKind::Primary { snippet.path(&path) } else { snippet };
-        snippet.annotation(kind.span(0..instruction.len()).label(label.as_deref().map(safe)))
-    };
-
     let (level, kind) = match (finding.severity, finding.kind) {
         (Severity::Error, FindingKind::NotAnalysed) => (Level::ERROR, "not analysed"),
         (Severity::Error, FindingKind::WaitState) => (Level::ERROR, "wait state"),
@@ -55,19 +45,23 @@ pub fn render(judged: &JudgedFinding, place: &Place, lines_of: Option<&str>, not
         Some((end, _)) => format!("in `{}...`", &name[..end]),
         None => format!("in `{name}`"),
     });
-    let mut group = Group::with_title(level.primary_title(safe(&format!("{kind}: {}", finding.message))))
-        .element(snippet(&finding.at, AnnotationKind::Primary, function));
-    for cause in &finding.causes {
-        group = match &cause.at {
-            Some(site) => group.element(snippet(site, AnnotationKind::Context, Some(cause.message.clone()))),
-            None => group.element(Level::NOTE.message(safe(&cause.message))),
-        };
-    }
+    let mut shown = vec![Shown { site: &finding.at, kind: AnnotationKind::Primary, label: function }];
+    shown.extend(finding.causes.iter().filter_map(|cause| {
+        Some(Shown { site: cause.at.as_ref()?, kind: AnnotationKind::Context, label: Some(cause.message.clone()) })
+    }));
+    let mut group = Group::with_title(level.primary_title(safe(&format!("{kind}: {}", finding.message))));
+    group = match finding.at.line {
+        // A code object has no lines, so its instructions are listed together, with the causes first.
+        0 => {
+            shown.rotate_left(1);
+            group.element(Origin::path(path)).element(snippet(&shown).line_numbering(false))
+        }
+        _ => group.elements(shown.chunks(1).map(|one| snippet(one).path(path.clone()).line_start(one[0].site.line))),
+    };
+    let placeless = finding.causes.iter().filter(|cause| cause.at.is_none());
+    group = group.elements(placeless.map(|cause| Level::NOTE.message(safe(&cause.message))));
     if !finding.cure.is_empty() {
-        let before = match address(&finding.at).filter(|_| finding.at.line == 0) {
-            Some(address) => address,
-            None => format!("line {}", finding.at.line),
-        };
+        let before = short_position(&finding.at);
         group = group
             .element(Level::HELP.message(safe(&format!("put `{}` before {before}", finding.cure.join("` and `")))));
     }
@@ -79,4 +73,29 @@ pub fn render(judged: &JudgedFinding, place: &Place, lines_of: Option<&str>, not
         group = group.element(Level::NOTE.message(note.iter().map(|line| safe(line)).collect::<Vec<_>>().join("\n")));
     }
     Renderer::styled().term_width(200).render(&[group]) + "\n\n"
+}
+
+fn safe(text: &str) -> String {
+    printable(text).into_owned()
+}
+
+/// An instruction, and what is said under it.
+struct Shown<'a> {
+    site: &'a Site,
+    kind: AnnotationKind,
+    label: Option<String>,
+}
+
+/// A line for each of `instructions`.
+fn snippet(instructions: &[Shown<'_>]) -> Snippet<'static, Annotation<'static>> {
+    let (mut text, mut annotations) = (String::new(), Vec::new());
+    for Shown { site, kind, label } in instructions {
+        text.extend(address(site).map(|address| safe(&format!("{address}: "))));
+        let start = text.len();
+        text += &printable(&site.instruction);
+        let parts: Vec<_> = site.source.as_ref().map(source_line).into_iter().chain(label.clone()).collect();
+        annotations.push(kind.span(start..text.len()).label((!parts.is_empty()).then(|| safe(&parts.join(": ")))));
+        text.push('\n');
+    }
+    Snippet::source(text).annotations(annotations)
 }

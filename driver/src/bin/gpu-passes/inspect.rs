@@ -9,6 +9,7 @@ use gpu_passes::files::{
 };
 use serde_json::json;
 
+use crate::analysis::Symbols;
 use crate::arguments::{Machines, Threads, printing};
 use crate::json_listing::Listing;
 use crate::words::{SkippedTally, counted, number, printable};
@@ -32,6 +33,8 @@ pub struct Arguments {
     /// How to print the kernels.
     #[arg(long, value_enum, default_value_t)]
     format: Style,
+    #[command(flatten)]
+    symbols: Symbols,
     #[command(flatten)]
     machines: Machines,
     #[command(flatten)]
@@ -83,10 +86,11 @@ fn limits(kernel: &KernelReport) -> String {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
-    let Arguments { inputs, against, format, machines, threads } = arguments;
+    let Arguments { inputs, against, format, symbols, machines, threads } = arguments;
     printing(inputs.iter().chain(&against), "the input")?;
     threads.start()?;
-    let (search, options) = machines.search(inputs);
+    let (search, mut options) = machines.search(inputs);
+    options.check = symbols.into();
     let mut printer = Printer { json: (format == Style::Json).then(Listing::new), ..Printer::default() };
     if against.is_empty() {
         files::inspect_paths(&search, &options, |entry| match printer.add(entry)? {
@@ -117,10 +121,9 @@ impl Printer {
         self.json.iter_mut().try_for_each(|json| json.add(&entry))?;
         match entry {
             Entry::Done(code) => {
-                let spills = |kernel: &&KernelReport| kernel.vgpr_spills.max(kernel.sgpr_spills) > Some(0);
                 self.files += 1;
                 self.kernels += code.kernels.len();
-                self.spilling += code.kernels.iter().filter(spills).count();
+                self.spilling += code.kernels.iter().filter(|kernel| kernel.spills()).count();
                 return Ok(Some(code));
             }
             Entry::Skipped(skipped) => self.skipped.add(skipped),

@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::console;
+use crate::words::steers;
 
 /// A list in a document that is being printed.
 pub struct OpenList {
@@ -37,7 +38,7 @@ impl OpenList {
 fn indented(value: &impl Serialize, indent: &str) -> String {
     let text = serde_json::to_string_pretty(value).expect("all keys are text");
     // JSON lets these stand as they are, and a terminal would obey or drop them.
-    let is_control = |c: char| c >= '\u{7f}' && c.is_control();
+    let is_control = |c: char| c >= '\u{7f}' && steers(c);
     let text = match text.contains(is_control) {
         true => text.chars().map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect(),
         false => text,

@@ -8,12 +8,14 @@ use std::sync::LazyLock;
 
 use gpu_passes::files::Skipped;
 
-/// `text` with an escape, such as `\u{1b}`, for each character that would steer a terminal or reorder a line.
+/// Whether `c` would steer a terminal, or reorder the line that it is in.
+pub fn steers(c: char) -> bool {
+    let reorders = matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (c.is_control() && c != '\t')
+}
+
+/// `text` with an escape, such as `\u{1b}`, for each character that [`steers`].
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        (c.is_control() && c != '\t')
-            || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(steers) {
         return text.into();
     }

@@ -173,7 +173,7 @@ pub(super) fn assembler_arguments(
 }
 
 /// Where the files that `input` includes are looked for.
-pub(super) fn folder_of(input: &Input) -> &Path {
+pub(crate) fn folder_of(input: &Input) -> &Path {
     Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
 }
 

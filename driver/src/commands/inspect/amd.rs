@@ -8,11 +8,11 @@ use std::collections::HashMap;
 
 use gpu_amdgpu::object::{DESCRIPTOR_SUFFIX, Definition, Descriptor, Map, ObjectFile, Relocatable, Value};
 use gpu_formats::asm::{Header, ReadError};
-use gpu_formats::assembler::{AssembleError, Problem, assemble};
+use gpu_formats::assembler::{AssembleError, Problem, Surroundings, assemble_in};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 use serde::Deserialize;
 
-use crate::commands::amd::expand;
+use crate::commands::amd::{expand, folder_of};
 use crate::files::{Error, Input, KernelReport, OccupancyLimit, Options};
 use crate::pipeline::mir::module::amd_target;
 
@@ -35,16 +35,22 @@ pub(super) fn in_code_object(input: &Input, launch: Option<&TritonLaunch>) -> Re
 
 pub(super) fn in_assembly(input: &Input, options: &Options, launch: Option<&TritonLaunch>) -> Result<Kernels, Error> {
     let text = input.text()?;
+    if text.lines().take(4).any(|line| line.trim_end().ends_with("file format elf64-amdgpu")) {
+        return Err(input.error("a disassembly does not say what its kernels need; give the code object"));
+    }
     let header = Header::of_text(text);
     let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
-    let at_its_line = |error: AssembleError| input.error_at(error.line, error);
-    let assembled = match assemble(&without_debug_directives(text), target) {
-        Err(reason @ AssembleError { problem: Problem::Read(ReadError::NeedsAssembler { .. }), .. }) => {
-            let expanded = expand(input, text, target, options, false)
-                .map_err(|failure| input.error_at(reason.line, format_args!("{reason}, but {failure}")))?;
-            assemble(&without_debug_directives(&expanded), target).map_err(|error| input.error(error))?
+    let surroundings = || Surroundings { folder: Some(folder_of(input)), known: None };
+    let assemble = |text: &str| assemble_in(&without_debug_directives(text), target, surroundings());
+    let expand = || expand(input, text, target, options, false);
+    let has_definitions = !options.check.symbols.is_empty() || !options.check.include_folders.is_empty();
+    let assembled = match (!has_definitions).then(|| assemble(text)) {
+        None => assemble(&expand()?).map_err(|error| input.error(error))?,
+        Some(Err(reason @ AssembleError { problem: Problem::Read(ReadError::NeedsAssembler { .. }), .. })) => {
+            let blame = |failure| input.error_at(reason.line, format_args!("{reason}, but {failure}"));
+            assemble(&expand().map_err(blame)?).map_err(|error| input.error(error))?
         }
-        result => result.map_err(at_its_line)?,
+        Some(result) => result.map_err(|error| input.error_at(error.line, error))?,
     };
     if let Some(function) = assembled.functions.first() {
         return Err(input.error_at(Some(function.line), "this function has virtual registers; compile it first"));

@@ -68,16 +68,10 @@ fn figures(it: &KernelReport) -> impl Hash + Eq + use<> {
 }
 
 fn change(old: PlacedKernel, new: PlacedKernel) -> KernelChange {
-    let spills = |it: &KernelReport| it.vgpr_spills.zip(it.sgpr_spills);
-    let began_to_spill = match (spills(&old.kernel), spills(&new.kernel)) {
-        (Some((0, 0)), Some(now)) => now != (0, 0),
-        (Some((vgprs, _)), Some((vgprs_now, _))) => vgprs == 0 && vgprs_now > 0,
-        _ => {
-            let is_spilling =
-                |it: &KernelReport| it.scratch_bytes > 0 || it.vgpr_spills > Some(0) || it.sgpr_spills > Some(0);
-            !is_spilling(&old.kernel) && is_spilling(&new.kernel)
-        }
-    };
+    let (before, after) = (&old.kernel, &new.kernel);
+    // SGPRs spill into lanes of VGPRs, so a first spill to memory is news even then.
+    let began_to_spill =
+        (after.spills() && !before.spills()) || (before.vgpr_spills == Some(0) && after.vgpr_spills > Some(0));
     KernelChange { lost_occupancy: new.kernel.occupancy < old.kernel.occupancy, began_to_spill, old, new }
 }
 

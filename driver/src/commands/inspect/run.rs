@@ -8,7 +8,7 @@ use super::amd::{self, TritonLaunch};
 use crate::commands::intel;
 use crate::commands::search::{Piece, for_each_piece};
 use crate::files::{
-    Entry, Error, Format, Input, InspectedCode, KernelReport, OccupancyLimit, Options, Search, Skipped, names,
+    Entry, Error, Event, Format, Input, InspectedCode, KernelReport, OccupancyLimit, Options, Search, Skipped, names,
 };
 
 /// The kernels of a code object, of AMD assembly or of a zebin, and the target that they are for.
@@ -58,7 +58,14 @@ pub fn inspect_paths(
 }
 
 fn inspect_piece(piece: Piece) -> Entry<InspectedCode> {
-    let launch = piece.launch_file().and_then(triton_launch);
+    let launch = piece.launch_file().map_or(Ok(None), triton_launch).unwrap_or_else(|error| {
+        let warning = format!(
+            "{}: the LDS at launch is left out, since the JSON file beside it cannot be read: {error}",
+            piece.place
+        );
+        piece.options.tell(Event::Warning(&warning));
+        None
+    });
     let Piece { place, input, target_id, options, .. } = piece;
     if input.format() == Format::Assembly && intel::is_for_dg2(&input, &options) {
         return Entry::Skipped(Skipped::new(place, target_id, "Xe assembly does not say what a kernel needs"));
@@ -76,10 +83,11 @@ fn inspect_piece(piece: Piece) -> Entry<InspectedCode> {
 }
 
 /// Nothing if the file is some other JSON that happens to have the name.
-fn triton_launch(file: Region) -> Option<TritonLaunch> {
+fn triton_launch(file: Region) -> Result<Option<TritonLaunch>, Box<dyn std::error::Error>> {
     const MAX_BYTES: u64 = 1 << 20;
-    let bytes = file.bytes_at(0, MAX_BYTES).ok()?;
-    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).ok()
+    let bytes = file.bytes_at(0, MAX_BYTES)?;
+    let json: serde_json::Value = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?;
+    Ok(json.get("shared").is_some().then(|| serde_json::from_value(json)).transpose()?)
 }
 
 /// Only the registers decide its occupancy here, since a zebin does not know the size of its workgroups.

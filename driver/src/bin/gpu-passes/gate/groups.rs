@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use gpu_passes::files::{CheckedCode, FindingVerdict, JudgedFinding, Place, Severity, SourceLine};
+use gpu_passes::files::{CheckedCode, FindingVerdict, JudgedFinding, Place, Severity, Site, SourceLine};
 
 use crate::findings;
 use crate::words::{counted, number};
@@ -14,8 +14,9 @@ use crate::words::{counted, number};
 /// Groups past this many are counted and not shown. As many are kept of those that fail, and of those that do not.
 const MOST_SHOWN: usize = 100;
 
-/// The repeats of a group whose places are listed.
-const MOST_LISTED: usize = 4;
+/// The repeats of a group whose places are listed, in its first code object and in others.
+const MOST_HERE: usize = 8;
+const MOST_ELSEWHERE: usize = 3;
 
 #[derive(PartialEq, Eq, Hash)]
 struct Shape {
@@ -49,8 +50,10 @@ struct Group {
     place: Place,
     lines_of: Option<&'static str>,
     repeats: usize,
-    /// The places of some repeats.
-    listed: Vec<String>,
+    /// The places of some repeats in the same code object.
+    here: Vec<String>,
+    /// The place of the first in each of some others.
+    elsewhere: Vec<String>,
     /// How many code objects have it.
     files: usize,
     /// The number of the last of those.
@@ -73,11 +76,20 @@ impl Groups {
             let groups = &mut self.groups[usize::from(judged.verdict == FindingVerdict::Fails)];
             let (shape, number) = (Shape::of(&judged), groups.len());
             if let Some(group) = groups.get_mut(&shape) {
-                group.add_repeat(self.files, || findings::position(&code.place, &judged.finding.at));
+                group.add_repeat(self.files, &code.place, &judged.finding.at);
             } else if number < MOST_SHOWN {
                 let (place, lines_of, last_file) = (code.place.clone(), code.lines_of, self.files);
-                let group =
-                    Group { number, first: judged, place, lines_of, repeats: 0, listed: vec![], files: 1, last_file };
+                let group = Group {
+                    number,
+                    first: judged,
+                    place,
+                    lines_of,
+                    repeats: 0,
+                    here: vec![],
+                    elsewhere: vec![],
+                    files: 1,
+                    last_file,
+                };
                 groups.insert(shape, group);
             } else {
                 self.unshown += 1;
@@ -100,16 +112,15 @@ impl Groups {
 }
 
 impl Group {
-    /// Places in other files say more than further places in the first, so they take their room in the list.
-    fn add_repeat(&mut self, file: usize, position: impl FnOnce() -> String) {
+    /// `site` is in the code object with the number `file`, which is at `place`.
+    fn add_repeat(&mut self, file: usize, place: &Place, site: &Site) {
         let is_new_file = std::mem::replace(&mut self.last_file, file) != file;
         self.repeats += 1;
         self.files += usize::from(is_new_file);
-        if is_new_file && self.files == 2 {
-            self.listed.truncate(1);
-        }
-        if self.listed.len() < MOST_LISTED && (is_new_file || self.files == 1) {
-            self.listed.push(position());
+        if self.files == 1 && self.here.len() < MOST_HERE {
+            self.here.push(findings::short_position(site));
+        } else if is_new_file && self.elsewhere.len() < MOST_ELSEWHERE {
+            self.elsewhere.push(findings::position(place, site));
         }
     }
 
@@ -118,9 +129,10 @@ impl Group {
         if self.repeats > 0 {
             let files =
                 if self.files > 1 { format!(", in {} in all", counted(self.files, "file")) } else { String::new() };
-            let such_as = if self.repeats > self.listed.len() { ", such as" } else { "" };
+            let such_as = if self.repeats > self.here.len() + self.elsewhere.len() { ", such as" } else { "" };
             note.push(format!("{} more like this{files}{such_as}:", number(self.repeats)));
-            note.extend(self.listed.iter().cloned());
+            note.extend((!self.here.is_empty()).then(|| format!("here at {}", self.here.join(", "))));
+            note.extend(self.elsewhere.iter().cloned());
         }
         findings::render(&self.first, &self.place, self.lines_of, &note)
     }
