@@ -1,6 +1,6 @@
 //! One finding for people, in the style of rustc.
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use gpu_passes::files::{FindingKind, FindingVerdict, JudgedFinding, Place, Severity, Site, SourceLine};
 
 use crate::words::{printable, relative};
@@ -54,7 +54,7 @@ pub fn render(judged: &JudgedFinding, place: &Place, lines_of: Option<&str>, not
         // A code object has no lines, so its instructions are listed together, with the causes first.
         0 => {
             shown.rotate_left(1);
-            group.element(Origin::path(path)).element(snippet(&shown).line_numbering(false))
+            group.element(snippet(&shown).line_numbering(false)).element(Level::NOTE.with_name("in").message(path))
         }
         _ => group.elements(shown.chunks(1).map(|one| snippet(one).path(path.clone()).line_start(one[0].site.line))),
     };
