@@ -1,9 +1,11 @@
 //! The entry point: the phases in order.
 
-use crate::analysis::import::{Import, Programs};
+use crate::analysis::import::{Import, Sink};
 use crate::analysis::layout::Layout;
 use crate::assign::affinities::Request;
+use crate::assign::marks::MarkRequest;
 use crate::dump::{Dump, Phase};
+use crate::emit::cost::Cost;
 use crate::emit::{Emitter, whole_wave_edits};
 use crate::error::Error;
 use crate::files::{Files, Reg, RegSet};
@@ -11,7 +13,7 @@ use crate::function::{Function, Preference, Unit};
 use crate::groups::{self, Group, Groups};
 use crate::ir::program::{Mobility, OpKind, Program};
 use crate::ir::space::Space;
-use crate::output::{Allocation, Edit, Point};
+use crate::output::{Allocation, Edit};
 use crate::prepare::coalescing::{self, Scope};
 use crate::prepare::inactive_lanes::{LanePolicy, Protection};
 use crate::prepare::lane_flow::{self, LaneFlow};
@@ -20,6 +22,7 @@ use crate::rounds::Buffers;
 use crate::{diagnosis, verify};
 use gpu_flow::{Block, EntityRef};
 use gpu_targets::{Lanes, MAX_FILES, Registers, SpillHome};
+use smallvec::SmallVec;
 
 /// What the caller asks of an allocation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -158,11 +161,11 @@ impl Allocator {
                 None => self.groups.push(Group::new(Space::new(files, group))),
             }
         }
-        let programs =
-            self.groups.iter_mut().map(|group| (&group.space, &mut group.input.program)).collect::<Programs>();
-        self.import.run(function, files, &self.layout, programs)?;
-        self.emitter.reset(self.import.places.len(), options.track_values);
+        let sinks = self.groups.iter_mut().map(|group| Sink::new(files.target, &group.space, &mut group.input.program));
+        self.import.run(function, files, &self.layout, &mut sinks.collect::<SmallVec<[_; MAX_FILES]>>())?;
+        self.emitter.reset(self.import.num_operands as usize, options.track_values);
         self.import_preferences(function);
+        self.import_marking(function, files);
         for Group { space, input, .. } in &self.groups {
             debug_assert_eq!(verify::well_formed(&input.program, &self.layout), Ok(()));
             self.dump.after(Phase::Import, space, &self.layout, &input.program, &[]);
@@ -187,6 +190,15 @@ impl Allocator {
                 let weight = self.layout.loops.frequency(block);
                 self.groups[group].requests.push(Request { inst, units: [a, b], apart, weight });
             }
+        }
+    }
+
+    /// A function that others call starts with every register marked, so that it has nothing to gain.
+    fn import_marking(&mut self, function: &impl Function, files: &Files) {
+        let Some(marking) = function.marking().filter(|_| !files.callable) else { return };
+        if let Some(group) = files.target.registers.group_index(marking.file) {
+            let roles = (0..function.num_insts()).map(|index| function.mark_role(gpu_flow::Inst::new(index))).collect();
+            self.groups[group].marks = Some(MarkRequest { marks_pairs: marking.marks_pairs, roles });
         }
     }
 
@@ -313,19 +325,14 @@ impl Allocator {
 
     /// Orders two allocations of the current function: by occupancy, and then by the code that they insert.
     fn cost(&self, allocation: &Allocation) -> impl Ord + use<> {
-        /// What a spill or a reload of one register costs, and what switching all lanes on and back does, in moves.
-        const TRANSFER: u64 = 4;
+        /// What switching all lanes on and back costs, in moves.
         const MASK_SWITCH: u64 = 3;
-        let cost = |(index, &(point, edit)): (usize, &(Point, Edit))| {
-            let own = match edit {
-                Edit::Store { from: run, .. } | Edit::Load { to: run, .. } => TRANSFER * u64::from(run.len),
-                Edit::Move { .. } | Edit::Swap(..) | Edit::Recompute { .. } => 1,
-                Edit::Undefined(_) => 0,
-            };
-            let switch = if allocation.is_whole_wave_edit(index) { MASK_SWITCH } else { 0 };
-            (own + switch) * u64::from(self.layout.loops.frequency(point.block))
-        };
-        (std::cmp::Reverse(allocation.statistics.waves), allocation.edits.iter().enumerate().map(cost).sum::<u64>())
+        let frequency = |&index: &usize| u64::from(self.layout.loops.frequency(allocation.edits[index].0.block));
+        let switches = MASK_SWITCH * allocation.whole_wave_edits.iter().map(frequency).sum::<u64>();
+        (
+            std::cmp::Reverse(allocation.statistics.waves),
+            Cost::of(&allocation.edits, &self.layout).in_moves() + switches,
+        )
     }
 }
 

@@ -57,6 +57,7 @@ fn check_copy(function: &impl Function, target: &Target, to: &Operand, from: &Op
 }
 
 /// Holds an operand of several registers against the alignment that the target needs for such a tuple.
+#[inline(never)]
 pub(crate) fn check_tuple(
     function: &impl Function,
     target: &Target,

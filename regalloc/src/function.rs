@@ -7,14 +7,11 @@
 //! That is how a tie is written: name the same value as result and as source.
 
 use crate::files::{Reg, RegSet};
-use cranelift_entity::entity_impl;
 use gpu_flow::{Block, ControlFlow, Inst};
 use gpu_targets::FileId;
 
-/// A virtual register. Values are numbered from 0; numbers that no operand names cost little.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Value(u32);
-entity_impl!(Value, "%");
+pub use crate::hints::{Apart, MarkRole, Marking, Preference};
+pub use crate::value::{Unit, Value};
 
 /// The registers that a value or an operand may lie in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -312,35 +309,6 @@ impl From<MaskEffect> for InstInfo {
     }
 }
 
-/// One register of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Unit {
-    /// The value.
-    pub value: Value,
-    /// The register, counted from the start of the value.
-    pub offset: u8,
-}
-
-/// How two registers should differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Apart {
-    /// In their [bank](gpu_targets::RegisterFile::banks).
-    Bank,
-    /// One even, one odd.
-    Parity,
-}
-
-/// A wish about register numbers, which is granted where that costs nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Preference {
-    /// The instruction that gains. The wish weighs as much as it is taken to run.
-    pub inst: Inst,
-    /// The two registers.
-    pub units: [Unit; 2],
-    /// How they should differ.
-    pub apart: Apart,
-}
-
 /// A function as the allocator and the checker read it. A broken promise gives an error that names the
 /// instruction, and so do answers that contradict each other. Every method must give the same answer each time
 /// that it is asked.
@@ -432,6 +400,17 @@ pub trait Function: ControlFlow {
 
     /// Appends wishes about register numbers, such as those that let two instructions issue together.
     fn preferences(&self, _wishes: &mut Vec<Preference>) {}
+
+    /// The registers that a read marks, if the hardware has such. The allocator then keeps values whose writes would
+    /// need a wait out of marked registers, where that costs nothing.
+    fn marking(&self) -> Option<Marking> {
+        None
+    }
+
+    /// What `inst` has to do with [marked](Self::marking) registers. It is asked only if there are any.
+    fn mark_role(&self, _inst: Inst) -> MarkRole {
+        MarkRole::Exempt
+    }
 
     /// For the checker: the first [constant](Role::Constant) instruction that writes the very same as
     /// the constant `inst`. It matters where an allocation was read back from text, which does not say

@@ -4,6 +4,7 @@ use crate::analysis::analysed::Analysed;
 use crate::analysis::import::Import;
 use crate::analysis::layout::Layout;
 use crate::assign::affinities::Request;
+use crate::assign::marks::MarkRequest;
 use crate::collections::bits::WideBits;
 use crate::diagnosis;
 use crate::dump::Dump;
@@ -22,6 +23,7 @@ pub struct Group {
     pub space: Space,
     pub input: Analysed,
     pub requests: Vec<Request>,
+    pub marks: Option<MarkRequest>,
     /// The registers that whole-wave values have to themselves.
     pub set_aside: WideBits,
     /// For each block, whether the group's edits there run with all lanes on. It is empty if none do.
@@ -34,6 +36,7 @@ impl Group {
             space,
             input: Analysed::default(),
             requests: Vec::new(),
+            marks: None,
             set_aside: WideBits::EMPTY,
             whole_wave_blocks: Vec::new(),
         }
@@ -41,7 +44,7 @@ impl Group {
 
     /// Makes the group ready for another function, keeping its buffers.
     pub fn reset(&mut self, space: Space) {
-        (self.space, self.set_aside) = (space, WideBits::EMPTY);
+        (self.space, self.marks, self.set_aside) = (space, None, WideBits::EMPTY);
         self.requests.clear();
         self.whole_wave_blocks.clear();
     }
@@ -113,6 +116,7 @@ impl Groups<'_> {
                 layout: self.layout,
                 import: self.import,
                 requests: &group.requests,
+                marks: group.marks.as_ref(),
                 waves: (waves, self.waves.unwrap_or(0)),
                 hosts,
                 max_iterations: self.max_iterations,

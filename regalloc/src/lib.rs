@@ -89,6 +89,7 @@ pub mod error;
 pub mod files;
 pub mod function;
 mod groups;
+mod hints;
 mod ir;
 pub mod output;
 mod prepare;
@@ -99,6 +100,7 @@ mod split;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;
+mod value;
 mod verify;
 
 pub use allocator::{Allocator, Options};

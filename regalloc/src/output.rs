@@ -165,9 +165,7 @@ impl Allocation {
 
     /// Makes the changes in `ir` through [`Rewrite`]: first the places, then the forms, the edits and the removals.
     pub fn apply(&self, ir: &mut impl Rewrite) {
-        for inst in (0..self.place_starts.len().saturating_sub(1)).map(Inst::new) {
-            ir.assign(inst, self.places(inst));
-        }
+        self.assign_places(ir);
         self.forms.iter().for_each(|&(inst, file)| ir.select_form(inst, file));
         let mut batch = Vec::new();
         for (index, &(point, edit)) in self.edits.iter().enumerate() {
@@ -183,6 +181,14 @@ impl Allocation {
         }
         self.removed.iter().for_each(|&inst| ir.remove(inst));
         ir.finish(self);
+    }
+
+    /// This loop is most of the work, and compiles better on its own.
+    #[inline(never)]
+    fn assign_places(&self, ir: &mut impl Rewrite) {
+        for (&[start, end], inst) in self.place_starts.array_windows().zip(0..) {
+            ir.assign(Inst::from_u32(inst), &self.places[start as usize..end as usize]);
+        }
     }
 }
 

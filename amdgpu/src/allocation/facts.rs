@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_isa::{Description, Flags, Isa, Kind, Operand, OperandKind, Span, Unit, VirtReg};
+use gpu_isa::{Description, Flags, Isa, Kind, OperandKind, Span, Unit, VirtReg};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::function::{Freedom, InstInfo, MaskEffect, Role};
 use gpu_regalloc::{Files, Reg, RegSet};
 use gpu_targets::FileId;
+use gpu_targets::amd::Features;
 
 use super::inline_assembly;
 use super::masks::Masks;
-use super::roles::{FileChoice, role};
+use super::operands::{Operands, Particulars, Shown};
+use super::roles::{EITHER_HALF, FileChoice, role};
 use crate::code::Code;
 use crate::convention;
 
@@ -59,11 +61,43 @@ pub(super) struct InstFacts {
     pub description: Description,
     pub kind: Kind,
     pub info: InstInfo,
-    pub choice: FileChoice,
-    pub reads_inactive_lanes: bool,
+    pub unit: Unit,
     pub writes_inactive_lanes: bool,
-    /// Its operands need no more than their values' classes and their own flags say.
-    pub is_ordinary: bool,
+    /// Whether it could be half of a VOPD instruction.
+    pub may_pair: bool,
+    /// Where it starts and ends in [`Facts::operands`].
+    operands: [u32; 2],
+}
+
+impl InstFacts {
+    /// The facts of an instruction that is not [special](Facts::read_special), with its range of `operands`.
+    #[inline(always)]
+    fn ordinary(description: Description, replays: bool, operands: [usize; 2]) -> Self {
+        let (unit, flags) = (description.unit(), description.flags());
+        let reads_late = unit == Unit::VectorMemory || (unit == Unit::ScalarMemory && flags.contains(Flags::MAY_LOAD));
+        let (holds_sources, writes_late) = (reads_late && replays, reads_late || unit == Unit::Lds);
+        Self {
+            description,
+            kind: description.kind(),
+            info: InstInfo { holds_sources, writes_late, ..InstInfo::default() },
+            unit,
+            writes_inactive_lanes: false,
+            may_pair: flags.intersects(EITHER_HALF),
+            operands: operands.map(|index| index as u32),
+        }
+    }
+}
+
+/// What [`Facts::read`] keeps from one instruction to the next.
+struct Walk {
+    has_agprs: bool,
+    /// Whether a memory instruction holds its sources until it can no longer be replayed.
+    replays: bool,
+    /// Whether XNACK may be on, so that a scalar load may run twice.
+    may_xnack: bool,
+    masks: Masks,
+    /// Whether the current block has switched lanes off, and not on again.
+    is_narrowed: bool,
 }
 
 /// What the instructions of one function mean to the allocator.
@@ -71,9 +105,11 @@ pub(super) struct InstFacts {
 pub struct Facts<'t> {
     pub(super) frame: Frame<'t>,
     pub(super) isa: Isa,
-    pub(super) insts: Vec<InstFacts>,
+    features: &'t Features,
+    insts: Vec<InstFacts>,
+    operands: Operands,
     pub(super) parks: Vec<Option<Block>>,
-    pub(super) freedoms: BTreeMap<VirtReg, Freedom>,
+    freedoms: BTreeMap<VirtReg, Freedom>,
     spare_mask: Run,
     /// For each call, by rising instruction, its entry in `clobber_sets`.
     calls: Vec<(Inst, usize)>,
@@ -86,7 +122,7 @@ impl<'t> Facts<'t> {
     /// Reads `code`, whose values are to get the registers of `frame`.
     pub fn read(code: &impl Code, mut frame: Frame<'t>) -> Result<Self, Unsupported> {
         let target = frame.files.target;
-        let isa = Isa::of(target).ok_or_else(|| Unsupported {
+        let (isa, amd) = Isa::of(target).zip(target.amd()).ok_or_else(|| Unsupported {
             inst: None,
             cause: format!("{} has none of AMD's instructions", target.name),
         })?;
@@ -97,7 +133,9 @@ impl<'t> Facts<'t> {
         let mut facts = Self {
             frame,
             isa,
+            features: &amd.features,
             insts: Vec::with_capacity(code.num_insts()),
+            operands: Operands::with_room_for(code.num_insts()),
             parks: Vec::with_capacity(code.num_blocks()),
             freedoms: BTreeMap::new(),
             spare_mask,
@@ -105,8 +143,14 @@ impl<'t> Facts<'t> {
             clobber_sets: Vec::new(),
             has_debug_values: false,
         };
-        let mut masks = Masks::default();
-        code.blocks().try_for_each(|block| facts.read_block(code, block, &mut masks))?;
+        let mut walk = Walk {
+            has_agprs: target.registers.counts()[FileId::AGPR.index()] > 0,
+            replays: target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()),
+            may_xnack: amd.features.xnack && amd.settings.xnack != Some(false),
+            masks: Masks::default(),
+            is_narrowed: false,
+        };
+        code.blocks().try_for_each(|block| facts.read_block(code, block, &mut walk))?;
         Ok(facts)
     }
 
@@ -134,7 +178,8 @@ impl<'t> Facts<'t> {
     /// The registers that `inst` clobbers, if it is a call.
     #[inline]
     pub fn clobbers(&self, inst: Inst) -> Option<&RegSet> {
-        let call = self.calls.binary_search_by_key(&inst, |call| call.0).ok()?;
+        let calls = Some(&self.calls).filter(|_| self.inst(inst).kind == Kind::Call)?;
+        let call = calls.binary_search_by_key(&inst, |call| call.0).ok()?;
         Some(&self.clobber_sets[self.calls[call].1].1)
     }
 
@@ -155,55 +200,114 @@ impl<'t> Facts<'t> {
         }
     }
 
-    fn read_block(&mut self, code: &impl Code, block: Block, masks: &mut Masks) -> Result<(), Unsupported> {
-        let target = self.frame.files.target;
-        let has_agprs = target.registers.counts()[FileId::AGPR.index()] > 0;
-        let replays = target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some());
-        let (mut narrowed, mut parks) = (false, None);
+    /// What [`restrict`](Self::restrict) has asked of `register`.
+    #[inline]
+    pub(super) fn restriction(&self, register: VirtReg) -> Option<Freedom> {
+        if self.freedoms.is_empty() { None } else { self.freedoms.get(&register).copied() }
+    }
+
+    pub(super) fn has_restrictions(&self) -> bool {
+        !self.freedoms.is_empty()
+    }
+
+    pub(super) fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    #[inline]
+    pub(super) fn features(&self) -> &Features {
+        self.features
+    }
+
+    #[inline]
+    pub(super) fn inst(&self, inst: Inst) -> &InstFacts {
+        &self.insts[inst.index()]
+    }
+
+    /// The operands of `inst` that the allocator sees.
+    #[inline]
+    pub(super) fn operands(&self, inst: Inst) -> &[Shown] {
+        let [start, end] = self.inst(inst).operands;
+        self.operands.get(start as usize..end as usize)
+    }
+
+    #[inline(never)]
+    fn read_block(&mut self, code: &impl Code, block: Block, walk: &mut Walk) -> Result<(), Unsupported> {
+        walk.is_narrowed = false;
+        self.parks.push(None);
         for inst in code.block_insts(block).iter() {
-            let description = code.opcode(inst).and_then(|opcode| self.isa.describe(opcode));
-            let description =
-                description.ok_or_else(|| Unsupported::at(inst, format!("{} has no such opcode", target.name)))?;
-            let (kind, operands, glued) = (description.kind(), code.operands(inst), code.is_glued(inst));
-            let mut flags = description.flags();
-            if kind != Kind::Plain || glued {
-                flags |= self.read_unusual(code, inst, description)?;
-            }
-            if kind != Kind::Debug {
-                check_virtual_registers(code, inst, operands)?;
-            }
-            let mask = masks.effect(description, operands);
-            narrowed = mask.narrows() || (narrowed && !mask.restores());
-            if matches!(kind, Kind::BranchIfNoLane | Kind::BranchIfAnyLane) && narrowed {
-                parks = self.read_divergent_branch(code, block, inst, kind)?;
-            }
-            let role = match kind {
-                Kind::Plain => Role::Plain,
-                Kind::Terminator | Kind::BranchIfNoLane | Kind::BranchIfAnyLane => Role::Terminator,
-                _ if is_in_bundle(code, inst) => Role::Plain,
-                _ => role(code, kind, operands),
+            let Some(description) = code.opcode(inst).and_then(|opcode| self.isa.describe(opcode)) else {
+                return Err(Unsupported::at(inst, format!("{} has no such opcode", self.frame.files.target.name)));
             };
-            let unit = description.unit();
-            let reads_late =
-                unit == Unit::VectorMemory || (unit == Unit::ScalarMemory && flags.contains(Flags::MAY_LOAD));
-            let (holds_sources, writes_late) = (reads_late && replays, reads_late || unit == Unit::Lds);
-            let choice = if has_agprs { FileChoice::of(description, role, operands) } else { FileChoice::default() };
-            let reads_inactive_lanes = flags.contains(Flags::READS_INACTIVE_LANES);
-            self.insts.push(InstFacts {
-                description,
-                kind,
-                info: InstInfo { role, mask, glued, holds_sources, writes_late },
-                choice,
-                reads_inactive_lanes,
-                writes_inactive_lanes: flags.contains(Flags::WRITES_INACTIVE_LANES),
-                is_ordinary: kind == Kind::Plain && !reads_inactive_lanes && choice.either | choice.selects_form == 0,
-            });
+            let (operands, first) = (code.operands(inst), self.operands.len());
+            let is_special = code.is_glued(inst)
+                || !Masks::is_bystander(description, operands)
+                || description.has(Particulars::FLAGS)
+                || (walk.may_xnack && description.unit() == Unit::ScalarMemory)
+                || (walk.has_agprs && FileChoice::may_have(description));
+            let unknown = if description.kind() == Kind::Debug {
+                Ok(())
+            } else {
+                self.operands.read(code, description, operands)
+            };
+            self.insts.push(InstFacts::ordinary(description, walk.replays, [first, self.operands.len()]));
+            if is_special {
+                self.read_special(code, (block, inst), walk)?;
+            }
+            if let Err(index) = unknown {
+                return Err(Unsupported::at(
+                    inst,
+                    format!("operand {index} is a virtual register whose class is not known"),
+                ));
+            }
         }
-        self.parks.push(parks);
+        Ok(())
+    }
+
+    /// Amends the facts of the latest instruction. It may have a role, an effect on EXEC or on other lanes, or a choice
+    /// of files.
+    #[inline(never)]
+    fn read_special(
+        &mut self,
+        code: &impl Code,
+        (block, inst): (Block, Inst),
+        walk: &mut Walk,
+    ) -> Result<(), Unsupported> {
+        let InstFacts { description, kind, operands: [first, _], .. } = *self.inst(inst);
+        let (operands, glued, mut flags) = (code.operands(inst), code.is_glued(inst), description.flags());
+        let is_bundled = (kind != Kind::Plain || glued) && is_in_bundle(code, inst);
+        if is_bundled || !matches!(kind, Kind::Plain | Kind::Copy | Kind::Move | Kind::Terminator) {
+            flags |= self.read_unusual(code, inst, description)?;
+        }
+        let mask = walk.masks.effect(description, operands);
+        walk.is_narrowed = mask.narrows() || (walk.is_narrowed && !mask.restores());
+        if matches!(kind, Kind::BranchIfNoLane | Kind::BranchIfAnyLane) && walk.is_narrowed {
+            self.parks[block.index()] = self.read_divergent_branch(code, block, inst, kind)?;
+        }
+        let role = match kind {
+            Kind::Terminator | Kind::BranchIfNoLane | Kind::BranchIfAnyLane => Role::Terminator,
+            _ if kind == Kind::Plain || is_bundled => Role::Plain,
+            _ => role(code, kind, operands),
+        };
+        let choice = if walk.has_agprs { FileChoice::of(description, role, operands) } else { FileChoice::default() };
+        let reads_inactive_lanes = flags.contains(Flags::READS_INACTIVE_LANES);
+        let is_replayed_load = walk.may_xnack
+            && description.unit() == Unit::ScalarMemory
+            && flags.contains(Flags::MAY_LOAD)
+            && !flags.contains(Flags::MAY_STORE);
+        self.operands.refine(
+            first as usize,
+            description,
+            Particulars { role, choice, reads_inactive_lanes, is_replayed_load },
+        );
+        let own = &mut self.insts[inst.index()];
+        own.info = InstInfo { role, mask, glued, ..own.info };
+        own.writes_inactive_lanes = flags.contains(Flags::WRITES_INACTIVE_LANES);
         Ok(())
     }
 
     /// Reads an instruction that is not plain or is in a bundle. Returns the flags that its opcode does not give it.
+    #[inline(never)]
     fn read_unusual(&mut self, code: &impl Code, inst: Inst, description: Description) -> Result<Flags, Unsupported> {
         let operands = code.operands(inst);
         let virtual_registers = operands.iter().filter_map(|operand| match operand.kind {
@@ -268,7 +372,8 @@ impl<'t> Facts<'t> {
             return Ok(Some(target));
         }
         // The lanes that a waterfall loop inverts the mask for have not left it: they come round again.
-        if let Some(mask @ MaskEffect::Inverts) = self.insts.last_mut().map(|last| &mut last.info.mask) {
+        if let Some(mask @ MaskEffect::Inverts) = self.insts.iter_mut().nth_back(1).map(|before| &mut before.info.mask)
+        {
             *mask = MaskEffect::Narrows;
         }
         Ok(code.successors(block).iter().copied().find(|&next| next != target))
@@ -279,15 +384,4 @@ impl<'t> Facts<'t> {
 fn is_in_bundle(code: &impl Code, inst: Inst) -> bool {
     let next = Inst::new(inst.index() + 1);
     code.is_glued(inst) || (next.index() < code.num_insts() && code.is_glued(next))
-}
-
-#[inline]
-fn check_virtual_registers(code: &impl Code, inst: Inst, operands: &[Operand]) -> Result<(), Unsupported> {
-    let is_unknown = |operand: &Operand| matches!(operand.kind, OperandKind::Virtual(register, _) if code.virtual_register(register).is_none());
-    match operands.iter().position(is_unknown) {
-        Some(index) => {
-            Err(Unsupported::at(inst, format!("operand {index} is a virtual register whose class is not known")))
-        }
-        None => Ok(()),
-    }
 }

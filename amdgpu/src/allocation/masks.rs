@@ -22,11 +22,23 @@ fn is_exec(operand: &Operand) -> bool {
     matches!(operand.kind, OperandKind::Physical(register) if register.bank == Bank::Exec)
 }
 
+/// Whether EXEC is the explicit result among `operands`.
+#[inline]
+fn writes_exec(operands: &[Operand]) -> bool {
+    operands.first().is_some_and(|result| is_exec(result) && result.is_def())
+}
+
 impl Masks {
+    /// Whether an instruction is a plain one that neither changes the mask nor copies it.
+    #[inline]
+    pub(super) fn is_bystander(description: Description, operands: &[Operand]) -> bool {
+        description.kind() == Kind::Plain && description.exec_effect().needs_result() && !writes_exec(operands)
+    }
+
     /// What an instruction does to the mask. What is not known to switch lanes on is taken to switch them off.
     #[inline]
     pub fn effect(&mut self, description: Description, operands: &[Operand]) -> MaskEffect {
-        let is_result = operands.first().is_some_and(|result| is_exec(result) && result.is_def());
+        let is_result = writes_exec(operands);
         match (description.exec_effect(), description.kind()) {
             (exec, Kind::Plain | Kind::Terminator) if exec.needs_result() && !is_result => MaskEffect::Keeps,
             _ => self.unusual_effect(description, operands, is_result),

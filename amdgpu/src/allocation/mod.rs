@@ -33,6 +33,8 @@ mod dual_issue;
 mod facts;
 mod inline_assembly;
 mod masks;
+mod operands;
+mod padding;
 mod rewrite;
 mod roles;
 mod view;

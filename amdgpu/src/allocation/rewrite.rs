@@ -1,9 +1,7 @@
 //! Writes an allocation into AMD code.
 
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{
-    Bank, Description, Half, Kind, Opcode, Operand, OperandFlags, OperandKind, PhysReg, StackSlot, SubReg, op,
-};
+use gpu_isa::{Bank, Description, Half, Opcode, Operand, OperandFlags, OperandKind, PhysReg, StackSlot, SubReg, op};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::function::{Freedom, Shape};
 use gpu_regalloc::output::{Edit, Place, Point, Slot};
@@ -11,7 +9,7 @@ use gpu_regalloc::{Allocation, Reg, RegSet, Rewrite};
 use gpu_targets::FileId;
 
 use super::facts::Facts;
-use super::roles::is_shown;
+use super::operands::{Shown, Traits};
 use crate::code::{Code, EditCode};
 use crate::registers::{physical, run};
 
@@ -49,6 +47,7 @@ impl Facts<'_> {
             code,
             facts: self,
             hosts: &allocation.hosts,
+            may_hold_more: !allocation.whole_wave.is_empty() || self.has_restrictions(),
             whole_wave,
             spill_area,
             saved_mask,
@@ -60,7 +59,7 @@ impl Facts<'_> {
         let own = self.description(inst);
         match own.opcode() {
             op::V_MOV_B32_e32 | op::V_MOV_B32_e64 => self.isa.describe(op::V_ACCVGPR_WRITE_B32_e64),
-            _ => own.in_other_file().filter(|other| other.operands()[0].class.banks.contains(Bank::Agpr)),
+            _ => own.in_other_file().filter(|other| other.operand_sets().agprs & 1 == 1),
         }
     }
 
@@ -91,6 +90,14 @@ pub fn placed(shape: Shape, part: Option<SubReg>, place: Place) -> PhysReg {
     }
 }
 
+/// Makes a virtual `operand` name `register`, which LLVM's later passes may change if it `is_renamable`.
+#[inline(always)]
+fn rename(operand: &mut Operand, register: PhysReg, is_renamable: bool) {
+    operand.flags -= if operand.is_def() { OperandFlags::KILLED | OperandFlags::UNDEF } else { OperandFlags::KILLED };
+    operand.flags.set(OperandFlags::RENAMABLE, is_renamable);
+    operand.kind = OperandKind::Physical(register);
+}
+
 struct Rewriter<'r, C> {
     code: &'r mut C,
     facts: &'r Facts<'r>,
@@ -98,6 +105,8 @@ struct Rewriter<'r, C> {
     hosts: &'r [Reg],
     /// The whole-wave registers, likewise.
     whole_wave: Option<RegSet>,
+    /// Whether any registers but those of values that the code declares as pinned must keep their names.
+    may_hold_more: bool,
     /// All spills share one stack object, at different offsets.
     spill_area: Option<StackSlot>,
     /// Where EXEC is kept while edits run with all lanes on.
@@ -107,25 +116,23 @@ struct Rewriter<'r, C> {
 impl<C: EditCode> Rewrite for Rewriter<'_, C> {
     #[inline]
     fn assign(&mut self, inst: Inst, places: &[Place]) {
-        let mut places = places.iter();
-        if self.facts.insts[inst.index()].kind == Kind::Debug {
+        // An instruction that has no virtual register is left as it is, which lets MIR keep its text.
+        let shown = self.facts.operands(inst);
+        if shown.iter().all(|shown| shown.value().is_none()) {
             return;
         }
-        for index in 0..self.code.operands(inst).len() {
-            let mut operand = self.code.operands(inst)[index];
-            if !is_shown(&operand) {
-                continue;
+        let is_usual = |shown: &Shown| !shown.traits.intersects(Traits::PHYSICAL | Traits::HALF | Traits::PINNED);
+        let (operands, mut are_usual) = (self.code.operands_mut(inst), !self.may_hold_more);
+        for (shown, place) in shown.iter().zip(places) {
+            match operands.get_mut(usize::from(shown.index)) {
+                Some(operand) if is_usual(shown) && !self.may_hold_more => {
+                    rename(operand, physical(place.reg, shown.len), true)
+                }
+                _ => are_usual = false,
             }
-            let Some(&place) = places.next() else { return };
-            let OperandKind::Virtual(register, part) = operand.kind else { continue };
-            let Some(info) = self.code.virtual_register(register) else { continue };
-            let is_held = self.whole_wave.as_ref().is_some_and(|registers| registers.contains(place.reg))
-                || matches!(self.facts.freedoms.get(&register).unwrap_or(&info.freedom), Freedom::Pinned(_));
-            operand.flags -=
-                if operand.is_def() { OperandFlags::KILLED | OperandFlags::UNDEF } else { OperandFlags::KILLED };
-            operand.flags.set(OperandFlags::RENAMABLE, !is_held);
-            operand.kind = OperandKind::Physical(placed(info.shape, part, place));
-            self.code.operands_mut(inst)[index] = operand;
+        }
+        if !are_usual {
+            self.assign_others(inst, places);
         }
     }
 
@@ -203,6 +210,22 @@ impl<C: EditCode> Rewrite for Rewriter<'_, C> {
 }
 
 impl<C: EditCode> Rewriter<'_, C> {
+    /// Gives their `places` to the operands of `inst` that are still virtual: halves, and registers that are held.
+    #[inline(never)]
+    fn assign_others(&mut self, inst: Inst, places: &[Place]) {
+        for (shown, &place) in self.facts.operands(inst).iter().zip(places) {
+            let index = usize::from(shown.index);
+            let Some(OperandKind::Virtual(register, part)) = self.code.operands(inst).get(index).map(|it| it.kind)
+            else {
+                continue;
+            };
+            let Some(info) = self.code.virtual_register(register) else { continue };
+            let is_held = self.whole_wave.as_ref().is_some_and(|registers| registers.contains(place.reg))
+                || matches!(self.facts.restriction(register).unwrap_or(info.freedom), Freedom::Pinned(_));
+            rename(&mut self.code.operands_mut(inst)[index], placed(info.shape, part, place), !is_held);
+        }
+    }
+
     fn add(&mut self, point: Point, opcode: Opcode, operands: &[Operand]) {
         let description = self.facts.isa.describe(opcode).expect("every target has the instructions of an edit");
         self.code.insert(point.block, point.before, description, operands);

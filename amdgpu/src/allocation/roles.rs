@@ -1,10 +1,14 @@
 //! What one instruction is to the allocator: a copy, a constant or a marker, and which files its operands may lie in.
 
-use gpu_isa::{Bank, Description, Flags, Kind, Operand, OperandKind, Role as OperandRole, Unit};
+use gpu_isa::{Description, Flags, Kind, Operand, OperandFlags, OperandKind, Unit, op};
 use gpu_regalloc::function::{Access, Role, Shape};
 
 use crate::code::Code;
 use crate::registers::reg;
+
+/// The flags of an instruction that can be the first half of a VOPD instruction, and of one that can be either half.
+pub(super) const FIRST_HALF: Flags = Flags::VOPD_X.union(Flags::VOPD3_X);
+pub(super) const EITHER_HALF: Flags = FIRST_HALF.union(Flags::VOPD_Y).union(Flags::VOPD3_Y);
 
 /// Whether the allocator sees `operand`, of an instruction that is not a debug value.
 #[inline]
@@ -73,9 +77,11 @@ fn is_half_of_more(operand: &Operand) -> bool {
 
 #[inline(always)]
 pub(super) fn access(operand: &Operand) -> Access {
+    if !operand.flags.intersects(OperandFlags::DEF | OperandFlags::UNDEF) {
+        return Access::Read;
+    }
     match (operand.is_def(), operand.is_undef()) {
-        (false, false) => Access::Read,
-        (false, true) => Access::Mention,
+        (false, _) => Access::Mention,
         (true, true) if matches!(operand.kind, OperandKind::Virtual(_, Some(_))) => Access::Begin,
         (true, _) if is_half_of_more(operand) => Access::Modify,
         (true, _) => Access::Write,
@@ -92,6 +98,12 @@ pub(super) struct FileChoice {
 }
 
 impl FileChoice {
+    /// Whether a plain instruction could have a choice.
+    #[inline]
+    pub fn may_have(description: Description) -> bool {
+        matches!(description.unit(), Unit::Matrix | Unit::VectorMemory | Unit::Lds)
+    }
+
     /// The choice of an instruction in `role`, on a target that has AGPRs.
     #[inline]
     pub fn of(description: Description, role: Role, operands: &[Operand]) -> Self {
@@ -108,22 +120,23 @@ impl FileChoice {
             }
             // `v_accvgpr_write_b32` takes the place of the move, and has no room for a literal.
             Unit::Valu if role == Role::Constant => {
-                let is_one_vgpr = description.operands()[0].class.halves == 2 && !description.has(Flags::MAI);
+                let is_one_vgpr = matches!(description.opcode(), op::V_MOV_B32_e32 | op::V_MOV_B32_e64);
                 let is_inline = matches!(operands[1].kind, OperandKind::Immediate(-16..=64));
-                Self { either: 0, selects_form: u8::from(is_one_vgpr && is_inline && description.mnemonic().is_some()) }
+                Self { either: 0, selects_form: u8::from(is_one_vgpr && is_inline) }
             }
             _ => Self::default(),
         }
     }
 
+    #[inline(never)]
     fn of_matrix_instruction(description: Description, operands: &[Operand]) -> Self {
-        let bit = |role| description.position(role).map_or(0, |index| 1 << index);
-        let accumulator: u8 = bit(OperandRole::Vdst) | bit(OperandRole::Src2);
+        let (sets, bit) = (description.operand_sets(), |index: Option<u8>| index.map_or(0, |index| 1 << index));
+        let accumulator: u8 = bit(sets.vdst) | bit(sets.sources[2]);
         // A physical register among the operands that select the form has already chosen it.
         let is_fixed =
             |(index, operand): (usize, &Operand)| accumulator >> index & 1 == 1 && operand.as_physical().is_some();
         let is_open = description.in_other_file().is_some()
-            && description.operands()[0].class.banks.contains(Bank::Vgpr)
+            && sets.vgprs & 1 == 1
             && !operands.iter().take(8).enumerate().any(is_fixed);
         Self {
             either: takes_both_files(description) & !accumulator,
@@ -132,10 +145,8 @@ impl FileChoice {
     }
 }
 
+#[inline]
 fn takes_both_files(description: Description) -> u8 {
-    let operands = description.operands().iter().take(8).enumerate();
-    operands.fold(0, |bits, (index, operand)| {
-        let banks = operand.class.banks;
-        bits | u8::from(banks.contains(Bank::Vgpr) && banks.contains(Bank::Agpr)) << index
-    })
+    let sets = description.operand_sets();
+    (sets.vgprs & sets.agprs) as u8
 }

@@ -186,6 +186,18 @@ impl<'a> IrFunction<'a> {
         texts.flat_map(str::split_ascii_whitespace).any(|word| word == keyword)
     }
 
+    /// The key and the value of each string attribute that has a value, those of its group first. Where several are
+    /// wanted, this is faster than asking for each [`attribute`](Self::attribute).
+    pub(super) fn valued_attributes(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        [self.group, self.signature].into_iter().flat_map(|text| {
+            memchr::memchr_iter(b'=', text.as_bytes()).filter_map(move |at| {
+                let (before, after) = (text[..at].strip_suffix('"')?, text[at + 1..].strip_prefix('"')?);
+                let key = &before[memchr::memrchr(b'"', before.as_bytes())? + 1..];
+                Some((key, &after[..memchr::memchr(b'"', after.as_bytes())?]))
+            })
+        })
+    }
+
     /// Whether `"target-features"` turns `name` on or off. `None` if it does neither.
     pub fn feature(&self, name: &str) -> Option<bool> {
         if !self.group.contains(name) && !self.signature.contains(name) {

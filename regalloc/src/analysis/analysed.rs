@@ -5,6 +5,7 @@ use super::liveness::Liveness;
 use super::ranges::{Ranges, Segment};
 use crate::collections::bits::count;
 use crate::ir::program::{Mobility, Program, Var};
+use gpu_flow::EntityRef;
 
 #[derive(Debug, Default)]
 pub struct Analysed {
@@ -40,6 +41,18 @@ impl Analysed {
         }
         (1..levels.len()).for_each(|position| levels[position] += levels[position - 1]);
         levels
+    }
+
+    /// For each variable, its references, weighted by how often their blocks run.
+    pub fn weights(&self, layout: &Layout) -> Vec<u32> {
+        let mut weights = vec![0_u32; self.program.vars.len()];
+        for block in layout.blocks() {
+            let frequency = layout.loops.frequency(block);
+            for r in self.program.refs_in(self.program.positions(block)) {
+                weights[r.var.index()] = weights[r.var.index()].saturating_add(frequency);
+            }
+        }
+        weights
     }
 
     /// Whether `var` can be nowhere but at its home.

@@ -12,6 +12,7 @@ use gpu_flow::{Block, BlockOrder, EntityRef, Graph, Inst, InstRange, Loop, Loops
 
 /// What may be inserted before an instruction, or at the end of a block.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(4))]
 pub struct Gap {
     /// Whether code that ignores the execution mask may stand here.
     pub unmasked: bool,
@@ -83,6 +84,7 @@ impl Layout {
         self.mark_detached();
         let waterfalls = self.waterfalls();
         self.gaps.clear();
+        self.gaps.reserve(function.num_insts() + function.num_blocks());
         self.waterfall_blocks.clear();
         for block in function.blocks() {
             let waterfall = self.loops.innermost(block).filter(|id| waterfalls[id.index()]);
@@ -186,7 +188,7 @@ impl Layout {
 
     fn summarise(&self, insts: InstRange) -> Result<Masking, Error> {
         let (mut masking, mut whole_wave) = (Masking::default(), None);
-        for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]) {
+        for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]).filter(|it| it.1.mask != MaskEffect::Keeps) {
             masking.narrowings += u32::from(info.mask.narrows());
             match info.mask {
                 MaskEffect::Keeps => {}
@@ -213,30 +215,22 @@ impl Layout {
         let masking = self.masking[block.index()];
         let mut rejoined = masking.rejoin.is_none() && !masking.starts_detached;
         let (mut narrowed, mut whole_wave, mut terminated) = (false, false, false);
-        let mut is_usual = false;
-        for (inst, info) in insts.iter().zip(&self.infos[insts.indices()]) {
+        let is_plain = |info: &&InstInfo| {
+            (info.mask == MaskEffect::Keeps) & !info.glued & !matches!(info.role, Role::Undefined | Role::Terminator)
+        };
+        let mut rest = &self.infos[insts.indices()];
+        while let [info, later @ ..] = rest {
+            let inst = Inst::new(insts.end.index() - rest.len());
             // Between two instructions that change nothing, the gap is like the one before.
-            let is_plain = info.mask == MaskEffect::Keeps
-                && !info.glued
-                && !matches!(info.role, Role::Undefined | Role::Terminator);
-            if std::mem::replace(&mut is_usual, is_plain)
-                && is_plain
-                && let Some(&gap) = self.gaps.last()
-            {
-                self.gaps.push(gap);
-                continue;
-            }
+            let alike = if is_plain(&info) { later.iter().take_while(is_plain).count() } else { 0 };
+            rest = &later[alike..];
             let unmasked = !terminated && !info.glued;
             let has_parked = masking.parks && masking.last_narrowing.is_some_and(|last| last < inst);
             // Lanes that wait at a join have come along an edge, so a marker before the restore speaks for them too.
             let is_missed = narrowed || (!rejoined && (masking.starts_skipped || info.role != Role::Undefined));
             let bypassed = has_parked || (is_missed && !comes_round);
-            self.gaps.push(Gap {
-                unmasked,
-                masked: unmasked && rejoined && !narrowed && !whole_wave,
-                whole_wave,
-                bypassed,
-            });
+            let gap = Gap { unmasked, masked: unmasked && rejoined && !narrowed && !whole_wave, whole_wave, bypassed };
+            self.gaps.extend(std::iter::repeat_n(gap, 1 + alike));
             terminated |= info.role == Role::Terminator;
             match info.mask {
                 MaskEffect::Keeps => {}

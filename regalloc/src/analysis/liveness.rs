@@ -312,7 +312,7 @@ impl Liveness {
                         self.summaries.push((r.var.as_u32(), earlier));
                     }
                 }
-                if r.reads & !(*written & summary.killed) != 0 {
+                if r.reads != 0 && r.reads & !(*written & summary.killed) != 0 {
                     if r.reads & *written != 0 {
                         r.reads &= *written;
                     }
@@ -325,7 +325,9 @@ impl Liveness {
                         globals.push(r.var);
                     }
                 }
-                summary.killed |= r.kills();
+                if r.writes != 0 {
+                    summary.killed |= r.kills();
+                }
             }
         }
         self.summaries.extend(globals.into_iter().map(|var| (var.as_u32(), self.latest[var.index()].1)));

@@ -8,7 +8,7 @@ use super::liveness::{Chunk, Liveness};
 use crate::collections::bits::{Units, WideBits, bounds, count, span};
 use crate::collections::table::refill;
 use crate::ir::ids::Position;
-use crate::ir::program::{Program, Ref, RefFlags, Var};
+use crate::ir::program::{Ends, Program, Ref, RefFlags, Var};
 use crate::ir::space::Area;
 use gpu_flow::EntityRef;
 
@@ -41,8 +41,6 @@ pub struct Range {
     pub align: u8,
     /// Whether it is named where no move can be inserted, so that it cannot be split.
     pub in_zone: bool,
-    /// Its references, weighted by how often their blocks run.
-    pub weight: u32,
     /// The last op that stays in flight with a register that the variable then gives up. If there is none, this
     /// is the first position.
     pub in_flight_from: Position,
@@ -59,7 +57,6 @@ const UNSEEN: Range = Range {
     area: Area::ALL,
     align: 0,
     in_zone: false,
-    weight: 0,
     in_flight_from: Position::FIRST,
     named: 0,
 };
@@ -80,9 +77,9 @@ pub struct Ranges {
     pub through_calls: Vec<u32>,
     /// The flags of all references.
     pub flags: RefFlags,
-    /// The registers of the classes that have few, which others had best leave alone.
-    pub scarce: WideBits,
-    latest_scarce: Option<Area>,
+    /// Whether a reference that [begins](RefFlags::BEGINS) its variable leaves units live that it does not write.
+    pub begins_unwritten_units: bool,
+    pub scarce: Scarce,
 }
 
 impl Ranges {
@@ -101,7 +98,7 @@ impl Ranges {
         refill(&mut self.through_calls, program.clobbers.len(), 0);
         self.segments.clear();
         self.segments.reserve(if FULL { 2 * program.vars.len() } else { 0 });
-        (self.demand, self.flags, self.scarce, self.latest_scarce) = Default::default();
+        (self.demand, self.flags, self.begins_unwritten_units, self.scarce) = Default::default();
         let mut buffer = Vec::new();
         let (mut following, mut live): (&[Chunk], u32) = (&[], 0);
         for block in layout.blocks().rev() {
@@ -109,15 +106,7 @@ impl Ranges {
             let live_out = liveness.live_out(layout, block, &mut buffer);
             self.change::<FULL>(liveness, (following, live_out), ends.exit + 1, &mut live);
             self.demand = self.demand.max(Peak { units: live, position: ends.exit });
-            let frequency = layout.loops.frequency(block);
-            let mut refs = &mut program.refs[..program.ops[ends.exit.index()].refs_end as usize];
-            let ops = program.ops[ends.entry.index()..=ends.exit.index()].array_windows();
-            for ([before, op, after], position) in ops.rev().zip(Position::FIRST.until(ends.exit).iter().rev()) {
-                let own;
-                (refs, own) = refs.split_at_mut(before.refs_end as usize);
-                let in_zone = op.gap.is_none() | after.gap.is_none();
-                live = self.step_back::<FULL>(own, (position, op.clobbers), live, (frequency, in_zone));
-            }
+            live = self.walk_block::<FULL>(program, ends, live);
             following = liveness.live_in(block);
         }
         self.demand = self.demand.max(Peak { units: live, position: Position::FIRST });
@@ -127,6 +116,18 @@ impl Ranges {
     #[inline]
     pub fn of(&self, var: Var) -> &Range {
         &self.ranges[var.index()]
+    }
+
+    /// The range of each variable.
+    #[inline]
+    pub fn all(&self) -> &[Range] {
+        &self.ranges
+    }
+
+    /// The segment of `range`, if it has just one.
+    #[inline]
+    pub fn only_segment(&self, range: &Range) -> Option<&Segment> {
+        self.segments.get(range.first_segment as usize).filter(|segment| segment.next == NO_SEGMENT)
     }
 
     #[inline]
@@ -167,72 +168,108 @@ impl Ranges {
         });
     }
 
-    /// Walks back over the op at `position`, after which `live` units are live. Returns how many are before it.
+    /// Walks back over the ops between the `ends` of a block, at whose exit `live` units are live. Returns how many are
+    /// at its entry.
+    #[inline(never)]
+    fn walk_block<const FULL: bool>(&mut self, program: &mut Program, ends: Ends, mut live: u32) -> u32 {
+        let mut refs = &mut program.refs[..program.ops[ends.exit.index()].refs_end as usize];
+        let mut position = ends.exit;
+        for [before, op, after] in program.ops[ends.entry.index()..=ends.exit.index()].array_windows().rev() {
+            let own;
+            (refs, own) = refs.split_at_mut(before.refs_end as usize);
+            position = position - 1;
+            let counts = self.step_back::<FULL>(own, position);
+            if !FULL {
+                continue;
+            }
+            if op.gap.is_none() || after.gap.is_none() {
+                own.iter().for_each(|r| self.ranges[r.var.index()].in_zone = true);
+            }
+            let through = live - counts.born;
+            let units = (live + counts.dead).max(through + counts.dying + counts.held);
+            if units > self.demand.units {
+                self.demand = Peak { units, position };
+            }
+            if op.clobbers != 0 {
+                let most = &mut self.through_calls[usize::from(op.clobbers)];
+                *most = through.max(*most);
+            }
+            live = through + counts.dying;
+        }
+        live
+    }
+
+    /// Walks back over the `refs` of the op at `position`. The counts are left at 0 unless the walk is `FULL`.
     #[inline(always)]
-    fn step_back<const FULL: bool>(
-        &mut self,
-        refs: &mut [Ref],
-        (position, clobbers): (Position, u8),
-        live: u32,
-        (frequency, in_zone): (u32, bool),
-    ) -> u32 {
-        let (mut born, mut dead, mut dying, mut held) = (0, 0, 0, 0);
-        let (count, segments) = (|units| if FULL { count(units) } else { 0 }, &mut self.segments);
+    fn step_back<const FULL: bool>(&mut self, refs: &mut [Ref], position: Position) -> Counts {
+        let (mut counts, count) = (Counts::default(), |units| if FULL { count(units) } else { 0 });
         for r in refs {
-            let range = &mut self.ranges[r.var.index()];
+            let (range, segments) = (&mut self.ranges[r.var.index()], &mut self.segments);
             r.after = range.live;
             if r.area != range.area {
                 range.area = range.area.meet(r.area);
-                if FULL
-                    && r.area.end < r.area.start + SCARCE
-                    && std::mem::replace(&mut self.latest_scarce, r.area.into()) != Some(r.area)
-                {
-                    self.scarce |= WideBits::range(r.area.start, r.area.end);
+                if FULL && r.area.end < r.area.start + SCARCE {
+                    self.scarce.add(r.area);
                 }
             }
-            if FULL {
-                range.align = range.align.max(r.align);
-                range.in_zone |= in_zone;
-                range.weight = range.weight.saturating_add(frequency);
+            if r.flags != RefFlags::default() {
                 self.flags.set(r.flags, true);
-            }
-            let (mut through, mut before) = (r.after, r.after | r.reads);
-            if r.writes != 0 {
-                if r.flags.has(RefFlags::BEGINS) {
+                if r.flags.has(RefFlags::BEGINS) && r.writes != 0 && r.after & !r.writes != 0 {
                     (r.lo, r.hi) = bounds(span(r.lo, r.hi) | r.after);
+                    self.begins_unwritten_units = true;
                 }
-                (through, before) = (r.after & !r.kills(), r.before());
-                born += count(r.after ^ through);
-                if r.writes & !r.after != 0 {
-                    dead += count(r.writes & !r.after);
-                    range.set_live::<FULL>(segments, position + 1, r.after | r.writes);
-                }
-            }
-            if FULL {
-                range.named = range.named.max(r.hi);
-                if r.flags.has(RefFlags::IN_FLIGHT) && (r.reads | r.writes) & !r.after != 0 {
+                if FULL && r.flags.has(RefFlags::IN_FLIGHT) && (r.reads | r.writes) & !r.after != 0 {
                     range.in_flight_from = range.in_flight_from.max(position);
                 }
             }
+            if FULL && (r.hi > range.named || r.align > range.align) {
+                (range.named, range.align) = (range.named.max(r.hi), range.align.max(r.align));
+            }
+            let mut through = r.after;
+            if r.writes != 0 {
+                through &= !r.kills();
+                counts.born += count(r.after ^ through);
+                if r.writes & !r.after != 0 {
+                    counts.dead += count(r.writes & !r.after);
+                    range.set_live::<FULL>(segments, position + 1, r.after | r.writes);
+                }
+            }
+            let before = through | r.reads;
             if before != through {
-                dying += count(before ^ through);
+                counts.dying += count(before ^ through);
             }
             range.set_live::<FULL>(segments, position, before);
             if r.flags.has(RefFlags::EARLY) && r.inputs() & !before != 0 {
-                held += count(r.inputs() & !before);
+                counts.held += count(r.inputs() & !before);
                 range.push::<FULL>(segments, r.inputs() & !before, position - 1, position);
             }
         }
-        let through = live - born;
-        let units = (live + dead).max(through + dying + held);
-        if FULL && units > self.demand.units {
-            self.demand = Peak { units, position };
+        counts
+    }
+}
+
+/// How many units an op makes live, writes for nobody, reads for the last time, and takes early without reading them.
+#[derive(Default)]
+struct Counts {
+    born: u32,
+    dead: u32,
+    dying: u32,
+    held: u32,
+}
+
+/// The registers of the classes that have few, which others had best leave alone.
+#[derive(Debug, Default)]
+pub struct Scarce {
+    pub registers: WideBits,
+    latest: Option<Area>,
+}
+
+impl Scarce {
+    #[inline(never)]
+    fn add(&mut self, area: Area) {
+        if self.latest.replace(area) != Some(area) {
+            self.registers |= area.registers();
         }
-        if FULL && clobbers != 0 {
-            let most = &mut self.through_calls[usize::from(clobbers)];
-            *most = through.max(*most);
-        }
-        through + dying
     }
 }
 

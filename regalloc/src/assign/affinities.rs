@@ -1,5 +1,6 @@
 //! Hints: which home suits a variable best, given the homes of others.
 
+use super::marks::MarkUsage;
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::collections::table::Table;
@@ -45,6 +46,10 @@ pub struct Affinities {
     /// For each variable, those that it should share a [window](gpu_targets::RegisterGroup::window) with, and
     /// how much it matters.
     pub neighbours: Table<(Var, u32)>,
+    /// For each variable, those that it should share no register with.
+    pub disjoint: Table<Var>,
+    pub marks: MarkUsage,
+    disjoint_pairs: Vec<(u32, Var)>,
     copy_hint_pairs: Vec<(u32, CopyHint)>,
     bank_hint_pairs: Vec<(u32, BankHint)>,
 }
@@ -55,11 +60,9 @@ impl Affinities {
         let program = &input.program;
         self.copy_hint_pairs.clear();
         for block in layout.blocks() {
-            for position in program
-                .positions(block)
-                .iter()
-                .filter(|&position| matches!(program.op(position).kind, OpKind::Copy | OpKind::Move))
-            {
+            let positions = program.positions(block);
+            let ops = program.ops[positions.indices()].iter().zip(positions.iter());
+            for (_, position) in ops.filter(|(op, _)| matches!(op.kind, OpKind::Copy | OpKind::Move)) {
                 let refs = program.refs_at(position);
                 let to = refs.iter().find(|r| r.writes != 0);
                 let from = refs.iter().find(|r| r.reads != 0 && r.writes == 0);
@@ -73,6 +76,8 @@ impl Affinities {
         self.copy_hints.fill(program.vars.len(), &self.copy_hint_pairs);
 
         self.bank_hint_pairs.clear();
+        self.bank_hint_pairs.reserve(2 * requests.len());
+        self.disjoint_pairs.clear();
         let mut positions =
             vec![Position::FIRST; if is_spilled && !requests.is_empty() { layout.infos.len() } else { 0 }];
         for (op, position) in
@@ -100,12 +105,22 @@ impl Affinities {
             if a.0 == b.0 {
                 continue;
             }
+            if apart == Apart::Disjoint {
+                self.disjoint_pairs.extend([(a.0.as_u32(), b.0), (b.0.as_u32(), a.0)]);
+                continue;
+            }
             let hint = |(var, unit): (Var, u8), (other, other_unit)| {
                 (var.index() as u32, BankHint { other, unit, other_unit, apart, weight })
             };
             self.bank_hint_pairs.extend([hint(a, b), hint(b, a)]);
         }
         self.bank_hints.fill(program.vars.len(), &self.bank_hint_pairs);
+        self.disjoint.fill(program.vars.len(), &self.disjoint_pairs);
+    }
+
+    /// Whether any hint is about padding.
+    pub fn has_padding_hints(&self) -> bool {
+        !self.marks.is_empty() || !self.disjoint.items().is_empty()
     }
 
     /// Each operand position has a window selected, and changing one costs an instruction. So a variable's

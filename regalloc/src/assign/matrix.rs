@@ -16,46 +16,77 @@ type Node<const W: usize> = [[u64; W]; 2];
 const SOMEWHERE: usize = 0;
 const THROUGHOUT: usize = 1;
 
+/// For each position of a lower node, what was added for it alone.
+type Leaves<const W: usize> = [[u64; W]; FAN_OUT];
+
 pub struct Matrix<'a, const W: usize> {
-    /// For each position, what was added for it alone.
-    leaves: &'a mut [[u64; W]],
-    lower: &'a mut [Node<W>],
+    leaves: &'a mut [Leaves<W>],
+    /// The lower nodes of each upper one.
+    lower: &'a mut [[Node<W>; FAN_OUT]],
     upper: &'a mut [Node<W>],
 }
 
 impl<'a, const W: usize> Matrix<'a, W> {
     pub fn new(buffer: &'a mut Vec<u64>, positions: usize) -> Self {
-        let lower = positions.div_ceil(FAN_OUT);
-        crate::collections::table::refill(buffer, (positions + 2 * (lower + lower.div_ceil(FAN_OUT))) * W, 0);
-        let (leaves, nodes) = buffer.as_chunks_mut().0.split_at_mut(positions);
+        let upper = positions.div_ceil(FAN_OUT * FAN_OUT);
+        let (lower, leaves) = (upper * FAN_OUT, upper * FAN_OUT * FAN_OUT);
+        crate::collections::table::refill(buffer, (leaves + 2 * (lower + upper)) * W, 0);
+        let (leaves, nodes) = buffer.as_chunks_mut().0.split_at_mut(leaves);
         let (lower, upper) = nodes.as_chunks_mut().0.split_at_mut(lower);
-        Self { leaves, lower, upper }
+        Self { leaves: leaves.as_chunks_mut().0, lower: lower.as_chunks_mut().0, upper }
+    }
+
+    /// Frees all registers everywhere.
+    pub fn clear(&mut self) {
+        self.leaves.as_flattened_mut().fill([0; W]);
+        self.lower.as_flattened_mut().fill([[0; W]; 2]);
+        self.upper.fill([[0; W]; 2]);
     }
 
     /// The registers that are taken anywhere in `start..end`, which is not empty.
     #[inline(always)]
     pub fn taken(&self, start: Position, end: Position) -> Bits<W> {
-        let (start, end) = (start.index(), end.index());
-        let (first, last) = (start / FAN_OUT, (end - 1) / FAN_OUT);
-        let above = |node: usize| Bits(self.lower[node][THROUGHOUT]) | Bits(self.upper[node / FAN_OUT][THROUGHOUT]);
-        let leaves = |part: Range<usize>| self.leaves[part].iter().fold(Bits::EMPTY, |all, leaf| all | Bits(*leaf));
-        let taken = above(first) | above(last);
-        if last <= first + 1 {
-            return taken | leaves(start..end);
+        let (start, last) = (start.index(), end.index() - 1);
+        if start / FAN_OUT == last / FAN_OUT {
+            self.taken_in_node(start / FAN_OUT, start % FAN_OUT..last % FAN_OUT + 1)
+        } else {
+            self.taken_across_nodes(start, last)
         }
-        let within = |nodes: &[Node<W>]| nodes.iter().fold(Bits::EMPTY, |all, node| all | Bits(node[SOMEWHERE]));
-        let [left, middle, right] = split(first + 1..last);
-        let ends = leaves(start..(first + 1) * FAN_OUT) | leaves(last * FAN_OUT..end);
-        taken | ends | within(&self.lower[left]) | within(&self.upper[middle]) | within(&self.lower[right])
+    }
+
+    #[inline(always)]
+    fn taken_in_node(&self, node: usize, part: Range<usize>) -> Bits<W> {
+        let (group, leaves) = (node / FAN_OUT, &self.leaves[node]);
+        let mut taken = Bits(self.lower[group][node % FAN_OUT][THROUGHOUT]) | Bits(self.upper[group][THROUGHOUT]);
+        for_each_in(part, |index| taken |= Bits(leaves[index]));
+        taken
+    }
+
+    #[inline(never)]
+    fn taken_across_nodes(&self, start: usize, last: usize) -> Bits<W> {
+        let (first_node, last_node) = (start / FAN_OUT, last / FAN_OUT);
+        let mut taken = self.taken_in_node(first_node, start % FAN_OUT..FAN_OUT)
+            | self.taken_in_node(last_node, 0..last % FAN_OUT + 1);
+        let (first_group, last_group) = (first_node / FAN_OUT, last_node / FAN_OUT);
+        let (first_nodes, last_nodes) = (&self.lower[first_group], &self.lower[last_group]);
+        if first_group == last_group {
+            for_each_in(first_node % FAN_OUT + 1..last_node % FAN_OUT, |index| {
+                taken |= Bits(first_nodes[index][SOMEWHERE])
+            });
+            return taken;
+        }
+        for_each_in(first_node % FAN_OUT + 1..FAN_OUT, |index| taken |= Bits(first_nodes[index][SOMEWHERE]));
+        for_each_in(0..last_node % FAN_OUT, |index| taken |= Bits(last_nodes[index][SOMEWHERE]));
+        self.upper[first_group + 1..last_group].iter().fold(taken, |all, node| all | Bits(node[SOMEWHERE]))
     }
 
     /// Takes the registers of `units` at `base` over `start..end`, which is not empty.
     #[inline(always)]
     pub fn take_units(&mut self, start: Position, end: Position, units: Units, base: u16) {
-        let (word, wide) = (usize::from(base / 64) % W, u128::from(units) << (base % 64));
-        self.take_word(start.index()..end.index(), word, wide as u64);
-        if wide >> 64 != 0 {
-            self.take(start, end, Bits::placed(units, base));
+        let (word, shift) = (usize::from(base / 64), base % 64);
+        self.take_word(start, end, word, units << shift);
+        if units << shift >> shift != units && word + 1 < W {
+            self.take_word(start, end, word + 1, units >> (64 - shift));
         }
     }
 
@@ -71,38 +102,52 @@ impl<'a, const W: usize> Matrix<'a, W> {
     /// Takes `registers` over `start..end`, which is not empty.
     pub fn take(&mut self, start: Position, end: Position, registers: Bits<W>) {
         for (word, bits) in registers.0.into_iter().enumerate().filter(|&(_, bits)| bits != 0) {
-            self.take_word(start.index()..end.index(), word, bits);
+            self.take_word(start, end, word, bits);
         }
+    }
+
+    #[inline(never)]
+    fn take_word(&mut self, start: Position, end: Position, word: usize, bits: u64) {
+        let (start, last, word) = (start.index(), end.index() - 1, word % W);
+        let (first_node, last_node) = (start / FAN_OUT, last / FAN_OUT);
+        if first_node == last_node {
+            return self.take_in_node(first_node, start % FAN_OUT..last % FAN_OUT + 1, word, bits);
+        }
+        self.take_in_node(first_node, start % FAN_OUT..FAN_OUT, word, bits);
+        self.take_in_node(last_node, 0..last % FAN_OUT + 1, word, bits);
+        let fill = |node: &mut Node<W>| node.iter_mut().for_each(|mask| mask[word] |= bits);
+        let (first_group, last_group) = (first_node / FAN_OUT, last_node / FAN_OUT);
+        let first_nodes = &mut self.lower[first_group];
+        if first_group == last_group {
+            return for_each_in(first_node % FAN_OUT + 1..last_node % FAN_OUT, |index| fill(&mut first_nodes[index]));
+        }
+        for_each_in(first_node % FAN_OUT + 1..FAN_OUT, |index| fill(&mut first_nodes[index]));
+        let last_nodes = &mut self.lower[last_group];
+        for_each_in(0..last_node % FAN_OUT, |index| fill(&mut last_nodes[index]));
+        self.upper[first_group + 1..last_group].iter_mut().for_each(fill);
     }
 
     #[inline(always)]
-    fn take_word(&mut self, Range { start, end }: Range<usize>, word: usize, bits: u64) {
-        let (first, last) = (start / FAN_OUT, (end - 1) / FAN_OUT);
-        for node in [first, last] {
-            self.lower[node][SOMEWHERE][word] |= bits;
-            self.upper[node / FAN_OUT][SOMEWHERE][word] |= bits;
-        }
-        let add = |masks: &mut [[u64; W]]| masks.iter_mut().for_each(|mask| mask[word] |= bits);
-        if last <= first + 1 {
-            return add(&mut self.leaves[start..end]);
-        }
-        let [left, middle, right] = split(first + 1..last);
-        add(&mut self.leaves[start..(first + 1) * FAN_OUT]);
-        add(&mut self.leaves[last * FAN_OUT..end]);
-        add(self.lower[left].as_flattened_mut());
-        add(self.upper[middle].as_flattened_mut());
-        add(self.lower[right].as_flattened_mut());
+    fn take_in_node(&mut self, node: usize, part: Range<usize>, word: usize, bits: u64) {
+        let (group, leaves) = (node / FAN_OUT, &mut self.leaves[node]);
+        self.lower[group][node % FAN_OUT][SOMEWHERE][word] |= bits;
+        self.upper[group][SOMEWHERE][word] |= bits;
+        for_each_in(part, |index| leaves[index][word] |= bits);
     }
 }
 
-/// Cuts lower `nodes` into those before the first whole upper node, the whole upper nodes, and the rest.
-#[inline]
-fn split(nodes: Range<usize>) -> [Range<usize>; 3] {
-    let whole = nodes.start.div_ceil(FAN_OUT)..nodes.end / FAN_OUT;
-    if whole.start > whole.end {
-        return [nodes, 0..0, 0..0];
+/// Visits the `indices` of a node's children. The compiler knows that there are at most eight, and unrolls the loop
+/// with none of the set-up that it gives a loop of unknown length.
+#[inline(always)]
+fn for_each_in(indices: Range<usize>, mut visit: impl FnMut(usize)) {
+    let mut index = indices.start;
+    for _ in 0..FAN_OUT {
+        if index >= indices.end.min(FAN_OUT) {
+            return;
+        }
+        visit(index);
+        index += 1;
     }
-    [nodes.start..whole.start * FAN_OUT, whole.clone(), whole.end * FAN_OUT..nodes.end]
 }
 
 #[cfg(test)]

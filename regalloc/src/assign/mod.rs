@@ -4,4 +4,5 @@ pub mod affinities;
 pub mod colour;
 pub mod eviction;
 pub mod file_choice;
+pub mod marks;
 pub mod matrix;

@@ -11,15 +11,32 @@ pub fn span(start: u8, end: u8) -> Units {
     low_bits(u32::from(end - start)) << start
 }
 
+/// The lowest `count` bits, which is at most 64. A look-up is shorter than a shift with its special case.
 #[inline]
 fn low_bits(count: u32) -> u64 {
-    u64::MAX.checked_shr(64 - count).unwrap_or(0)
+    const MASKS: [u64; 128] = {
+        let (mut masks, mut count) = ([!0; 128], 0);
+        while count < 64 {
+            masks[count] = (1 << count) - 1;
+            count += 1;
+        }
+        masks
+    };
+    MASKS[count as usize % 128]
 }
 
-/// How many bits are set. Most variables are one register, and the baseline x86-64 has no instruction for this.
+/// How many bits are set. Most variables have few registers, and the baseline x86-64 has no instruction for this.
 #[inline]
 pub fn count(word: u64) -> u32 {
-    if word & word.wrapping_sub(1) == 0 { u32::from(word != 0) } else { word.count_ones() }
+    const COUNTS: [u8; 256] = {
+        let (mut counts, mut byte) = ([0; 256], 0);
+        while byte < counts.len() {
+            counts[byte] = byte.count_ones() as u8;
+            byte += 1;
+        }
+        counts
+    };
+    if word < 256 { COUNTS[word as usize].into() } else { word.count_ones() }
 }
 
 /// The numbers of the set bits, rising.
@@ -110,12 +127,27 @@ impl<const W: usize> Bits<W> {
         match units {
             0 => Self::EMPTY,
             1 => self,
+            2 => self.shifted_down(1),
             3 => self | self.shifted_down(1),
             _ => self.smeared(units),
         }
     }
 
+    #[inline(never)]
     fn smeared(self, units: Units) -> Self {
+        // The usual tuples have shifts that are known here, and those take a fraction of the time.
+        let pairs = self | self.shifted_down(1);
+        match units {
+            0b111 => return pairs | self.shifted_down(2),
+            0b1100 => return pairs.shifted_down(2),
+            0b1110 => return (pairs | self.shifted_down(2)).shifted_down(1),
+            0xf => return pairs | pairs.shifted_down(2),
+            0xff => {
+                let fours = pairs | pairs.shifted_down(2);
+                return fours | fours.shifted_down(4);
+            }
+            _ => {}
+        }
         let mut blocked = Self::EMPTY;
         for (start, end) in runs(units) {
             let (mut smeared, mut covered) = (self.shifted_down(start), 1);
@@ -171,8 +203,11 @@ impl<const W: usize> Bits<W> {
     /// Adds those of the registers of `units` at `base` that are missing, and removes the others.
     #[inline]
     pub fn toggle_units(&mut self, units: Units, base: u16) {
-        let toggled = Self::placed(units, base);
-        *self = (*self | toggled) - (*self & toggled);
+        let (first, wide) = (usize::from(base / 64), u128::from(units) << (base % 64));
+        self.0[first] ^= wide as u64;
+        if let Some(next) = self.0.get_mut(first + 1) {
+            *next ^= (wide >> 64) as u64;
+        }
     }
 
     #[inline]

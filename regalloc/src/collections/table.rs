@@ -24,13 +24,16 @@ impl<T: Copy> Table<T> {
     /// As [`of`](Self::of), keeping the buffers.
     pub fn fill(&mut self, keys: usize, pairs: &[(u32, T)]) {
         refill(&mut self.starts, keys + 1, 0);
+        self.items.clear();
+        if pairs.is_empty() {
+            return;
+        }
         pairs.iter().for_each(|&(key, _)| self.starts[key as usize] += 1);
         let mut end = 0;
         for start in &mut self.starts {
             end += *start;
             *start = end;
         }
-        self.items.clear();
         self.items.extend(pairs.iter().map(|pair| pair.1));
         for &(key, item) in pairs.iter().rev() {
             self.starts[key as usize] -= 1;
@@ -47,6 +50,12 @@ impl<T: Copy> Table<T> {
     #[inline]
     pub fn row(&self, key: usize) -> &[T] {
         &self.items[self.indices(key)]
+    }
+
+    /// Whether `key` has no item.
+    #[inline]
+    pub fn is_empty_at(&self, key: usize) -> bool {
+        self.starts[key + 1] == self.starts[key]
     }
 
     pub fn into_items(self) -> Vec<T> {

@@ -1,5 +1,6 @@
 //! Collects the results of all groups, and builds the [`Allocation`].
 
+pub mod cost;
 pub mod hosts;
 pub mod whole_wave_edits;
 
@@ -24,7 +25,7 @@ pub struct Emitter {
     /// For each origin, where register 0 of its value would be.
     starts: Vec<Place>,
     /// The same for each variable that stays at its home.
-    bases: Vec<Reg>,
+    bases: Vec<Place>,
     /// The origin of a piece, that of the reference to its container, and its first byte there.
     pieces: Vec<(Origin, Origin, u8)>,
     /// The entries of [`Allocation::live_in`], each after the number of its block.
@@ -85,14 +86,18 @@ impl Emitter {
         let program = &input.program;
         let home = |var: Var| homes[var.index()].expect("every variable that an op names has a home");
         let mut used = Bits::<W>::EMPTY;
-        self.bases.resize(program.vars.len(), Reg::new(space.group.main, 0));
-        for ((var, data), base) in program.vars.iter().zip(&mut self.bases).filter(|((var, _), _)| input.is_named(*var))
-        {
-            used.insert_units(span(0, input.ranges.of(var).named), home(var));
-            let reg = space.reg(home(var));
-            *base = Reg::new(reg.file, reg.index.wrapping_sub(data.offset.into()));
-        }
+        self.bases.clear();
+        self.bases.extend(program.vars.values().zip(input.ranges.all()).zip(homes).map(|((data, range), home)| {
+            let home = home.filter(|_| range.named != 0).unwrap_or(0);
+            used.insert_units(span(0, range.named), home);
+            let reg = space.reg(home);
+            Place { reg: Reg::new(reg.file, reg.index.wrapping_sub(data.offset.into())), byte: 0 }
+        }));
         self.used |= used.resized();
+        resolve_all(&program.refs, &self.bases, &mut self.starts);
+        let is_special =
+            |r: &Ref| r.flags.has(RefFlags::FORM) || (r.flags.has(RefFlags::BEGINS) && r.after & !r.writes != 0);
+        let has_special = input.ranges.flags.has(RefFlags::FORM) || input.ranges.begins_unwritten_units;
         let (mut live, mut previous) = (Bits::<W>::EMPTY, &[][..]);
         for block in layout.blocks() {
             // A register that passes from one unit to another is toggled twice.
@@ -102,16 +107,10 @@ impl Emitter {
             self.live_in(space, block, live);
             self.note_live_in(space, input, block, |var, unit| Some(home(var) + u16::from(unit)));
 
-            let mut is_plain = true;
-            for r in program.refs_in(program.positions(block)) {
-                if let Some(origin) = r.origin.expand() {
-                    self.starts[origin.index()].reg = self.bases[r.var.index()];
-                }
-                is_plain &=
-                    !(r.flags.has(RefFlags::FORM) | (r.flags.has(RefFlags::BEGINS) & (r.after & !r.writes != 0)));
-            }
-            for position in program.positions(block).iter() {
-                if !is_plain || program.op(position).kind > OpKind::Plain {
+            let positions = program.positions(block);
+            let is_plain = !has_special || !program.refs_in(positions).iter().any(is_special);
+            for (op, position) in program.ops[positions.indices()].iter().zip(positions.iter()) {
+                if op.kind > OpKind::Plain || (!is_plain && program.refs_at(position).iter().any(is_special)) {
                     let starts = program.refs_at(position).iter().map(|r| home(r.var) + u16::from(r.lo));
                     self.op(space, program, (block, position), starts);
                 }
@@ -297,12 +296,15 @@ impl Emitter {
 
     #[inline]
     pub fn live_in<const W: usize>(&mut self, space: &Space, block: Block, live: Bits<W>) {
-        for (word, first) in live.0.into_iter().zip((0..).step_by(64)).filter(|&(word, _)| word != 0) {
+        for (index, &word) in live.0.iter().enumerate().filter(|&(_, &word)| word != 0) {
             // No run goes from one file into the other.
+            let first = 64 * index as u16;
             let main = span(0, space.extra.start.saturating_sub(first).min(64) as u8);
-            for (lo, hi) in runs(word & main).chain(runs(word & !main)) {
-                let run = Run { first: space.reg(first + u16::from(lo)), len: (hi - lo).into() };
-                self.live_in.push((block.as_u32(), (block, run)));
+            for part in [word & main, word & !main] {
+                for (lo, hi) in runs(part) {
+                    let run = Run { first: space.reg(first + u16::from(lo)), len: (hi - lo).into() };
+                    self.live_in.push((block.as_u32(), (block, run)));
+                }
             }
         }
     }
@@ -389,18 +391,18 @@ impl Emitter {
         for &(operand, origin) in &import.ties {
             self.starts[operand.index()] = self.starts[origin.index()];
         }
+        // A fixed operand's start is all zeros. A value whose low registers are elsewhere may start below 0.
+        for &(operand, offset) in &import.offsets {
+            let reg = &mut self.starts[operand.index()].reg;
+            *reg = Reg::new(FileId(reg.file.0 | offset.file.0), reg.index.wrapping_add(offset.index));
+        }
         let mut result = std::mem::take(&mut self.result);
-        result.places.reserve_exact(import.places.len());
+        result.places.reserve_exact(self.starts.len());
         result.place_starts.reserve_exact(import.first_operands.len() + 1);
         for BlockOperands { insts, operands } in import.blocks.iter().cloned() {
             let shift = (result.places.len() as u32).wrapping_sub(operands.start as u32);
             result.place_starts.extend(import.first_operands[insts].iter().map(|first| first.wrapping_add(shift)));
-            // A fixed operand's start is all zeros. A value whose low registers are elsewhere may start below 0.
-            let place = |(start, own): (&Place, &Place)| Place {
-                reg: Reg::new(FileId(start.reg.file.0 | own.reg.file.0), start.reg.index.wrapping_add(own.reg.index)),
-                byte: start.byte,
-            };
-            result.places.extend(self.starts[operands.clone()].iter().zip(&import.places[operands]).map(place));
+            result.places.extend_from_slice(&self.starts[operands]);
         }
         result.place_starts.push(result.places.len() as u32);
         for &copy in &import.copies {
@@ -421,6 +423,17 @@ impl Emitter {
 
         result.whereabouts.sort_by_key(|note| note.point);
         result
+    }
+}
+
+/// Gives each of `refs` that stands for operands the base of its variable as its start.
+#[inline(never)]
+fn resolve_all(refs: &[Ref], bases: &[Place], starts: &mut [Place]) {
+    for r in refs {
+        // A reference with no origin has a number past all others.
+        if let Some(start) = starts.get_mut(r.origin.expand().map_or(u32::MAX, Origin::as_u32) as usize) {
+            *start = bases[r.var.index()];
+        }
     }
 }
 

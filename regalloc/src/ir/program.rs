@@ -18,6 +18,10 @@ use std::ops::Range;
 pub struct Var(u32);
 entity_impl!(Var, "var");
 
+impl Var {
+    pub const FIRST: Self = Self(0);
+}
+
 /// The number of an operand among all that were imported. A reference keeps that of its first operand, so that the
 /// operand can be given its place however its variable has been merged, packed or split.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]

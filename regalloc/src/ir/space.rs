@@ -8,10 +8,19 @@ use std::cell::Cell;
 use std::fmt;
 
 /// The registers `start..end` of a [`Space`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
+#[repr(align(4))]
 pub struct Area {
     pub start: u16,
     pub end: u16,
+}
+
+impl PartialEq for Area {
+    /// Hot loops compare areas, and in this form that is one instruction.
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        u32::from(self.start) | u32::from(self.end) << 16 == u32::from(other.start) | u32::from(other.end) << 16
+    }
 }
 
 impl Area {

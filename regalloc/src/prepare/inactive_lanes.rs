@@ -11,6 +11,7 @@
 
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{ChunkSet, Liveness};
+use crate::collections::table::Table;
 use crate::collections::union_find::UnionFind;
 use crate::ir::program::{Program, Ref, RefFlags, Var};
 use gpu_flow::{Block, EntityRef};
@@ -37,13 +38,21 @@ pub struct Protection {
 
 /// What `policy` needs in `program`, whose `liveness` follows single lanes.
 pub fn protect(program: &Program, layout: &Layout, liveness: &Liveness, policy: LanePolicy) -> Protection {
+    let reaches_other_lanes = |r: &&Ref| r.flags.has(RefFlags(RefFlags::ALL_LANES.0 | RefFlags::CROSS_LANE.0));
+    let mut found = Vec::new();
+    for block in layout.blocks() {
+        let refs = program.refs_in(program.positions(block)).iter().filter(reaches_other_lanes);
+        found.extend(refs.map(|r| (block.as_u32(), r)));
+    }
+    // For each block, its references that reach other lanes.
+    let refs = Table::of(layout.num_blocks(), &found);
     let mut written_in_all_lanes = vec![false; program.vars.len()];
-    for r in program.refs.iter().filter(|r| r.flags.has(RefFlags::ALL_LANES)) {
+    for r in refs.items().iter().filter(|r| r.flags.has(RefFlags::ALL_LANES)) {
         written_in_all_lanes[r.var.index()] |= r.writes != 0;
     }
-    let mut exposed = read_in_lanes_never_on(program, &written_in_all_lanes);
+    let mut exposed = read_in_lanes_never_on(refs.items(), &written_in_all_lanes);
     let everywhere = !exposed.is_empty();
-    let regions = Regions::of(program, layout, liveness, &written_in_all_lanes, &mut exposed);
+    let regions = Regions::of(&refs, layout, liveness, &written_in_all_lanes, &mut exposed);
     match policy {
         LanePolicy::HoldInPlace => hold_in_place(layout, liveness, &regions, exposed),
         LanePolicy::WholeWaveEdits => regions.whole_wave(layout, everywhere),
@@ -55,9 +64,9 @@ pub fn protect(program: &Program, layout: &Layout, liveness: &Liveness, policy: 
 ///
 /// A reader that itself ignores the mask does not count. That is a matrix instruction, whose other sources come
 /// from masked instructions, so that it computes nothing of use in a wavefront that started with lanes off.
-fn read_in_lanes_never_on(program: &Program, written_in_all_lanes: &[bool]) -> Vec<Var> {
-    let sees_them = |r: &&Ref| r.flags.has(RefFlags::CROSS_LANE) && !r.flags.has(RefFlags::ALL_LANES);
-    program.refs.iter().filter(sees_them).map(|r| r.var).filter(|var| written_in_all_lanes[var.index()]).collect()
+fn read_in_lanes_never_on(refs: &[&Ref], written_in_all_lanes: &[bool]) -> Vec<Var> {
+    let sees_them = |r: &&&Ref| r.flags.has(RefFlags::CROSS_LANE) && !r.flags.has(RefFlags::ALL_LANES);
+    refs.iter().filter(sees_them).map(|r| r.var).filter(|var| written_in_all_lanes[var.index()]).collect()
 }
 
 /// What the instructions of a divergent region do with the lanes that wait.
@@ -73,20 +82,20 @@ struct Regions(Vec<Contact>);
 impl Regions {
     /// Also appends to `exposed` the variables whose waiting lanes are read.
     fn of(
-        program: &Program,
+        refs: &Table<&Ref>,
         layout: &Layout,
         liveness: &Liveness,
         written_in_all_lanes: &[bool],
         exposed: &mut Vec<Var>,
     ) -> Self {
         let (mut contacts, mut parked) = (Vec::new(), ChunkSet::new(liveness.chunks()));
-        let mut is_exposed = vec![false; program.vars.len()];
+        let mut is_exposed = vec![false; written_in_all_lanes.len()];
         layout.for_each_region(|from, _, blocks| {
             // The parked lanes have a value only if it is live where they stop running.
             parked.clear();
             layout.graph.successors(from).iter().for_each(|&next| parked.add_all(liveness.live_in(next)));
             let mut contact = Contact::default();
-            for r in blocks.iter().flat_map(|&block| program.refs_in(program.positions(block))) {
+            for r in blocks.iter().flat_map(|&block| refs.row(block.index())) {
                 contact.writes |= r.flags.has(RefFlags::ALL_LANES) && r.writes != 0;
                 let has_parked_lanes = || liveness.chunk_of(r.var, r.reads).is_some_and(|units| parked.meets(units));
                 if r.flags.has(RefFlags::CROSS_LANE) && (written_in_all_lanes[r.var.index()] || has_parked_lanes()) {
@@ -95,7 +104,7 @@ impl Regions {
             }
             contacts.push(contact);
         });
-        exposed.extend(program.vars.keys().filter(|var| is_exposed[var.index()]));
+        exposed.extend((0..is_exposed.len()).filter(|&index| is_exposed[index]).map(Var::new));
         Self(contacts)
     }
 

@@ -64,7 +64,13 @@ impl Needs {
         let highest_pin = pinned.last().map_or(0, |reg| (reg + 1).saturating_sub(space.extra.start));
         let extra = if space.group.extra_charged_from.is_some() { extra_registers(input, space) } else { 0 };
         let not_for_hosts = if hosts.outlast_calls { pinned | input.program.clobbered_anywhere() } else { pinned };
-        Self { pinned, not_for_hosts, scarce: input.ranges.scarce, extra: extra.max(highest_pin), hosts: hosts.count }
+        Self {
+            pinned,
+            not_for_hosts,
+            scarce: input.ranges.scarce.registers,
+            extra: extra.max(highest_pin),
+            hosts: hosts.count,
+        }
     }
 
     /// Those of `registers` that can be hosts.

@@ -5,6 +5,7 @@
 //! | Caller-saved registers only, in a function that others call | Nothing |
 //! | For each occupancy step, best first: spread values over the step's registers | The better steps |
 //! | ... pack tightly, and split what finds no home | Bank and wait preferences, and some moves |
+//! | ... if spilled code then has too many moves, spill a few registers more | Scratch traffic |
 //! | ... place unsplittable variables first | Coalescing |
 //! | ... on the last step, or where spills are cheap: spill the variables in the way | Spills |
 //! | Fail-safe: all registers, unsplittable variables first | Occupancy |
@@ -24,6 +25,7 @@ use self::task::{Outcome, Task};
 use crate::assign::eviction;
 use crate::diagnosis;
 use crate::dump::Dump;
+use crate::emit::cost::Cost;
 use crate::emit::{Checkpoint, Emitter};
 use crate::error::Error;
 use crate::ir::ids::Position;
@@ -43,6 +45,9 @@ const SAVE_COST: u64 = 8;
 /// What a register that hosts spills is taken to cost, in moves.
 const HOST_COST: u64 = 32;
 
+/// How many registers the spiller leaves free if a full file takes too many moves.
+const MARGIN: u32 = 4;
+
 /// Allocates the group of `task` into `emitter`. After an error, the emitter is as it was.
 pub fn run(task: Task, buffers: &mut Buffers, emitter: &mut Emitter, dump: &mut Dump) -> Result<Outcome, Error> {
     let needs = Needs::of(task.input, task.space, task.hosts);
@@ -56,6 +61,7 @@ pub fn run(task: Task, buffers: &mut Buffers, emitter: &mut Emitter, dump: &mut 
         promoted: Vec::new(),
         unsplittable_first: false,
         declined_splits: if task.spills_cheaply() { 0 } else { DECLINED_SPLITS },
+        margin_trial: MarginTrial::NotMade,
         iterations: 0,
     };
     if let Break(Stop::Finished(result)) = ladder.climb(last_limit) {
@@ -79,6 +85,15 @@ struct Blockage {
     position: Option<Position>,
 }
 
+/// Whether the ladder has tried to spill a little more than it must, for the sake of fewer moves.
+#[derive(Clone, Copy)]
+enum MarginTrial {
+    NotMade,
+    /// The current round has the margin, and the one before it had this cost.
+    Running(u64),
+    Over,
+}
+
 struct Ladder<'a> {
     round: Round<'a>,
     needs: &'a Needs,
@@ -90,6 +105,7 @@ struct Ladder<'a> {
     promoted: Vec<Var>,
     unsplittable_first: bool,
     declined_splits: u32,
+    margin_trial: MarginTrial,
     iterations: u32,
 }
 
@@ -163,6 +179,7 @@ impl Ladder<'_> {
             match self.round.assign(&self.limit, tactics) {
                 Verdict::LongLived(vars) => self.spill_long_lived(&vars),
                 Verdict::Complete { split, .. } if self.is_cheaper_spilled(&split) => self.spill_instead(&split),
+                Verdict::Complete { .. } if self.revises_margin() => self.round.emitter.roll_back(&self.start),
                 Verdict::Complete { slots, .. } if slots == 0 || self.accepts_emergency_slots() => {
                     return Break(Stop::Finished(Ok(self.finish(slots))));
                 }
@@ -173,6 +190,29 @@ impl Ladder<'_> {
             self.check_budget()?;
             self.use_limit(self.limit)?;
             packs = true;
+        }
+    }
+
+    /// In a file that the spiller has filled to the last register, wide operands may have to displace each other at every
+    /// instruction. If that takes more moves than there are spills and reloads, the ladder tries a small margin, and
+    /// keeps it if the code is cheaper. Returns whether the round that was just completed is to be made again.
+    fn revises_margin(&mut self) -> bool {
+        let Task { layout, max_iterations, .. } = self.round.task;
+        if self.round.spilling.is_none() || self.round.task.spills_cheaply() {
+            return false;
+        }
+        let cost = Cost::of(self.round.emitter.edits_since(&self.start), layout);
+        let has_rounds = |count: u32| self.iterations + count < max_iterations;
+        match std::mem::replace(&mut self.margin_trial, MarginTrial::Over) {
+            MarginTrial::NotMade if cost.moves > cost.transfers && has_rounds(2) => {
+                (self.margin_trial, self.plan.margin) = (MarginTrial::Running(cost.in_moves()), MARGIN);
+                true
+            }
+            MarginTrial::Running(before) if before <= cost.in_moves() && has_rounds(1) => {
+                self.plan.margin = 0;
+                true
+            }
+            _ => false,
         }
     }
 

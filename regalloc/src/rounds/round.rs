@@ -4,7 +4,7 @@ use super::limits::Limit;
 use super::task::Task;
 use crate::analysis::analysed::Analysed;
 use crate::assign::affinities::Affinities;
-use crate::assign::colour::{Colourer, Strategy};
+use crate::assign::colour::{Colourer, Misled, Strategy};
 use crate::assign::file_choice;
 use crate::assign::matrix::Matrix;
 use crate::collections::bits::Bits;
@@ -87,7 +87,7 @@ impl Round<'_> {
 
     /// Makes the current program fit `limit`, and finds its affinities.
     pub fn spill(&mut self, limit: &Limit, plan: &SpillPlan) -> Result<(), Error> {
-        let Task { input, space, layout, requests, .. } = self.task;
+        let Task { input, space, layout, requests, marks, .. } = self.task;
         self.spilling = None;
         if !plan.everywhere.is_empty() || !limit.holds_demand(input) {
             // Two files can exchange values only by way of a free register. A margin is a preference, so it may be
@@ -103,6 +103,7 @@ impl Round<'_> {
         let Buffers { spilled, affinities, .. } = self.buffers;
         let current = if self.spilling.is_some() { spilled } else { input };
         affinities.compute(current, layout, requests, self.spilling.is_some());
+        affinities.marks.compute(&current.program, layout, marks);
         if space.windows(current.ranges.demand.units).len() > 1 {
             affinities.find_neighbours(&current.program, layout);
         }
@@ -151,17 +152,28 @@ impl Round<'_> {
             Vec::new()
         };
         let tight = tactics.packs || callable;
-        let strategy = Strategy {
+        let weights = if tight && self.task.spills_cheaply() { input.weights(layout) } else { Vec::new() };
+        let mut strategy = Strategy {
             preassigned: tactics.preassigned,
             promoted: tactics.promoted,
             unsplittable_first: tactics.unsplittable_first,
             tight,
             fills_step: !callable,
-            by_weight: tight && self.task.spills_cheaply(),
+            is_split_later: tactics.packs,
+            weights: &weights,
+            avoids_padding: affinities.has_padding_hints(),
             files: &files,
         };
         let mut matrix = Matrix::new(matrix, input.program.ops.len());
-        let unassigned = Colourer::new((input, space, affinities), (strategy, usable), &mut matrix, homes).run();
+        // Padding is avoided only if every variable still finds a home.
+        let mut colouring = loop {
+            match Colourer::new((input, space, affinities), (strategy, usable), &mut matrix, homes).run() {
+                Ok(colouring) => break colouring,
+                Err(Misled) => strategy.avoids_padding = false,
+            }
+            matrix.clear();
+        };
+        let unassigned = std::mem::take(&mut colouring.unassigned);
         // The search knows more exactly when a register is taken than the segments that this check goes by.
         if tactics.preassigned.is_empty() {
             debug_assert_eq!(verify::assigned(input, space, limit.usable, homes), Ok(()));
@@ -187,6 +199,7 @@ impl Round<'_> {
             return Verdict::Complete { split: unassigned, slots: 0 };
         }
         tracing::debug!(group = space.group.name, unassigned = unassigned.len(), "splitting live ranges");
+        colouring.complete(&mut matrix, input, homes);
         let first_slot = SpillSlot(self.spilling.as_ref().map_or(0, |spilling| spilling.slots));
         let (checkpoint, assignment) = (self.emitter.checkpoint(), (homes.as_slice(), &mut matrix));
         let result = split::run((input, layout, space), usable, assignment, self.emitter, first_slot);

@@ -5,6 +5,7 @@ use crate::analysis::analysed::Analysed;
 use crate::analysis::import::Import;
 use crate::analysis::layout::Layout;
 use crate::assign::affinities::Request;
+use crate::assign::marks::MarkRequest;
 use crate::files::Files;
 use crate::ir::space::Space;
 use gpu_targets::SpillHome;
@@ -18,6 +19,7 @@ pub struct Task<'a> {
     pub layout: &'a Layout,
     pub import: &'a Import,
     pub requests: &'a [Request],
+    pub marks: Option<&'a MarkRequest>,
     /// The most waves worth aiming at, and the fewest allowed.
     pub waves: (u32, u32),
     pub hosts: Hosts,

@@ -4,8 +4,8 @@ use super::choices::Choices;
 use crate::consistency::is_aligned;
 use crate::files::{Reg, RegSet};
 use crate::function::{
-    Access, Apart, Class, Freedom, InstInfo, MaskEffect, Operand, Overlap, Preference, Role, Shape, Subject, Unit,
-    Value, ValueInfo,
+    Access, Apart, Class, Freedom, InstInfo, MarkRole, Marking, MaskEffect, Operand, Overlap, Preference, Role, Shape,
+    Subject, Unit, Value, ValueInfo,
 };
 use crate::text::{Instruction, Program};
 use gpu_flow::{EntityRef, Inst};
@@ -35,6 +35,8 @@ impl<'b, 't> Builder<'b, 't> {
         let mut program = Program::new(target);
         let is_masked = |group: &RegisterGroup| group.lanes == Lanes::Private;
         program.allows_whole_wave_edits = target.registers.groups.iter().any(is_masked) && choices.one_in(2);
+        let marks_pairs = target.amd().is_some_and(|amd| amd.features.marks_sgpr_pairs);
+        program.marking = marks_pairs.then_some(Marking { file: target.registers.groups[0].main, marks_pairs });
         Self { choices, program, divergence: 0, has_fixed, has_calls, rarity, widest }
     }
 
@@ -173,7 +175,10 @@ impl<'b, 't> Builder<'b, 't> {
         if let ([a, .., b], true) = (&operands[..], self.choices.one_in(8))
             && let (Some(a), Some(b)) = (named(a), named(b))
         {
-            let (inst, apart) = (Inst::new(self.program.insts.len()), self.choices.pick(&[Apart::Bank, Apart::Parity]));
+            let (inst, apart) = (
+                Inst::new(self.program.insts.len()),
+                self.choices.pick(&[Apart::Bank, Apart::Parity, Apart::Disjoint]),
+            );
             let units = [a, b].map(|value| Unit { value, offset: 0 });
             self.program.preferences.push(Preference { inst, units, apart });
         }
@@ -182,6 +187,7 @@ impl<'b, 't> Builder<'b, 't> {
         let writes_inactive_lanes = self.program.allows_whole_wave_edits && self.rarely();
         let instruction = self.push(Role::Plain, MaskEffect::Keeps, operands);
         instruction.writes_inactive_lanes = writes_inactive_lanes;
+        instruction.mark_role = [MarkRole::Marks, MarkRole::Waits, MarkRole::Exempt][timing / 3];
         (instruction.info.holds_sources, instruction.info.writes_late) = (timing >= 6, timing == 7);
         instruction
     }

@@ -32,11 +32,12 @@
 //! | `reserved s32`, `callee-saved v40..48`, `max-waves 4`, `callable`, `scratch-bytes 64` | The rest of [`Files`](crate::Files). |
 //! | `allows-whole-wave-edits` | See [`Function::allows_whole_wave_edits`](crate::Function::allows_whole_wave_edits). |
 //! | `coalesces-copies` | See [`Function::coalesces_copies`](crate::Function::coalesces_copies). |
+//! | `marking s pairs` | The [`Marking`](crate::function::Marking) of a file, by pairs or not. |
 //! | `value %0 class=v size=2 align=2` | A class is a file, a group (`v*`) or a range (`v0..128`). Also `piece=BYTES`, `hint=REG`, `nospill`, `stationary`, `pin=REG`. |
 //! | `block0 to=1,2 parks=2 lanes=2` | Starts a block: its successors, where it parks lanes, where a lane may go. |
 //! | `block1 params=%3,%4 to=1,2 args0=%5[2],undef` | A block with parameters, and the arguments for its successor number 0: %5 from its register 2 on, and nothing. |
-//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `inverts`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `all-lanes` (it writes inactive lanes), `clobbers=RUNS`, `equals=INST`; then operands. |
-//! | `prefer 3 bank %0[0..1] %1[0..1]` | A [`Preference`](crate::function::Preference) of instruction 3: `bank` or `parity`. |
+//! | `op narrows write:%1 read:%0[1..2]` | An instruction: `op`, `copy`, `const`, `undef`, `keep` or `branch`; then any of `narrows`, `restores`, `inverts`, `whole-wave`, `end-whole-wave`, `glued`, `holds`, `late`, `all-lanes` (it writes inactive lanes), `marks`, `waits` (its [`MarkRole`](crate::function::MarkRole)), `clobbers=RUNS`, `equals=INST`; then operands. |
+//! | `prefer 3 bank %0[0..1] %1[0..1]` | A [`Preference`](crate::function::Preference) of instruction 3: `bank`, `parity` or `disjoint`. |
 //!
 //! An operand is `read`, `write`, `begin`, `modify` or `mention`, a colon, and a value or a run. Marks
 //! may follow: `/early`, `/exact`, `/form`, `/class=CLASS`, `/unaligned` and `/cross`.

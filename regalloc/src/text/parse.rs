@@ -1,9 +1,9 @@
 //! Reads the text form, a line at a time.
 
 use super::program::{BasicBlock, Instruction, Program};
-use super::words::{ACCESSES, APART, MASK_EFFECTS, OVERLAPS, ROLES};
+use super::words::{ACCESSES, APART, MARK_ROLES, MASK_EFFECTS, OVERLAPS, ROLES};
 use crate::files::{Reg, RegSet, Run};
-use crate::function::{Class, Constraint, Freedom, Operand, Preference, Shape, Subject, Unit, Value};
+use crate::function::{Class, Constraint, Freedom, Marking, Operand, Preference, Shape, Subject, Unit, Value};
 use crate::output::{Edit, Place, Point, Slot};
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_targets::{FileId, Target};
@@ -94,13 +94,16 @@ impl Reader<'_> {
             ["callable"] => self.program.files.callable = true,
             ["allows-whole-wave-edits"] => self.program.allows_whole_wave_edits = true,
             ["coalesces-copies"] => self.program.coalesces_copies = true,
+            ["marking", file, ref pairs @ ..] if matches!(pairs, [] | ["pairs"]) => {
+                self.program.marking = Some(Marking { file: self.file(file)?, marks_pairs: !pairs.is_empty() });
+            }
             ["scratch-bytes", count] => self.program.files.scratch_bytes = number(count)?,
             ["hosts", list] => self.program.hosts = self.runs(list)?.into_iter().flat_map(Run::iter).collect(),
             ["whole-wave", list] => self.program.whole_wave = self.runs(list)?,
             ["scratch-slots", count] => self.program.scratch_slots = number(count)?,
             ["value", name, ref settings @ ..] => self.value(name, settings)?,
             ["prefer", inst, apart, a, b] => {
-                let apart = APART.meaning(apart).ok_or_else(|| expected("`bank` or `parity`", apart))?;
+                let apart = APART.meaning(apart).ok_or_else(|| expected("`bank`, `parity` or `disjoint`", apart))?;
                 let unit = |word| self.part(word).map(|(value, offset, _)| Unit { value, offset });
                 let wish = Preference { inst: id(inst)?, units: [unit(a)?, unit(b)?], apart };
                 self.program.preferences.push(wish);
@@ -216,6 +219,7 @@ impl Reader<'_> {
                 ("clobbers", runs) => instruction.clobbers = Some(Box::new(self.registers(runs)?)),
                 ("equals", inst) => instruction.equals = Some(id(inst)?),
                 ("form", file) => instruction.form = Some(self.file(file)?),
+                _ if let Some(role) = MARK_ROLES.meaning(word) => instruction.mark_role = role,
                 _ => match MASK_EFFECTS.meaning(word) {
                     Some(mask) => instruction.info.mask = mask,
                     None => self.operand(word, &mut instruction)?,

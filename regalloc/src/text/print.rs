@@ -1,7 +1,7 @@
 //! Writes a program as text. The alternate form, `{:#}`, numbers the instructions in comments.
 
 use super::program::{BasicBlock, Instruction, Program};
-use super::words::{ACCESSES, APART, MASK_EFFECTS, OVERLAPS, ROLES};
+use super::words::{ACCESSES, APART, MARK_ROLES, MASK_EFFECTS, OVERLAPS, ROLES};
 use crate::files::{Reg, Run};
 use crate::function::{Class, Constraint, Freedom, Shape, Subject, Unit, Value};
 use crate::output::{Edit, Point, Slot};
@@ -81,6 +81,9 @@ impl Program<'_> {
         if self.coalesces_copies {
             writeln!(f, "coalesces-copies")?;
         }
+        if let Some(marking) = self.marking {
+            writeln!(f, "marking {}{}", prefix(marking.file, target), if marking.marks_pairs { " pairs" } else { "" })?;
+        }
         if files.callable { writeln!(f, "callable") } else { Ok(()) }
     }
 
@@ -141,7 +144,8 @@ impl Program<'_> {
             (info.writes_late, "late"),
             (instruction.writes_inactive_lanes, "all-lanes"),
         ];
-        for word in MASK_EFFECTS.word(info.mask).into_iter().chain(flags.iter().filter(|row| row.0).map(|row| row.1)) {
+        let words = MASK_EFFECTS.word(info.mask).into_iter().chain(MARK_ROLES.word(instruction.mark_role));
+        for word in words.chain(flags.iter().filter(|row| row.0).map(|row| row.1)) {
             write!(f, " {word}")?;
         }
         if let Some(clobbers) = &instruction.clobbers {

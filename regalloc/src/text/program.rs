@@ -1,7 +1,9 @@
 //! The IR itself, and its side of the allocator's traits.
 
 use crate::files::{Files, Reg, RegSet, Run};
-use crate::function::{Function, InstInfo, Operand, Preference, Role, Subject, Unit, Value, ValueInfo};
+use crate::function::{
+    Function, InstInfo, MarkRole, Marking, Operand, Preference, Role, Subject, Unit, Value, ValueInfo,
+};
 use crate::output::{Allocation, Edit, Place, Point, Rewrite};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
 use gpu_targets::{FileId, Launch, Target};
@@ -23,6 +25,8 @@ pub struct Program<'t> {
     pub allows_whole_wave_edits: bool,
     /// See [`Function::coalesces_copies`].
     pub coalesces_copies: bool,
+    /// See [`Function::marking`].
+    pub marking: Option<Marking>,
     /// After allocation: [`Allocation::edits`].
     pub edits: Vec<(Point, Edit)>,
     /// After allocation: [`Allocation::whole_wave_edits`].
@@ -65,6 +69,8 @@ pub struct Instruction {
     pub clobbers: Option<Box<RegSet>>,
     /// See [`Function::writes_inactive_lanes`].
     pub writes_inactive_lanes: bool,
+    /// See [`Function::mark_role`].
+    pub mark_role: MarkRole,
     /// An earlier constant that writes the same.
     pub equals: Option<Inst>,
     /// After allocation: the place of each operand.
@@ -87,6 +93,7 @@ impl<'t> Program<'t> {
             preferences: Vec::new(),
             allows_whole_wave_edits: false,
             coalesces_copies: false,
+            marking: None,
             edits: Vec::new(),
             whole_wave_edits: Vec::new(),
             hosts: Vec::new(),
@@ -100,6 +107,7 @@ impl<'t> Program<'t> {
         let mut program = Self { files: files.clone(), ..Self::new(files.target) };
         program.allows_whole_wave_edits = function.allows_whole_wave_edits();
         program.coalesces_copies = function.coalesces_copies();
+        program.marking = function.marking();
         for block in function.blocks() {
             let (successors, lanes) = (function.successors(block), function.lane_successors(block));
             program.blocks.push(BasicBlock {
@@ -174,6 +182,7 @@ impl Instruction {
             operands: function.operands(inst).collect(),
             clobbers: function.clobbers(inst).cloned().map(Box::new),
             writes_inactive_lanes: function.writes_inactive_lanes(inst),
+            mark_role: function.marking().map_or(MarkRole::Exempt, |_| function.mark_role(inst)),
             equals: (info.role == Role::Constant).then(|| function.first_equal_constant(inst)).filter(|&to| to != inst),
             ..Self::default()
         }
@@ -255,6 +264,14 @@ impl Function for Program<'_> {
 
     fn preferences(&self, wishes: &mut Vec<Preference>) {
         wishes.extend(&self.preferences);
+    }
+
+    fn marking(&self) -> Option<Marking> {
+        self.marking
+    }
+
+    fn mark_role(&self, inst: Inst) -> MarkRole {
+        self.insts[inst.index()].mark_role
     }
 
     fn first_equal_constant(&self, inst: Inst) -> Inst {

@@ -1,6 +1,6 @@
 //! The keywords of the text form, shared by its reader and its printer.
 
-use crate::function::{Access, Apart, MaskEffect, Overlap, Role};
+use crate::function::{Access, Apart, MarkRole, MaskEffect, Overlap, Role};
 
 /// Keywords and what they stand for. A default that is never written has no row.
 pub(super) struct Words<T: 'static>(&'static [(&'static str, T)]);
@@ -32,6 +32,8 @@ pub(super) const MASK_EFFECTS: Words<MaskEffect> = Words(&[
     ("end-whole-wave", MaskEffect::ExitsWholeWave),
 ]);
 
+pub(super) const MARK_ROLES: Words<MarkRole> = Words(&[("marks", MarkRole::Marks), ("waits", MarkRole::Waits)]);
+
 pub(super) const ACCESSES: Words<Access> = Words(&[
     ("read", Access::Read),
     ("write", Access::Write),
@@ -42,4 +44,5 @@ pub(super) const ACCESSES: Words<Access> = Words(&[
 
 pub(super) const OVERLAPS: Words<Overlap> = Words(&[("early", Overlap::Never), ("exact", Overlap::Exact)]);
 
-pub(super) const APART: Words<Apart> = Words(&[("bank", Apart::Bank), ("parity", Apart::Parity)]);
+pub(super) const APART: Words<Apart> =
+    Words(&[("bank", Apart::Bank), ("parity", Apart::Parity), ("disjoint", Apart::Disjoint)]);

@@ -1,6 +1,6 @@
 //! The registers that a function may use: its attributes, and the registers that its header reserves.
 
-use crate::mir::{Bank, Function, PhysReg};
+use crate::mir::{Bank, Function, IrFunction, PhysReg};
 use gpu_amdgpu::allocation::Frame;
 use gpu_amdgpu::convention::{BASE_POINTER, Convention, FRAME_POINTER, STACK_POINTER};
 use gpu_amdgpu::registers::{reg, run};
@@ -9,33 +9,67 @@ use gpu_regalloc::files::Run;
 use gpu_regalloc::{Files, Reg};
 use gpu_targets::{Launch, Target, Workgroups};
 
-/// The least and the most that the attribute `key` gives, as in `"1,256"`.
-fn pair(function: &Function, key: &str) -> Option<(u32, Option<u32>)> {
-    let mut numbers = function.ir_function()?.attribute(key)?.split(',').map(|number| number.trim().parse().ok());
-    Some((numbers.next()??, numbers.next().flatten()))
+/// The least and the most that an attribute gives, as in `"1,256"`.
+type Pair = Option<(u32, Option<u32>)>;
+
+/// The attributes of a function that bear on its registers.
+#[derive(Default)]
+struct Attributes<'a> {
+    convention: Option<&'a str>,
+    workgroup_size: Pair,
+    waves: Pair,
+    vgprs: Pair,
+    sgprs: Pair,
+    agprs: Pair,
+    lds_bytes: Pair,
+}
+
+impl<'a> Attributes<'a> {
+    fn of(ir: Option<IrFunction<'a>>) -> Self {
+        let mut all = Self { convention: ir.and_then(|ir| ir.calling_convention()), ..Self::default() };
+        for (key, value) in ir.iter().flat_map(IrFunction::valued_attributes) {
+            let field = match key {
+                "amdgpu-flat-work-group-size" => &mut all.workgroup_size,
+                "amdgpu-waves-per-eu" => &mut all.waves,
+                "amdgpu-num-vgpr" => &mut all.vgprs,
+                "amdgpu-num-sgpr" => &mut all.sgprs,
+                "amdgpu-agpr-alloc" => &mut all.agprs,
+                "amdgpu-lds-size" => &mut all.lds_bytes,
+                _ => continue,
+            };
+            let mut numbers = value.split(',').map(|number| number.trim().parse().ok());
+            *field = field.or_else(|| Some((numbers.next()??, numbers.next().flatten())));
+        }
+        all
+    }
+
+    fn launch(&self, function: &Function) -> Launch {
+        let narrow = |count: u32| count.try_into().unwrap_or(u16::MAX);
+        let count = |pair: Pair| pair.map(|(count, _)| narrow(count)).filter(|&count| count > 0);
+        let default = Launch::default();
+        // A graphics shader's workgroup is one wave unless it says otherwise. One work-item makes one wave of any size.
+        let is_graphics_stage = matches!(
+            self.convention,
+            Some("amdgpu_vs" | "amdgpu_ls" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_gs" | "amdgpu_ps")
+        );
+        let size = self.workgroup_size.and_then(|(least, most)| {
+            most.filter(|&most| 1 <= least && least <= most && most <= default.workgroup_size)
+        });
+        Launch {
+            workgroup_size: size.unwrap_or(if is_graphics_stage { 1 } else { default.workgroup_size }),
+            lds_bytes: function.info("ldsSize").and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
+            min_waves: self.waves.map(|(least, _)| least),
+            max_waves: self.waves.and_then(|(_, most)| most),
+            vgprs: count(self.vgprs),
+            sgprs: count(self.sgprs),
+            agprs: self.agprs.map(|(least, most)| (narrow(least), most.map_or(u16::MAX, narrow))),
+        }
+    }
 }
 
 /// What `function`'s attributes ask of its launch.
 pub fn launch(function: &Function) -> Launch {
-    let narrow = |count: u32| count.try_into().unwrap_or(u16::MAX);
-    let count = |key: &str| pair(function, key).map(|(count, _)| narrow(count)).filter(|&count| count > 0);
-    let waves = pair(function, "amdgpu-waves-per-eu");
-    let default = Launch::default();
-    // A graphics shader's workgroup is one wave unless it says otherwise. One work-item makes one wave of any size.
-    let convention = function.ir_function().and_then(|ir| ir.calling_convention());
-    let is_graphics_stage =
-        matches!(convention, Some("amdgpu_vs" | "amdgpu_ls" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_gs" | "amdgpu_ps"));
-    let size = pair(function, "amdgpu-flat-work-group-size")
-        .and_then(|(least, most)| most.filter(|&most| 1 <= least && least <= most && most <= default.workgroup_size));
-    Launch {
-        workgroup_size: size.unwrap_or(if is_graphics_stage { 1 } else { default.workgroup_size }),
-        lds_bytes: function.info("ldsSize").and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
-        min_waves: waves.map(|(least, _)| least),
-        max_waves: waves.and_then(|(_, most)| most),
-        vgprs: count("amdgpu-num-vgpr"),
-        sgprs: count("amdgpu-num-sgpr"),
-        agprs: pair(function, "amdgpu-agpr-alloc").map(|(least, most)| (narrow(least), most.map_or(u16::MAX, narrow))),
-    }
+    Attributes::of(function.ir_function()).launch(function)
 }
 
 pub fn frame<'t>(function: &Function, target: &'t Target) -> Frame<'t> {
@@ -49,11 +83,11 @@ pub fn frame<'t>(function: &Function, target: &'t Target) -> Frame<'t> {
 }
 
 fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
-    let target = function.ir_function().map_or(target, |ir| ir.subtarget(target));
-    let mut launch = launch(function);
+    let ir = function.ir_function();
+    let (target, attributes) = (ir.map_or(target, |ir| ir.subtarget(target)), Attributes::of(ir));
+    let mut launch = attributes.launch(function);
     // The occupancy that counts is that of the best workgroup size which the function allows.
-    let smallest =
-        pair(function, "amdgpu-flat-work-group-size").map_or(1, |(least, _)| least.min(launch.workgroup_size));
+    let smallest = attributes.workgroup_size.map_or(1, |(least, _)| least.min(launch.workgroup_size));
     let best_waves = |target: &Target, launch: Launch| {
         let sizes = (smallest..launch.workgroup_size).step_by(target.wave_size as usize).chain([launch.workgroup_size]);
         sizes.map(|workgroup_size| target.launch_waves(&Launch { workgroup_size, ..launch })).max().unwrap_or(1)
@@ -61,7 +95,7 @@ fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     // LLVM ignores a request for more waves than the LDS that the IR declares leaves room for. It does not
     // count in granules, and the budget must be the one by which it reserves registers.
     let workgroups = target.workgroups.map(|workgroups| Workgroups { lds_granule: 1, ..workgroups });
-    let declared = Launch { lds_bytes: pair(function, "amdgpu-lds-size").map_or(0, |(bytes, _)| bytes), ..launch };
+    let declared = Launch { lds_bytes: attributes.lds_bytes.map_or(0, |(bytes, _)| bytes), ..launch };
     if launch.min_waves.is_some_and(|asked| asked > best_waves(&Target { workgroups, ..*target }, declared)) {
         (launch.min_waves, launch.max_waves) = (None, None);
     }
@@ -84,12 +118,12 @@ fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     files.reserved.insert(stack_pointer(function));
     files.callable = !function.is_entry();
     if files.callable {
-        let is_graphics = function.ir_function().and_then(|ir| ir.calling_convention()) == Some("amdgpu_gfx");
+        let is_graphics = attributes.convention == Some("amdgpu_gfx");
         files.callee_saved = if is_graphics { Convention::Graphics } else { Convention::Compute }.preserved(true);
         files.reserved.insert(FRAME_POINTER);
         let alignment =
             function.header().get(&["frameInfo", "maxAlignment"]).and_then(|bytes| bytes.parse::<u32>().ok());
-        if alignment > Some(4) || function.ir_function().is_some_and(|ir| ir.attribute("stackrealign").is_some()) {
+        if alignment > Some(4) || ir.is_some_and(|ir| ir.attribute("stackrealign").is_some()) {
             files.reserved.insert(BASE_POINTER);
         }
     }

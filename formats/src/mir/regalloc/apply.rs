@@ -31,7 +31,7 @@ impl Facts<'_> {
         for block in function.blocks() {
             let (own, later) = rest.split_at(rest.iter().take_while(|live| live.0 == block).count());
             list_live_ins(function, mask_len, block, own, &mut live_ins);
-            function.set_live_ins(block, live_ins.drain(..));
+            function.set_live_ins(block, live_ins.iter().copied());
             rest = later;
         }
         let hosts = allocation.hosts.iter().map(|&first| Run { first, len: 1 });
@@ -47,18 +47,20 @@ impl Facts<'_> {
 /// The block's special registers stay listed, and so do the entry's arguments, used or not.
 fn list_live_ins(function: &Function, mask_len: u16, block: Block, live: &[(Block, Run)], list: &mut Vec<LiveIn>) {
     let is_entry = block == Block::ENTRY;
+    list.clear();
     list.extend(function.live_ins(block).iter().filter(|listed| is_entry || reg(listed.register).is_none()));
-    let arguments = if is_entry { list.len() } else { 0 };
+    let arguments = list.len();
     for &(_, Run { mut first, len: mut left }) in live {
+        let is_scalar = matches!(first.file, FileId::SGPR | FileId::VCC);
         while left > 0 {
             // LLVM looks a saved lane mask up by its exact name, so scalars are listed at that size.
-            let len = match first.file {
-                FileId::SGPR | FileId::VCC if first.index.is_multiple_of(mask_len) => mask_len.min(left),
-                FileId::VGPR | FileId::AGPR if !is_entry => longest_tuple(left),
-                _ => 1,
+            let len = match () {
+                () if is_scalar && first.index % 2 == 0 => mask_len.min(left),
+                () if is_scalar || is_entry => 1,
+                () => longest_tuple(left),
             };
             let register = physical(first, len as u8);
-            if !list[..arguments].iter().any(|listed| covers(listed.register, register)) {
+            if !is_entry || !list[..arguments].iter().any(|listed| covers(listed.register, register)) {
                 list.push(register.into());
             }
             (first, left) = (first.plus(len), left - len);

@@ -73,7 +73,10 @@ pub fn parse(name: &str) -> Option<(Class, Shape)> {
 
 /// Splits off the basic class at the start of `name`.
 fn split(name: &str) -> (&str, &str) {
-    name.split_at(["_with_", "_and_"].iter().filter_map(|word| name.find(word)).min().unwrap_or(name.len()))
+    let joins = |&at: &usize| {
+        name.as_bytes()[at] == b'_' && (name[at..].starts_with("_with_") || name[at..].starts_with("_and_"))
+    };
+    name.split_at((0..name.len()).find(joins).unwrap_or(name.len()))
 }
 
 fn basic(name: &str) -> Option<Basic> {

@@ -1,0 +1,105 @@
+//! The order in which variables get their homes.
+
+use super::Colourer;
+use crate::ir::ids::Position;
+use crate::ir::program::{Source, Var};
+use gpu_flow::EntityRef;
+
+/// The variables that need a home, by falling priority.
+pub struct Order {
+    pub ranked: Vec<Var>,
+    /// Most variables are *temporaries*: single registers that live over one stretch of a block, and have no claim to
+    /// go early or to a particular home. They go last, by the start of their ranges.
+    pub temporaries: Vec<Var>,
+}
+
+impl<const W: usize> Colourer<'_, '_, W> {
+    #[inline(never)]
+    pub(super) fn order(&self) -> Order {
+        let (program, ranges) = (&self.input.program, &self.input.ranges);
+        let mut promoted = vec![false; if self.strategy.promoted.is_empty() { 0 } else { program.vars.len() }];
+        self.strategy.promoted.iter().for_each(|var| promoted[var.index()] = true);
+        // The rounds that give up most are rare, and have too many rules for a short cut.
+        let has_temporaries =
+            promoted.is_empty() && self.strategy.preassigned.is_empty() && !self.strategy.unsplittable_first;
+        let (mut keys, mut temporaries) =
+            (Vec::with_capacity(program.vars.len() / 2), Vec::with_capacity(program.vars.len()));
+        let mut latest_start = Position::FIRST;
+        for ((var, data), range) in program.vars.iter().zip(ranges.all()).filter(|(_, range)| range.align != 0) {
+            let (is_global, has_copies) =
+                (self.input.is_global(var), !self.affinities.copy_hints.is_empty_at(var.index()));
+            let is_plain =
+                (data.width, data.align, range.align) == (1, 1, 1) && data.pin.is_none() && data.hint.is_none();
+            if is_plain
+                && !is_global
+                && !has_copies
+                && has_temporaries
+                && range.start >= latest_start
+                && ranges.only_segment(range).is_some()
+            {
+                latest_start = range.start;
+                temporaries.push(var);
+                continue;
+            }
+            let tied_to_fixed = || {
+                self.affinities.copy_hints.row(var.index()).iter().any(|hint| program.vars[hint.other].pin.is_some())
+            };
+            let tier: u8 = match () {
+                () if data.pin.is_some() => u8::from(data.source != Source::Fixed),
+                () if promoted.get(var.index()) == Some(&true) => 2,
+                () if self.strategy.unsplittable_first && self.input.is_unsplittable(var) => 3,
+                () if data.hint.is_some() || (has_copies && !self.strategy.tight && tied_to_fixed()) => 4,
+                () => 5,
+            };
+            let length = range.end.since(range.start);
+            let (class, rank) = match () {
+                () if tier == 4 && data.hint.is_some() => (0, length),
+                () if is_global && !self.strategy.weights.is_empty() => (1, !self.strategy.weights[var.index()]),
+                () if is_global && !self.strategy.tight => (2, !length),
+                () => (3_u8, range.start.as_u32()),
+            };
+            let width = if tier == 4 { 0 } else { 64 - data.width };
+            keys.push(Key { class: u32::from_be_bytes([0, tier, width, class]), rank, var });
+        }
+        Order { ranked: sorted(&keys), temporaries }
+    }
+}
+
+/// A variable's place in the order: by class, and within that by rank.
+struct Key {
+    class: u32,
+    rank: u32,
+    var: Var,
+}
+
+/// The variables of `keys` in order. There are few classes, and most are in order already, so each is sorted alone.
+fn sorted(keys: &[Key]) -> Vec<Var> {
+    let mut classes: Vec<(u32, usize)> = Vec::with_capacity(16);
+    let mut latest = 0;
+    let mut find = |classes: &mut Vec<(u32, usize)>, class: u32| {
+        if classes.get(latest).is_none_or(|known| known.0 != class) {
+            latest = classes.iter().take_while(|known| known.0 < class).count();
+            if classes.get(latest).is_none_or(|known| known.0 != class) {
+                classes.insert(latest, (class, 0));
+            }
+        }
+        latest
+    };
+    for key in keys {
+        let index = find(&mut classes, key.class);
+        classes[index].1 += 1;
+    }
+    // Each count becomes the place of the class's next member.
+    classes.iter_mut().fold(0, |start, (_, count)| start + std::mem::replace(count, start));
+    let mut ranks = vec![0; keys.len()];
+    for key in keys {
+        let index = find(&mut classes, key.class);
+        ranks[classes[index].1] = u64::from(key.rank) << 32 | u64::from(key.var.as_u32());
+        classes[index].1 += 1;
+    }
+    classes.iter().fold(0, |start, &(_, end)| {
+        ranks[start..end].sort_unstable();
+        end
+    });
+    ranks.into_iter().map(|rank| Var::from_u32(rank as u32)).collect()
+}
