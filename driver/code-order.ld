@@ -39,5 +39,20 @@ SECTIONS {
     *(.text.*gpu_formats*mir*waits* .text.*gpu_amdgpu*waits* .text.*gpu_targets*waits* .text.*gpu_waitcnt*insert*)
     *(.text.*gpu_waitcnt*listing* .text.*gpu_waitcnt*contradiction*)
     *gpu_waitcnt*(.text.*4core3ops* .text.*4core5slice* .text.*5alloc3vec* .text.*core..iter* .text.*alloc..vec*)
+
+    /* Register allocation, as far as a function needs it that neither spills nor splits. */
+    *(.text.*gpu_passes*pipeline*passes* .text.*gpu_passes*pipeline*mir*allocation* .text.*gpu_formats*mir*regalloc*)
+    *gpu_formats*(.text.*gpu_amdgpu*allocation* .text.*gpu_regalloc*output*)
+    *gpu_passes*(.text.*gpu_amdgpu*allocation* .text.*gpu_regalloc*allocator* .text.*gpu_regalloc*analysis*)
+    *gpu_passes*(.text.*gpu_regalloc*consistency* .text.*gpu_regalloc*retry*)
+    *(.text.*gpu_amdgpu*allocation* .text.*gpu_amdgpu*convention* .text.*gpu_targets*registers* .text.*gpu_targets*target*)
+    *gpu_regalloc*(.text.*gpu_regalloc*allocator* .text.*gpu_regalloc*analysis* .text.*gpu_regalloc*groups*)
+    *(.text.*gpu_regalloc*strictness* .text.*gpu_regalloc*lane_flow* .text.*gpu_regalloc*inactive_lanes*)
+    *(.text.*gpu_regalloc*pieces* .text.*gpu_regalloc*long_lived*spill* .text.*gpu_regalloc*check_pins*)
+    *(.text.*gpu_regalloc2ir* .text.*gpu_regalloc*collections* .text.*gpu_regalloc5files* .text.*gpu_regalloc*Dump*after*)
+    *(.text.*gpu_regalloc4emit* .text.*gpu_regalloc*affinities* .text.*gpu_regalloc*marks* .text.*gpu_regalloc*matrix*)
+    *(.text.*gpu_regalloc*colour* .text.*gpu_regalloc*rounds*)
+    *gpu_regalloc*(.text.*4core5slice4sort8unstable* .text.*5alloc3vec* .text.*core..iter* .text.*alloc..vec*)
+    *gpu_regalloc*(.text.*smallvec* .text.*drop_in_place*)
   }
 } INSERT BEFORE .text;
