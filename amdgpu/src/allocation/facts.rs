@@ -134,7 +134,7 @@ impl<'t> Facts<'t> {
             frame,
             isa,
             features: &amd.features,
-            insts: Vec::with_capacity(code.num_insts()),
+            insts: gpu_flow::with_room(code.num_insts()),
             operands: Operands::with_room_for(code.num_insts()),
             parks: Vec::with_capacity(code.num_blocks()),
             freedoms: BTreeMap::new(),

@@ -85,7 +85,7 @@ pub(super) struct Operands(Vec<Shown>);
 
 impl Operands {
     pub fn with_room_for(insts: usize) -> Self {
-        Self(Vec::with_capacity(3 * insts))
+        Self(gpu_flow::with_room(3 * insts))
     }
 
     #[inline]

@@ -69,6 +69,7 @@ impl Layout {
         self.loops.compute(&self.graph);
         self.order.compute(&self.graph, &self.loops);
         self.infos.clear();
+        gpu_flow::make_room(&mut self.infos, function.num_insts());
         self.infos.extend((0..function.num_insts()).map(|index| function.info(Inst::new(index))));
         self.parks.clear();
         self.masking.clear();
@@ -84,7 +85,7 @@ impl Layout {
         self.mark_detached();
         let waterfalls = self.waterfalls();
         self.gaps.clear();
-        self.gaps.reserve(function.num_insts() + function.num_blocks());
+        gpu_flow::make_room(&mut self.gaps, function.num_insts() + function.num_blocks());
         self.waterfall_blocks.clear();
         for block in function.blocks() {
             let waterfall = self.loops.innermost(block).filter(|id| waterfalls[id.index()]);

@@ -297,6 +297,7 @@ impl Liveness {
         let nothing = |block| Summary { block, exposed: 0, killed: 0 };
         refill(&mut self.first_units, program.vars.len(), LOCAL);
         self.latest.clear();
+        gpu_flow::make_room(&mut self.latest, program.vars.len());
         self.latest.extend(program.vars.values().map(|data| (data.written, nothing(Block::ENTRY))));
         self.owners.clear();
         self.heads.clear();

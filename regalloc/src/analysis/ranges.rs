@@ -97,7 +97,7 @@ impl Ranges {
         refill(&mut self.ranges, program.vars.len(), UNSEEN);
         refill(&mut self.through_calls, program.clobbers.len(), 0);
         self.segments.clear();
-        self.segments.reserve(if FULL { 2 * program.vars.len() } else { 0 });
+        gpu_flow::make_room(&mut self.segments, if FULL { 2 * program.vars.len() } else { 0 });
         (self.demand, self.flags, self.begins_unwritten_units, self.scarce) = Default::default();
         let mut buffer = Vec::new();
         let (mut following, mut live): (&[Chunk], u32) = (&[], 0);

@@ -76,7 +76,7 @@ impl Affinities {
         self.copy_hints.fill(program.vars.len(), &self.copy_hint_pairs);
 
         self.bank_hint_pairs.clear();
-        self.bank_hint_pairs.reserve(2 * requests.len());
+        gpu_flow::make_room(&mut self.bank_hint_pairs, 2 * requests.len());
         self.disjoint_pairs.clear();
         let mut positions =
             vec![Position::FIRST; if is_spilled && !requests.is_empty() { layout.infos.len() } else { 0 }];

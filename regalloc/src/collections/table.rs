@@ -34,6 +34,7 @@ impl<T: Copy> Table<T> {
             end += *start;
             *start = end;
         }
+        gpu_flow::make_room(&mut self.items, pairs.len());
         self.items.extend(pairs.iter().map(|pair| pair.1));
         for &(key, item) in pairs.iter().rev() {
             self.starts[key as usize] -= 1;
@@ -73,5 +74,6 @@ impl<T: Copy> Table<T> {
 #[inline]
 pub fn refill<T: Clone>(vector: &mut Vec<T>, len: usize, value: T) {
     vector.clear();
+    gpu_flow::make_room(vector, len);
     vector.resize(len, value);
 }

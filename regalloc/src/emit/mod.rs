@@ -397,8 +397,8 @@ impl Emitter {
             *reg = Reg::new(FileId(reg.file.0 | offset.file.0), reg.index.wrapping_add(offset.index));
         }
         let mut result = std::mem::take(&mut self.result);
-        result.places.reserve_exact(self.starts.len());
-        result.place_starts.reserve_exact(import.first_operands.len() + 1);
+        gpu_flow::make_room(&mut result.places, self.starts.len());
+        gpu_flow::make_room(&mut result.place_starts, import.first_operands.len() + 1);
         for BlockOperands { insts, operands } in import.blocks.iter().cloned() {
             let shift = (result.places.len() as u32).wrapping_sub(operands.start as u32);
             result.place_starts.extend(import.first_operands[insts].iter().map(|first| first.wrapping_add(shift)));

@@ -127,8 +127,8 @@ impl Import {
             program.reset(function.num_blocks());
             // Growing would copy, but room that is never used still costs page faults. These sizes suit most functions.
             let ops = function.num_insts() * if space.group.lanes == Lanes::Uniform { 3 } else { 5 } / 5;
-            program.ops.reserve(ops + 2 * function.num_blocks());
-            program.refs.reserve(ops * 9 / 4);
+            gpu_flow::make_room(&mut program.ops, ops + 2 * function.num_blocks());
+            gpu_flow::make_room(&mut program.refs, ops * 9 / 4);
             program.vars.reserve(ops * 3 / 4);
         }
         for block in layout.blocks() {
@@ -181,7 +181,7 @@ impl Import {
     fn reset(&mut self, function: &impl Function, files: &Files) {
         let registers = &files.target.registers;
         self.offsets.clear();
-        self.offsets.reserve(function.num_insts());
+        gpu_flow::make_room(&mut self.offsets, function.num_insts());
         refill(&mut self.first_operands, function.num_insts(), 0);
         refill(&mut self.blocks, function.num_blocks(), BlockOperands::default());
         self.ties.clear();

@@ -23,7 +23,7 @@ impl<const W: usize> Colourer<'_, '_, W> {
         let has_temporaries =
             promoted.is_empty() && self.strategy.preassigned.is_empty() && !self.strategy.unsplittable_first;
         let (mut keys, mut temporaries) =
-            (Vec::with_capacity(program.vars.len() / 2), Vec::with_capacity(program.vars.len()));
+            (gpu_flow::with_room(program.vars.len() / 2), gpu_flow::with_room(program.vars.len()));
         let mut latest_start = Position::FIRST;
         for ((var, data), range) in program.vars.iter().zip(ranges.all()).filter(|(_, range)| range.align != 0) {
             let (is_global, has_copies) =
