@@ -4,6 +4,8 @@
 //! agree in place, class and kind, only the youngest is kept, since the wait that completes it completes
 //! the rest. Each class has a clock, so ageing and waiting touch no claim.
 
+use std::ops::Range;
+
 use gpu_flow::{EntityRef, Inst};
 use gpu_targets::waits::{Class, ClassSet, Counter};
 
@@ -23,6 +25,8 @@ impl Place {
     pub const SCRATCH: Place = Place(Self::ANY_REGISTER.0 + 2);
     /// The caller's view of the counters.
     pub const CALLER: Place = Place(Self::ANY_REGISTER.0 + 3);
+    /// The numbers of the two places that any instruction may touch.
+    pub const OF_ANY_INSTRUCTION: Range<usize> = Registers::UNITS..Registers::UNITS + 2;
     const MARKED: u32 = Self::ANY_REGISTER.0 + 4;
     const STAGES: u32 = 8;
     const MEMORY: u32 = Self::MARKED + Self::STAGES * (MOST_FOLLOWED + 2);
@@ -167,6 +171,8 @@ pub(super) struct Snapshot {
 
 pub(super) struct Flight {
     pub flags: Flags,
+    /// A bit for each register, and each of the places after them, that may have a claim.
+    claimed: [u64; Place::MARKED.div_ceil(64) as usize],
     first_slots: Vec<u32>,
     first_in_class: [u32; Class::COUNT],
     slots: Vec<Slot>,
@@ -185,6 +191,7 @@ impl Default for Flight {
     fn default() -> Self {
         Self {
             flags: Flags::default(),
+            claimed: Default::default(),
             first_slots: Vec::new(),
             first_in_class: [NO_SLOT; Class::COUNT],
             slots: Vec::new(),
@@ -215,6 +222,7 @@ impl Flight {
         self.lists.iter_mut().for_each(Vec::clear);
         self.before_load.iter_mut().for_each(Vec::clear);
         self.first_in_class = [NO_SLOT; Class::COUNT];
+        self.claimed.fill(0);
         self.flags = Flags::default();
         self.clocks = [CLOCK_START; Class::COUNT];
         self.complete = [0; Class::COUNT];
@@ -291,6 +299,9 @@ impl Flight {
         let Claim { place, class, kind, age, load_age, owner } = claim;
         let load_stamp = load_age.map_or(NO_LOAD, |age| self.clocks[Class::Load as usize] - u32::from(age));
         let stamp = self.clocks[class as usize] - u32::from(age);
+        if let Some(word) = self.claimed.get_mut(place.0 as usize / 64) {
+            *word |= 1 << (place.0 % 64);
+        }
         let first = &mut self.first_slots[place.0 as usize];
         let mut index = *first;
         while let Some(slot) = self.slots.get(index as usize).filter(|slot| (slot.class, slot.kind) != (class, kind)) {
@@ -335,6 +346,23 @@ impl Flight {
     pub fn claims_on(&self, place: Place) -> impl Iterator<Item = Claim> {
         let first = self.slots.get(self.first_slots[place.0 as usize] as usize);
         std::iter::successors(first, |slot| self.slots.get(slot.next as usize)).filter_map(|slot| self.claim_in(slot))
+    }
+
+    /// Whether any of the places numbered `units` has a claim. Most instructions touch none, and this tells so quickly.
+    #[inline(always)]
+    pub fn has_claim(&mut self, units: Range<usize>) -> bool {
+        let (word, bit) = (units.start / 64, units.start % 64);
+        let is_free = units.len() + bit < 64 && self.claimed[word] >> bit & ((1 << units.len()) - 1) == 0;
+        !is_free && self.has_live_claim(units)
+    }
+
+    #[inline(never)]
+    fn has_live_claim(&mut self, mut units: Range<usize>) -> bool {
+        units.any(|unit| {
+            let is_live = self.claims_on(Place::register(unit)).next().is_some();
+            self.claimed[unit / 64] &= !(u64::from(!is_live) << (unit % 64));
+            is_live
+        })
     }
 
     /// The claims of a kind that has a list.

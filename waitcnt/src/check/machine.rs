@@ -1,10 +1,10 @@
-//! What one instruction needs of those in flight, and what it does to them.
+//! Runs the instructions of a block, and what each does to those in flight.
 
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::waits::{Class, ClassSet, Counter, CounterInfo, Effect, Guarded, Operation, Wait, WaitRules};
+use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Operation, Wait, WaitRules};
 
 use super::compare::Fence;
-use super::findings::{Conflict, Danger, Fault, Finding, MOST_FOLLOWED};
+use super::findings::{Conflict, Fault, Finding, MOST_FOLLOWED};
 use super::flight::{Claim, Flight, Kind, Place};
 use crate::{Access, Contradiction, Entry, Registers, WaitFunction};
 
@@ -13,10 +13,10 @@ pub(super) type Excuse<'a> = &'a dyn Fn(Inst, &Conflict) -> bool;
 
 /// Runs blocks of one function on a [`Flight`].
 pub(super) struct Machine<'a, F> {
-    function: &'a F,
-    rules: &'a WaitRules,
+    pub function: &'a F,
+    pub rules: &'a WaitRules,
     fences: &'a [Fence],
-    excuse: Excuse<'a>,
+    pub excuse: Excuse<'a>,
     pub flight: &'a mut Flight,
     pub findings: Vec<Finding>,
     /// Go on after each fault as if it had been cured, so that one missing wait gives one finding.
@@ -31,6 +31,8 @@ pub(super) struct Machine<'a, F> {
     count_up_to: [u8; Counter::COUNT],
     /// The classes that exist only in expert scheduling mode.
     expert_classes: ClassSet,
+    /// By operation: it is one of the ALU, and has no effect on any counter.
+    is_plain: [bool; Operation::COUNT],
     moved: Vec<Claim>,
 }
 
@@ -60,6 +62,13 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
         let expert_counters = rules.model().counters.iter().filter(|info| info.expert_only);
         let expert_classes = expert_counters.flat_map(|info| rules.classes_of(info.counter).iter()).collect();
+        let mut is_plain = [false; Operation::COUNT];
+        for operation in
+            [Operation::Salu, Operation::Valu, Operation::Transcendental, Operation::Matrix, Operation::OtherValu]
+        {
+            let has_no_effect = |effect: &Effect| (effect.awaits | effect.drains | effect.raises).is_empty();
+            is_plain[operation as usize] = rules.effect(operation).is_some_and(has_no_effect);
+        }
         let (findings, moved) = (Vec::new(), Vec::new());
         Self {
             function,
@@ -74,6 +83,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
             deepest,
             count_up_to,
             expert_classes,
+            is_plain,
             moved,
         }
     }
@@ -107,7 +117,10 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         let fences = &self.fences[self.fences.partition_point(|fence| fence.block < block)..];
         let mut fences = fences.iter().take_while(|fence| fence.block == block).peekable();
         for inst in insts.iter() {
-            self.step(inst, fences.next_if(|fence| fence.before == inst));
+            let fence = fences.next_if(|fence| fence.before == inst);
+            if fence.is_some() || !self.is_uneventful(inst) {
+                self.step(inst, fence);
+            }
         }
         if let Some(fence) = fences.next() {
             self.judge_fence(fence, Inst::new(insts.end.index().saturating_sub(1)), ClassSet::EMPTY);
@@ -120,7 +133,24 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
     }
 
-    #[inline]
+    /// Whether `inst` is an ALU instruction that starts nothing and touches nothing that is followed, as most are.
+    #[inline(always)]
+    fn is_uneventful(&mut self, inst: Inst) -> bool {
+        if !self.is_plain[self.function.operation(inst) as usize] || self.flight.has_claim(Place::OF_ANY_INSTRUCTION) {
+            return false;
+        }
+        let follows_vccz = self.rules.model().partial_write_leaves_vccz_stale;
+        for operand in self.function.operands(inst) {
+            if self.flight.has_claim(operand.registers.units())
+                || follows_vccz && operand.access == Access::Write && operand.registers.overlaps(Registers::VCC)
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
     fn step(&mut self, inst: Inst, fence: Option<&Fence>) {
         let operation = self.function.operation(inst);
         let Some(mut effect) = self.rules.effect(operation) else {
@@ -159,11 +189,11 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
     }
 
-    fn report(&mut self, inst: Inst, fault: Fault) {
+    pub fn report(&mut self, inst: Inst, fault: Fault) {
         self.findings.push(Finding { inst, fault });
     }
 
-    fn wait(&mut self, wait: Wait) {
+    pub fn wait(&mut self, wait: Wait) {
         let rules = self.rules;
         for (counter, count) in
             wait.iter().filter(|&(each, count)| rules.counter(each).is_some_and(|info| count < info.limit))
@@ -198,111 +228,8 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
     }
 
-    fn disturber(&self, class: Class) -> Option<Class> {
+    pub fn disturber(&self, class: Class) -> Option<Class> {
         (self.rules.class(class)?.disturbed_by & self.flight.flags.pending).iter().next()
-    }
-
-    /// Reports what `inst` must wait for. Counters are cured one by one, since a wait on one can settle a
-    /// later one as well.
-    #[inline]
-    fn judge(&mut self, inst: Inst, operation: Operation, effect: &Effect) {
-        let mut conflicts = Vec::new();
-        while let Some(conflict) = self.first_conflict(inst, operation, effect) {
-            conflicts.push(conflict);
-            if !self.curing {
-                break;
-            }
-            self.wait(Wait::on(conflict.counter, conflict.count));
-        }
-        self.flight.forget(Place::NEXT_INSTRUCTION);
-        if !conflicts.is_empty() {
-            self.report(inst, Fault::Hazard(conflicts));
-        }
-    }
-
-    /// The conflict that needs the strongest wait on the first counter that needs any.
-    #[inline]
-    fn first_conflict(&self, inst: Inst, operation: Operation, effect: &Effect) -> Option<Conflict> {
-        let (function, flight) = (self.function, &*self.flight);
-        let mut first = None;
-        let mut note = |claim: Claim, danger| self.keep_first(&mut first, inst, claim, danger);
-        let mut has_operands = false;
-        for operand in function.operands(inst) {
-            has_operands = true;
-            for unit in operand.registers.units() {
-                for claim in flight.claims_on(Place::register(unit)) {
-                    let danger = match (operand.access, claim.kind) {
-                        _ if effect.ignores.contains(claim.class) => continue,
-                        (Access::Read, Kind::Reads) => continue,
-                        (Access::Write, Kind::WritesInOrder(order)) if effect.write_order == Some(order) => continue,
-                        (Access::Read, _) => Danger::ResultRead,
-                        (Access::Write, Kind::Reads) => Danger::SourceOverwritten,
-                        (Access::Write, _) => Danger::ResultOverwritten,
-                    };
-                    note(claim, danger(Registers::unit(unit).unwrap_or(operand.registers)));
-                }
-            }
-        }
-        let returns = matches!(operation, Operation::Return | Operation::ReturnToEpilog);
-        if has_operands || returns {
-            flight.claims_on(Place::ANY_REGISTER).for_each(|claim| note(claim, Danger::Entry));
-        }
-        for claim in flight.claims_on(Place::NEXT_INSTRUCTION) {
-            note(claim, if claim.kind == Kind::Reads { Danger::Marked } else { Danger::NotIdle });
-        }
-        for class in (effect.awaits & flight.flags.pending).iter() {
-            let (place, owner) = (Place::NEXT_INSTRUCTION, flight.youngest(class));
-            note(Claim::new(place, class, Kind::Writes, owner), Danger::NotIdle);
-        }
-        if returns {
-            flight.claims_on(Place::CALLER).for_each(|claim| note(claim, Danger::Return));
-        } else if operation == Operation::ReleaseRegisters && self.rules.model().early_release.is_some() {
-            flight.claims_on(Place::SCRATCH).for_each(|claim| note(claim, Danger::ScratchReleased));
-        }
-        if operation.accesses_lds() {
-            let aliases = |claim: &Claim| claim.owner.is_some_and(|copy| function.may_alias_copy(copy, inst));
-            flight.claims_of(Kind::Copies).filter(aliases).for_each(|claim| note(claim, Danger::LdsAccessed));
-        }
-        if operation.writes_memory() {
-            let aliases = |claim: &Claim| claim.owner.is_some_and(|load| function.overwrites_scalar_load(load, inst));
-            flight.claims_of(Kind::Loads).filter(aliases).for_each(|claim| note(claim, Danger::MemoryOverwritten));
-        }
-        first
-    }
-
-    #[cold]
-    fn keep_first(&self, first: &mut Option<Conflict>, inst: Inst, claim: Claim, danger: Danger) {
-        let info = self.rules.class(claim.class).and_then(|info| self.rules.counter(info.counter));
-        let Some(&CounterInfo { counter, limit, .. }) = info else { return };
-        let disturbed_by = self.disturber(claim.class);
-        let count = if disturbed_by.is_some() { 0 } else { claim.age.min(limit - 1) };
-        let conflict = Conflict { in_flight: claim.owner, class: claim.class, danger, counter, count, disturbed_by };
-        if first.is_none_or(|first| (counter, count) < (first.counter, first.count)) && !(self.excuse)(inst, &conflict)
-        {
-            *first = Some(conflict);
-        }
-    }
-
-    /// `inst` will empty the classes `drained` itself, so the fence need not.
-    fn judge_fence(&mut self, fence: &Fence, inst: Inst, drained: ClassSet) {
-        let flags = &self.flight.flags;
-        let may_exceed = |&(counter, count): &(Counter, u8)| {
-            self.rules.classes_of(counter).intersects(flags.pending - drained) && flags.most[counter as usize] > count
-        };
-        let mut copy = None;
-        if fence.copies {
-            self.flight
-                .claims_of(Kind::Copies)
-                .for_each(|claim| self.keep_first(&mut copy, inst, claim, Danger::LdsAccessed));
-        }
-        let lost: Wait =
-            fence.wait.iter().filter(may_exceed).chain(copy.map(|copy| (copy.counter, copy.count))).collect();
-        if !lost.is_none() {
-            self.report(inst, Fault::FenceLost(lost));
-            if self.curing {
-                self.wait(lost);
-            }
-        }
     }
 
     /// Puts `inst` in flight.

@@ -10,6 +10,7 @@
 
 mod baseline;
 mod compare;
+mod conflicts;
 mod findings;
 mod flight;
 mod lds;
