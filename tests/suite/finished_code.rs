@@ -176,6 +176,10 @@ fn registers_are_held_against_the_descriptor() {
     assert_eq!(message("v_mov_b32 v7, s9"), None);
     assert_eq!(message("v_mov_b64 v[8:9], 0").unwrap(), "v9 lies beyond the 8 VGPRs");
     assert_eq!(message("s_mov_b32 s10, 0").unwrap(), "s10 lies beyond the 10 SGPRs");
+    // These 18 SGPRs and the 6 hidden ones are three blocks of the descriptor, and two of the hardware.
+    let more = |body| kernel(body, ".amdhsa_accum_offset 4").replace("next_free_sgpr 10", "next_free_sgpr 18");
+    assert_as_text_and_bytes(&GFX950, &more("s_mov_b32 s25, 0"), &[]);
+    assert_eq!(outline(&checked(&GFX950, more("s_mov_b32 s26, 0"))), ["past-descriptor s_mov_b32"]);
     assert_eq!(message("v_accvgpr_write_b32 a4, v3").unwrap(), "a4 lies beyond the 4 AGPRs");
     assert_eq!(message("v_accvgpr_write_b32 a3, v4").unwrap(), "v4 lies beyond the 4 VGPRs");
 }
@@ -336,4 +340,42 @@ fn assembly_can_be_given_symbols_and_folders_to_include_from() {
         outline(&check_hazards(&Input::new("k.s", format!("k:\n.include \"load.inc\"\n{USE}")), &options).unwrap())
     };
     assert_eq!((findings(1), findings(3)), (vec![HAZARD[0].to_owned()], vec![]));
+}
+
+/// The findings of `text` with `--needless`.
+fn needless(target: &Target, text: &str) -> HazardReport {
+    let options = Options { check: CheckOptions { needless: true, ..Default::default() }, ..options(target) };
+    check_hazards(&Input::new("k.s", text), &options).unwrap()
+}
+
+#[test]
+fn weakening_every_needless_wait_of_random_code_brings_no_hazard() {
+    let (mut random, mut weakened) = (fastrand::Rng::with_seed(2), 0);
+    for round in 0..300 {
+        let (target, drain) =
+            [(&GFX950, "s_waitcnt vmcnt(0) lgkmcnt(0)"), (&GFX1201, "s_wait_loadcnt_dscnt 0")][round % 2];
+        let mut lines = vec!["k:".to_owned()];
+        for place in 0..16 {
+            let [a, b] = [(); 2].map(|()| random.u8(1..5));
+            let line = match random.u8(..5) {
+                0 => format!("global_load_dword v{a}, v0, s[0:1]"),
+                1 => format!("ds_read_b32 v{a}, v0"),
+                2 => format!("s_cbranch_scc1 .L{}", random.u8(..16)),
+                3 => format!("global_store_dword v0, v{a}, s[0:1]"),
+                _ => format!("v_not_b32 v{a}, v{b}"),
+            };
+            lines.extend([format!(".L{place}: {line}"), drain.to_owned()]);
+        }
+        let waits = |report: HazardReport| report.findings.into_iter().filter(|it| it.kind == FindingKind::Needless);
+        for finding in waits(needless(target, &lines.join("\n"))) {
+            let enough = finding.help[0].split('`').nth(1).unwrap_or_default();
+            (lines[finding.at.line - 1], weakened) = (enough.to_owned(), weakened + 1);
+        }
+        let report = needless(target, &lines.join("\n"));
+        assert!(report.findings.iter().all(|it| it.kind != FindingKind::Hazard), "{}", lines.join("\n"));
+        // Without a loop, no wait was kept for the sake of one that has since become stronger.
+        let has_loop = lines.iter().any(|line| line.contains("s_cbranch"));
+        assert!(has_loop || waits(report).count() == 0, "{}", lines.join("\n"));
+    }
+    assert!(weakened > 3000, "{weakened}");
 }

@@ -1,7 +1,9 @@
 //! `check` and `waitcnt` on finished code, where LLVM's tools or the corpus take part.
 
 use gpu_formats::asm::Assembly;
-use gpu_passes::files::{Emit, Error, HazardReport, Input, Options, Severity, check_hazards, compile, insert_waits};
+use gpu_passes::files::{
+    Emit, Error, FindingKind, HazardReport, Input, Options, Severity, check_hazards, compile, insert_waits,
+};
 use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
@@ -206,6 +208,8 @@ fn the_finished_code_of_the_corpus_has_no_error_but_for_llvms_known_misses() {
                 "gfx1250" => details.rule.starts_with("wmma-") || finding.at.instruction.starts_with("v_dual"),
                 _ => details.rule == "packed-op-sel" || (details.rule.starts_with("mfma-") && details.path.len() > 1),
             });
+        let is_about_lds = matches!(finding.kind, FindingKind::LdsCopy | FindingKind::LdsBarrier);
+        assert!(!(is_about_lds && report.file.ends_with(".triton.s")), "{}: {finding:?}", report.file);
         assert!(is_llvms || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
     }
     println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());

@@ -168,7 +168,8 @@ impl Assembler<'_> {
         let has_agprs = needs.iter().any(|need| need.resource == Resource::Agprs);
         needs.iter().find_map(|&Need { line, resource, amount, .. }| {
             let register = |bank, letter| {
-                let grant = allotted.grant(bank, has_agprs).filter(|grant| amount > grant.registers.into())?;
+                let grant =
+                    allotted.grant(self.target, bank, has_agprs).filter(|grant| amount > grant.registers.into())?;
                 Some((format!("{letter}{}", amount - 1), grant.directive))
             };
             let (what, directive) = match resource {

@@ -174,7 +174,8 @@ impl<'t> Checker<'t> {
         machine.unknowns_may_wait = !self.is_strict && function.properties().finished;
         machine.enter();
         let entry = machine.flight.snapshot();
-        let mut analysis = Analysis { graph: &self.graph, machine, entry, exits: vec![None; function.num_blocks()] };
+        let mut analysis =
+            Analysis { graph: &self.graph, machine, entry, exits: vec![None; function.num_blocks()], last: None };
         if analysis.reach_fixed_point() {
             findings.extend(analysis.explain());
         }
@@ -189,6 +190,8 @@ struct Analysis<'a, F> {
     machine: Machine<'a, F>,
     entry: Snapshot,
     exits: Vec<Option<Snapshot>>,
+    /// The block at whose end the machine stands.
+    last: Option<Block>,
 }
 
 impl<F: WaitFunction> Analysis<'_, F> {
@@ -212,7 +215,7 @@ impl<F: WaitFunction> Analysis<'_, F> {
 
     /// The faults. What comes round a loop has not been cured, so owners that are already blamed are left out.
     fn explain(&mut self) -> Vec<Finding> {
-        self.machine.curing = true;
+        (self.machine.curing, self.last) = (true, None);
         let (mut findings, mut blamed) = (Vec::new(), HashSet::new());
         for &block in self.graph.reverse_postorder() {
             self.run(block, |owner| !blamed.contains(&owner));
@@ -228,6 +231,14 @@ impl<F: WaitFunction> Analysis<'_, F> {
     }
 
     fn run(&mut self, block: Block, comes_round: impl Fn(Option<Inst>) -> bool) {
+        // The machine is already in the right state if the only way here is from the block that it has just run.
+        if self
+            .last
+            .replace(block)
+            .is_some_and(|last| block != Block::ENTRY && self.graph.predecessors(block) == [last])
+        {
+            return self.machine.run(block);
+        }
         self.machine.flight.clear();
         if block == Block::ENTRY {
             self.machine.flight.join(&self.entry, |_| true);

@@ -6,6 +6,7 @@ use gpu_amdgpu::object::{Descriptor, Grant};
 use gpu_flow::Inst;
 use gpu_formats::asm::ScratchExcess;
 use gpu_isa::{Bank, PhysReg};
+use gpu_targets::Target;
 
 use super::sites::{Sites, bare_finding};
 use crate::files::{FindingKind, HazardFinding, Site};
@@ -33,7 +34,7 @@ impl CallGraph {
         let mut findings = Vec::from_iter(function.scratch_excess().map(|excess| beyond_scratch(sites, excess)));
         if let Some(descriptor) = function.register_grants() {
             let beyond = |(register, inst): (PhysReg, Inst)| {
-                let message = shortfall(descriptor, register, highest[1].is_some())?;
+                let message = shortfall(function.target(), descriptor, register, highest[1].is_some())?;
                 Some(sites.finding(FindingKind::PastDescriptor, inst, format!("{message} the kernel")))
             };
             findings.extend(highest.into_iter().flatten().filter_map(beyond));
@@ -53,7 +54,7 @@ impl CallGraph {
     }
 
     /// What the functions that each kernel calls use beyond its descriptor.
-    pub fn findings(&self) -> Vec<HazardFinding> {
+    pub fn findings(&self, target: &Target) -> Vec<HazardFinding> {
         let members = &self.members;
         let places: HashMap<_, _> = (0..members.len()).filter_map(|at| Some((members[at].role.err()?, at))).collect();
         let mut callers = vec![Vec::new(); members.len()];
@@ -70,7 +71,7 @@ impl CallGraph {
                     continue;
                 };
                 let Some((register, site)) = &callee.highest[file] else { continue };
-                findings.extend(shortfall(descriptor, *register, has_agprs).map(|message| {
+                findings.extend(shortfall(target, descriptor, *register, has_agprs).map(|message| {
                     let message =
                         format!("{message} the calling kernel `{}`", kernel.name.as_deref().unwrap_or_default());
                     bare_finding(FindingKind::PastDescriptor, message, callee.name.as_deref(), site.clone())
@@ -100,8 +101,8 @@ impl CallGraph {
 }
 
 /// The start of a message, which the kernel ends, if `descriptor` does not grant `register`.
-fn shortfall(descriptor: &Descriptor, register: PhysReg, has_agprs: bool) -> Option<String> {
-    let Grant { registers, directive } = descriptor.grant(register.bank, has_agprs)?;
+fn shortfall(target: &Target, descriptor: &Descriptor, register: PhysReg, has_agprs: bool) -> Option<String> {
+    let Grant { registers, directive } = descriptor.grant(target, register.bank, has_agprs)?;
     let file = match register.bank {
         Bank::Vgpr => "VGPRs",
         Bank::Agpr => "AGPRs",

@@ -90,7 +90,7 @@ pub(crate) fn check_code_object(input: &Input, options: &Options) -> Result<Haza
 fn report_on_finished(input: &Input, target: &Target, mut review: Review) -> HazardReport {
     let mut unchecked = vec!["which part of LDS a copy writes", "fences and other memory order"];
     unchecked.extend(review.has_unread_descriptor.then_some("a descriptor's limits that are written as expressions"));
-    review.findings.extend(review.calls.findings());
+    review.findings.extend(review.calls.findings(target));
     report(input, target, review, &unchecked)
 }
 

@@ -126,6 +126,10 @@ impl Jumps {
             }
             return;
         }
+        // A call that is never made has no target. Like any other, it is then taken to follow the convention.
+        if lead.targets.is_empty() {
+            return;
+        }
         self.calls.extend(lead.targets.iter().map(|&to| (at, to)));
         listing.reinterpret(at, op::S_BRANCH);
         listing.statements[at].flags |= StatementFlags::ENDS_BLOCK;

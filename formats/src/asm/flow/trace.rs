@@ -12,7 +12,7 @@ use hashbrown::HashMap;
 use super::leads::{Lead, RETURN_ADDRESS, direct};
 use crate::asm::addresses::Place;
 use crate::asm::listing::{Declared, Listing, StatementFlags};
-use crate::asm::values::{Kind, State, Value, step, value_of};
+use crate::asm::values::{BackEdge, Kind, State, Value, step, value_of};
 
 /// Subroutines may call each other to this depth.
 pub(super) const DEEPEST_CALL: u8 = 8;
@@ -30,12 +30,9 @@ pub(super) struct Traced {
 
 /// `edges` are those of the branches that have a label.
 pub(super) fn trace(listing: &Listing<'_>, edges: &[(usize, usize)]) -> Traced {
-    let first = Tracer::run(listing, edges, &BTreeSet::new());
-    let is_call = |at: usize| listing.statements[at].operation() == Operation::Call;
-    let called = first.leads.iter().filter(|(at, _)| is_call(**at)).flat_map(|(_, lead)| &lead.targets);
-    let subroutines: BTreeSet<_> = called.copied().collect();
+    let (traced, is_in_subroutine) = Tracer::run(listing, edges, &[]);
     // A subroutine may have been taken for a function before its call was seen.
-    if subroutines.is_empty() { first } else { Tracer::run(listing, edges, &subroutines) }
+    if is_in_subroutine.contains(&true) { Tracer::run(listing, edges, &is_in_subroutine).0 } else { traced }
 }
 
 /// A chain of calls of subroutines, by its place in [`Tracer::calls`]. The empty chain is 0.
@@ -61,6 +58,7 @@ struct Tracer<'a, 't> {
     branches: HashMap<usize, usize>,
     starts_block: Vec<bool>,
     is_visited: Vec<bool>,
+    is_in_subroutine: Vec<bool>,
     nodes: BTreeMap<(usize, Context), Node>,
     queue: BTreeSet<(usize, Context)>,
     calls: Vec<Call>,
@@ -73,13 +71,15 @@ struct Tracer<'a, 't> {
 }
 
 impl<'a, 't> Tracer<'a, 't> {
-    fn run(listing: &'a Listing<'t>, edges: &[(usize, usize)], subroutines: &BTreeSet<usize>) -> Traced {
-        let count = listing.written();
+    /// Also returns which statements belong to subroutines. No trace starts at one that is known to, by `subroutines`.
+    fn run(listing: &'a Listing<'t>, edges: &[(usize, usize)], subroutines: &[bool]) -> (Traced, Vec<bool>) {
+        let (count, is_in_subroutine) = (listing.written(), |at| subroutines.get(at) == Some(&true));
         let mut tracer = Self {
             listing,
             branches: edges.iter().copied().collect(),
             starts_block: vec![false; count + 1],
             is_visited: vec![false; count],
+            is_in_subroutine: vec![false; count],
             nodes: BTreeMap::new(),
             queue: BTreeSet::new(),
             calls: vec![Call::default()],
@@ -91,25 +91,20 @@ impl<'a, 't> Tracer<'a, 't> {
         edges.iter().for_each(|&(_, to)| tracer.starts_block[to] = true);
         for label in &listing.labels {
             match label.declared {
-                Some(Declared::Function) if subroutines.contains(&label.statement) => {}
+                Some(Declared::Function) if is_in_subroutine(label.statement) => {}
                 Some(_) => tracer.flow(0, (label.statement, 0), State::default()),
                 None => {}
             }
         }
         tracer.settle();
-        // The code that follows the start of a subroutine waits for the calls, which may come later.
-        let mut is_in_subroutine = false;
         for at in 0..count {
-            let is_labelled = || listing.labels.binary_search_by_key(&at, |label| label.statement).is_ok();
-            is_in_subroutine =
-                subroutines.contains(&at) || is_in_subroutine && (listing.runs_into(at) || !is_labelled());
-            if !tracer.is_visited[at] && !is_in_subroutine && !listing.is_padding(at) {
+            if !tracer.is_visited[at] && !is_in_subroutine(at) && !listing.is_padding(at) {
                 tracer.generation += 1;
                 tracer.flow(0, (at, 0), State::default());
                 tracer.settle();
             }
         }
-        if tracer.steps_left == 0 { Traced::default() } else { tracer.traced }
+        (if tracer.steps_left == 0 { Traced::default() } else { tracer.traced }, tracer.is_in_subroutine)
     }
 
     fn settle(&mut self) {
@@ -130,7 +125,10 @@ impl<'a, 't> Tracer<'a, 't> {
             self.queue.extend(self.nodes.range((before, 0)..(before + 1, 0)).map(|(key, _)| *key));
         }
         let has_changed = match self.nodes.get_mut(&(to, context)) {
-            Some(node) => node.generation == self.generation && node.state.join(&state, to <= from, &mut node.changes),
+            Some(node) => {
+                let back_edge = (to <= from).then_some(BackEdge { changes: &mut node.changes, bounds: &[] });
+                node.generation == self.generation && node.state.join(&state, back_edge)
+            }
             None => self.nodes.insert((to, context), Node { state, changes: 0, generation: self.generation }).is_none(),
         };
         if has_changed {
@@ -144,6 +142,7 @@ impl<'a, 't> Tracer<'a, 't> {
         self.steps_left = self.steps_left.saturating_sub(32);
         for at in start.. {
             (self.is_visited[at], self.steps_left) = (true, self.steps_left.saturating_sub(1));
+            self.is_in_subroutine[at] |= context != 0;
             let statement = &listing.statements[at];
             let goes_on = match statement.operation() {
                 Operation::Call => self.call(at, context, &mut state),

@@ -1,11 +1,13 @@
 //! The values at each instruction of a function whose blocks are known.
 
+use std::ops::Range;
+
 use gpu_flow::{Block, BlockList, ControlFlow, Direction, EntityRef, Worklist};
 use gpu_targets::waits::Operation;
 
-use super::state::State;
-use super::step::step;
-use crate::asm::listing::Listing;
+use super::state::{BackEdge, Comparison, Key, State};
+use super::step::{comparison, step};
+use crate::asm::listing::{Listing, StatementFlags};
 
 /// Shows `visit` each statement that can run, with the state before it. The function starts at statement `first`, in
 /// the state `entry`. A block that can fall through lists that successor first.
@@ -23,6 +25,7 @@ pub(in crate::asm) fn solve(
             state.forget();
         }
     };
+    let bounds = bounds(listing, first..first + blocks.num_insts());
     let mut entries: Vec<Option<(State, u32)>> = vec![None; blocks.num_blocks()];
     entries[0] = Some((entry, 0));
     let mut worklist = Worklist::default();
@@ -36,7 +39,9 @@ pub(in crate::asm) fn solve(
         for (index, &next) in successors.iter().enumerate() {
             let state = branch.map_or_else(|| state.clone(), |at| state.along(&listing.statements[at], index == 1));
             let has_changed = match &mut entries[next.index()] {
-                Some((known, changes)) => known.join(&state, next <= block, changes),
+                Some((known, changes)) => {
+                    known.join(&state, (next <= block).then_some(BackEdge { changes, bounds: &bounds }))
+                }
                 none => {
                     *none = Some((state, 0));
                     true
@@ -54,4 +59,17 @@ pub(in crate::asm) fn solve(
             advance(&mut state, at);
         }
     }
+}
+
+/// The values at which the counters of `statements` may stop. Following a counter is slow, and only an index needs it.
+fn bounds(listing: &Listing<'_>, statements: Range<usize>) -> Vec<(Key, u32)> {
+    if !listing.statements[statements.clone()].iter().any(|statement| statement.is(StatementFlags::INDEXES)) {
+        return Vec::new();
+    }
+    let comparisons = statements.filter_map(|at| comparison(listing.statements[at].opcode()?, listing.operands_of(at)));
+    let around =
+        |Comparison { register, constant, .. }| [1, 0].map(|less| (register, (constant as u32).wrapping_sub(less)));
+    let mut bounds: Vec<_> = comparisons.flat_map(around).collect();
+    bounds.sort_unstable();
+    bounds
 }

@@ -53,6 +53,30 @@ pub(in crate::asm) struct IndexMode {
     pub certain: u8,
 }
 
+/// An edge to an earlier block. Every loop has one, so values must stop growing there.
+pub(in crate::asm) struct BackEdge<'a> {
+    /// How often such edges have changed the state at that block.
+    pub changes: &'a mut u32,
+    /// The constants that each register is compared with, in rising order. A counter is likely to stop at one.
+    pub bounds: &'a [(Key, u32)],
+}
+
+impl BackEdge<'_> {
+    /// What a register is taken to hold, now that `incoming` has made its value grow to `both`.
+    fn widen(&self, register: Key, incoming: &Value, both: Value) -> Option<Value> {
+        const EXACT_CHANGES: u32 = 4;
+        const BOUNDED_CHANGES: u32 = 16;
+        // A lone new number is nearly always the next value of a counter.
+        if *self.changes < EXACT_CHANGES && (both.is_address() || incoming.members.len() > 1) {
+            return Some(both);
+        }
+        let numbers = both.numbers().filter(|numbers| numbers[0] >= 0 && *self.changes < BOUNDED_CHANGES)?;
+        let highest = *numbers.last()? as u32;
+        let &(key, bound) = self.bounds.get(self.bounds.partition_point(|&bound| bound < (register, highest)))?;
+        Value::up_to(bound).filter(|_| key == register)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in crate::asm) struct State {
     /// In the order of the keys.
@@ -154,10 +178,8 @@ impl State {
         state
     }
 
-    /// Adds the paths of `other`, and returns whether that changed anything. So that loops settle, what comes along a
-    /// back edge makes a number unknown if it differs, and an address too once this state has had some `changes`.
-    pub fn join(&mut self, other: &Self, is_back_edge: bool, changes: &mut u32) -> bool {
-        const CHANGES_OF_ADDRESSES: u32 = 4;
+    /// Adds the paths of `other`, and returns whether that changed anything.
+    pub fn join(&mut self, other: &Self, mut back_edge: Option<BackEdge<'_>>) -> bool {
         if other.is_dead || self == other {
             return false;
         }
@@ -173,10 +195,15 @@ impl State {
                 return true;
             }
             let Some(both) = value.or(incoming) else { return false };
-            let may_grow = !is_back_edge || both.is_address() && *changes < CHANGES_OF_ADDRESSES;
-            let is_same = std::mem::replace(value, both) == *value;
-            has_grown |= !is_same;
-            is_same || may_grow
+            if both == *value {
+                return true;
+            }
+            has_grown = true;
+            let widened = match &back_edge {
+                Some(edge) => edge.widen(*key, incoming, both),
+                None => Some(both),
+            };
+            widened.map(|widened| *value = widened).is_some()
         });
         self.comparison.take_if(|own| Some(*own) != other.comparison);
         self.index_mode = IndexMode {
@@ -186,7 +213,7 @@ impl State {
         };
         let has_changed =
             has_grown || (count, mode, comparison) != (self.known.len(), self.index_mode, self.comparison);
-        *changes += u32::from(has_changed && is_back_edge);
+        back_edge.iter_mut().for_each(|edge| *edge.changes += u32::from(has_changed));
         has_changed
     }
 }

@@ -169,7 +169,7 @@ fn index_mode(listing: &Listing<'_>, at: usize, state: &State) -> Option<(IndexM
 }
 
 /// What SCC says after `opcode`, if that compares a register with a constant.
-fn comparison(opcode: Opcode, operands: &[Operand]) -> Option<Comparison> {
+pub(super) fn comparison(opcode: Opcode, operands: &[Operand]) -> Option<Comparison> {
     use op::*;
     const T: bool = true;
     const F: bool = false;
