@@ -1,5 +1,6 @@
 //! A function of finished code behind the trait for AMD code, and through that behind the wait pass's.
 
+use std::fmt::Write;
 use std::ops::Range;
 
 use gpu_amdgpu::waits::Facts;
@@ -223,13 +224,18 @@ impl<'a> Function<'a> {
         }
         let bytes = &listing.code[statement.encoding.start as usize..statement.encoding.end as usize];
         let isa = Isa::of(self.target()).filter(|_| statement.obstacle != Some(Obstacle::Data));
-        isa.and_then(|isa| decode::instruction(isa, bytes)).map(|instruction| instruction.to_string()).unwrap_or_else(
-            || {
-                let words =
-                    bytes.as_chunks().0.iter().take(SHOWN).map(|word| format!("{:#010x}", u32::from_le_bytes(*word)));
-                format!(".long {}", words.collect::<Vec<_>>().join(", "))
-            },
-        )
+        // A library can have a finding for every fiftieth instruction, so the text is not grown piece by piece.
+        let mut text = String::with_capacity(96);
+        match isa.and_then(|isa| decode::instruction(isa, bytes)) {
+            Some(instruction) => _ = write!(text, "{instruction}"),
+            None => {
+                for (index, word) in bytes.as_chunks().0.iter().take(SHOWN).enumerate() {
+                    let _ =
+                        write!(text, "{} {:#010x}", if index == 0 { ".long" } else { "," }, u32::from_le_bytes(*word));
+                }
+            }
+        }
+        text
     }
 
     /// Why `inst` cannot be analysed, if the reader knows more of that than its operation tells.

@@ -45,8 +45,8 @@ pub(in crate::asm) fn find_functions<'t>(listing: &mut Listing<'t>, jumps: &Jump
         }
     }
     let (mut layouts, mut first, mut open) = (Vec::new(), 0, 0);
-    for index in 1..=pieces.len() {
-        open += crossing[index];
+    for (index, crossing) in crossing.into_iter().enumerate().skip(1) {
+        open += crossing;
         let may_begin = |piece: &Piece<'_>| {
             piece.is_start && (piece.label.is_some() || listing.may_be_data(piece.statements.start))
         };
