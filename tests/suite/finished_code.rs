@@ -104,7 +104,7 @@ fn each_entry_of_a_jump_table_is_followed() {
         let table = ".type table,@object\ntable:\n.long .La-table\n.long .Lb-table\n.size table, 8\n";
         assert_as_text_and_bytes(&GFX950, &format!("{start}{entry}{add}{table}{cases}"), &HAZARD);
         let entry =
-            "s_lshl_b32 s6, s2, 3\ns_load_dwordx2 s[4:5], s[4:5], s6\ns_waitcnt lgkmcnt(0)\ns_setpc_b64 s[4:5]\n";
+            "s_lshl_b32 s6, s2, 3\ns_load_dwordx2 s[8:9], s[4:5], s6\ns_waitcnt lgkmcnt(0)\ns_setpc_b64 s[8:9]\n";
         let table = ".section .data.rel.ro,\"aw\"\n.p2align 3\ntable:\n.quad .La, .Lb\n";
         assert_as_text_and_bytes(&GFX950, &format!("{start}{entry}{cases}{table}"), &HAZARD);
     }

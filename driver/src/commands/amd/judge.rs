@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use gpu_flow::Inst;
+use gpu_flow::{EntityRef, Inst};
 use gpu_formats::asm::Function;
 use gpu_targets::Target;
-use gpu_targets::waits::{Assumption, Assumptions, Class};
-use gpu_waitcnt::{CheckError, Checker, Conflict, Danger, Fault, Finding, WaitFunction};
+use gpu_targets::waits::{Assumption, Assumptions, Class, Operation};
+use gpu_waitcnt::{Access, CheckError, Checker, Conflict, Danger, Fault, Finding, WaitFunction};
 
 /// No manual promises these, but AMD's hand-written kernels rely on the first and LLVM's code on the second.
 const TOLERATED: [Assumption; 2] = [Assumption::LdsOrder, Assumption::FinishedLoads];
@@ -19,6 +19,8 @@ pub(super) enum Doubt {
     OtherHalf,
     /// A kernel that never switches on multi-group replay has no wait for replays.
     NoReplayMode,
+    /// A load has overwritten another register that is held for replay, and LLVM takes that for a wait.
+    TakenAsWaited,
 }
 
 impl fmt::Display for Doubt {
@@ -26,6 +28,9 @@ impl fmt::Display for Doubt {
         match self {
             Self::Assumption(it) => write!(f, "that is right only if {} (--assume {})", it.claim(), it.name()),
             Self::OtherHalf => f.write_str("that is right only if each 16-bit load leaves the other half alone"),
+            Self::TakenAsWaited => f.write_str(
+                "LLVM leaves this wait out once a load has overwritten another held register, but nothing promises that it may",
+            ),
             Self::NoReplayMode => {
                 f.write_str("that may be right, since the kernel does not switch on multi-group replay (MODE bit 25)")
             }
@@ -62,7 +67,10 @@ impl Judge {
         let keeps_halves = !amd.features.sramecc || amd.settings.sramecc == Some(false);
         let half = |inst| function.description(inst)?.loaded_half();
         let doubt = |inst, conflict: &Conflict| match conflict.danger {
-            _ if is_replay(conflict) => lacks_replay_mode.then_some(Doubt::NoReplayMode),
+            _ if is_replay(conflict) && lacks_replay_mode => Some(Doubt::NoReplayMode),
+            _ if is_replay(conflict) => {
+                is_taken_as_waited(function, conflict.in_flight?, inst).then_some(Doubt::TakenAsWaited)
+            }
             Danger::ResultOverwritten(_) if keeps_halves && conflict.class != Class::Lds => {
                 (half(inst)? != half(conflict.in_flight?)?).then_some(Doubt::OtherHalf)
             }
@@ -104,6 +112,20 @@ impl Judge {
         findings.sort_by_key(|(finding, _)| finding.inst);
         Ok(findings)
     }
+}
+
+/// Whether a vector load between `holder` and `inst` overwrites a source of `holder`. Branches end all replays, so the
+/// instructions between the two are those of the text.
+fn is_taken_as_waited(function: &Function<'_>, holder: Inst, inst: Inst) -> bool {
+    const FARTHEST: usize = 1024;
+    let accesses = |inst, access| function.operands(inst).filter(move |it| it.access == access).map(|it| it.registers);
+    let is_load = |&load: &Inst| {
+        matches!(function.operation(load), Operation::GlobalLoad | Operation::BufferLoad | Operation::FlatLoad)
+    };
+    let mut loads = (holder.index() + 1..inst.index()).take(FARTHEST).map(Inst::new).filter(is_load);
+    loads.any(|load| {
+        accesses(load, Access::Write).any(|result| accesses(holder, Access::Read).any(|held| held.overlaps(result)))
+    })
 }
 
 /// Which of [`TOLERATED`] could make `conflict` go away.
