@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from .processes import Command, peak_bytes, run
 from .report import Table, megabytes
@@ -27,10 +28,16 @@ def wall_seconds(command: Command) -> float:
     return time.perf_counter() - start
 
 
+def summary_of(check: Command) -> Any:
+    """The findings before it can fill hundreds of megabytes, so they are not parsed."""
+    output = run([*check, "--format", "json"], FOUND_OR_CLEAN).output
+    return json.JSONDecoder().raw_decode(output.rpartition('\n  "summary": ')[2])[0]
+
+
 def measure(setup: Setup, package: Path) -> dict[str, object]:
     """Times and memory are those of the whole command, with unpacking and with its usual text output."""
     check: Command = [setup.binary, "check"]
-    summary = json.loads(run([*check, package, "--format", "json"], FOUND_OR_CLEAN).output)["summary"]
+    summary = summary_of([*check, package])
     instructions, unanalysed = summary["instructions"], summary["kinds"].get("not-analysed", 0)
     threads = len(os.sched_getaffinity(0))
     alone = min(run([*check, package, "--jobs", "1"], FOUND_OR_CLEAN).seconds for _ in range(setup.repeat))
