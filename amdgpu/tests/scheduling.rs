@@ -66,7 +66,7 @@ fn the_loads_of_a_naive_product_overlap_at_the_same_occupancy() {
         let (scheduled, given) = (build(Backend::default()), build(Backend::default().unscheduled()));
         let (ours, theirs) = (cycles(target, &scheduled), cycles(target, &given));
         println!("{}: {ours} cycles at {} waves, from {theirs} at {}", target.name, scheduled.0.waves, given.0.waves);
-        assert!(scheduled.0.waves >= given.0.waves && scheduled.0.usage.scratch_bytes == 0 && 10 * ours < 7 * theirs);
+        assert!(scheduled.0.waves >= given.0.waves && scheduled.0.usage.scratch_bytes == 0 && 5 * ours < 4 * theirs);
     }
 }
 

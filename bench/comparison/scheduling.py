@@ -94,11 +94,13 @@ def model(setup: Setup) -> Iterator[Table]:
             return []
         path.write_text("\n\n".join(bodies))
         ours = run(model_cycles("loops", module.target, path)).output.split()
-        path.write_text("".join(f"# LLVM-MCA-BEGIN\n{body}\n# LLVM-MCA-END\n".replace("#", ";") for body in bodies))
         mca = ["llvm-mca-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={module.target}", f"-iterations={TRIPS}"]
-        report = run([*mca, "-all-views=false", "-summary-view", path]).output
-        totals = re.findall(r"Total Cycles: +(\d+)", report)
-        return [Pair(module.name, int(own), int(total) / TRIPS) for own, total in zip(ours, totals, strict=True)]
+        pairs = []
+        for own, body in zip(ours, bodies, strict=True):
+            path.write_text(body + "\n")
+            report = run([*mca, "-all-views=false", "-summary-view", path]).output
+            pairs.append(Pair(module.name, int(own), int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / TRIPS))
+        return pairs
 
     rows = {}
     for target, modules in setup.each_module(measure).items():
@@ -123,7 +125,9 @@ def naive_order(setup: Setup) -> Iterator[Table]:
             return None
         llvm = Llvm(module)
         naive = llvm.compiled("unscheduled.mir", module.path, "-stop-before=machine-scheduler")
-        ours, peer = (run(model_cycles("mir", module.target, it)).output.split() for it in (naive, llvm.before_allocation()))
+        ours, peer = (
+            run(model_cycles("mir", module.target, it)).output.split() for it in (naive, llvm.before_allocation())
+        )
         # The model is given no spill code here, so a kernel that spills has no figure.
         return Pair(module.name, int(ours[3]), int(peer[1])) if int(ours[4]) and int(peer[2]) else None
 

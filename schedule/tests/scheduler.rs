@@ -95,6 +95,20 @@ fn other_instructions_go_between_matrix_instructions() {
     assert_eq!((cycles(&listing, &Schedule::default()), cycles(&listing, &scheduled(&listing, 8, true))), (53, 32));
 }
 
+/// The first product takes more registers than it frees, and the others stand behind a barrier.
+#[test]
+fn products_move_up_past_a_barrier_to_the_loads_of_their_operands() {
+    let mut listing = start();
+    let operands = [(); 8].map(|()| listing.compute(LOAD, (Bank::Vector, 4), &[]));
+    listing.push(InstInfo { stores: Spaces(u8::MAX), ..PLAIN }, Vec::new());
+    let sum = listing.compute(PLAIN, (Bank::Vector, 8), &operands[..1]);
+    for &operand in &operands[1..] {
+        listing.push(PLAIN, vec![listing.whole(Access::Read, operand), listing.whole(Access::Modify, sum)]);
+    }
+    store(&mut listing, 1, sum);
+    assert_eq!(scheduled(&listing, 12, false).demand.vector, 12);
+}
+
 /// The sums of 6 rows and 6 columns are made before a loop, and used after it.
 #[test]
 fn values_that_share_their_sources_sink_past_a_loop() {

@@ -4,6 +4,9 @@ use gpu_regalloc::Files;
 use gpu_schedule::{Error, Function, Goal, Registers, Schedule, Scheduled, Scheduler, model};
 use gpu_targets::{FileId, RegisterGroup};
 
+/// A demand this far below a step fits it, whatever the allocator adds.
+pub(super) const CLEARANCE: u32 = 8;
+
 /// The occupancy steps that a function may take.
 #[derive(Clone, Copy)]
 pub(super) struct Steps<'a> {
@@ -69,8 +72,15 @@ pub fn plan(
     let (Some(demand), Some(steps)) = (scheduler.demand(), Steps::new(files, waves, makes_calls)) else {
         return Ok(Schedule::default());
     };
+    // A step is not filled to the brim, since no trial allocation would notice that it has been lost.
+    let roomy = |waves: u32| {
+        let all = steps.registers(waves).vector;
+        all - (all / 12).min(CLEARANCE)
+    };
     let run = |waves: u32| {
-        let mut registers = steps.registers(waves);
+        let all = steps.registers(waves);
+        let given = Some(demand.vector).filter(|&given| given <= all.vector).unwrap_or(0);
+        let mut registers = Registers { vector: roomy(waves).max(given), ..all };
         // Whatever a called function takes, its callers lose.
         if files.callable {
             registers =
@@ -84,7 +94,7 @@ pub fn plan(
     let mut best = run(waves);
     while let Some(higher) = steps.above(waves).filter(|_| best.demand.vector <= steps.registers(waves).vector) {
         let schedule = run(higher);
-        let fits = schedule.demand.vector <= steps.registers(higher).vector;
+        let fits = schedule.demand.vector <= roomy(higher);
         if !fits || !gains(cycles(&best, waves)?, cycles(&schedule, higher)?) {
             break;
         }

@@ -10,14 +10,11 @@ use gpu_schedule::{Error, Goal, Registers, Schedule, Scheduler, model};
 use gpu_targets::FileId;
 
 use super::apply::apply;
-use super::goals::{Steps, gains};
+use super::goals::{CLEARANCE, Steps, gains};
 use super::roles::spill_slots;
 use super::view::View;
 use crate::allocation::{Facts, Unsupported};
 use crate::code::{Code, ReorderCode};
-
-/// A demand this far below a step fits it, whatever the allocator adds.
-const CLEARANCE: u32 = 8;
 
 /// If a schedule has met its goal and still spills, the goal is lowered by this much, up to so many attempts in all.
 const MARGIN: u32 = 2;

@@ -14,13 +14,22 @@ use self::sweep::{Choice, Direction, sweep};
 use crate::liveness::Liveness;
 use crate::program::{Program, Size};
 
-/// The ways to lower the demand, from the one that changes least. Each starts from what the one before it made.
-const ATTEMPTS: [&[(Direction, Choice)]; 5] = [
-    &[(Up, InOrder)],
-    &[(Down, InOrder), (Up, InOrder)],
-    &[(Up, DepthFirst)],
-    &[(Down, InOrder), (Up, DepthFirst)],
-    &[(Down, DepthFirst), (Up, InOrder)],
+/// Which order an attempt starts from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    Given,
+    /// What the attempt before it made.
+    Previous,
+}
+
+/// The ways to lower the demand, from the one that changes least.
+const ATTEMPTS: [(Start, &[(Direction, Choice)]); 6] = [
+    (Start::Given, &[(Up, InOrder)]),
+    (Start::Previous, &[(Down, InOrder), (Up, InOrder)]),
+    (Start::Previous, &[(Up, DepthFirst)]),
+    (Start::Previous, &[(Down, InOrder), (Up, DepthFirst)]),
+    (Start::Given, &[(Down, DepthFirst), (Up, InOrder)]),
+    (Start::Previous, &[(Up, DepthFirst)]),
 ];
 
 /// Reorders blocks, and keeps their [demand](Liveness::demand) up to date. What is live between blocks does not change.
@@ -42,9 +51,12 @@ impl Orderer {
         // No order needs less than what is live at the block's ends.
         let demand = &liveness.demand[block.index()];
         let least = (0, limit.max(demand[0].vector).max(demand[demand.len() - 1].vector));
-        for sweeps in ATTEMPTS {
+        for (start, sweeps) in ATTEMPTS {
             if best.0 <= least {
                 break;
+            }
+            if start == Start::Given {
+                order.sort_unstable();
             }
             order = sweeps.iter().fold(order, |order, &(direction, choice)| sweep(&graph, &order, direction, choice));
             let cost = cost(&order);

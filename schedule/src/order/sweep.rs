@@ -30,7 +30,7 @@ struct NodeState {
     growth: i32,
     /// The length of the longest chain of values that leads on from it, in the direction of the sweep.
     height: u32,
-    /// How many barriers come before it in the given order.
+    /// In a sweep up, how many barriers come before it in the given order.
     section: u32,
     is_placed: bool,
 }
@@ -102,7 +102,7 @@ impl<'g> Sweep<'g> {
             if choice == Choice::DepthFirst {
                 let values = ahead.of(node).iter().filter(|edge| edge.carries_data);
                 height = values.map(|edge| nodes[edge.node as usize].height + 1).max().unwrap_or(0);
-                section += u32::from(is_barrier(graph, node));
+                section += u32::from(direction == Direction::Up && is_barrier(graph, node));
             }
             let blockers = behind.of(node).len() as u32;
             nodes[node as usize] = NodeState { blockers, growth, height, section, is_placed: false };

@@ -2,7 +2,7 @@
 
 use gpu_flow::{Block, EntityRef};
 
-use super::Flow;
+use super::flow::Flow;
 use crate::liveness::Liveness;
 use crate::program::Program;
 

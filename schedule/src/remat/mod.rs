@@ -6,32 +6,15 @@
 
 mod copies;
 mod cut;
+mod flow;
 mod hot_points;
 mod recipes;
-mod waiting;
 
-use gpu_flow::{Dominators, Graph, Loops};
-
+pub use self::flow::Flow;
 use self::hot_points::HotPoints;
 use self::recipes::Recipes;
 use crate::liveness::Liveness;
 use crate::program::Program;
-
-/// What rematerialisation knows of the control flow, which no phase changes.
-pub struct Flow {
-    dominators: Dominators,
-    pub loops: Loops,
-    /// For each block, whether it may run again while lanes that have been through it wait.
-    runs_while_lanes_wait: Vec<bool>,
-}
-
-impl Flow {
-    pub fn of(program: &Program, graph: &Graph) -> Self {
-        let (dominators, loops) = (Dominators::of(graph), Loops::of(graph));
-        let runs_while_lanes_wait = waiting::blocks_that_run_again(&program.parks, graph, &dominators, &loops);
-        Self { dominators, loops, runs_while_lanes_wait }
-    }
-}
 
 /// `program` with a demand that is nearer to `limit`, if any value is worth computing again. Freeing a register at a
 /// point may cost less than `price` instructions for each time that the point is reached.

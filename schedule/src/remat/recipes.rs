@@ -5,11 +5,11 @@
 //! held when it was computed. A path on which a source changed would pass the value's node again.
 //!
 //! That argument follows one lane. Lanes that wait do not follow the wavefront, so a source that all lanes share must
-//! also lie outside the [blocks that run meanwhile](super::waiting).
+//! also lie outside the [blocks that run meanwhile](super::flow).
 
 use gpu_flow::{Block, EntityRef};
 
-use super::Flow;
+use super::flow::Flow;
 use super::hot_points::HotPoints;
 use crate::function::{Bank, Role, Value};
 use crate::program::{Node, Program};
