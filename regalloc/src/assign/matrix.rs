@@ -139,6 +139,7 @@ impl<'a, const W: usize> Matrix<'a, W> {
 /// Visits the `indices` of a node's children. The compiler knows that there are at most eight, and unrolls the loop
 /// with none of the set-up that it gives a loop of unknown length.
 #[inline(always)]
+#[expect(clippy::explicit_counter_loop, reason = "the count must be plain to the optimiser")]
 fn for_each_in(indices: Range<usize>, mut visit: impl FnMut(usize)) {
     let mut index = indices.start;
     for _ in 0..FAN_OUT {

@@ -5,7 +5,7 @@
 //! | Caller-saved registers only, in a function that others call | Nothing |
 //! | For each occupancy step, best first: spread values over the step's registers | The better steps |
 //! | ... pack tightly, and split what finds no home | Bank and wait preferences, and some moves |
-//! | ... if spilled code then has too many moves, spill a few registers more | Scratch traffic |
+//! | ... if spilled code then has too many moves, spill a few registers more | Some scratch traffic |
 //! | ... place unsplittable variables first | Coalescing |
 //! | ... on the last step, or where spills are cheap: spill the variables in the way | Spills |
 //! | Fail-safe: all registers, unsplittable variables first | Occupancy |

@@ -1,10 +1,11 @@
 //! Reads a function through its trait, once, into one [`Program`] for each register group.
 
+mod known;
 mod operands;
 mod params;
 mod values;
 
-use self::values::Known;
+use self::known::Known;
 use super::edges::Edges;
 use super::layout::{Gap, Layout};
 use crate::collections::table::refill;
@@ -53,7 +54,7 @@ pub struct Import {
     clobber_sets: Vec<RegSet>,
     group_of_file: [Option<u8>; MAX_FILES],
     file_sizes: FileCounts,
-    /// Whether an operand of the current instruction is one.
+    /// Whether an operand of the current instruction is an early clobber, or may overlap sources only exactly.
     has_early_clobber: bool,
 }
 

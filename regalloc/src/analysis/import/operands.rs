@@ -1,6 +1,6 @@
 //! Turns operands into references.
 
-use super::values::Known;
+use super::known::Known;
 use super::{Import, Sink};
 use crate::collections::bits::span;
 use crate::consistency::{self, Cause};

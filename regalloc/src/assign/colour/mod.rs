@@ -2,14 +2,14 @@
 //!
 //! This is priority-based colouring. Pinned variables go first, then those that a copy ties to a fixed register, and
 //! then the others from the widest to the narrowest. The [`Matrix`] yields all homes that are free for a variable at
-//! once. Among those, copies and hints decide first, then the cost of the registers, then padding, banks and waits, and last the
-//! lowest number. Nothing is evicted: a variable that finds no home is left to the [splitter](crate::split).
+//! once. Among those, copies and hints decide first, then the cost of the registers, then padding, banks and
+//! waits, and last the lowest number. Nothing is evicted: a variable that finds no home is left to the
+//! [splitter](crate::split).
 
 mod choice;
 mod order;
 mod sweep;
 
-use self::order::Order;
 use super::affinities::Affinities;
 use super::marks::Marks;
 use super::matrix::Matrix;
@@ -44,6 +44,14 @@ pub struct Strategy<'a> {
     pub avoids_padding: bool,
     /// For each variable, the file to try first; empty if there is no choice.
     pub files: &'a [Area],
+}
+
+/// The variables that need a home, by falling priority.
+struct Order {
+    ranked: Vec<Var>,
+    /// Most variables are *temporaries*: single registers that live over one stretch of a block, and have no claim to
+    /// go early or to a particular home. They go last, by the start of their ranges.
+    temporaries: Vec<Var>,
 }
 
 /// A variable found no home after a hint about padding had been followed, which may be the cause.

@@ -1,17 +1,9 @@
 //! The order in which variables get their homes.
 
-use super::Colourer;
+use super::{Colourer, Order};
 use crate::ir::ids::Position;
 use crate::ir::program::{Source, Var};
 use gpu_flow::EntityRef;
-
-/// The variables that need a home, by falling priority.
-pub struct Order {
-    pub ranked: Vec<Var>,
-    /// Most variables are *temporaries*: single registers that live over one stretch of a block, and have no claim to
-    /// go early or to a particular home. They go last, by the start of their ranges.
-    pub temporaries: Vec<Var>,
-}
 
 impl<const W: usize> Colourer<'_, '_, W> {
     #[inline(never)]

@@ -1,4 +1,4 @@
-//! Gives homes to the [temporaries](super::order::Order::temporaries), by a linear scan.
+//! Gives homes to the [temporaries](super::Order::temporaries), by a linear scan.
 //!
 //! They come by the start of their ranges, so of the earlier ones only those matter that are still live. A mask of
 //! those is cheaper to keep than their entries in the matrix, which only the splitter would need.
