@@ -107,7 +107,7 @@ fn order_of_loads(load: impl Fn(&mut Kernel, Value, i64) -> Result<Value>) -> Re
 
 #[test]
 fn atomic_loads_and_fences_keep_their_order_where_they_need_no_instruction() -> Result<()> {
-    let fence = |order| Fence { order, scope: Scope::Wavefront, ..Fence::workgroup() };
+    let fence = |order| Fence { order, scope: Scope::Wavefront };
     let plain = |k: &mut Kernel, address: Value, offset| k.op(op::DS_READ_B32_gfx9, (address, Arg::offset(offset)));
     let fenced =
         |k: &mut Kernel, address, offset| plain(k, address, offset).inspect(|_| k.fence(fence(Ordering::Acquire)));

@@ -104,3 +104,17 @@ fn compile_schedules_unless_it_is_told_not_to() {
     };
     assert!(scratch(None) == 0 && scratch(Some(false)) > 0);
 }
+
+#[test]
+fn a_product_is_not_computed_again_where_the_rounding_mode_may_differ() {
+    let each = |line: &dyn Fn(usize) -> String| (0..40).map(line).collect::<String>();
+    let products = each(&|n| format!("%a{n}:vgpr_32 = V_MUL_F32_e32 {n}, %0, implicit $mode, implicit $exec\n    "));
+    let stores = each(&|n| format!("DS_WRITE_B32_gfx9 %0, %a{n}, 0, 0, implicit $exec\n    "));
+    let spills = |between: &str| {
+        let text = loads_then_stores("load", "").text().unwrap().to_owned();
+        let text = text.replace("    S_ENDPGM", &format!("    {products}{between}\n    {stores}S_ENDPGM"));
+        allocated(&Input::new("k.mir", text), Some(true)).1
+    };
+    let changes = ["S_ROUND_MODE 1, implicit-def $mode, implicit $mode", "INLINEASM &\"s_round_mode 1\", 1"];
+    assert!(!spills("S_SLEEP 1") && changes.into_iter().all(spills));
+}

@@ -9,6 +9,7 @@ use gpu_regalloc::Function as _;
 use gpu_regalloc::function::{self as regalloc, Freedom, MaskEffect, Shape};
 use gpu_schedule::function::{Access, Bank, Function, InstInfo, Operand, Role, Value, ValueInfo};
 use gpu_targets::FileId;
+use gpu_targets::waits::Operation;
 
 use super::roles;
 use crate::allocation::{Facts, Unsupported};
@@ -100,7 +101,10 @@ impl<'a, C: Code> View<'a, C> {
         if !C::LISTS_HIDDEN_OPERANDS {
             description.hidden_operands().for_each(|operand| self.add(&operand));
         }
-        if description.kind() == Kind::InlineAssembly {
+        // These may change the rounding mode or look at the exception flags, so nothing that depends on either may pass.
+        if matches!(description.kind(), Kind::InlineAssembly | Kind::Call)
+            || description.operation() == Operation::ModeAccess
+        {
             self.add(&isa::Operand::write(PhysReg::new(isa::Bank::Mode, 0, 1)));
         } else if let Some((slot, count)) = roles::spill_slots(description, listed) {
             self.add_fixed(if listed[0].is_def() { Access::Read } else { Access::Write }, SLOTS + slot, count);
