@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::facts::Facts;
 use super::operands::Shown;
 
-/// A WMMA reads its sources during the next four issue slots. Two vector instructions may be paired into one slot later,
+/// A WMMA reads its sources during the next four issue slots. Two vector instructions may come to share a slot,
 /// so distances are counted in halves of a slot, and a WMMA takes two.
 const WMMA_REACH: u32 = 8;
 

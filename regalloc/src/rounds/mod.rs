@@ -193,7 +193,7 @@ impl Ladder<'_> {
         }
     }
 
-    /// In a file that the spiller has filled to the last register, wide operands may have to displace each other at every
+    /// In a file that the spiller has filled to the last register, wide operands may displace each other at every
     /// instruction. If that takes more moves than there are spills and reloads, the ladder tries a small margin, and
     /// keeps it if the code is cheaper. Returns whether the round that was just completed is to be made again.
     fn revises_margin(&mut self) -> bool {

@@ -243,7 +243,7 @@ impl Import {
         Ok(())
     }
 
-    /// Ends the ops of an instruction that has a role, clobbers, or more to say about its references than its operands do.
+    /// Ends the ops of an instruction that has a role or clobbers, or whose references need more flags.
     #[inline(never)]
     fn special_ops(
         &mut self,

@@ -243,7 +243,7 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
 
 /// What a colouring leaves to do.
 pub struct Colouring {
-    /// The variables that found no home. Unless they are [split later](Strategy::is_split_later), these may be only some.
+    /// The variables that found no home, or only some of them unless they are [split later](Strategy::is_split_later).
     pub unassigned: Vec<Var>,
     /// The variables whose homes are not in the matrix.
     temporaries: Vec<Var>,
