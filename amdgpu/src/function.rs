@@ -5,7 +5,7 @@ use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandKind, Span, VirtR
 use gpu_regalloc::function::{Unit, Value, ValueInfo};
 use smallvec::SmallVec;
 
-use crate::code::{Code, EditCode, MemoryAccess, ReorderCode, with_hidden};
+use crate::code::{Code, EditCode, MemoryAccess, ReorderCode, explicit_operands, with_hidden};
 
 /// Where an instruction came from, in terms that the maker of the function chose: a line, or an index into a table of
 /// its own. An instruction that a pass inserts has the origin of the one that it stands before.
@@ -94,6 +94,17 @@ impl Function {
         Ok(function)
     }
 
+    /// An empty function with room for about this many `instructions`, and for what the back end adds to them.
+    pub fn with_capacity(instructions: usize) -> Self {
+        Self {
+            blocks: Vec::with_capacity(instructions / 8),
+            instructions: Vec::with_capacity(2 * instructions),
+            operands: Vec::with_capacity(12 * instructions),
+            virtual_registers: Vec::with_capacity(instructions),
+            ..Self::default()
+        }
+    }
+
     /// Starts a block after the last one. It has no successor yet.
     pub fn start_block(&mut self) -> Block {
         let end = self.instructions.len();
@@ -157,13 +168,19 @@ impl Function {
     /// If there is no block.
     #[inline]
     pub fn push(&mut self, description: Description, operands: &[Operand]) -> Inst {
-        self.push_listed(description, with_hidden(operands, description.hidden_operands()))
+        let instruction = self.create_with_hidden(description, operands, self.origin);
+        self.append(instruction)
     }
 
     /// The same, for `operands` among which the hidden ones are already listed.
     #[inline]
     pub fn push_listed(&mut self, description: Description, operands: impl IntoIterator<Item = Operand>) -> Inst {
         let instruction = self.create(description, operands, self.origin);
+        self.append(instruction)
+    }
+
+    #[inline]
+    fn append(&mut self, instruction: Instruction) -> Inst {
         self.instructions.push(instruction);
         self.blocks.last_mut().expect("a block has been started").insts.end = Inst::new(self.instructions.len());
         Inst::new(self.instructions.len() - 1)
@@ -217,6 +234,15 @@ impl Function {
     ) -> Instruction {
         let first = self.operands.len();
         self.operands.extend(operands);
+        let num_operands = (self.operands.len() - first) as u16;
+        Instruction { description, first_operand: first as u32, num_operands, origin, is_glued: false }
+    }
+
+    fn create_with_hidden(&mut self, description: Description, operands: &[Operand], origin: Origin) -> Instruction {
+        let (first, (explicit, implicit)) = (self.operands.len(), operands.split_at(explicit_operands(operands).len()));
+        self.operands.extend_from_slice(explicit);
+        description.hidden_operands().for_each(|operand| self.operands.push(operand));
+        self.operands.extend_from_slice(implicit);
         let num_operands = (self.operands.len() - first) as u16;
         Instruction { description, first_operand: first as u32, num_operands, origin, is_glued: false }
     }
@@ -330,7 +356,7 @@ impl EditCode for Function {
 
     fn replace(&mut self, inst: Inst, description: Description, operands: &[Operand]) {
         let Instruction { origin, is_glued, .. } = self.instructions[inst.index()];
-        let new = self.create(description, with_hidden(operands, description.hidden_operands()), origin);
+        let new = self.create_with_hidden(description, operands, origin);
         self.instructions[inst.index()] = Instruction { is_glued, ..new };
     }
 
@@ -339,7 +365,7 @@ impl EditCode for Function {
         assert!(insts.start <= before && before <= insts.end, "{before} is not in {block}");
         let neighbour = if before < insts.end { Some(before) } else { insts.iter().next_back() };
         let origin = neighbour.map_or(self.origin, |inst| self.origin(inst));
-        let new = self.create(description, with_hidden(operands, description.hidden_operands()), origin);
+        let new = self.create_with_hidden(description, operands, origin);
         self.insertions.push((
             block,
             before,

@@ -296,4 +296,11 @@ fn the_text_form_compiles_beside_ordinary_assembly_and_sees_its_data() {
     assert_eq!(sizes, [("double", 0), ("gemm", 2 * 32 * 144), ("masks", 0)]);
     assert_eq!(file.functions()[2].descriptor.unwrap().float_denorm_mode_32, 0);
     assert!(compiled.statistics.functions.iter().all(|function| function.waits > Some(0) && function.kernel.is_some()));
+
+    let listing =
+        compile(&[Input::new("k.s", text.concat())], &Options { emit: Emit::Asm, ..options.clone() }).unwrap();
+    let again = compile(&[Input::new("listing.s", listing.bytes)], &options).unwrap();
+    let again = ObjectFile::parse(&again.bytes).unwrap();
+    assert!(again.functions().iter().map(|it| it.bytes).eq(file.functions().iter().map(|it| it.bytes)));
+    assert_eq!(again.kernel_metadata().unwrap(), kernels);
 }

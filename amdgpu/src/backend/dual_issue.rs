@@ -62,18 +62,23 @@ fn half(code: &impl Code, isa: Isa, inst: Inst) -> Option<Description> {
 }
 
 /// Whether neither instruction writes a register that the other reads or writes.
-fn are_independent(code: &impl Code, isa: Isa, a: Inst, b: Inst) -> bool {
-    let registers = |inst| {
+fn are_independent<C: Code>(code: &C, isa: Isa, a: Inst, b: Inst) -> bool {
+    if C::LISTS_HIDDEN_OPERANDS {
+        return are_apart(code.operands(a), code.operands(b));
+    }
+    let [a, b] = [a, b].map(|inst| {
         let hidden = describe(code, isa, inst).into_iter().flat_map(Description::hidden_operands);
-        code.operands(inst)
-            .iter()
-            .copied()
-            .chain(hidden)
-            .filter_map(|operand| Some((operand.as_physical()?, operand.is_def())))
+        code.operands(inst).iter().copied().chain(hidden).collect::<SmallVec<[Operand; 12]>>()
+    });
+    are_apart(&a, &b)
+}
+
+fn are_apart(a: &[Operand], b: &[Operand]) -> bool {
+    let overwrites = |writer: &[Operand], other: &[Operand]| {
+        let mut results = writer.iter().filter(|operand| operand.is_def()).filter_map(Operand::as_physical);
+        results.any(|result| other.iter().filter_map(Operand::as_physical).any(|register| register.overlaps(result)))
     };
-    registers(b).all(|(register, is_written)| {
-        registers(a).all(|(other, is_other_written)| !(is_written || is_other_written) || !register.overlaps(other))
-    })
+    !overwrites(a, b) && !overwrites(b, a)
 }
 
 /// The VOPD instruction whose halves are `x` and `y`, if the hardware has one for these registers.

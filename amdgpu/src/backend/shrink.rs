@@ -1,7 +1,7 @@
 //! Gives each instruction its shortest encoding, now that its registers are known.
 
 use gpu_flow::Inst;
-use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Role, op};
+use gpu_isa::{Bank, Constants, Description, Flags, Isa, Operand, OperandKind, PhysReg, Role, op};
 use smallvec::SmallVec;
 
 use super::cursor::describe;
@@ -60,11 +60,14 @@ fn in_short_form(
         Role::Src1 => sources[1],
         other => other,
     };
-    let fitted: Operands = short
-        .operands()
-        .iter()
-        .map(|row| operands.get(long.position(source(row.role))?).copied())
-        .collect::<Option<_>>()?;
+    let mut fitted = Operands::new();
+    for row in short.operands() {
+        let operand = *operands.get(long.position(source(row.role))?)?;
+        // The commonest obstacle is a second source that is no VGPR, and this finds it sooner than the encoder does.
+        let is_in_class =
+            operand.as_physical().map_or(row.constants != Constants::None, |it| row.class.banks.contains(it.bank));
+        fitted.push(is_in_class.then_some(operand)?);
+    }
     short.validate(&fitted).is_ok().then_some((short, fitted))
 }
 

@@ -132,7 +132,7 @@ impl Kernel {
             operands[0].flags |= OperandFlags::EARLY_CLOBBER;
         }
         // A 16-bit memory pseudo becomes one of two opcodes later, and has no constant sources.
-        if description.size().is_some() {
+        if description.size().is_some() && !is_plainly_legal(description, args) {
             self.legalize(description, &mut operands)?;
         }
         for (bank, arg) in hidden.zip(sources) {
@@ -188,6 +188,14 @@ impl Kernel {
         }
         Ok(())
     }
+}
+
+/// Whether the instruction is a plain one of the vector ALU on vector values alone, which nothing can make illegal.
+fn is_plainly_legal(description: Description, args: &[Arg]) -> bool {
+    let is_vector =
+        |arg: &Arg| matches!(arg, Arg::Value { value, negate: false, absolute: false } if value.ty.is_per_lane());
+    let has_rules = description.has(Flags::DPP | Flags::SDWA | Flags::VOP3P | Flags::MATRIX);
+    description.unit() == Unit::Valu && description.has(Flags::VOP3) && !has_rules && args.iter().all(is_vector)
 }
 
 pub(super) fn result_count(description: Description) -> usize {

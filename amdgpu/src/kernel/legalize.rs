@@ -95,7 +95,7 @@ impl Kernel {
     /// Keeps `value` among the VGPRs that this operand can name.
     pub(super) fn limit(&mut self, info: &OperandInfo, value: Value) {
         let limit = info.class.vector_limit;
-        if value.ty.is_per_lane() && limit < self.routine.target.registers.counts()[FileId::VGPR.index()] {
+        if value.ty.is_per_lane() && limit < self.vgprs {
             let class = &mut self.routine.function.virtual_register_mut(value.register).class;
             let end = if let Class::Range { end, .. } = *class { end.min(limit) } else { limit };
             *class = Class::Range { file: FileId::VGPR, start: 0, end };

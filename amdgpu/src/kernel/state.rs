@@ -10,9 +10,12 @@ use gpu_targets::{FileId, GFX942, Launch, Target};
 
 use super::error::{BuildError, Result};
 use super::value::{Type, Value};
-use crate::function::Origin;
+use crate::function::{Function, Origin};
 use crate::object::{Hidden, Input as HardwareInput};
 use crate::routine::Routine;
+
+/// The instructions for which there is room from the start.
+const USUAL_SIZE: usize = 128;
 
 /// A kernel, or a function that kernels call, while it is being built. See the [module](super) for an example.
 ///
@@ -21,6 +24,8 @@ use crate::routine::Routine;
 pub struct Kernel {
     pub(super) routine: Routine,
     pub(super) isa: Isa,
+    /// How many VGPRs the target has.
+    pub(super) vgprs: u16,
     pub(super) id: u32,
     /// For each virtual register, its type and the block that defines it.
     pub(super) definitions: Vec<(Type, Block)>,
@@ -121,9 +126,10 @@ impl Kernel {
         let mut kernel = Self {
             isa: isa.or(Isa::of(&GFX942)).expect("gfx942 is one of AMD's targets"),
             error: isa.is_none().then_some(BuildError::Target(routine.target.name)),
+            vgprs: routine.target.registers.counts()[FileId::VGPR.index()],
             routine,
             id: KERNELS.fetch_add(1, Ordering::Relaxed),
-            definitions: Vec::with_capacity(64),
+            definitions: Vec::with_capacity(USUAL_SIZE),
             optional: Vec::new(),
             scc: None,
             inputs: Vec::new(),
@@ -139,6 +145,7 @@ impl Kernel {
             divergent_loops: Vec::new(),
             else_arms: Vec::new(),
         };
+        kernel.routine.function = Function::with_capacity(USUAL_SIZE);
         kernel.routine.function.start_block();
         kernel
     }

@@ -293,9 +293,9 @@ impl Builder<'_> {
                 let quad = Arg::Field(Role::DppCtrl, (0..4).map(|lane| i64::from(lane ^ bits) << (2 * lane)).sum());
                 v.vectors[to] = k.op(op::V_ADD_U32_dpp, (Arg::Undefined, v.vectors[from], v.vectors[to], quad))?;
             }
-            (Statement::Formula(formula), ..) => {
+            (Statement::Formula(formula, less), ..) => {
                 let before = v.clone();
-                build_formula::build(k, formula, &mut v.vectors, |k, less| before.condition(k, less))?;
+                build_formula::build(k, formula, &mut v.vectors, |k| before.condition(k, *less))?;
             }
             (Statement::Product(product), ..) => multiply(k, product, &mut v.vectors)?,
             (&Statement::Call(to, [a, b, scalar]), .., Some(callee)) => {

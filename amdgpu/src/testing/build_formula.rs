@@ -3,7 +3,6 @@
 use gpu_isa::{Half, NumberFormat, Opcode, Role, op};
 
 use super::formulas::{Factor, Format, Formula, Function, Step};
-use super::program::Less;
 use crate::kernel::{Arg, Kernel, Result, Value};
 
 /// Each operation in half precision: on halves of registers, on whole ones from gfx11 on, and on whole ones before that.
@@ -23,7 +22,7 @@ pub(super) fn build(
     k: &mut Kernel,
     formula: &Formula,
     variables: &mut [Value],
-    condition: impl Fn(&mut Kernel, Less) -> Result<Value>,
+    condition: impl Fn(&mut Kernel) -> Result<Value>,
 ) -> Result<()> {
     let in_halves = formula.format != Format::Half { in_halves: false } && k.has(ADD[0]);
     let mut selector = Selector { format: formula.format, in_halves, terms: Vec::new() };
@@ -34,8 +33,8 @@ pub(super) fn build(
     for &step in &formula.steps {
         let term = match step {
             Step::Apply(function, factors, is_clamped) => selector.apply(k, function, factors, is_clamped)?,
-            Step::Choose(less, a, b) => {
-                let (condition, factors) = (condition(k, less)?, [a, b, b].map(Factor::plain));
+            Step::Choose(a, b) => {
+                let (condition, factors) = (condition(k)?, [a, b, b].map(Factor::plain));
                 let sum = |k: &mut Kernel| Ok([selector.apply(k, Function::Add, factors, false)?]);
                 k.if_else(condition, sum, |_| Ok([selector.terms[a]]))?[0]
             }

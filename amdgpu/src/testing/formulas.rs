@@ -5,8 +5,6 @@
 
 use fastrand::Rng;
 
-use super::program::Less;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
     /// Half precision: in halves of registers if `in_halves` and the target can, and otherwise in whole ones.
@@ -46,8 +44,8 @@ pub(super) struct Formula {
 pub(super) enum Step {
     /// The function of as many factors as it takes. If the flag is set, the result is clamped to lie from 0 to 1.
     Apply(Function, [Factor; 3], bool),
-    /// The sum of two terms where the condition holds, and the first of them elsewhere. It takes a branch.
-    Choose(Less, usize, usize),
+    /// The sum of two terms where the formula's condition holds, and the first of them elsewhere. It takes a branch.
+    Choose(usize, usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,14 +85,14 @@ impl Factor {
 }
 
 impl Formula {
-    /// A formula over this many vector `variables`. Its branches test `condition`.
-    pub fn random(rng: &mut Rng, format: Format, variables: usize, condition: Less) -> Self {
+    /// A formula over this many vector `variables`.
+    pub fn random(rng: &mut Rng, format: Format, variables: usize) -> Self {
         let inputs: Vec<_> = (0..rng.usize(1..5)).map(|_| (rng.usize(..variables), rng.u32(..25))).collect();
         // For each term, a bound on its magnitude.
         let (mut bounds, mut steps) = (vec![7; inputs.len()], Vec::new());
         for _ in 0..rng.usize(2..12) {
             let step = match rng.u8(..10) {
-                0 => Step::Choose(condition, rng.usize(..bounds.len()), rng.usize(..bounds.len())),
+                0 => Step::Choose(rng.usize(..bounds.len()), rng.usize(..bounds.len())),
                 _ => random_application(rng, format, bounds.len()),
             };
             let bound = bound_of(step, &bounds);
@@ -107,13 +105,13 @@ impl Formula {
         Self { format, inputs, steps, outputs: last_terms.map(|term| (rng.usize(..variables), term)).collect() }
     }
 
-    /// The terms in one lane, where `variable` gives the values of the variables and `holds` those of the conditions.
-    pub fn terms(&self, variable: impl Fn(usize) -> u32, holds: impl Fn(Less) -> bool) -> Vec<[i64; 2]> {
+    /// The terms in one lane, where `variable` gives the values of the variables and `holds` that of the condition.
+    pub fn terms(&self, variable: impl Fn(usize) -> u32, holds: bool) -> Vec<[i64; 2]> {
         let input = |&(index, shift): &(usize, u32)| [0, 4].map(|n| i64::from(variable(index) >> (shift + n) & 7));
         let mut terms: Vec<_> = self.inputs.iter().map(input).collect();
         for &step in &self.steps {
             terms.push([0, 1].map(|element| match step {
-                Step::Choose(condition, a, b) => terms[a][element] + i64::from(holds(condition)) * terms[b][element],
+                Step::Choose(a, b) => terms[a][element] + i64::from(holds) * terms[b][element],
                 Step::Apply(function, factors, is_clamped) => {
                     let [a, b, c] = factors.map(|factor| factor.element(&terms, element));
                     let value = match function {
@@ -156,7 +154,7 @@ fn random_application(rng: &mut Rng, format: Format, terms: usize) -> Step {
 
 fn bound_of(step: Step, bounds: &[i64]) -> i64 {
     let (function, factors) = match step {
-        Step::Choose(_, a, b) => return bounds[a] + bounds[b],
+        Step::Choose(a, b) => return bounds[a] + bounds[b],
         Step::Apply(function, factors, _) => (function, factors),
     };
     let [a, b, c] = factors.map(|factor| match factor {

@@ -170,7 +170,7 @@ impl Generator<'_> {
             22..25 if context.is_uniform && !self.shapes.is_empty() => Statement::Product(self.product()),
             25..28 => {
                 let (format, condition) = (self.formats[self.rng.usize(..self.formats.len())], self.condition());
-                Statement::Formula(Formula::random(self.rng, format, self.program.vectors, condition))
+                Statement::Formula(Formula::random(self.rng, format, self.program.vectors), condition)
             }
             _ => Statement::Vector(self.vector(), operator, self.source(), self.source()),
         }

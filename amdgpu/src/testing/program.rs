@@ -104,7 +104,8 @@ pub(super) enum Statement {
     Shuffle(usize, u32),
     /// Adds to a vector variable, by DPP, what another has in the lane whose number differs in these two low bits.
     AddNeighbour(usize, usize, u32),
-    Formula(Formula),
+    /// A formula, and the condition of its branches.
+    Formula(Formula, Less),
     Product(Product),
     /// Calls the function before this one with two vector variables and a scalar one.
     Call(usize, [usize; 3]),

@@ -146,10 +146,10 @@ impl State<'_> {
                 let (own, other) = (self.vectors[to], self.vectors[from]);
                 self.set(to, mask, |lane| own[lane].wrapping_add(other[lane ^ bits as usize]));
             }
-            Statement::Formula(ref formula) => {
+            Statement::Formula(ref formula, condition) => {
+                let taken = self.holds(condition, mask);
                 for lane in each(mask) {
-                    let terms =
-                        formula.terms(|index| self.vectors[index][lane], |less| self.holds(less, 1 << lane) != 0);
+                    let terms = formula.terms(|index| self.vectors[index][lane], taken >> lane & 1 == 1);
                     for &(to, term) in &formula.outputs {
                         let [first, second] = terms[term].map(|element| element as u32);
                         let variable = &mut self.vectors[to][lane];

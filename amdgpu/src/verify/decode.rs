@@ -65,12 +65,13 @@ pub(crate) fn distance_to(symbol: &str, kind: RelocationKind, addend: i64) -> Op
 pub(crate) fn decode(isa: Isa, bytes: &[u8], relocations: &[Relocation]) -> Result<Vec<Decoded>, Mismatch> {
     let mut code: Vec<Decoded> = Vec::with_capacity(bytes.len() / 4);
     let (mut offset, mut vgpr_blocks, mut pc) = (0, 0, 0);
-    let mut relocations = relocations.iter().peekable();
+    let (mut relocations, mut operands) = (relocations.iter().peekable(), Vec::with_capacity(16));
     while (offset as usize) < bytes.len() {
-        let (inst, length) = isa.decode(&bytes[offset as usize..]).map_err(|_| Fault::Undecodable.at(offset))?;
+        operands.clear();
+        let decoded = isa.decode_onto(&bytes[offset as usize..], &mut operands);
+        let (description, length) = decoded.map_err(|_| Fault::Undecodable.at(offset))?;
         let end = offset + length as u32;
-        let mut inst =
-            Decoded { offset, description: inst.description, operands: inst.operands[..].into(), vgpr_blocks };
+        let mut inst = Decoded { offset, description, operands: Operands::from_slice(&operands), vgpr_blocks };
         if let Some(words) = inst.target() {
             inst.operands[0] = Operand::constant(i64::from(end) + 4 * i64::from(words as i16));
         }

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandInfo, OperandKind, PhysReg, Role, op};
-use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::cells::{Cell, Term, Values, mix};
 use super::decode::{Decoded, is_control};
 use super::fault::Location;
 use super::spelling::{Operands, unpacked_fma};
@@ -17,46 +17,11 @@ use crate::object::Usage;
 use crate::registers::physical;
 use crate::routine::Routine;
 
-/// The value of one register. The high half is 0 for a constant, and adding a constant changes only the low half.
-pub(super) type Term = u64;
-
 /// The bits of a source's modifiers by which a long encoding repeats which halves its operands name.
 const HALF_SELECTORS: Term = 0b1100;
 
-fn mix(a: u64, b: u64) -> Term {
-    let product = u128::from(a ^ 0x9E37_79B9_7F4A_7C15) * u128::from(b ^ 0xD1B5_4A32_D192_ED03);
-    (product as u64 ^ (product >> 64) as u64) | 1 << 63
-}
-
 fn plus(term: Term, constant: u32) -> Term {
     term & !0xFFFF_FFFF | u64::from((term as u32).wrapping_add(constant))
-}
-
-/// One register or one spill slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Cell(u32);
-
-impl Cell {
-    const FRAME: u32 = 1 << 31;
-
-    pub fn of(register: PhysReg, index: u8) -> Self {
-        Self((register.bank as u32) << 16 | (u32::from(register.first) + u32::from(index)))
-    }
-
-    pub fn frame(offset: u32) -> Self {
-        Self(Self::FRAME | offset)
-    }
-
-    pub fn location(self) -> Location {
-        match Bank::ALL.get(self.0 as usize >> 16) {
-            Some(&bank) => Location::Register(PhysReg::new(bank, self.0 as u16, 1)),
-            None => Location::Frame(self.0 & !Self::FRAME),
-        }
-    }
-
-    fn at_start(self) -> Term {
-        mix(self.0.into(), 1)
-    }
 }
 
 /// What is known of a function's frame, in bytes for each lane.
@@ -129,7 +94,7 @@ impl Frame {
 pub(super) struct Machine {
     isa: Isa,
     pub frame: Frame,
-    values: HashMap<Cell, Term>,
+    values: Values,
     /// The results of the running instruction, which are written once all its inputs have been read.
     pending: SmallVec<[(Cell, Term); 8]>,
     /// The cells that have been written since this was last cleared.
@@ -142,24 +107,23 @@ pub(super) struct Machine {
 
 impl Machine {
     pub fn new(isa: Isa, frame: Frame) -> Self {
-        let (values, written, effects) = (HashMap::with_capacity(56), Vec::with_capacity(128), Vec::with_capacity(16));
+        let (values, written, effects) = (Values::new(), Vec::with_capacity(128), Vec::with_capacity(16));
         Self { isa, frame, values, pending: SmallVec::new(), written, effects, last_effect: 0, offset: 0 }
     }
 
     pub fn reset(&mut self) {
-        // Clearing takes time in proportion to the capacity, which one large block would set for all small ones.
-        self.values.clear();
-        self.values.shrink_to(512);
+        self.values.reset();
         self.last_effect = 0;
     }
 
+    #[inline]
     pub fn get(&self, cell: Cell) -> Term {
-        self.values.get(&cell).copied().unwrap_or_else(|| cell.at_start())
+        self.values.get(cell)
     }
 
     /// Gives `cell` a value that equals no other.
     pub fn forget(&mut self, cell: Cell) {
-        self.values.insert(cell, mix(cell.0.into(), 2));
+        self.values.set(cell, cell.unknown());
     }
 
     pub fn run_decoded(&mut self, inst: &Decoded) {
@@ -190,15 +154,18 @@ impl Machine {
     pub fn set_exec(&mut self, halves: [Term; 2]) -> [Term; 2] {
         [0, 1].map(|n| {
             let cell = Cell::of(PhysReg::EXEC, n);
-            self.values.insert(cell, halves[usize::from(n)]).unwrap_or(cell.at_start())
+            let old = self.get(cell);
+            self.values.set(cell, halves[usize::from(n)]);
+            old
         })
     }
 
     fn commit(&mut self) {
-        for (cell, value) in self.pending.drain(..) {
-            self.values.insert(cell, value);
+        for &(cell, value) in &self.pending {
+            self.values.set(cell, value);
             self.written.push(cell);
         }
+        self.pending.clear();
     }
 
     fn exec(&self) -> PhysReg {
@@ -352,25 +319,28 @@ impl Machine {
                 (_, value) => rest = rest.wrapping_add(mix(key(row), value)),
             }
         }
-        let hidden = description.hidden_operands().filter_map(|it| Some((it.as_physical()?, it.is_def())));
-        for (register, _) in hidden.clone().filter(|(_, is_def)| !is_def) {
-            let value = self.read_register(register);
-            rest = rest.wrapping_add(if value == 0 { 0 } else { mix(hidden_key(register.bank), value) });
-        }
-        let [a, b] = sources.map(|[value, modifiers]| mix(value, modifiers));
+        let mut results = SmallVec::<[(u64, PhysReg); 4]>::new();
+        description.hidden_operands().for_each(|operand| match operand.as_physical() {
+            Some(register) if operand.is_def() => results.push((hidden_key(register.bank), register)),
+            Some(register) => {
+                let value = self.read_register(register);
+                rest = rest.wrapping_add(if value == 0 { 0 } else { mix(hidden_key(register.bank), value) });
+            }
+            None => {}
+        });
+        let (a, b) = (mix(sources[0][0], sources[0][1]), mix(sources[1][0], sources[1][1]));
         let long = description.long_form().unwrap_or(description);
-        let ordered = |form: Description, a, b| mix(mix(identity(form), a), b);
-        let own = ordered(long, a, b);
-        let mut term = mix(long.commuted().map_or(own, |other| own.min(ordered(other, b, a))), rest);
+        let (own, ordered) = (identity(long), |form, a, b| mix(mix(form, a), b));
+        let commuted = long.commuted().map(|other| ordered(if other == long { own } else { identity(other) }, b, a));
+        let mut term = mix(ordered(own, a, b).min(commuted.unwrap_or(Term::MAX)), rest);
         if description.has(Flags::MAY_LOAD | Flags::MAY_STORE | Flags::SIDE_EFFECTS) || is_control(description) {
             term = mix(term, self.last_effect);
             self.last_effect = term;
             self.effects.push((term, self.offset));
         }
         let named = description.operands().iter().zip(operands).filter(|(row, _)| row.is_def);
-        let named = named.filter_map(|(row, operand)| Some((key(row), operand.as_physical()?)));
-        let hidden = hidden.filter(|(_, is_def)| *is_def).map(|(register, _)| (hidden_key(register.bank), register));
-        for (key, register) in named.chain(hidden) {
+        named.for_each(|(row, operand)| results.extend(operand.as_physical().map(|register| (key(row), register))));
+        for &(key, register) in &results {
             let half = register.half.map_or(0, |half| 1 + half as u64);
             for n in 0..register.count {
                 self.write(Cell::of(register, n), mix(term, key << 16 | half << 8 | u64::from(n)));
@@ -382,5 +352,9 @@ impl Machine {
 /// A number for the operation, which opcodes that differ only in how LLVM ties their operands have in common.
 fn identity(description: Description) -> u64 {
     let name = description.mnemonic().unwrap_or(description.name()).as_bytes();
-    name.chunks(8).fold(0, |hash, chunk| mix(hash, chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))))
+    let (words, rest) = name.as_chunks();
+    let last = name
+        .last_chunk()
+        .map_or_else(|| rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), |&end| u64::from_le_bytes(end));
+    words.iter().fold(mix(name.len() as u64, last), |hash, &word| mix(hash, u64::from_le_bytes(word)))
 }

@@ -9,6 +9,7 @@
 //! Values are compared by 63-bit hashes. The decoded instructions also go to the checkers of waits and of wait states,
 //! and a kernel's descriptor is read back from its bytes.
 
+mod cells;
 mod claim;
 mod decode;
 mod fault;
@@ -20,15 +21,16 @@ mod spelling;
 mod timing;
 
 use gpu_flow::{Block, ControlFlow, EntityRef};
-use gpu_isa::{Bank, Flags, Kind, PhysReg};
+use gpu_isa::{Bank, Flags, Kind, Operand, PhysReg};
 use hashbrown::HashMap;
 
+use self::cells::Cell;
 pub use self::claim::Claim;
 #[cfg(feature = "testing")]
 pub(crate) use self::decode::distance_to;
 pub(crate) use self::decode::{Decoded, decode, strip};
 pub use self::fault::{Fault, Location, Mismatch};
-use self::machine::{Cell, Frame, Machine};
+use self::machine::{Frame, Machine};
 use self::source::Source;
 use crate::convention::Convention;
 use crate::object::Usage;
@@ -101,8 +103,10 @@ fn check_registers(code: &[Decoded], usage: &Usage) -> Result<(), Mismatch> {
         }
     };
     code.iter().try_for_each(|inst| {
-        let operands = inst.operands.iter().copied().chain(inst.description.hidden_operands());
-        let undeclared = operands.filter_map(|operand| operand.as_physical()).find(|register| !is_declared(register));
+        let hides_vcc =
+            [inst.description.hidden_reads(), inst.description.hidden_writes()].iter().any(|it| it.contains(Bank::Vcc));
+        let undeclared = inst.operands.iter().filter_map(Operand::as_physical).find(|register| !is_declared(register));
+        let undeclared = undeclared.or((hides_vcc && !usage.vcc).then_some(PhysReg::VCC));
         undeclared.map_or(Ok(()), |register| Err(Fault::Undeclared(Location::Register(register)).at(inst.offset)))
     })
 }

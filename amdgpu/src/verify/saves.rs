@@ -4,9 +4,10 @@
 use gpu_isa::{Bank, Isa, Operand, PhysReg, op};
 use hashbrown::HashMap;
 
+use super::cells::Cell;
 use super::decode::Decoded;
 use super::fault::{Fault, Location, Mismatch};
-use super::machine::{Cell, Frame};
+use super::machine::Frame;
 use super::source::Uses;
 use crate::convention::{Convention, STACK_POINTER};
 use crate::registers::{physical, reg};

@@ -8,9 +8,10 @@ use gpu_regalloc::output::{Edit, Point, Slot};
 use gpu_regalloc::{Reg, RegSet};
 use gpu_targets::FileId;
 
+use super::cells::Cell;
 use super::claim::Claim;
 use super::decode::{distance_to, is_control, is_timing};
-use super::machine::{Cell, Machine};
+use super::machine::Machine;
 use super::spelling::{Operands, has_one_spelling, lengthen_half_operation, respell};
 use crate::code::Code;
 use crate::convention::{RETURN_ADDRESS, STACK_POINTER};

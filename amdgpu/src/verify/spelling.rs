@@ -4,6 +4,8 @@ use gpu_isa::source_modifiers::{ABS, NEG, OP_SEL, OP_SEL_HI};
 use gpu_isa::{Bank, Constants, Description, Flags, Isa, NumberFormat, Operand, OperandKind, PhysReg, Role, Unit, op};
 use smallvec::SmallVec;
 
+use crate::numbers::format;
+
 pub(super) type Operands = SmallVec<[Operand; 8]>;
 
 /// Whether the decoder is sure to give an instruction back with the same numbers and the same hidden operands.
@@ -20,7 +22,13 @@ pub(super) fn has_one_spelling(description: Description, operands: &[Operand]) -
         )
         && !description.hidden_writes().contains(Bank::Mode)
         && description.position(Role::OpSel).is_none()
-        && operands.iter().filter_map(Operand::as_constant).all(|value| (0..=64).contains(&value))
+        && description.operands().iter().zip(operands).all(|(row, operand)| {
+            // Of a number with 32 bits, the machine looks at just those.
+            let is_word = matches!(format(row), Some(NumberFormat::I32 | NumberFormat::F32)) && row.class.halves == 2;
+            operand
+                .as_constant()
+                .is_none_or(|value| (0..=64).contains(&value) || (is_word && i32::try_from(value).is_ok()))
+        })
 }
 
 /// Spells an instruction as the decoder does, where several opcodes or numbers stand for the same bits.

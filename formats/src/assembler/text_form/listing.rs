@@ -21,9 +21,12 @@ pub fn listing(rest: &str, functions: &[Compiled], metadata: &Map, target: &Targ
         let (mut is_metadata, mut follows_gap) = (false, false);
         for line in rest.lines() {
             is_metadata |= starts_with(line, ".amdgpu_metadata");
-            if !is_metadata && !(std::mem::replace(&mut follows_gap, line.trim().is_empty()) && follows_gap) {
+            let is_gap = line.trim().is_empty();
+            let is_left_out = is_metadata || (is_gap && follows_gap);
+            if !is_left_out {
                 writeln!(f, "{line}")?;
             }
+            follows_gap = is_gap;
             is_metadata &= !starts_with(line, ".end_amdgpu_metadata");
         }
         for (index, code) in functions.iter().enumerate() {

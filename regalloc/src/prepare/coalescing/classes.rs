@@ -50,8 +50,24 @@ struct Class {
     weight: usize,
 }
 
-/// A leader, a unit of its class, and a position.
-type Key = (Var, i16, Position);
+/// A leader, a unit of its class, and a position. They are packed into one number, so that the index compares them at once.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key(u128);
+
+impl Key {
+    fn new(leader: Var, unit: i16, position: Position) -> Self {
+        let register = u64::from(leader.as_u32()) << 16 | u64::from(unit.cast_unsigned());
+        Self(u128::from(register) << 64 | position.index() as u128)
+    }
+
+    fn has_register_of(self, other: Self) -> bool {
+        self.0 >> 64 == other.0 >> 64
+    }
+
+    fn position(self) -> Position {
+        Position::new(self.0 as u32 as usize)
+    }
+}
 
 pub struct Classes<'a> {
     input: &'a Analysed,
@@ -100,7 +116,7 @@ impl<'a> Classes<'a> {
     pub fn is_shared_at(&self, part: Part, position: Position) -> bool {
         let (leader, unit) = self.locate(part);
         // The stretches are merged, so another is live here if one reaches back past this write.
-        self.is_live((leader, unit, position)) && self.is_live((leader, unit, position - 1))
+        self.is_live(leader, unit, position) && self.is_live(leader, unit, position - 1)
     }
 
     /// Merges two classes so that `a` and `b` are one register. Returns whether they now are. One class must lie
@@ -179,7 +195,7 @@ impl<'a> Classes<'a> {
         };
         let is_overwritten = self.input.ranges.segments(var).any(|segment| {
             ones(segment.units).map(|unit| base + i16::from(unit)).any(|unit| {
-                let mut defs = self.defs.range((heavy, unit, segment.start)..(heavy, unit, segment.end));
+                let mut defs = self.defs.range(Key::new(heavy, unit, segment.start)..Key::new(heavy, unit, segment.end));
                 defs.any(|(_, &source)| changes(source, unit))
             })
         });
@@ -187,13 +203,19 @@ impl<'a> Classes<'a> {
             || self.defs_of.row(var.index()).iter().any(|def| {
                 ones(def.units).any(|own| {
                     let unit = base + i16::from(own);
-                    changes(def.source_of(own), unit) && self.is_live((heavy, unit, def.position))
+                    changes(def.source_of(own), unit) && self.is_live(heavy, unit, def.position)
                 })
             })
     }
 
-    fn is_live(&self, key @ (leader, unit, position): Key) -> bool {
-        self.live.range((leader, unit, Position::FIRST)..=key).next_back().is_some_and(|(_, &end)| position < end)
+    fn is_live(&self, leader: Var, unit: i16, position: Position) -> bool {
+        self.last_stretch(Key::new(leader, unit, position)).is_some_and(|(_, end)| position < end)
+    }
+
+    /// The key and the end of the last stretch of the same unit that starts no later than `key`.
+    fn last_stretch(&self, key: Key) -> Option<(Key, Position)> {
+        let (&start, &end) = self.live.range(..=key).next_back()?;
+        start.has_register_of(key).then_some((start, end))
     }
 
     /// Adds `var` to the index of its class.
@@ -202,20 +224,25 @@ impl<'a> Classes<'a> {
         for segment in self.input.ranges.segments(var) {
             for unit in ones(segment.units).map(|unit| offset + i16::from(unit)) {
                 let (mut start, mut end) = (segment.start, segment.end);
-                while let Some((&key, &other_end)) =
-                    self.live.range((leader, unit, Position::FIRST)..=(leader, unit, end)).next_back()
+                while let Some((key, other_end)) = self.last_stretch(Key::new(leader, unit, end))
                     && other_end >= start
                 {
-                    (start, end) = (start.min(key.2), end.max(other_end));
+                    end = end.max(other_end);
+                    // The stretch that starts first is the last to be met, and the insertion replaces it.
+                    if key.position() <= start {
+                        start = key.position();
+                        break;
+                    }
                     self.live.remove(&key);
                 }
-                self.live.insert((leader, unit, start), end);
+                self.live.insert(Key::new(leader, unit, start), end);
             }
         }
         for def in self.defs_of.row(var.index()) {
             for own in ones(def.units) {
-                let (key, source) = ((leader, offset + i16::from(own), def.position), def.source_of(own));
-                if source.is_none_or(|source| self.locate(source) != (leader, key.1)) {
+                let (unit, source) = (offset + i16::from(own), def.source_of(own));
+                if source.is_none_or(|source| self.locate(source) != (leader, unit)) {
+                    let key = Key::new(leader, unit, def.position);
                     // If a position has two entries, one is for an early clobber by the next op, which is no copy.
                     self.defs.entry(key).and_modify(|known| *known = None).or_insert(source);
                 }
