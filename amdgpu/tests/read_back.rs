@@ -86,7 +86,8 @@ fn too_few_wait_states_in_the_bytes_are_found() {
 
 #[test]
 fn a_descriptor_that_provides_too_little_is_refused() {
-    let damages: [(&str, fn(&mut Descriptor)); 7] = [
+    type Damage = fn(&mut Descriptor);
+    let damages: [(&str, Damage); 7] = [
         ("the VGPRs", |it| (it.next_free_vgpr, it.accum_offset) = (4, it.accum_offset.min(4))),
         ("scratch memory", |it| it.private_segment_fixed_size -= 4),
         ("scratch memory", |it| it.enable_private_segment = false),

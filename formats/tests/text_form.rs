@@ -233,3 +233,17 @@ fn the_listing_assembles_to_the_same_code_descriptors_and_metadata() {
         assert_eq!(first, second, "{listing}");
     }
 }
+
+#[test]
+fn letter_case_line_ends_and_tabs_change_nothing() {
+    let text = format!(
+        "{FUNCTIONS}\n{}",
+        kernel(".vgpr %x\ns_mov_b32 %n, 7\ncall %x = scale(%i, %n)\nbarrier\nds_write_b32 %i, %x")
+    );
+    let shout = |line: &str| {
+        let (first, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
+        format!("\t{}\t{rest}\r\n\r\n", first.to_ascii_uppercase())
+    };
+    let code = |text: &str| compile(text, &GFX950).unwrap().into_iter().map(|it| it.code).collect::<Vec<_>>();
+    assert_eq!(code(&format!("\u{feff}{}", text.lines().map(shout).collect::<String>())), code(&text));
+}

@@ -65,7 +65,7 @@ impl Header {
 
     /// Takes a statement, and returns whether it is one of the header's.
     pub fn statement(&mut self, file: &mut Assembler<'_>, mut cursor: Cursor<'_>) -> Result<bool, Problem> {
-        let (word, cursor) = (cursor.word(), &mut cursor);
+        let (word, cursor) = (&*cursor.word().to_ascii_lowercase(), &mut cursor);
         let Routine { launch, private_bytes, target, .. } = self.builder.routine_mut();
         let waves = target.max_waves();
         match word {

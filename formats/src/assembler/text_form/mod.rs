@@ -88,9 +88,11 @@ impl Assembler<'_> {
     fn body_statement(&mut self, body: &mut Body, mut cursor: Cursor<'_>) -> Result<(), Problem> {
         while !cursor.is_empty() {
             let (start, word) = (cursor, cursor.word());
-            match (word, cursor.peek()) {
+            // Like mnemonics, directives and our own instructions may have any letter case. Names keep theirs.
+            let keyword = &*word.to_ascii_lowercase();
+            match (keyword, cursor.peek()) {
                 ("", _) => return Err(start.expected("an instruction, a label or a directive")),
-                (_, Some(b':' | b'(')) if start.rest().contains(':') && !word.starts_with(".op") => {
+                (_, Some(b':' | b'(')) if start.rest().contains(':') && keyword != ".op" => {
                     body.label(self, word, &mut cursor)?;
                     continue;
                 }
@@ -98,13 +100,13 @@ impl Assembler<'_> {
                     cursor.take(1);
                     self.assign(word, &mut cursor)?;
                 }
-                (".set" | ".equ", _) => self.directive(word, &mut cursor)?,
-                (".vgpr" | ".sgpr" | ".mask" | ".half", _) => body.declare(self, word, &mut cursor)?,
+                (".set" | ".equ", _) => self.directive(keyword, &mut cursor)?,
+                (".vgpr" | ".sgpr" | ".mask" | ".half", _) => body.declare(self, keyword, &mut cursor)?,
                 (".edges", _) => body.edges(self, &mut cursor)?,
                 (".op", _) => body.raw_instruction(self, &mut cursor)?,
                 ("call", _) => body.call(self, &mut cursor)?,
                 ("ret", _) => body.ret(self, &mut cursor)?,
-                ("copy" | "address" | "barrier" | "fence", _) => body.pseudo(self, word, &mut cursor)?,
+                ("copy" | "address" | "barrier" | "fence", _) => body.pseudo(self, keyword, &mut cursor)?,
                 _ if word.starts_with('.') => {
                     return Err(
                         format!("`{word}` is not known here; the header comes before registers and code").into()
