@@ -27,8 +27,8 @@ def time(setup: Setup) -> Iterator[Table]:
             link = ["ld.lld-22", "-shared", "--threads=1", str(relocatable), "-o", str(linked)]
             peer = min(run(llc).seconds + run(link).seconds for _ in runs)
         samples = [[float(word) for word in run([timer, target]).output.split()] for _ in runs]
-        first, checked, unchecked = (min(column) for column in zip(*samples, strict=True))
-        ours = {"checked": checked, "unchecked": unchecked, "first in its process, checked": first}
+        first, checked, unchecked, unscheduled = (min(column) for column in zip(*samples, strict=True))
+        ours = {"checked": checked, "unchecked": unchecked, "checked, unscheduled": unscheduled, "first run": first}
         cells = {name: f"{seconds * 1e6:,.0f} µs: 1/{peer / seconds:,.0f}" for name, seconds in ours.items()}
         return {"`llc` and `ld.lld`": milliseconds(peer), **cells}
 

@@ -53,7 +53,7 @@ fn copy_for(function: &mut Function, target: &Target, isa: Isa, block: Block, in
             continue;
         }
         if description.has(Flags::READS_INACTIVE_LANES | Flags::WRITES_INACTIVE_LANES) {
-            let cause = "reaches other lanes, and so cannot work on a value that is pinned to AGPRs";
+            let cause = "reaches other lanes, and so cannot work on a value that is pinned to AGPRs; copy it first";
             return Err(Unsupported::at(inst, format!("`{}` {cause}", description.name())));
         }
         let stand_in =

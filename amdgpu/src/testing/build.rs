@@ -124,6 +124,11 @@ fn assigns_scalars(statements: &[Statement]) -> bool {
     })
 }
 
+/// A copy of `value`, which may be pinned to AGPRs, for an instruction that reaches other lanes.
+fn unpinned(k: &mut Kernel, value: Value) -> Result<Value> {
+    k.tuple(&[value])
+}
+
 fn multiply(k: &mut Kernel, product: &Product, variables: &mut [Value]) -> Result<()> {
     let mut tuple = |list: &Vec<usize>| k.tuple(&list.iter().map(|&index| variables[index]).collect::<Vec<_>>());
     let (a, b) = (tuple(&product.factors[0])?, tuple(&product.factors[1])?);
@@ -258,7 +263,8 @@ impl Builder<'_> {
                 };
             }
             (&Statement::ReadLane(to, from, lane), ..) => {
-                v.scalars[to] = k.op(op::V_READLANE_B32, (v.vectors[from], constant(lane)))?;
+                let source = unpinned(k, v.vectors[from])?;
+                v.scalars[to] = k.op(op::V_READLANE_B32, (source, constant(lane)))?;
             }
             (Statement::Tuple { from, to }, Some(Memory { buffer, row, .. }), ..) => {
                 let (store, load) = [
@@ -291,7 +297,8 @@ impl Builder<'_> {
             }
             (&Statement::AddNeighbour(to, from, bits), ..) => {
                 let quad = Arg::Field(Role::DppCtrl, (0..4).map(|lane| i64::from(lane ^ bits) << (2 * lane)).sum());
-                v.vectors[to] = k.op(op::V_ADD_U32_dpp, (Arg::Undefined, v.vectors[from], v.vectors[to], quad))?;
+                let (other, own) = (unpinned(k, v.vectors[from])?, unpinned(k, v.vectors[to])?);
+                v.vectors[to] = k.op(op::V_ADD_U32_dpp, (Arg::Undefined, other, own, quad))?;
             }
             (Statement::Formula(formula, less), ..) => {
                 let before = v.clone();

@@ -1,5 +1,6 @@
 //! `back-end-time TARGET [RUNS]` builds the kernel of `kernel.ll`, compiles it and writes its code object in memory. It
-//! prints the seconds of the process's first run, and those of the median run with and without checks.
+//! prints the seconds of the process's first run, and those of the median run with checks, without them, and with
+//! checks but without scheduling.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -91,6 +92,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let first = seconds(target, &mut Backend::default())?;
     let checked = median(target, Backend::default(), runs)?;
     let unchecked = median(target, Backend::default().unchecked(), runs)?;
-    println!("{first} {checked} {unchecked}");
+    let unscheduled = median(target, Backend::default().unscheduled(), runs)?;
+    println!("{first} {checked} {unchecked} {unscheduled}");
     Ok(())
 }

@@ -195,7 +195,8 @@ impl<'a> Classes<'a> {
         };
         let is_overwritten = self.input.ranges.segments(var).any(|segment| {
             ones(segment.units).map(|unit| base + i16::from(unit)).any(|unit| {
-                let mut defs = self.defs.range(Key::new(heavy, unit, segment.start)..Key::new(heavy, unit, segment.end));
+                let mut defs =
+                    self.defs.range(Key::new(heavy, unit, segment.start)..Key::new(heavy, unit, segment.end));
                 defs.any(|(_, &source)| changes(source, unit))
             })
         });
