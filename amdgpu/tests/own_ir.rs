@@ -144,7 +144,7 @@ fn routine(target: &Target) -> Result<Routine> {
     k.finish()
 }
 
-/// Takes `code`, which is the function of `routine` in the other IR, through every step.
+/// Takes `code`, which is the function of `routine` in the other IR, through every step after scheduling.
 fn step_by_step(code: &mut Own, routine: &Routine) -> Result<MachineCode, Box<dyn std::error::Error>> {
     let (target, isa) = (&routine.target, Isa::of(&routine.target).unwrap());
     let Interface::Kernel { mut descriptor, ref arguments } = routine.interface else { unreachable!() };
@@ -179,7 +179,7 @@ fn the_steps_alone_make_the_bytes_and_the_descriptor_of_the_back_end() {
         let routine = routine(target).unwrap();
         let mut own = Own::of(&routine.function);
         let function = Function::copy_of(&own, Isa::of(target).unwrap()).unwrap();
-        let whole = Backend::default().compile(Routine { function, ..routine.clone() }).unwrap();
+        let whole = Backend::default().unscheduled().compile(Routine { function, ..routine.clone() }).unwrap();
         assert!(whole.usage.scratch_bytes > 0);
 
         let alone = step_by_step(&mut own, &routine).unwrap();

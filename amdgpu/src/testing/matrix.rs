@@ -3,7 +3,6 @@
 use gpu_isa::{Description, Flags, Isa, Opcode, Role, op};
 
 use super::float_unit::Element;
-use super::program::Lanes;
 
 const OPCODES: [Opcode; 12] = [
     op::V_MFMA_I32_16X16X16I8_e64,
@@ -72,7 +71,7 @@ impl Shape {
     }
 
     /// Adds the product of `a` and `b` to `sums`.
-    pub fn accumulate(self, a: &[Lanes], b: &[Lanes], sums: &mut [Lanes]) {
+    pub fn accumulate<const LANES: usize>(self, a: &[[u32; LANES]], b: &[[u32; LANES]], sums: &mut [[u32; LANES]]) {
         let side = (self.sums * self.lanes).isqrt();
         let groups = self.lanes / side;
         let (read, run) = if self.is_repeated { (1, 1) } else { (groups, if self.is_mfma { 4 } else { self.sums }) };
@@ -81,7 +80,7 @@ impl Shape {
             (false, true) => word.to_le_bytes().map(|byte| byte.cast_signed().into()).to_vec(),
             (false, false) => word.to_le_bytes().map(f64::from).to_vec(),
         };
-        let line = |matrix: &[Lanes], index: usize| -> Vec<f64> {
+        let line = |matrix: &[[u32; LANES]], index: usize| -> Vec<f64> {
             let words = (0..read).flat_map(|group| matrix.iter().map(move |lanes| lanes[group * side + index]));
             words.flat_map(elements).collect()
         };

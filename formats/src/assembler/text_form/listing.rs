@@ -33,7 +33,7 @@ pub fn listing(rest: &str, functions: &[Compiled], metadata: &Map, target: &Targ
             function(f, code, &format!(".Lcompiled{index}_"))?;
         }
         if let Some(padding) = target.amd().map(|amd| amd.dispatch().padding) {
-            let words = u32::from(padding.lines) * u32::from(padding.line_bytes) / 4;
+            let words = padding.lines * padding.line_bytes / 4;
             writeln!(f, "\t.text\n\t.p2alignl {}, {:#x}", padding.line_bytes.ilog2(), padding.word)?;
             writeln!(f, "\t.fill {words}, 4, {:#x}", padding.word)?;
         }
