@@ -47,10 +47,14 @@ fn is_named(target: &Target, finding: &HazardFinding) -> bool {
     }
 }
 
-/// `text` as if no branch were ever taken.
+/// `text` with only the paths on which no branch is taken.
 fn without_branches(text: &str) -> String {
-    let is_branch = |line: &str| line.starts_with("\ts_cbranch") || line.starts_with("\ts_branch");
-    text.lines().flat_map(|line| [if is_branch(line) { "\ts_nop 0" } else { line }, "\n"]).collect()
+    let straight = |line| match line {
+        _ if str::starts_with(line, "\ts_cbranch") => "\ts_nop 0",
+        _ if str::starts_with(line, "\ts_branch") => "\ts_endpgm",
+        _ => line,
+    };
+    text.lines().flat_map(|line| [straight(line), "\n"]).collect()
 }
 
 #[test]
@@ -71,7 +75,11 @@ fn llvms_code_has_its_known_hazards_on_gfx1250_and_no_fault_that_the_docs_do_not
     let counts: Vec<_> = code.par_iter().map(count).collect();
     let total =
         |nth: usize| (counts.iter().map(|it| it[nth]).sum::<usize>(), counts.iter().filter(|it| it[nth] > 0).count());
-    assert_eq!([total(0), total(1)], [(132, 23), (104, 22)], "hazards and modules, on all paths and in layout order");
+    assert_eq!(
+        [total(0), total(1)],
+        [(132, 23), (104, 22)],
+        "hazards and modules, on all paths and on those that take no branch"
+    );
 }
 
 /// Each instruction of `mir` that is no padding, with how many instructions of padding stand before it.
