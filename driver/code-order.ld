@@ -13,7 +13,7 @@ SECTIONS {
     *(.text.main .text.*3std2rt* .text.*3std3sys* .text.*3std6thread* .text.*3std4path* .text.*std..path*)
     *(.text.*3std2fs* .text.*3std2io* .text.*3std4time* .text.*3std4sync* .text.*3std3env* .text.*std_detect* .text.*signal_hook*)
     *(.text.*clap_builder*parser* .text.*clap_builder*builder*command* .text.*clap_builder*builder*arg*)
-    *(.text.*clap_lex* .text.*clap_builder*util* .text.*clap_builder*mkeymap*)
+    *(.text.*clap_builder..derive*augment_* .text.*clap_lex* .text.*clap_builder*util* .text.*clap_builder*mkeymap*)
     *(.text.*gpu_passes4main* .text.*gpu_passes3run* .text.*gpu_passes..Cli* .text.*gpu_passes..Command*)
     *(.text.*gpu_passes*arguments* .text.*gpu_passes*waiting* .text.*gpu_passes*console*)
     *(.text.*gpu_passes7waitcnt* .text.*gpu_passes..waitcnt* .text.*gpu_passes8regalloc* .text.*gpu_passes..regalloc*)

@@ -203,6 +203,17 @@ fn every_command_has_help_with_an_example_and_is_completed() {
 }
 
 #[test]
+fn the_list_of_commands_describes_each_as_its_own_help_does() {
+    let folder = Folder::new();
+    let help = folder.expect(0, "--help");
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    for line in listed.map(str::trim).filter(|line| !line.starts_with("help")) {
+        let (command, description) = line.split_once(' ').expect(line);
+        assert!(folder.expect(0, &format!("{command} -h")).starts_with(description.trim()), "{line}");
+    }
+}
+
+#[test]
 fn tracing_shows_each_function() {
     assert!(
         Folder::new()

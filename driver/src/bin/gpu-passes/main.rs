@@ -43,9 +43,7 @@ struct Cli {
     trace: Option<tracing::Level>,
 }
 
-// Only the arguments of the subcommand that runs are built.
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     Compile(compile::Arguments),
     Hip(hip::Arguments),
