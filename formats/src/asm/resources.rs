@@ -37,21 +37,24 @@ impl Function<'_> {
         self.body.kernel().is_some_and(|kernel| !(kernel.knows_registers && kernel.knows_scratch))
     }
 
-    /// The highest register that it names among the VGPRs, the AGPRs and the SGPRs, each with the first instruction that does.
-    pub fn highest_registers(&self) -> [Option<(PhysReg, Inst)>; 3] {
-        let mut ends = [(0, Inst::new(0)); Bank::ALL.len()];
+    /// The highest register that it names among the VGPRs, the AGPRs and the SGPRs.
+    pub fn highest_registers(&self) -> [Option<PhysReg>; 3] {
+        let mut ends = [0; Bank::ALL.len()];
         for inst in self.insts() {
-            for register in explicit_operands(self.body.operands(inst)).iter().filter_map(Operand::as_physical) {
-                let end = register.first + u16::from(register.count);
-                if end > ends[register.bank as usize].0 {
-                    ends[register.bank as usize] = (end, inst);
-                }
+            for operand in self.body.operands(inst).iter().filter(|operand| !operand.is_implicit()) {
+                let register = operand.as_physical().unwrap_or(PhysReg::NO_REG);
+                let end = &mut ends[register.bank as usize];
+                *end = (register.first + u16::from(register.count)).max(*end);
             }
         }
-        [Bank::Vgpr, Bank::Agpr, Bank::Sgpr].map(|bank| {
-            let (end, inst) = ends[bank as usize];
-            Some((PhysReg::new(bank, end.checked_sub(1)?, 1), inst))
-        })
+        [Bank::Vgpr, Bank::Agpr, Bank::Sgpr]
+            .map(|bank| Some(PhysReg::new(bank, ends[bank as usize].checked_sub(1)?, 1)))
+    }
+
+    /// The first instruction that names `register`.
+    pub fn first_naming(&self, register: PhysReg) -> Option<Inst> {
+        let names = |operand: &Operand| operand.as_physical().is_some_and(|named| named.overlaps(register));
+        self.insts().find(|&inst| explicit_operands(self.body.operands(inst)).iter().any(names))
     }
 
     /// In a kernel, the first access that certainly lies beyond its scratch memory. Where a VGPR holds a part of the

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use gpu_amdgpu::object::{Descriptor, Grant};
-use gpu_flow::Inst;
 use gpu_formats::asm::ScratchExcess;
 use gpu_isa::{Bank, PhysReg};
 use gpu_targets::Target;
@@ -33,9 +32,13 @@ impl CallGraph {
         let (highest, callees) = (function.highest_registers(), function.callees());
         let mut findings = Vec::from_iter(function.scratch_excess().map(|excess| beyond_scratch(sites, excess)));
         if let Some(descriptor) = function.register_grants() {
-            let beyond = |(register, inst): (PhysReg, Inst)| {
+            let beyond = |register: PhysReg| {
                 let message = shortfall(function.target(), descriptor, register, highest[1].is_some())?;
-                Some(sites.finding(FindingKind::PastDescriptor, inst, format!("{message} the kernel")))
+                Some(sites.finding(
+                    FindingKind::PastDescriptor,
+                    function.first_naming(register)?,
+                    format!("{message} the kernel"),
+                ))
             };
             findings.extend(highest.into_iter().flatten().filter_map(beyond));
         }
@@ -44,7 +47,7 @@ impl CallGraph {
             None if function.is_callee() => Err(function.identity()),
             _ => return findings,
         };
-        let highest = highest.map(|each| each.map(|(register, inst)| (register, sites.at(inst))));
+        let highest = highest.map(|each| Some((each?, sites.at(function.first_naming(each?)?))));
         self.members.push(Member { name: function.name().map(str::to_owned), role, callees, highest });
         findings
     }

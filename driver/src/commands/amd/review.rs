@@ -29,10 +29,10 @@ pub(super) struct Review {
 
 impl Review {
     /// Adds `later`, which is on the code that follows.
-    pub fn append(&mut self, mut later: Self) {
+    pub fn append(&mut self, later: Self) {
         self.functions += later.functions;
         self.instructions += later.instructions;
-        self.findings.append(&mut later.findings);
+        append(&mut self.findings, later.findings);
         self.calls.append(later.calls);
         self.has_unread_descriptor |= later.has_unread_descriptor;
     }
@@ -68,7 +68,7 @@ impl<'o> Reviewer<'o> {
             if function.has_subroutines() {
                 without_repeats(&mut findings);
             }
-            self.review.findings.append(&mut findings);
+            append(&mut self.review.findings, findings);
             self.review.functions += 1;
             self.review.has_unread_descriptor |= function.has_unread_descriptor();
         }
@@ -91,7 +91,7 @@ impl<'o> Reviewer<'o> {
             let message = format!("the count does not fit its field, so this waits for {}", function.wait(inst));
             sites.finding(FindingKind::BadWait, inst, message)
         }));
-        findings.extend(wait_states::findings(distances, sites)?);
+        append(&mut findings, wait_states::findings(distances, sites)?);
         findings.extend(self.review.calls.add(sites));
         findings.extend(wrong_banks(sites, is_expanded));
         let role = |inst| function.memory_role(inst);
@@ -103,6 +103,11 @@ impl<'o> Reviewer<'o> {
         }
         Ok(findings)
     }
+}
+
+/// Findings are large, and most lists of them have one source, so that one is not copied.
+fn append(findings: &mut Vec<HazardFinding>, mut more: Vec<HazardFinding>) {
+    if findings.is_empty() { *findings = more } else { findings.append(&mut more) }
 }
 
 /// The assembler writes comments of its own when it expands a text, by the order of the lines and not by the branches.
