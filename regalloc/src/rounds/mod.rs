@@ -90,7 +90,7 @@ struct Blockage {
 enum MarginTrial {
     NotMade,
     /// The current round has the margin, and the one before it had this cost.
-    Running(u64),
+    Running(Cost),
     Over,
 }
 
@@ -195,20 +195,23 @@ impl Ladder<'_> {
 
     /// In a file that the spiller has filled to the last register, wide operands may displace each other at every
     /// instruction. If that takes more moves than there are spills and reloads, the ladder tries a small margin, and
-    /// keeps it if the code is cheaper. Returns whether the round that was just completed is to be made again.
+    /// keeps it if the code is cheaper and scratch traffic grows by at most a quarter. Returns whether the round that
+    /// was just completed is to be made again.
     fn revises_margin(&mut self) -> bool {
         let Task { layout, max_iterations, .. } = self.round.task;
         if self.round.spilling.is_none() || self.round.task.spills_cheaply() {
             return false;
         }
         let cost = Cost::of(self.round.emitter.edits_since(&self.start), layout);
+        let is_better =
+            |before: Cost| cost.in_moves() < before.in_moves() && 4 * cost.transfers <= 5 * before.transfers;
         let has_rounds = |count: u32| self.iterations + count < max_iterations;
         match std::mem::replace(&mut self.margin_trial, MarginTrial::Over) {
             MarginTrial::NotMade if cost.moves > cost.transfers && has_rounds(2) => {
-                (self.margin_trial, self.plan.margin) = (MarginTrial::Running(cost.in_moves()), MARGIN);
+                (self.margin_trial, self.plan.margin) = (MarginTrial::Running(cost), MARGIN);
                 true
             }
-            MarginTrial::Running(before) if before <= cost.in_moves() && has_rounds(1) => {
+            MarginTrial::Running(before) if !is_better(before) && has_rounds(1) => {
                 self.plan.margin = 0;
                 true
             }
