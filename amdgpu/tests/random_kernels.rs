@@ -129,3 +129,11 @@ fn registers_and_scratch_memory_must_be_declared() {
         Case::new(&gpu_targets::GFX1100, seed).compile(&mut backend).unwrap();
     }
 }
+
+/// In these, a register or SCC is written twice in a row and not read, in code that is scheduled again for its reloads.
+#[test]
+fn writes_that_nothing_reads_keep_their_order_after_allocation() {
+    for (target, seed) in [(&gpu_targets::GFX1030, 2087), (&gpu_targets::GFX1201, 2105)] {
+        Case::new(target, seed).check(&mut Backend::default()).unwrap();
+    }
+}

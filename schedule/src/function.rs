@@ -178,6 +178,11 @@ pub struct InstInfo {
 /// [`ControlFlow::successors`] lists where the wavefront may go. Each lane follows those same edges, and a lane that is
 /// switched off takes the edge to the block at which it [waits](Self::parks_at).
 pub trait Function: ControlFlow {
+    /// Whether writes of a fixed register keep their order even if nothing reads them.
+    fn orders_dead_writes(&self) -> bool {
+        false
+    }
+
     /// One more than the highest value that an operand names.
     fn num_values(&self) -> usize;
 

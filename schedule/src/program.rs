@@ -105,6 +105,7 @@ pub struct NodeData {
 
 #[derive(Clone, Default)]
 pub struct Program {
+    pub orders_dead_writes: bool,
     pub values: PrimaryMap<Value, ValueData>,
     pub atoms: PrimaryMap<Atom, AtomData>,
     pub nodes: PrimaryMap<Node, NodeData>,
@@ -120,7 +121,11 @@ pub struct Program {
 
 impl Program {
     pub fn import(function: &impl Function) -> Result<Self, Error> {
-        let mut program = Self { is_changed: vec![false; function.num_blocks()], ..Self::default() };
+        let mut program = Self {
+            orders_dead_writes: function.orders_dead_writes(),
+            is_changed: vec![false; function.num_blocks()],
+            ..Self::default()
+        };
         program.nodes.reserve(function.num_insts() + 2 * function.num_blocks());
         let mut reader = Reader {
             operands: Vec::with_capacity(4 * function.num_insts()),

@@ -31,6 +31,7 @@ pub struct View<'a, C> {
     starts: Vec<u32>,
     parks: Vec<Option<Block>>,
     num_values: usize,
+    orders_dead_writes: bool,
 }
 
 impl<'a, C: Code> View<'a, C> {
@@ -61,11 +62,13 @@ impl<'a, C: Code> View<'a, C> {
         this
     }
 
-    /// The same, with all accesses to memory but spills and reloads held to their order.
+    /// The same, with all accesses to memory but spills and reloads held to their order, and likewise the writes of each
+    /// register, read or not. The [verifier](crate::verify) compares both with the code from before.
     #[must_use]
     pub fn with_accesses_in_order(mut self) -> Self {
         let accesses = self.infos.iter_mut().filter(|info| info.loads.0 | info.stores.0 != 0);
         accesses.for_each(|info| info.stores = roles::ALL);
+        self.orders_dead_writes = true;
         self
     }
 
@@ -84,6 +87,7 @@ impl<'a, C: Code> View<'a, C> {
         let mut starts = Vec::with_capacity(code.num_insts() + 1);
         starts.push(0);
         Self {
+            orders_dead_writes: false,
             code,
             infos: Vec::with_capacity(code.num_insts()),
             operands: Vec::with_capacity(4 * code.num_insts()),
@@ -270,6 +274,10 @@ impl<C: Code> ControlFlow for View<'_, C> {
 }
 
 impl<C: Code> Function for View<'_, C> {
+    fn orders_dead_writes(&self) -> bool {
+        self.orders_dead_writes
+    }
+
     #[inline]
     fn num_values(&self) -> usize {
         self.num_values

@@ -1,4 +1,4 @@
-//! Any [`Code`] as the passes of [`gpu_wait_states`] see it, and their edits applied to it.
+//! Any [`Code`](crate::Code) as the passes of [`gpu_wait_states`] see it, and their edits applied to it.
 //!
 //! ```
 //! use gpu_amdgpu::Function;

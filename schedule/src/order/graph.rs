@@ -228,7 +228,7 @@ impl Builder {
                 self.touched.push(r.atom);
             }
             if r.writes && program.atoms[r.atom].bank == Bank::Fixed {
-                self.clobbers.push(history.is_dead);
+                self.clobbers.push(history.is_dead && !program.orders_dead_writes);
             }
             history.is_dead = !r.reads;
         }
