@@ -37,6 +37,7 @@ impl<'a> Destination<'a> {
     pub fn compile(self, inputs: &[Input], options: &Options) -> Result<(Vec<Output>, Statistics), Error> {
         let mut uses = FileUses::default();
         inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
+        inputs.iter().for_each(|input| uses.read_included(input));
         options.program.iter().for_each(|program| uses.read(program.path(), "the program"));
         self.record(inputs, options, &mut uses)?;
         match self {

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use gpu_problem_cache::backend::url_scheme;
 use gpu_problem_cache::file_system::link_chain;
 
-use super::Error;
+use super::{Error, Format, Input};
 
 /// The files that one command reads and writes. `-` is standard input or standard output.
 #[derive(Debug, Default)]
@@ -37,6 +37,25 @@ impl FileUses {
         if metadata.as_ref().is_none_or(Metadata::is_file) {
             let name = if path == "-" { "on standard input".into() } else { path.display().to_string() };
             self.reads.extend(identity(path, metadata).map(|identity| (identity, format!("{role} {name}"))));
+        }
+    }
+
+    /// Records the files that assembly reads through `.include` and `.incbin`, and those that they read in turn.
+    pub fn read_included(&mut self, input: &Input) {
+        if input.format() != Format::Assembly {
+            return;
+        }
+        let folder = input.path().parent().unwrap_or("".as_ref());
+        let mut names = included_names(&input.bytes);
+        while let Some((name, is_source)) = names.pop() {
+            // An assembler looks in the current folder first.
+            for path in [name.clone(), folder.join(name)].into_iter().filter(|path| path.is_file()) {
+                let known = self.reads.len();
+                self.read(&path, "the included file");
+                if is_source && self.reads.len() > known {
+                    names.extend(Input::read(&path).iter().flat_map(|included| included_names(&included.bytes)));
+                }
+            }
         }
     }
 
@@ -69,6 +88,21 @@ impl FileUses {
     pub fn is_standard_output(path: &Path) -> bool {
         is_stream(path) && written_identity(path) == written_identity("-".as_ref())
     }
+}
+
+/// The file after each `.include` and `.incbin` of `text`, and whether it is read as assembly.
+fn included_names(text: &[u8]) -> Vec<(PathBuf, bool)> {
+    let name_at = |quote: usize| {
+        let before = text[..quote].trim_ascii_end();
+        let follows = |word: &str| {
+            before.len().checked_sub(word.len()).is_some_and(|at| before[at..].eq_ignore_ascii_case(word.as_bytes()))
+        };
+        let is_source = follows(".include");
+        let name =
+            (is_source || follows(".incbin")).then(|| text[quote + 1..].split(|&byte| byte == b'"').next())??;
+        Some((PathBuf::from(&*String::from_utf8_lossy(name)), is_source))
+    };
+    memchr::memchr_iter(b'"', text).filter_map(name_at).collect()
 }
 
 /// Whether `path` names a descriptor that is open already, as `-` and `/dev/stdout` do.

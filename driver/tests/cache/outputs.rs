@@ -129,3 +129,16 @@ fn rewrite_keeps_the_owner_and_the_mode_whoever_writes() {
         assert_eq!((shell.solutions("c.json"), shell.names().len()), (vec![writer.to_string()], 7));
     }
 }
+
+#[test]
+fn no_output_takes_the_place_of_a_file_that_assembly_includes() {
+    let shell =
+        Shell::with(&[("k.s", ".INCLUDE \"a.inc\"\ns_endpgm\n"), ("a.inc", ".incbin \"data\"\n"), ("data", "1234")]);
+    for command in ["compile k.s", "waitcnt k.s", "report k.s"] {
+        for outputs in ["-o a.inc", "-o data", "-o out --stats data"] {
+            let line = format!("$G {command} --target gfx950 {outputs}");
+            assert_has(&shell.script(2, &line).1, "would overwrite the included file");
+        }
+    }
+    assert_eq!(shell.read("data"), "1234");
+}

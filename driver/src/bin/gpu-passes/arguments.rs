@@ -201,6 +201,10 @@ impl Work {
         }
         self.threads.start()?;
         let input = Input::read(input)?;
+        let mut included = FileUses::default();
+        included.read_included(&input);
+        self.record(&mut included)?;
+        included.write(output, "the output")?;
         let mut output = Output::create(output)?;
         let statistics = pass(&input, &mut output)?;
         self.finish(vec![output], &statistics)

@@ -94,6 +94,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     let prints_summary =
         arguments.summary && !FileUses::is_standard_output(&arguments.output) && !arguments.work.prints();
     let mut uses = reading(&arguments.inputs, "the input");
+    inputs.iter().for_each(|input| uses.read_included(input));
     arguments.cache.iter().for_each(|cache| uses.read(cache.as_ref(), "the cache"));
     arguments.program.iter().for_each(|program| uses.read(program, "the program"));
     destination.record(&inputs, &options, &mut uses)?;
