@@ -55,7 +55,8 @@ impl Event {
         let when = |class: Class, registers: Scalars| if self.class.intersects(class) { registers } else { 0 };
         let writes = [when(Class::SALU, self.writes & self.marked), when(Class::VALU, self.writes & self.marked)];
         let mut reads = [when(marking.readers[SALU], self.reads), when(marking.readers[VALU], self.reads)];
-        let mut completes = [writes[VALU] & VCC_SCALARS, writes[SALU] & VCC_SCALARS];
+        let replaced = if marking.is_lasting { VCC_SCALARS } else { 0 };
+        let mut completes = [writes[VALU] & replaced, writes[SALU] & replaced];
         let implied = if marking.is_completed_by_scalar_read { when(Class::SALU, self.reads & self.marked) } else { 0 };
         for (_, kind, ..) in &KINDS[1..] {
             completes[VALU] |= if implied & kind != 0 { *kind } else { 0 };

@@ -87,21 +87,21 @@ impl Marks {
                 self.marked = if step.class.contains(Class::CALL) { ALL_SCALARS } else { 0 };
             }
         }
-        // Only the last write of VCC counts.
+        let replaced = if marking.is_lasting { VCC_SCALARS } else { 0 };
         if step.class.contains(Class::VALU) {
             self.marked |= match marking.is_lasting {
                 true => (reads | reads >> 1) & EVEN | (reads | reads << 1) & !EVEN,
                 false => program.scalars(step, marking.marked_by),
             };
             self.written_by_valu |= writes & self.marked;
-            self.written_by_salu &= !(writes & self.marked & VCC_SCALARS);
+            self.written_by_salu &= !(writes & self.marked & replaced);
         } else if step.class.contains(Class::SALU) {
             let completing = if marking.is_completed_by_scalar_read { reads & self.marked } else { 0 };
             for kind in [VCC_SCALARS, !VCC_SCALARS] {
                 self.written_by_valu &= if completing & kind != 0 { !kind } else { ALL_SCALARS };
             }
             self.written_by_salu |= writes & self.marked;
-            self.written_by_valu &= !(writes & self.marked & VCC_SCALARS);
+            self.written_by_valu &= !(writes & self.marked & replaced);
         }
         if !marking.is_lasting {
             self.marked &= !writes;

@@ -12,6 +12,7 @@ pub(crate) struct Marking {
     pub marked_by: Uses,
     /// Whether a mark covers the aligned pair and lasts. Otherwise it covers the register until its next write.
     /// Lasting marks cross calls, so that a function which is called must take every register to be marked.
+    /// With them, only the last write of VCC is pending, whichever unit made the earlier ones.
     pub is_lasting: bool,
     /// The instructions that must wait for a write by a scalar instruction, and for one by a VALU instruction.
     pub readers: [Class; 2],

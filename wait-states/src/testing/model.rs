@@ -134,7 +134,7 @@ fn step_scalars(marking: &Marking, program: &Program, step: &Step, scalars: &mut
     for register in registers(Uses::SCALAR_WRITE) {
         let scalar = &mut scalars[register];
         if scalar.is_marked && is(Class::SALU | Class::VALU) {
-            let keeps_earlier = !VCC.contains(&register);
+            let keeps_earlier = !VCC.contains(&register) || !marking.is_lasting;
             scalar.is_pending_from_salu = is(Class::SALU) || (scalar.is_pending_from_salu && keeps_earlier);
             scalar.is_pending_from_valu = is(Class::VALU) || (scalar.is_pending_from_valu && keeps_earlier);
         }

@@ -172,3 +172,10 @@ fn the_result_of_a_conversion_to_fp4_is_an_error_only_if_op_sel_moves_it() {
         assert_eq!(Checker::new(target).unwrap().check(&function).unwrap()[0].severity, severity, "{op_sel}");
     }
 }
+
+#[test]
+fn in_wave64_a_write_of_vcc_that_is_marked_on_one_path_does_not_complete_a_pending_one_of_another() {
+    let text = "v_cndmask_b32 v0, v1, v2, vcc|s_cbranch_scc1 join|s_mov_b64 vcc, 0|join:|v_cmp_eq_u32 vcc, v0, v1|\
+                s_mov_b64 s[0:1], vcc";
+    assert_eq!(padding("gfx1100/64", text), [NewInst::AluWait(0xfffc)]);
+}
