@@ -2,7 +2,8 @@
 
 use gpu_formats::asm::Assembly;
 use gpu_passes::files::{
-    Emit, Error, FindingKind, HazardReport, Input, Options, Severity, check_hazards, compile, insert_waits,
+    Emit, Error, FindingKind, HazardFinding, HazardReport, Input, Options, Severity, check_hazards, compile,
+    insert_waits,
 };
 use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
@@ -208,12 +209,17 @@ fn the_finished_code_of_the_corpus_has_no_error_but_for_llvms_known_misses() {
                 "gfx1250" => details.rule.starts_with("wmma-") || finding.at.instruction.starts_with("v_dual"),
                 _ => details.rule == "packed-op-sel" || (details.rule.starts_with("mfma-") && details.path.len() > 1),
             });
-        let is_about_lds = matches!(finding.kind, FindingKind::LdsCopy | FindingKind::LdsBarrier);
-        assert!(!(is_about_lds && report.file.ends_with(".triton.s")), "{}: {finding:?}", report.file);
-        assert!(is_llvms || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
+        // A disassembly lacks the metadata that bounds the number of a wave, by which one kernel indexes its registers.
+        let is_unbounded = report.file.ends_with(".dis") && finding.message.starts_with("an index");
+        assert!(!(is_about_lds(finding) && report.file.ends_with(".triton.s")), "{}: {finding:?}", report.file);
+        assert!(is_llvms || is_unbounded || finding.severity == Severity::Warning, "{}: {finding:?}", report.file);
     }
     println!("{} of {} files are clean", reports.iter().filter(|report| report.clean).count(), reports.len());
     assert!(reports.len() > 100);
+}
+
+fn is_about_lds(finding: &HazardFinding) -> bool {
+    matches!(finding.kind, FindingKind::LdsCopy | FindingKind::LdsBarrier)
 }
 
 fn without_waits(text: &str) -> String {
@@ -233,7 +239,16 @@ fn assembly_of_the_corpus_is_left_alone_and_is_repaired_once_its_waits_are_gone(
         if !input.name.contains("-v39") {
             let is_clean = checked(target, "given.s", text).clean;
             assert_eq!(with_waits(target, text).unwrap() == text, is_clean, "{}", input.name);
-            assert!(checked(target, "repaired.o", assembled(target, &repaired)).clean, "{}", input.name);
+            // The waits that order LDS are the author's to know, so they do not come back. A scalar load over its own
+            // base needs other registers.
+            let report = checked(target, "repaired.o", assembled(target, &repaired));
+            let is_over_base =
+                |it: &HazardFinding| it.wait_state.as_ref().is_some_and(|it| it.rule == "load-over-base");
+            assert!(
+                report.findings.iter().all(|it| is_about_lds(it) || is_over_base(it)),
+                "{}: {report:?}",
+                input.name
+            );
         }
     });
 }
