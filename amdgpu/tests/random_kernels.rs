@@ -137,3 +137,9 @@ fn writes_that_nothing_reads_keep_their_order_after_allocation() {
         Case::new(target, seed).check(&mut Backend::default()).unwrap();
     }
 }
+
+/// Here a fake16 result leaves the high half of its register to a write from before a change of EXEC.
+#[test]
+fn wait_states_follow_the_half_that_a_16_bit_result_leaves_alone() {
+    Case::new(Target::find("gfx1100", Some(64)).unwrap(), 3152).check(&mut Backend::default()).unwrap();
+}

@@ -23,10 +23,23 @@ pub fn shrink(code: &mut impl EditCode, isa: Isa) {
             } else if let Some(previous) = previous {
                 save_and_narrow(code, isa, previous, inst);
             }
+            name_halves(code, isa, inst);
             previous = Some(inst);
         }
     }
     code.commit();
+}
+
+/// Gives an instruction that names whole registers for its 16-bit operands the opcode that names their halves, where the
+/// decoder reads its bytes so. It leaves the other half of its result alone, and the rules for wait states must see that.
+fn name_halves(code: &mut impl EditCode, isa: Isa, inst: Inst) {
+    let Some(whole) = describe(code, isa, inst).filter(|found| found.has(Flags::FAKE16)) else { return };
+    let operands = code.operands(inst);
+    let is_low = operands.iter().filter_map(Operand::as_physical).all(|register| register.first < 256);
+    let decoded = whole.encode(operands).ok().filter(|_| is_low).and_then(|encoded| isa.decode(encoded.bytes()).ok());
+    if let Some((halves, _)) = decoded.filter(|(halves, _)| halves.description.has(Flags::TRUE16)) {
+        code.replace(inst, halves.description, &halves.operands);
+    }
 }
 
 /// The four-byte form of a vector instruction, if its operands fit that as they are or with two sources swapped.
