@@ -26,8 +26,8 @@ const SALU: usize = Pipeline::Salu as usize;
 struct Write {
     /// The cycle from which it can be read.
     ready: u32,
-    /// Its number in its pipeline, above two bits for that pipeline. A vector instruction's number counts the pipeline's
-    /// instructions, and a scalar one's is the cycle at which it is ready.
+    /// Its number in its pipeline, above two bits for that pipeline. A vector instruction's number counts the
+    /// pipeline's instructions, and a scalar one's is the cycle at which it is ready.
     writer: u32,
 }
 

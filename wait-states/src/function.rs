@@ -21,8 +21,8 @@ pub trait Instructions: ControlFlow {
     /// Whether the hardware starts the function. Any other function inherits its caller's marks on SGPRs.
     fn is_kernel(&self) -> bool;
 
-    /// How many VGPRs the wavefront is given, if that is settled already. Otherwise it may have no more than the function
-    /// names.
+    /// How many VGPRs the wavefront is given, if that is settled already. Otherwise it may have no more than the
+    /// function names.
     fn allocated_vgprs(&self) -> Option<u16> {
         None
     }

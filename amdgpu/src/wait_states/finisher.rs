@@ -22,14 +22,14 @@ pub struct Finisher {
 }
 
 impl Finisher {
-    /// Says how many VGPRs the next functions will be given, if that may be more than they name. On gfx90a it can save a
-    /// workaround.
+    /// Says how many VGPRs the next functions will be given, if that may be more than they name. On gfx90a it can save
+    /// a workaround.
     pub fn set_allocated_vgprs(&mut self, count: Option<u16>) {
         self.allocated_vgprs = count;
     }
 
-    /// Works around errata, switches banks, pads, and places clauses and delays in `code`. After this nothing but encoding
-    /// may change it.
+    /// Works around errata, switches banks, pads, and places clauses and delays in `code`. After this nothing but
+    /// encoding may change it.
     pub fn run(
         &mut self,
         code: &mut impl EditCode,

@@ -40,8 +40,8 @@ pub struct Finding {
     pub is_drain: bool,
     /// How sure it is.
     pub severity: Severity,
-    /// The cure of a fault that lies in one instruction, if we know of one. That instruction is then both the producer and
-    /// the consumer.
+    /// The cure of a fault that lies in one instruction, if we know of one. That instruction is then both the producer
+    /// and the consumer.
     pub workaround: Option<Workaround>,
 }
 

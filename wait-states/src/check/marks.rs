@@ -102,8 +102,8 @@ impl MarkChecker {
 
     /// Each wait for scalar writes, in layout order, with the fields that it needs if all others keep only theirs.
     ///
-    /// A field is needed where a write may be pending that is exposed behind the wait. On a path from a write to a read,
-    /// the last wait thus keeps its field unless an earlier one has.
+    /// A field is needed where a write may be pending that is exposed behind the wait. On a path from a write to a
+    /// read, the last wait thus keeps its field unless an earlier one has.
     pub fn needed_fields(&mut self, marking: &Marking, program: &Program) -> Vec<(Inst, u16)> {
         self.analyse(marking, program);
         let mut exposed_after = vec![[0; 2]; self.events.len()];
@@ -186,8 +186,8 @@ impl MarkChecker {
         });
     }
 
-    /// Returns what is exposed at the start of `block`. It tells `visit` of each event, last first, with what is exposed
-    /// behind it.
+    /// Returns what is exposed at the start of `block`. It tells `visit` of each event, last first, with what is
+    /// exposed behind it.
     #[inline]
     fn expose(
         &self,

@@ -87,8 +87,8 @@ impl Checker {
     }
 }
 
-/// A shift is only sure to fail if it is known how many VGPRs the wavefront has. Packed arithmetic fails beside an MFMA,
-/// and only the function's own are known of.
+/// A shift is only sure to fail if it is known how many VGPRs the wavefront has. Packed arithmetic fails beside an
+/// MFMA, and only the function's own are known of.
 fn of_fault(fault: Workaround, function: &impl Instructions, reader: &Reader) -> Finding {
     let finding = Finding::new(fault.rule, [fault.inst; 2], Vec::new());
     let is_doubtful = (*fault.rule == SHIFT_AMOUNT && function.allocated_vgprs().is_none())

@@ -25,7 +25,8 @@ pub(super) fn check(Reader { rules, program, .. }: &Reader, findings: &mut Vec<F
     }
 }
 
-/// Checks instructions of which each runs into the next. After a finding a new clause starts, as it would after the cure.
+/// Checks instructions of which each runs into the next. After a finding a new clause starts, as it would after the
+/// cure.
 pub(super) fn check_stretch(program: &Program, replayed: Class, stretch: Range<usize>, findings: &mut Vec<Finding>) {
     let (steps, mut start) = (&program.steps[..stretch.end], stretch.start);
     while let Some(skipped) = steps[start..].iter().position(|step| step.class.intersects(replayed)) {

@@ -78,7 +78,8 @@ impl Search {
         self.entered.resize(program.blocks.num_blocks(), NONE);
     }
 
-    /// Calls `found` for each breach of a rule of `producer` from `start` in `block` on, with `between` behind it there.
+    /// Calls `found` for each breach of a rule of `producer` from `start` in `block` on, with `between` behind it
+    /// there.
     #[inline]
     pub fn run(
         &mut self,

@@ -80,8 +80,8 @@ impl InFlight {
         self.0.iter().fold(0, |set, producer| set | producer.rules)
     }
 
-    /// Lets the instructions `steps` pass, and adds those whose hazards outlast them. `started` holds every rule that they
-    /// or the earlier producers have started. Returns the rules that are still open.
+    /// Lets the instructions `steps` pass, and adds those whose hazards outlast them. `started` holds every rule that
+    /// they or the earlier producers have started. Returns the rules that are still open.
     pub fn catch_up(&mut self, context: &Context<'_>, steps: std::ops::Range<usize>, started: RuleSet) -> RuleSet {
         let Context { rules: Rules { index, .. }, program } = *context;
         let (mut wanted, mut age, mut passed, mut open) = (started, Ticks::default(), Class::empty(), 0);

@@ -1,8 +1,8 @@
 //! The pass: a forward dataflow analysis that pads as it goes.
 //!
 //! The state is the list of producers in flight with their ages, the marks on scalar registers, the open soft
-//! clause, and the recent writes that could be forwarded. A join keeps the youngest age, which is the shortest path. Padding goes directly before its consumer, where
-//! it also counts for every later one.
+//! clause, and the recent writes that could be forwarded. A join keeps the youngest age, which is the shortest path.
+//! Padding goes directly before its consumer, where it also counts for every later one.
 //!
 //! Padding changes ages, so a block is padded afresh on each visit, from the latest states of its predecessors. At a
 //! fixed point of that, no padding can be shortened. It is not monotone, though: more padding here can mean less

@@ -228,7 +228,8 @@ impl<'a> Walk<'a> {
         Some(Need { cure: Cure::AluWait(fields), ..Need::of(reason) })
     }
 
-    /// A parameter load has fields of its own in which it waits for the VALU, and from gfx12 on for memory instructions.
+    /// A parameter load has fields of its own in which it waits for the VALU, and from gfx12 on for memory
+    /// instructions.
     fn make_load_wait(&mut self, inst: Inst, step: &Step) {
         let (mut for_valu, mut for_memory) = (None::<(u8, Reason)>, None);
         self.state.in_flight.shortfalls(&self.context, step, |shortfall| {

@@ -139,7 +139,8 @@ impl Program {
             || self.accesses.iter().fold(false, |any, access| any | access.is_past_first_bank())
     }
 
-    /// The place of the form that is like `wanted`, among those of one opcode from `place` on. It is added if it is new.
+    /// The place of the form that is like `wanted`, among those of one opcode from `place` on. It is added if it is
+    /// new.
     pub(super) fn intern(&mut self, mut place: u32, wanted: Form, rules: &Rules) -> u32 {
         let key = |form: &Form| (form.class, form.uses, form.ticks, form.speeds);
         while key(&self.forms[place as usize]) != key(&wanted) {

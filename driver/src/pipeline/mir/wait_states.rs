@@ -11,8 +11,8 @@ use crate::files::{Activity, Error, Format, Input, Options, Statistics};
 use crate::toolchain::round_trip::repairs;
 use crate::{Context, Pass, PassError, WaitStates};
 
-/// Runs [`WaitStates`] on MIR from before LLVM's hazard recognizer, and writes the result to `output`. What `llc` prints
-/// and cannot read back is repaired.
+/// Runs [`WaitStates`] on MIR from before LLVM's hazard recognizer, and writes the result to `output`. What `llc`
+/// prints and cannot read back is repaired.
 pub fn insert_wait_states(input: &Input, options: &Options, output: &mut impl Write) -> Result<Statistics, Error> {
     if input.format() != Format::Mir {
         return Err(input.unsupported("wait-states", "MIR (`waitcnt` adds wait states to assembly)"));
