@@ -91,7 +91,7 @@ fn search(program: &Program, consumer: Inst, legs: &mut Vec<Leg>) -> Option<Find
 
 fn written_halves(program: &Program, step: &Step, sources: &[Access]) -> Halves {
     let mut written = 0;
-    for write in program.having(step, Uses::VECTOR_WRITE) {
+    for write in program.changed_vectors(step) {
         for (nth, source) in sources.iter().enumerate().filter(|(_, source)| source.shared_with(write).is_some()) {
             let halves =
                 source.halves().take(SOURCE_BITS).enumerate().filter(|(_, half)| write.halves().contains(half));

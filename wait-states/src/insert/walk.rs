@@ -134,7 +134,7 @@ impl<'a> Walk<'a> {
                     started = self.catch_up(inst, started);
                     self.pad_before(inst, step);
                 }
-                self.state.forwarding.pass(step.class, program.having(step, Uses::VECTOR_WRITE));
+                self.state.forwarding.pass(step.class, program.changed_vectors(step));
             }
             if let Some(marking) = rules.marking
                 && (step.uses.intersects(Uses::SCALAR_READ | Uses::SCALAR_WRITE) || step.class.intersects(watched))

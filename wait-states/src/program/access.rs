@@ -123,6 +123,16 @@ impl Access {
         }
     }
 
+    /// The part of a written register that really changes.
+    #[inline]
+    pub(super) fn changed(self) -> Self {
+        match self.uses {
+            uses if uses.contains(Uses::LOW_RESULT) => self.half(Half::Low),
+            uses if uses.contains(Uses::HIGH_RESULT) => self.half(Half::High),
+            _ => self,
+        }
+    }
+
     /// The same with every later VGPR too, if it is to a VGPR.
     pub(super) fn indexed(self) -> Self {
         match (2 * VGPRS..2 * AGPRS).contains(&self.start) {

@@ -1,7 +1,7 @@
 //! What an instruction's immediates add to what its opcode says.
 
 use gpu_isa::source_modifiers::{OP_SEL, OP_SEL_HI};
-use gpu_isa::{Bank, Description, Flags, Operand, Role, op};
+use gpu_isa::{Bank, Description, Flags, Isa, Operand, Role, op};
 
 use super::access::Access;
 use super::opcodes::converts_into_byte;
@@ -66,7 +66,7 @@ pub(super) fn matter(description: Description, class: Class, rules: &Rules) -> b
         op::S_WAITCNT => is_named(Class::WAITS_VM_VSRC),
         _ if class.contains(Class::MATRIX) => description.position(Role::MatrixAFmt).is_some(),
         _ if class.contains(Class::BUFFER) => is_named(Class::SGPR_OFFSET),
-        _ if class.contains(Class::DPP) => true,
+        _ if class.contains(Class::DPP) || (rules.forwards_partly && description.has(Flags::FAKE16)) => true,
         _ if class.contains(Class::VALU) => {
             is_named(Class::SHIFTED)
                 && description.has(Flags::SDWA | Flags::VOP3_OPSEL)
@@ -166,6 +166,15 @@ fn shifts_result(inst: Written<'_>, class: Class) -> bool {
         && !inst.0.has(Flags::VOP3P)
         && (has_bit(Role::Src0Modifiers, OP_SEL_HI)
             || ((class.contains(Class::TO_FP4) || converts_into_byte(inst.0)) && has_bit(Role::Src2Modifiers, OP_SEL)))
+}
+
+/// Which half of its result `inst` writes, if it names the whole register for 16 bits. Its twin, which names halves,
+/// shows the width.
+pub(super) fn half_of_result(inst: Written<'_>, isa: Isa) -> Option<Uses> {
+    let mut twins = isa.find_mnemonic(inst.0.mnemonic().filter(|_| inst.0.has(Flags::FAKE16))?);
+    twins.find(|twin| twin.has(Flags::TRUE16))?.operand(Role::Vdst).filter(|result| result.class.halves == 1)?;
+    let is_high = inst.number(Role::Src0Modifiers).is_some_and(|modifiers| modifiers & i64::from(OP_SEL_HI) != 0);
+    Some(if is_high { Uses::HIGH_RESULT } else { Uses::LOW_RESULT })
 }
 
 /// Whether the masks of a DPP instruction enable every row and bank.

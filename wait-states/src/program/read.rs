@@ -229,6 +229,11 @@ impl Reader {
                     access.uses |= Uses::VECTOR_READ;
                 }
             }
+            if self.rules.forwards_partly
+                && let Some(half) = immediates::half_of_result(inst, self.rules.isa)
+            {
+                accesses.iter_mut().filter(|it| it.uses.contains(Uses::VECTOR_WRITE)).for_each(|it| it.uses |= half);
+            }
             self.summary.has_ds_nop |= inst.0.opcode() == op::DS_NOP;
             self.summary.has_index |= inst.0.has(Flags::INDEXED);
         }

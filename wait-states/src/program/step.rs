@@ -113,6 +113,11 @@ impl Program {
         self.accesses(step).iter().copied().filter(move |access| access.uses.intersects(uses))
     }
 
+    /// The VGPRs, or their halves, that `step` changes.
+    pub fn changed_vectors(&self, step: &Step) -> impl Iterator<Item = Access> + Clone + use<'_> {
+        self.having(step, Uses::VECTOR_WRITE).map(Access::changed)
+    }
+
     /// A register of which `first` makes one of its uses, and `second` one of its own.
     #[inline]
     pub fn shared(&self, first: (&Step, Uses), second: (&Step, Uses)) -> Option<usize> {

@@ -143,6 +143,10 @@ bit_set! {
         /// It writes VCC and names it in a field.
         VCC_WRITE,
         HIDDEN_VCC_WRITE,
+        /// It names a whole VGPR for a 16-bit result, and writes only the low or the high half. Only partial forwarding
+        /// tells this from a write of both.
+        LOW_RESULT,
+        HIGH_RESULT,
         /// The address that the members of a hard clause have in common.
         BASE,
         /// An index is added to the register's number, so the access covers all that it may reach.

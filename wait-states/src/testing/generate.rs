@@ -47,6 +47,7 @@ const LINES: &[&str] = &[
     "lds_param_load V, attr0.x wait_vdst:15",
     "v_mov_b32 v0, V | s_mov_b64 exec, P | v_mov_b32 v1, V",
     "v_fma_f32 V, v0, v1, V",
+    "v_add_f16 V, V, V",
     "v_pk_fma_f32 v[0:1], v[2:3], v[0:1], v[4:5] op_sel:[0,1,0]",
     "v_pk_fma_f32 v[0:1], v[2:3], v[0:1], v[4:5] op_sel:[1,1,0] op_sel_hi:[1,0,1]",
     "v_lshlrev_b64 v[0:1], v31, v[0:1]",

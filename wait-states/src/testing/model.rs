@@ -55,7 +55,12 @@ impl Vectors {
             })
         };
         let producers = sources.iter().filter(has_second).map(|first| first.0).collect();
-        self.writes.extend(halves(Uses::VECTOR_WRITE).map(|half| (half, (inst, self.slots, self.exec_writes))));
+        self.writes.extend(
+            program
+                .changed_vectors(step)
+                .flat_map(|access| access.halves())
+                .map(|half| (half, (inst, self.slots, self.exec_writes))),
+        );
         self.slots += 1;
         producers
     }

@@ -179,3 +179,20 @@ fn in_wave64_a_write_of_vcc_that_is_marked_on_one_path_does_not_complete_a_pendi
                 s_mov_b64 s[0:1], vcc";
     assert_eq!(padding("gfx1100/64", text), [NewInst::AluWait(0xfffc)]);
 }
+
+#[test]
+fn a_16_bit_result_in_a_whole_register_leaves_the_high_half_to_be_forwarded() {
+    let isa = Isa::of(Target::find("gfx1100", Some(64)).unwrap()).unwrap();
+    assert!(isa.parse("v_add_f16 v0, v8, v9").unwrap().description.has(gpu_isa::Flags::FAKE16));
+    for (second, is_hazard) in [
+        ("v_add_f16 v0, v8, v9", true),
+        ("v_add_f16_e64 v0, v8, v9", true),
+        ("v_add_f16 v0.l, v8.l, v9.l", true),
+        ("v_cvt_f32_f16 v0, v8", false),
+    ] {
+        let text = format!("v_mov_b32 v0, 0|s_mov_b64 exec, -1|{second}|v_mov_b32 v2, v0");
+        assert_eq!(padding("gfx1100/64", &text), is_hazard.then_some(NewInst::AluWait(0x0fff)).as_slice(), "{second}");
+        let (target, function) = listing("gfx1100/64", &text);
+        assert_eq!(Checker::new(target).unwrap().check(&function).unwrap().len(), usize::from(is_hazard), "{second}");
+    }
+}
