@@ -156,7 +156,7 @@ def compile_time(setup: Setup) -> Iterator[Table]:
         stages = sum((stages for _, stages in rows), Counter[str]())
         return {
             **spread("time", [pair for pair, _ in rows], lambda ratio: f"{ratio:.2f}"),
-            "share of our passes": f"{(stages['regalloc'] + stages['waitcnt']) / stages.total():.1%}",
+            "share of allocation and waits": f"{(stages['regalloc'] + stages['waitcnt']) / stages.total():.1%}",
             "of our checks": f"{stages['check'] / stages.total():.1%}",
         }
 

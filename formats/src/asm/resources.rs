@@ -130,7 +130,7 @@ impl Function<'_> {
             solve(listing, layout.statements.start, &layout.blocks, State::default(), |at, state| {
                 let target = listing.operands_of(at).last().filter(|_| calls(at));
                 let value = target.and_then(|operand| state.register(operand.as_physical()?, 0));
-                let addresses = value.filter(|value| value.kind == Kind::Address).map(|value| &value.members);
+                let addresses = value.filter(|value| value.kind == Kind::Address).map(|value| &value.members[..]);
                 callees.extend(addresses.into_iter().flatten().map(|&address| address as u64));
             });
         }

@@ -169,7 +169,7 @@ impl State {
             None => None,
         };
         let Some(mut value) = value else { return state };
-        value.members.retain(|&mut member| {
+        value.members.retain(|member| {
             let order = if is_signed { member.cmp(&constant.into()) } else { (member as u32).cmp(&(constant as u32)) };
             outcomes[(order as i8 - Ordering::Less as i8) as usize] == is_set
         });

@@ -1,6 +1,9 @@
 //! The values that one register may have.
 
-use smallvec::{SmallVec, smallvec};
+use std::ops::Deref;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
 
 /// A register with more values than this counts as unknown.
 pub(super) const MOST_VALUES: usize = 1024;
@@ -25,24 +28,55 @@ pub(in crate::asm) struct Value {
     pub kind: Kind,
     /// It is an address to which a plain number was added, so it would not follow code that moves.
     pub is_fixed: bool,
-    /// In rising order.
-    pub members: SmallVec<[i64; 1]>,
+    pub members: Members,
+}
+
+/// Numbers in rising order. The state of each block holds a copy, so a large set is shared among them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::asm) enum Members {
+    One(i64),
+    /// None, or more than one.
+    Shared(Rc<[i64]>),
+}
+
+impl Members {
+    pub fn retain(&mut self, is_kept: impl Fn(i64) -> bool) {
+        *self = self.iter().copied().filter(|&member| is_kept(member)).collect::<SmallVec<[_; 1]>>()[..].into();
+    }
+}
+
+impl From<&[i64]> for Members {
+    fn from(members: &[i64]) -> Self {
+        if let &[only] = members { Self::One(only) } else { Self::Shared(members.into()) }
+    }
+}
+
+impl Deref for Members {
+    type Target = [i64];
+
+    #[inline]
+    fn deref(&self) -> &[i64] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Shared(members) => members,
+        }
+    }
 }
 
 impl Value {
     pub fn one(kind: Kind, member: i64) -> Self {
         let member = if kind == Kind::Number { (member as i32).into() } else { member };
-        Self { kind, is_fixed: false, members: smallvec![member] }
+        Self { kind, is_fixed: false, members: Members::One(member) }
     }
 
     /// Nothing if there are too many `members`.
     pub fn of(kind: Kind, members: impl Iterator<Item = i64>) -> Option<Self> {
         let narrow = |member: i64| if kind == Kind::Number { (member as i32).into() } else { member };
-        let mut members: SmallVec<_> = members.map(narrow).take(2 * MOST_VALUES + 1).collect();
+        let mut members: SmallVec<[_; 2]> = members.map(narrow).take(2 * MOST_VALUES + 1).collect();
         (members.len() <= 2 * MOST_VALUES).then_some(())?;
         members.sort_unstable();
         members.dedup();
-        (members.len() <= MOST_VALUES).then_some(Self { kind, is_fixed: false, members })
+        (members.len() <= MOST_VALUES).then(|| Self { kind, is_fixed: false, members: members[..].into() })
     }
 
     /// The numbers from 0 to `last`.
@@ -66,7 +100,7 @@ impl Value {
     /// The value that is either of the two.
     pub fn or(&self, other: &Self) -> Option<Self> {
         (self.kind == other.kind).then_some(())?;
-        let both = Self::of(self.kind, self.members.iter().chain(&other.members).copied())?;
+        let both = Self::of(self.kind, self.members.iter().chain(other.members.iter()).copied())?;
         Some(Self { is_fixed: self.is_fixed || other.is_fixed, ..both })
     }
 
