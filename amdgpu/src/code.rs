@@ -156,3 +156,26 @@ pub fn with_hidden(operands: &[Operand], hidden: impl Iterator<Item = Operand>) 
 pub fn explicit_operands(operands: &[Operand]) -> &[Operand] {
     &operands[..operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1)]
 }
+
+/// Implements `ControlFlow` for a pass's view of some [`Code`], which it holds in its field `code`.
+macro_rules! has_the_blocks_of_its_code {
+    ($view:ident) => {
+        impl<C: $crate::Code> gpu_flow::ControlFlow for $view<'_, C> {
+            #[inline]
+            fn num_blocks(&self) -> usize {
+                self.code.num_blocks()
+            }
+
+            #[inline]
+            fn block_insts(&self, block: gpu_flow::Block) -> gpu_flow::InstRange {
+                self.code.block_insts(block)
+            }
+
+            #[inline]
+            fn successors(&self, block: gpu_flow::Block) -> &[gpu_flow::Block] {
+                self.code.successors(block)
+            }
+        }
+    };
+}
+pub(crate) use has_the_blocks_of_its_code;

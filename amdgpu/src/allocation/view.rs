@@ -1,6 +1,6 @@
 //! AMD code through the allocator's trait.
 
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, EntityRef, Inst};
 use gpu_isa::VirtReg;
 use gpu_regalloc::RegSet;
 use gpu_regalloc::function::{Function, InstInfo, MarkRole, Marking, Operand, Preference, Unit, Value, ValueInfo};
@@ -37,22 +37,7 @@ impl<'a, C: Code> View<'a, C> {
     }
 }
 
-impl<C: Code> ControlFlow for View<'_, C> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.code.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.code.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.code.successors(block)
-    }
-}
+crate::code::has_the_blocks_of_its_code!(View);
 
 impl<C: Code> Function for View<'_, C> {
     fn num_values(&self) -> usize {

@@ -3,7 +3,7 @@
 //! A value has the number of its virtual register. After those come the physical registers and then the spill slots, 64 to
 //! a value. EXEC is none of them, since each instruction that writes it is a boundary.
 
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, EntityRef, Inst};
 use gpu_isa::{self as isa, Description, Flags, Isa, Kind, OperandKind, PhysReg, VirtReg};
 use gpu_regalloc::Function as _;
 use gpu_regalloc::function::{self as regalloc, Freedom, MaskEffect, Shape};
@@ -256,22 +256,7 @@ fn is_tied_down(code: &impl Code, facts: &Facts<'_>, inst: Inst) -> bool {
     })
 }
 
-impl<C: Code> ControlFlow for View<'_, C> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.code.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.code.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.code.successors(block)
-    }
-}
+crate::code::has_the_blocks_of_its_code!(View);
 
 impl<C: Code> Function for View<'_, C> {
     fn orders_dead_writes(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Any [`Code`] behind the trait through which the passes read a function.
 
-use gpu_flow::{Block, ControlFlow, Inst, InstRange};
+use gpu_flow::Inst;
 use gpu_isa::{Opcode, Operand, op};
 use gpu_wait_states::Instructions;
 
@@ -35,22 +35,7 @@ impl<'a, C: Code> View<'a, C> {
     }
 }
 
-impl<C: Code> ControlFlow for View<'_, C> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.code.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.code.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.code.successors(block)
-    }
-}
+crate::code::has_the_blocks_of_its_code!(View);
 
 impl<C: Code> Instructions for View<'_, C> {
     #[inline]

@@ -1,6 +1,6 @@
 //! A function behind the wait pass's trait.
 
-use gpu_flow::{Block, ControlFlow, Inst, InstRange};
+use gpu_flow::Inst;
 use gpu_targets::waits::{Operation, Wait};
 use gpu_waitcnt::{Listing, Marks, Operand, Properties, WaitFunction};
 
@@ -26,22 +26,7 @@ impl Facts {
     }
 }
 
-impl<C: Code> ControlFlow for View<'_, C> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.code.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.code.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.code.successors(block)
-    }
-}
+crate::code::has_the_blocks_of_its_code!(View);
 
 impl<C: Code> WaitFunction for View<'_, C> {
     #[inline]
