@@ -140,5 +140,7 @@ fn no_output_takes_the_place_of_a_file_that_assembly_includes() {
             assert_has(&shell.script(2, &line).1, "would overwrite the included file");
         }
     }
+    let compared = "echo s_endpgm | $G report - --against k.s --target gfx950 -o a.inc";
+    assert_has(&shell.script(2, compared).1, "would overwrite the included file");
     assert_eq!(shell.read("data"), "1234");
 }
