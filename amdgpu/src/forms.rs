@@ -41,3 +41,9 @@ pub fn accumulating_in_place(isa: Isa, untied: Description) -> Option<Descriptio
             && other.operands().iter().map(shape).eq(untied.operands().iter().map(shape))
     })
 }
+
+/// The reverse of [`accumulating_in_place`]: the form of the matrix instruction `tied` that leaves its accumulator alone.
+pub fn accumulating_apart(isa: Isa, tied: Description) -> Option<Description> {
+    let candidates = isa.find_mnemonic(tied.mnemonic().filter(|_| tied.has(Flags::MATRIX))?);
+    candidates.into_iter().find(|&untied| accumulating_in_place(isa, untied) == Some(tied))
+}

@@ -93,6 +93,8 @@
 
 #[cfg(feature = "files")]
 mod commands;
+#[cfg(feature = "files")]
+mod native;
 mod pipeline;
 #[cfg(feature = "files")]
 mod report;

@@ -61,6 +61,11 @@ impl Backend {
         Self { keeps_order: true, ..self }
     }
 
+    /// Changes the allocator's options, and whether instructions are scheduled, for the functions that follow.
+    pub fn configure(&mut self, options: gpu_regalloc::Options, is_scheduled: bool) {
+        (self.options, self.keeps_order) = (options, !is_scheduled);
+    }
+
     /// The same, without the checks.
     #[must_use]
     pub fn unchecked(self) -> Self {

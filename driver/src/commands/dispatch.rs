@@ -20,6 +20,9 @@ pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
 
 fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
     if !inputs.is_empty() && inputs.iter().all(|input| input.format() == Format::G4) {
+        if options.native {
+            return Err(Error::Usage("--native takes LLVM IR for AMD, and dg2's code is G4 IR".to_owned()));
+        }
         return intel::compile(inputs, options);
     }
     if options.program.is_some() {

@@ -34,6 +34,8 @@ pub struct Options {
     pub explain: bool,
     /// What [`compile`](super::compile) makes.
     pub emit: Emit,
+    /// On AMD, [`compile`](super::compile) has `llc` only select the instructions of IR, and our back end does the rest.
+    pub native: bool,
     /// On dg2, the zebin that `ocloc` has made of the same source. [`compile`](super::compile) then gives that program
     /// with our code in it.
     pub program: Option<Arc<Input>>,

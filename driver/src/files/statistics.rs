@@ -35,6 +35,8 @@ pub enum Activity {
     Lower,
     /// `llc` prints the final code.
     Emit,
+    /// Our back end goes from selected instructions to an object, with its checks.
+    BackEnd,
     /// It is assembled.
     Assemble,
     /// It is linked.
@@ -53,6 +55,7 @@ impl Activity {
             Self::Fences => "fences",
             Self::Lower => "lower",
             Self::Emit => "emit",
+            Self::BackEnd => "back-end",
             Self::Assemble => "assemble",
             Self::Link => "link",
             Self::Iga64 => "iga64",

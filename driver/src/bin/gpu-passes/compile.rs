@@ -15,6 +15,7 @@ use crate::{Verdict, cache, console};
 
 const EXAMPLES: &str = "Examples:
   gpu-passes compile kernel.ll --target gfx950 -o kernel.hsaco --summary
+  gpu-passes compile kernel.ll --target gfx950 --native -o kernel.hsaco
   gpu-passes compile kernel.s -o kernel.hsaco
   gpu-passes compile kernel.ll --target gfx942,gfx1201 -o kernel.hipfb
   gpu-passes compile kernel.bc --target gfx1201 --wave 64 --emit asm -o -
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// What to make.
     #[arg(long, value_enum, default_value_t)]
     emit: Emit,
+    /// Have llc only select the instructions, and our back end do all the rest. It refuses by name what it does not cover.
+    #[arg(long)]
+    native: bool,
     /// On dg2, ocloc's zebin of the same source. The result is that program with our code in it.
     #[arg(long, value_name = "ZEBIN")]
     program: Option<PathBuf>,
@@ -83,6 +87,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         explain: arguments.explain,
         waits: arguments.waiting.into(),
         emit: arguments.emit,
+        native: arguments.native,
         program: arguments.program.as_deref().map(Input::read).transpose()?.map(Into::into),
         optimization: arguments.optimization,
         llc_arguments: arguments.llc_arg,

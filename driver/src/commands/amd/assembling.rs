@@ -101,7 +101,7 @@ fn without_arguments(metadata: &Map) -> Result<Vec<KernelMetadata>, MetadataErro
     kernels.iter().filter_map(Value::as_map).map(read).collect()
 }
 
-fn count_waits(code: &Compiled) -> usize {
+pub(super) fn count_waits(code: &Compiled) -> usize {
     let mut rest = &code.bytes[..];
     let decoded = std::iter::from_fn(|| {
         let (instruction, length) = code.isa.decode(rest).ok()?;

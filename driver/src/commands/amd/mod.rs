@@ -11,6 +11,7 @@ mod hazards;
 mod judge;
 mod linking;
 mod missing_waits;
+mod native;
 mod review;
 mod sites;
 pub(crate) mod splice;

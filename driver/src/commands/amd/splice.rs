@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::assembling::compile_assembly;
 use super::emission::Emission;
 use super::linking::{Part, Product, join, unlinked};
+use super::native::{self, compile_natively};
 use crate::files::{
     Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool,
 };
@@ -39,9 +40,13 @@ pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
     if !inputs.iter().all(is_assembly) {
         options.tools.locate(Tool::Llc)?;
     }
-    options.tell(Event::Planned(inputs.iter().map(|input| if is_assembly(input) { 1 } else { STEPS }).sum()));
-    let compile =
-        |input| if is_assembly(input) { compile_assembly(input, options) } else { compile_one(input, options) };
+    let steps = if options.native { native::STEPS } else { STEPS };
+    options.tell(Event::Planned(inputs.iter().map(|input| if is_assembly(input) { 1 } else { steps }).sum()));
+    let compile = |input| match (is_assembly(input), options.native) {
+        (true, _) => compile_assembly(input, options),
+        (false, true) => compile_natively(input, options),
+        (false, false) => compile_one(input, options),
+    };
     let parts: Vec<_> = inputs.par_iter().with_max_len(1).map(compile).collect();
     join(parts.into_iter().collect::<Result<_, _>>()?, options)
 }
@@ -178,22 +183,14 @@ pub(crate) fn source_text<'a>(input: &'a Input, options: &Options) -> Result<Cow
 /// The MIR that is ready for allocation, its fences made safe from the round trip.
 pub(crate) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> Result<String, Error> {
     let input = llvm.input;
-    refuse_async_marks(input, source)?;
     if input.format() == Format::Mir {
+        refuse_async_marks(input, source)?;
         let source = repairs::drop_unreadable_names(source);
         let mut module = Origin::file(input).parse(&source)?;
         fences::lower_annotated(&mut module, llvm, record)?;
         return Ok(module.to_string());
     }
-    if source.contains('\r') && !source.contains('\n') {
-        return Err(input.error("the lines end in CR alone; save the file with LF or CRLF"));
-    }
-    if source.trim_ascii().is_empty() {
-        return Err(input.error("the file is empty, so there is no function to compile"));
-    }
-    let named = definitions::name_unnamed(source);
-    let source = named.as_deref().unwrap_or(source);
-    let selected = repairs::drop_unreadable_names(&llvm.llc(Activity::Select, SELECT, source, record)?);
+    let selected = select_until(SELECT, source, llvm, record)?;
     if memchr::memmem::find(selected.as_bytes(), b"ATOMIC_FENCE").is_none() {
         return Ok(selected);
     }
@@ -201,6 +198,25 @@ pub(crate) fn select(source: &str, llvm: &Llvm<'_>, record: &mut Statistics) -> 
     fences::renumber_scopes(&mut module, source, llvm)?;
     fences::lower_annotated(&mut module, llvm, record)?;
     Ok(module.to_string())
+}
+
+/// Runs `llc` on the IR `source` as far as the flags `stop` say. Fences number their scopes as `source` does.
+pub(super) fn select_until(
+    stop: &[&str],
+    source: &str,
+    llvm: &Llvm<'_>,
+    record: &mut Statistics,
+) -> Result<String, Error> {
+    let input = llvm.input;
+    refuse_async_marks(input, source)?;
+    if source.contains('\r') && !source.contains('\n') {
+        return Err(input.error("the lines end in CR alone; save the file with LF or CRLF"));
+    }
+    if source.trim_ascii().is_empty() {
+        return Err(input.error("the file is empty, so there is no function to compile"));
+    }
+    let named = definitions::name_unnamed(source);
+    Ok(repairs::drop_unreadable_names(&llvm.llc(Activity::Select, stop, named.as_deref().unwrap_or(source), record)?))
 }
 
 fn refuse_async_marks(input: &Input, source: &str) -> Result<(), Error> {

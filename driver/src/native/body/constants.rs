@@ -1,0 +1,51 @@
+//! LLVM's pseudos for constants, which become one move where the encoding has room and else one for each register.
+
+use gpu_amdgpu::numbers::depends_on_extension;
+use gpu_isa::{Bank, Opcode, Operand, PhysReg, op};
+use gpu_regalloc::function::Class;
+use gpu_targets::FileId;
+
+use super::output::Output;
+use super::values::Slice;
+
+/// Whether `opcode` moves its source into its result, and may have a constant there that it cannot encode.
+pub(super) fn is_move(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        op::S_MOV_B64
+            | op::S_MOV_B64_IMM_PSEUDO
+            | op::V_MOV_B64_PSEUDO
+            | op::AV_MOV_B32_IMM_PSEUDO
+            | op::AV_MOV_B64_IMM_PSEUDO
+    )
+}
+
+impl Output<'_, '_> {
+    /// Appends the moves of the number `bits` into `to`, which has one register or two.
+    pub fn move_constant(&mut self, to: Slice, bits: i64) {
+        let home = self.values.home_of(to).value;
+        let class = self.values[home].info.expect("each class that an operand names has been checked").class;
+        let (single, pair) = match class.file() {
+            FileId::VGPR => (op::V_MOV_B32_e32, Some((op::V_MOV_B64_e32, Bank::Vgpr))),
+            FileId::AGPR => (op::V_ACCVGPR_WRITE_B32_e64, None),
+            _ => (op::S_MOV_B32, Some((op::S_MOV_B64, Bank::Sgpr))),
+        };
+        // A value that may go to AGPRs needs moves that have a form for them.
+        let pair = pair.filter(|_| to.halves == 4 && class != Class::Group(FileId::VGPR));
+        if let Some((opcode, _)) = pair.filter(|&(opcode, bank)| self.has_room(opcode, bank, bits)) {
+            let operands = [self.write(to), Operand::constant(bits)];
+            return self.add(opcode, &operands);
+        }
+        for index in 0..to.halves / 2 {
+            let operands = [self.write(to.part(2 * index, 2)), Operand::immediate((bits >> (32 * index)) as i32)];
+            self.add(single, &operands);
+        }
+    }
+
+    fn has_room(&self, pair_move: Opcode, bank: Bank, bits: i64) -> bool {
+        self.isa.describe(pair_move).is_some_and(|description| {
+            description.validate(&[Operand::write(PhysReg::new(bank, 0, 2)), Operand::constant(bits)]).is_ok()
+                && !depends_on_extension(&description.operands()[1], bits)
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! Translates the instructions of a function from LLVM's MIR in SSA form to the back end's own form.
+//!
+//! Each block keeps its number, and each instruction has its number in the MIR as its origin.
+
+mod constants;
+mod control_flow;
+mod opcodes;
+mod output;
+mod placement;
+mod ties;
+mod tuples;
+mod values;
+
+use gpu_amdgpu::allocation::Unsupported;
+use gpu_amdgpu::backend::Routine;
+use gpu_amdgpu::{Origin, explicit_operands};
+use gpu_flow::{ControlFlow, Graph, Inst, Loops};
+use gpu_formats::mir;
+use gpu_isa::{Bank, Description, Isa, Kind, Operand, Role, op};
+use smallvec::SmallVec;
+
+use self::control_flow::Divergence;
+use self::opcodes::Opcodes;
+use self::output::{Output, is_hidden};
+use self::values::{Values, virtual_register};
+
+/// Gives `routine` the instructions of `mir`.
+pub(super) fn translate(mir: &mir::Function<'_>, routine: &mut Routine) -> Result<(), Unsupported> {
+    let whole_function = |cause: String| Unsupported { inst: None, cause };
+    let isa = Isa::of(&routine.target).ok_or_else(|| whole_function("the target is not one of AMD's".to_owned()))?;
+    let graph = Graph::of(mir).map_err(|error| whole_function(error.to_string()))?;
+    let opcodes = Opcodes::of(mir, isa);
+    let mut values = Values::read(mir, &graph, &opcodes)?;
+    let untied = placement::place(mir, (&opcodes, isa), &Loops::of(&graph), &mut values)?;
+
+    let output = Output::new(mir, isa, values);
+    let mut walk = Walk { divergence: Divergence::of(&output, &opcodes), output, untied };
+    for block in mir.blocks() {
+        walk.output.function.start_block();
+        walk.divergence.start_block(&mut walk.output, block);
+        for inst in mir.block_insts(block).iter() {
+            walk.output.function.set_origin(Origin(inst.as_u32()));
+            walk.translate(inst, opcodes.describe(mir, inst)?)?;
+        }
+        control_flow::finish_block(&mut walk.output, block);
+    }
+    control_flow::pass_arguments(&mut walk.output)?;
+    routine.function = walk.output.function;
+    Ok(())
+}
+
+struct Walk<'a, 'text> {
+    output: Output<'a, 'text>,
+    divergence: Divergence,
+    /// The instructions that take the form without a tie, rising.
+    untied: Vec<Inst>,
+}
+
+impl Walk<'_, '_> {
+    fn translate(&mut self, inst: Inst, description: Description) -> Result<(), Unsupported> {
+        let output = &mut self.output;
+        let operands = output.mir.operands(inst);
+        let result = operands.first().filter(|first| first.is_def()).and_then(virtual_register);
+        let values = &output.values;
+        if description.kind() == Kind::Debug
+            || result.is_some_and(|result| values.is_gone(result) || values.constant_register(result).is_some())
+        {
+            return Ok(());
+        }
+        let constant = || values.source_of(operands.first()?).zip(operands.get(1)?.as_constant());
+        match description.opcode() {
+            op::PHI => {}
+            op::REG_SEQUENCE | op::INSERT_SUBREG => {
+                tuples::members(output.mir, inst, values)?.into_iter().for_each(|it| output.copy(it.to, it.from));
+            }
+            opcode if control_flow::is_pseudo(opcode) => self.divergence.lower(output, inst, opcode)?,
+            opcode
+                if constants::is_move(opcode)
+                    && let Some((to, bits)) = constant() =>
+            {
+                output.move_constant(to, bits)
+            }
+            op::COPY if operands.iter().filter_map(Operand::as_physical).any(|it| it.bank == Bank::Scc) => {
+                return Err(Unsupported::at(inst, "a copy of SCC is not supported"));
+            }
+            op::COPY | op::V_MOV_B64_PSEUDO => {
+                let operands = [output.operand(&operands[0]), output.operand(&operands[1])];
+                output.add(op::COPY, &operands);
+            }
+            op::S_MUL_U64_U32_PSEUDO | op::S_MUL_I64_I32_PSEUDO => {
+                let real = output.isa.describe(op::S_MUL_U64).ok_or(Unsupported::at(inst, "the target lacks it"))?;
+                self.add_plain(real, operands);
+            }
+            _ if matches!(description.kind(), Kind::NotLowered | Kind::Foreign) => {
+                return Err(Unsupported::at(inst, format!("`{}` is not supported", description.name())));
+            }
+            _ => {
+                match self.untied.binary_search(&inst).ok().and_then(|_| ties::untie(output.isa, description, operands))
+                {
+                    Some((untied, operands)) => self.add_plain(untied, &operands),
+                    None => self.add_plain(description, operands),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends an instruction as it is, after the copies that bring its tied sources to its results.
+    fn add_plain(&mut self, description: Description, operands: &[Operand]) {
+        let output = &mut self.output;
+        self.divergence.observe(description, operands);
+        let ties: SmallVec<[_; 2]> = ties::ties(description, operands).collect();
+        for &(source, result) in &ties {
+            if let [Some(from), Some(to)] = [source, result].map(|index| output.values.source_of(&operands[index])) {
+                output.copy(to, from);
+            }
+        }
+        let listed = operands.iter().filter(|operand| !is_hidden(description, operand));
+        let mut translated: SmallVec<[Operand; 16]> = listed.map(|operand| output.operand(operand)).collect();
+        for &(source, result) in &ties {
+            translated[source].kind = translated[result].kind;
+        }
+        spell_fields(description, &mut translated);
+        output.function.push(description, &translated);
+    }
+}
+
+/// Gives the fields among `operands` the values that the encoder takes.
+fn spell_fields(description: Description, operands: &mut SmallVec<[Operand; 16]>) {
+    let explicit = explicit_operands(operands).len();
+    // MIR leaves out the last field of most DPP instructions.
+    if description.operands().get(explicit).is_some_and(|row| row.role == Role::Fi) {
+        operands.insert(explicit, Operand::immediate(0));
+    }
+    // It prints a true `i1` as -1.
+    for (row, operand) in description.operands().iter().zip(operands).filter(|it| it.1.as_constant() == Some(-1)) {
+        if matches!(row.role, Role::Clamp | Role::BoundCtrl | Role::Fi | Role::MatrixAReuse | Role::MatrixBReuse) {
+            *operand = Operand::immediate(1);
+        }
+    }
+}
