@@ -2,8 +2,34 @@
 
 use std::sync::OnceLock;
 
-use gpu_isa::{Description, Flags, Isa, Opcode, OperandInfo, op};
+use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandInfo, Role, op};
 use gpu_targets::amd::InstructionSet;
+use smallvec::SmallVec;
+
+/// The operations that `v_dual_bitop2_b32` stands for, each with its truth table. Bit `4a + 2b` of that is the result
+/// for the source bits `a` and `b`.
+pub(crate) const BIT_OPERATIONS: [(Opcode, u8); 4] =
+    [(op::V_AND_B32_e32, 0x40), (op::V_OR_B32_e32, 0x54), (op::V_XOR_B32_e32, 0x14), (op::V_XNOR_B32_e32, 0x41)];
+
+/// The two instructions that the VOPD instruction `dual` with `operands` issues. Those of the 12-byte encoding are given
+/// in their long forms.
+pub(crate) fn halves_of_dual(
+    isa: Isa,
+    dual: Description,
+    operands: &[Operand],
+) -> Option<[(Description, SmallVec<[Operand; 8]>); 2]> {
+    let opcodes = dual.halves()?;
+    let half = |half: usize| {
+        let operand = |role| (0..operands.len()).find(|&index| dual.role_in_half(index) == Some((half, role)));
+        let table = operand(Role::Bitop3).and_then(|index| operands[index].as_constant());
+        let named = BIT_OPERATIONS.iter().find(|row| Some(row.1.into()) == table);
+        let own = isa.describe(named.map_or(opcodes[half], |row| row.0))?;
+        let own = own.long_form().filter(|_| dual.has(Flags::VOPD3)).unwrap_or(own);
+        let rows = own.operands().iter();
+        Some((own, rows.map(|row| operand(row.role).map_or(Operand::immediate(0), |index| operands[index])).collect()))
+    };
+    Some([half(0)?, half(1)?])
+}
 
 /// The opcode that `pseudo` stands for, if it differs from that only in standing among a block's terminators.
 pub(crate) fn outside_terminators(pseudo: Opcode) -> Option<Opcode> {

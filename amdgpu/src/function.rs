@@ -133,6 +133,26 @@ impl Function {
         blocks
     }
 
+    /// Keeps only the blocks of `order`, in that order. `numbers` has, for each old block, the new one that a branch to it
+    /// is to lead to. The successors become the [destinations](Self::destinations), and no edit may be queued.
+    pub(crate) fn rearrange_blocks(&mut self, order: &[Block], numbers: &[Block]) {
+        let (blocks, room) = (std::mem::take(&mut self.blocks), Vec::with_capacity(self.instructions.capacity()));
+        let instructions = std::mem::replace(&mut self.instructions, room);
+        for old in order {
+            let block = self.start_block();
+            self.instructions.extend_from_slice(&instructions[blocks[old.index()].insts.indices()]);
+            self.blocks[block.index()].insts.end = Inst::new(self.instructions.len());
+            for inst in self.block_insts(block).iter() {
+                if self.description(inst).has(Flags::BRANCH)
+                    && let Some(OperandKind::Block(target)) = self.operands_mut(inst).first_mut().map(|it| &mut it.kind)
+                {
+                    *target = numbers[target.index()];
+                }
+            }
+            self.blocks[block.index()].successors = self.destinations(block);
+        }
+    }
+
     /// Gives `block` parameters, which each edge into it writes.
     pub fn set_parameters(&mut self, block: Block, parameters: impl IntoIterator<Item = VirtReg>) {
         self.blocks[block.index()].parameters =

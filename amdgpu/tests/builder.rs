@@ -131,8 +131,9 @@ fn sources_that_cannot_go_together_are_moved() {
         k.op(op::V_FMA_F32_e64, (a, b, c))
     };
     // CDNA reads one scalar register and no literal in this encoding, and RDNA two of either.
-    assert_eq!(count(&compile(&GFX942, three_scalars).unwrap(), op::V_MOV_B32_e32), 2);
-    assert_eq!(count(&compile(&GFX1201, three_scalars).unwrap(), op::V_MOV_B32_e32), 1);
+    let moved = |code: Compiled| count(&code, op::V_MOV_B32_e32) + 2 * count(&code, op::V_MOV_B64_e32);
+    assert_eq!(moved(compile(&GFX942, three_scalars).unwrap()), 2);
+    assert_eq!(moved(compile(&GFX1201, three_scalars).unwrap()), 1);
     for target in Target::amd_representatives() {
         compile(target, |k, id| k.op(op::V_FMA_F32_e64, (1.5, 2.5, id))).unwrap();
         compile(target, |k, _| k.op(op::S_ADD_U32, (100_000, 200_000))).unwrap();
@@ -279,8 +280,8 @@ fn a_branch_reaches_across_any_distance() {
         std::iter::successors(Some(0), |&offset| Some(offset + at(offset).1).filter(|&next| next < code.bytes.len()))
     };
     let first = |opcode| offsets().find(|&offset| at(offset).0.description.opcode() == opcode).unwrap();
-    assert_eq!(follow(first(op::S_CBRANCH_EXECZ)), first(op::S_OR_SAVEEXEC_B64));
-    assert!(first(op::S_OR_SAVEEXEC_B64) > 300_000);
+    assert_eq!(follow(first(op::S_CBRANCH_EXECZ)), first(op::S_ANDN2_SAVEEXEC_B64));
+    assert!(first(op::S_ANDN2_SAVEEXEC_B64) > 300_000);
     assert_eq!(follow(first(op::S_CBRANCH_EXECNZ)), first(op::V_CMP_GT_U32_e32));
 }
 

@@ -159,6 +159,7 @@ fn step_by_step(code: &mut Own, routine: &Routine) -> Result<MachineCode, Box<dy
     backend::set_up_scratch(code, target, &frame, &mut descriptor, None);
     backend::lower_pseudos(code, target, &frame)?;
     backend::shrink(code, isa);
+    backend::widen_moves(code, isa);
     backend::pair(code, target);
     backend::drop_short_skips(code, isa);
     let facts = waits::Facts::read(code, target, backend::wait_properties(target, true))?;

@@ -219,6 +219,33 @@ impl Description {
         self.relative(table::opcode(self.opcode().0).commuted)
     }
 
+    /// For the operand at `index` of a VOPD instruction: the half that it belongs to, 0 for X and 1 for Y, and the role that
+    /// it has in a lone instruction.
+    #[inline]
+    pub fn role_in_half(self, index: usize) -> Option<(usize, Role)> {
+        let rows = self.operands();
+        Some(match rows.get(index)?.role {
+            Role::VdstX => (0, Role::Vdst),
+            Role::VdstY => (1, Role::Vdst),
+            Role::Src0X => (0, Role::Src0),
+            Role::Src0Y => (1, Role::Src0),
+            Role::Vsrc1X => (0, Role::Src1),
+            Role::Vsrc1Y => (1, Role::Src1),
+            Role::Vsrc2X | Role::Src2X => (0, Role::Src2),
+            Role::Vsrc2Y | Role::Src2Y => (1, Role::Src2),
+            Role::Src0XModifiers => (0, Role::Src0Modifiers),
+            Role::Src0YModifiers => (1, Role::Src0Modifiers),
+            Role::Vsrc1XModifiers => (0, Role::Src1Modifiers),
+            Role::Vsrc1YModifiers => (1, Role::Src1Modifiers),
+            Role::Vsrc2XModifiers => (0, Role::Src2Modifiers),
+            Role::Vsrc2YModifiers => (1, Role::Src2Modifiers),
+            Role::Bitop3 if self.has(Flags::VOPD) => (1, Role::Bitop3),
+            // The sources of X come before those of Y.
+            Role::Imm | Role::ImmX => (usize::from(index > self.position(Role::Src0Y)?), Role::Imm),
+            _ => return None,
+        })
+    }
+
     /// For a VOPD instruction, the opcodes of its two halves. For a `_t16` memory pseudo, the opcodes that it becomes
     /// when its data is in a low and in a high half.
     #[inline]

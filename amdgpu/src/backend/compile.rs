@@ -12,6 +12,7 @@ use super::encode::{Encoding, encode};
 use super::errata::separate_crossed_halves;
 use super::error::Error;
 use super::frame::{self, FrameLayout};
+use super::layout::lay_out;
 use super::lower::lower_pseudos;
 use super::pinned_agprs;
 use super::prologue::{save_registers, set_up_scratch};
@@ -20,6 +21,7 @@ use super::shrink::shrink;
 use super::skips::drop_short_skips;
 use super::usage;
 use super::validate::validate;
+use super::wide_moves::widen_moves;
 use crate::allocation::{Facts, Frame};
 use crate::code::EditCode;
 use crate::function::Function;
@@ -125,7 +127,9 @@ impl Backend {
         add_prologue(routine, isa, &allocation, &mut frame);
         lower_pseudos(&mut routine.function, &target, &frame)?;
         self.observe("lower", routine);
+        let layout = lay_out(&mut routine.function, isa);
         shrink(&mut routine.function, isa);
+        widen_moves(&mut routine.function, isa);
         pair(&mut routine.function, &target);
         drop_short_skips(&mut routine.function, isa);
         self.observe("shrink", routine);
@@ -155,10 +159,11 @@ impl Backend {
         };
         if let Some(source) = &source {
             let Encoding { bytes, relocations, blocks } = &encoding;
+            let blocks: Vec<u32> = layout.numbers.iter().map(|block| blocks[block.index()]).collect();
             let descriptor = kernel.as_ref().map(|kernel| kernel.descriptor.to_bytes(&target)).transpose()?;
             let header = descriptor.as_ref().zip(kernel.as_ref().map(|kernel| &kernel.metadata));
-            let (allocation, usage) = (&allocation, &usage);
-            self.verify(Claim { routine, source, allocation, bytes, relocations, blocks, header, usage, isa })?;
+            let (allocation, usage, blocks, order) = (&allocation, &usage, &blocks[..], &layout.order[..]);
+            self.verify(Claim { routine, source, allocation, bytes, relocations, blocks, order, header, usage, isa })?;
         }
         let name = std::mem::take(&mut routine.name);
         let code = MachineCode { name, bytes: encoding.bytes, relocations: encoding.relocations, kernel };

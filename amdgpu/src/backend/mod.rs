@@ -7,7 +7,9 @@
 //! | Leave SSA and allocate registers | [`allocation`](crate::allocation) |
 //! | Lay out the frame, and set up scratch memory | [`FrameLayout`], [`set_up_scratch`], [`save_registers`] |
 //! | Lower copies, spills and calls | [`lower_pseudos`] |
+//! | Order the blocks of a [`Function`](crate::Function) | [`lay_out`] |
 //! | Choose short encodings | [`shrink`] |
+//! | Join moves into moves of 64 bits | [`widen_moves`] |
 //! | Form VOPD pairs | [`pair`] |
 //! | Drop short skips | [`drop_short_skips`] |
 //! | Insert waits | [`waits`](crate::waits), with [`wait_properties`] |
@@ -25,6 +27,8 @@ mod errata;
 mod error;
 mod frame;
 mod islands;
+mod joining;
+mod layout;
 mod lower;
 mod pinned_agprs;
 mod prologue;
@@ -34,16 +38,19 @@ mod skips;
 mod spills;
 mod usage;
 mod validate;
+mod wide_moves;
 
 pub use compile::{Backend, wait_properties};
 pub use dual_issue::pair;
 pub use encode::{Encoding, encode};
 pub use error::Error;
 pub use frame::FrameLayout;
+pub use layout::{Layout, lay_out};
 pub use lower::lower_pseudos;
 pub use prologue::{save_registers, set_up_scratch};
 pub use shrink::shrink;
 pub use skips::drop_short_skips;
 pub use usage::usage;
+pub use wide_moves::widen_moves;
 
 pub use crate::routine::{Compiled, Interface, Routine, Signature};

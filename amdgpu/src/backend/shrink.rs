@@ -92,20 +92,29 @@ fn short_constant(isa: Isa, description: Description, operands: &[Operand]) -> O
     is_short.then(|| Some((isa.describe(op::S_MOVK_I32)?, operands.into())))?
 }
 
-/// Makes `s_mov saved, exec` and `s_and exec, exec, mask` into `s_and_saveexec saved, mask`.
+/// Joins an instruction that saves EXEC with the next one, which changes it:
+///
+/// | First | Second | Together |
+/// |---|---|---|
+/// | `s_mov saved, exec` | `s_and exec, exec, mask` | `s_and_saveexec saved, mask` |
+/// | `s_or_saveexec saved, mask` | `s_xor exec, exec, saved` | `s_andn2_saveexec saved, mask` |
 fn save_and_narrow(code: &mut impl EditCode, isa: Isa, first: Inst, second: Inst) {
-    let opcode = match (code.opcode(first), code.opcode(second)) {
-        (Some(op::S_MOV_B32), Some(op::S_AND_B32)) if isa.wave_size() == 32 => op::S_AND_SAVEEXEC_B32,
-        (Some(op::S_MOV_B64), Some(op::S_AND_B64)) if isa.wave_size() == 64 => op::S_AND_SAVEEXEC_B64,
+    let (opcode, opens_else) = match (code.opcode(first), code.opcode(second), isa.wave_size()) {
+        (Some(op::S_MOV_B32), Some(op::S_AND_B32), 32) => (op::S_AND_SAVEEXEC_B32, false),
+        (Some(op::S_MOV_B64), Some(op::S_AND_B64), 64) => (op::S_AND_SAVEEXEC_B64, false),
+        (Some(op::S_OR_SAVEEXEC_B32), Some(op::S_XOR_B32), 32) => (op::S_ANDN2_SAVEEXEC_B32, true),
+        (Some(op::S_OR_SAVEEXEC_B64), Some(op::S_XOR_B64), 64) => (op::S_ANDN2_SAVEEXEC_B64, true),
         _ => return,
     };
-    let (&[saved, copied, ..], &[result, old, mask, ..]) = (code.operands(first), code.operands(second)) else {
+    let (&[saved, source, ..], &[result, old, last, ..]) = (code.operands(first), code.operands(second)) else {
         return;
     };
     let is_exec = |operand: Operand| matches!(operand.as_physical(), Some(PhysReg { bank: Bank::Exec, first: 0, .. }));
-    let are_apart = saved.as_physical().zip(mask.as_physical()).is_some_and(|(saved, mask)| !saved.overlaps(mask));
+    let Some((own, other)) = saved.as_physical().zip(last.as_physical()) else { return };
+    let (fits, mask) =
+        if opens_else { (own == other, source) } else { (is_exec(source) && !own.overlaps(other), last) };
     if let Some(description) =
-        isa.describe(opcode).filter(|_| [copied, result, old].into_iter().all(is_exec) && are_apart && !is_exec(saved))
+        isa.describe(opcode).filter(|_| fits && is_exec(result) && is_exec(old) && !is_exec(saved))
     {
         code.remove(first);
         code.replace(second, description, &[saved, mask]);

@@ -1,6 +1,7 @@
 //! Runs decoded machine code on the lanes of one wavefront. It knows the instructions that random kernels become, and
 //! refuses an access outside the memory that the kernel declares. Every register starts with a value of its own.
 
+use gpu_isa::source_modifiers::OP_SEL;
 use gpu_isa::{Bank, Description, Flags, Half, Operand, OperandKind, PhysReg, Role, Unit};
 use gpu_targets::Target;
 use hashbrown::HashMap;
@@ -9,6 +10,7 @@ use super::float_unit::Operation;
 use super::matrix::Shape;
 use super::program::{Lanes, MAX_LANES};
 use crate::backend::Compiled;
+use crate::forms::halves_of_dual;
 use crate::object::{Input, InputLocation, RelocationKind};
 use crate::verify::{Decoded, Mismatch, decode, distance_to, strip};
 
@@ -136,6 +138,8 @@ impl Wave<'_> {
                 "branch" => true,
                 "cbranch_execz" => no_lane,
                 "cbranch_execnz" => !no_lane,
+                "cbranch_vccz" => self.scalar(self.mask(PhysReg::VCC)) == 0,
+                "cbranch_vccnz" => self.scalar(self.mask(PhysReg::VCC)) != 0,
                 "cbranch_scc0" => !scc,
                 "cbranch_scc1" => scc,
                 "swappc_b64" | "swap_pc_i64" => {
@@ -163,10 +167,8 @@ impl Wave<'_> {
             _ if description.has(Flags::MAY_LOAD | Flags::MAY_STORE) => self.access(description, operands),
             _ if description.has(Flags::MATRIX) => self.multiply(description, operands),
             _ if description.has(Flags::VOPD) => {
-                let [x, y] = description.halves()?.map(|half| self.functions[0].isa.describe(half));
-                let (first, second) = operands[2..].split_at(x?.operands().len() - 1);
-                let x_results = self.vector(x?, &[&operands[..1], first].concat())?;
-                let y_results = self.vector(y?, &[&operands[1..2], second].concat())?;
+                let [x, y] = halves_of_dual(self.functions[0].isa, description, operands)?;
+                let (x_results, y_results) = (self.vector(x.0, &x.1)?, self.vector(y.0, &y.1)?);
                 x_results
                     .into_iter()
                     .chain(y_results)
@@ -290,6 +292,12 @@ impl Wave<'_> {
                 let other = |lane: usize| words(lane & !3 | (quad >> (2 * (lane & 3)) & 3) as usize)[0];
                 let sum = |lane| other(lane).wrapping_add(words(lane)[1]).into();
                 return self.active().map(|lane| Some((result?, lane, sum(lane)))).collect();
+            }
+            "pk_mov_b32" => {
+                let is_high = |role| self.get(operand(role), 0) & OP_SEL as u64 != 0;
+                let shifts = [Role::Src0Modifiers, Role::Src1Modifiers].map(|role| 32 * u32::from(is_high(role)));
+                let word = |n: usize, lane| self.get(sources[n], lane) >> shifts[n] & 0xFFFF_FFFF;
+                return self.active().map(|lane| Some((result?, lane, word(0, lane) | word(1, lane) << 32))).collect();
             }
             _ if let Some(operation) = Operation::named(name) => return self.float(operation, description, operands),
             "swap_b32" => {

@@ -1,5 +1,6 @@
 //! What the verifier is given.
 
+use gpu_flow::Block;
 use gpu_isa::Isa;
 use gpu_regalloc::Allocation;
 
@@ -22,6 +23,8 @@ pub struct Claim<'a> {
     pub relocations: &'a [Relocation],
     /// The offset among the bytes of each block of `source`.
     pub blocks: &'a [u32],
+    /// The blocks of `source` in the order in which they lie. Each ends where the next starts.
+    pub order: &'a [Block],
     /// For a kernel, the bytes of its descriptor and its metadata.
     pub header: Option<(&'a [u8; 64], &'a KernelMetadata)>,
     /// What it uses, with the functions that it calls.

@@ -113,6 +113,12 @@ pub(super) fn position(code: &[Decoded], offset: u32) -> Option<usize> {
     code.binary_search_by_key(&offset, |inst| inst.offset).ok()
 }
 
+/// The instructions of `code` from the offset `start` up to `end`.
+pub(super) fn between(code: &[Decoded], start: u32, end: u32) -> &[Decoded] {
+    let rest = &code[code.partition_point(|inst| inst.offset < start)..];
+    &rest[..rest.partition_point(|inst| inst.offset < end)]
+}
+
 /// Adds to each VGPR the block of 256 that is selected for its position.
 fn select_blocks(inst: &mut Decoded) {
     let description = inst.description;

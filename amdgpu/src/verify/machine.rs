@@ -11,8 +11,9 @@ use smallvec::SmallVec;
 use super::cells::{Cell, Term, Values, mix};
 use super::decode::{Decoded, is_control};
 use super::fault::Location;
-use super::spelling::{Operands, unpacked_fma};
+use super::spelling::{moved_words, unpacked_fma};
 use crate::convention::STACK_POINTER;
+use crate::forms::halves_of_dual;
 use crate::object::Usage;
 use crate::registers::physical;
 use crate::routine::Routine;
@@ -240,11 +241,17 @@ impl Machine {
                 self.write(Cell::of(result, 0), self.get(Cell::of(other, 0)));
                 self.write(Cell::of(other, 0), self.get(Cell::of(result, 0)));
             }
-            opcode @ (op::S_AND_SAVEEXEC_B32 | op::S_AND_SAVEEXEC_B64) => {
+            op::S_AND_SAVEEXEC_B32 => self.save_exec(result, operands[1], op::S_AND_B32),
+            op::S_AND_SAVEEXEC_B64 => self.save_exec(result, operands[1], op::S_AND_B64),
+            // `mask & !exec` is `(mask | exec) ^ exec`, which is how the source opens the else arm of a conditional.
+            opcode @ (op::S_ANDN2_SAVEEXEC_B32 | op::S_ANDN2_SAVEEXEC_B64) => {
+                let [or, xor] = match opcode {
+                    op::S_ANDN2_SAVEEXEC_B32 => [op::S_OR_SAVEEXEC_B32, op::S_XOR_B32],
+                    _ => [op::S_OR_SAVEEXEC_B64, op::S_XOR_B64],
+                };
                 let exec = Operand::read(self.exec());
-                (0..result.count).for_each(|n| self.write(Cell::of(result, n), self.read_word(&exec, n)));
-                let and = if opcode == op::S_AND_SAVEEXEC_B32 { op::S_AND_B32 } else { op::S_AND_B64 };
-                self.evaluate_opcode(and, &[exec, exec, operands[1]]);
+                self.run_opcode(or, operands);
+                self.evaluate_opcode(xor, &[exec, exec, operands[0]]);
             }
             op::S_ADDC_U32 if operands.len() == 4 => {
                 self.write(Cell::of(result, 0), plus(self.read_word(&operands[1], 0), constant(2).unwrap_or(0)));
@@ -258,21 +265,26 @@ impl Machine {
                 Some(halves) => halves.iter().for_each(|half| self.evaluate_opcode(op::V_FMA_F32_e64, half)),
                 None => self.hash(description, operands),
             },
-            _ if description.has(Flags::VOPD) && !description.has(Flags::VOPD3) => {
-                self.both_halves(description, operands)
+            op::V_PK_MOV_B32 if let Some(words) = moved_words(operands) => {
+                for (n, (source, index)) in (0..).zip(words) {
+                    self.write(Cell::of(result, n), self.read_word(&source, index));
+                }
+            }
+            _ if description.has(Flags::VOPD)
+                && let Some(halves) = halves_of_dual(self.isa, description, operands) =>
+            {
+                halves.iter().for_each(|(half, operands)| self.evaluate(*half, operands));
             }
             _ if description.has(Flags::SCRATCH | Flags::MUBUF) && self.spill(description, operands).is_some() => {}
             _ => self.hash(description, operands),
         }
     }
 
-    fn both_halves(&mut self, dual: Description, operands: &[Operand]) {
-        let mut sources = operands[2..].iter().copied();
-        for (half, &result) in dual.halves().into_iter().flatten().zip(operands) {
-            let count = self.isa.describe(half).map_or(0, |half| half.operands().len() - 1);
-            let operands: Operands = [result].into_iter().chain(sources.by_ref().take(count)).collect();
-            self.evaluate_opcode(half, &operands);
-        }
+    /// Copies EXEC to `result`, and combines it with `mask` by `operation`.
+    fn save_exec(&mut self, result: PhysReg, mask: Operand, operation: Opcode) {
+        let exec = Operand::read(self.exec());
+        (0..result.count).for_each(|n| self.write(Cell::of(result, n), self.read_word(&exec, n)));
+        self.evaluate_opcode(operation, &[exec, exec, mask]);
     }
 
     /// Runs an access of spill slots, if that is what the instruction is.

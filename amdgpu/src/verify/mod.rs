@@ -3,12 +3,14 @@
 //! The bytes are decoded, and each block is run twice on symbolic values: once as the source and its allocation say,
 //! and once as the bytes say. Both runs must have the same effects in the same order, and leave the same values in all
 //! registers and spill slots at each branch, call and return. So it does not matter which moves make a copy, which
-//! encoding an instruction has, or how a spill reaches its slot. A called function's saves and restores are run on
+//! encoding an instruction has, how a spill reaches its slot, or in which order the blocks lie.
+//! A called function's saves and restores are run on
 //! concrete lanes. Nothing here calls the steps of the back end that it checks.
 //!
 //! Values are compared by 63-bit hashes. The decoded instructions also go to the checkers of waits and of wait states,
 //! and a kernel's descriptor is read back from its bytes.
 
+mod branches;
 mod cells;
 mod claim;
 mod decode;
@@ -21,11 +23,13 @@ mod spelling;
 mod timing;
 
 use gpu_flow::{Block, ControlFlow, EntityRef};
-use gpu_isa::{Bank, Flags, Kind, Operand, PhysReg};
+use gpu_isa::{Bank, Flags, Operand, PhysReg};
 use hashbrown::HashMap;
 
+use self::branches::{Branches, block_ends};
 use self::cells::Cell;
 pub use self::claim::Claim;
+use self::decode::between;
 #[cfg(feature = "testing")]
 pub(crate) use self::decode::distance_to;
 pub(crate) use self::decode::{Decoded, decode, strip};
@@ -54,18 +58,16 @@ impl Verifier {
         let mut code = decode(claim.isa, claim.bytes, claim.relocations)?;
         check_registers(&code, claim.usage)?;
         timing::check(claim, &code, &mut self.finisher)?;
-        strip(&claim.routine.target, claim.isa, &mut code, claim.blocks)?;
-        compare_with_source(claim, &code)?;
+        let ends = block_ends(claim)?;
+        let starts: Vec<u32> = claim.order.iter().map(|block| claim.blocks[block.index()]).collect();
+        strip(&claim.routine.target, claim.isa, &mut code, &starts)?;
+        compare_with_source(claim, &code, &ends)?;
         header::check(claim).map_err(|subject| Fault::Header(subject).at(0))
     }
 }
 
-fn compare_with_source(claim: Claim<'_>, code: &[Decoded]) -> Result<(), Mismatch> {
+fn compare_with_source(claim: Claim<'_>, code: &[Decoded], ends: &[u32]) -> Result<(), Mismatch> {
     let isa = claim.isa;
-    let is_laid_out = claim.blocks.len() == claim.source.num_blocks() && claim.blocks.is_sorted();
-    if !is_laid_out || claim.blocks.first().is_some_and(|&first| first != 0) {
-        return Err(Fault::Layout.at(0));
-    }
     let frame = Frame::new(claim.routine, claim.allocation.scratch_slots, claim.usage);
     if frame.spills.end > frame.bytes {
         return Err(Fault::Undeclared(Location::Frame(frame.spills.end - 4)).at(0));
@@ -77,14 +79,10 @@ fn compare_with_source(claim: Claim<'_>, code: &[Decoded]) -> Result<(), Mismatc
         borrowed: HashMap::new(),
         prologue: &[],
         returns: Vec::new(),
-        must_be_harmless: false,
+        code,
     };
-    let mut rest = code;
-    for block in claim.source.blocks() {
-        let end = claim.blocks.get(block.index() + 1).copied().unwrap_or(claim.bytes.len() as u32);
-        let own;
-        (own, rest) = rest.split_at(rest.partition_point(|inst| inst.offset < end));
-        comparison.block(block, own, end)?;
+    for (block, (&start, &end)) in claim.source.blocks().zip(claim.blocks.iter().zip(ends)) {
+        comparison.block(block, between(code, start, end), end)?;
     }
     comparison.check_borrowed()?;
     let Comparison { prologue, returns, source, .. } = comparison;
@@ -120,8 +118,8 @@ struct Comparison<'a> {
     prologue: &'a [Decoded],
     /// The restores before each return of a called function, and its offset.
     returns: Vec<(&'a [Decoded], u32)>,
-    /// Whether the branch that skips the next block when no lane is on has been left out.
-    must_be_harmless: bool,
+    /// The whole function.
+    code: &'a [Decoded],
 }
 
 impl<'a> Comparison<'a> {
@@ -130,11 +128,6 @@ impl<'a> Comparison<'a> {
         let is_callable = self.claim.routine.is_callable();
         if is_callable && block == Block::ENTRY {
             (self.prologue, code) = code.split_at(saves::leading(code));
-        }
-        if std::mem::take(&mut self.must_be_harmless)
-            && let Some(inst) = code.iter().find(|inst| !inst.is_harmless_without_lanes())
-        {
-            return Err(Fault::RunsWithoutLanes.at(inst.offset));
         }
         self.source.start(block);
         self.actual.reset();
@@ -149,24 +142,16 @@ impl<'a> Comparison<'a> {
             }
             straight.iter().for_each(|inst| self.actual.run_decoded(inst));
             self.compare(at)?;
-            match (control, rest.first()) {
-                (None, None) => return Ok(()),
-                (Some((description, operands)), Some(inst)) => {
-                    self.source.run_control(description, &operands);
-                    self.actual.run_decoded(inst);
-                    self.compare(at)?;
-                    self.source.resume_after(description);
-                }
-                (Some((description, operands)), None)
-                    if description.kind() == Kind::BranchIfNoLane
-                        && operands[0].as_constant()
-                            == self.claim.blocks.get(block.index() + 2).map(|&to| to.into()) =>
-                {
-                    self.must_be_harmless = true;
-                }
-                _ => return Err(Fault::Effect.at(at)),
+            let next = self.claim.blocks.get(block.index() + 1).copied();
+            if let Some(expected) = Branches::of_source(&self.source, control.as_ref(), next) {
+                return expected.compare(rest, end, self.code);
             }
-            code = rest.get(1..).unwrap_or_default();
+            let ((description, operands), inst) = control.zip(rest.first()).ok_or(Fault::Effect.at(at))?;
+            self.source.run_control(description, &operands);
+            self.actual.run_decoded(inst);
+            self.compare(at)?;
+            self.source.resume_after(description);
+            code = &rest[1..];
         }
     }
 

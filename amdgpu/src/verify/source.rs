@@ -16,6 +16,7 @@ use super::spelling::{Operands, has_one_spelling, lengthen_half_operation, respe
 use crate::code::Code;
 use crate::convention::{RETURN_ADDRESS, STACK_POINTER};
 use crate::forms::outside_terminators;
+use crate::function::falls_through;
 use crate::object::{Input, InputLocation, RelocationKind};
 use crate::registers::{physical, reg, run};
 use crate::routine::Interface;
@@ -27,6 +28,14 @@ pub(super) struct Uses {
     pub written: RegSet,
     /// Those that are also written in lanes that are off.
     pub written_in_all_lanes: RegSet,
+}
+
+/// What is left to run of a block.
+pub(super) enum Remainder {
+    Nothing,
+    /// Only a jump to this offset.
+    Jump(u32),
+    More,
 }
 
 pub(super) struct Source<'a> {
@@ -111,6 +120,32 @@ impl<'a> Source<'a> {
             let is_agpr_form = self.claim.allocation.forms.binary_search(&(inst, FileId::AGPR)).is_ok();
             self.run(if is_agpr_form { agpr_form(description) } else { description }, operands);
         }
+    }
+
+    /// What is left to run of the block.
+    pub fn remainder(&self) -> Remainder {
+        let Claim { source, allocation, blocks, .. } = self.claim;
+        let has_edits = allocation.edits.get(self.next_edit).is_some_and(|(at, _)| at.block == self.block);
+        let mut insts = self.insts.iter().filter(|&inst| !source.description(inst).has(Flags::META));
+        match (insts.next(), insts.next()) {
+            _ if has_edits => Remainder::More,
+            (None, _) => Remainder::Nothing,
+            (Some(last), None)
+                if source.description(last).opcode() == op::S_BRANCH
+                    && let OperandKind::Block(target) = source.operands(last)[0].kind
+                    && let Some(&offset) = blocks.get(target.index()) =>
+            {
+                Remainder::Jump(offset)
+            }
+            _ => Remainder::More,
+        }
+    }
+
+    /// Whether the wavefront can run past the end of the block.
+    pub fn falls_through(&self) -> bool {
+        let source = self.claim.source;
+        let mut insts = source.block_insts(self.block).iter().map(|inst| source.description(inst));
+        insts.rfind(|description| !description.has(Flags::META)).is_none_or(falls_through)
     }
 
     pub fn run_control(&mut self, description: Description, operands: &[Operand]) {

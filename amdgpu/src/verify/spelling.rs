@@ -107,3 +107,17 @@ pub(super) fn unpacked_fma(operands: &[Operand]) -> Option<[Operands; 2]> {
     };
     Some([half(false, OP_SEL, NEG)?, half(true, OP_SEL_HI, ABS)?])
 }
+
+/// For each half of the result of a `v_pk_mov_b32` with `operands`, its source and which word of that. There is no answer
+/// if a half is negated or clamped, or is anything of a constant but the low word of a small integer.
+pub(super) fn moved_words(operands: &[Operand]) -> Option<[(Operand, u8); 2]> {
+    let [_, low_modifiers, low, high_modifiers, high, ref fields @ ..] = *operands else { return None };
+    let word = |modifiers: Operand, source: Operand| {
+        let bits = modifiers.as_constant()? as i32 & !OP_SEL_HI;
+        let is_small = matches!(source.kind, OperandKind::Immediate(-16..=64));
+        let is_plain = if source.as_physical().is_some() { bits & !OP_SEL == 0 } else { is_small && bits == 0 };
+        is_plain.then_some((source, u8::from(bits != 0)))
+    };
+    let has_fields = fields.iter().any(|field| field.as_constant() != Some(0));
+    (!has_fields).then_some([word(low_modifiers, low)?, word(high_modifiers, high)?])
+}
