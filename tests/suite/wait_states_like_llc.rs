@@ -29,7 +29,7 @@ fn llvms_code() -> Vec<(&'static Target, String)> {
     modules.iter().map(|module| module.0).zip(texts).collect()
 }
 
-/// Whether docs/wait-states.md names `finding` among the faults of LLVM's code.
+/// Whether docs/llvm.md names `finding` among the faults of LLVM's code.
 fn is_named(target: &Target, finding: &HazardFinding) -> bool {
     let is_dual = finding.at.instruction.starts_with("v_dual");
     match (rule(finding), finding.severity) {

@@ -1,4 +1,4 @@
-; Right result: clean. This is how llc writes a tail call to a function of default visibility, and check.md says
+; Right result: clean. This is how llc writes a tail call to a function of default visibility, and findings.md says
 ; that such tail calls are analysed.
 	.type forward,@function
 forward:
