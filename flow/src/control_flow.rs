@@ -108,6 +108,8 @@ impl BlockList {
     /// Appends a block of `num_insts` instructions.
     pub fn push(&mut self, num_insts: usize, successors: impl IntoIterator<Item = Block>) -> Block {
         let block = Block::new(self.ends.len());
+        crate::make_room(&mut self.ends, 16);
+        crate::make_room(&mut self.successors, 32);
         self.successors.extend(successors);
         let inst = self.start(block).inst + num_insts as u32;
         self.ends.push(BlockEnd { inst, successor: self.successors.len() as u32 });

@@ -1,6 +1,6 @@
 //! A validated copy of a function's edges, in both directions, with a depth-first order.
 
-use crate::{Block, ControlFlow, EntityRef};
+use crate::{Block, ControlFlow, EntityRef, make_room};
 
 /// A broken promise of [`ControlFlow`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -114,6 +114,7 @@ impl Graph {
         if count == 0 {
             return Err(FlowError::NoBlocks);
         }
+        self.make_room(count);
         self.successors.clear();
         self.successor_starts.clear();
         self.successor_starts.push(0);
@@ -139,6 +140,16 @@ impl Graph {
             self.successor_starts.push(self.successors.len() as u32);
         }
         Ok(())
+    }
+
+    /// Most graphs are small and used once, so that growing their buffers would cost more than filling them.
+    fn make_room(&mut self, blocks: usize) {
+        make_room(&mut self.successors, 2 * blocks);
+        make_room(&mut self.successor_starts, blocks + 1);
+        make_room(&mut self.predecessor_starts, blocks + 1);
+        make_room(&mut self.preorder, blocks);
+        make_room(&mut self.reverse_postorder, blocks);
+        make_room(&mut self.stack, blocks);
     }
 
     fn invert(&mut self) {

@@ -59,6 +59,12 @@ impl Description {
         Some(if self.has(Flags::VOPD) { &both[..both.find(':')?] } else { both })
     }
 
+    /// A number that two opcodes have in common just if they have the same mnemonic, or the same two.
+    #[inline]
+    pub fn mnemonic_number(self) -> Option<u16> {
+        Some(self.row().mnemonic).filter(|&number| number != NONE)
+    }
+
     /// The mnemonic of the second half of a VOPD instruction.
     #[inline]
     pub fn second_mnemonic(self) -> Option<&'static str> {
@@ -124,15 +130,21 @@ impl Description {
     }
 
     /// The hidden writes and then the hidden reads, as implicit operands. In wave32, VCC and EXEC are their low halves.
+    #[inline]
     pub fn hidden_operands(self) -> impl Iterator<Item = Operand> + Clone {
-        let register = move |bank| match bank {
+        let writes = self.hidden_writes().iter().map(move |bank| Operand::write(self.hidden_register(bank)));
+        let reads = self.hidden_reads().iter().map(move |bank| Operand::read(self.hidden_register(bank)));
+        writes.chain(reads).map(|operand| operand.with(OperandFlags::IMPLICIT))
+    }
+
+    /// The register that it means if it reads or writes `bank` without naming it.
+    #[inline]
+    pub fn hidden_register(self, bank: Bank) -> PhysReg {
+        match bank {
             Bank::Vcc | Bank::Exec => PhysReg::new(bank, 0, self.mode.mask_registers()),
             Bank::FlatScratch => PhysReg::new(bank, 0, 2),
             _ => PhysReg::new(bank, 0, 1),
-        };
-        let writes = self.hidden_writes().iter().map(register).map(Operand::write);
-        let reads = self.hidden_reads().iter().map(register).map(Operand::read);
-        writes.chain(reads).map(|operand| operand.with(OperandFlags::IMPLICIT))
+        }
     }
 
     /// Its flags.
@@ -286,7 +298,7 @@ impl Description {
 
     #[inline]
     fn mnemonics(self) -> Option<&'static str> {
-        Some(self.row().mnemonic).filter(|&number| number != NONE).map(|number| MNEMONICS.get(number))
+        self.mnemonic_number().map(|number| MNEMONICS.get(number))
     }
 
     /// The layout, and the place of each operand.

@@ -59,6 +59,7 @@ impl RegSet {
     pub const FILE_SIZE: usize = 1024;
 
     /// Adds `reg`. A register that no target can have is ignored.
+    #[inline]
     pub fn insert(&mut self, reg: Reg) {
         if let Some(word) =
             self.words.get_mut(reg.file.index()).and_then(|file| file.get_mut(usize::from(reg.index / 64)))
@@ -72,6 +73,18 @@ impl RegSet {
     pub fn contains(&self, reg: Reg) -> bool {
         let word = self.words.get(reg.file.index()).and_then(|file| file.get(usize::from(reg.index / 64)));
         word.is_some_and(|word| word >> (reg.index % 64) & 1 == 1)
+    }
+
+    /// Whether any register of `run` is a member.
+    #[inline]
+    pub(crate) fn has_any(&self, run: Run) -> bool {
+        if run.len == 1 { self.contains(run.first) } else { run.iter().any(|reg| self.contains(reg)) }
+    }
+
+    /// How many of the first `count` registers of `file` are members.
+    pub fn count_below(&self, file: FileId, count: u16) -> u32 {
+        let words = self.words.get(file.index()).into_iter().flatten().zip((0..count).step_by(64));
+        words.map(|(word, first)| (word << 64_u16.saturating_sub(count - first)).count_ones()).sum()
     }
 
     pub(crate) fn words(&self, file: FileId) -> &[u64; Self::FILE_SIZE / 64] {

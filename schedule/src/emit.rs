@@ -8,13 +8,20 @@ use crate::program::{Node, Program};
 
 pub fn schedule(program: &Program) -> Schedule {
     let mut schedule = Schedule::default();
-    let mut numbers = vec![None; program.values.len()];
+    let has_copies = program.values.keys().next_back().is_some_and(|last| program.is_new(last));
+    let mut numbers = vec![None; if has_copies { program.values.len() } else { 0 }];
     let debug = debug_instructions(program);
     for (block, order) in program.blocks.iter().enumerate().filter(|&(block, _)| program.is_changed[block]) {
         let mut steps = Vec::with_capacity(order.len());
         for &node in order {
             let mut renames = SmallVec::new();
-            for value in program.refs(node).iter().map(|r| program.value_of(r.atom)).filter(|&it| program.is_new(it)) {
+            for value in program
+                .refs(node)
+                .iter()
+                .filter(|_| has_copies)
+                .map(|r| program.value_of(r.atom))
+                .filter(|&it| program.is_new(it))
+            {
                 let origin = program.values[value].origin;
                 let number = *numbers[value.index()].get_or_insert_with(|| {
                     schedule.new_values.push(origin);
@@ -29,7 +36,12 @@ pub fn schedule(program: &Program) -> Schedule {
                 data if data.info.role.is_boundary() => Placement::Stays,
                 _ => Placement::Moves,
             };
-            steps.extend(program.nodes[node].inst.map(|inst| Step { inst, placement, renames }));
+            if let Some(inst) = program.nodes[node].inst {
+                steps.push(Step { inst, placement, renames });
+            }
+            if debug.is_empty() {
+                continue;
+            }
             let following = debug[debug.partition_point(|it| it.0 < node)..].iter().take_while(|it| it.0 == node);
             steps.extend(following.map(|&(_, inst)| Step {
                 inst,

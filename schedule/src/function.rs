@@ -87,6 +87,12 @@ impl Operand {
         Self { value, first, len, access }
     }
 
+    /// Whether it lies inside a value of so many `registers`.
+    #[inline]
+    pub(crate) fn lies_within(self, registers: u8) -> bool {
+        self.len > 0 && u32::from(self.first) + u32::from(self.len) <= registers.into()
+    }
+
     /// Refuses an operand of `block` that does not lie inside a value of `function`. Returns the facts about the value.
     #[inline]
     pub(crate) fn validate(
@@ -96,8 +102,7 @@ impl Operand {
         inst: Option<Inst>,
     ) -> Result<ValueInfo, Error> {
         let info = (self.value.as_u32() < function.num_values() as u32).then(|| function.value(self.value));
-        let end = u32::from(self.first) + u32::from(self.len);
-        info.filter(|info| self.len > 0 && end <= info.registers.into() && info.registers <= 64).ok_or(Error::Operand {
+        info.filter(|info| self.lies_within(info.registers) && info.registers <= 64).ok_or(Error::Operand {
             block,
             inst,
             value: self.value,

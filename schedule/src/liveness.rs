@@ -1,7 +1,8 @@
 //! Which atoms are live between blocks, and the demand for registers after each node.
 
-use gpu_flow::{Block, EntityRef, Graph};
+use gpu_flow::{Block, EntityRef, Graph, with_room};
 
+use crate::function::Bank;
 use crate::program::{Atom, Program, Size};
 
 /// The most words that the sets of live atoms may take, which is 32 MiB. A function that needs more is left as it is.
@@ -27,12 +28,12 @@ impl Liveness {
     /// Returns nothing if the function is too large.
     pub fn of(program: &Program, graph: &Graph) -> Option<Self> {
         let mut this = Self {
-            global: Vec::new(),
+            global: Vec::with_capacity(program.atoms.len()),
             indices: vec![LOCAL; program.atoms.len()],
             words: 0,
             live_out: Vec::new(),
-            size_out: Vec::new(),
-            demand: Vec::new(),
+            size_out: Vec::with_capacity(program.blocks.len()),
+            demand: Vec::with_capacity(program.blocks.len()),
         };
         let (reads, writes) = this.survey(program);
         this.words = this.global.len().div_ceil(64);
@@ -66,26 +67,27 @@ impl Liveness {
     /// Numbers the global atoms. Returns pairs of a block and an atom: those that it reads first, and those that it writes.
     #[expect(clippy::type_complexity)]
     fn survey(&mut self, program: &Program) -> (Vec<(u32, Atom)>, Vec<(u32, Atom)>) {
-        let (mut reads, mut writes) = (Vec::new(), Vec::new());
-        let mut written_in = vec![u32::MAX; program.atoms.len()];
-        let mut read_in = written_in.clone();
+        let (mut reads, mut writes) = (with_room(program.atoms.len()), with_room(program.atoms.len()));
+        // For each atom, the last block that has written it, and the last that has read it first.
+        let mut met_in = vec![(u32::MAX, u32::MAX); program.atoms.len()];
         for (block, order) in (0..).zip(&program.blocks) {
-            for r in order.iter().flat_map(|&node| program.refs(node)) {
-                let at = r.atom.index();
-                if written_in[at] == block {
-                    continue;
-                }
-                if r.reads && read_in[at] != block && program.atoms[r.atom].size() != Size::default() {
-                    read_in[at] = block;
-                    reads.push((block, r.atom));
-                    if self.indices[at] == LOCAL {
-                        self.indices[at] = self.global.len() as u32;
-                        self.global.push(r.atom);
+            for &node in order {
+                for r in program.refs(node) {
+                    let (written_in, read_in) = &mut met_in[r.atom.index()];
+                    if *written_in == block || r.bank == Bank::Fixed {
+                        continue;
                     }
-                }
-                if r.writes {
-                    written_in[at] = block;
-                    writes.push((block, r.atom));
+                    if r.reads && std::mem::replace(read_in, block) != block {
+                        reads.push((block, r.atom));
+                        if self.indices[r.atom.index()] == LOCAL {
+                            self.indices[r.atom.index()] = self.global.len() as u32;
+                            self.global.push(r.atom);
+                        }
+                    }
+                    if r.writes {
+                        *written_in = block;
+                        writes.push((block, r.atom));
+                    }
                 }
             }
         }

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use gpu_flow::{Block, EntityRef, Inst};
 
@@ -87,6 +88,8 @@ pub struct ValueData {
 #[derive(Clone, Copy)]
 pub struct Ref {
     pub atom: Atom,
+    /// The atom's bank, which is kept here too since nearly every walk asks for it.
+    pub bank: Bank,
     pub reads: bool,
     pub writes: bool,
     /// The write only says that the atom holds nothing, since the node [begins](Access::Begin) another part of its value.
@@ -127,17 +130,18 @@ impl Program {
             ..Self::default()
         };
         program.nodes.reserve(function.num_insts() + 2 * function.num_blocks());
+        program.blocks.reserve(function.num_blocks());
+        program.parks.reserve(function.num_blocks());
         let mut reader = Reader {
             operands: Vec::with_capacity(4 * function.num_insts()),
-            cuts: vec![0; function.num_values()],
-            last_writers: vec![Node(0); function.num_values()],
+            values: vec![Met::never(); function.num_values()],
         };
         for block in function.blocks() {
             let order = reader.read_block(function, block, &mut program)?;
             program.blocks.push(order);
             program.parks.push(function.parks_at(block));
         }
-        program.cut_values(function, &reader.cuts);
+        program.cut_values(&reader.values);
         program.resolve_operands(&reader);
         Ok(program)
     }
@@ -198,21 +202,19 @@ impl Program {
         self.nodes.push(NodeData { is_copy: true, first_ref, end_ref: self.refs.len() as u32, ..self.nodes[node] })
     }
 
-    /// Makes the atoms. A value's `cuts` have a bit for each register at which an atom starts.
-    fn cut_values(&mut self, function: &impl Function, cuts: &[u64]) {
-        let memory = Value::new(cuts.len());
+    /// Makes the atoms.
+    fn cut_values(&mut self, values: &[Met]) {
+        let memory = Value::new(values.len());
+        self.atoms.reserve(MEMORY_ATOMS + 2 * values.len());
         for _ in 0..MEMORY_ATOMS {
             self.atoms.push(AtomData { value: memory, bank: Bank::Fixed, vector: 0, scalar: 0 });
         }
-        self.values.reserve(cuts.len() + 1);
-        for &starts in cuts {
+        self.values.reserve(values.len() + 1);
+        for met in values {
             let (first_atom, value) = (self.atoms.len() as u32, self.values.next_key());
-            self.values.push(ValueData { first_atom, num_atoms: starts.count_ones(), origin: value });
-            if starts == 0 {
-                continue;
-            }
-            let ValueInfo { bank, registers, is_half } = function.value(value);
-            let mut rest = starts;
+            let ValueInfo { bank, registers, is_half } = met.info;
+            // A fixed register that nothing writes, such as the rounding mode, orders nothing. It gets no atom.
+            let mut rest = if bank == Bank::Fixed && met.last_writer.is_none() { 0 } else { met.cuts };
             while rest != 0 {
                 let start = rest.trailing_zeros() as u8;
                 rest &= rest - 1;
@@ -220,39 +222,48 @@ impl Program {
                 let vector = if bank == Bank::Vector { 2 * len - u8::from(is_half) } else { 0 };
                 self.atoms.push(AtomData { value, bank, vector, scalar: if bank == Bank::Scalar { len } else { 0 } });
             }
+            self.values.push(ValueData { first_atom, num_atoms: self.atoms.len() as u32 - first_atom, origin: value });
         }
         self.values.push(ValueData { first_atom: 0, num_atoms: MEMORY_ATOMS as u32, origin: memory });
     }
 
     /// Turns each node's range of operands into a range of references, one for each atom that it touches.
-    fn resolve_operands(&mut self, Reader { operands, cuts, .. }: &Reader) {
+    fn resolve_operands(&mut self, Reader { operands, values }: &Reader) {
         let mut latest = vec![u32::MAX; self.atoms.len()];
         let refs = &mut self.refs;
-        refs.reserve(operands.len());
+        refs.reserve(operands.len() + operands.len() / 4);
         for node in self.nodes.values_mut() {
             let first_ref = refs.len() as u32;
-            let mut touch = |atom: u32, reads: bool, writes: bool, declares: bool| {
+            let mut touch = |atom: u32, bank: Bank, reads: bool, writes: bool, declares: bool| {
                 let at = &mut latest[atom as usize];
                 if let Some(known) = refs.get_mut(*at as usize).filter(|_| *at >= first_ref) {
                     known.declares = (known.declares || !known.writes) && (declares || !writes);
                     (known.reads, known.writes) = (known.reads | reads, known.writes | writes);
                 } else {
                     *at = refs.len() as u32;
-                    refs.push(Ref { atom: Atom(atom), reads, writes, declares });
+                    refs.push(Ref { atom: Atom(atom), bank, reads, writes, declares });
                 }
             };
             for &Operand { value, first, len, access } in &operands[node.first_ref as usize..node.end_ref as usize] {
                 let ValueData { first_atom, num_atoms, .. } = self.values[value];
-                let atoms_below = |end: u8| (cuts[value.index()] & (u64::MAX >> (64 - end))).count_ones();
-                let named = if num_atoms == 1 { 0..1 } else { atoms_below(first + 1) - 1..atoms_below(first + len) };
-                for index in if access == Access::Begin { 0..num_atoms } else { named.clone() } {
-                    touch(first_atom + index, access.reads(), access.writes(), !named.contains(&index));
+                let met = &values[value.index()];
+                match num_atoms {
+                    0 => {}
+                    1 => touch(first_atom, met.info.bank, access.reads(), access.writes(), false),
+                    _ => {
+                        let atoms_below = |end: u8| (met.cuts & (u64::MAX >> (64 - end))).count_ones();
+                        let named = atoms_below(first + 1) - 1..atoms_below(first + len);
+                        for index in if access == Access::Begin { 0..num_atoms } else { named.clone() } {
+                            let declares = !named.contains(&index);
+                            touch(first_atom + index, met.info.bank, access.reads(), access.writes(), declares);
+                        }
+                    }
                 }
             }
             let mut spaces = node.info.loads.0 | node.info.stores.0;
             while spaces != 0 {
                 let space = spaces.trailing_zeros();
-                touch(space, true, node.info.stores.0 >> space & 1 == 1, false);
+                touch(space, Bank::Fixed, true, node.info.stores.0 >> space & 1 == 1, false);
                 spaces &= spaces - 1;
             }
             (node.first_ref, node.end_ref) = (first_ref, refs.len() as u32);
@@ -263,8 +274,23 @@ impl Program {
 /// The first half of the import, which reads the trait and finds where the values must be cut.
 struct Reader {
     operands: Vec<Operand>,
-    cuts: Vec<u64>,
-    last_writers: Vec<Node>,
+    values: Vec<Met>,
+}
+
+/// What the operands so far have shown of one value.
+#[derive(Clone, Copy)]
+struct Met {
+    /// A bit for each register at which an atom starts.
+    cuts: u64,
+    last_writer: PackedOption<Node>,
+    info: ValueInfo,
+}
+
+impl Met {
+    /// No operand fits a value of no registers, so the first one leads to the trait.
+    fn never() -> Self {
+        Self { cuts: 0, last_writer: None.into(), info: ValueInfo::new(Bank::Fixed, 0) }
+    }
 }
 
 impl Reader {
@@ -282,7 +308,8 @@ impl Reader {
         for inst in function.block_insts(block).iter() {
             let info = function.info(inst);
             if info.role == Role::Debug {
-                let writers = function.operands(inst).filter_map(|it| self.last_writers.get(it.value.index()).copied());
+                let values = function.operands(inst).filter_map(|it| self.values.get(it.value.index()));
+                let writers = values.map(|met| met.last_writer.expand().unwrap_or(boundary));
                 program.debug.push((writers.max().unwrap_or(order[order.len() - 1]).max(boundary), inst));
                 continue;
             }
@@ -307,11 +334,19 @@ impl Reader {
     ) -> Result<Node, Error> {
         let first_ref = self.operands.len() as u32;
         for operand in operands {
-            let registers = operand.validate(function, block, inst)?.registers;
+            let met = match self.values.get_mut(operand.value.index()) {
+                Some(met) if operand.lies_within(met.info.registers) => met,
+                _ => {
+                    let info = operand.validate(function, block, inst)?;
+                    let met = &mut self.values[operand.value.index()];
+                    met.info = info;
+                    met
+                }
+            };
             let end = operand.first + operand.len;
-            self.cuts[operand.value.index()] |= 1 | 1 << operand.first | if end < registers { 1 << end } else { 0 };
+            met.cuts |= 1 | 1 << operand.first | if end < met.info.registers { 1 << end } else { 0 };
             if operand.access.writes() {
-                self.last_writers[operand.value.index()] = program.nodes.next_key();
+                met.last_writer = program.nodes.next_key().into();
             }
             self.operands.push(operand);
         }

@@ -31,8 +31,8 @@ impl<'a> Steps<'a> {
     /// The registers that values may take with `waves`.
     pub fn registers(self, waves: u32) -> Registers {
         let usable = |file: FileId| {
-            let all = (0..self.files.budget[file.index()]).map(|index| gpu_regalloc::Reg::new(file, index));
-            all.filter(|&reg| !self.files.reserved.contains(reg)).count() as u32
+            let budget = self.files.budget[file.index()];
+            u32::from(budget) - self.files.reserved.count_below(file, budget)
         };
         let scalar = self.files.target.registers.group_of(FileId::SGPR).map_or(0, |group| group.limit(waves));
         Registers {

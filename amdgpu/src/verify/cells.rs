@@ -49,56 +49,87 @@ impl Cell {
         mix(self.0.into(), 2)
     }
 
-    /// Its place in [`Values::low`], if it has one.
+    /// Whether each lane has its own copy of it.
     #[inline]
-    fn low_index(self) -> Option<usize> {
+    pub fn is_per_lane(self) -> bool {
+        self.0 & Self::FRAME != 0 || self.is_of(Bank::Vgpr) || self.is_of(Bank::Agpr)
+    }
+
+    #[inline]
+    pub fn is_of(self, bank: Bank) -> bool {
+        self.0 >> 16 == bank as u32
+    }
+
+    /// Its place in [`Values::registers`], if it has one.
+    #[inline]
+    fn index(self) -> Option<usize> {
         let (bank, number) = (self.0 as usize >> 16, self.0 as usize & 0xFFFF);
-        (bank < LOW_BANKS && number < LOW_NUMBERS).then_some(number * LOW_BANKS + bank)
+        let (start, end) = (*BANK_STARTS.get(bank)?, *BANK_STARTS.get(bank + 1)?);
+        Some(start + number).filter(|&index| index < end)
     }
 }
 
-/// The banks up to that of MODE are those that nearly every instruction touches.
-const LOW_BANKS: usize = Bank::Mode as usize + 1;
-const LOW_NUMBERS: usize = 32;
+/// Where the registers of each bank start in [`Values::registers`]; then their end.
+const BANK_STARTS: [usize; Bank::ALL.len() + 1] = {
+    let (mut starts, mut bank) = ([0; _], 0);
+    while bank < Bank::ALL.len() {
+        let registers = match Bank::ALL[bank] {
+            Bank::Vgpr => 1024,
+            Bank::Agpr => 256,
+            Bank::Sgpr => 128,
+            _ => 2,
+        };
+        starts[bank + 1] = starts[bank] + registers;
+        bank += 1;
+    }
+    starts
+};
+const REGISTERS: usize = BANK_STARTS[Bank::ALL.len()];
 
-/// The value of every cell. The first registers of the usual banks lie in an array, since hashing took much of the time.
+/// The value of every cell.
 pub(super) struct Values {
-    low: [Term; LOW_BANKS * LOW_NUMBERS],
-    /// For each bank, a bit for each of those registers that has been written.
-    written: [u32; LOW_BANKS],
+    registers: Vec<Term>,
+    /// A bit for each of those that has been written.
+    written: [u64; REGISTERS.div_ceil(64)],
+    /// The spill slots, and some registers that are hardly ever named.
     others: HashMap<Cell, Term>,
 }
 
 impl Values {
     pub fn new() -> Self {
-        Self { low: [0; _], written: [0; _], others: HashMap::new() }
+        Self { registers: vec![0; REGISTERS], written: [0; _], others: HashMap::new() }
     }
 
     /// Gives every cell its value at the start of a block.
     pub fn reset(&mut self) {
         self.written = [0; _];
-        // Clearing takes time in proportion to the capacity, which one large block would set for all small ones.
-        self.others.clear();
-        self.others.shrink_to(512);
+        if !self.others.is_empty() {
+            // Clearing takes time in proportion to the capacity, which one large block would set for all small ones.
+            self.others.clear();
+            self.others.shrink_to(512);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, cell: Cell) -> Term {
-        match cell.low_index() {
-            Some(index) if self.written[cell.0 as usize >> 16] >> (cell.0 as usize % LOW_NUMBERS) & 1 == 1 => {
-                self.low[index]
-            }
+        match cell.index() {
+            Some(index) if self.written[index / 64] >> (index % 64) & 1 == 1 => self.registers[index],
             Some(_) => cell.at_start(),
-            None => self.others.get(&cell).copied().unwrap_or_else(|| cell.at_start()),
+            None => self.get_other(cell),
         }
+    }
+
+    #[inline(never)]
+    fn get_other(&self, cell: Cell) -> Term {
+        self.others.get(&cell).copied().unwrap_or_else(|| cell.at_start())
     }
 
     #[inline]
     pub fn set(&mut self, cell: Cell, value: Term) {
-        match cell.low_index() {
+        match cell.index() {
             Some(index) => {
-                self.written[cell.0 as usize >> 16] |= 1 << (cell.0 as usize % LOW_NUMBERS);
-                self.low[index] = value;
+                self.written[index / 64] |= 1 << (index % 64);
+                self.registers[index] = value;
             }
             None => _ = self.others.insert(cell, value),
         }

@@ -39,11 +39,13 @@ impl Decoded {
     }
 }
 
+#[inline]
 pub(super) fn is_control(description: Description) -> bool {
     description.has(Flags::BRANCH | Flags::CALL | Flags::RETURN) || description.opcode() == op::S_SETPC_B64
 }
 
 /// Whether an instruction only decides when others run, or how their registers are numbered.
+#[inline]
 pub(super) fn is_timing(description: Description, operands: &[Operand]) -> bool {
     use Operation::{LdsCopyFence, Mark, SoftWait, Wait, WaitForMarks};
     match description.opcode() {
@@ -71,7 +73,8 @@ pub(crate) fn decode(isa: Isa, bytes: &[u8], relocations: &[Relocation]) -> Resu
         let decoded = isa.decode_onto(&bytes[offset as usize..], &mut operands);
         let (description, length) = decoded.map_err(|_| Fault::Undecodable.at(offset))?;
         let end = offset + length as u32;
-        let mut inst = Decoded { offset, description, operands: Operands::from_slice(&operands), vgpr_blocks };
+        let inst = code.push_mut(Decoded { offset, description, operands: Operands::new(), vgpr_blocks });
+        inst.operands.extend_from_slice(&operands);
         if let Some(words) = inst.target() {
             inst.operands[0] = Operand::constant(i64::from(end) + 4 * i64::from(words as i16));
         }
@@ -84,10 +87,9 @@ pub(crate) fn decode(isa: Isa, bytes: &[u8], relocations: &[Relocation]) -> Resu
         match inst.description.opcode() {
             op::S_GETPC_B64 => pc = end,
             op::S_SET_VGPR_MSB => vgpr_blocks = inst.operands[0].as_constant().unwrap_or(0) as u8,
-            _ if vgpr_blocks != 0 => select_blocks(&mut inst),
+            _ if vgpr_blocks != 0 => select_blocks(inst),
             _ => {}
         }
-        code.push(inst);
         offset = end;
     }
     Ok(code)
@@ -181,7 +183,9 @@ fn remove_islands(code: &mut Vec<Decoded>, blocks: &[u32]) -> Result<(), Mismatc
         }
         code[index].operands[0] = Operand::constant(to.into());
     }
-    code.retain(|inst| !is_in_island(inst.offset));
+    if !islands.is_empty() {
+        code.retain(|inst| !is_in_island(inst.offset));
+    }
     Ok(())
 }
 
@@ -202,8 +206,8 @@ fn join_far_offsets(code: &mut Vec<Decoded>) {
     let mut joined = Vec::new();
     for index in 0..code.len().saturating_sub(2) {
         let [sum, test, clear] = &mut code[index..index + 3] else { continue };
-        if [&*sum, &*test, &*clear].map(|inst| inst.description.opcode())
-            != [op::S_ADDC_U32, op::S_BITCMP1_B32, op::S_BITSET0_B32]
+        if sum.description.opcode() != op::S_ADDC_U32
+            || [test.description.opcode(), clear.description.opcode()] != [op::S_BITCMP1_B32, op::S_BITSET0_B32]
         {
             continue;
         }

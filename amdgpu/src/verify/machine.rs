@@ -6,11 +6,9 @@
 use std::ops::Range;
 
 use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandInfo, OperandKind, PhysReg, Role, op};
-use smallvec::SmallVec;
 
 use super::cells::{Cell, Term, Values, mix};
 use super::decode::{Decoded, is_control};
-use super::fault::Location;
 use super::spelling::{moved_words, unpacked_fma};
 use crate::convention::STACK_POINTER;
 use crate::forms::halves_of_dual;
@@ -97,7 +95,7 @@ pub(super) struct Machine {
     pub frame: Frame,
     values: Values,
     /// The results of the running instruction, which are written once all its inputs have been read.
-    pending: SmallVec<[(Cell, Term); 8]>,
+    pending: Vec<(Cell, Term)>,
     /// The cells that have been written since this was last cleared.
     pub written: Vec<Cell>,
     /// Likewise the effects, each with the offset of its instruction.
@@ -109,7 +107,7 @@ pub(super) struct Machine {
 impl Machine {
     pub fn new(isa: Isa, frame: Frame) -> Self {
         let (values, written, effects) = (Values::new(), Vec::with_capacity(128), Vec::with_capacity(16));
-        Self { isa, frame, values, pending: SmallVec::new(), written, effects, last_effect: 0, offset: 0 }
+        Self { isa, frame, values, pending: Vec::with_capacity(32), written, effects, last_effect: 0, offset: 0 }
     }
 
     pub fn reset(&mut self) {
@@ -173,17 +171,28 @@ impl Machine {
         PhysReg { count: (self.isa.wave_size() / 32) as u8, ..PhysReg::EXEC }
     }
 
-    fn write(&mut self, cell: Cell, value: Term) {
-        let value = match cell.location() {
-            Location::Register(PhysReg { bank: Bank::Null, .. }) => return,
-            Location::Register(register) if !register.bank.is_vector() => value,
-            _ if value == self.get(cell) => value,
-            _ => mix(mix(self.read_register(self.exec()), value), self.get(cell)),
-        };
+    #[inline]
+    fn write(&mut self, cell: Cell, mut value: Term) {
+        if cell.is_per_lane() {
+            let old = self.get(cell);
+            if value != old {
+                value = mix(mix(self.read_register(self.exec()), value), old);
+            }
+        } else if cell.is_of(Bank::Null) {
+            return;
+        }
         self.pending.push((cell, value));
     }
 
+    #[inline(always)]
     fn read_register(&self, register: PhysReg) -> Term {
+        if register.count == 1 && register.half.is_none() && register.bank != Bank::Null {
+            return self.get(Cell::of(register, 0));
+        }
+        self.read_any_register(register)
+    }
+
+    fn read_any_register(&self, register: PhysReg) -> Term {
         if register.bank == Bank::Null {
             return 0;
         }
@@ -203,6 +212,7 @@ impl Machine {
         }
     }
 
+    #[inline(always)]
     fn read(&self, operand: &Operand, row: &OperandInfo) -> Term {
         match operand.as_physical() {
             Some(register) => self.read_register(register),
@@ -311,16 +321,21 @@ impl Machine {
             Role::Sdst | Role::Src2 if row.is_lane_mask => hidden_key(Bank::Vcc),
             role => role as u64,
         };
-        let names_halves = operands.iter().filter_map(Operand::as_physical).any(|register| register.half.is_some());
+        let names_halves = || operands.iter().filter_map(Operand::as_physical).any(|register| register.half.is_some());
+        let rows = description.operands();
+        let results = rows.iter().take_while(|row| row.is_def).count();
         // The first two sources with their modifiers, and the rest. A modifier of 0 is the same as none.
         let (mut sources, mut rest) = ([[0; 2]; 2], 0u64);
-        for (row, operand) in description.operands().iter().zip(operands).filter(|(row, _)| !row.is_def) {
-            let value = match row.role {
-                Role::OpSel if names_halves => 0,
-                Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers if names_halves => {
-                    self.read(operand, row) & !HALF_SELECTORS
+        for (row, operand) in rows.iter().zip(operands).skip(results) {
+            if matches!(operand.kind, OperandKind::Immediate(0)) {
+                continue;
+            }
+            let value = match (row.role, self.read(operand, row)) {
+                (Role::OpSel, _) if names_halves() => 0,
+                (Role::Src0Modifiers | Role::Src1Modifiers | Role::Src2Modifiers, value) if names_halves() => {
+                    value & !HALF_SELECTORS
                 }
-                _ => self.read(operand, row),
+                (_, value) => value,
             };
             match (row.role, value) {
                 (_, 0) => {}
@@ -331,15 +346,10 @@ impl Machine {
                 (_, value) => rest = rest.wrapping_add(mix(key(row), value)),
             }
         }
-        let mut results = SmallVec::<[(u64, PhysReg); 4]>::new();
-        description.hidden_operands().for_each(|operand| match operand.as_physical() {
-            Some(register) if operand.is_def() => results.push((hidden_key(register.bank), register)),
-            Some(register) => {
-                let value = self.read_register(register);
-                rest = rest.wrapping_add(if value == 0 { 0 } else { mix(hidden_key(register.bank), value) });
-            }
-            None => {}
-        });
+        for bank in description.hidden_reads().iter() {
+            let value = self.read_register(description.hidden_register(bank));
+            rest = rest.wrapping_add(if value == 0 { 0 } else { mix(hidden_key(bank), value) });
+        }
         let (a, b) = (mix(sources[0][0], sources[0][1]), mix(sources[1][0], sources[1][1]));
         let long = description.long_form().unwrap_or(description);
         let (own, ordered) = (identity(long), |form, a, b| mix(mix(form, a), b));
@@ -350,23 +360,27 @@ impl Machine {
             self.last_effect = term;
             self.effects.push((term, self.offset));
         }
-        let named = description.operands().iter().zip(operands).filter(|(row, _)| row.is_def);
-        named.for_each(|(row, operand)| results.extend(operand.as_physical().map(|register| (key(row), register))));
-        for &(key, register) in &results {
-            let half = register.half.map_or(0, |half| 1 + half as u64);
-            for n in 0..register.count {
-                self.write(Cell::of(register, n), mix(term, key << 16 | half << 8 | u64::from(n)));
+        for bank in description.hidden_writes().iter() {
+            self.write_result(description.hidden_register(bank), term, hidden_key(bank));
+        }
+        for (row, operand) in rows[..results].iter().zip(operands) {
+            if let Some(register) = operand.as_physical() {
+                self.write_result(register, term, key(row));
             }
+        }
+    }
+
+    /// Writes the result with this `key` of the instruction that is known by `term`.
+    fn write_result(&mut self, register: PhysReg, term: Term, key: u64) {
+        let half = register.half.map_or(0, |half| 1 + half as u64);
+        for n in 0..register.count {
+            self.write(Cell::of(register, n), mix(term, key << 16 | half << 8 | u64::from(n)));
         }
     }
 }
 
 /// A number for the operation, which opcodes that differ only in how LLVM ties their operands have in common.
+#[inline]
 fn identity(description: Description) -> u64 {
-    let name = description.mnemonic().unwrap_or(description.name()).as_bytes();
-    let (words, rest) = name.as_chunks();
-    let last = name
-        .last_chunk()
-        .map_or_else(|| rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), |&end| u64::from_le_bytes(end));
-    words.iter().fold(mix(name.len() as u64, last), |hash, &word| mix(hash, u64::from_le_bytes(word)))
+    description.mnemonic_number().map_or_else(|| 1 << 16 | description.opcode().index() as u64, u64::from)
 }

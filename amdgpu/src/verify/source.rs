@@ -47,6 +47,8 @@ pub(super) struct Source<'a> {
     /// What is left of the block.
     insts: InstRange,
     next_edit: usize,
+    /// The removed instructions that are still to come.
+    removed: &'a [Inst],
 }
 
 impl<'a> Source<'a> {
@@ -59,7 +61,16 @@ impl<'a> Source<'a> {
             uses.named.extend([STACK_POINTER]);
         }
         uses.written_in_all_lanes.extend(claim.allocation.whole_wave.iter().flat_map(|run| run.iter()));
-        Self { claim, isa, machine, uses, block: Block::ENTRY, insts: InstRange::new(0, 0), next_edit: 0 }
+        Self {
+            claim,
+            isa,
+            machine,
+            uses,
+            block: Block::ENTRY,
+            insts: InstRange::new(0, 0),
+            next_edit: 0,
+            removed: &claim.allocation.removed,
+        }
     }
 
     pub fn uses(&self) -> &Uses {
@@ -89,6 +100,7 @@ impl<'a> Source<'a> {
 
     /// Runs up to the block's next branch, call or return, and gives that without running it.
     pub fn run_to_control(&mut self) -> Option<(Description, Operands)> {
+        let mut operands = Operands::new();
         loop {
             let inst = self.insts.start;
             self.run_edits(Point { block: self.block, before: inst });
@@ -97,10 +109,13 @@ impl<'a> Source<'a> {
             }
             self.insts.start = Inst::new(inst.index() + 1);
             let description = self.claim.source.description(inst);
-            if description.kind() == Kind::Debug || self.claim.allocation.removed.binary_search(&inst).is_ok() {
+            if self.removed.first() == Some(&inst) {
+                self.removed = &self.removed[1..];
+                continue;
+            } else if description.kind() == Kind::Debug {
                 continue;
             }
-            let mut operands = self.placed_operands(inst, description);
+            self.place_operands(inst, description, &mut operands);
             let description = match description.opcode() {
                 _ if description.has(Flags::META) || is_timing(description, &operands) => continue,
                 op::SI_CALL => {
@@ -118,7 +133,7 @@ impl<'a> Source<'a> {
                 return Some((description, operands));
             }
             let is_agpr_form = self.claim.allocation.forms.binary_search(&(inst, FileId::AGPR)).is_ok();
-            self.run(if is_agpr_form { agpr_form(description) } else { description }, operands);
+            self.run(if is_agpr_form { agpr_form(description) } else { description }, &mut operands);
         }
     }
 
@@ -173,9 +188,10 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// The explicit operands of `inst`, with registers for values and with offsets for blocks.
-    fn placed_operands(&mut self, inst: Inst, description: Description) -> Operands {
-        let (source, mut operands) = (self.claim.source, Operands::new());
+    /// Makes `operands` the explicit ones of `inst`, with registers for values and with offsets for blocks.
+    fn place_operands(&mut self, inst: Inst, description: Description, operands: &mut Operands) {
+        let source = self.claim.source;
+        operands.clear();
         let mut places = self.claim.allocation.places(inst).iter();
         for mut operand in source.operands(inst).iter().copied() {
             match operand.kind {
@@ -195,14 +211,16 @@ impl<'a> Source<'a> {
                 }
                 _ => {}
             }
-            if let Some(run) = operand.as_physical().and_then(run).filter(|_| !description.has(Flags::META)) {
+            if let Some(register) = operand.as_physical()
+                && (register.bank == Bank::Sgpr || self.machine.frame.is_callable)
+                && let Some(run) = run(register).filter(|_| !description.has(Flags::META))
+            {
                 self.note(run, operand.is_def(), description.has(Flags::WRITES_INACTIVE_LANES));
             }
             if !operand.is_implicit() {
                 operands.push(operand);
             }
         }
-        operands
     }
 
     fn note(&mut self, run: Run, is_written: bool, in_all_lanes: bool) {
@@ -215,7 +233,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn run(&mut self, mut description: Description, mut operands: Operands) {
+    fn run(&mut self, mut description: Description, operands: &mut Operands) {
         let register = |index: usize| operands.get(index).and_then(Operand::as_physical).unwrap_or(PhysReg::NO_REG);
         match description.opcode() {
             _ if description.size().is_some() => {}
@@ -228,17 +246,17 @@ impl<'a> Source<'a> {
             op::SI_PC_ADD_REL_OFFSET => return self.address(register(0), operands[1]),
             _ => {
                 let real = match description.halves() {
-                    Some(halves) => Some(whole_register_form(self.isa, halves, &mut operands)),
+                    Some(halves) => Some(whole_register_form(self.isa, halves, operands)),
                     None => outside_terminators(description.opcode()).map(|opcode| self.isa.describe(opcode)),
                 };
                 description = real.flatten().unwrap_or(description);
             }
         }
-        if !has_one_spelling(description, &operands) {
-            respell(self.isa, &mut description, &mut operands);
+        if !has_one_spelling(description, operands) {
+            respell(self.isa, &mut description, operands);
         }
-        lengthen_half_operation(self.isa, &mut description, &mut operands);
-        self.machine.run(description, &operands);
+        lengthen_half_operation(self.isa, &mut description, operands);
+        self.machine.run(description, operands);
     }
 
     fn copy(&mut self, to: PhysReg, from: PhysReg) {
@@ -262,6 +280,7 @@ impl<'a> Source<'a> {
         self.machine.run_opcode(op::S_ADDC_U32, &[high, high, distance_to(name, RelocationKind::Rel32Hi, 0)]);
     }
 
+    #[inline]
     fn run_edits(&mut self, point: Point) {
         let allocation = self.claim.allocation;
         while let Some(&(_, edit)) = allocation.edits.get(self.next_edit).filter(|(at, _)| *at == point) {
@@ -308,7 +327,7 @@ impl<'a> Source<'a> {
             Edit::Recompute { to, inst } => {
                 self.note(to, true, in_all_lanes);
                 let source = self.claim.source;
-                self.run(source.description(inst), [operand(to), source.operands(inst)[1]][..].into());
+                self.run(source.description(inst), &mut [operand(to), source.operands(inst)[1]][..].into());
             }
             Edit::Undefined(_) => {}
         }

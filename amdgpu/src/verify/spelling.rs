@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::numbers::format;
 
-pub(super) type Operands = SmallVec<[Operand; 8]>;
+pub(super) type Operands = SmallVec<[Operand; 10]>;
 
 /// Whether the decoder is sure to give an instruction back with the same numbers and the same hidden operands.
 pub(super) fn has_one_spelling(description: Description, operands: &[Operand]) -> bool {
@@ -21,13 +21,12 @@ pub(super) fn has_one_spelling(description: Description, operands: &[Operand]) -
                 | Flags::FAKE16,
         )
         && !description.hidden_writes().contains(Bank::Mode)
-        && description.position(Role::OpSel).is_none()
         && description.operands().iter().zip(operands).all(|(row, operand)| {
             // Of a number with 32 bits, the machine looks at just those.
-            let is_word = matches!(format(row), Some(NumberFormat::I32 | NumberFormat::F32)) && row.class.halves == 2;
-            operand
-                .as_constant()
-                .is_none_or(|value| (0..=64).contains(&value) || (is_word && i32::try_from(value).is_ok()))
+            let is_word =
+                || matches!(format(row), Some(NumberFormat::I32 | NumberFormat::F32)) && row.class.halves == 2;
+            let is_plain = |value| (0..=64).contains(&value) || (is_word() && i32::try_from(value).is_ok());
+            row.role != Role::OpSel && operand.as_constant().is_none_or(is_plain)
         })
 }
 
@@ -72,20 +71,26 @@ fn respell_literals(isa: Isa, description: Description, operands: &mut Operands)
 
 /// Spells a short instruction with one source, and with half of a register among its operands, as its long form. The
 /// decoder may give that with the whole register and a selector.
+#[inline]
 pub(super) fn lengthen_half_operation(isa: Isa, description: &mut Description, operands: &mut Operands) {
-    let [result, source] = operands[..] else { return };
-    let names_half = operands.iter().filter_map(Operand::as_physical).any(|register| register.half.is_some());
-    let Some(long) = names_half.then(|| description.long_form()).flatten().filter(|_| description.has(Flags::VOP1))
-    else {
-        return;
-    };
+    let is_half = |operand: Operand| operand.as_physical().is_some_and(|register| register.half.is_some());
+    if let [result, source] = operands[..]
+        && (is_half(result) || is_half(source))
+        && let Some(long) = description.long_form().filter(|_| description.has(Flags::VOP1))
+    {
+        *description = long;
+        lengthen(isa, description, [result, source], operands);
+    }
+}
+
+fn lengthen(isa: Isa, long: &mut Description, [result, source]: [Operand; 2], operands: &mut Operands) {
     let operand = |role| match role {
         Role::Vdst => result,
         Role::Src0 => source,
         _ => Operand::immediate(0),
     };
-    (*description, *operands) = (long, long.operands().iter().map(|row| operand(row.role)).collect());
-    respell(isa, description, operands);
+    *operands = long.operands().iter().map(|row| operand(row.role)).collect();
+    respell(isa, long, operands);
 }
 
 /// The operands of the two `v_fma_f32` that do what a `v_pk_fma_f32` with `operands` does, unless it takes the high half

@@ -60,7 +60,8 @@ fn compare_waits(claim: Claim<'_>, code: &[Decoded]) -> Result<(), Mismatch> {
 /// Cuts `code` at each target of a branch, and after each branch and each end.
 fn blocks(code: &[Decoded]) -> Result<BlockList, Mismatch> {
     let target = |inst: &Decoded| inst.target().map(|to| position(code, to).ok_or(Fault::Layout.at(inst.offset)));
-    let mut starts = vec![0, code.len()];
+    let mut starts = gpu_flow::with_room(code.len() / 2);
+    starts.extend([0, code.len()]);
     for (index, inst) in code.iter().enumerate() {
         if inst.description.has(Flags::BRANCH) || !falls_through(inst.description) {
             starts.push(index + 1);

@@ -67,7 +67,7 @@ pub(super) struct Claims {
 
 impl Claims {
     pub fn new(names: usize) -> Self {
-        Self { entries: Vec::new(), heads: vec![[END; 2]; names] }
+        Self { entries: gpu_flow::with_room(128), heads: vec![[END; 2]; names] }
     }
 
     /// Adds `claim`, and returns those of its bytes that are new.

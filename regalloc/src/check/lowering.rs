@@ -9,9 +9,10 @@ use crate::consistency;
 use crate::files::{Files, Reg, RegSet};
 use crate::function::{Access, Function, InstInfo, MaskEffect, Role, Subject};
 use crate::output::{Allocation, Point};
-use gpu_flow::{Block, EntityRef, Graph, Inst};
+use gpu_flow::{Block, EntityRef, Graph, Inst, with_room};
 use gpu_targets::{FileId, Lanes};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use hashbrown::{HashMap, HashSet};
+use std::collections::BTreeMap;
 
 pub(super) struct Lowering<'f, F> {
     pub function: &'f F,
@@ -82,7 +83,7 @@ pub(super) fn lower<'f>(
         shared_pages: HashSet::new(),
         returns: Vec::new(),
         constants: HashMap::new(),
-        segments: Vec::new(),
+        segments: with_room(2 * function.num_blocks()),
         whole_wave,
         reaches_waiting_lanes: false,
         edits: 0,
@@ -90,7 +91,8 @@ pub(super) fn lower<'f>(
         forms: 0,
     };
     lowering.prepare_all_lanes()?;
-    let (mut block_starts, mut operands) = (vec![0], Vec::new());
+    let (mut block_starts, mut operands) = (with_room(function.num_blocks() + 1), with_room(8));
+    block_starts.push(0);
     for block in function.blocks() {
         lowering.block(block, &mut operands)?;
         block_starts.push(lowering.segments.len());
@@ -137,6 +139,7 @@ impl<'f, F: Function> Lowering<'f, F> {
     }
 
     /// `barred` says why nothing may stand at `point`.
+    #[inline]
     fn edits_at(&mut self, point: Point, barred: Option<&str>) -> Checked {
         while let Some(&(_, edit)) = self.allocation.edits.get(self.edits).filter(|edit| edit.0 == point) {
             let site = Site::Edit(self.edits as u32, point.before);

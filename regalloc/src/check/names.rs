@@ -3,7 +3,7 @@
 use crate::files::Reg;
 use crate::function::{Freedom, Value};
 use crate::output::Slot;
-use gpu_flow::Inst;
+use gpu_flow::{Inst, with_room};
 use gpu_targets::{FileId, Lanes, MAX_FILES, RegisterGroup, Target};
 use std::fmt::{Display, from_fn};
 
@@ -49,7 +49,9 @@ pub(super) enum Meaning {
 
 pub(super) struct Names<'t> {
     pub target: &'t Target,
+    /// The meanings from `first_added` on. Those before it, of registers and fixed units, follow from `files`.
     meanings: Vec<Meaning>,
+    first_added: Name,
     /// For units and constants, how lanes share them.
     lanes: Vec<Lanes>,
     /// For each file: its group, its first register and its first fixed unit.
@@ -57,30 +59,31 @@ pub(super) struct Names<'t> {
 }
 
 impl<'t> Names<'t> {
-    pub fn new(target: &'t Target) -> Self {
-        let mut names = Self { target, meanings: Vec::new(), lanes: Vec::new(), files: [None; MAX_FILES] };
-        names.add(Lanes::Uniform, [Meaning::Special; 2]);
+    /// It has room for so many `units` beside the registers.
+    pub fn new(target: &'t Target, units: usize) -> Self {
+        let registers: usize = target.registers.files.iter().map(|file| usize::from(file.count)).sum();
+        let (mut lanes, mut files) = (with_room(2 + 2 * registers + units), [None; MAX_FILES]);
+        lanes.extend([Lanes::Uniform; 2]);
         for (index, file) in target.registers.files.iter().enumerate().take(MAX_FILES) {
-            let id = FileId(index as u8);
-            let regs = (0..file.count).map(|number| Reg::new(id, number));
-            names.files[index] = target.registers.group_of(id).map(|group| {
-                let registers = names.add(group.lanes, regs.clone().map(Meaning::Register));
-                (group, registers, names.add(group.lanes, regs.map(Meaning::Fixed)))
+            files[index] = target.registers.group_of(FileId(index as u8)).map(|group| {
+                let first = Name(lanes.len() as u32);
+                lanes.resize(lanes.len() + 2 * usize::from(file.count), group.lanes);
+                (group, first, first.plus(file.count))
             });
         }
-        names
+        Self { target, meanings: with_room(units), first_added: Name(lanes.len() as u32), lanes, files }
     }
 
     /// Gives `meanings` consecutive names, and returns the first.
     pub fn add(&mut self, lanes: Lanes, meanings: impl IntoIterator<Item = Meaning>) -> Name {
-        let first = Name(self.meanings.len() as u32);
+        let first = Name(self.len() as u32);
         self.meanings.extend(meanings);
-        self.lanes.resize(self.meanings.len(), lanes);
+        self.lanes.resize(self.first_added.index() + self.meanings.len(), lanes);
         first
     }
 
     pub fn len(&self) -> usize {
-        self.meanings.len()
+        self.lanes.len()
     }
 
     /// The group of the `len` registers from `first` on, if the target has them all.
@@ -104,7 +107,15 @@ impl<'t> Names<'t> {
 
     #[inline]
     pub fn meaning(&self, name: Name) -> Meaning {
-        self.meanings[name.index()]
+        if name >= self.first_added {
+            return self.meanings[name.index() - self.first_added.index()];
+        }
+        let file = self.files.iter().enumerate().rev().find_map(|(index, file)| {
+            let (_, registers, fixed) = file.filter(|&(_, registers, _)| registers <= name)?;
+            let reg = |first: Name| Reg::new(FileId(index as u8), (name.0 - first.0) as u16);
+            Some(if name < fixed { Meaning::Register(reg(registers)) } else { Meaning::Fixed(reg(fixed)) })
+        });
+        file.unwrap_or(Meaning::Special)
     }
 
     #[inline]
@@ -114,7 +125,7 @@ impl<'t> Names<'t> {
 
     #[inline]
     pub fn is_constant(&self, name: Name) -> bool {
-        matches!(self.meaning(name), Meaning::Constant(_))
+        name >= self.first_added && matches!(self.meaning(name), Meaning::Constant(_))
     }
 
     pub fn text(&self, name: Name) -> impl Display {

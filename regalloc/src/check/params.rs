@@ -33,6 +33,9 @@ impl Params {
     /// The parameters of `function`, which are known to suit their arguments.
     pub fn of(function: &impl Function, placement: &mut Placement) -> Checked<Self> {
         let mut params = Self::default();
+        let count: usize = function.blocks().map(|block| function.block_params(block).len()).sum();
+        params.units.reserve(2 * count);
+        params.own_units.reserve(4 * count);
         for block in function.blocks() {
             for (index, &value) in function.block_params(block).iter().enumerate() {
                 let first = placement.first_unit(function, value, Site::Block(block))?;
@@ -45,7 +48,7 @@ impl Params {
             }
             let edges = function.successors(block).iter().enumerate();
             for (successor, &to) in edges.filter(|(_, to)| !function.block_params(**to).is_empty()) {
-                let mut arguments = Vec::new();
+                let mut arguments = Vec::with_capacity(function.block_params(to).len());
                 for argument in function.branch_args(block, successor) {
                     let first = argument.map(|unit| placement.first_unit(function, unit.value, Site::Block(block)));
                     arguments.push(first.transpose()?.zip(*argument).map(|(first, unit)| first.plus(unit.offset)));
@@ -80,8 +83,9 @@ impl Params {
 
     /// The units at the end of `from` that `unit` may have come from at the start of `to`. An edge on which it is
     /// undefined gives none.
+    #[inline]
     pub fn sources(&self, (from, to): (Block, Block), unit: Name) -> SmallVec<[Name; 2]> {
-        let Some(param) = self.units.get(&(to, unit)) else { return smallvec::smallvec![unit] };
+        let Some(param) = self.units.get(&(to, unit)) else { return SmallVec::from_buf_and_len([unit; 2], 1) };
         let edges = self.arguments.get(&(from, to)).into_iter().flatten();
         edges.filter_map(|arguments| Some(arguments[param.index]?.plus(param.offset))).collect()
     }

@@ -36,7 +36,8 @@ pub(super) fn overlap(a: Run, b: Run) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Known {
+struct Known<'t> {
+    group: &'t RegisterGroup,
     info: ValueInfo,
     first_unit: Name,
     /// Where it starts, once an operand has shown that, if it must stay in one place.
@@ -48,13 +49,14 @@ pub(super) struct Placement<'f> {
     pub files: &'f Files<'f>,
     pub names: Names<'f>,
     pub hosts: RegSet,
-    values: Vec<Option<Known>>,
+    values: Vec<Option<Known<'f>>>,
 }
 
 impl<'f> Placement<'f> {
     pub fn new(function: &impl Function, files: &'f Files<'f>, allocation: &Allocation) -> Checked<Self> {
         let values = vec![None; function.num_values()];
-        let mut placement = Self { files, names: Names::new(files.target), hosts: RegSet::default(), values };
+        let mut placement =
+            Self { files, names: Names::new(files.target, 2 * values.len()), hosts: RegSet::default(), values };
         for &host in &allocation.hosts {
             placement.usable(Run { first: host, len: 1 }, Site::Function)?;
             placement.hosts.insert(host);
@@ -76,6 +78,7 @@ impl<'f> Placement<'f> {
     }
 
     /// Holds `operand` to the promises of the trait. Its place is not looked at.
+    #[inline]
     pub fn resolve(
         &mut self,
         function: &impl Function,
@@ -90,11 +93,9 @@ impl<'f> Placement<'f> {
                 (group, self.names.fixed(reg), group.register_bytes)
             }
             Subject::Value { value, first } => {
-                let Known { info, first_unit, .. } = self.value(function, value, site)?;
+                let Known { info, first_unit, group, .. } = self.value(function, value, site)?;
                 let is_inside = u16::from(first) + u16::from(operand.len) <= info.shape.registers().into();
                 require!(is_inside, Malformed, site, "the operand reaches beyond the end of {value}");
-                let group =
-                    self.group(Run { first: Reg::new(info.class.file(), 0), len: 0 }, Fault::Malformed, site)?;
                 let bytes = if let Shape::Piece { bytes, .. } = info.shape { bytes } else { group.register_bytes };
                 (group, first_unit.plus(first), bytes)
             }
@@ -106,21 +107,27 @@ impl<'f> Placement<'f> {
         Ok(self.value(function, value, site)?.first_unit)
     }
 
-    fn value(&mut self, function: &impl Function, value: Value, site: Site) -> Checked<Known> {
-        require!(value.index() < self.values.len(), Malformed, site, "the function has no value {value}");
-        if let Some(known) = self.values[value.index()] {
-            return Ok(known);
+    #[inline(always)]
+    fn value(&mut self, function: &impl Function, value: Value, site: Site) -> Checked<Known<'f>> {
+        match self.values.get(value.index()) {
+            Some(&Some(known)) => Ok(known),
+            _ => self.add_value(function, value, site),
         }
+    }
+
+    fn add_value(&mut self, function: &impl Function, value: Value, site: Site) -> Checked<Known<'f>> {
+        require!(value.index() < self.values.len(), Malformed, site, "the function has no value {value}");
         let info = function.value(value);
         let group = self.group(Run { first: Reg::new(info.class.file(), 0), len: 0 }, Fault::Malformed, site)?;
         let (Shape::Registers { align, .. } | Shape::Piece { align, .. }) = info.shape;
         require!(align.is_power_of_two(), Malformed, site, "the alignment of {value} is no power of two");
         let of = info.shape.registers();
         let units = (0..of).map(|offset| Meaning::Unit { value, offset, of, freedom: info.freedom });
-        let known = Known { info, first_unit: self.names.add(group.lanes, units), home: None };
+        let known = Known { group, info, first_unit: self.names.add(group.lanes, units), home: None };
         Ok(*self.values[value.index()].insert(known))
     }
 
+    #[inline]
     fn group(&self, run: Run, fault: Fault, site: Site) -> Checked<&'f RegisterGroup> {
         let target = self.files.target;
         let missing = || CheckError::new(fault, site, format_args!("{} has no {}", target.name, run.text(target)));
@@ -128,18 +135,20 @@ impl<'f> Placement<'f> {
     }
 
     /// The group of `run`, if a value may take all of its registers.
+    #[inline]
     pub fn usable(&self, run: Run, site: Site) -> Checked<&'f RegisterGroup> {
         let (files, group) = (self.files, self.group(run, Fault::OverBudget, site)?);
         let (budget, text) = (files.budget[run.first.file.index()], run.text(files.target));
         require!(run.first.index + run.len <= budget, OverBudget, site, "{text} is beyond the budget of {budget}");
-        require!(!run.iter().any(|reg| files.reserved.contains(reg)), Reserved, site, "{text} is reserved");
+        require!(!files.reserved.has_any(run), Reserved, site, "{text} is reserved");
         self.not_a_host(run, site)?;
         Ok(group)
     }
 
+    #[inline]
     fn not_a_host(&self, run: Run, site: Site) -> Checked {
         let text = run.text(self.files.target);
-        require!(!run.iter().any(|reg| self.hosts.contains(reg)), Exclusive, site, "{text} holds spilled registers");
+        require!(!self.hosts.has_any(run), Exclusive, site, "{text} holds spilled registers");
         Ok(())
     }
 
@@ -181,6 +190,7 @@ impl<'f> Placement<'f> {
     }
 
     /// Whether the place of an operand that names a value suits its class and its alignment.
+    #[inline]
     pub fn fits(&self, operand: &Resolved, form: Option<FileId>) -> Checked {
         let Subject::Value { value, first } = operand.operand.subject else { return Ok(()) };
         let Some(Known { info, .. }) = self.values[value.index()] else { return Ok(()) };
@@ -206,7 +216,7 @@ impl<'f> Placement<'f> {
         match info.shape {
             Shape::Registers { align, .. } => {
                 let multiple = u16::from(align).min(operand.run().len.next_power_of_two());
-                let is_aligned = byte == 0 && reg.index.wrapping_sub(first.into()).is_multiple_of(multiple);
+                let is_aligned = byte == 0 && reg.index.wrapping_sub(first.into()) & (multiple - 1) == 0;
                 require!(is_aligned, Alignment, site, "{value} lies in {text}, but needs a multiple of {multiple}");
             }
             Shape::Piece { bytes, align } => {

@@ -8,10 +8,13 @@ use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
 use super::waiting::{Paths, Wait};
 use crate::files::{Reg, Run};
-use gpu_flow::{Block, Direction, EntityRef, Worklist};
+use gpu_flow::{Block, Direction, EntityRef, Worklist, with_room};
 use gpu_targets::Lanes;
 use hashbrown::{HashMap, HashSet};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
+
+/// How many claims a list has room for at first.
+const LIST_ROOM: usize = 32;
 
 struct Solver<'c> {
     code: &'c Code<'c>,
@@ -20,6 +23,8 @@ struct Solver<'c> {
     transfer: Transfer<'c>,
     /// For each segment, the claims that have come to its end and not yet through it.
     pending: Vec<Vec<Claim>>,
+    /// Lists of pending claims that have been emptied, for other segments to fill.
+    spare: Vec<Vec<Claim>>,
     /// The bytes of the claims that have come to the start of a segment before, where that is recorded.
     passed: HashMap<(u32, Name, Name, u8, Audience), u32>,
     /// Made when the first claim could use them.
@@ -39,6 +44,7 @@ pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>
         live_in,
         transfer: Transfer::new(code, paths),
         pending: vec![Vec::new(); count],
+        spare: with_room(8),
         passed: HashMap::new(),
         shortcuts: None,
         worklist: Worklist::default(),
@@ -46,7 +52,7 @@ pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>
     };
     solver.worklist.reset(order.len(), Direction::Backward);
     (0..order.len()).for_each(|rank| solver.worklist.push(rank));
-    let (mut is_visited, mut claims) = (vec![false; count], Vec::new());
+    let (mut is_visited, mut claims) = (vec![false; count], with_room(LIST_ROOM));
     while let Some(rank) = solver.worklist.pop() {
         let segment = order[rank].index();
         let is_first_visit = !std::mem::replace(&mut is_visited[segment], true);
@@ -64,8 +70,12 @@ pub(super) fn solve(code: &Code, paths: &Paths, live_in: Option<&[(Block, Run)]>
 impl Solver<'_> {
     /// Takes the pending claims through `segment`. Its own reads make theirs on the first visit.
     fn walk(&mut self, segment: usize, is_first_visit: bool) -> Checked {
-        for claim in std::mem::take(&mut self.pending[segment]) {
+        let mut pending = std::mem::take(&mut self.pending[segment]);
+        for claim in pending.drain(..) {
             self.transfer.claims.insert(claim);
+        }
+        if pending.capacity() > 0 {
+            self.spare.push(pending);
         }
         for index in self.code.segments[segment].steps.clone().rev() {
             match &self.code.steps[index] {
@@ -252,10 +262,10 @@ impl Solver<'_> {
     }
 
     /// The units that lanes which stop at `park` may bring to `param` by the time that they run again at `wakes`.
-    fn arguments_at(&self, park: usize, param: Name, wakes: &[usize]) -> Vec<Name> {
+    fn arguments_at(&self, park: usize, param: Name, wakes: &[usize]) -> SmallVec<[Name; 4]> {
         let (code, edges) = (self.code, self.paths.skipped_edges.get(&park).map_or(&[][..], Vec::as_slice));
-        let mut stack: Vec<_> = wakes.iter().map(|&wake| (wake, param)).collect();
-        let (mut seen, mut arguments) = (HashSet::new(), Vec::new());
+        let mut stack: SmallVec<[_; 8]> = wakes.iter().map(|&wake| (wake, param)).collect();
+        let (mut seen, mut arguments) = (HashSet::new(), SmallVec::new());
         while let Some((to, unit)) = stack.pop() {
             for &(_, from) in edges[edges.partition_point(|edge| edge.0 < to)..].iter().take_while(|edge| edge.0 == to)
             {
@@ -274,7 +284,11 @@ impl Solver<'_> {
 
     #[inline]
     fn send(&mut self, claim: Claim, to: usize) {
-        self.pending[to].push(claim);
+        let pending = &mut self.pending[to];
+        if pending.capacity() == 0 {
+            *pending = self.spare.pop().unwrap_or_else(|| with_room(LIST_ROOM));
+        }
+        pending.push(claim);
         if let Some(rank) = self.paths.graph.rank(Block::new(to)) {
             self.worklist.push(rank);
         }

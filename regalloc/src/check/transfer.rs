@@ -45,7 +45,7 @@ pub(super) struct Transfer<'c> {
 impl<'c> Transfer<'c> {
     pub fn new(code: &'c Code<'c>, paths: &'c Paths) -> Self {
         let (claims, has_unmasked_writes) = (Claims::new(code.names.len()), code.ignores_mask.contains(&true));
-        Self { code, paths, claims, taken: Vec::new(), losses: Vec::new(), has_unmasked_writes }
+        Self { code, paths, claims, taken: gpu_flow::with_room(8), losses: Vec::new(), has_unmasked_writes }
     }
 
     /// Adds the claims of step number `step`, which runs while the waits `open` go on.
@@ -78,22 +78,28 @@ impl<'c> Transfer<'c> {
 
     #[inline]
     pub fn write(&mut self, write: &Write) -> Checked {
-        for (by, side) in [(By::Location, write.location), (By::Unit, write.unit)] {
-            if let Some(side) = side {
-                (0..write.len).for_each(|offset| self.claims.take(by, side.first.plus(offset), &mut self.taken));
-            }
-        }
+        self.take(By::Location, write.location, write.len);
+        self.take(By::Unit, write.unit, write.len);
         while let Some(claim) = self.taken.pop() {
             let location = offset_in(write.location, claim.location, write.len);
             let unit = offset_in(write.unit, claim.unit, write.len);
             let hit = if location.is_some() { claim.bytes & write.bytes.rotate_right(claim.byte.into()) } else { 0 };
-            for (bytes, location) in [(hit, location), (claim.bytes & !hit, None)] {
-                if bytes != 0 {
-                    self.rewrite(Claim { bytes, ..claim }, write, location, unit)?;
-                }
+            if hit != 0 {
+                self.rewrite(Claim { bytes: hit, ..claim }, write, location, unit)?;
+            }
+            if hit != claim.bytes {
+                self.rewrite(Claim { bytes: claim.bytes & !hit, ..claim }, write, None, unit)?;
             }
         }
         Ok(())
+    }
+
+    /// Takes the claims on the `len` names that one `side` of a write changes.
+    #[inline(always)]
+    fn take(&mut self, by: By, side: Option<Side>, len: u16) {
+        if let Some(side) = side {
+            (0..len).for_each(|offset| self.claims.take(by, side.first.plus(offset), &mut self.taken));
+        }
     }
 
     /// `location` and `unit` are the sources of what `write` puts in the two sides of `claim`, and the

@@ -162,7 +162,7 @@ impl Paths {
 
 /// The way of a lane that is switched off: along the edges that skip code, up to the next restore.
 struct Skip {
-    segments: Vec<usize>,
+    segments: SmallVec<[usize; 8]>,
     edges: Vec<(usize, usize)>,
     wakes: Vec<usize>,
     /// The lane is put off to the next turn of a waterfall loop.
@@ -175,8 +175,9 @@ impl Skip {
         let block = code.segments[park].block;
         let later = &code.segments[park + 1..code.block_starts[block.index() + 1]];
         let takes_the_branch = function.parks_at(block).is_some() && later.len() == 1;
-        let mut skip = Self { segments: Vec::new(), edges: Vec::new(), wakes: Vec::new(), goes_round: false };
-        let mut stack = vec![park + 1];
+        let mut skip =
+            Self { segments: SmallVec::new(), edges: Vec::with_capacity(8), wakes: Vec::new(), goes_round: false };
+        let mut stack = SmallVec::<[usize; 8]>::from_slice(&[park + 1]);
         while let Some(index) = stack.pop() {
             if std::mem::replace(&mut seen[index], park) == park {
                 continue;

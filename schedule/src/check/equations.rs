@@ -57,7 +57,7 @@ impl Equations {
     }
 
     pub fn at_entry(&self, function: &impl Function, block: Block) -> Set {
-        let mut set = self.at_entry.get(block.index()).cloned().unwrap_or(Set(Vec::new()));
+        let Some(mut set) = self.at_entry.get(block.index()).cloned() else { return Set(Vec::new()) };
         function.block_params(block).for_each(|parameter| self.write(parameter, &mut set));
         set
     }

@@ -12,12 +12,15 @@ mod equations;
 mod order;
 mod reads;
 mod rejection;
+mod versions;
 
 use gpu_flow::{Block, EntityRef, Graph};
 
 use self::equations::Equations;
+use self::order::Order;
 use self::reads::Reads;
 pub use self::rejection::{Fault, Rejection};
+use self::versions::Registers;
 use crate::function::{Error, Function};
 use crate::output::Schedule;
 
@@ -27,30 +30,16 @@ pub fn check(function: &impl Function, schedule: &Schedule) -> Result<(), Reject
         return Ok(());
     }
     let graph = Graph::of(function).map_err(Error::from)?;
-    validate_operands(function)?;
+    let registers = Registers::of(function)?;
     let exists = |block: &Block| block.index() < function.num_blocks();
     if !schedule.blocks.iter().all(|(block, _)| exists(block)) || !schedule.blocks.is_sorted_by(|a, b| a.0 < b.0) {
         return Err(Rejection::Blocks);
     }
 
-    let mut removed = Vec::new();
-    for (block, steps) in &schedule.blocks {
-        order::check_block(function, *block, steps, &mut removed)?;
-    }
-    reads::check_removals(function, schedule, &removed)?;
+    let mut order = Order::default();
+    schedule.blocks.iter().try_for_each(|(block, steps)| order.check_block(function, *block, steps))?;
+    reads::check_removals(function, schedule, &order.removed)?;
     let equations = Equations::solve(function, &graph, schedule);
-    let mut reads = Reads::new(function, schedule, &equations);
+    let mut reads = Reads::new(function, schedule, &registers, &equations);
     schedule.blocks.iter().try_for_each(|(block, steps)| reads.check_block(*block, steps))
-}
-
-fn validate_operands(function: &impl Function) -> Result<(), Error> {
-    for block in function.blocks() {
-        for operand in function.block_params(block).chain(function.branch_args(block)) {
-            operand.validate(function, block, None)?;
-        }
-        for inst in function.block_insts(block).iter() {
-            function.operands(inst).try_for_each(|operand| operand.validate(function, block, Some(inst)).map(drop))?;
-        }
-    }
-    Ok(())
 }

@@ -4,26 +4,33 @@
 //! new order is walked first, noting the version of each register that is read. The old order is then walked, and at each
 //! instruction the notes are compared with the versions there.
 
-use gpu_flow::{Block, EntityRef, Inst};
+use std::ops::Range;
+
+use gpu_flow::{Block, EntityRef, Inst, with_room};
 
 use super::equations::{Equations, Set};
 use super::rejection::{Fault, Rejection};
+use super::versions::{Registers, Version, Versions};
 use crate::function::{Access, Bank, Function, Operand, Role, Value};
 use crate::output::{Placement, Schedule, Step};
 
+#[inline]
 fn renamed(step: &Step, value: Value) -> Option<usize> {
     step.renames.iter().find(|rename| rename.0 == value).map(|rename| rename.1 as usize)
 }
 
 /// Checks that nothing but debug information names a value that a `removed` instruction writes.
 pub fn check_removals(function: &impl Function, schedule: &Schedule, removed: &[Inst]) -> Result<(), Rejection> {
+    if removed.is_empty() {
+        return Ok(());
+    }
     let mut removed_writers = vec![None; function.num_values()];
     for &inst in removed {
         let results = function.operands(inst).filter(|operand| operand.access.writes());
         results.for_each(|result| removed_writers[result.value.index()] = Some(inst));
     }
     let mut changed = schedule.blocks.iter().peekable();
-    for block in function.blocks().filter(|_| !removed.is_empty()) {
+    for block in function.blocks() {
         let refuse = |operand: Operand| match removed_writers[operand.value.index()] {
             Some(writer) if operand.access.reads() => Err(Fault::StillRead(block).at(writer)),
             _ => Ok(()),
@@ -40,42 +47,6 @@ pub fn check_removals(function: &impl Function, schedule: &Schedule, removed: &[
     Ok(())
 }
 
-/// For each register of each value, the instruction that last wrote it, if that is one of the present block's.
-#[derive(Clone)]
-struct Versions {
-    starts: Vec<usize>,
-    writers: Vec<Option<Inst>>,
-}
-
-impl Versions {
-    fn range(&mut self, function: &impl Function, operand: Operand) -> std::ops::Range<usize> {
-        let (start, registers) =
-            (&mut self.starts[operand.value.index()], usize::from(function.value(operand.value).registers));
-        if *start == usize::MAX {
-            *start = self.writers.len();
-            self.writers.resize(*start + registers, None);
-        }
-        let first = *start + usize::from(operand.first);
-        if operand.access == Access::Begin {
-            *start..*start + registers
-        } else {
-            first..first + usize::from(operand.len)
-        }
-    }
-
-    fn of(&mut self, function: &impl Function, block: Block, operand: Operand) -> impl Iterator<Item = Option<Inst>> {
-        let (range, insts) = (self.range(function, operand), function.block_insts(block));
-        self.writers[range].iter().map(move |writer| writer.filter(|&inst| insts.contains(inst)))
-    }
-
-    fn write(&mut self, function: &impl Function, inst: Inst) {
-        for result in function.operands(inst).filter(|operand| operand.access.writes()) {
-            let range = self.range(function, result);
-            self.writers[range].fill(Some(inst));
-        }
-    }
-}
-
 /// The copy that writes a new value.
 #[derive(Clone, Copy)]
 struct Copy {
@@ -89,66 +60,121 @@ struct Copy {
 pub struct Reads<'a, F> {
     function: &'a F,
     schedule: &'a Schedule,
+    registers: &'a Registers,
     equations: &'a Equations,
     old: Versions,
     new: Versions,
     copies: Vec<Option<Copy>>,
     mask: u32,
-    /// The versions that the steps of the present block read, and for each step where its own start.
-    notes: Vec<Option<Inst>>,
-    note_starts: Vec<usize>,
+    /// The registers that the steps of the present block read, with their versions in the new order.
+    notes: Vec<Note>,
+    /// For each of those steps, where its notes start; then their end.
+    note_starts: Vec<u32>,
+    /// For each instruction of the present block, its step.
+    step_of: Vec<Option<u32>>,
+    /// The registers that the old order writes in the present block.
+    results: Vec<(Value, Range<usize>)>,
+}
+
+#[derive(Clone, Copy)]
+struct Note {
+    value: Value,
+    register: u32,
+    version: Version,
 }
 
 impl<'a, F: Function> Reads<'a, F> {
-    pub fn new(function: &'a F, schedule: &'a Schedule, equations: &'a Equations) -> Self {
-        let old = Versions { starts: vec![usize::MAX; function.num_values()], writers: Vec::new() };
-        let (new, copies) = (old.clone(), vec![None; schedule.new_values.len()]);
-        Self { function, schedule, equations, old, new, copies, mask: 0, notes: Vec::new(), note_starts: Vec::new() }
+    pub fn new(function: &'a F, schedule: &'a Schedule, registers: &'a Registers, equations: &'a Equations) -> Self {
+        let longest = schedule.blocks.iter().map(|(_, steps)| steps.len() + 1).max().unwrap_or(0);
+        Self {
+            function,
+            schedule,
+            registers,
+            equations,
+            old: Versions::new(registers),
+            new: Versions::new(registers),
+            copies: vec![None; schedule.new_values.len()],
+            mask: 0,
+            notes: with_room(4 * longest),
+            note_starts: with_room(longest),
+            step_of: with_room(longest),
+            results: with_room(2 * longest),
+        }
     }
 
-    /// `steps` have passed the check of their order.
+    /// `steps` have passed the check of their order, and `block` comes after those that have been checked.
     pub fn check_block(&mut self, block: Block, steps: &[Step]) -> Result<(), Rejection> {
         let (function, insts) = (self.function, self.function.block_insts(block));
+        self.old.enter(insts.start);
+        self.new.enter(insts.start);
+        self.mask += 1;
         self.notes.clear();
         self.note_starts.clear();
-        self.mask += 1;
-        let mut step_of = vec![None; insts.len()];
+        self.note_starts.push(0);
+        self.step_of.clear();
+        self.step_of.resize(insts.len(), None);
         for (index, step) in steps.iter().enumerate() {
-            self.note(block, index, step).map_err(|fault| fault.at(step.inst))?;
+            self.note(index, step).map_err(|fault| fault.at(step.inst))?;
             if step.placement != Placement::Repeats {
-                step_of[step.inst.index() - insts.start.index()] = Some(index);
+                self.step_of[step.inst.index() - insts.start.index()] = Some(index as u32);
             }
         }
 
         let mut equations = self.equations.at_entry(function, block);
-        for (inst, &index) in insts.iter().zip(&step_of) {
-            if let Some(index) = index.filter(|_| function.info(inst).role != Role::Debug) {
-                self.compare(block, steps, index, &equations).map_err(|fault| fault.at(inst))?;
+        self.results.clear();
+        for (at, inst) in insts.iter().enumerate() {
+            if let Some(index) = self.step_of[at].filter(|_| function.info(inst).role != Role::Debug) {
+                self.compare(steps, index as usize, &equations).map_err(|fault| fault.at(inst))?;
             }
             self.equations.pass(function, inst, &mut equations);
-            self.old.write(function, inst);
+            for result in function.operands(inst).filter(|operand| operand.access.writes()) {
+                let registers = self.registers.of_operand(result);
+                self.old.write(registers.clone(), inst);
+                self.results.push((result.value, registers));
+            }
         }
 
         // A removed instruction's result is read nowhere, so it does not matter what takes its place.
-        let is_kept = |inst: &Inst| step_of[inst.index() - insts.start.index()].is_some();
-        for result in insts.iter().flat_map(|inst| function.operands(inst)).filter(|operand| operand.access.writes()) {
-            let mut versions = self.old.of(function, block, result).zip(self.new.of(function, block, result));
-            if let Some(last) = versions.find_map(|(old, new)| old.filter(|inst| old != new && is_kept(inst))) {
-                return Err(Fault::LastWrite(result.value).at(last));
+        let is_kept = |inst: &Inst| self.step_of[inst.index() - insts.start.index()].is_some();
+        for (value, registers) in &self.results {
+            let differing = registers.clone().filter(|&register| self.old.of(register) != self.new.of(register));
+            if let Some(last) = differing.filter_map(|register| self.old.writer(register)).find(is_kept) {
+                return Err(Fault::LastWrite(*value).at(last));
             }
         }
         Ok(())
     }
 
-    /// Takes the new order past `step`, and checks that the copies which it reads stand before it under the same mask.
-    fn note(&mut self, block: Block, index: usize, step: &Step) -> Result<(), Fault> {
+    /// Takes the new order past `step`.
+    fn note(&mut self, index: usize, step: &Step) -> Result<(), Fault> {
+        let (function, is_copy) = (self.function, step.placement == Placement::Repeats);
+        if is_copy || !step.renames.is_empty() {
+            self.check_renames(index, step)?;
+        }
+        for operand in function.operands(step.inst) {
+            if operand.access.reads() && renamed(step, operand.value).is_none() {
+                for register in self.registers.of_operand(operand) {
+                    let version = self.new.of(register);
+                    self.notes.push(Note { value: operand.value, register: register as u32, version });
+                }
+            }
+        }
+        self.note_starts.push(self.notes.len() as u32);
+        for result in function.operands(step.inst).filter(|operand| !is_copy && operand.access.writes()) {
+            self.new.write(self.registers.of_operand(result), step.inst);
+        }
+        self.mask += u32::from(function.info(step.inst).role == Role::ChangesMask);
+        Ok(())
+    }
+
+    /// Checks that only a copy writes a new value, and that those which `step` reads stand before it under the same mask.
+    fn check_renames(&mut self, index: usize, step: &Step) -> Result<(), Fault> {
         let (function, info) = (self.function, self.function.info(step.inst));
         let is_copy = step.placement == Placement::Repeats;
         let is_like = |&(value, new): &(Value, u32)| self.schedule.new_values.get(new as usize) == Some(&value);
         if let Some(&(value, _)) = step.renames.iter().find(|rename| !is_like(rename)) {
             return Err(Fault::ReadsCopy(value));
         }
-        self.note_starts.push(self.notes.len());
         let mut result = None;
         for operand in function.operands(step.inst) {
             match renamed(step, operand.value) {
@@ -162,33 +188,29 @@ impl<'a, F: Function> Reads<'a, F> {
                     return Err(Fault::ReadsCopy(operand.value));
                 }
                 None if is_copy && operand.access.writes() => return Err(Fault::BadCopy),
-                None if operand.access.reads() => self.notes.extend(self.new.of(function, block, operand)),
                 _ => {}
             }
         }
         if is_copy {
             let copy = Copy { step: index, mask: self.mask, shown_for: None };
             result.filter(|&new| self.copies[new].replace(copy).is_none()).ok_or(Fault::BadCopy)?;
-        } else {
-            self.new.write(function, step.inst);
         }
-        self.mask += u32::from(info.role == Role::ChangesMask);
         Ok(())
     }
 
     /// Checks that step `index`, and each copy that it depends on, reads what the old order has at that instruction.
-    fn compare(&mut self, block: Block, steps: &[Step], index: usize, equations: &Set) -> Result<(), Fault> {
+    fn compare(&mut self, steps: &[Step], index: usize, equations: &Set) -> Result<(), Fault> {
         let (function, reader) = (self.function, steps[index].inst);
-        let mut pending = smallvec::SmallVec::<[usize; 8]>::from_elem(index, 1);
-        while let Some(index) = pending.pop() {
-            let mut notes = self.notes[self.note_starts[index]..].iter();
-            for operand in function.operands(steps[index].inst).filter(|operand| operand.access.reads()) {
-                let Some(copy) = renamed(&steps[index], operand.value).and_then(|new| self.copies[new].as_mut()) else {
-                    if !self.old.of(function, block, operand).all(|version| notes.next() == Some(&version)) {
-                        return Err(Fault::Reads(operand.value));
-                    }
-                    continue;
-                };
+        let (mut next, mut pending) = (Some(index), Vec::new());
+        while let Some(index) = next {
+            let notes = &self.notes[self.note_starts[index] as usize..self.note_starts[index + 1] as usize];
+            if let Some(note) = notes.iter().find(|note| self.old.of(note.register as usize) != note.version) {
+                return Err(Fault::Reads(note.value));
+            }
+            let step = &steps[index];
+            for operand in function.operands(step.inst).take_while(|_| !step.renames.is_empty()) {
+                let new = renamed(step, operand.value).filter(|_| operand.access.reads());
+                let Some(copy) = new.and_then(|new| self.copies[new].as_mut()) else { continue };
                 let repeated = steps[copy.step].inst;
                 let covers = |result: Operand| {
                     let end = |it: Operand| it.first + it.len;
@@ -201,6 +223,7 @@ impl<'a, F: Function> Reads<'a, F> {
                     pending.push(copy.step);
                 }
             }
+            next = pending.pop();
         }
         Ok(())
     }

@@ -2,11 +2,11 @@
 //!
 //! Nodes are numbered in the block's present order, so every edge leads to a higher number.
 
-use gpu_flow::{Block, EntityRef};
+use gpu_flow::{Block, EntityRef, make_room};
 
 use crate::function::{Bank, InstInfo};
 use crate::liveness::Liveness;
-use crate::program::{Atom, Node, Program, Size};
+use crate::program::{Atom, Node, Program, Ref, Size};
 
 const NONE: u32 = u32::MAX;
 
@@ -23,30 +23,48 @@ impl<T: Copy + Default> Lists<T> {
         &self.items[self.ends[index as usize] as usize..self.ends[index as usize + 1] as usize]
     }
 
-    fn with_capacity(lists: usize) -> Self {
-        let mut ends = Vec::with_capacity(lists + 1);
-        ends.push(0);
-        Self { ends, items: Vec::with_capacity(3 * lists) }
+    /// Empties it, and makes room for so many `lists`.
+    fn reset(&mut self, lists: usize) {
+        self.ends.clear();
+        self.items.clear();
+        make_room(&mut self.ends, lists + 2);
+        make_room(&mut self.items, 3 * lists);
+        self.ends.push(0);
     }
 
+    #[inline]
     fn close(&mut self) {
         self.ends.push(self.items.len() as u32);
     }
 
-    /// The `count` lists that hold the same pairs the other way round. `flip` gives an item's list and its form there.
-    fn inverted<U: Copy + Default>(&self, count: usize, flip: impl Fn(u32, T) -> (u32, U)) -> Lists<U> {
-        let mut ends = vec![0; count + 2];
-        self.items.iter().for_each(|&item| ends[flip(0, item).0 as usize + 2] += 1);
-        (2..ends.len()).for_each(|at| ends[at] += ends[at - 1]);
-        let mut items = vec![U::default(); self.items.len()];
-        for list in 0..self.ends.len() as u32 - 1 {
-            for (to, item) in self.of(list).iter().map(|&item| flip(list, item)) {
-                items[ends[to as usize + 1] as usize] = item;
-                ends[to as usize + 1] += 1;
+    /// Becomes the `count` lists that hold the pairs of `other` the other way round. `flip` gives an item's list and its
+    /// form there.
+    fn invert<U: Copy>(&mut self, other: &Lists<U>, count: usize, flip: impl Fn(u32, U) -> (u32, T)) {
+        refill(&mut self.ends, count + 2, 0);
+        refill(&mut self.items, other.items.len(), T::default());
+        let (ends, items) = (&mut self.ends[..], &mut self.items[..]);
+        other.items.iter().for_each(|&item| ends[flip(0, item).0 as usize + 2] += 1);
+        let mut sum = 0;
+        for end in ends.iter_mut() {
+            sum += *end;
+            *end = sum;
+        }
+        for (list, &[start, end]) in (0..).zip(other.ends.array_windows()) {
+            for (to, item) in other.items[start as usize..end as usize].iter().map(|&item| flip(list, item)) {
+                let next = &mut ends[to as usize + 1];
+                items[*next as usize] = item;
+                *next += 1;
             }
         }
-        Lists { ends, items }
     }
+}
+
+/// Makes `buffer` hold `len` copies of `value`.
+#[inline]
+pub fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
+    buffer.clear();
+    make_room(buffer, len);
+    buffer.resize(len, value);
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,6 +89,7 @@ pub struct Touch {
     pub writes: bool,
 }
 
+#[derive(Default)]
 pub struct BlockGraph {
     pub infos: Vec<InstInfo>,
     pub predecessors: Lists<Edge>,
@@ -161,9 +180,12 @@ struct History {
 const UNTOUCHED: History =
     History { writer: NONE, readers: NONE, first_clobber: NONE, range: NONE, is_touched: false, is_dead: false };
 
-/// Builds graphs. It keeps a table of all atoms, so that a block costs only as much as it is long.
+/// Builds graphs, each in the place of the last. It keeps a table of all atoms, so that a block costs only as much as it
+/// is long.
 #[derive(Default)]
 pub struct Builder {
+    graph: BlockGraph,
+    has_successor: Vec<bool>,
     histories: Vec<History>,
     touched: Vec<Atom>,
     /// Pairs of a node and the entry before it in its chain.
@@ -173,104 +195,131 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn build(&mut self, program: &Program, liveness: &Liveness, block: Block) -> BlockGraph {
+    pub fn build(&mut self, program: &Program, liveness: &Liveness, block: Block) -> &BlockGraph {
         let order = &program.blocks[block.index()];
-        self.histories.resize(program.atoms.len(), UNTOUCHED);
-        self.readers.clear();
-        self.find_clobbers(program, order);
-        let (mut predecessors, mut touches) = (Lists::with_capacity(order.len()), Lists::with_capacity(order.len()));
-        let (mut ranges, mut has_successor, mut boundary) = (Vec::new(), vec![false; order.len()], 0);
+        self.start(program, order);
+        let Self { graph, has_successor, histories, touched, readers, clobbers } = self;
+        let BlockGraph { infos, predecessors, ranges, touches, .. } = graph;
+        let mut boundary = 0;
         for (at, &node) in (0..).zip(order) {
-            let first_edge = predecessors.items.len();
+            let mut follows_boundary = false;
             // An edge from before the last boundary matters only for the latency that it carries.
             let mut follow = |node: u32, carries_data: bool| {
-                if node != NONE && node != at && (carries_data || node >= boundary) {
+                if node < at && (carries_data || node >= boundary) {
                     has_successor[node as usize] = true;
+                    follows_boundary |= node >= boundary;
                     predecessors.items.push(Edge { node, carries_data });
                 }
             };
-            self.add_dependences(program, (node, at), &mut follow);
-            if program.role(node).is_boundary() {
+            for &r in program.refs(node) {
+                let history = &mut histories[r.atom.index()];
+                if !std::mem::replace(&mut history.is_touched, true) {
+                    touched.push(r.atom);
+                }
+                let is_clobber = r.bank == Bank::Fixed && r.writes && clobbers.pop() == Some(true);
+                history.access(r, (at, is_clobber), readers, &mut follow);
+                if r.bank == Bank::Fixed {
+                    continue;
+                }
+                if !r.reads || history.range == NONE {
+                    history.range = ranges.len() as u32;
+                    let size = program.atoms[r.atom].size();
+                    ranges.push(LiveRange { size, is_live_in: r.reads, is_live_out: false });
+                }
+                touches.items.push(Touch { range: history.range, writes: r.writes });
+            }
+            let info = program.nodes[node].info;
+            if info.role.is_boundary() {
                 let ends = (boundary..at).filter(|&node| !has_successor[node as usize]);
-                predecessors.items.extend(ends.map(|node| Edge { node, carries_data: false }));
+                ends.for_each(|node| predecessors.items.push(Edge { node, carries_data: false }));
                 boundary = at;
-            } else if predecessors.items[first_edge..].iter().all(|edge| edge.node < boundary) {
+            } else if !follows_boundary {
                 predecessors.items.push(Edge { node: boundary, carries_data: false });
             }
+            infos.push(info);
             predecessors.close();
-            self.add_touches(program, node, &mut ranges, &mut touches);
+            touches.close();
         }
+        self.finish(liveness, block);
+        &self.graph
+    }
 
-        let mut untouched = liveness.size_out[block.index()];
-        for atom in self.touched.drain(..) {
-            let range = std::mem::replace(&mut self.histories[atom.index()], UNTOUCHED).range;
-            if liveness.is_live_out(block, atom) {
-                ranges[range as usize].is_live_out = true;
-                untouched -= ranges[range as usize].size;
-            }
-        }
-        BlockGraph {
-            infos: order.iter().map(|&node| program.nodes[node].info).collect(),
-            successors: predecessors.inverted(order.len(), |node, edge| (edge.node, Edge { node, ..edge })),
-            touchers: touches.inverted(ranges.len(), |node, touch| (touch.range, node)),
-            predecessors,
-            ranges,
-            touches,
-            untouched,
-        }
+    fn start(&mut self, program: &Program, order: &[Node]) {
+        let graph = &mut self.graph;
+        graph.infos.clear();
+        graph.ranges.clear();
+        self.readers.clear();
+        // A small function's buffers are made once, for any of its blocks.
+        let room = order.len().max(program.nodes.len().min(256));
+        make_room(&mut graph.infos, room);
+        make_room(&mut graph.ranges, 2 * room);
+        make_room(&mut self.readers, 2 * room);
+        make_room(&mut self.touched, 2 * room);
+        graph.predecessors.reset(room);
+        graph.successors.reset(room);
+        graph.touches.reset(room);
+        graph.touchers.reset(room);
+        refill(&mut self.has_successor, order.len(), false);
+        self.histories.resize(program.atoms.len(), UNTOUCHED);
+        self.find_clobbers(program, order);
     }
 
     /// Most scalar instructions write a condition code that nothing reads. Such clobbers need no order among themselves.
     fn find_clobbers(&mut self, program: &Program, order: &[Node]) {
-        for r in order.iter().rev().flat_map(|&node| program.refs(node).iter().rev()) {
-            let history = &mut self.histories[r.atom.index()];
-            if !std::mem::replace(&mut history.is_touched, true) {
-                self.touched.push(r.atom);
-            }
-            if r.writes && program.atoms[r.atom].bank == Bank::Fixed {
-                self.clobbers.push(history.is_dead && !program.orders_dead_writes);
-            }
-            history.is_dead = !r.reads;
-        }
-    }
-
-    #[inline]
-    fn add_dependences(&mut self, program: &Program, (node, at): (Node, u32), follow: &mut impl FnMut(u32, bool)) {
-        for r in program.refs(node) {
-            let history = &mut self.histories[r.atom.index()];
-            if r.reads {
-                follow(history.writer, !r.atom.is_memory());
-            }
-            let is_clobber = r.writes && program.atoms[r.atom].bank == Bank::Fixed && self.clobbers.pop() == Some(true);
-            if is_clobber && history.first_clobber != NONE {
-                follow(history.first_clobber, false);
-            } else if r.writes {
-                if !r.reads {
-                    follow(history.writer, false);
+        for &node in order.iter().rev() {
+            for r in program.refs(node).iter().rev().filter(|r| r.bank == Bank::Fixed) {
+                let is_dead = std::mem::replace(&mut self.histories[r.atom.index()].is_dead, !r.reads);
+                if r.writes {
+                    self.clobbers.push(is_dead && !program.orders_dead_writes);
                 }
-                while let Some(&(reader, earlier)) = self.readers.get(history.readers as usize) {
-                    follow(reader, false);
-                    history.readers = earlier;
-                }
-                (history.writer, history.first_clobber) = if is_clobber { (NONE, at) } else { (at, NONE) };
-            }
-            if is_clobber || !r.writes {
-                self.readers.push((at, history.readers));
-                history.readers = self.readers.len() as u32 - 1;
             }
         }
     }
 
-    #[inline]
-    fn add_touches(&mut self, program: &Program, node: Node, ranges: &mut Vec<LiveRange>, touches: &mut Lists<Touch>) {
-        for r in program.refs(node).iter().filter(|r| program.atoms[r.atom].bank != Bank::Fixed) {
-            let range = &mut self.histories[r.atom.index()].range;
-            if !r.reads || *range == NONE {
-                *range = ranges.len() as u32;
-                ranges.push(LiveRange { size: program.atoms[r.atom].size(), is_live_in: r.reads, is_live_out: false });
+    fn finish(&mut self, liveness: &Liveness, block: Block) {
+        let graph = &mut self.graph;
+        graph.untouched = liveness.size_out[block.index()];
+        for atom in self.touched.drain(..) {
+            let range = std::mem::replace(&mut self.histories[atom.index()], UNTOUCHED).range;
+            if liveness.is_live_out(block, atom) {
+                graph.ranges[range as usize].is_live_out = true;
+                graph.untouched -= graph.ranges[range as usize].size;
             }
-            touches.items.push(Touch { range: *range, writes: r.writes });
         }
-        touches.close();
+        let (nodes, ranges) = (graph.len(), graph.ranges.len());
+        graph.successors.invert(&graph.predecessors, nodes, |node, edge| (edge.node, Edge { node, ..edge }));
+        graph.touchers.invert(&graph.touches, ranges, |node, touch| (touch.range, node));
+    }
+}
+
+impl History {
+    /// Notes what the node `at` does with the atom, and has it `follow` the nodes that it depends on.
+    #[inline(always)]
+    fn access(
+        &mut self,
+        r: Ref,
+        (at, is_clobber): (u32, bool),
+        readers: &mut Vec<(u32, u32)>,
+        follow: &mut impl FnMut(u32, bool),
+    ) {
+        if r.reads {
+            follow(self.writer, !r.atom.is_memory());
+        }
+        if is_clobber && self.first_clobber != NONE {
+            follow(self.first_clobber, false);
+        } else if r.writes {
+            if !r.reads {
+                follow(self.writer, false);
+            }
+            while let Some(&(reader, earlier)) = readers.get(self.readers as usize) {
+                follow(reader, false);
+                self.readers = earlier;
+            }
+            (self.writer, self.first_clobber) = if is_clobber { (NONE, at) } else { (at, NONE) };
+        }
+        if is_clobber || !r.writes {
+            readers.push((at, self.readers));
+            self.readers = readers.len() as u32 - 1;
+        }
     }
 }

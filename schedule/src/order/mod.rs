@@ -44,7 +44,7 @@ impl Orderer {
         let graph = self.builder.build(program, liveness, block);
         let cost = |order: &[u32]| {
             let peak = graph.demand(order).iter().map(|size| size.vector).fold(limit, i32::max);
-            (if peak - graph.untouched.vector > limit { spills::traffic(&graph, order, limit) } else { 0 }, peak)
+            (if peak - graph.untouched.vector > limit { spills::traffic(graph, order, limit) } else { 0 }, peak)
         };
         let mut order: Vec<_> = (0..graph.len() as u32).collect();
         let mut best = (cost(&order), order.clone());
@@ -58,26 +58,30 @@ impl Orderer {
             if start == Start::Given {
                 order.sort_unstable();
             }
-            order = sweeps.iter().fold(order, |order, &(direction, choice)| sweep(&graph, &order, direction, choice));
+            order = sweeps.iter().fold(order, |order, &(direction, choice)| sweep(graph, &order, direction, choice));
             let cost = cost(&order);
             if cost < best.0 {
                 best = (cost, order.clone());
             }
         }
-        adopt(program, liveness, block, &graph, &best.1);
+        adopt(program, liveness, block, graph, &best.1);
     }
 
     /// Gives `block` an order that takes fewer cycles, if there is one within `limit`.
     pub fn hide_latency(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: Size) {
+        let can_move = |node| !program.role(node).is_boundary();
+        if !program.blocks[block.index()].array_windows().any(|&[a, b]| can_move(a) && can_move(b)) {
+            return;
+        }
         let graph = self.builder.build(program, liveness, block);
         let given: Vec<_> = (0..graph.len() as u32).collect();
-        let cycles = latency::cycles(&graph, &given);
+        let cycles = latency::cycles(graph, &given);
         if cycles == graph.infos.iter().map(|info| i64::from(info.timing.issue)).sum() {
             return;
         }
-        let order = latency::hide(&graph, &given, limit);
-        if latency::cycles(&graph, &order) < cycles {
-            adopt(program, liveness, block, &graph, &order);
+        let order = latency::hide(graph, &given, limit);
+        if latency::cycles(graph, &order) < cycles {
+            adopt(program, liveness, block, graph, &order);
         }
     }
 }

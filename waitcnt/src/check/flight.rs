@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use gpu_flow::{EntityRef, Inst};
+use gpu_flow::Inst;
 use gpu_targets::waits::{Class, ClassSet, Counter};
 
 use super::findings::MOST_FOLLOWED;
@@ -206,11 +206,11 @@ impl Default for Flight {
 }
 
 impl Flight {
-    /// Makes room for a function of `num_insts` instructions.
-    pub fn prepare(&mut self, num_insts: usize, oldest: [u8; Class::COUNT]) {
+    /// Makes ready for a function. Few have claims beyond the registers, so those places get their room when they do.
+    pub fn prepare(&mut self, oldest: [u8; Class::COUNT]) {
         self.clear();
-        let places = Place::memory_of(Inst::new(num_insts)).0 as usize;
-        self.first_slots.resize(places.max(self.first_slots.len()), NO_SLOT);
+        self.first_slots.resize(self.first_slots.len().max(Place::MARKED as usize), NO_SLOT);
+        gpu_flow::make_room(&mut self.slots, 32);
         self.oldest = oldest;
     }
 
@@ -302,6 +302,9 @@ impl Flight {
         if let Some(word) = self.claimed.get_mut(place.0 as usize / 64) {
             *word |= 1 << (place.0 % 64);
         }
+        if place.0 as usize >= self.first_slots.len() {
+            self.first_slots.resize(place.0 as usize + 1, NO_SLOT);
+        }
         let first = &mut self.first_slots[place.0 as usize];
         let mut index = *first;
         while let Some(slot) = self.slots.get(index as usize).filter(|slot| (slot.class, slot.kind) != (class, kind)) {
@@ -344,7 +347,7 @@ impl Flight {
 
     #[inline]
     pub fn claims_on(&self, place: Place) -> impl Iterator<Item = Claim> {
-        let first = self.slots.get(self.first_slots[place.0 as usize] as usize);
+        let first = self.slots.get(self.first_slot(place) as usize);
         std::iter::successors(first, |slot| self.slots.get(slot.next as usize)).filter_map(|slot| self.claim_in(slot))
     }
 
@@ -393,7 +396,7 @@ impl Flight {
     /// Forgets every claim on `place`.
     #[inline]
     pub fn forget(&mut self, place: Place) {
-        let mut index = self.first_slots[place.0 as usize];
+        let mut index = self.first_slot(place);
         while let Some(slot) = self.slots.get_mut(index as usize) {
             slot.stamp = 0;
             index = slot.next;
@@ -427,6 +430,11 @@ impl Flight {
             index = slot.next_in_class;
         }
         self.complete(from, 0);
+    }
+
+    #[inline]
+    fn first_slot(&self, place: Place) -> u32 {
+        self.first_slots.get(place.0 as usize).copied().unwrap_or(NO_SLOT)
     }
 
     #[inline]

@@ -52,7 +52,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                 settling.filter_map(|implication| rules.counter(implication.counter)).map(|other| other.limit - 1);
             counter.map_or(0, |counter| widest.fold(counter.limit - u8::from(!counter.stalls_when_full), u8::max))
         });
-        flight.prepare(function.num_insts(), oldest);
+        flight.prepare(oldest);
         let insts = (0..function.num_insts()).map(Inst::new);
         let kept = insts.filter(|&inst| function.operation(inst) == Operation::WaitForMarks);
         let deepest = kept.map(|inst| function.marks(inst).keep.min(MOST_FOLLOWED) + 1).max().unwrap_or(0);

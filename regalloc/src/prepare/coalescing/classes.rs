@@ -3,7 +3,8 @@
 //! The test is Chaitin's: two units interfere if one is written while the other is live, unless the write copies the
 //! other. A write that only declares a unit undefined does not count, since the unit may then hold whatever the other
 //! does. There is no interference graph. The lighter class is looked up in an index of the heavier one, and is then
-//! added to that index, so each variable is entered a logarithmic number of times.
+//! added to that index, so each variable is entered a logarithmic number of times. Most classes stay so light that it is
+//! quicker to go through their members, and those have no index.
 
 use crate::analysis::analysed::Analysed;
 use crate::collections::bits::{Units, ones};
@@ -13,6 +14,10 @@ use crate::ir::program::{OpKind, RefFlags, Var};
 use crate::ir::space::Area;
 use gpu_flow::EntityRef;
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The weight from which a class has an index.
+const INDEXED_WEIGHT: usize = 96;
 
 /// One register of a variable.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +51,9 @@ struct Class {
     widest: Var,
     area: Area,
     align: u8,
-    /// How many entries it makes in the index; 0 while it has not been entered.
+    /// How many segments and writes its members have, and one more for each; 0 while they have not been counted.
     weight: usize,
+    is_indexed: bool,
 }
 
 /// A leader, a unit of its class, and a position. They are packed into one number, so that the index compares them at once.
@@ -89,6 +95,7 @@ impl<'a> Classes<'a> {
             area: input.ranges.of(var).area,
             align: input.alignment(var).max(1),
             weight: 0,
+            is_indexed: false,
         };
         Self {
             input,
@@ -116,7 +123,7 @@ impl<'a> Classes<'a> {
     pub fn is_shared_at(&self, part: Part, position: Position) -> bool {
         let (leader, unit) = self.locate(part);
         // The stretches are merged, so another is live here if one reaches back past this write.
-        self.is_live(leader, unit, position) && self.is_live(leader, unit, position - 1)
+        self.is_merged(leader) && self.is_live(leader, unit, position) && self.is_live(leader, unit, position - 1)
     }
 
     /// Merges two classes so that `a` and `b` are one register. Returns whether they now are. One class must lie
@@ -126,27 +133,29 @@ impl<'a> Classes<'a> {
         if heavy.0 == light.0 {
             return heavy == light;
         }
-        if self.weight(heavy.0) < self.weight(light.0) {
+        let weights = [self.weight(heavy.0), self.weight(light.0)];
+        if weights[0] < weights[1] {
             (heavy, light) = (light, heavy);
         }
         let shift = heavy.1 - light.1;
         let Some(merged) = self.combined(heavy.0, light.0, shift) else { return false };
-        if self.classes[heavy.0.index()].weight == 0 {
-            self.classes[heavy.0.index()].weight = self.weight(heavy.0);
-            self.enter(heavy.0);
+        let is_indexed = self.classes[heavy.0.index()].weight >= INDEXED_WEIGHT;
+        if is_indexed && !std::mem::replace(&mut self.classes[heavy.0.index()].is_indexed, true) {
+            self.for_each_member(heavy.0, Self::enter);
         }
         if self.ring(light.0).any(|var| self.interferes(var, heavy.0, light.0, shift)) {
             return false;
         }
-        let weight = self.weight(heavy.0) + self.weight(light.0);
-        for var in self.ring(light.0).collect::<Vec<_>>() {
-            let member = &mut self.members[var.index()];
+        self.for_each_member(light.0, |this, var| {
+            let member = &mut this.members[var.index()];
             (member.leader, member.offset) = (heavy.0, member.offset + shift);
+        });
+        if is_indexed {
+            self.for_each_member(light.0, Self::enter);
         }
-        self.ring(light.0).collect::<Vec<_>>().into_iter().for_each(|var| self.enter(var));
         let after_heavy = self.members[heavy.0.index()].next;
         self.members[heavy.0.index()].next = std::mem::replace(&mut self.members[light.0.index()].next, after_heavy);
-        self.classes[heavy.0.index()] = Class { weight, ..merged };
+        self.classes[heavy.0.index()] = Class { weight: weights[0] + weights[1], is_indexed, ..merged };
         true
     }
 
@@ -161,11 +170,31 @@ impl<'a> Classes<'a> {
         })
     }
 
-    fn weight(&self, leader: Var) -> usize {
-        match self.classes[leader.index()].weight {
-            0 => self.input.ranges.segments(leader).count() + self.defs_of.row(leader.index()).len() + 1,
-            weight => weight,
+    fn for_each_member(&mut self, first: Var, mut visit: impl FnMut(&mut Self, Var)) {
+        let mut var = first;
+        loop {
+            visit(self, var);
+            var = self.members[var.index()].next;
+            if var == first {
+                break;
+            }
         }
+    }
+
+    /// Each member of a class that has the class's `unit`, and which of its own units that is.
+    fn holders(&self, leader: Var, unit: i16) -> impl Iterator<Item = (Var, u8)> {
+        self.ring(leader).filter_map(move |var| {
+            let own = u8::try_from(unit - self.members[var.index()].offset).ok()?;
+            (u32::from(own) < Units::BITS).then_some((var, own))
+        })
+    }
+
+    fn weight(&mut self, leader: Var) -> usize {
+        let weight = &mut self.classes[leader.index()].weight;
+        if *weight == 0 {
+            *weight = self.input.ranges.segments(leader).count() + self.defs_of.row(leader.index()).len() + 1;
+        }
+        *weight
     }
 
     /// The class that the two would make, if one holds the other at an aligned offset and some registers suit both.
@@ -178,7 +207,9 @@ impl<'a> Classes<'a> {
             (class, start, data.width, data.mobility)
         };
         let mut both = [extent(heavy, 0), extent(light, shift)];
-        both.sort_by_key(|&(_, _, width, mobility)| (width, mobility));
+        if (both[0].2, both[0].3) > (both[1].2, both[1].3) {
+            both.swap(0, 1);
+        }
         let [(inner, inner_start, inner_width, _), (outer, outer_start, width, _)] = both;
         let offset = u8::try_from(inner_start - outer_start).ok()?;
         let area = outer.area.meet(inner.area);
@@ -194,11 +225,9 @@ impl<'a> Classes<'a> {
             source.is_none_or(|source| ![(heavy, unit), (light, unit - shift)].contains(&self.locate(source)))
         };
         let is_overwritten = self.input.ranges.segments(var).any(|segment| {
-            ones(segment.units).map(|unit| base + i16::from(unit)).any(|unit| {
-                let mut defs =
-                    self.defs.range(Key::new(heavy, unit, segment.start)..Key::new(heavy, unit, segment.end));
-                defs.any(|(_, &source)| changes(source, unit))
-            })
+            ones(segment.units)
+                .map(|unit| base + i16::from(unit))
+                .any(|unit| self.is_written(heavy, unit, segment.start..segment.end, |source| changes(source, unit)))
         });
         is_overwritten
             || self.defs_of.row(var.index()).iter().any(|def| {
@@ -209,7 +238,32 @@ impl<'a> Classes<'a> {
             })
     }
 
+    /// Whether `unit` of a class has a write within `stretch` that `counts`, which is told what the write copies.
+    fn is_written(
+        &self,
+        leader: Var,
+        unit: i16,
+        stretch: Range<Position>,
+        counts: impl Fn(Option<Part>) -> bool,
+    ) -> bool {
+        if !self.classes[leader.index()].is_indexed {
+            return self.holders(leader, unit).any(|(var, own)| {
+                let is_there = |def: &&Def| stretch.contains(&def.position) && def.units >> own & 1 == 1;
+                self.defs_of.row(var.index()).iter().filter(is_there).any(|def| counts(def.source_of(own)))
+            });
+        }
+        let mut defs = self.defs.range(Key::new(leader, unit, stretch.start)..Key::new(leader, unit, stretch.end));
+        defs.any(|(_, &source)| counts(source))
+    }
+
     fn is_live(&self, leader: Var, unit: i16, position: Position) -> bool {
+        if !self.classes[leader.index()].is_indexed {
+            return self.holders(leader, unit).any(|(var, own)| {
+                let mut segments = self.input.ranges.segments(var);
+                segments
+                    .any(|segment| (segment.start..segment.end).contains(&position) && segment.units >> own & 1 == 1)
+            });
+        }
         self.last_stretch(Key::new(leader, unit, position)).is_some_and(|(_, end)| position < end)
     }
 
@@ -259,7 +313,7 @@ impl Def {
 }
 
 fn find_defs(input: &Analysed) -> Table<Def> {
-    let (program, mut defs) = (&input.program, Vec::new());
+    let (program, mut defs) = (&input.program, gpu_flow::with_room(input.program.ops.len()));
     for position in program.all_positions().iter() {
         let (kind, copy) = (program.op(position).kind, program.copy_at(position));
         for r in program.refs_at(position) {
