@@ -6,7 +6,7 @@ use gpu_isa::Isa;
 use gpu_regalloc::output::Statistics;
 use gpu_targets::{Launch, Target};
 
-use crate::function::Function;
+use crate::function::{Function, Origin};
 use crate::object::{Arguments, Descriptor, Finished, Input, MachineCode, Usage};
 use crate::types::Type;
 
@@ -113,6 +113,8 @@ pub struct Compiled {
     pub target: Target,
     /// The instruction set of its bytes.
     pub isa: Isa,
+    /// Where its instructions came from: each offset among its bytes at which the origin changes, with the new origin.
+    pub origins: Vec<(u32, Origin)>,
 }
 
 impl Deref for Compiled {

@@ -46,7 +46,9 @@ fn the_verifier_accepts_every_instruction() {
         let excluded = Flags::VOPD | Flags::BRANCH | Flags::CALL | Flags::RETURN;
         for description in isa
             .descriptions()
-            .filter(|it| !it.has(excluded) && it.opcode() != op::SI_PC_ADD_REL_OFFSET)
+            .filter(|it| {
+                !it.has(excluded) && !matches!(it.opcode(), op::SI_PC_ADD_REL_OFFSET | op::SI_PC_ADD_REL_OFFSET64)
+            })
             .skip(index % stride)
             .step_by(stride)
         {

@@ -26,6 +26,8 @@ pub struct Dispatch {
     pub named_barriers: bool,
     /// The first arguments can be loaded into SGPRs before the wave starts.
     pub kernarg_preload: bool,
+    /// Only some firmware preloads, and that enters a kernel 256 bytes late. Those bytes must load the arguments.
+    pub preload_prologue: bool,
     /// The most user SGPRs that the hardware initialises.
     pub user_sgprs: u8,
     /// The three work-item ids arrive in ten bits each of `v0`, and not in three registers.
@@ -65,6 +67,7 @@ const CDNA: Dispatch = Dispatch {
     prefetch_bits: 0,
     named_barriers: false,
     kernarg_preload: true,
+    preload_prologue: true,
     user_sgprs: 16,
     packed_workitem_ids: true,
     architected_workgroup_ids: false,
@@ -79,6 +82,7 @@ const RDNA2: Dispatch = Dispatch {
     wave_modes: true,
     shared_vgprs: true,
     kernarg_preload: false,
+    preload_prologue: false,
     packed_workitem_ids: false,
     padding: Padding { word: CODE_END_WORD, line_bytes: 64, lines: 3 },
     ..CDNA

@@ -9,6 +9,7 @@ use gpu_waitcnt::{Entry, Properties, WaitInserter};
 
 use super::dual_issue::pair;
 use super::encode::{Encoding, encode};
+use super::entry;
 use super::errata::separate_crossed_halves;
 use super::error::Error;
 use super::frame::{self, FrameLayout};
@@ -158,17 +159,22 @@ impl Backend {
             Interface::Function(signature) => (None, Some(signature.clone())),
         };
         if let Some(source) = &source {
-            let Encoding { bytes, relocations, blocks } = &encoding;
+            let Encoding { bytes, relocations, blocks, .. } = &encoding;
             let blocks: Vec<u32> = layout.numbers.iter().map(|block| blocks[block.index()]).collect();
             let descriptor = kernel.as_ref().map(|kernel| kernel.descriptor.to_bytes(&target)).transpose()?;
             let header = descriptor.as_ref().zip(kernel.as_ref().map(|kernel| &kernel.metadata));
             let (allocation, usage, blocks, order) = (&allocation, &usage, &blocks[..], &layout.order[..]);
             self.verify(Claim { routine, source, allocation, bytes, relocations, blocks, order, header, usage, isa })?;
         }
+        let origins = encoding.origins(&routine.function);
         let name = std::mem::take(&mut routine.name);
         let code = MachineCode { name, bytes: encoding.bytes, relocations: encoding.relocations, kernel };
         let waves = target.occupancy(&routine.launch, usage::by_file(&usage));
-        Ok(Compiled { code, usage, waves, allocation: allocation.statistics, signature, target, isa })
+        let allocation = allocation.statistics;
+        let mut compiled = Compiled { code, usage, waves, allocation, signature, target, isa, origins };
+        entry::add_preload_prologue(&mut compiled);
+        entry::hold_to_max_waves(&mut compiled, &routine.launch);
+        Ok(compiled)
     }
 
     fn allocate(

@@ -7,6 +7,7 @@ use super::cursor::describe;
 use super::error::Error;
 use super::islands::{self, Branch};
 use crate::code::{Code, explicit_operands};
+use crate::function::{Function, Origin};
 use crate::numbers::depends_on_extension;
 use crate::object::{Relocation, RelocationKind};
 
@@ -19,13 +20,25 @@ pub struct Encoding {
     pub relocations: Vec<Relocation>,
     /// The offset of each block.
     pub blocks: Vec<u32>,
+    /// The offset of each instruction, and then that of the end.
+    pub offsets: Vec<u32>,
+}
+
+impl Encoding {
+    /// Each offset at which the origin changes, with the new origin. `function` is what was encoded.
+    pub(super) fn origins(&self, function: &Function) -> Vec<(u32, Origin)> {
+        let encoded = self.offsets.windows(2).enumerate().filter(|(_, bytes)| bytes[0] < bytes[1]);
+        let mut origins: Vec<_> = encoded.map(|(index, bytes)| (bytes[0], function.origin(Inst::new(index)))).collect();
+        origins.dedup_by_key(|&mut (_, origin)| origin);
+        origins
+    }
 }
 
 /// Encodes `code`, which has no pseudo left but markers. A branch that cannot reach its target goes there by way of
 /// further branches, which take no register.
 ///
-/// A symbol may be an operand of the `s_add_u32` and the `s_addc_u32` that follow an `s_getpc_b64`. It stands for its
-/// distance from the address that this returned.
+/// A symbol may be an operand of the `s_add_u32` and the `s_addc_u32` that follow an `s_getpc_b64`, or on gfx1250 of
+/// an `s_add_nc_u64`. It stands for its distance from the address that this returned.
 pub fn encode(code: &impl Code, isa: Isa) -> Result<Encoding, Error> {
     let mut bytes = Vec::with_capacity(8 * code.num_insts());
     // The offset of each instruction and of the end, before any island is added.
@@ -45,11 +58,12 @@ pub fn encode(code: &impl Code, isa: Isa) -> Result<Encoding, Error> {
             (OperandKind::Block(target), _) if description.has(Flags::BRANCH) && target.index() < code.num_blocks() => {
                 branches.push(Branch { inst, target: code.block_insts(target).start });
             }
-            (OperandKind::Text(symbol), op::S_ADD_U32 | op::S_ADDC_U32) => {
-                let kind = if description.opcode() == op::S_ADD_U32 {
-                    RelocationKind::Rel32Lo
-                } else {
-                    RelocationKind::Rel32Hi
+            (OperandKind::Text(symbol), op::S_ADD_U32 | op::S_ADDC_U32 | op::S_ADD_U64) => {
+                let kind = match (description.opcode(), fixup.size) {
+                    (op::S_ADD_U32, _) => RelocationKind::Rel32Lo,
+                    (op::S_ADDC_U32, _) => RelocationKind::Rel32Hi,
+                    (_, 8) => RelocationKind::Rel64,
+                    _ => return Err(refuse("the target has no literal of 64 bits for its symbol")),
                 };
                 references.push((
                     inst,
@@ -83,6 +97,7 @@ pub fn encode(code: &impl Code, isa: Isa) -> Result<Encoding, Error> {
         relocations: references.into_iter().map(relocation).collect(),
         blocks: code.blocks().map(start).collect(),
         bytes,
+        offsets,
     })
 }
 

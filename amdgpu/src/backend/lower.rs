@@ -57,6 +57,11 @@ impl<C: EditCode> Cursor<'_, C> {
             op::SI_PC_ADD_REL_OFFSET => {
                 self.address(register(0)?, *operands.get(1).ok_or("it names no symbol")?, extends_pc)
             }
+            op::SI_PC_ADD_REL_OFFSET64 if self.isa.describe(op::S_ADD_U64).is_some() => {
+                let (pair, symbol) = (register(0)?, *operands.get(1).ok_or("it names no symbol")?);
+                self.add(op::S_GETPC_B64, &[Operand::write(pair)]);
+                self.add(op::S_ADD_U64, &[Operand::write(pair), Operand::read(pair), symbol]);
+            }
             op::SI_CALL => self.call(register(0)?, register(1)?, frame),
             op::SI_RETURN => {
                 self.add(

@@ -23,6 +23,7 @@ mod copies;
 mod cursor;
 mod dual_issue;
 mod encode;
+mod entry;
 mod errata;
 mod error;
 mod frame;

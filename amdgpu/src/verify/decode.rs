@@ -79,7 +79,7 @@ pub(crate) fn decode(isa: Isa, bytes: &[u8], relocations: &[Relocation]) -> Resu
             inst.operands[0] = Operand::constant(i64::from(end) + 4 * i64::from(words as i16));
         }
         if let Some(relocation) = relocations.next_if(|relocation| relocation.offset < end.into()) {
-            let is_literal = length == 8 && relocation.offset == u64::from(offset + 4);
+            let is_literal = length == 4 + relocation.kind.bytes() && relocation.offset == u64::from(offset + 4);
             let last = inst.operands.last_mut().filter(|last| is_literal && last.as_physical().is_none());
             let addend = relocation.addend - (i64::from(offset + 4) - i64::from(pc));
             *last.ok_or(Fault::Effect.at(offset))? = distance_to(&relocation.symbol, relocation.kind, addend);

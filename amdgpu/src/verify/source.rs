@@ -243,7 +243,9 @@ impl<'a> Source<'a> {
                 }
                 return;
             }
-            op::SI_PC_ADD_REL_OFFSET => return self.address(register(0), operands[1]),
+            pseudo @ (op::SI_PC_ADD_REL_OFFSET | op::SI_PC_ADD_REL_OFFSET64) => {
+                return self.address(pseudo, register(0), operands[1]);
+            }
             _ => {
                 let real = match description.halves() {
                     Some(halves) => Some(whole_register_form(self.isa, halves, operands)),
@@ -269,10 +271,14 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn address(&mut self, pair: PhysReg, symbol: Operand) {
+    fn address(&mut self, pseudo: gpu_isa::Opcode, pair: PhysReg, symbol: Operand) {
         let name = if let OperandKind::Text(span) = symbol.kind { self.claim.source.text(span) } else { "" };
         let [low, high] = [0, 1].map(|n| Operand::read(PhysReg::new(pair.bank, pair.first + n, 1)));
         self.machine.run_opcode(op::S_GETPC_B64, &[Operand::write(pair)]);
+        if pseudo == op::SI_PC_ADD_REL_OFFSET64 {
+            let (pair, distance) = (Operand::read(pair), distance_to(name, RelocationKind::Rel64, 0));
+            return self.machine.run_opcode(op::S_ADD_U64, &[pair, pair, distance]);
+        }
         if self.claim.routine.target.amd().is_some_and(|amd| amd.features.truncated_pc) {
             self.machine.run_opcode(op::S_SEXT_I32_I16, &[high, high]);
         }

@@ -14,6 +14,7 @@ use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
 
 use self::module::Program;
+pub(crate) use self::module::warning;
 use crate::files::{Emit, Error, Options};
 use crate::pipeline::mir::module::Origin;
 
@@ -23,7 +24,8 @@ pub(crate) const SELECT: &[&str] = &["-stop-before=phi-node-elimination"];
 /// What a module has become.
 pub(crate) enum Written {
     Assembly(String),
-    Object(Box<Assembled>),
+    /// The object, and assembly from which `llvm-mc` would make the same.
+    Object(Box<Assembled>, String),
 }
 
 /// Compiles the functions of `module`, which is in SSA form and is for `target`. Returns them in its order, and the whole
@@ -31,7 +33,7 @@ pub(crate) enum Written {
 pub(crate) fn compile(
     origin: Origin<'_>,
     module: &Module<'_>,
-    target: &Target,
+    target: &'static Target,
     options: &Options,
 ) -> Result<(Vec<Compiled>, Written), Error> {
     let refuse = |refusal| origin.input.error(not_covered(refusal));
@@ -43,7 +45,7 @@ pub(crate) fn compile(
     }
     let written = match options.emit {
         Emit::Asm => program.assembly(module, &compiled, target).map(Written::Assembly),
-        Emit::Object => program.assemble(module, &compiled, target).map(|object| Written::Object(object.into())),
+        Emit::Object => program.assemble(module, &compiled, target).map(|(it, text)| Written::Object(it.into(), text)),
     };
     Ok((compiled, written.map_err(refuse)?))
 }

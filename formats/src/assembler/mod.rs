@@ -43,6 +43,7 @@ mod instruction;
 mod kernel_directives;
 mod kernels;
 mod metadata;
+pub mod print;
 mod section_directives;
 mod sections;
 mod state;

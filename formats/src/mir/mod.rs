@@ -21,6 +21,7 @@
 
 mod body_reader;
 mod code;
+pub mod declarations;
 mod edit;
 mod function;
 mod header;
@@ -43,11 +44,11 @@ pub use function::{AliasScope, Function, LiveIn, SpillKind, VirtualRegister};
 pub use gpu_isa::{Bank, Half, Operand, OperandFlags, OperandKind, PhysReg, Span, StackSlot, SubReg, VirtReg};
 pub use header::{Header, Node};
 pub use instruction::{Instruction, Opcode};
+#[cfg(feature = "source-lines")]
+pub(crate) use ir::tuple_members;
 pub use ir::{Ir, IrFunction, global_names};
 pub use memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 pub use module::Module;
-pub use quoting::yaml_string;
+pub use quoting::{ir_string, yaml_string};
 pub use register::{Class, Register};
 pub use text::ParseError;
-#[cfg(feature = "source-lines")]
-pub(crate) use {ir::tuple_members, quoting::ir_string};

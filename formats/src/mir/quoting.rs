@@ -31,10 +31,12 @@ fn yaml_escape(escape: &str) -> Option<(char, usize)> {
 }
 
 /// What the text between the quotes of `@"..."` stands for.
-pub(crate) fn ir_string(text: &str) -> Cow<'_, str> {
-    if !text.contains('\\') {
-        return text.into();
-    }
+pub fn ir_string(text: &str) -> Cow<'_, str> {
+    if text.contains('\\') { String::from_utf8_lossy(&ir_bytes(text)).into_owned().into() } else { text.into() }
+}
+
+/// The same for a string that need not be text.
+pub(super) fn ir_bytes(text: &str) -> Vec<u8> {
     let (mut bytes, mut rest) = (Vec::new(), text);
     while let Some((plain, escape)) = rest.split_once('\\') {
         let code = escape.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
@@ -42,5 +44,5 @@ pub(crate) fn ir_string(text: &str) -> Cow<'_, str> {
         rest = if code.is_some() { &escape[2..] } else { escape.strip_prefix('\\').unwrap_or(escape) };
     }
     bytes.extend(rest.bytes());
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    bytes
 }

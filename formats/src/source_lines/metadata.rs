@@ -10,12 +10,12 @@ use super::Location;
 use crate::mir::{Function, Ir, MetadataId, OperandKind, VirtReg, ir_string, tuple_members};
 
 /// Real code is inlined a few dozen levels deep. The limit is for metadata that leads in a circle.
-const DEEPEST_INLINING: usize = 256;
+pub(super) const DEEPEST_INLINING: usize = 256;
 
 /// The debug metadata of one module.
 pub struct DebugMetadata<'a> {
     /// Each node from the name of its kind on, as in `DIFile(filename: "a.c")`.
-    nodes: HashMap<MetadataId, &'a str>,
+    pub(super) nodes: HashMap<MetadataId, &'a str>,
 }
 
 impl<'a> DebugMetadata<'a> {
@@ -33,8 +33,7 @@ impl<'a> DebugMetadata<'a> {
     /// The line that `inst` was compiled from. Inlined code is booked under the innermost call that lies in the
     /// function's own file, since a line of a library's header would not tell its author where to look.
     pub fn location(&self, function: &Function<'a>, inst: Inst) -> Option<Location> {
-        let (_, written) = function.annotations(inst).split_once("debug-location ")?;
-        let innermost = self.node(tuple_members(written).next()?);
+        let innermost = self.location_node(function, inst);
         let frames = std::iter::successors(innermost, |&frame| self.node(field(frame, "inlinedAt")?));
         let frames: Vec<_> = frames.take(DEEPEST_INLINING).collect();
         let file_of = |frame: &'a str| self.node(field(self.node(field(frame, "scope")?)?, "file")?);
@@ -65,8 +64,14 @@ impl<'a> DebugMetadata<'a> {
         with_md5.filter_map(|file| Some((location_in(file, 1, 0)?.file, Checksum(string(file, "checksum")?)))).collect()
     }
 
+    /// The `DILocation` of `inst`.
+    pub(super) fn location_node(&self, function: &Function<'a>, inst: Inst) -> Option<&'a str> {
+        let (_, written) = function.annotations(inst).split_once("debug-location ")?;
+        self.node(tuple_members(written).next()?)
+    }
+
     /// The node that `text` is, or refers to by number.
-    fn node(&self, text: &'a str) -> Option<&'a str> {
+    pub(super) fn node(&self, text: &'a str) -> Option<&'a str> {
         if text.starts_with("!DI") { Some(&text[1..]) } else { self.nodes.get(&MetadataId::parse(text)?).copied() }
     }
 }
@@ -86,11 +91,11 @@ fn location_in(file: &str, line: u64, column: u64) -> Option<Location> {
     Location::new([string(file, "directory").unwrap_or_default(), string(file, "filename")?], line, column)
 }
 
-fn field<'a>(node: &'a str, key: &str) -> Option<&'a str> {
+pub(super) fn field<'a>(node: &'a str, key: &str) -> Option<&'a str> {
     let mut fields = tuple_members(node.split_once('(')?.1);
     fields.find_map(|field| Some(field.strip_prefix(key)?.strip_prefix(':')?.trim_ascii_start()))
 }
 
-fn string(node: &str, key: &str) -> Option<String> {
+pub(super) fn string(node: &str, key: &str) -> Option<String> {
     Some(ir_string(field(node, key)?.strip_prefix('"')?.strip_suffix('"')?).into_owned())
 }

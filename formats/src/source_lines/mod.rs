@@ -6,8 +6,10 @@ mod directives;
 mod dwarf;
 mod location;
 mod metadata;
+mod nodes;
 
 pub use directives::in_assembly;
 pub use dwarf::{Address, in_code_object};
 pub use location::Location;
 pub use metadata::{Checksum, DebugMetadata};
+pub use nodes::DebugNode;

@@ -32,15 +32,21 @@ pub(super) fn compile_natively<'a>(input: &'a Input, options: &Options) -> Resul
 
     let origin = Origin::after(input, Stage::Select);
     let module = origin.parse(&selected)?;
+    if let Some(warning) = native::warning(module.ir()) {
+        record.warn(options, format!("{}: {warning}", input.name));
+    }
     let (functions, written) =
         record.time(Activity::BackEnd, || native::compile(origin, &module, llvm.target, options))?;
     options.tell(Event::Finished(&input.name));
     record.functions.extend(functions.iter().map(|function| figures(input, function)));
     let product = match written {
         Written::Assembly(text) => Product::Text(text),
-        Written::Object(object) => {
-            Product::Object(Box::new(Object::of_assembly(Some(*object), "".into(), llvm.assembler_arguments(), false)))
-        }
+        Written::Object(object, text) => Product::Object(Box::new(Object::of_assembly(
+            Some(*object),
+            text.into(),
+            llvm.assembler_arguments(),
+            false,
+        ))),
     };
     Ok(Part { input, product, statistics: record })
 }

@@ -65,6 +65,31 @@ impl<'a> Attributes<'a> {
             agprs: self.agprs.map(|(least, most)| (narrow(least), most.map_or(u16::MAX, narrow))),
         }
     }
+
+    /// The occupancy of the best workgroup size which the function allows. That is the one that counts.
+    fn best_waves(&self, target: &Target, launch: Launch) -> u32 {
+        let smallest = self.workgroup_size.map_or(1, |(least, _)| least.min(launch.workgroup_size));
+        let sizes = (smallest..launch.workgroup_size).step_by(target.wave_size as usize).chain([launch.workgroup_size]);
+        sizes.map(|workgroup_size| target.launch_waves(&Launch { workgroup_size, ..launch })).max().unwrap_or(1)
+    }
+
+    fn honoured_launch(&self, function: &Function, target: &Target) -> Launch {
+        let launch = self.launch(function);
+        // LLVM does not count LDS in granules, and the budget must be the one by which it reserves registers.
+        let workgroups = target.workgroups.map(|workgroups| Workgroups { lds_granule: 1, ..workgroups });
+        let declared = Launch { lds_bytes: self.lds_bytes.map_or(0, |(bytes, _)| bytes), ..launch };
+        match launch.min_waves.is_some_and(|asked| asked > self.best_waves(&Target { workgroups, ..*target }, declared))
+        {
+            true => Launch { min_waves: None, max_waves: None, ..launch },
+            false => launch,
+        }
+    }
+}
+
+/// The same as [`launch`], without a request for more waves than the LDS that the IR declares leaves room for. LLVM
+/// ignores such a request.
+pub fn honoured_launch(function: &Function, target: &Target) -> Launch {
+    Attributes::of(function.ir_function()).honoured_launch(function, target)
 }
 
 /// What `function`'s attributes ask of its launch.
@@ -85,22 +110,9 @@ pub fn frame<'t>(function: &Function, target: &'t Target) -> Frame<'t> {
 fn files<'t>(function: &Function, target: &'t Target) -> Files<'t> {
     let ir = function.ir_function();
     let (target, attributes) = (ir.map_or(target, |ir| ir.subtarget(target)), Attributes::of(ir));
-    let mut launch = attributes.launch(function);
-    // The occupancy that counts is that of the best workgroup size which the function allows.
-    let smallest = attributes.workgroup_size.map_or(1, |(least, _)| least.min(launch.workgroup_size));
-    let best_waves = |target: &Target, launch: Launch| {
-        let sizes = (smallest..launch.workgroup_size).step_by(target.wave_size as usize).chain([launch.workgroup_size]);
-        sizes.map(|workgroup_size| target.launch_waves(&Launch { workgroup_size, ..launch })).max().unwrap_or(1)
-    };
-    // LLVM ignores a request for more waves than the LDS that the IR declares leaves room for. It does not
-    // count in granules, and the budget must be the one by which it reserves registers.
-    let workgroups = target.workgroups.map(|workgroups| Workgroups { lds_granule: 1, ..workgroups });
-    let declared = Launch { lds_bytes: attributes.lds_bytes.map_or(0, |(bytes, _)| bytes), ..launch };
-    if launch.min_waves.is_some_and(|asked| asked > best_waves(&Target { workgroups, ..*target }, declared)) {
-        (launch.min_waves, launch.max_waves) = (None, None);
-    }
+    let launch = attributes.honoured_launch(function, target);
     let mut files = Files::new(target, &launch);
-    files.max_waves = best_waves(target, launch).min(target.granted_waves(&launch).1);
+    files.max_waves = attributes.best_waves(target, launch).min(target.granted_waves(&launch).1);
 
     let fields = [
         "stackPtrOffsetReg",

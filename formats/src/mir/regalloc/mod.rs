@@ -34,7 +34,7 @@ pub(super) mod classes;
 mod debug_values;
 mod facts;
 
-pub use abi::launch;
+pub use abi::{honoured_launch, launch};
 pub use facts::{Facts, View};
 pub use gpu_amdgpu::allocation::Unsupported;
 pub use gpu_amdgpu::registers::{physical, reg};
