@@ -118,7 +118,8 @@ pub enum Role {
     Plain,
     /// It may also be repeated elsewhere, and removed. The caller promises that it computes each lane's result from
     /// that lane's sources alone, that it does nothing else, and that exactly the lanes which have come this way along
-    /// the control-flow graph are active at it.
+    /// the control-flow graph are active at it. If it [loads](InstInfo::loads), its result also depends on that memory,
+    /// and it is repeated only between the same boundaries and stores.
     Repeatable,
     /// It stays where it is with the operands that it has, and nothing in its block moves past it. Every instruction
     /// of a block's closing branch must be one. Nothing is put between two of them that are neighbours.
@@ -161,6 +162,29 @@ impl Default for Timing {
     }
 }
 
+/// Which instruction another one gains by following directly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Neighbour {
+    /// None.
+    #[default]
+    Any,
+    /// An access to memory with the same number, with which it forms a clause.
+    Clause(u8),
+    /// Another such instruction that is still single, with which it issues as a pair.
+    Pair,
+}
+
+/// The author's request that some instructions come next, after those of the group before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// The instruction that asks. The members are taken from between the boundaries around it.
+    pub inst: Inst,
+    /// Each member is of one of these [kinds](Function::kinds).
+    pub kinds: u16,
+    /// The most members.
+    pub size: u32,
+}
+
 /// The facts about one instruction beside its operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct InstInfo {
@@ -173,6 +197,8 @@ pub struct InstInfo {
     pub stores: Spaces,
     /// It may read or write its vector operands in lanes that are switched off.
     pub ignores_mask: bool,
+    /// What it is best placed next to.
+    pub neighbour: Neighbour,
     /// How long it takes.
     pub timing: Timing,
 }
@@ -199,6 +225,17 @@ pub trait Function: ControlFlow {
 
     /// The other facts about `inst`.
     fn info(&self, inst: Inst) -> InstInfo;
+
+    /// The groups that the author asks for, by rising instruction. As far as the dependences allow, each takes the first
+    /// instructions of its kinds that are left, and all members then keep the order of their groups.
+    fn groups(&self) -> &[Group] {
+        &[]
+    }
+
+    /// The kinds of `inst`, a bit for each, with any meaning. It is asked only in a block with [groups](Self::groups).
+    fn kinds(&self, _inst: Inst) -> u16 {
+        0
+    }
 
     /// What is written on the way into `block`: its parameters, in code that has them in place of phis.
     fn block_params(&self, _block: Block) -> impl Iterator<Item = Operand> {

@@ -41,7 +41,7 @@
 //! let scheduler = Scheduler::new(&kernel)?;
 //! assert_eq!(scheduler.demand().unwrap().vector, 4);
 //!
-//! let schedule = scheduler.run(&Goal { registers: Registers { vector: 2, scalar: 0 }, reorders_all_blocks: false });
+//! let schedule = scheduler.run(&Goal { registers: Registers { vector: 2, scalar: 0 }, ..Goal::default() });
 //! check(&kernel, &schedule)?;
 //! let order: Vec<_> = schedule.blocks[0].1.iter().map(|step| step.inst.index()).collect();
 //! assert_eq!((order, schedule.demand.vector), (vec![0, 1, 4, 2, 5, 3, 6], 2));

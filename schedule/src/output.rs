@@ -15,13 +15,15 @@ pub struct Registers {
 }
 
 /// What a schedule is to achieve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Goal {
     /// The demand for vector registers is lowered to this, if it can be, and no further. Latency is hidden only as far
     /// as the demand for both kinds stays within it.
     pub registers: Registers,
     /// Whether latency is hidden in the blocks that fit, too. Leave it off for code that has been scheduled already.
     pub reorders_all_blocks: bool,
+    /// Whether a load may be repeated as a last resort. That is cheaper than a spill, but not worth an occupancy step.
+    pub repeats_loads: bool,
 }
 
 /// What becomes of an instruction.

@@ -102,6 +102,8 @@ pub struct NodeData {
     pub inst: Option<Inst>,
     pub info: InstInfo,
     pub is_copy: bool,
+    /// It is a member of one of the author's groups, and keeps its order with the others.
+    pub is_grouped: bool,
     first_ref: u32,
     end_ref: u32,
 }
@@ -350,6 +352,13 @@ impl Reader {
             }
             self.operands.push(operand);
         }
-        Ok(program.nodes.push(NodeData { inst, info, is_copy: false, first_ref, end_ref: self.operands.len() as u32 }))
+        Ok(program.nodes.push(NodeData {
+            inst,
+            info,
+            is_copy: false,
+            is_grouped: false,
+            first_ref,
+            end_ref: self.operands.len() as u32,
+        }))
     }
 }

@@ -8,7 +8,7 @@ use crate::liveness::Liveness;
 use crate::order::Orderer;
 use crate::output::{Goal, Registers, Schedule};
 use crate::program::{Program, Size};
-use crate::remat::{self, Flow};
+use crate::remat::{self, Flow, Repeated};
 
 /// Before any block is reordered, a register may be freed for less than one instruction. That sinks what a loop does
 /// not use to where it is used.
@@ -17,7 +17,10 @@ const SINKING_PRICE: f32 = 1.0;
 /// Afterwards it may cost this many instructions, which is about what a spill and a reload that is waited for cost.
 const SPILL_PRICE: f32 = 48.0;
 
-/// The most rounds of rematerialisation at that price.
+/// Last of all, freeing a register may cost this many loads that are repeated.
+const LOAD_PRICE: f32 = 4.0;
+
+/// The most rounds of rematerialisation at the price of a spill.
 const ROUNDS: usize = 4;
 
 /// One function, read once, from which schedules for any number of goals are made.
@@ -37,7 +40,10 @@ impl Scheduler {
     /// Reads `function`.
     pub fn new(function: &impl Function) -> Result<Self, Error> {
         let graph = Graph::of(function)?;
-        let input = State::of(Program::import(function)?, &graph);
+        let mut input = State::of(Program::import(function)?, &graph);
+        if let Some(State { program, liveness }) = input.as_mut().filter(|_| !function.groups().is_empty()) {
+            Orderer::default().arrange_groups(function, program, liveness);
+        }
         Ok(Self { graph, input })
     }
 
@@ -54,7 +60,7 @@ impl Scheduler {
         let limit = Size { vector: 2 * count(goal.registers.vector), scalar: count(goal.registers.scalar) };
         let mut orderer = Orderer::default();
         if state.demand().vector > goal.registers.vector {
-            self.lower_demand(&mut state, &mut orderer, limit.vector);
+            self.lower_demand(&mut state, &mut orderer, limit, goal.repeats_loads);
         }
         let State { program, liveness } = &mut state;
         for block in (0..program.blocks.len()).map(Block::new) {
@@ -65,13 +71,14 @@ impl Scheduler {
         Schedule { demand: state.demand(), ..emit::schedule(&state.program) }
     }
 
-    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: i32) {
+    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: Size, repeats_loads: bool) {
         let flow = Flow::of(&state.program, &self.graph);
-        self.drop_markers(state, limit);
-        self.rematerialise(state, &flow, limit, SINKING_PRICE);
+        let round = |state: &mut State, what, price| self.rematerialise(state, &flow, limit.vector, what, price);
+        self.drop_markers(state, limit.vector);
+        round(state, Repeated::Computations, SINKING_PRICE);
         state.reorder(orderer, limit);
-        let rounds = (0..ROUNDS).take_while(|_| self.rematerialise(state, &flow, limit, SPILL_PRICE)).count();
-        if rounds > 0 {
+        let rounds = (0..ROUNDS).take_while(|_| round(state, Repeated::Computations, SPILL_PRICE)).count();
+        if (repeats_loads && round(state, Repeated::Loads, LOAD_PRICE)) || rounds > 0 {
             state.reorder(orderer, limit);
         }
     }
@@ -93,9 +100,9 @@ impl Scheduler {
     }
 
     /// Runs one round of rematerialisation, and keeps its result if that is better. Returns whether it is.
-    fn rematerialise(&self, state: &mut State, flow: &Flow, limit: i32, price: f32) -> bool {
+    fn rematerialise(&self, state: &mut State, flow: &Flow, limit: i32, what: Repeated, price: f32) -> bool {
         let excess = state.excess(flow, limit);
-        let program = (excess > 0).then(|| remat::round(&state.program, &state.liveness, flow, limit, price));
+        let program = (excess > 0).then(|| remat::round(&state.program, &state.liveness, flow, limit, what, price));
         let next = program.flatten().and_then(|program| State::of(program, &self.graph));
         next.filter(|next| next.excess(flow, limit) < excess).map(|next| *state = next).is_some()
     }
@@ -115,8 +122,8 @@ impl State {
         (0..self.program.blocks.len()).map(Block::new).filter(|&it| self.liveness.peak(it).vector > limit).collect()
     }
 
-    fn reorder(&mut self, orderer: &mut Orderer, limit: i32) {
-        for block in self.blocks_over(limit) {
+    fn reorder(&mut self, orderer: &mut Orderer, limit: Size) {
+        for block in self.blocks_over(limit.vector) {
             orderer.lower_demand(&mut self.program, &mut self.liveness, block, limit);
         }
     }

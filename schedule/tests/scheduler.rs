@@ -1,7 +1,7 @@
 //! What the scheduler does with small functions, and what its checker refuses.
 
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
-use gpu_schedule::function::{Access, Bank, InstInfo, Operand, Role, Spaces, Timing, Value};
+use gpu_schedule::function::{Access, Bank, InstInfo, Neighbour, Operand, Role, Spaces, Timing, Value};
 use gpu_schedule::testing::{Branch, Listing, computes_the_same};
 use gpu_schedule::{
     Error, Fault, Goal, Placement, Registers, Rejection, Schedule, Scheduled, Scheduler, Step, check, model,
@@ -13,6 +13,7 @@ const PLAIN: InstInfo = InstInfo {
     loads: Spaces(0),
     stores: Spaces(0),
     ignores_mask: false,
+    neighbour: Neighbour::Any,
     timing: Timing { issue: 1, matrix: 0, latency: 1 },
 };
 const PURE: InstInfo = InstInfo { role: Role::Repeatable, ..PLAIN };
@@ -29,7 +30,7 @@ fn store(listing: &mut Listing, space: u8, value: Value) -> Inst {
 }
 
 fn scheduled(listing: &Listing, vector: u32, reorders_all_blocks: bool) -> Schedule {
-    let goal = Goal { registers: Registers { vector, scalar: 100 }, reorders_all_blocks };
+    let goal = Goal { registers: Registers { vector, scalar: 100 }, reorders_all_blocks, repeats_loads: true };
     let schedule = Scheduler::new(listing).unwrap().run(&goal);
     check(listing, &schedule).unwrap();
     schedule

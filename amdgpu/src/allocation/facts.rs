@@ -104,7 +104,7 @@ struct Walk {
 #[derive(Clone, Debug)]
 pub struct Facts<'t> {
     pub(super) frame: Frame<'t>,
-    pub(super) isa: Isa,
+    pub(crate) isa: Isa,
     features: &'t Features,
     insts: Vec<InstFacts>,
     operands: Operands,

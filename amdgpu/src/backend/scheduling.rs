@@ -1,7 +1,7 @@
 //! The back end's two runs of the scheduler: before allocation, and after it for the sake of reloads.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_schedule::{Goal, Registers, Schedule, Scheduler};
+use gpu_schedule::{Goal, Schedule, Scheduler};
 
 use super::error::Error;
 use crate::allocation::{Facts, Frame};
@@ -17,7 +17,7 @@ pub(super) fn before_allocation(
 ) -> Result<(), Error> {
     let facts = Facts::read(function, frame)?;
     let makes_calls = (0..function.num_insts()).any(|index| facts.clobbers(Inst::new(index)).is_some());
-    let view = View::new(function, &facts);
+    let view = View::of_unscheduled(function, &facts);
     // What breaks a promise is left for the allocator to report.
     let schedule = plan(&view, facts.files(), waves, makes_calls).unwrap_or_default();
     check(&view, &schedule, is_checked)?;
@@ -30,7 +30,7 @@ pub(super) fn before_allocation(
 pub(super) fn after_allocation(function: &mut Function, frame: Frame<'_>, is_checked: bool) -> Result<(), Error> {
     let facts = Facts::read(function, frame)?;
     let view = View::new(function, &facts).with_accesses_in_order();
-    let goal = Goal { registers: Registers::default(), reorders_all_blocks: true };
+    let goal = Goal { reorders_all_blocks: true, ..Goal::default() };
     let schedule = Scheduler::new(&view).map(|scheduler| scheduler.run(&goal)).unwrap_or_default();
     check(&view, &schedule, is_checked)?;
     apply(function, &schedule);

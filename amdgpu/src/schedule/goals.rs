@@ -86,7 +86,7 @@ pub fn plan(
             registers =
                 Registers { vector: registers.vector.min(demand.vector), scalar: registers.scalar.min(demand.scalar) };
         }
-        scheduler.run(&Goal { registers, reorders_all_blocks: true })
+        scheduler.run(&Goal { registers, reorders_all_blocks: true, repeats_loads: waves == steps.least })
     };
     let cycles =
         |schedule: &Schedule, waves| model::cycles(&Scheduled::new(function, schedule)).map(|it| it.shared_by(waves));

@@ -8,6 +8,7 @@
 //!   against the given order by allocating both.
 
 mod apply;
+mod directives;
 mod goals;
 mod roles;
 mod trials;

@@ -1,8 +1,8 @@
 //! What one instruction is to the scheduler: how freely it moves, which memory it touches, and how long it takes.
 
-use gpu_flow::Inst;
+use gpu_flow::{EntityRef, Inst};
 use gpu_isa::{Bank, Description, Flags, Kind, Operand, OperandKind, Unit, op};
-use gpu_schedule::function::{Role, Spaces, Timing};
+use gpu_schedule::function::{Neighbour, Role, Spaces, Timing};
 use gpu_targets::waits::Operation;
 
 use crate::code::Code;
@@ -13,16 +13,6 @@ const LDS: u8 = 1 << 1;
 /// What no plain store changes. An access to it still raises a counter, so it must not pass a wait that was counted by hand.
 const UNCHANGING: u8 = 1 << 2;
 pub(super) const ALL: Spaces = Spaces(GLOBAL | LDS | UNCHANGING);
-
-/// Whether the instruction is a request of the author's about the order, or about the priority, of the code around it.
-pub(super) fn is_directive(description: Description) -> bool {
-    arranges_its_region(description) || matches!(description.opcode(), op::SCHED_BARRIER | op::S_SETPRIO)
-}
-
-/// Whether it asks for a pattern of all the instructions in its region, which only their present order is known to have.
-pub(super) fn arranges_its_region(description: Description) -> bool {
-    matches!(description.opcode(), op::SCHED_GROUP_BARRIER | op::IGLP_OPT)
-}
 
 /// Whether the instruction's only effect is on the order of accesses to memory.
 fn orders_memory(description: Description) -> bool {
@@ -64,6 +54,29 @@ fn is_repeatable(description: Description, operands: &[Operand]) -> bool {
         _ => true,
     };
     !description.has(crosses_lanes | Flags::VINTRP | Flags::VINTERP) && operands.iter().all(is_portable)
+}
+
+/// Whether `inst`, which loads and is neither volatile nor atomic, may be repeated. One that a `WAVE_BARRIER` follows may be
+/// either after all, in an IR that has no other way to say so.
+#[inline]
+pub(super) fn is_repeatable_load(code: &impl Code, inst: Inst, description: Description) -> bool {
+    let next = Some(inst.index() + 1).filter(|&next| next < code.num_insts()).map(Inst::new);
+    matches!(description.unit(), Unit::VectorMemory | Unit::Lds)
+        && description.has(Flags::MAY_LOAD)
+        && next.is_some_and(|next| code.opcode(next) != Some(op::WAVE_BARRIER))
+        && is_repeatable(description, code.operands(inst))
+}
+
+/// Loads from one kind of memory form clauses, and a target that `pairs` issues two simple vector instructions at once.
+#[inline]
+pub(super) fn neighbour(description: Description, pairs: bool) -> Neighbour {
+    match description.unit() {
+        unit @ (Unit::VectorMemory | Unit::ScalarMemory) if description.has(Flags::MAY_LOAD) => {
+            Neighbour::Clause(unit as u8)
+        }
+        _ if pairs && description.has(Flags::VOPD_X | Flags::VOPD_Y) => Neighbour::Pair,
+        _ => Neighbour::Any,
+    }
 }
 
 /// For a spill or a reload of vector registers: its first slot, and how many it takes.

@@ -91,7 +91,7 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
     fn run(&self, waves: u32, spare: u32) -> Schedule {
         let all = self.steps.registers(waves);
         let registers = Registers { vector: all.vector.saturating_sub(spare), ..all };
-        self.scheduler.run(&Goal { registers, reorders_all_blocks: false })
+        self.scheduler.run(&Goal { registers, reorders_all_blocks: false, repeats_loads: waves == self.steps.least })
     }
 
     /// The schedule for the last step that spills least, if it is better than the `given` order in every way. `known` is

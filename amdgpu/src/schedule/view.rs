@@ -2,16 +2,19 @@
 //!
 //! A value has the number of its virtual register. After those come the physical registers and then the spill slots, 64 to
 //! a value. EXEC is none of them, since each instruction that writes it is a boundary.
+//!
+//! Each kind of instruction that a `sched_barrier` can name is a register too. In a block with such a barrier, each
+//! instruction reads the registers of its kinds, and the barrier changes those of the kinds that must not pass.
 
 use gpu_flow::{Block, EntityRef, Inst};
 use gpu_isa::{self as isa, Description, Flags, Isa, Kind, OperandKind, PhysReg, VirtReg};
 use gpu_regalloc::Function as _;
 use gpu_regalloc::function::{self as regalloc, Freedom, MaskEffect, Shape};
-use gpu_schedule::function::{Access, Bank, Function, InstInfo, Operand, Role, Value, ValueInfo};
+use gpu_schedule::function::{Access, Bank, Function, Group, InstInfo, Operand, Role, Value, ValueInfo};
 use gpu_targets::FileId;
 use gpu_targets::waits::Operation;
 
-use super::roles;
+use super::{directives, roles};
 use crate::allocation::{Facts, Unsupported};
 use crate::code::Code;
 use crate::registers::reg;
@@ -20,7 +23,8 @@ use crate::registers::reg;
 const AGPRS: usize = 1024;
 const SGPRS: usize = AGPRS + 256;
 const SPECIAL: usize = SGPRS + 128;
-const SLOTS: usize = SPECIAL + 64 * isa::Bank::ALL.len();
+const KINDS: usize = SPECIAL + 64 * isa::Bank::ALL.len();
+const SLOTS: usize = KINDS + 64;
 
 /// A function as the scheduler, its checker and the cycle model read it. Its instructions keep their numbers.
 pub struct View<'a, C> {
@@ -32,28 +36,53 @@ pub struct View<'a, C> {
     parks: Vec<Option<Block>>,
     num_values: usize,
     orders_dead_writes: bool,
+    groups: Vec<Group>,
+    isa: Isa,
 }
 
 impl<'a, C: Code> View<'a, C> {
-    /// Shows `code`, which `facts` were read from. It may have virtual registers or physical ones.
+    /// Shows `code`, which `facts` were read from. It may have virtual registers or physical ones. Its order is taken to be
+    /// what the author's directives ask for, so nothing passes a `sched_barrier`, and a block with groups stays as it is.
     pub fn new(code: &'a C, facts: &Facts<'_>) -> Self {
-        let (mut this, allocation) = (Self::empty(code), facts.view(code));
+        Self::of(code, facts, false)
+    }
+
+    /// The same, for code whose directives nobody has carried out yet.
+    pub fn of_unscheduled(code: &'a C, facts: &Facts<'_>) -> Self {
+        Self::of(code, facts, true)
+    }
+
+    fn of(code: &'a C, facts: &Facts<'_>, is_unscheduled: bool) -> Self {
+        let (mut this, allocation) = (Self::empty(code, facts.isa), facts.view(code));
+        let target = facts.files().target;
+        let pairs = target.wave_size as u32 == 32 && target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
         let mut loses_lanes = false;
         for block in code.blocks() {
             this.parks[block.index()] = allocation.parks_at(block);
-            for inst in code.block_insts(block).iter() {
+            let insts = code.block_insts(block);
+            let has_directives = insts.iter().any(|inst| directives::is_directive(facts.description(inst)));
+            for inst in insts.iter() {
                 let description = facts.description(inst);
+                let may_move = has_directives && is_unscheduled && this.add_kinds(inst, description);
                 let mut info = this.read(inst, description);
                 (info.loads, info.stores) = roles::memory(code, inst, description);
-                info.role = roles::role(description, code.operands(inst));
+                info.neighbour = roles::neighbour(description, pairs);
+                info.role = if may_move { Role::Plain } else { roles::role(description, code.operands(inst)) };
                 if info.role != Role::Debug && is_tied_down(code, facts, inst) {
                     info.role = Role::Boundary;
+                } else if info.role == Role::Plain
+                    && info.loads.0 != 0
+                    && roles::is_repeatable_load(code, inst, description)
+                {
+                    info.role = Role::Repeatable;
                 }
                 this.infos.push(info);
             }
             let ends_narrowed = this.follow_mask(block, |inst| allocation.info(inst));
             loses_lanes |= ends_narrowed && this.parks[block.index()].is_none();
-            this.keep_directives(block, facts);
+            if has_directives {
+                this.keep_directives(block, facts, is_unscheduled);
+            }
         }
         // Lanes that are switched off without a branch do not follow the control-flow graph.
         if loses_lanes {
@@ -74,7 +103,7 @@ impl<'a, C: Code> View<'a, C> {
 
     /// Shows `code`, at any stage, to the cycle model alone: each of its instructions is a boundary.
     pub fn for_model(code: &'a C, isa: Isa) -> Result<Self, Unsupported> {
-        let mut this = Self::empty(code);
+        let mut this = Self::empty(code, isa);
         for inst in (0..code.num_insts()).map(Inst::new) {
             let description = code.opcode(inst).and_then(|opcode| isa.describe(opcode));
             let info = this.read(inst, description.ok_or_else(|| Unsupported::at(inst, "the opcode is not known"))?);
@@ -83,11 +112,13 @@ impl<'a, C: Code> View<'a, C> {
         Ok(this)
     }
 
-    fn empty(code: &'a C) -> Self {
+    fn empty(code: &'a C, isa: Isa) -> Self {
         let mut starts = Vec::with_capacity(code.num_insts() + 1);
         starts.push(0);
         Self {
             orders_dead_writes: false,
+            groups: Vec::new(),
+            isa,
             code,
             infos: Vec::with_capacity(code.num_insts()),
             operands: Vec::with_capacity(4 * code.num_insts()),
@@ -214,17 +245,39 @@ impl<'a, C: Code> View<'a, C> {
         is_narrowed || is_whole_wave
     }
 
-    /// Nothing leaves a block with a directive, and a region that one has arranged stays as it is.
-    fn keep_directives(&mut self, block: Block, facts: &Facts<'_>) {
+    /// Adds the operands by which a `sched_barrier` holds `inst` back, or by which it holds others back. Returns whether it is
+    /// a directive that need not be a boundary.
+    fn add_kinds(&mut self, inst: Inst, description: Description) -> bool {
+        let held = directives::held_back(description, self.code.operands(inst));
+        let (access, kinds) = held.map_or((Access::Read, directives::kinds(description)), |it| (Access::Modify, it));
+        (0..16).filter(|kind| kinds >> kind & 1 == 1).for_each(|kind| self.add_fixed(access, KINDS + kind, 1));
+        held.is_some() || directives::arranges_its_region(description)
+    }
+
+    /// Nothing leaves a block with a directive. Its groups are listed, or it stays as another scheduler has arranged it.
+    fn keep_directives(&mut self, block: Block, facts: &Facts<'_>, is_unscheduled: bool) {
         let insts = self.code.block_insts(block);
-        let has = |test: fn(Description) -> bool| {
-            insts.iter().any(|inst| self.infos[inst.index()].role == Role::Boundary && test(facts.description(inst)))
-        };
-        if has(roles::arranges_its_region) {
-            let movable = self.infos[insts.indices()].iter_mut().filter(|info| !info.role.is_boundary());
-            movable.for_each(|info| info.role = Role::Boundary);
-        } else if has(roles::is_directive) {
-            forbid_copies(&mut self.infos[insts.indices()]);
+        forbid_copies(&mut self.infos[insts.indices()]);
+        let mut askers = insts.iter().filter(|&inst| directives::arranges_its_region(facts.description(inst)));
+        if !is_unscheduled {
+            let is_arranged = askers.next().is_some();
+            let movable = self.infos[insts.indices()].iter_mut().filter(|info| is_arranged && !info.role.is_boundary());
+            return movable.for_each(|info| info.role = Role::Boundary);
+        }
+        let mut interleaved_to = insts.start;
+        for inst in askers {
+            let operands = self.code.operands(inst);
+            if facts.description(inst).opcode() == isa::op::SCHED_GROUP_BARRIER {
+                self.groups.push(directives::group(inst, operands));
+            } else if inst >= interleaved_to {
+                let is_inside = |index: &usize| !self.infos[*index].role.is_boundary();
+                let before = (insts.start.index()..inst.index()).rev().take_while(is_inside).count();
+                let end = inst.index() + (inst.index()..insts.end.index()).take_while(is_inside).count();
+                let region = (inst.index() - before..end).map(Inst::new);
+                let products = region.filter(|&inst| facts.description(inst).unit() == isa::Unit::Matrix);
+                self.groups.extend(products.flat_map(|_| directives::interleaving(inst, operands)));
+                interleaved_to = Inst::new(end);
+            }
         }
     }
 
@@ -286,6 +339,14 @@ impl<C: Code> Function for View<'_, C> {
     #[inline]
     fn info(&self, inst: Inst) -> InstInfo {
         self.infos[inst.index()]
+    }
+
+    fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    fn kinds(&self, inst: Inst) -> u16 {
+        self.code.opcode(inst).and_then(|opcode| self.isa.describe(opcode)).map_or(0, directives::kinds)
     }
 
     fn block_params(&self, block: Block) -> impl Iterator<Item = Operand> {

@@ -68,7 +68,7 @@ impl<C: ReorderCode> Pass<AmdCode<C>> for Schedule {
     fn run(&mut self, ir: &mut AmdCode<C>, context: &mut Context<'_>) -> Result<(), PassError> {
         let facts = Facts::read(&ir.code, Frame::new(Files::new(context.target, &context.launch)))?;
         let makes_calls = (0..ir.code.num_insts()).any(|index| facts.clobbers(Inst::new(index)).is_some());
-        let schedule = self.make(&View::new(&ir.code, &facts), facts.files(), makes_calls)?;
+        let schedule = self.make(&View::of_unscheduled(&ir.code, &facts), facts.files(), makes_calls)?;
         apply(&mut ir.code, &schedule);
         Ok(())
     }

@@ -15,6 +15,12 @@ struct Counts {
 }
 
 impl Counts {
+    /// Whether the same stores come before both, as far as an instruction with `info` can tell.
+    fn has_the_stores_of(&self, other: &Self, info: InstInfo) -> bool {
+        let touched = info.loads.0 | info.stores.0;
+        touched == 0 || (0..8).all(|space| touched >> space & 1 == 0 || self.stores[space] == other.stores[space])
+    }
+
     fn pass(&mut self, info: InstInfo) {
         self.boundaries += u32::from(info.role.is_boundary());
         if info.stores.0 != 0 {
@@ -31,21 +37,21 @@ pub struct Order {
     pub removed: Vec<Inst>,
     /// For each stretch of the present block between two boundaries, whether it has any instruction.
     is_open: Vec<bool>,
-    /// For each of its instructions that no step has listed yet, what came before it.
-    unlisted: Vec<Option<Counts>>,
+    /// For each of its instructions, what came before it, and whether a step has listed it.
+    given: Vec<(Counts, bool)>,
 }
 
 impl Order {
     /// Checks the new order of `block`.
     pub fn check_block(&mut self, function: &impl Function, block: Block, steps: &[Step]) -> Result<(), Rejection> {
-        let (insts, Self { removed, is_open, unlisted }) = (function.block_insts(block), self);
+        let (insts, Self { removed, is_open, given }) = (function.block_insts(block), self);
         let mut counts = Counts::default();
         is_open.clear();
         is_open.push(false);
-        unlisted.clear();
-        make_room(unlisted, insts.len());
+        given.clear();
+        make_room(given, insts.len());
         for info in insts.iter().map(|inst| function.info(inst)) {
-            unlisted.push(Some(counts));
+            given.push((counts, false));
             is_open[counts.boundaries as usize] |= !info.role.is_boundary();
             if info.role.is_boundary() {
                 is_open.push(false);
@@ -59,30 +65,33 @@ impl Order {
                 return Err(Fault::Misplaced.at(inst));
             }
             let info = function.info(inst);
-            let touched = info.loads.0 | info.stores.0;
-            if placement == Placement::Repeats {
-                if info.role != Role::Repeatable || touched != 0 || info.ignores_mask {
+            let is_copy = placement == Placement::Repeats;
+            if is_copy {
+                if info.role != Role::Repeatable || info.stores.0 != 0 || info.ignores_mask {
                     return Err(Fault::BadCopy.at(inst));
                 } else if !is_open[counts.boundaries as usize] {
                     return Err(Fault::CrossesBoundary.at(inst));
+                } else if info.loads.0 == 0 {
+                    continue;
                 }
-                continue;
             }
+            // The copy of a load must stand where the load itself could.
             let stays = placement == Placement::Stays;
-            let fits = insts.contains(inst) && stays == info.role.is_boundary() && (!stays || renames.is_empty());
-            let before = fits.then(|| unlisted[inst.index() - insts.start.index()].take()).flatten();
-            let before = before.ok_or(Fault::Misplaced.at(inst))?;
-            if before.boundaries != counts.boundaries {
+            if !insts.contains(inst) || stays != info.role.is_boundary() || (stays && !renames.is_empty()) {
+                return Err(Fault::Misplaced.at(inst));
+            }
+            let (before, is_listed) = &mut given[inst.index() - insts.start.index()];
+            if !is_copy && std::mem::replace(is_listed, true) {
+                return Err(Fault::Misplaced.at(inst));
+            } else if before.boundaries != counts.boundaries {
                 return Err(Fault::CrossesBoundary.at(inst));
-            } else if touched != 0
-                && (0..8).any(|space| touched >> space & 1 == 1 && before.stores[space] != counts.stores[space])
-            {
+            } else if !counts.has_the_stores_of(before, info) {
                 return Err(Fault::MemoryOrder.at(inst));
             }
             counts.pass(info);
         }
 
-        for (inst, _) in insts.iter().zip(&*unlisted).filter(|(_, unlisted)| unlisted.is_some()) {
+        for (inst, _) in insts.iter().zip(&*given).filter(|(_, (_, is_listed))| !is_listed) {
             let info = function.info(inst);
             if !matches!(info.role, Role::Repeatable | Role::KeepAlive) || info.stores.0 != 0 {
                 return Err(Fault::Lost.at(inst));

@@ -200,7 +200,7 @@ impl Builder {
         self.start(program, order);
         let Self { graph, has_successor, histories, touched, readers, clobbers } = self;
         let BlockGraph { infos, predecessors, ranges, touches, .. } = graph;
-        let mut boundary = 0;
+        let (mut boundary, mut last_grouped) = (0, NONE);
         for (at, &node) in (0..).zip(order) {
             let mut follows_boundary = false;
             // An edge from before the last boundary matters only for the latency that it carries.
@@ -227,6 +227,9 @@ impl Builder {
                     ranges.push(LiveRange { size, is_live_in: r.reads, is_live_out: false });
                 }
                 touches.items.push(Touch { range: history.range, writes: r.writes });
+            }
+            if program.nodes[node].is_grouped {
+                follow(std::mem::replace(&mut last_grouped, at), false);
             }
             let info = program.nodes[node].info;
             if info.role.is_boundary() {

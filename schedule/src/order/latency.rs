@@ -2,10 +2,11 @@
 //!
 //! The given order is the guarantee. Its first node that is not placed yet can always come next, and any other node may
 //! overtake it only if its results fit at every point that it moves past. Among the nodes that can issue soonest, the one
-//! with the earliest *deadline* wins: the cycle by which it must issue for the given order to run without a stall.
+//! with the earliest *deadline* wins: the cycle by which it must issue for the given order to run without a stall. A
+//! node that makes a clause or a pair with the one before it goes ahead of that rule.
 
 use super::graph::{BlockGraph, LiveRanges};
-use crate::function::Timing;
+use crate::function::{InstInfo, Neighbour, Timing};
 use crate::program::Size;
 
 /// A node moves up past at most this many others, which keeps the cost linear. It exceeds the latency of a load.
@@ -68,6 +69,8 @@ struct Walk<'g> {
     ready: Vec<i64>,
     /// The nodes within reach whose predecessors are placed, each with its deadline, the latest first.
     queues: [Vec<(i64, u32)>; 3],
+    /// What would join the last instruction that was placed.
+    wanted: Neighbour,
 }
 
 /// A new order for the nodes of `order`, whose demand is higher than that of `order` only where it is within `limit`.
@@ -118,7 +121,7 @@ impl<'g> Walk<'g> {
         };
         let room = [room(|size| size.vector), room(|size| size.scalar)];
         let (clock, ready, queues) = (Clock::default(), vec![0; order.len()], Default::default());
-        Self { graph, positions, deadlines, room, live, clock, ready, queues }
+        Self { graph, positions, deadlines, room, live, clock, ready, queues, wanted: Neighbour::Any }
     }
 
     /// The queue of `node`, and its place there.
@@ -143,18 +146,25 @@ impl<'g> Walk<'g> {
     fn choose(&self, first: u32, head: usize) -> u32 {
         // A matrix instruction goes as soon as its pipeline is free, so that the others run beside it.
         let rank = |node: u32| {
-            let timing = self.graph.infos[node as usize].timing;
-            (self.clock.start(timing, self.ready[node as usize]), timing.matrix <= 1, self.deadlines[node as usize])
+            let InstInfo { timing, neighbour, .. } = self.graph.infos[node as usize];
+            let joins = self.wanted != Neighbour::Any && neighbour == self.wanted;
+            let urgency = if timing.matrix > 1 { 0 } else { 2 - u8::from(joins) };
+            (self.clock.start(timing, self.ready[node as usize]), urgency, self.deadlines[node as usize])
         };
         let mut best = (rank(first), first);
-        for (queue, count) in self.queues.iter().zip(LOOKED_AT) {
-            for &(_, node) in queue.iter().rev().take(count) {
+        for (kind, (queue, count)) in self.queues.iter().zip(LOOKED_AT).enumerate() {
+            let highest_urgency = match (kind, self.wanted) {
+                (MATRIX, _) => 0,
+                (LOADS, Neighbour::Clause(_)) | (OTHERS, Neighbour::Pair) => 1,
+                _ => 2,
+            };
+            for &(deadline, node) in queue.iter().rev().take(count) {
+                if best.0 <= (self.clock.now, highest_urgency, deadline) {
+                    break;
+                }
                 let rank = rank(node);
                 if rank < best.0 && self.fits(node, head) {
                     best = (rank, node);
-                }
-                if best.0.0 == self.clock.now && (rank.1, rank.2) >= (best.0.1, best.0.2) {
-                    break;
                 }
             }
         }
@@ -178,6 +188,11 @@ impl<'g> Walk<'g> {
         let (kind, at) = self.find(node);
         self.queues[kind].remove(at);
         self.clock.issue(self.graph, node, &mut self.ready);
+        let InstInfo { timing, neighbour, .. } = self.graph.infos[node as usize];
+        if timing.issue > 0 {
+            let completes_pair = (self.wanted, neighbour) == (Neighbour::Pair, Neighbour::Pair);
+            self.wanted = if completes_pair { Neighbour::Any } else { neighbour };
+        }
         let growth = self.live.pass(self.graph, node);
         let passed = head..self.positions[node as usize] as usize + 1;
         for (growth, room) in [growth.vector, growth.scalar].into_iter().zip(&mut self.room).filter(|it| it.0 != 0) {

@@ -1,6 +1,7 @@
 //! The order of the nodes within a block.
 
 mod graph;
+mod groups;
 mod latency;
 mod spills;
 mod sweep;
@@ -11,6 +12,7 @@ use self::graph::{BlockGraph, Builder};
 use self::sweep::Choice::{DepthFirst, InOrder};
 use self::sweep::Direction::{Down, Up};
 use self::sweep::{Choice, Direction, sweep};
+use crate::function::{Function, Group};
 use crate::liveness::Liveness;
 use crate::program::{Program, Size};
 
@@ -39,27 +41,57 @@ pub struct Orderer {
 }
 
 impl Orderer {
+    /// Gives the blocks of `function`, which are still in their given order, the one that its groups ask for.
+    pub fn arrange_groups(&mut self, function: &impl Function, program: &mut Program, liveness: &mut Liveness) {
+        let mut rest = function.groups();
+        for block in function.blocks() {
+            let own;
+            (own, rest) = rest.split_at(rest.partition_point(|group| group.inst < function.block_insts(block).end));
+            if own.is_empty() {
+                continue;
+            }
+            let insts = program.blocks[block.index()].iter().map(|&node| program.nodes[node].inst);
+            let insts: Vec<_> = insts.collect();
+            let kinds: Vec<_> = insts.iter().map(|inst| inst.map_or(0, |inst| function.kinds(inst))).collect();
+            let node_of = |group: &Group| insts[1..insts.len() - 1].partition_point(|&inst| inst <= Some(group.inst));
+            let graph = self.builder.build(program, liveness, block);
+            let (order, members) = groups::arrange(graph, own.iter().map(|it| (node_of(it) as u32, *it)), &kinds);
+            for member in members {
+                program.nodes[program.blocks[block.index()][member as usize]].is_grouped = true;
+            }
+            adopt(program, liveness, block, graph, &order);
+        }
+    }
+
     /// Gives `block` the first order whose demand for vector registers is within `limit`, or else the one that spills least.
-    pub fn lower_demand(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: i32) {
+    /// The demand for scalar registers hardly grows past its limit.
+    pub fn lower_demand(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: Size) {
         let graph = self.builder.build(program, liveness, block);
-        let cost = |order: &[u32]| {
-            let peak = graph.demand(order).iter().map(|size| size.vector).fold(limit, i32::max);
-            (if peak - graph.untouched.vector > limit { spills::traffic(graph, order, limit) } else { 0 }, peak)
+        // An order's cost, and the scalar registers that it leaves.
+        let judge = |order: &[u32]| {
+            let peak = graph.demand(order).into_iter().fold(Size { scalar: 0, ..limit }, Size::max);
+            let spills = peak.vector - graph.untouched.vector > limit.vector;
+            let traffic = if spills { spills::traffic(graph, order, limit.vector) } else { 0 };
+            ((traffic, peak.vector), limit.scalar - peak.scalar)
         };
         let mut order: Vec<_> = (0..graph.len() as u32).collect();
-        let mut best = (cost(&order), order.clone());
+        let (cost, given_room) = judge(&order);
+        let (mut best, mut room) = ((cost, order.clone()), given_room);
         // No order needs less than what is live at the block's ends.
         let demand = &liveness.demand[block.index()];
-        let least = (0, limit.max(demand[0].vector).max(demand[demand.len() - 1].vector));
+        let least = (0, limit.vector.max(demand[0].vector).max(demand[demand.len() - 1].vector));
         for (start, sweeps) in ATTEMPTS {
             if best.0 <= least {
                 break;
             }
             if start == Start::Given {
                 order.sort_unstable();
+                room = given_room;
             }
-            order = sweeps.iter().fold(order, |order, &(direction, choice)| sweep(graph, &order, direction, choice));
-            let cost = cost(&order);
+            let share = room / sweeps.len() as i32;
+            order = sweeps.iter().fold(order, |order, &how| sweep(graph, &order, how, share));
+            let cost;
+            (cost, room) = judge(&order);
             if cost < best.0 {
                 best = (cost, order.clone());
             }

@@ -4,8 +4,13 @@
 //! with the last. A ready node that closes at least as much as it opens is placed at once, which can raise the demand
 //! nowhere. Going down, that pulls consumers up to their operands; going up, it sinks producers to their first use.
 //! When there is no such node, the sweep keeps the order that it was given, or goes depth first.
+//!
+//! A comparison frees vector registers and takes a scalar one. Such trades stop when the scalar registers run out.
 
 use super::graph::{BlockGraph, Edge, Lists, LiveRange};
+
+/// The scalar registers that a sweep may always add, so that a mask can get from its comparison to its use.
+const LEAST_SCALAR_ROOM: i32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -28,6 +33,8 @@ struct NodeState {
     blockers: u32,
     /// The weight of the ranges that it would open, less that of those it would close.
     growth: i32,
+    /// The same for scalar registers alone. It stays as it was when the node was placed.
+    scalar_growth: i32,
     /// The length of the longest chain of values that leads on from it, in the direction of the sweep.
     height: u32,
     /// In a sweep up, how many barriers come before it in the given order.
@@ -38,6 +45,7 @@ struct NodeState {
 #[derive(Clone, Copy)]
 struct RangeState {
     weight: i32,
+    scalar: i32,
     is_open: bool,
     /// How many nodes that touch it are not placed yet. If it stays open beyond the block, one more.
     touches_left: u32,
@@ -58,18 +66,35 @@ struct Sweep<'g> {
     related: Vec<u32>,
 }
 
-/// A new order for the nodes of `order`.
-pub fn sweep(graph: &BlockGraph, order: &[u32], direction: Direction, choice: Choice) -> Vec<u32> {
+/// A new order for the nodes of `order`, which takes about `scalar_room` more scalar registers at most.
+pub fn sweep(
+    graph: &BlockGraph,
+    order: &[u32],
+    (direction, choice): (Direction, Choice),
+    scalar_room: i32,
+) -> Vec<u32> {
     let mut given = order.to_vec();
     if direction == Direction::Up {
         given.reverse();
     }
     let mut sweep = Sweep::new(graph, &given, direction, choice);
-    let (mut placed, mut given) = (Vec::with_capacity(order.len()), given.into_iter());
-    while let Some(node) = sweep.free.pop().or_else(|| sweep.related.pop()).or_else(|| given.next()) {
-        if !sweep.nodes[node as usize].is_placed {
-            sweep.place(node);
-            placed.push(node);
+    let (mut placed, mut room) = (Vec::with_capacity(order.len()), scalar_room.max(LEAST_SCALAR_ROOM));
+    for due in given {
+        // A node that goes ahead of its turn borrows its scalar registers until then.
+        let NodeState { is_placed, scalar_growth, .. } = sweep.nodes[due as usize];
+        if is_placed {
+            room += scalar_growth;
+            continue;
+        }
+        sweep.place(due);
+        placed.push(due);
+        while let Some(node) = sweep.free.pop().or_else(|| sweep.related.pop()) {
+            let NodeState { is_placed, scalar_growth, .. } = sweep.nodes[node as usize];
+            if !is_placed && scalar_growth <= room.max(0) {
+                room -= scalar_growth;
+                sweep.place(node);
+                placed.push(node);
+            }
         }
     }
     if direction == Direction::Up {
@@ -90,14 +115,16 @@ impl<'g> Sweep<'g> {
             let touchers = graph.touchers.of(index);
             let touches_left = touchers.len() as u32 + u32::from(stays_open);
             let nodes_left = touchers.iter().fold(0, |all, node| all ^ node);
-            RangeState { weight: size.weight(), is_open, touches_left, nodes_left, stays_open }
+            RangeState { weight: size.weight(), scalar: size.scalar, is_open, touches_left, nodes_left, stays_open }
         };
         let ranges: Vec<_> = (0..).zip(&graph.ranges).map(state).collect();
         let (mut nodes, mut section) = (vec![NodeState::default(); graph.len()], 0);
         for &node in given.iter().rev() {
-            let growth =
-                |range: RangeState| range.weight * (i32::from(!range.is_open) - i32::from(range.touches_left == 1));
-            let growth = graph.touches.of(node).iter().map(|touch| growth(ranges[touch.range as usize])).sum();
+            let (mut growth, mut scalar_growth) = (0, 0);
+            for range in graph.touches.of(node).iter().map(|touch| &ranges[touch.range as usize]) {
+                let sign = i32::from(!range.is_open) - i32::from(range.touches_left == 1);
+                (growth, scalar_growth) = (growth + sign * range.weight, scalar_growth + sign * range.scalar);
+            }
             let mut height = 0;
             if choice == Choice::DepthFirst {
                 let values = ahead.of(node).iter().filter(|edge| edge.carries_data);
@@ -105,7 +132,7 @@ impl<'g> Sweep<'g> {
                 section += u32::from(direction == Direction::Up && is_barrier(graph, node));
             }
             let blockers = behind.of(node).len() as u32;
-            nodes[node as usize] = NodeState { blockers, growth, height, section, is_placed: false };
+            nodes[node as usize] = NodeState { blockers, growth, scalar_growth, height, section, is_placed: false };
         }
         Self { graph, ahead, choice, nodes, ranges, free: Vec::new(), related: Vec::new() }
     }
@@ -116,12 +143,12 @@ impl<'g> Sweep<'g> {
             let range = &mut self.ranges[touch.range as usize];
             let was_open = std::mem::replace(&mut range.is_open, true);
             (range.touches_left, range.nodes_left) = (range.touches_left - 1, range.nodes_left ^ node);
-            let RangeState { weight, touches_left, nodes_left, stays_open, .. } = *range;
+            let RangeState { weight, scalar, touches_left, nodes_left, stays_open, .. } = *range;
             if !was_open {
-                self.graph.touchers.of(touch.range).iter().for_each(|&other| self.lower_growth(other, weight));
+                self.graph.touchers.of(touch.range).iter().for_each(|&other| self.lower_growth(other, weight, scalar));
             }
             if touches_left == 1 && !stays_open {
-                self.lower_growth(nodes_left, weight);
+                self.lower_growth(nodes_left, weight, scalar);
             }
         }
 
@@ -144,10 +171,11 @@ impl<'g> Sweep<'g> {
     }
 
     #[inline]
-    fn lower_growth(&mut self, node: u32, weight: i32) {
+    fn lower_growth(&mut self, node: u32, weight: i32, scalar: i32) {
         let state = &mut self.nodes[node as usize];
         let did_grow = state.growth > 0;
         state.growth -= weight;
+        state.scalar_growth -= if state.is_placed { 0 } else { scalar };
         if did_grow && state.blockers == 0 && !state.is_placed && self.is_free(node) {
             self.free.push(node);
         }

@@ -9,7 +9,7 @@
 use gpu_flow::EntityRef;
 
 use super::hot_points::{HotPoints, MOST_POINTS};
-use super::recipes::Recipes;
+use super::recipes::{Recipes, Repeated};
 use crate::function::Value;
 use crate::program::{Atom, Program};
 
@@ -71,8 +71,9 @@ pub fn choose(program: &Program, recipes: &Recipes, points: &HotPoints, price: f
     let is_live = |value: Value| program.atoms_of(value).any(|atom| points.live[atom.index()] != 0);
     let serves = |value: &Value| recipes.of(*value).is_some_and(|recipe| recipe.serves_all_uses) && is_live(*value);
     let values: Vec<_> = program.values.keys().filter(serves).collect();
-    // An earlier round's copies belong to their blocks, so no copy elsewhere may read them.
-    let blank = |value| Decision { is_expanded: program.is_new(value), ..Decision::default() };
+    // An earlier round's copies belong to their blocks, so no copy elsewhere may read them. A load stays in its own.
+    let may_leave = recipes.repeated == Repeated::Computations;
+    let blank = |value| Decision { is_expanded: may_leave && program.is_new(value), ..Decision::default() };
     let mut cut = Cut {
         program,
         recipes,

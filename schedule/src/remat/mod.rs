@@ -13,14 +13,22 @@ mod recipes;
 pub use self::flow::Flow;
 use self::hot_points::HotPoints;
 use self::recipes::Recipes;
+pub use self::recipes::Repeated;
 use crate::liveness::Liveness;
 use crate::program::Program;
 
 /// `program` with a demand that is nearer to `limit`, if any value is worth computing again. Freeing a register at a
 /// point may cost less than `price` instructions for each time that the point is reached.
-pub fn round(program: &Program, liveness: &Liveness, flow: &Flow, limit: i32, price: f32) -> Option<Program> {
+pub fn round(
+    program: &Program,
+    liveness: &Liveness,
+    flow: &Flow,
+    limit: i32,
+    what: Repeated,
+    price: f32,
+) -> Option<Program> {
     let points = HotPoints::find(program, liveness, flow, limit);
-    let recipes = Recipes::find(program, flow, &points);
+    let recipes = Recipes::find(program, flow, &points, what);
     let chosen = cut::choose(program, &recipes, &points, price)?;
     Some(copies::insert(program, &recipes, &points, &chosen))
 }

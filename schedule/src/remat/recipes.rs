@@ -6,12 +6,15 @@
 //!
 //! That argument follows one lane. Lanes that wait do not follow the wavefront, so a source that all lanes share must
 //! also lie outside the [blocks that run meanwhile](super::flow).
+//!
+//! A load gives the same result again only up to the next boundary, or the next store that may alias it. So it serves
+//! only its own uses there, and is never part of the copy of another value.
 
 use gpu_flow::{Block, EntityRef};
 
 use super::flow::Flow;
 use super::hot_points::HotPoints;
-use crate::function::{Bank, Role, Value};
+use crate::function::{Bank, InstInfo, Role, Value};
 use crate::program::{Node, Program};
 
 /// A node with its place.
@@ -43,7 +46,32 @@ pub struct Recipe {
     pub stays_live: u64,
 }
 
-pub struct Recipes(Vec<Option<Recipe>>);
+/// Which nodes a round repeats.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repeated {
+    Computations,
+    Loads,
+}
+
+pub struct Recipes {
+    pub repeated: Repeated,
+    recipes: Vec<Option<Recipe>>,
+}
+
+/// For each kind of memory, the position of the last node so far that may have changed it.
+#[derive(Default)]
+struct LastStores([u32; 8]);
+
+impl LastStores {
+    fn pass(&mut self, info: InstInfo, position: u32) {
+        let changed = if info.role.is_boundary() { u8::MAX } else { info.stores.0 };
+        (0..8).filter(|space| changed >> space & 1 == 1).for_each(|space| self.0[space] = position);
+    }
+
+    fn precede(&self, load: InstInfo, position: u32) -> bool {
+        (0..8).all(|space| load.loads.0 >> space & 1 == 0 || self.0[space] < position)
+    }
+}
 
 /// Whether `node` may read a copy of a value. A copy has only the lanes that are active where it stands.
 pub fn takes_copies(program: &Program, node: Node) -> bool {
@@ -69,21 +97,24 @@ impl Site {
 impl Recipes {
     #[inline]
     pub fn of(&self, value: Value) -> Option<Recipe> {
-        self.0[value.index()]
+        self.recipes[value.index()]
     }
 
-    pub fn find(program: &Program, flow: &Flow, points: &HotPoints) -> Self {
+    pub fn find(program: &Program, flow: &Flow, points: &HotPoints, repeated: Repeated) -> Self {
+        let of_loads = repeated == Repeated::Loads;
         let writers = find_writers(program);
         let mut recipes = vec![None; program.values.len()];
         // For each value with a recipe: its node, and the last node so far that touches it.
         let mut touches = vec![None; program.values.len()];
-        sites(program).filter(|site| program.role(site.node) == Role::Repeatable).for_each(|site| {
+        let is_meant = |info: &InstInfo| info.role == Role::Repeatable && (info.loads.0 != 0) == of_loads;
+        sites(program).filter(|site| is_meant(&program.nodes[site.node].info)).for_each(|site| {
             if let Some(value) = repeatable_result(program, flow, &writers, site) {
                 recipes[value.index()] =
                     Some(Recipe { node: site.node, serves_all_uses: true, runs: 0, stays_live: 0 });
                 touches[value.index()] = Some((site, site));
             }
         });
+        let mut stores = LastStores::default();
         sites(program).filter(|site| program.role(site.node) != Role::KeepAlive).for_each(|site| {
             for value in program.refs(site.node).iter().filter(|r| r.reads).map(|r| program.value_of(r.atom).index()) {
                 let (Some(recipe), Some((definition, last))) = (&mut recipes[value], &mut touches[value]) else {
@@ -96,6 +127,12 @@ impl Recipes {
                 };
                 recipe.serves_all_uses &=
                     definition.dominates(site, flow) && (takes_copies(program, site.node) || is_near(definition));
+                if of_loads {
+                    let feeds_a_load = is_meant(&program.nodes[site.node].info);
+                    recipe.serves_all_uses &= !feeds_a_load
+                        && site.block == definition.block
+                        && stores.precede(program.nodes[recipe.node].info, definition.position);
+                }
                 if is_near(last) {
                     recipe.stays_live |= points.between(last.position, site.position);
                 } else {
@@ -103,8 +140,14 @@ impl Recipes {
                 }
                 *last = site;
             }
+            if of_loads {
+                stores.pass(program.nodes[site.node].info, site.position);
+            }
         });
-        Self(recipes)
+        if of_loads {
+            recipes.iter_mut().for_each(|recipe| *recipe = recipe.filter(|recipe| recipe.serves_all_uses));
+        }
+        Self { repeated, recipes }
     }
 }
 
@@ -127,7 +170,7 @@ fn find_writers(program: &Program) -> Vec<Writers> {
 /// The one vector value that the node at `site` writes, if the node gives the same result wherever it dominates.
 fn repeatable_result(program: &Program, flow: &Flow, writers: &[Writers], site: Site) -> Option<Value> {
     let mut result = None;
-    for r in program.refs(site.node) {
+    for r in program.refs(site.node).iter().filter(|r| !r.atom.is_memory()) {
         let atom = program.atoms[r.atom];
         let is_sound = match writers[r.atom.index()] {
             Writers::One(_) | Writers::Declared(_) if r.writes => {

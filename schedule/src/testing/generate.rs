@@ -101,7 +101,8 @@ impl Generator<'_> {
         let space = Spaces(self.rng.u8(1..4));
         match self.rng.u32(..26) {
             0..=11 => info.role = Role::Repeatable,
-            12 | 13 => (info.loads, info.timing.latency) = (space, 40),
+            12 => (info.loads, info.timing.latency) = (space, 40),
+            13 => (info.loads, info.timing.latency, info.role) = (space, 40, Role::Repeatable),
             14 | 15 => (info.stores, result) = (space, None),
             16..=18 => {
                 result = Some((Bank::Scalar, 1));
