@@ -131,7 +131,11 @@ fn sources_that_cannot_go_together_are_moved() {
         k.op(op::V_FMA_F32_e64, (a, b, c))
     };
     // CDNA reads one scalar register and no literal in this encoding, and RDNA two of either.
-    let moved = |code: Compiled| count(&code, op::V_MOV_B32_e32) + 2 * count(&code, op::V_MOV_B64_e32);
+    let moved = |code: Compiled| {
+        let halves = decoded(&code).into_iter().flat_map(|inst| inst.description.halves()).flatten();
+        let paired = halves.filter(|&half| half == op::V_MOV_B32_e32).count();
+        paired + count(&code, op::V_MOV_B32_e32) + 2 * count(&code, op::V_MOV_B64_e32)
+    };
     assert_eq!(moved(compile(&GFX942, three_scalars).unwrap()), 2);
     assert_eq!(moved(compile(&GFX1201, three_scalars).unwrap()), 1);
     for target in Target::amd_representatives() {
