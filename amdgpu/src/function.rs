@@ -5,7 +5,8 @@ use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandKind, Span, VirtR
 use gpu_regalloc::function::{Unit, Value, ValueInfo};
 use smallvec::SmallVec;
 
-use crate::code::{Code, EditCode, MemoryAccess, ReorderCode, explicit_operands, with_hidden};
+use crate::accesses::{Accesses, AliasScope, Entry, access_to_any_address};
+use crate::code::{Code, EditCode, MemoryAccess, ReorderCode, ScopeList, explicit_operands, with_hidden};
 
 /// Where an instruction came from, in terms that the maker of the function chose: a line, or an index into a table of
 /// its own. An instruction that a pass inserts has the origin of the one that it stands before.
@@ -17,6 +18,7 @@ struct Instruction {
     description: Description,
     first_operand: u32,
     origin: Origin,
+    accesses: Option<Entry>,
     num_operands: u16,
     is_glued: bool,
 }
@@ -50,6 +52,7 @@ pub struct Function {
     instructions: Vec<Instruction>,
     operands: Vec<Operand>,
     text: String,
+    accesses: Accesses,
     virtual_registers: Vec<ValueInfo>,
     /// The origin of the instructions that are pushed next.
     origin: Origin,
@@ -58,8 +61,9 @@ pub struct Function {
 }
 
 impl Function {
-    /// The same function as `code`, with each instruction's number in `code` as its origin. The error is the first
-    /// instruction whose opcode `isa` does not have, or that names a virtual register which is not declared.
+    /// The same function as `code`, with each instruction's number in `code` as its origin, and without alias
+    /// scopes. The error is the first instruction whose opcode `isa` does not have, or that names a virtual register
+    /// which is not declared.
     pub fn copy_of<C: Code>(code: &C, isa: Isa) -> Result<Self, Inst> {
         let mut function = Self::default();
         let unknown = ValueInfo::new(gpu_targets::FileId::VGPR, 1, 1);
@@ -89,6 +93,14 @@ impl Function {
                 let hidden = description.hidden_operands().filter(|_| !C::LISTS_HIDDEN_OPERANDS);
                 let copy = function.push_listed(description, with_hidden(&operands, hidden));
                 function.instructions[copy.index()].is_glued = code.is_glued(inst);
+                if code.memory_accesses(inst).next().is_some() {
+                    let own = |access: MemoryAccess| {
+                        let pointer = access.pointer.map(|name| function.add_text(code.text(name)));
+                        MemoryAccess { pointer, scopes: None, noalias: None, ..access }
+                    };
+                    let accesses: SmallVec<[_; 2]> = code.memory_accesses(inst).map(own).collect();
+                    function.set_memory_accesses(copy, accesses, code.is_ordered(inst));
+                }
             }
         }
         Ok(function)
@@ -211,6 +223,24 @@ impl Function {
         self.instructions[inst.index()].is_glued = true;
     }
 
+    /// Says what memory `inst` touches, and whether it is [volatile or atomic](Code::is_ordered). That lets the scheduler
+    /// move it further, and the wait pass wait for less. The instruction keeps it through every edit, and so do its copies.
+    ///
+    /// A pointer is [text](Self::add_text) of this function, and a list of scopes is one [that it keeps](Self::add_scope_list).
+    pub fn set_memory_accesses(
+        &mut self,
+        inst: Inst,
+        accesses: impl IntoIterator<Item = MemoryAccess>,
+        is_ordered: bool,
+    ) {
+        self.instructions[inst.index()].accesses = Some(self.accesses.add(accesses, is_ordered));
+    }
+
+    /// Keeps a list of alias scopes, for a [`MemoryAccess`] to refer to.
+    pub fn add_scope_list(&mut self, scopes: Vec<AliasScope>) -> ScopeList {
+        self.accesses.add_scope_list(scopes)
+    }
+
     /// Sets the origin of the instructions that are pushed from now on.
     pub fn set_origin(&mut self, origin: Origin) {
         self.origin = origin;
@@ -255,7 +285,7 @@ impl Function {
         let first = self.operands.len();
         self.operands.extend(operands);
         let num_operands = (self.operands.len() - first) as u16;
-        Instruction { description, first_operand: first as u32, num_operands, origin, is_glued: false }
+        Instruction { description, first_operand: first as u32, num_operands, origin, accesses: None, is_glued: false }
     }
 
     fn create_with_hidden(&mut self, description: Description, operands: &[Operand], origin: Origin) -> Instruction {
@@ -264,7 +294,7 @@ impl Function {
         description.hidden_operands().for_each(|operand| self.operands.push(operand));
         self.operands.extend_from_slice(implicit);
         let num_operands = (self.operands.len() - first) as u16;
-        Instruction { description, first_operand: first as u32, num_operands, origin, is_glued: false }
+        Instruction { description, first_operand: first as u32, num_operands, origin, accesses: None, is_glued: false }
     }
 
     #[inline]
@@ -277,14 +307,6 @@ impl Function {
 /// Whether the instruction after one of this `description` can run next.
 pub fn falls_through(description: Description) -> bool {
     !description.has(Flags::BARRIER | Flags::RETURN) && description.opcode() != op::S_SETPC_B64
-}
-
-/// What an instruction of this `description` does to memory, where nothing is known of addresses. All accesses then count
-/// as going through one pointer.
-pub(crate) fn access_to_any_address(description: Description) -> Option<MemoryAccess> {
-    let (is_store, pointer) = (description.has(Flags::MAY_STORE), Some(Span::default()));
-    let access = MemoryAccess { is_store, is_invariant: false, may_be_lds: true, pointer, scopes: None, noalias: None };
-    description.has(Flags::MAY_LOAD | Flags::MAY_STORE).then_some(access)
 }
 
 impl ControlFlow for Function {
@@ -332,12 +354,23 @@ impl Code for Function {
     }
 
     fn memory_accesses(&self, inst: Inst) -> impl Iterator<Item = MemoryAccess> {
-        access_to_any_address(self.description(inst)).into_iter()
+        let (known, assumed) = match self.instructions[inst.index()].accesses {
+            Some(entry) => (self.accesses.get(entry).0, None),
+            None => (&[][..], access_to_any_address(self.description(inst))),
+        };
+        known.iter().copied().chain(assumed)
     }
 
-    /// An access with a cache policy may be volatile or atomic. One that needs no policy for that is kept in its place by a
-    /// `WAVE_BARRIER` on each side.
+    fn excludes(&self, noalias: ScopeList, scopes: ScopeList) -> bool {
+        self.accesses.excludes(noalias, scopes)
+    }
+
+    /// Unless [more has been said](Function::set_memory_accesses), an access with a cache policy may be volatile or atomic.
+    /// One that needs no policy for that is kept in its place by a `WAVE_BARRIER` on each side.
     fn is_ordered(&self, inst: Inst) -> bool {
+        if let Some(entry) = self.instructions[inst.index()].accesses {
+            return self.accesses.get(entry).1;
+        }
         let policy = self.description(inst).position(gpu_isa::Role::Cpol).and_then(|at| self.operands(inst).get(at));
         policy.is_some_and(|policy| policy.as_constant() != Some(0))
     }
@@ -375,9 +408,9 @@ impl EditCode for Function {
     }
 
     fn replace(&mut self, inst: Inst, description: Description, operands: &[Operand]) {
-        let Instruction { origin, is_glued, .. } = self.instructions[inst.index()];
+        let Instruction { origin, accesses, is_glued, .. } = self.instructions[inst.index()];
         let new = self.create_with_hidden(description, operands, origin);
-        self.instructions[inst.index()] = Instruction { is_glued, ..new };
+        self.instructions[inst.index()] = Instruction { accesses, is_glued, ..new };
     }
 
     fn insert(&mut self, block: Block, before: Inst, description: Description, operands: &[Operand]) {

@@ -9,6 +9,7 @@
 //! - [`wait_states`] pads any [`Code`], and places its switches of banks, clauses and delays.
 //! - [`waits`] shows any [`Code`] to the wait pass and the hazard checker.
 
+mod accesses;
 pub mod allocation;
 pub mod backend;
 pub mod calls;
@@ -32,5 +33,6 @@ pub mod verify;
 pub mod wait_states;
 pub mod waits;
 
+pub use accesses::AliasScope;
 pub use code::{Code, EditCode, MemoryAccess, ReorderCode, ScopeList, explicit_operands, with_hidden};
 pub use function::{Function, Origin, falls_through};

@@ -74,7 +74,7 @@ impl<C: EditCode> Cursor<'_, C> {
                     return Err("the target lacks its opcode");
                 }
                 (Some(real), _) => self.add(real, operands),
-                (None, Some(halves)) => self.access_half(halves, operands)?,
+                (None, Some(halves)) => return self.access_half(halves, operands).map(|()| false),
                 (None, None) => return Err("the back end does not know this pseudo"),
             },
         }
@@ -117,6 +117,7 @@ impl<C: EditCode> Cursor<'_, C> {
     }
 
     /// A 16-bit load or store has one opcode for a low half and another for a high half. Both name the whole register.
+    /// The access is changed in place, so that it keeps what is known of its address.
     fn access_half(&mut self, [low, high]: [Opcode; 2], operands: &[Operand]) -> Result<(), &'static str> {
         let mut operands: SmallVec<[Operand; 8]> = operands.into();
         let is_half = |operand: &&mut Operand| operand.as_physical().is_some_and(|register| register.half.is_some());
@@ -133,7 +134,7 @@ impl<C: EditCode> Cursor<'_, C> {
         if real.operands().last().is_some_and(|last| last.tied_to.is_some()) {
             operands.push(Operand::read(whole));
         }
-        self.add(real.opcode(), &operands);
+        self.code.replace(self.before, real, &operands);
         Ok(())
     }
 }

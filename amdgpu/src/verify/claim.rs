@@ -11,7 +11,8 @@ use crate::routine::Routine;
 /// What the back end started from, and what it says that it has made.
 #[derive(Clone, Copy, Debug)]
 pub struct Claim<'a> {
-    /// The function's target and interface, and its code as it was encoded. Of that only the waits are looked at.
+    /// The function's target and interface, and its code as it was encoded. Of that only the waits are looked at,
+    /// and what it says of the memory that each access touches.
     pub routine: &'a Routine,
     /// Its code before allocation.
     pub source: &'a Function,

@@ -1,7 +1,7 @@
 //! Checks the waits and the wait states of decoded code, along the branches that its bytes have.
 
 use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
-use gpu_isa::{Description, Flags, Opcode, Operand, op};
+use gpu_isa::{Description, Flags, Opcode, Operand, Span, op};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{Entry, Properties};
 
@@ -9,13 +9,14 @@ use super::claim::Claim;
 use super::decode::{Decoded, position};
 use super::fault::{Fault, Mismatch};
 use crate::code::{Code, MemoryAccess};
-use crate::function::{access_to_any_address, falls_through};
+use crate::function::{Function, falls_through};
 use crate::wait_states::Finisher;
 use crate::waits;
 
 pub(super) fn check(claim: Claim<'_>, code: &[Decoded], finisher: &mut Finisher) -> Result<(), Mismatch> {
     let (target, is_kernel) = (&claim.routine.target, !claim.routine.is_callable());
-    let listing = Listing { code, blocks: blocks(code)? };
+    let function = &claim.routine.function;
+    let listing = Listing { code, blocks: blocks(code)?, function, encoded: encoded_accesses(function, code) };
     let offset = |inst: Inst| code.get(inst.index()).map_or(0, |inst| inst.offset);
 
     let entry = if is_kernel { Entry::Kernel } else { Entry::Callee };
@@ -57,6 +58,18 @@ fn compare_waits(claim: Claim<'_>, code: &[Decoded]) -> Result<(), Mismatch> {
     }
 }
 
+/// For each access among `code`, the one in the same place among those of `function`. The bytes do not say what an address
+/// points to, so that is taken from there. [`compare_waits`] confirms that both have the same accesses.
+fn encoded_accesses(function: &Function, code: &[Decoded]) -> Vec<Option<Inst>> {
+    let is_access = |description: Description| {
+        description.has(Flags::MAY_LOAD | Flags::MAY_STORE)
+            && !description.has(Flags::META)
+            && description.operation() != Operation::Wait
+    };
+    let mut encoded = (0..function.num_insts()).map(Inst::new).filter(|&inst| is_access(function.description(inst)));
+    code.iter().map(|inst| if is_access(inst.description) { encoded.next() } else { None }).collect()
+}
+
 /// Cuts `code` at each target of a branch, and after each branch and each end.
 fn blocks(code: &[Decoded]) -> Result<BlockList, Mismatch> {
     let target = |inst: &Decoded| inst.target().map(|to| position(code, to).ok_or(Fault::Layout.at(inst.offset)));
@@ -86,6 +99,9 @@ fn blocks(code: &[Decoded]) -> Result<BlockList, Mismatch> {
 struct Listing<'a> {
     code: &'a [Decoded],
     blocks: BlockList,
+    function: &'a Function,
+    /// See [`encoded_accesses`].
+    encoded: Vec<Option<Inst>>,
 }
 
 impl ControlFlow for Listing<'_> {
@@ -116,6 +132,10 @@ impl Code for Listing<'_> {
     }
 
     fn memory_accesses(&self, inst: Inst) -> impl Iterator<Item = MemoryAccess> {
-        access_to_any_address(self.code[inst.index()].description).into_iter()
+        self.encoded[inst.index()].into_iter().flat_map(|encoded| self.function.memory_accesses(encoded))
+    }
+
+    fn text(&self, span: Span) -> &str {
+        self.function.text(span)
     }
 }

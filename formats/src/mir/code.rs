@@ -1,12 +1,12 @@
 //! A machine function through the traits of `gpu-amdgpu`, which give it every pass.
 
-use gpu_amdgpu::{Code, EditCode, MemoryAccess, ReorderCode, ScopeList, with_hidden};
+use gpu_amdgpu::{AliasScope, Code, EditCode, MemoryAccess, ReorderCode, ScopeList, with_hidden};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span, VirtReg, op};
 use gpu_regalloc::function::{Freedom, ValueInfo};
 use gpu_targets::Target;
 
-use super::function::{AliasScope, Function};
+use super::function::Function;
 use super::memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 use super::regalloc::{classes, reg};
 use super::register::Register;
@@ -35,6 +35,12 @@ impl Function<'_> {
             _ => *operand,
         };
         Some(description.display(&operands.iter().map(renumbered).collect::<Vec<_>>(), self.text).to_string())
+    }
+
+    /// The members of a list that one of its [accesses](Code::memory_accesses) names, if all of them are defined.
+    pub fn scope_list(&self, list: ScopeList) -> Option<Vec<AliasScope>> {
+        let members = self.alias_scopes(MetadataId(list.0))?.into_iter();
+        Some(members.map(|member| AliasScope { scope: member.scope.0, domain: member.domain.0 }).collect())
     }
 
     /// Whether the function calls another, be it as a tail call.
@@ -85,15 +91,8 @@ impl Code for Function<'_> {
             || accesses.iter().any(|it| it.flags.intersects(MemoryFlags::VOLATILE | MemoryFlags::ATOMIC))
     }
 
-    /// That is so if, within some domain, `noalias` holds all of `scopes`.
     fn excludes(&self, noalias: ScopeList, scopes: ScopeList) -> bool {
-        let [Some(excluded), Some(scopes)] = [noalias, scopes].map(|list| self.alias_scopes(MetadataId(list.0))) else {
-            return false;
-        };
-        let is_covered = |member: &AliasScope| {
-            scopes.iter().filter(|scope| scope.domain == member.domain).all(|scope| excluded.contains(scope))
-        };
-        scopes.iter().any(is_covered)
+        self.scope_list(noalias).zip(self.scope_list(scopes)).is_some_and(|(a, b)| AliasScope::excludes(&a, &b))
     }
 
     fn coalesces_copies(&self) -> bool {
