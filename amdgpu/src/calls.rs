@@ -3,7 +3,7 @@
 //! The registers that outlast a call are those of LLVM's convention. Vector parameters and results go in the VGPRs from
 //! v0 on, and scalar ones in the SGPRs from s4 on. An `SI_CALL` or an `SI_RETURN` lists them as implicit operands.
 
-use gpu_isa::{Bank, Operand, OperandFlags, OperandKind, PhysReg};
+use gpu_isa::{Bank, Operand, OperandFlags, OperandKind, PhysReg, StackSlot};
 
 use crate::convention::{COMPUTE_MASK, RETURN_ADDRESS, SCALAR_PARAMETERS, VECTOR_PARAMETERS};
 use crate::function::Function;
@@ -13,6 +13,15 @@ use crate::types::Type;
 /// Why [`registers_for`] may have no answer.
 pub const TOO_MANY_REGISTERS: &str =
     "the parameters of a function, and its results, must be whole registers that fit in 32 VGPRs and 22 SGPRs";
+
+/// A source of a scalar instruction that stands for the size of the frame, which is known only after allocation. It is in
+/// the stack pointer's unit.
+///
+/// A callee's frame starts with the arguments that are passed in memory. A kernel finds that place in the stack pointer,
+/// and a called function, which raises the pointer only during a call, adds this to it.
+pub fn frame_size() -> Operand {
+    Operand::new(OperandKind::Stack(StackSlot::from_u32(u32::MAX - 1)))
+}
 
 /// The registers in which parameters, or results, of these `types` are passed.
 pub fn registers_for(types: &[Type], wave_size: u32) -> Option<Vec<PhysReg>> {

@@ -18,6 +18,9 @@ pub const FRAME_POINTER: Reg = Reg::new(FileId::SGPR, 33);
 /// The stack pointer at entry, in a function that realigns its frame.
 pub const BASE_POINTER: Reg = Reg::new(FileId::SGPR, 34);
 
+/// What the stack pointer is a multiple of, in bytes for each lane.
+pub const STACK_ALIGNMENT: u32 = 16;
+
 /// The VGPRs in which the back end passes vector parameters and results.
 pub const VECTOR_PARAMETERS: Range<u16> = 0..32;
 /// The SGPRs in which it passes scalar ones. Those below may hold the descriptor of scratch memory.

@@ -21,6 +21,9 @@ pub(crate) enum Direction {
 /// The SGPRs that hold the buffer descriptor, on a target that needs one.
 pub(crate) const DESCRIPTOR: PhysReg = PhysReg::new(Bank::Sgpr, 0, 4);
 
+/// `hwreg(HW_REG_FLAT_SCR_LO)` and `hwreg(HW_REG_FLAT_SCR_HI)` of gfx1030.
+pub(crate) const FLAT_SCRATCH_FIELDS: [i32; 2] = [0xf814, 0xf815];
+
 /// By width, the load and the store with a vector address, with a scalar one, and with none.
 const ACCESSES: [[[Opcode; 2]; 3]; 4] = [
     [

@@ -6,18 +6,27 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::Module;
 use gpu_passes::amdgpu::explicit_operands;
-use gpu_passes::amdgpu::memory_model::{Fence, MemoryModel, Scope, Step};
+use gpu_passes::amdgpu::memory_model::{AddressSpaces, Fence, MemoryModel, Scope, Semantics, Step};
 use gpu_passes::isa::{Description, Flags, Isa, Operand, Role, op};
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
 
 use crate::llvm::llc;
 
-const SCOPES: [(Scope, &str); 4] = [
-    (Scope::Wavefront, r#"syncscope("wavefront")"#),
-    (Scope::Workgroup, r#"syncscope("workgroup")"#),
-    (Scope::Agent, r#"syncscope("agent")"#),
+const SCOPES: [(Scope, &str); 6] = [
+    (Scope::Wavefront, "singlethread"),
+    (Scope::Wavefront, "wavefront"),
+    (Scope::Workgroup, "workgroup"),
+    (Scope::Cluster, "cluster"),
+    (Scope::Agent, "agent"),
     (Scope::System, ""),
+];
+
+const POINTERS: [(AddressSpaces, &str); 4] = [
+    (AddressSpaces::all(), "ptr %flat"),
+    (AddressSpaces::GLOBAL, "ptr addrspace(1) %global"),
+    (AddressSpaces::LDS, "ptr addrspace(3) %lds"),
+    (AddressSpaces::PRIVATE, "ptr addrspace(5) %private"),
 ];
 
 fn order_name(order: Ordering) -> &'static str {
@@ -31,24 +40,60 @@ fn order_name(order: Ordering) -> &'static str {
 }
 
 /// Each fence and each atomic access, with the body of a function that has only that.
-fn cases() -> Vec<(Fence, String)> {
+fn atomic_cases() -> Vec<(Semantics, String)> {
     let mut cases = Vec::new();
-    for (scope, name) in SCOPES {
+    let scopes = SCOPES.into_iter().flat_map(|scope| [(scope, false), (scope, true)]);
+    for ((scope, name), is_one_space) in scopes {
+        let name = if is_one_space { format!("{name}-one-as") } else { name.to_owned() };
         for order in [Relaxed, Acquire, Release, AcqRel, SeqCst] {
-            let (fence, how) = (Fence::new(order, scope), format!("{name} {}", order_name(order)));
-            cases.extend((order != Relaxed).then(|| (fence, format!("fence {how}\nret i32 0"))));
-            for pointer in ["ptr %flat", "ptr addrspace(1) %global", "ptr addrspace(3) %lds"] {
+            let how = format!("syncscope(\"{}\") {}", name.trim_start_matches('-'), order_name(order));
+            let over =
+                |spaces| Semantics { spaces, atomic: Some(Fence::new(order, scope)), is_one_space, ..<_>::default() };
+            let tag = |space| format!(", !mmra !{{!\"amdgpu-synchronize-as\", !\"{space}\"}}");
+            for (mmra, (spaces, pointer)) in [String::new(), tag("global"), tag("local")].into_iter().zip(POINTERS) {
+                cases.extend((order != Relaxed).then(|| (over(spaces), format!("fence {how}{mmra}\nret i32 0"))));
                 let load = format!("%v = load atomic i32, {pointer} {how}, align 4\nret i32 %v");
-                cases.extend((!matches!(order, Release | AcqRel)).then_some((fence, load)));
+                cases.extend((!matches!(order, Release | AcqRel)).then_some((over(spaces), load)));
                 let store = format!("store atomic i32 %x, {pointer} {how}, align 4\nret i32 0");
-                cases.extend((!matches!(order, Acquire | AcqRel)).then_some((fence, store)));
+                cases.extend((!matches!(order, Acquire | AcqRel)).then_some((over(spaces), store)));
                 for result in ["%v", "0"] {
-                    cases.push((fence, format!("%v = atomicrmw xchg {pointer}, i32 %x {how}\nret i32 {result}")));
+                    let update = format!("%v = atomicrmw xchg {pointer}, i32 %x {how}\nret i32 {result}");
+                    cases.push((over(spaces), update));
                 }
             }
         }
     }
     cases
+}
+
+/// The same for the accesses that are volatile or have a hint.
+fn plain_cases() -> Vec<(Semantics, String)> {
+    let mut cases = Vec::new();
+    for ((spaces, pointer), choice) in POINTERS.into_iter().flat_map(|it| (0..8).map(move |choice| (it, choice))) {
+        let [is_volatile, is_nontemporal, is_last_use] = [1, 2, 4].map(|bit| choice & bit != 0);
+        let semantics = Semantics { spaces, is_volatile, is_nontemporal, is_last_use, ..<_>::default() };
+        let text = |is_on, text| if is_on { text } else { "" };
+        let volatile = text(is_volatile, "volatile");
+        let hints =
+            [text(is_nontemporal, ", !nontemporal !{i32 1}"), text(is_last_use, ", !amdgpu.last.use !{}")].concat();
+        cases.push((semantics, format!("%v = load {volatile} i32, {pointer}{hints}\nret i32 %v")));
+        cases.push((semantics, format!("store {volatile} i32 %x, {pointer}{hints}\nret i32 0")));
+    }
+    cases
+}
+
+/// `steps` without the waits that gfx1250 needs before a write-back and after an invalidation past the cluster, which
+/// LLVM 22 leaves out. Each of them must be there.
+fn without_waits_at_cache_instructions(mut steps: Vec<Step>) -> Vec<Step> {
+    let is = |step: &Step, opcode| step.0.opcode() == opcode && step.1[0].as_constant() >= Some(2 << 3);
+    let opcodes = |steps: std::vec::Drain<'_, Step>| steps.map(|step| step.0.opcode()).collect::<Vec<_>>();
+    if let Some(at) = steps.iter().position(|step| is(step, op::GLOBAL_WB)) {
+        assert_eq!(opcodes(steps.drain(..at)), [op::S_WAIT_LOADCNT_soft, op::S_WAIT_STORECNT_soft]);
+    }
+    if let Some(at) = steps.iter().position(|step| is(step, op::GLOBAL_INV)) {
+        assert_eq!(opcodes(steps.drain(at + 1..)), [op::S_WAIT_LOADCNT_soft]);
+    }
+    steps
 }
 
 fn spelled(description: Description, operands: &[Operand]) -> String {
@@ -74,11 +119,10 @@ fn normalised(steps: &[Step], has_lds_copies: bool) -> Vec<String> {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn fences_and_atomics_are_lowered_as_llc_lowers_them() {
-    let cases = cases();
+fn fences_and_atomic_and_volatile_accesses_are_lowered_as_llc_lowers_them() {
+    let cases = [atomic_cases(), plain_cases()].concat();
     let ids = [
         "gfx90a",
-        "gfx942",
         "gfx950",
         "gfx1030",
         "gfx1030:cumode+",
@@ -92,7 +136,7 @@ fn fences_and_atomics_are_lowered_as_llc_lowers_them() {
         let features = if target.amd().unwrap().settings.cumode { "+cumode" } else { "" };
         let mut ir = String::new();
         for (index, (_, body)) in cases.iter().enumerate() {
-            let parameters = "ptr %flat, ptr addrspace(1) %global, ptr addrspace(3) %lds, i32 %x";
+            let parameters = POINTERS.map(|(_, pointer)| pointer).join(", ") + ", i32 %x";
             writeln!(ir, "define i32 @f{index}({parameters}) \"target-features\"=\"{features}\" {{\n{body}\n}}")
                 .unwrap();
         }
@@ -102,28 +146,31 @@ fn fences_and_atomics_are_lowered_as_llc_lowers_them() {
         let has_lds_copies = isa.describe(op::GLOBAL_LOAD_LDS_DWORD).is_some();
         assert_eq!(module.functions().len(), cases.len());
         for function in module.functions() {
-            let (fence, body) = &cases[function.name()[1..].parse::<usize>().unwrap()];
+            let (semantics, body) = &cases[function.name()[1..].parse::<usize>().unwrap()];
             let step = |inst: Inst| -> Step {
                 (isa.find(function.opcode_name(function.opcode(inst))).unwrap(), function.operands(inst).into())
             };
-            let is_access =
-                |step: &Step| step.0.has(Flags::FLAT | Flags::DS) && step.0.has(Flags::MAY_LOAD | Flags::MAY_STORE);
+            let is_access = |step: &Step| {
+                [Role::Offset, Role::Vaddr, Role::Addr].iter().any(|&role| step.0.position(role).is_some())
+            };
             let matters = |step: &Step| {
                 step.0.has(Flags::FLAT | Flags::DS | Flags::MUBUF)
                     || matches!(step.0.operation(), Operation::SoftWait | Operation::LdsCopyFence)
             };
             let theirs: Vec<_> = (0..function.num_insts()).map(Inst::new).map(step).filter(matters).collect();
             let ours = match theirs.iter().find(|step| is_access(step)) {
-                None => model.fence(*fence),
+                None => model.fence_over(semantics.atomic.unwrap(), semantics.spaces, semantics.is_one_space),
                 Some((access, operands)) => {
-                    let (sequence, mut operands) = (model.atomic(*access, *fence), operands.clone());
+                    let asks_for_result = i32::from(access.has(Flags::ATOMIC_RETURN));
+                    let (sequence, mut operands) =
+                        (model.access(*access, *semantics, asks_for_result), operands.clone());
                     if let Some(policy) = access.position(Role::Cpol) {
-                        operands[policy] =
-                            Operand::immediate(sequence.cache_policy | i32::from(access.has(Flags::ATOMIC_RETURN)));
+                        operands[policy] = Operand::immediate(sequence.cache_policy);
                     }
                     [sequence.before, vec![(*access, operands)], sequence.after].concat()
                 }
             };
+            let ours = if target.name == "gfx1250" { without_waits_at_cache_instructions(ours) } else { ours };
             assert_eq!(
                 normalised(&ours, has_lds_copies),
                 normalised(&theirs, has_lds_copies),

@@ -228,9 +228,14 @@ impl Backend {
 
 fn add_prologue(routine: &mut Routine, isa: Isa, allocation: &Allocation, frame: &mut FrameLayout) {
     let Routine { function, target, interface, callees, .. } = routine;
-    match interface {
-        Interface::Kernel { descriptor, .. } => set_up_scratch(function, target, frame, descriptor, callees.as_ref()),
-        Interface::Function(_) => save_registers(function, isa, allocation, frame),
+    if let Interface::Function(_) = interface {
+        save_registers(function, isa, allocation, frame);
+    }
+    if callees.is_some() {
+        frame.close_for_calls(function);
+    }
+    if let Interface::Kernel { descriptor, .. } = interface {
+        set_up_scratch(function, target, frame, descriptor, callees.as_ref());
     }
 }
 

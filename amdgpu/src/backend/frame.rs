@@ -2,12 +2,15 @@
 //!
 //! From its start, a frame holds the private arrays, then the spills, then the registers that a called function saves.
 
-use gpu_isa::{Bank, PhysReg, StackSlot};
+use gpu_flow::{EntityRef, Inst};
+use gpu_isa::{Bank, Operand, PhysReg, StackSlot};
 use gpu_regalloc::{Files, Reg};
 use gpu_targets::{FileId, Target};
 
 use crate::allocation::Frame;
-use crate::convention::{Convention, RETURN_ADDRESS, SCALAR_PARAMETERS, STACK_POINTER};
+use crate::calls::frame_size;
+use crate::code::EditCode;
+use crate::convention::{Convention, RETURN_ADDRESS, SCALAR_PARAMETERS, STACK_ALIGNMENT, STACK_POINTER};
 use crate::registers::physical;
 use crate::routine::{Interface, Routine};
 use crate::scratch::{DESCRIPTOR, Scratch};
@@ -78,6 +81,17 @@ impl FrameLayout {
     pub fn grow(&mut self, bytes: u32) -> u32 {
         self.bytes += bytes;
         self.bytes - bytes
+    }
+
+    /// Ends the frame of `code`, which makes calls, where a callee's may start, and puts its size in the place of each
+    /// [`frame_size`].
+    pub fn close_for_calls(&mut self, code: &mut impl EditCode) {
+        self.bytes = self.bytes.next_multiple_of(STACK_ALIGNMENT);
+        for inst in (0..code.num_insts()).map(Inst::new) {
+            if let Some(index) = code.operands(inst).iter().position(|operand| *operand == frame_size()) {
+                code.operands_mut(inst)[index] = Operand::immediate((self.bytes * self.scratch.scale).cast_signed());
+            }
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::cursor::{Cursor, describe};
 use super::error::Error;
 use super::frame::FrameLayout;
+use super::spills::repeat_replay_waits;
 use crate::code::{EditCode, explicit_operands};
 use crate::forms::outside_terminators;
 use crate::scratch::Direction;
@@ -17,6 +18,9 @@ use crate::scratch::Direction;
 pub fn lower_pseudos(code: &mut impl EditCode, target: &Target, frame: &FrameLayout) -> Result<(), Error> {
     let isa = Isa::of(target).ok_or(crate::kernel::BuildError::Target(target.name))?;
     let extends_pc = target.amd().is_some_and(|amd| amd.features.truncated_pc);
+    if frame.objects.first().is_some_and(|&spills| spills < frame.bytes) {
+        repeat_replay_waits(code, isa);
+    }
     for block in code.blocks() {
         for inst in code.block_insts(block).iter() {
             // An opcode that the target lacks is the next step's error, as it would be in any code.

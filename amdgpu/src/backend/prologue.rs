@@ -12,10 +12,12 @@ use crate::code::{Code, EditCode};
 use crate::convention::{Convention, STACK_POINTER};
 use crate::object::{Descriptor, Input, InputLocation, Usage};
 use crate::registers::{physical, run};
-use crate::scratch::{DESCRIPTOR, Direction};
+use crate::scratch::{DESCRIPTOR, Direction, FLAT_SCRATCH_FIELDS};
 
 /// Gives a kernel its first instructions, if it has a frame or makes calls, and enables in `descriptor` the input that
 /// they read. `callees` is the most that any function which it calls uses. The frame must have its final size.
+///
+/// Where the hardware does not set up scratch memory, flat accesses reach it only if [`Input::FlatScratchInit`] is enabled.
 pub fn set_up_scratch(
     code: &mut impl EditCode,
     target: &Target,
@@ -27,11 +29,13 @@ pub fn set_up_scratch(
     let mut cursor = Cursor { code: &mut *code, isa, block: Block::ENTRY, before: Inst::new(0) };
     if frame.scratch.has_descriptor() && frame.bytes + callee_bytes.unwrap_or(0) > 0 {
         descriptor.enable(target, Input::PrivateSegmentWaveOffset);
-        if let Some(InputLocation::Sgprs { first, .. }) = descriptor.location(target, Input::PrivateSegmentWaveOffset) {
-            let [low, high, offset] =
-                [DESCRIPTOR.first, DESCRIPTOR.first + 1, first.into()].map(|n| PhysReg::new(Bank::Sgpr, n, 1));
-            cursor.add(op::S_ADD_U32, &[Operand::write(low), Operand::read(low), Operand::read(offset)]);
-            cursor.add(op::S_ADDC_U32, &[Operand::write(high), Operand::read(high), Operand::immediate(0)]);
+        let sgprs = |input| match descriptor.location(target, input)? {
+            InputLocation::Sgprs { first, count } => Some(PhysReg::new(Bank::Sgpr, first.into(), count)),
+            _ => None,
+        };
+        if let Some(offset) = sgprs(Input::PrivateSegmentWaveOffset) {
+            cursor.add_to_address(DESCRIPTOR, DESCRIPTOR, offset);
+            sgprs(Input::FlatScratchInit).into_iter().for_each(|base| cursor.set_flat_scratch(target, base, offset));
         }
     }
     if callee_bytes.is_some() {
@@ -39,6 +43,29 @@ pub fn set_up_scratch(
         cursor.add(op::S_MOV_B32, &[Operand::write(physical(STACK_POINTER, 1)), top]);
     }
     code.commit();
+}
+
+impl<C: EditCode> Cursor<'_, C> {
+    /// Sets the first two registers of `to` to the sum of those of `base` and the one of `offset`.
+    fn add_to_address(&mut self, to: PhysReg, base: PhysReg, offset: PhysReg) {
+        for (opcode, n, addend) in
+            [(op::S_ADD_U32, 0, Operand::read(offset)), (op::S_ADDC_U32, 1, Operand::immediate(0))]
+        {
+            let [to, base] = [to, base].map(|pair| PhysReg::new(pair.bank, pair.first + n, 1));
+            self.add(opcode, &[Operand::write(to), Operand::read(base), addend]);
+        }
+    }
+
+    /// Tells flat accesses where the wavefront's scratch memory starts. RDNA keeps that in two hardware registers.
+    fn set_flat_scratch(&mut self, target: &Target, base: PhysReg, offset: PhysReg) {
+        if target.amd().is_some_and(|amd| amd.features.variable_unnumbered_sgprs) {
+            return self.add_to_address(PhysReg::new(Bank::FlatScratch, 0, 2), base, offset);
+        }
+        self.add_to_address(base, base, offset);
+        for (half, field) in (base.first..).zip(FLAT_SCRATCH_FIELDS) {
+            self.add(op::S_SETREG_B32, &[Operand::read(PhysReg::new(Bank::Sgpr, half, 1)), Operand::immediate(field)]);
+        }
+    }
 }
 
 /// Makes a called function save at its entry, and restore before each return, what its caller may rely on. `allocation`

@@ -29,6 +29,8 @@ pub fn usage<C: Code>(code: &C, target: &Target, frame: &FrameLayout, callees: O
             Bank::Sgpr => &mut usage.sgprs,
             bank => {
                 usage.vcc |= bank == Bank::Vcc;
+                // A flat access names the whole pair, but reads it only where a prologue has written its halves.
+                usage.flat_scratch |= bank == Bank::FlatScratch && register.count == 1;
                 continue;
             }
         };

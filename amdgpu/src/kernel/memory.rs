@@ -8,7 +8,7 @@ use super::error::{BuildError, Result};
 use super::instructions::result_count;
 use super::state::Kernel;
 use super::value::{Arg, Args, Type, Value};
-use crate::memory_model::{Fence, MemoryModel, Step};
+use crate::memory_model::{AddressSpaces, Fence, MemoryModel, Semantics, Step};
 use crate::routine::Interface;
 use crate::scratch::{Direction, Scratch};
 
@@ -123,14 +123,15 @@ impl Kernel {
             && !description.has(Flags::SCRATCH);
         let model = MemoryModel::of(&self.routine.target).filter(|_| is_access);
         let reason = "only an access to global memory or LDS can be atomic";
-        let sequence = model.ok_or(BuildError::NotAllowed { opcode, reason })?.atomic(description, fence);
+        let model = model.ok_or(BuildError::NotAllowed { opcode, reason })?;
         let mut args = args.list();
+        let own =
+            args.iter().rev().find_map(|arg| if let Arg::Field(Role::Cpol, bits) = arg { Some(*bits) } else { None });
+        let semantics =
+            Semantics { spaces: AddressSpaces::of(description), atomic: Some(fence), ..Semantics::default() };
+        let sequence = model.access(description, semantics, own.unwrap_or(0) as i32);
         if sequence.cache_policy != 0 {
-            let own = args
-                .iter()
-                .rev()
-                .find_map(|arg| if let Arg::Field(Role::Cpol, bits) = arg { Some(*bits) } else { None });
-            args.push(Arg::Field(Role::Cpol, own.unwrap_or(0) | i64::from(sequence.cache_policy)));
+            args.push(Arg::Field(Role::Cpol, sequence.cache_policy.into()));
         }
         self.emit_steps(sequence.before);
         let results = self.add(description, &args, result_count(description))?;

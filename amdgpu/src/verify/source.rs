@@ -20,6 +20,7 @@ use crate::function::falls_through;
 use crate::object::{Input, InputLocation, RelocationKind};
 use crate::registers::{physical, reg, run};
 use crate::routine::Interface;
+use crate::scratch::FLAT_SCRATCH_FIELDS;
 
 /// What the source does with each register, anywhere in the function.
 #[derive(Default)]
@@ -92,9 +93,27 @@ impl<'a> Source<'a> {
             };
             self.machine.run_opcode(op::S_ADD_U32, &[sgpr(0), sgpr(0), offset]);
             self.machine.run_opcode(op::S_ADDC_U32, &[sgpr(1), sgpr(1), Operand::immediate(0)]);
+            if let Some(InputLocation::Sgprs { first, .. }) =
+                descriptor.location(&routine.target, Input::FlatScratchInit)
+            {
+                self.set_flat_scratch([0, 1].map(|n| sgpr(u16::from(first) + n)), offset);
+            }
         }
         if routine.callees.is_some() {
             self.machine.run_opcode(op::S_MOV_B32, &[sgpr(STACK_POINTER.index), self.frame_size()]);
+        }
+    }
+
+    /// Flat accesses must find the wavefront's scratch memory at `offset` past `base`.
+    fn set_flat_scratch(&mut self, base: [Operand; 2], offset: Operand) {
+        let is_named = self.claim.routine.target.amd().is_some_and(|amd| amd.features.variable_unnumbered_sgprs);
+        let sum = if is_named { [0, 1].map(|n| Operand::read(PhysReg::new(Bank::FlatScratch, n, 1))) } else { base };
+        self.machine.run_opcode(op::S_ADD_U32, &[sum[0], base[0], offset]);
+        self.machine.run_opcode(op::S_ADDC_U32, &[sum[1], base[1], Operand::immediate(0)]);
+        if let Some(set) = self.isa.describe(op::S_SETREG_B32).filter(|_| !is_named) {
+            for (half, field) in sum.into_iter().zip(FLAT_SCRATCH_FIELDS) {
+                self.run(set, [half, Operand::immediate(field)][..].into());
+            }
         }
     }
 
@@ -206,6 +225,7 @@ impl<'a> Source<'a> {
                     operand.kind = OperandKind::Physical(PhysReg { half, ..physical(place.reg, halves.div_ceil(2)) });
                 }
                 OperandKind::Physical(register) if reg(register).is_some() => _ = places.next(),
+                OperandKind::Stack(_) if operand == crate::calls::frame_size() => operand = self.frame_size(),
                 OperandKind::Block(target) => {
                     operand = Operand::constant(self.claim.blocks.get(target.index()).map_or(-1, |&to| to.into()));
                 }
