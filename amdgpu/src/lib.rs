@@ -25,7 +25,7 @@ pub mod object;
 pub mod registers;
 mod routine;
 pub mod schedule;
-mod scratch;
+pub mod scratch;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod types;

@@ -4,7 +4,7 @@
 //! makes a call itself. Where scratch memory is reached through a buffer descriptor, a scalar offset counts the bytes of
 //! all lanes together, while a vector offset and an immediate one count those of one lane.
 
-use gpu_isa::{Bank, Opcode, Operand, PhysReg, op};
+use gpu_isa::{Bank, Isa, Opcode, Operand, PhysReg, op};
 use gpu_targets::Target;
 use smallvec::SmallVec;
 
@@ -19,7 +19,7 @@ pub(crate) enum Direction {
 }
 
 /// The SGPRs that hold the buffer descriptor, on a target that needs one.
-pub(crate) const DESCRIPTOR: PhysReg = PhysReg::new(Bank::Sgpr, 0, 4);
+pub const DESCRIPTOR: PhysReg = PhysReg::new(Bank::Sgpr, 0, 4);
 
 /// `hwreg(HW_REG_FLAT_SCR_LO)` and `hwreg(HW_REG_FLAT_SCR_HI)` of gfx1030.
 pub(crate) const FLAT_SCRATCH_FIELDS: [i32; 2] = [0xf814, 0xf815];
@@ -49,11 +49,11 @@ const ACCESSES: [[[Opcode; 2]; 3]; 4] = [
 ];
 
 /// An opcode with its explicit operands.
-pub(crate) type Access = (Opcode, SmallVec<[Operand; 7]>);
+pub type Access = (Opcode, SmallVec<[Operand; 7]>);
 
 /// The way to one function's frame.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Scratch {
+pub struct Scratch {
     has_descriptor: bool,
     /// The register that holds the start of the frame, unless that is 0.
     pub base: Option<PhysReg>,
@@ -62,43 +62,71 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
+    /// The way to the frame of a kernel, or of a called function.
     pub fn new(target: &Target, is_callable: bool) -> Self {
         let has_descriptor = target.amd().is_some_and(|amd| !amd.features.architected_scratch);
         let base = is_callable.then(|| physical(STACK_POINTER, 1));
         Self { has_descriptor, base, scale: if has_descriptor { target.wave_size } else { 1 } }
     }
 
+    /// Whether the frame is reached through the buffer descriptor in [`DESCRIPTOR`].
     pub fn has_descriptor(self) -> bool {
         self.has_descriptor
     }
 
     /// The most registers that one access carries.
-    pub fn widest_access(self) -> u8 {
+    pub(crate) fn widest_access(self) -> u8 {
         if self.has_descriptor { 1 } else { 4 }
     }
 
     /// What must be added to a place in the frame to give the `address` of [`indexed`](Self::indexed).
-    pub fn base_for_index(self) -> Option<PhysReg> {
+    pub(crate) fn base_for_index(self) -> Option<PhysReg> {
         self.base.filter(|_| !self.has_descriptor)
     }
 
     /// An access of `data`, which has `count` registers, at `offset` bytes past each lane's `address`.
-    pub fn indexed(self, direction: Direction, data: Operand, count: u8, address: Operand, offset: u8) -> Access {
+    pub(crate) fn indexed(
+        self,
+        direction: Direction,
+        data: Operand,
+        count: u8,
+        address: Operand,
+        offset: u8,
+    ) -> Access {
         if self.has_descriptor {
             let opcode = [op::BUFFER_LOAD_DWORD_OFFEN, op::BUFFER_STORE_DWORD_OFFEN][direction as usize];
-            return (opcode, buffer_operands(data, Some(address), self.base, offset.into()));
+            return (opcode, buffer_operands(data, Some(address), self.base.map(Operand::read), offset.into()));
         }
         (ACCESSES[usize::from(count - 1)][0][direction as usize], scratch_operands(data, Some(address), offset.into()))
     }
 
     /// An access of `data`, which has `count` registers, at `offset` bytes past the scalar offset in `base`.
-    pub fn direct(self, direction: Direction, data: Operand, count: u8, base: Option<PhysReg>, offset: u32) -> Access {
+    pub(crate) fn direct(
+        self,
+        direction: Direction,
+        data: Operand,
+        count: u8,
+        base: Option<Operand>,
+        offset: u32,
+    ) -> Access {
         if self.has_descriptor {
             let opcode = [op::BUFFER_LOAD_DWORD_OFFSET, op::BUFFER_STORE_DWORD_OFFSET][direction as usize];
             return (opcode, buffer_operands(data, None, base, offset));
         }
         let opcode = ACCESSES[usize::from(count - 1)][if base.is_some() { 1 } else { 2 }][direction as usize];
-        (opcode, scratch_operands(data, base.map(Operand::read), offset))
+        (opcode, scratch_operands(data, base, offset))
+    }
+
+    /// A load or a store of one register, as `data` is written or read, at `offset` bytes past the scalar offset in `base`.
+    pub fn word(self, data: Operand, base: Option<Operand>, offset: u32) -> Access {
+        self.direct(if data.is_def() { Direction::Load } else { Direction::Store }, data, 1, base, offset)
+    }
+
+    /// Whether the immediate offset of an access can be `offset`.
+    pub fn reaches(self, isa: Isa, offset: u32) -> bool {
+        let [data, base] = [Bank::Vgpr, Bank::Sgpr].map(|bank| Operand::read(PhysReg::new(bank, 0, 1)));
+        let (opcode, operands) = self.word(data, Some(base), offset);
+        isa.describe(opcode).is_some_and(|description| description.validate(&operands).is_ok())
     }
 }
 
@@ -111,10 +139,9 @@ fn scratch_operands(data: Operand, address: Option<Operand>, offset: u32) -> Sma
 fn buffer_operands(
     data: Operand,
     address: Option<Operand>,
-    base: Option<PhysReg>,
+    base: Option<Operand>,
     offset: u32,
 ) -> SmallVec<[Operand; 7]> {
-    let rest =
-        [Operand::read(DESCRIPTOR), base.map_or(ZERO, Operand::read), Operand::constant(offset.into()), ZERO, ZERO];
+    let rest = [Operand::read(DESCRIPTOR), base.unwrap_or(ZERO), Operand::constant(offset.into()), ZERO, ZERO];
     [data].into_iter().chain(address).chain(rest).collect()
 }

@@ -32,7 +32,7 @@ impl<C: EditCode> Cursor<'_, C> {
         let scratch = frame.scratch;
         let flags = if direction == Direction::Load { OperandFlags::DEF } else { OperandFlags::empty() };
         // The scalar offset that the accesses so far have used, and the place in the frame that it points to.
-        let (mut base, mut reached) = (scratch.base, 0);
+        let (mut base, mut reached) = (scratch.base.map(Operand::read), 0);
         for first in (0..registers.count).step_by(scratch.widest_access().into()) {
             let count = scratch.widest_access().min(registers.count - first);
             let data =
@@ -41,7 +41,7 @@ impl<C: EditCode> Cursor<'_, C> {
             let mut access = scratch.direct(direction, data, count, base, offset - reached);
             if self.isa.describe(access.0).is_none_or(|description| description.validate(&access.1).is_err()) {
                 self.point_into_frame(frame, offset);
-                (base, reached) = (Some(frame.far_offset), offset);
+                (base, reached) = (Some(Operand::read(frame.far_offset)), offset);
                 access = scratch.direct(direction, data, count, base, 0);
             }
             self.add(access.0, &access.1);

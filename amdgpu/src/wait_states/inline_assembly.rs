@@ -10,8 +10,8 @@ use gpu_isa::{Flags, Instruction, Isa, Operand, OperandKind};
 /// The operands that come before the first group.
 const HEAD: usize = 2;
 
-/// The instructions of the statement with `text` and `operands`, or why they cannot be analysed.
-pub(super) fn instructions(text: &str, operands: &[Operand], isa: Isa) -> Result<Vec<Instruction>, &'static str> {
+/// The instructions of the `INLINEASM` with `text` and `operands`, or why they cannot be analysed.
+pub fn instructions(text: &str, operands: &[Operand], isa: Isa) -> Result<Vec<Instruction>, &'static str> {
     let filled =
         fill_in(text, operands).ok_or("its inline assembly has a placeholder or an escape that is not understood")?;
     let code = filled.lines().map(|line| line.split(';').next().unwrap_or(line).trim());

@@ -27,4 +27,5 @@ mod view;
 pub use apply::{apply, work_around};
 pub use finisher::Finisher;
 pub use gpu_wait_states::Options;
+pub use inline_assembly::instructions as inline_instructions;
 pub use view::View;

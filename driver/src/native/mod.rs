@@ -13,10 +13,12 @@ use gpu_formats::assembler::Assembled;
 use gpu_formats::mir::{Function, Module};
 use gpu_targets::Target;
 
+use self::body::Context;
 use self::module::Program;
 pub(crate) use self::module::warning;
 use crate::files::{Emit, Error, Options};
 use crate::pipeline::mir::module::Origin;
+use crate::toolchain::round_trip::fences;
 
 /// Where `llc` stops. From PHI elimination on, the back end has a step of its own for each of LLVM's passes.
 pub(crate) const SELECT: &[&str] = &["-stop-before=phi-node-elimination"];
@@ -28,10 +30,11 @@ pub(crate) enum Written {
     Object(Box<Assembled>, String),
 }
 
-/// Compiles the functions of `module`, which is in SSA form and is for `target`. Returns them in its order, and the whole
-/// as `options` ask for it.
+/// Compiles the functions of `module`, which is in SSA form and is for `target`. `llc` has made it from the IR `source`.
+/// Returns them in its order, and the whole as `options` ask for it.
 pub(crate) fn compile(
     origin: Origin<'_>,
+    source: &str,
     module: &Module<'_>,
     target: &'static Target,
     options: &Options,
@@ -39,9 +42,9 @@ pub(crate) fn compile(
     let refuse = |refusal| origin.input.error(not_covered(refusal));
     let program = Program::read(module).map_err(refuse)?;
     let mut compiler = Compiler { origin, program: &program, options, backend: Backend::default() };
-    let mut compiled = Vec::new();
+    let (scopes, mut compiled) = (fences::scopes(source), Vec::new());
     for (function, target) in module.functions().iter().zip(origin.targets(module, options)?) {
-        compiled.push(compiler.compile(function, target)?);
+        compiled.push(compiler.compile(function, target, Context { scopes: &scopes, compiled: &compiled })?);
     }
     let written = match options.emit {
         Emit::Asm => program.assembly(module, &compiled, target).map(Written::Assembly),
@@ -58,11 +61,12 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn compile(&mut self, function: &Function<'_>, target: &Target) -> Result<Compiled, Error> {
+    fn compile(&mut self, function: &Function<'_>, target: &Target, context: Context<'_>) -> Result<Compiled, Error> {
         let _span = tracing::info_span!("function", name = function.name()).entered();
         let refuse = |inst, cause: &dyn Display| self.origin.error_in(function, inst, not_covered(cause));
         let mut routine = self.program.routine(function, target).map_err(|refusal| refuse(None, &refusal))?;
-        body::translate(function, &mut routine).map_err(|unsupported| refuse(unsupported.inst, &unsupported))?;
+        body::translate(function, context, &mut routine)
+            .map_err(|unsupported| refuse(unsupported.inst, &unsupported))?;
 
         let asked = &self.options.allocation;
         let is_scheduled = asked.schedule != Some(false) && !asked.keeps_order.contains(function.name());

@@ -31,6 +31,10 @@ bitflags::bitflags! {
         const DEREFERENCEABLE = 1 << 4;
         /// It has an ordering, such as `monotonic`.
         const ATOMIC = 1 << 5;
+        /// `non-temporal`: the data will not be needed again soon.
+        const NONTEMPORAL = 1 << 6;
+        /// `"amdgpu-last-use"`: the data will not be needed again.
+        const LAST_USE = 1 << 7;
     }
 }
 
@@ -115,6 +119,8 @@ impl MemoryOperand {
                 "load" => self.flags |= MemoryFlags::LOAD,
                 "store" => self.flags |= MemoryFlags::STORE,
                 "volatile" => self.flags |= MemoryFlags::VOLATILE,
+                "non-temporal" => self.flags |= MemoryFlags::NONTEMPORAL,
+                "\"amdgpu-last-use\"" => self.flags |= MemoryFlags::LAST_USE,
                 "invariant" => self.flags |= MemoryFlags::INVARIANT,
                 "dereferenceable" => self.flags |= MemoryFlags::DEREFERENCEABLE,
                 "unordered" | "monotonic" | "acquire" | "release" | "acq_rel" | "seq_cst" => {

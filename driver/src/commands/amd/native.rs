@@ -36,7 +36,7 @@ pub(super) fn compile_natively<'a>(input: &'a Input, options: &Options) -> Resul
         record.warn(options, format!("{}: {warning}", input.name));
     }
     let (functions, written) =
-        record.time(Activity::BackEnd, || native::compile(origin, &module, llvm.target, options))?;
+        record.time(Activity::BackEnd, || native::compile(origin, &source, &module, llvm.target, options))?;
     options.tell(Event::Finished(&input.name));
     record.functions.extend(functions.iter().map(|function| figures(input, function)));
     let product = match written {

@@ -2,8 +2,13 @@
 //!
 //! Each block keeps its number, and each instruction has its number in the MIR as its origin.
 
+mod calls;
 mod constants;
 mod control_flow;
+mod frame;
+mod inline_assembly;
+mod memory;
+mod modes;
 mod opcodes;
 mod output;
 mod placement;
@@ -12,7 +17,8 @@ mod tuples;
 mod values;
 
 use gpu_amdgpu::allocation::Unsupported;
-use gpu_amdgpu::backend::Routine;
+use gpu_amdgpu::backend::{Compiled, Routine};
+use gpu_amdgpu::memory_model::MemoryModel;
 use gpu_amdgpu::{Origin, explicit_operands};
 use gpu_flow::{ControlFlow, Graph, Inst, Loops};
 use gpu_formats::mir;
@@ -20,21 +26,40 @@ use gpu_isa::{Bank, Description, Isa, Kind, Operand, Role, op};
 use smallvec::SmallVec;
 
 use self::control_flow::Divergence;
+use self::frame::Frame;
+use self::memory::Memory;
 use self::opcodes::Opcodes;
-use self::output::{Output, is_hidden};
+use self::output::{Operands, Output, is_hidden};
 use self::values::{Values, virtual_register};
 
-/// Gives `routine` the instructions of `mir`.
-pub(super) fn translate(mir: &mir::Function<'_>, routine: &mut Routine) -> Result<(), Unsupported> {
+/// What a function's instructions refer to in the rest of its module.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    /// The names of the scopes of synchronisation, by the numbers that fences have for them.
+    pub scopes: &'a [&'a str],
+    /// The functions that come before it. `llc` puts each callee before its callers.
+    pub compiled: &'a [Compiled],
+}
+
+/// Gives `routine` the instructions of `mir`, its frame and its callees.
+pub(super) fn translate(
+    mir: &mir::Function<'_>,
+    context: Context<'_>,
+    routine: &mut Routine,
+) -> Result<(), Unsupported> {
     let whole_function = |cause: String| Unsupported { inst: None, cause };
-    let isa = Isa::of(&routine.target).ok_or_else(|| whole_function("the target is not one of AMD's".to_owned()))?;
+    let amd = Isa::of(&routine.target).zip(MemoryModel::of(&routine.target));
+    let (isa, model) = amd.ok_or_else(|| whole_function("the target is not one of AMD's".to_owned()))?;
+    modes::check(mir, routine)?;
+    calls::add_callees(mir, routine, context.compiled)?;
+    let (frame, memory) = (Frame::lay_out(mir, routine)?, Memory::new(model, context.scopes));
     let graph = Graph::of(mir).map_err(|error| whole_function(error.to_string()))?;
     let opcodes = Opcodes::of(mir, isa);
     let mut values = Values::read(mir, &graph, &opcodes)?;
     let untied = placement::place(mir, (&opcodes, isa), &Loops::of(&graph), &mut values)?;
 
     let output = Output::new(mir, isa, values);
-    let mut walk = Walk { divergence: Divergence::of(&output, &opcodes), output, untied };
+    let mut walk = Walk { divergence: Divergence::of(&output, &opcodes), output, frame, memory, untied };
     for block in mir.blocks() {
         walk.output.function.start_block();
         walk.divergence.start_block(&mut walk.output, block);
@@ -52,6 +77,8 @@ pub(super) fn translate(mir: &mir::Function<'_>, routine: &mut Routine) -> Resul
 struct Walk<'a, 'text> {
     output: Output<'a, 'text>,
     divergence: Divergence,
+    frame: Frame,
+    memory: Memory<'a>,
     /// The instructions that take the form without a tie, rising.
     untied: Vec<Inst>,
 }
@@ -69,7 +96,10 @@ impl Walk<'_, '_> {
         }
         let constant = || values.source_of(operands.first()?).zip(operands.get(1)?.as_constant());
         match description.opcode() {
-            op::PHI => {}
+            op::PHI | op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN => {}
+            op::ATOMIC_FENCE => self.memory.fence(output, inst)?,
+            op::SI_TCRETURN => calls::tail_call(output, &mut self.frame, inst)?,
+            op::INLINEASM => inline_assembly::translate(output, inst)?,
             op::REG_SEQUENCE | op::INSERT_SUBREG => {
                 tuples::members(output.mir, inst, values)?.into_iter().for_each(|it| output.copy(it.to, it.from));
             }
@@ -84,12 +114,13 @@ impl Walk<'_, '_> {
                 return Err(Unsupported::at(inst, "a copy of SCC is not supported"));
             }
             op::COPY | op::V_MOV_B64_PSEUDO => {
-                let operands = [output.operand(&operands[0]), output.operand(&operands[1])];
+                let mut operands = Operands::from_slice(&[output.operand(&operands[0]), output.operand(&operands[1])]);
+                self.frame.resolve(output, inst, description, &mut operands)?;
                 output.add(op::COPY, &operands);
             }
             op::S_MUL_U64_U32_PSEUDO | op::S_MUL_I64_I32_PSEUDO => {
                 let real = output.isa.describe(op::S_MUL_U64).ok_or(Unsupported::at(inst, "the target lacks it"))?;
-                self.add_plain(real, operands);
+                self.add_plain(inst, real, operands)?;
             }
             _ if matches!(description.kind(), Kind::NotLowered | Kind::Foreign) => {
                 return Err(Unsupported::at(inst, format!("`{}` is not supported", description.name())));
@@ -97,8 +128,8 @@ impl Walk<'_, '_> {
             _ => {
                 match self.untied.binary_search(&inst).ok().and_then(|_| ties::untie(output.isa, description, operands))
                 {
-                    Some((untied, operands)) => self.add_plain(untied, &operands),
-                    None => self.add_plain(description, operands),
+                    Some((untied, operands)) => self.add_plain(inst, untied, &operands)?,
+                    None => self.add_plain(inst, description, operands)?,
                 }
             }
         }
@@ -106,7 +137,7 @@ impl Walk<'_, '_> {
     }
 
     /// Appends an instruction as it is, after the copies that bring its tied sources to its results.
-    fn add_plain(&mut self, description: Description, operands: &[Operand]) {
+    fn add_plain(&mut self, inst: Inst, description: Description, operands: &[Operand]) -> Result<(), Unsupported> {
         let output = &mut self.output;
         self.divergence.observe(description, operands);
         let ties: SmallVec<[_; 2]> = ties::ties(description, operands).collect();
@@ -116,17 +147,18 @@ impl Walk<'_, '_> {
             }
         }
         let listed = operands.iter().filter(|operand| !is_hidden(description, operand));
-        let mut translated: SmallVec<[Operand; 16]> = listed.map(|operand| output.operand(operand)).collect();
+        let mut translated: Operands = listed.map(|operand| output.operand(operand)).collect();
         for &(source, result) in &ties {
             translated[source].kind = translated[result].kind;
         }
         spell_fields(description, &mut translated);
-        output.function.push(description, &translated);
+        let description = self.frame.resolve(output, inst, description, &mut translated)?;
+        self.memory.push(output, inst, description, &mut translated)
     }
 }
 
 /// Gives the fields among `operands` the values that the encoder takes.
-fn spell_fields(description: Description, operands: &mut SmallVec<[Operand; 16]>) {
+fn spell_fields(description: Description, operands: &mut Operands) {
     let explicit = explicit_operands(operands).len();
     // MIR leaves out the last field of most DPP instructions.
     if description.operands().get(explicit).is_some_and(|row| row.role == Role::Fi) {

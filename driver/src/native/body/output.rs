@@ -9,6 +9,9 @@ use gpu_targets::FileId;
 
 use super::values::{Slice, Values};
 
+/// The operands of one instruction.
+pub(super) type Operands = smallvec::SmallVec<[Operand; 16]>;
+
 pub(super) struct Output<'a, 'text> {
     pub mir: &'a mir::Function<'text>,
     pub isa: Isa,
@@ -43,6 +46,11 @@ impl<'a, 'text> Output<'a, 'text> {
     pub fn new_scalar(&mut self, count: u8) -> Operand {
         let register = self.function.add_virtual_register(ValueInfo::new(FileId::SGPR, count, count.min(4)));
         Operand::new(OperandKind::Virtual(register, None))
+    }
+
+    /// The same for one VGPR.
+    pub fn new_vector(&mut self) -> Operand {
+        Operand::new(OperandKind::Virtual(self.function.add_virtual_register(ValueInfo::new(FileId::VGPR, 1, 1)), None))
     }
 
     /// The register of the output that stands for the home `value`.

@@ -24,7 +24,7 @@ const BUILT_IN_SCOPES: [&str; 2] = ["singlethread", ""];
 const SINGLE_THREAD: i32 = 0;
 
 /// The scopes of `ir`, indexed by the numbers that LLVM gives them on reading it.
-fn scopes(ir: &str) -> Vec<&str> {
+pub(crate) fn scopes(ir: &str) -> Vec<&str> {
     let mut scopes = BUILT_IN_SCOPES.to_vec();
     for at in memmem::find_iter(ir.as_bytes(), "syncscope") {
         let line = &ir[ir[..at].rfind('\n').map_or(0, |newline| newline + 1)..at];
