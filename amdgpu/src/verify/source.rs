@@ -112,7 +112,7 @@ impl<'a> Source<'a> {
         self.machine.run_opcode(op::S_ADDC_U32, &[sum[1], base[1], Operand::immediate(0)]);
         if let Some(set) = self.isa.describe(op::S_SETREG_B32).filter(|_| !is_named) {
             for (half, field) in sum.into_iter().zip(FLAT_SCRATCH_FIELDS) {
-                self.run(set, [half, Operand::immediate(field)][..].into());
+                self.run(set, &mut [half, Operand::immediate(field)][..].into());
             }
         }
     }
