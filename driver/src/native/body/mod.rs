@@ -9,6 +9,8 @@ mod frame;
 mod inline_assembly;
 mod memory;
 mod modes;
+mod fields;
+mod mixed;
 mod opcodes;
 mod output;
 mod placement;
@@ -16,13 +18,13 @@ mod ties;
 mod tuples;
 mod values;
 
+use gpu_amdgpu::Origin;
 use gpu_amdgpu::allocation::Unsupported;
 use gpu_amdgpu::backend::{Compiled, Routine};
 use gpu_amdgpu::memory_model::MemoryModel;
-use gpu_amdgpu::{Origin, explicit_operands};
 use gpu_flow::{ControlFlow, Graph, Inst, Loops};
 use gpu_formats::mir;
-use gpu_isa::{Bank, Description, Isa, Kind, Operand, Role, op};
+use gpu_isa::{Bank, Description, Isa, Kind, Operand, op};
 use smallvec::SmallVec;
 
 use self::control_flow::Divergence;
@@ -118,6 +120,10 @@ impl Walk<'_, '_> {
                 self.frame.resolve(output, inst, description, &mut operands)?;
                 output.add(op::COPY, &operands);
             }
+            opcode if let Some(result) = result.filter(|_| mixed::forms(opcode).is_some()) => {
+                let added = output.add_mixed(description, operands, values.whole(result));
+                added.ok_or_else(|| Unsupported::at(inst, "the target lacks it"))?;
+            }
             op::S_MUL_U64_U32_PSEUDO | op::S_MUL_I64_I32_PSEUDO => {
                 let real = output.isa.describe(op::S_MUL_U64).ok_or(Unsupported::at(inst, "the target lacks it"))?;
                 self.add_plain(inst, real, operands)?;
@@ -169,5 +175,9 @@ fn spell_fields(description: Description, operands: &mut Operands) {
         if matches!(row.role, Role::Clamp | Role::BoundCtrl | Role::Fi | Role::MatrixAReuse | Role::MatrixBReuse) {
             *operand = Operand::immediate(1);
         }
+    }
+}
+        fields::spell(description, &mut translated);
+        output.function.push(description, &translated);
     }
 }

@@ -78,6 +78,11 @@ impl<'a, 'text> Output<'a, 'text> {
         operand
     }
 
+    /// Whether a write of any part of the home `value` has been asked for.
+    pub fn has_written(&self, value: VirtReg) -> bool {
+        self.registers[value.index()].1
+    }
+
     /// Appends a copy, unless `from` already lives where `to` does.
     pub fn copy(&mut self, to: Slice, from: Slice) {
         if self.values.home_of(to) != self.values.home_of(from) {

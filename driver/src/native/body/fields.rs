@@ -1,0 +1,27 @@
+//! The fields that MIR spells otherwise than the encoder takes them.
+
+use gpu_amdgpu::explicit_operands;
+use gpu_isa::{Description, Flags, Operand, Role};
+use smallvec::SmallVec;
+
+/// Gives the fields among `operands` the values that the encoder takes.
+pub(super) fn spell(description: Description, operands: &mut SmallVec<[Operand; 16]>) {
+    let explicit = explicit_operands(operands).len();
+    // MIR leaves out the last field of most DPP instructions.
+    if description.operands().get(explicit).is_some_and(|row| row.role == Role::Fi) {
+        operands.insert(explicit, Operand::immediate(0));
+    }
+    // It prints every constant with a sign, so a true `i1` is -1.
+    for (row, operand) in description.operands().iter().zip(operands) {
+        let Some(value @ ..0) = operand.as_constant() else { continue };
+        let bits = match row.role {
+            Role::Clamp | Role::BoundCtrl | Role::Fi | Role::MatrixAReuse | Role::MatrixBReuse => 1,
+            Role::Offset0 | Role::Offset1 | Role::Bitop3 => 8,
+            Role::Offset if description.has(Flags::DS) => 16,
+            _ => continue,
+        };
+        if value >> (bits - 1) == -1 {
+            *operand = Operand::constant(value + (1 << bits));
+        }
+    }
+}
