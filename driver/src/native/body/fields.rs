@@ -2,10 +2,11 @@
 
 use gpu_amdgpu::explicit_operands;
 use gpu_isa::{Description, Flags, Operand, Role};
-use smallvec::SmallVec;
+
+use super::output::Operands;
 
 /// Gives the fields among `operands` the values that the encoder takes.
-pub(super) fn spell(description: Description, operands: &mut SmallVec<[Operand; 16]>) {
+pub(super) fn spell(description: Description, operands: &mut Operands) {
     let explicit = explicit_operands(operands).len();
     // MIR leaves out the last field of most DPP instructions.
     if description.operands().get(explicit).is_some_and(|row| row.role == Role::Fi) {

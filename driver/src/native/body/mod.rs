@@ -5,12 +5,12 @@
 mod calls;
 mod constants;
 mod control_flow;
+mod fields;
 mod frame;
 mod inline_assembly;
 mod memory;
-mod modes;
-mod fields;
 mod mixed;
+mod modes;
 mod opcodes;
 mod output;
 mod placement;
@@ -157,27 +157,8 @@ impl Walk<'_, '_> {
         for &(source, result) in &ties {
             translated[source].kind = translated[result].kind;
         }
-        spell_fields(description, &mut translated);
+        fields::spell(description, &mut translated);
         let description = self.frame.resolve(output, inst, description, &mut translated)?;
         self.memory.push(output, inst, description, &mut translated)
-    }
-}
-
-/// Gives the fields among `operands` the values that the encoder takes.
-fn spell_fields(description: Description, operands: &mut Operands) {
-    let explicit = explicit_operands(operands).len();
-    // MIR leaves out the last field of most DPP instructions.
-    if description.operands().get(explicit).is_some_and(|row| row.role == Role::Fi) {
-        operands.insert(explicit, Operand::immediate(0));
-    }
-    // It prints a true `i1` as -1.
-    for (row, operand) in description.operands().iter().zip(operands).filter(|it| it.1.as_constant() == Some(-1)) {
-        if matches!(row.role, Role::Clamp | Role::BoundCtrl | Role::Fi | Role::MatrixAReuse | Role::MatrixBReuse) {
-            *operand = Operand::immediate(1);
-        }
-    }
-}
-        fields::spell(description, &mut translated);
-        output.function.push(description, &translated);
     }
 }
