@@ -161,20 +161,7 @@ pub fn explicit_operands(operands: &[Operand]) -> &[Operand] {
 macro_rules! has_the_blocks_of_its_code {
     ($view:ident) => {
         impl<C: $crate::Code> gpu_flow::ControlFlow for $view<'_, C> {
-            #[inline]
-            fn num_blocks(&self) -> usize {
-                self.code.num_blocks()
-            }
-
-            #[inline]
-            fn block_insts(&self, block: gpu_flow::Block) -> gpu_flow::InstRange {
-                self.code.block_insts(block)
-            }
-
-            #[inline]
-            fn successors(&self, block: gpu_flow::Block) -> &[gpu_flow::Block] {
-                self.code.successors(block)
-            }
+            gpu_flow::forward_control_flow!(code);
         }
     };
 }

@@ -1,6 +1,6 @@
 //! `WaitCnt` checks as much as the command does.
 
-use gpu_passes::flow::{Block, ControlFlow, Inst, InstRange};
+use gpu_passes::flow::{ControlFlow, Inst};
 use gpu_passes::targets::waits::{Operation, Wait};
 use gpu_passes::targets::{GFX950, Launch};
 use gpu_passes::waitcnt::text::{Instruction, Program};
@@ -11,17 +11,7 @@ use gpu_passes::{Pipeline, WaitCnt};
 struct Forgetful(Program);
 
 impl ControlFlow for Forgetful {
-    fn num_blocks(&self) -> usize {
-        self.0.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.0.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.0.successors(block)
-    }
+    gpu_flow::forward_control_flow!(0);
 }
 
 impl WaitFunction for Forgetful {

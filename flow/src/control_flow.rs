@@ -91,6 +91,48 @@ pub trait ControlFlow {
     }
 }
 
+/// Writes the methods of [`ControlFlow`] for a type that has the blocks of one of its fields.
+///
+/// ```
+/// use gpu_flow::{BlockList, ControlFlow};
+///
+/// struct Kernel {
+///     blocks: BlockList,
+/// }
+///
+/// impl ControlFlow for Kernel {
+///     gpu_flow::forward_control_flow!(blocks);
+/// }
+///
+/// let mut blocks = BlockList::default();
+/// blocks.push(3, []);
+/// assert_eq!(Kernel { blocks }.num_insts(), 3);
+/// ```
+#[macro_export]
+macro_rules! forward_control_flow {
+    ($($field:tt)+) => {
+        #[inline]
+        fn num_blocks(&self) -> usize {
+            self.$($field)+.num_blocks()
+        }
+
+        #[inline]
+        fn block_insts(&self, block: $crate::Block) -> $crate::InstRange {
+            self.$($field)+.block_insts(block)
+        }
+
+        #[inline]
+        fn successors(&self, block: $crate::Block) -> &[$crate::Block] {
+            self.$($field)+.successors(block)
+        }
+
+        #[inline]
+        fn num_insts(&self) -> usize {
+            self.$($field)+.num_insts()
+        }
+    };
+}
+
 /// A ready-made [`ControlFlow`], for an IR that does not keep its blocks in this form.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BlockList {

@@ -97,13 +97,13 @@ impl Filter {
     }
 }
 
-/// Removes the entries that `doomed` picks, in one transaction, and counts them. Like every write, it also
+/// Removes the entries that `should_remove` picks, in one transaction, and counts them. Like every write, it also
 /// drops nulls, void notes and, from a file of which it keeps a copy, damaged records.
-pub fn prune(backend: &mut dyn Backend, mut doomed: impl FnMut(&Record) -> bool) -> Result<usize> {
+pub fn prune(backend: &mut dyn Backend, mut should_remove: impl FnMut(&Record) -> bool) -> Result<usize> {
     let (mut changes, mut removed) = (Vec::new(), 0);
     transact(backend, |backend| {
         backend.scan(&mut |record| {
-            let (mut picked, kept): (Vec<_>, Vec<_>) = record.versions().partition(&mut doomed);
+            let (mut picked, kept): (Vec<_>, Vec<_>) = record.versions().partition(&mut should_remove);
             removed += picked.len();
             let left = Entry::of_versions(kept.into_iter().map(|record| record.entry));
             changes.extend(picked.pop().map(|record| (record.device, record.key, left)));

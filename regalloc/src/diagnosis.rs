@@ -57,7 +57,7 @@ pub fn pin_conflict(input: &Analysed, space: &Space, var: Var) -> Option<Error> 
             .segments(var)
             .any(|own| own.start < end && start < own.end && !(registers & Bits::placed(own.units, pin)).is_empty())
     };
-    let rival = program.vars.iter().filter(|&(other, _)| other != var).find_map(|(other, data)| {
+    let other_pinned = program.vars.iter().filter(|&(other, _)| other != var).find_map(|(other, data)| {
         let other_pin = data.pin?;
         let segment = ranges
             .segments(other)
@@ -73,7 +73,7 @@ pub fn pin_conflict(input: &Analysed, space: &Space, var: Var) -> Option<Error> 
         .zip(program.all_positions().iter())
         .filter(|&(op, at)| meets(at, at + 1, program.clobbers[usize::from(op.clobbers)]));
     let obstacle =
-        rival.or_else(|| calls.next().map(|(op, _)| Obstacle::Call(op.inst))).unwrap_or(Obstacle::Unavailable);
+        other_pinned.or_else(|| calls.next().map(|(op, _)| Obstacle::Call(op.inst))).unwrap_or(Obstacle::Unavailable);
     Some(Error::Pin { value, reg: space.reg(pin), obstacle })
 }
 

@@ -398,8 +398,8 @@ pub trait Function: ControlFlow {
         false
     }
 
-    /// Appends wishes about register numbers, such as those that let two instructions issue together.
-    fn preferences(&self, _wishes: &mut Vec<Preference>) {}
+    /// Appends hints about register numbers, such as those that let two instructions issue together.
+    fn preferences(&self, _preferences: &mut Vec<Preference>) {}
 
     /// The registers that a read marks, if the hardware has such. The allocator then keeps values whose writes would
     /// need a wait out of marked registers, where that costs nothing.

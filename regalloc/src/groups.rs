@@ -12,7 +12,7 @@ use crate::emit::{Emitter, hosts};
 use crate::error::Error;
 use crate::files::{Files, Reg};
 use crate::ir::space::Space;
-use crate::rounds::limits::{Hosts, Needs};
+use crate::rounds::limits::{Hosts, Needs, Waves};
 use crate::rounds::task::{Outcome, Task};
 use crate::rounds::{self, Buffers};
 use gpu_targets::{Lanes, MAX_FILES, SpillHome};
@@ -117,7 +117,7 @@ impl Groups<'_> {
                 import: self.import,
                 requests: &group.requests,
                 marks: group.marks.as_ref(),
-                waves: (waves, self.waves.unwrap_or(0)),
+                waves: Waves { most: waves, least: self.waves.unwrap_or(0) },
                 hosts,
                 max_iterations: self.max_iterations,
             };
@@ -170,7 +170,7 @@ fn best_waves(most: u32, Group { space, input, .. }: &Group) -> u32 {
     if space.group.steps.len() == 1 {
         return most;
     }
-    let best = Needs::of(input, space, Hosts::default()).roomy_limits(input, space, (most, 0)).next();
+    let best = Needs::of(input, space, Hosts::default()).roomy_limits(input, space, Waves { most, least: 0 }).next();
     most.min(best.map_or(rounds::limits::last_step(space, 0), |limit| limit.waves))
 }
 

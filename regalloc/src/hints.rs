@@ -16,10 +16,10 @@ pub enum Apart {
     Disjoint,
 }
 
-/// A wish about register numbers, which is granted where that costs nothing.
+/// A hint about register numbers, which is followed where that costs nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Preference {
-    /// The instruction that gains. The wish weighs as much as it is taken to run.
+    /// The instruction that gains. The hint is weighted by how often its block runs.
     pub inst: Inst,
     /// The two registers.
     pub units: [Unit; 2],

@@ -1,6 +1,6 @@
 //! The pass and the checker on an IR of the test's own, with any graph.
 
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst};
 use gpu_scoreboard::{
     Access, ApplyMarks, Error, Execution, InstInfo, MarkedFunction, Marker, Marking, Marks, NewInst, Operand, Options,
     Origin, ScoreboardFunction, Tokens, Unit, Until, check,
@@ -27,17 +27,7 @@ fn op(execution: Execution, operands: impl Into<Vec<Operand>>) -> Op {
 }
 
 impl ControlFlow for Function {
-    fn num_blocks(&self) -> usize {
-        self.blocks.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.blocks.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(blocks);
 }
 
 impl ScoreboardFunction for Function {

@@ -9,7 +9,7 @@ use gpu_targets::waits::Operation;
 
 use crate::edit::{Change, Edit, NewInst};
 use crate::function::{Error, Instructions};
-use crate::program::{Written, writes_mode};
+use crate::program::{InstRef, writes_mode};
 
 /// The banks that an instruction needs, for the positions in `mask`.
 #[derive(Clone, Copy, Default)]
@@ -45,7 +45,7 @@ impl Switches {
     /// LLVM puts the previous banks in the high byte, for trap handlers and disassemblers.
     fn switch(&mut self, block: Block, before: Inst, banks: u8) {
         let new = NewInst::Banks(u16::from_be_bytes([self.banks, banks]));
-        self.edits.push(Edit::mark(block, before, new));
+        self.edits.push(Edit::without_reason(block, before, new));
         (self.banks, self.fixed) = (banks, 0);
     }
 }
@@ -57,22 +57,25 @@ pub(crate) fn switches(function: &impl Instructions, isa: Isa) -> Result<Vec<Edi
         (switches.banks, switches.fixed) = (0, u8::MAX);
         for inst in insts.iter() {
             let description = function.opcode(inst).and_then(|opcode| isa.describe(opcode));
-            let written = Written(description.ok_or(Error::at(inst, Error::UNKNOWN_OPCODE))?, function.operands(inst));
+            let written = InstRef {
+                description: description.ok_or(Error::at(inst, Error::UNKNOWN_OPCODE))?,
+                operands: function.operands(inst),
+            };
             let fail = |reason| Error::at(inst, reason);
-            if written.0.opcode() == op::S_SET_VGPR_MSB {
+            if written.description.opcode() == op::S_SET_VGPR_MSB {
                 return Err(fail("the function already switches banks; remove its `s_set_vgpr_msb` first"));
-            } else if written.0.operation() == Operation::End {
+            } else if written.description.operation() == Operation::End {
                 switches.banks = 0;
             } else if let Some(sets_banks) = writes_mode(written) {
                 switches.require(block, inst, ALL_ZERO);
                 if sets_banks {
                     switches.switch(block, Inst::from_u32(inst.as_u32() + 1), 0);
                 }
-            } else if written.0.has(Flags::BRANCH | Flags::CALL | Flags::RETURN | Flags::VARIADIC)
-                && !written.0.has(Flags::META)
+            } else if written.description.has(Flags::BRANCH | Flags::CALL | Flags::RETURN | Flags::VARIADIC)
+                && !written.description.has(Flags::META)
             {
                 switches.require(block, inst, ALL_ZERO);
-            } else if !written.0.has(Flags::META | Flags::SALU) {
+            } else if !written.description.has(Flags::META | Flags::SALU) {
                 switches.require(block, inst, needed_by(written).map_err(fail)?);
             }
         }
@@ -81,7 +84,7 @@ pub(crate) fn switches(function: &impl Instructions, isa: Isa) -> Result<Vec<Edi
     Ok(switches.edits)
 }
 
-fn needed_by(Written(description, operands): Written<'_>) -> Result<Needed, &'static str> {
+fn needed_by(InstRef { description, operands }: InstRef<'_>) -> Result<Needed, &'static str> {
     let mut needed = Needed::default();
     for (index, (info, operand)) in description.operands().iter().zip(operands).enumerate() {
         let Some(register) = operand.as_physical().filter(|register| register.bank == Bank::Vgpr) else { continue };

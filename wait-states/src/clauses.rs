@@ -29,7 +29,7 @@ pub(crate) fn place(reader: &Reader, is_glued: &dyn Fn(Inst) -> bool, mut earlie
             if steps[first].class.contains(Class::HINT) {
                 // The members of a clause that is already there stay as they are.
                 let is_clause = program.form(&steps[first]).description.opcode() == op::S_CLAUSE;
-                first += if is_clause { usize::from(steps[first].immediate & 63) + 2 } else { 1 };
+                first += 1 + if is_clause { usize::from(steps[first].clause_members()) } else { 0 };
                 continue;
             }
             let (before, after) = earlier.split_at(earlier.iter().take_while(|it| it.inst.index() <= first).count());
@@ -39,7 +39,11 @@ pub(crate) fn place(reader: &Reader, is_glued: &dyn Fn(Inst) -> bool, mut earlie
             let end = insts.end.min(next_edit).min(first + usize::from(rules.longest_clause));
             let length = longest_clause(rules, program, &steps[first..end], |nth| is_glued(Inst::new(first + nth)));
             if length > 1 {
-                all.push(Edit::mark(program.blocks.origin(block), Inst::new(first), NewInst::Clause(length as u8)));
+                all.push(Edit::without_reason(
+                    program.blocks.origin(block),
+                    Inst::new(first),
+                    NewInst::Clause(length as u8),
+                ));
             }
             first += length.max(1);
         }

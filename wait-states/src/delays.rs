@@ -82,7 +82,7 @@ impl Delays {
                         }
                         [first, second] if !is_glued(inst) && may_precede(program, inst, all.last()) => {
                             last_delay = all.len();
-                            all.push(Edit::mark(
+                            all.push(Edit::without_reason(
                                 program.blocks.origin(block),
                                 inst,
                                 NewInst::Delay(first | second << 7),

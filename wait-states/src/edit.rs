@@ -32,9 +32,9 @@ pub enum Change {
 }
 
 impl Edit {
-    /// The insertion of a hint or a switch of banks.
+    /// The insertion of an instruction that cures no hazard: a hint, or a switch of banks.
     #[inline]
-    pub(crate) fn mark(block: Block, inst: Inst, new: NewInst) -> Self {
+    pub(crate) fn without_reason(block: Block, inst: Inst, new: NewInst) -> Self {
         Self { block, inst, change: Change::Insert(new), reason: None }
     }
 

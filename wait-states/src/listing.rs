@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Flags, Instruction, Isa, Opcode, Operand, OperandKind};
 
 use crate::check::Needless;
@@ -135,17 +135,7 @@ fn blocks_of(instructions: &[Instruction], ends: &[usize]) -> BlockList {
 }
 
 impl ControlFlow for Listing {
-    fn num_blocks(&self) -> usize {
-        self.blocks.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.blocks.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(blocks);
 }
 
 impl Instructions for Listing {

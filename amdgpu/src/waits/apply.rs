@@ -32,7 +32,7 @@ pub fn apply_with<C: EditCode>(code: &mut C, waits: &Waits, mut annotate: impl F
             Change::Insert(NewInst::Wait(wait)) => {
                 let index =
                     known.iter().position(|(opcode, _)| std::ptr::eq(*opcode, wait.opcode)).unwrap_or_else(|| {
-                        known.push((wait.opcode, isa.find(wait.opcode.mir_name).expect(LACKING)));
+                        known.push((wait.opcode, isa.describe_wait(wait.opcode).expect(LACKING)));
                         known.len() - 1
                     });
                 let null = Operand::read(PhysReg::new(Bank::Null, 0, 1)).with(OperandFlags::UNDEF);

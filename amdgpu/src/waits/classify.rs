@@ -2,7 +2,7 @@
 
 use gpu_flow::Inst;
 use gpu_isa::{Bank, Banks, Description, Flags, Isa, Opcode, Role, op};
-use gpu_targets::waits::{Operation, Syntax, WaitModel};
+use gpu_targets::waits::{Operation, WaitModel};
 
 use super::alias::may_reach_lds;
 use super::immediates::{immediate, immediates};
@@ -143,7 +143,7 @@ impl Setting {
             _ => None,
         };
         if matches!(operation, Wait | SoftWait) {
-            let found = self.model.wait_opcode(description.name(), Syntax::Mir);
+            let found = description.opcode().as_wait(self.model);
             place = self.model.opcodes.iter().position(|each| found.is_some_and(|found| std::ptr::eq(each, found)));
             operation = if place.is_some() { operation } else { Unknown };
         }

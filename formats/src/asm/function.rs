@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use gpu_amdgpu::waits::Facts;
 use gpu_amdgpu::{Code, explicit_operands};
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
-use gpu_isa::{Description, Isa, Opcode, Operand, Span};
+use gpu_flow::{BlockList, ControlFlow, EntityRef, Inst};
+use gpu_isa::{Description, HardwareField, Isa, Opcode, Operand, Span};
 use gpu_targets::Target;
-use gpu_targets::waits::{Operation, Syntax, Wait};
+use gpu_targets::waits::{Operation, Wait};
 use gpu_waitcnt::{Marks, Properties, WaitFunction};
 
 use super::addresses::SECTION_SHIFT;
@@ -57,20 +57,7 @@ impl<'a> Body<'a> {
 }
 
 impl ControlFlow for Body<'_> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.blocks.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.blocks.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(blocks);
 }
 
 impl Code for Body<'_> {
@@ -100,20 +87,7 @@ impl Code for Body<'_> {
 pub(super) struct AsWritten<'a>(Body<'a>);
 
 impl ControlFlow for AsWritten<'_> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.0.layout.blocks.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.0.layout.blocks.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.0.layout.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(0.layout.blocks);
 }
 
 impl Code for AsWritten<'_> {
@@ -263,14 +237,12 @@ impl<'a> Function<'a> {
     /// a target that has that mode.
     pub fn lacks_replay_mode(&self) -> bool {
         let Some(wanted) = self.body.listing.model.replay_mode_register else { return false };
-        let (register, bit) = (i64::from(wanted) & 63, i64::from(wanted) >> 6 & 31);
+        let HardwareField { register, offset: bit, .. } = HardwareField::from_operand(wanted.into());
         let may_set = |inst| {
             let [value, field] = self.body.operands(inst) else { return false };
-            let Some(field) = number(field).filter(|field| field & 63 == register && !value.is_def()) else {
-                return false;
-            };
-            let (offset, size) = (field >> 6 & 31, (field >> 11 & 31) + 1);
-            (offset..offset + size).contains(&bit) && number(value).is_none_or(|value| value >> (bit - offset) & 1 != 0)
+            let field = number(field).map(HardwareField::from_operand).filter(|field| field.register == register);
+            // A value that is not a constant may have every bit set.
+            !value.is_def() && field.and_then(|field| field.bit_of(number(value).unwrap_or(!0), bit)) == Some(true)
         };
         !self.is_callee()
             && !self.insts().any(|inst| self.body.at(inst).operation() == Operation::ModeAccess && may_set(inst))
@@ -282,7 +254,7 @@ impl<'a> Function<'a> {
         let excess = |inst| {
             // No field has fewer than three bits.
             let immediate = number(self.body.operands(inst).last()?).filter(|immediate| !(0..8).contains(immediate))?;
-            let opcode = self.body.listing.model.wait_opcode(self.body.opcode(inst)?.name(), Syntax::Mir)?;
+            let opcode = self.body.opcode(inst)?.as_wait(self.body.listing.model)?;
             opcode.field_prefix.is_none().then_some(())?;
             Some(
                 opcode
@@ -299,20 +271,7 @@ impl<'a> Function<'a> {
 }
 
 impl ControlFlow for Function<'_> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.body.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.body.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.body.successors(block)
-    }
+    gpu_flow::forward_control_flow!(body);
 }
 
 /// Each answer is that of [`gpu_amdgpu::waits::View`]. Assembly says nothing of aliasing.

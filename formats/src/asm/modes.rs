@@ -2,7 +2,7 @@
 //! decide which registers an instruction's operands stand for, and which rules hold for it.
 
 use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Worklist};
-use gpu_isa::{Bank, OperandKind, op};
+use gpu_isa::{Bank, HardwareField, OperandKind, op};
 
 use super::Obstacle;
 use super::flow::Layout;
@@ -66,33 +66,30 @@ fn change(listing: &Listing<'_>, at: usize) -> Option<Change> {
         }
         op::S_SETREG_B32 | op::S_SETREG_B32_mode | op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => {
             let [value, field] = listing.operands_of(at) else { return None };
-            change_by_setreg(listing, number(field)?, number(value))
+            change_by_setreg(listing, HardwareField::from_operand(number(field)?), number(value))
         }
         _ => None,
     }
 }
 
-/// `field` packs a hardware register, an offset and a size. `value` is what is written, if that is a constant.
-fn change_by_setreg(listing: &Listing<'_>, field: i64, value: Option<i64>) -> Option<Change> {
-    const MODE: i64 = 1;
-    const VSKIP_BIT: i64 = 28;
-    const BANK_BITS: std::ops::Range<i64> = 12..20;
-    let (register, offset, size) = (field & 63, field >> 6 & 31, (field >> 11 & 31) + 1);
-    if listing.model.scheduling_mode_register.is_some_and(|known| i64::from(known & 63) == register) {
-        return (offset < 2).then(|| Change::Expert(value.is_none_or(|value| value & 3 != 0)));
+/// What a write to `field` changes. `value` is what is written, if that is a constant.
+fn change_by_setreg(listing: &Listing<'_>, field: HardwareField, value: Option<i64>) -> Option<Change> {
+    let scheduling = listing.model.scheduling_mode_register.map(|known| HardwareField::from_operand(known.into()));
+    if let Some(scheduling) = scheduling.filter(|known| known.register == field.register) {
+        return field.overlaps(scheduling.bits()).then(|| Change::Expert(value.is_none_or(|value| value & 3 != 0)));
     }
-    if register == MODE
-        && (offset..offset + size).contains(&VSKIP_BIT)
-        && listing.isa.describe(op::S_SETVSKIP).is_some()
-    {
-        return value.map(|value| Change::Skip(value >> (VSKIP_BIT - offset) & 1 != 0));
+    if field.register != HardwareField::MODE {
+        return None;
     }
-    listing.isa.describe(op::S_SET_VGPR_MSB).filter(|_| register == MODE)?;
+    if field.bits().contains(&HardwareField::VSKIP_BIT) && listing.isa.describe(op::S_SETVSKIP).is_some() {
+        return field.bit_of(value?, HardwareField::VSKIP_BIT).map(Change::Skip);
+    }
+    listing.isa.describe(op::S_SET_VGPR_MSB)?;
     match value {
         // A constant's bits 19:12 reach the banks whichever field it is meant for, and LLVM relies on that.
         // MODE has the destination's bank lowest, and `s_set_vgpr_msb` has it highest.
-        Some(value) => Some(Change::Banks(((value >> BANK_BITS.start) as u8).rotate_right(2))),
-        None => (offset < BANK_BITS.end && offset + size > BANK_BITS.start).then_some(Change::UnknownBanks),
+        Some(value) => Some(Change::Banks(((value >> HardwareField::BANK_BITS.start) as u8).rotate_right(2))),
+        None => field.overlaps(HardwareField::BANK_BITS).then_some(Change::UnknownBanks),
     }
 }
 

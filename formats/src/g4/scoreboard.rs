@@ -1,6 +1,6 @@
 //! An allocated kernel as the scoreboard pass sees it.
 
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{BlockList, ControlFlow, EntityRef, Inst};
 use gpu_scoreboard::{
     self as scoreboard, Access, ApplyMarks, Execution, InstInfo, Lanes, Marking, Product, ScoreboardFunction, Traits,
     Unit,
@@ -112,20 +112,7 @@ impl Kernel<'_> {
 }
 
 impl ControlFlow for ScoreboardView<'_, '_> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.thread.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.thread.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.thread.successors(block)
-    }
+    gpu_flow::forward_control_flow!(thread);
 }
 
 impl ScoreboardFunction for ScoreboardView<'_, '_> {

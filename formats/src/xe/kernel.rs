@@ -1,6 +1,6 @@
 //! A kernel of Xe assembly, as the scoreboard's checker sees it.
 
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst};
 use gpu_scoreboard::{
     Edge, InstInfo, MAX_REGISTERS, MarkedFunction, Marks, Operand, ScoreboardFunction, Tokens, Until,
 };
@@ -55,17 +55,7 @@ impl<'t> Kernel<'t> {
 }
 
 impl ControlFlow for Kernel<'_> {
-    fn num_blocks(&self) -> usize {
-        self.blocks.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.blocks.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(blocks);
 }
 
 impl ScoreboardFunction for Kernel<'_> {

@@ -102,7 +102,7 @@ pub struct Assumptions {
     pub finished_stores_cannot_replay: bool,
     /// On RDNA2, a wait for more than 0 means what it says while a FLAT instruction is in flight.
     pub flat_halves_keep_order: bool,
-    /// On every counter of memory instructions, one that has as many juniors as the counter holds is complete.
+    /// On every counter of memory instructions, one is complete once as many have followed it as the counter holds.
     pub full_counters_stall: bool,
     /// An LDS load may overwrite a pending LDS load's result.
     pub lds_writes_in_order: bool,

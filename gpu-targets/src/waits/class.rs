@@ -291,6 +291,14 @@ pub enum Guarded {
     All,
 }
 
+impl Guarded {
+    /// Whether that includes a vector register or, with `is_vector` unset, any other.
+    #[inline]
+    pub const fn includes(self, is_vector: bool) -> bool {
+        matches!((self, is_vector), (Self::All, _) | (Self::Vector, true))
+    }
+}
+
 /// One order class of one target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClassInfo {

@@ -43,7 +43,8 @@ pub static GFX1201_WAITS: WaitModel = WaitModel {
     ordered_matrix_vgprs: None,
     early_release: Some(EarlyRelease { above_vgprs: 96, needs_nop: true }),
     replay_mode_register: None,
-    scheduling_mode_register: Some(2074),
+    // This is `hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2)`.
+    scheduling_mode_register: Some(0x081a),
 };
 
 /// The same in wave64.
@@ -81,7 +82,8 @@ pub static GFX1250_WAITS: WaitModel = WaitModel {
     ],
     early_release: Some(EarlyRelease { above_vgprs: 64, needs_nop: false }),
     ordered_matrix_vgprs: Some(8),
-    replay_mode_register: Some(1601),
+    // This is `hwreg(HW_REG_WAVE_MODE, 25, 1)`.
+    replay_mode_register: Some(0x0641),
     ..GFX1201_WAITS
 };
 

@@ -6,7 +6,7 @@
 //!
 //! **The one rule.** An instruction's *age* is the number of later members of its class, on the path
 //! that has fewest. A wait for N ≤ age proves it complete, whatever else shares the counter: were it
-//! pending, its juniors would be too, and the counter would exceed N.
+//! pending, those later members would be too, and the counter would exceed N.
 //!
 //! [`Operation::of`] names what an opcode does, a target's [`WaitModel`] gives each operation's
 //! [`Effect`], and [`WaitRules`] is that model with a function's [`Mode`] applied.

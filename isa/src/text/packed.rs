@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use gpu_targets::amd::InstructionSet;
 
 use super::cursor::{Cursor, Parsed};
+use crate::HardwareField;
 use crate::error::ParseErrorKind;
 use crate::mode::{Generation, Mode};
 use crate::piece::Piece;
@@ -267,16 +268,16 @@ pub fn parse_hardware_fields(cursor: &mut Cursor<'_>) -> Parsed<i64> {
 
 /// The operand that names `size` bits from bit `offset` of a hardware register.
 fn hardware_register(register: i64, offset: i64, size: i64) -> i64 {
-    register | offset << 6 | (size - 1) << 11
+    HardwareField { register: register as u16, offset: offset as u16, size: size as u16 }.operand().into()
 }
 
 fn write_hardware_register(out: &mut impl Write, value: u16, mode: Mode) -> fmt::Result {
-    let (register, offset, width) = (value & 63, value >> 6 & 31, (value >> 11) + 1);
+    let HardwareField { register, offset, size } = HardwareField::from_operand(value.into());
     match constant_name(mode.index(), "HW_REG_", register) {
         Some(name) => write!(out, "hwreg({name}")?,
         None => write!(out, "hwreg({register}")?,
     }
-    if (offset, width) == (0, 32) { out.write_char(')') } else { write!(out, ", {offset}, {width})") }
+    if (offset, size) == (0, 32) { out.write_char(')') } else { write!(out, ", {offset}, {size})") }
 }
 
 /// Before gfx11 a message has four bits, then an operation in bits 6:4 and a stream in bits 9:8.

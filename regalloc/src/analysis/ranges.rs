@@ -213,7 +213,7 @@ impl Ranges {
                 }
             }
             if r.flags != RefFlags::default() {
-                self.flags.set(r.flags, true);
+                self.flags.add_if(r.flags, true);
                 if r.flags.has(RefFlags::BEGINS) && r.writes != 0 && r.after & !r.writes != 0 {
                     (r.lo, r.hi) = bounds(span(r.lo, r.hi) | r.after);
                     self.begins_unwritten_units = true;

@@ -39,9 +39,13 @@ pub struct Emitter {
     tracks_values: bool,
 }
 
-/// A state of the emitter to go back to.
+/// A state of the emitter to go back to: the lengths of its lists, and the registers in use.
 pub struct Checkpoint {
-    lengths: [usize; 5],
+    edits: usize,
+    removed: usize,
+    forms: usize,
+    live_in: usize,
+    whereabouts: usize,
     used: WideBits,
 }
 
@@ -57,15 +61,16 @@ impl Emitter {
     pub fn checkpoint(&self) -> Checkpoint {
         let Allocation { edits, removed, forms, whereabouts, .. } = &self.result;
         Checkpoint {
-            lengths: [edits.len(), removed.len(), forms.len(), self.live_in.len(), whereabouts.len()],
+            edits: edits.len(),
+            removed: removed.len(),
+            forms: forms.len(),
+            live_in: self.live_in.len(),
+            whereabouts: whereabouts.len(),
             used: self.used,
         }
     }
 
-    pub fn roll_back(
-        &mut self,
-        &Checkpoint { lengths: [edits, removed, forms, live_in, whereabouts], used }: &Checkpoint,
-    ) {
+    pub fn roll_back(&mut self, &Checkpoint { edits, removed, forms, live_in, whereabouts, used }: &Checkpoint) {
         self.result.edits.truncate(edits);
         self.masked_edits.truncate(self.masked_edits.partition_point(|&index| index < edits));
         self.result.removed.truncate(removed);
@@ -325,7 +330,7 @@ impl Emitter {
     }
 
     pub fn edits_since(&self, checkpoint: &Checkpoint) -> &[(Point, Edit)] {
-        &self.result.edits[checkpoint.lengths[0]..]
+        &self.result.edits[checkpoint.edits..]
     }
 
     /// What the edits since `checkpoint` cost: their number, weighted by how often their blocks run.

@@ -11,6 +11,7 @@ use crate::function::Value;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use gpu_flow::{Block, EntityRef, Inst};
+use gpu_targets::Widths;
 use std::ops::Range;
 
 /// A variable: what gets one home. It is a value, a part of one, or a fixed register.
@@ -114,7 +115,7 @@ pub struct Ref {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RefFlags(pub u8);
+pub struct RefFlags(u8);
 
 impl RefFlags {
     /// All of `lo..hi` is taken before the op writes anything.
@@ -135,9 +136,15 @@ impl RefFlags {
         self.0 & flag.0 != 0
     }
 
+    /// Adds `flag` if `on` holds. It never removes one.
     #[inline]
-    pub fn set(&mut self, flag: Self, on: bool) {
+    pub fn add_if(&mut self, flag: Self, on: bool) {
         self.0 |= flag.0 * u8::from(on);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, flag: Self) {
+        self.0 &= !flag.0;
     }
 }
 
@@ -149,6 +156,14 @@ impl Ref {
         Self { reads, writes, after: 0, var, origin, area: Area::ALL, lo, hi, align: 1, flags }
     }
 
+    /// The reference of a `Store` or a `Load` of units `lo..hi`, whose variable has the alignment `align`.
+    #[inline]
+    pub fn transferred(kind: OpKind, var: Var, (lo, hi): (u8, u8), align: u8, transfers: Widths) -> Self {
+        let (reads, writes) = if kind == OpKind::Store { (span(lo, hi), 0) } else { (0, span(lo, hi)) };
+        let align = align.min((hi - lo).next_power_of_two()).min(transfers.align as u8);
+        Self { align, ..Self::inserted(var, (lo, hi), reads, writes) }
+    }
+
     /// Adds what `other`, a reference of the same op to the same variable, does.
     #[inline]
     pub fn merge(&mut self, other: &Ref) {
@@ -157,14 +172,14 @@ impl Ref {
         self.area = self.area.meet(other.area);
         (self.lo, self.hi) = (self.lo.min(other.lo), self.hi.max(other.hi));
         self.align = self.align.max(other.align);
-        self.flags.set(other.flags, true);
+        self.flags.add_if(other.flags, true);
     }
 
     /// Turns the write of `units` into a modification.
     #[inline]
     pub fn keep(&mut self, units: Units) {
         self.reads |= units & self.writes;
-        self.flags.0 &= !RefFlags::BEGINS.0;
+        self.flags.remove(RefFlags::BEGINS);
     }
 
     /// The units whose earlier contents end here.

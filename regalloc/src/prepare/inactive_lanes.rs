@@ -38,7 +38,7 @@ pub struct Protection {
 
 /// What `policy` needs in `program`, whose `liveness` follows single lanes.
 pub fn protect(program: &Program, layout: &Layout, liveness: &Liveness, policy: LanePolicy) -> Protection {
-    let reaches_other_lanes = |r: &&Ref| r.flags.has(RefFlags(RefFlags::ALL_LANES.0 | RefFlags::CROSS_LANE.0));
+    let reaches_other_lanes = |r: &&Ref| r.flags.has(RefFlags::ALL_LANES) || r.flags.has(RefFlags::CROSS_LANE);
     let mut found = Vec::new();
     for block in layout.blocks() {
         let refs = program.refs_in(program.positions(block)).iter().filter(reaches_other_lanes);

@@ -8,7 +8,7 @@
 use crate::analysis::analysed::Analysed;
 use crate::analysis::layout::Layout;
 use crate::analysis::liveness::{Chunk, Liveness};
-use crate::collections::bits::{Units, count, ones, runs, span};
+use crate::collections::bits::{Units, count, ones, runs};
 use crate::ir::ids::Position;
 use crate::ir::program::{Change, Mobility, Op, OpKind, Program, Ref, Var};
 use crate::ir::space::Space;
@@ -170,11 +170,9 @@ fn transfers(program: &mut Program, space: &Space) -> Vec<(Position, Change)> {
         }
         let refs = || program.refs[indices.clone()].iter().filter(|r| program.vars[r.var].lives_in_memory);
         let mut transfer = |kind: OpKind, before: Position, var: Var, units: Units| {
-            for (lo, hi) in runs(units) {
-                let (reads, writes) = if kind == OpKind::Store { (span(lo, hi), 0) } else { (0, span(lo, hi)) };
-                let align =
-                    program.vars[var].align.min((hi - lo).next_power_of_two()).min(space.group.transfers.align as u8);
-                let (next, r) = (program.op(before), Ref { align, ..Ref::inserted(var, (lo, hi), reads, writes) });
+            for run in runs(units) {
+                let next = program.op(before);
+                let r = Ref::transferred(kind, var, run, program.vars[var].align, space.group.transfers);
                 changes.push((before, Change::Insert(Op::new(kind, next.inst, next.gap), r)));
             }
         };

@@ -60,7 +60,7 @@ pub fn pack(input: &mut Analysed, layout: &Layout, space: &Space, emitter: &mut 
             if let Some((var, piece)) = packed[r.var.index()] {
                 entered.extend((r.after & r.kills() != 0).then_some(var));
                 (r.var, r.reads) = (var, r.reads | (r.writes & u64::from(members[var.index()] > 0)));
-                r.flags.0 &= !RefFlags::BEGINS.0;
+                r.flags.remove(RefFlags::BEGINS);
                 is_shared |= r.reads != 0;
                 let earlier = refs[..kept].iter_mut().find(|earlier| earlier.var == var);
                 let origin = earlier.as_ref().map_or(r.origin, |earlier| earlier.origin);

@@ -14,6 +14,15 @@ pub struct Hosts {
     pub outlast_calls: bool,
 }
 
+/// The occupancies that a group may end at.
+#[derive(Clone, Copy, Debug)]
+pub struct Waves {
+    /// The most that are worth aiming at.
+    pub most: u32,
+    /// The fewest that are allowed.
+    pub least: u32,
+}
+
 /// The registers with which a group reaches `waves`.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
@@ -84,7 +93,7 @@ impl Needs {
         &self,
         input: &Analysed,
         space: &Space,
-        (most, least): (u32, u32),
+        Waves { most, least }: Waves,
     ) -> impl Iterator<Item = Limit> {
         let (best, last) = (space.group.waves(space.group.limit(most)), last_step(space, least));
         let steps = space.group.steps.iter().filter(move |step| last < step.waves && step.waves <= best);

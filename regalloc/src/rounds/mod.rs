@@ -51,7 +51,7 @@ const MARGIN: u32 = 4;
 /// Allocates the group of `task` into `emitter`. After an error, the emitter is as it was.
 pub fn run(task: Task, buffers: &mut Buffers, emitter: &mut Emitter, dump: &mut Dump) -> Result<Outcome, Error> {
     let needs = Needs::of(task.input, task.space, task.hosts);
-    let last_limit = needs.last_limit(task.space, task.waves.1).ok_or_else(|| no_room_for_hosts(&task, &needs))?;
+    let last_limit = needs.last_limit(task.space, task.waves.least).ok_or_else(|| no_room_for_hosts(&task, &needs))?;
     let mut ladder = Ladder {
         start: emitter.checkpoint(),
         round: Round { task, emitter, dump, buffers, spilling: None },
@@ -224,7 +224,7 @@ impl Ladder<'_> {
         let Task { space, waves, .. } = self.round.task;
         self.round.task.spills_cheaply()
             || self.round.spilling.is_some()
-            || self.limit.waves == limits::last_step(space, waves.1)
+            || self.limit.waves == limits::last_step(space, waves.least)
     }
 
     fn fail_safe(&mut self, limit: Limit) -> Result<Outcome, Error> {

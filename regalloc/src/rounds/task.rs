@@ -1,6 +1,6 @@
 //! What the rounds for one group work on, and what they return.
 
-use super::limits::{Hosts, Limit};
+use super::limits::{Hosts, Limit, Waves};
 use crate::analysis::analysed::Analysed;
 use crate::analysis::import::Import;
 use crate::analysis::layout::Layout;
@@ -20,8 +20,7 @@ pub struct Task<'a> {
     pub import: &'a Import,
     pub requests: &'a [Request],
     pub marks: Option<&'a MarkRequest>,
-    /// The most waves worth aiming at, and the fewest allowed.
-    pub waves: (u32, u32),
+    pub waves: Waves,
     pub hosts: Hosts,
     pub max_iterations: u32,
 }

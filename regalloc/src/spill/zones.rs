@@ -4,7 +4,7 @@ use super::next_use::NEAR;
 use super::{ExcessPressure, Spiller};
 use crate::analysis::liveness::Chunk;
 use crate::analysis::ranges::Peak;
-use crate::collections::bits::{Units, bounds, count, runs, span};
+use crate::collections::bits::{Units, bounds, count, runs};
 use crate::ir::ids::{Position, Positions};
 use crate::ir::program::{Change, Op, OpKind, Ref, RefFlags};
 use gpu_flow::{Block, EntityRef};
@@ -211,16 +211,9 @@ impl Spiller<'_> {
                     } else {
                         let units = (chunk.bits & !self.rematerialisable[chunk.index as usize]) >> shift
                             & program.vars[var].all();
-                        let (lo, hi) = runs(units).next().unwrap_or_default();
-                        let (reads, writes) = if kind == OpKind::Store { (span(lo, hi), 0) } else { (0, span(lo, hi)) };
-                        let align = program.vars[var]
-                            .align
-                            .min((hi - lo).next_power_of_two())
-                            .min(self.goal.transfers.align as u8);
-                        (
-                            Ref { align, ..Ref::inserted(var, (lo, hi), reads, writes) },
-                            Op::new(kind, before.inst, before.gap),
-                        )
+                        let run = runs(units).next().unwrap_or_default();
+                        let new = Ref::transferred(kind, var, run, program.vars[var].align, self.goal.transfers);
+                        (new, Op::new(kind, before.inst, before.gap))
                     };
                     chunk.bits &= !((new.reads | new.writes) << shift);
                     self.changes.push((now, Change::Insert(op, new)));

@@ -81,9 +81,9 @@ impl<const W: usize> Boundaries<W> {
                 Location::Register(reg) => (reg + u16::from(unit)).checked_sub(other.into()),
                 Location::Memory => None,
             });
-            let wished =
+            let preferred =
                 [together.flatten().map(|start| start + u16::from(unit - lo)), current(unit), beside, free.last()];
-            let Some(reg) = wished.into_iter().flatten().find(|&reg| free.contains(reg)) else { continue };
+            let Some(reg) = preferred.into_iter().flatten().find(|&reg| free.contains(reg)) else { continue };
             places[usize::from(unit)] = Location::Register(reg);
             for &(block, side, _) in sides.iter().filter(|side| side.2 >> unit & 1 == 1) {
                 self.taken[block.index()][side].insert(reg);

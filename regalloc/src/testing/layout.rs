@@ -20,9 +20,9 @@ pub(super) fn move_to_end(program: &mut Program, moved: Range<usize>) {
         index if index < moved.end => inst + num_insts - insts.end,
         _ => inst - insts.len(),
     };
-    for wish in &mut program.preferences {
-        let block = Block::new(program.blocks.partition_point(|block| block.start <= wish.inst.index()) - 1);
-        wish.inst = Inst::new(inst_of(block, wish.inst.index()));
+    for preference in &mut program.preferences {
+        let block = Block::new(program.blocks.partition_point(|block| block.start <= preference.inst.index()) - 1);
+        preference.inst = Inst::new(inst_of(block, preference.inst.index()));
     }
     for (point, _) in &mut program.edits {
         *point = Point { block: block_of(point.block), before: Inst::new(inst_of(point.block, point.before.index())) };

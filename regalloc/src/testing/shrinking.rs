@@ -68,7 +68,7 @@ fn delete(program: &mut Program, index: usize) {
         next.info.glued &= glued;
     }
     program.blocks.iter_mut().filter(|block| block.start > index).for_each(|block| block.start -= 1);
-    program.preferences.retain(|wish| wish.inst.index() < index);
+    program.preferences.retain(|preference| preference.inst.index() < index);
 }
 
 /// Changes of the mask go only in pairs that undo each other at once.

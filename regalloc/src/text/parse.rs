@@ -105,8 +105,8 @@ impl Reader<'_> {
             ["prefer", inst, apart, a, b] => {
                 let apart = APART.meaning(apart).ok_or_else(|| expected("`bank`, `parity` or `disjoint`", apart))?;
                 let unit = |word| self.part(word).map(|(value, offset, _)| Unit { value, offset });
-                let wish = Preference { inst: id(inst)?, units: [unit(a)?, unit(b)?], apart };
-                self.program.preferences.push(wish);
+                let preference = Preference { inst: id(inst)?, units: [unit(a)?, unit(b)?], apart };
+                self.program.preferences.push(preference);
             }
             [name, ref settings @ ..] if name.starts_with("block") => self.block(name, settings)?,
             ["+", "whole-wave", ref edit @ ..] => {

@@ -13,7 +13,7 @@ impl Display for Program<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.print_files(f)?;
         let mut named = self.named_values();
-        named.extend(self.preferences.iter().flat_map(|wish| wish.units.map(|unit| unit.value)));
+        named.extend(self.preferences.iter().flat_map(|preference| preference.units.map(|unit| unit.value)));
         named.sort_unstable();
         named.dedup();
         named.into_iter().try_for_each(|value| self.print_value(f, value))?;
@@ -32,9 +32,9 @@ impl Display for Program<'_> {
                 }
             }
         }
-        for wish in &self.preferences {
-            write!(f, "prefer {} {}", wish.inst.index(), APART.word(wish.apart).unwrap_or_default())?;
-            for Unit { value, offset } in wish.units {
+        for preference in &self.preferences {
+            write!(f, "prefer {} {}", preference.inst.index(), APART.word(preference.apart).unwrap_or_default())?;
+            for Unit { value, offset } in preference.units {
                 write!(f, " {value}[{offset}..{}]", u16::from(offset) + 1)?;
             }
             writeln!(f)?;

@@ -19,7 +19,7 @@ pub struct Program<'t> {
     pub blocks: Vec<BasicBlock>,
     /// The instructions of all blocks.
     pub insts: Vec<Instruction>,
-    /// Wishes about register numbers.
+    /// Hints about register numbers.
     pub preferences: Vec<Preference>,
     /// See [`Function::allows_whole_wave_edits`].
     pub allows_whole_wave_edits: bool,
@@ -262,8 +262,8 @@ impl Function for Program<'_> {
         self.coalesces_copies
     }
 
-    fn preferences(&self, wishes: &mut Vec<Preference>) {
-        wishes.extend(&self.preferences);
+    fn preferences(&self, preferences: &mut Vec<Preference>) {
+        preferences.extend(&self.preferences);
     }
 
     fn marking(&self) -> Option<Marking> {

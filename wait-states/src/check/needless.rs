@@ -60,7 +60,7 @@ pub(super) fn find(reader: &mut Reader, search: &mut Search, marks: &mut MarkChe
                     None
                 }
                 op::S_CLAUSE => {
-                    clause_members = (step.immediate & 63) + 1;
+                    clause_members = step.clause_members();
                     None
                 }
                 op::S_NOP => trial.shorten_nop(step),

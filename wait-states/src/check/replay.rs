@@ -9,7 +9,7 @@ use gpu_isa::{Bank, Role};
 
 use super::finding::Finding;
 use crate::function::Instructions;
-use crate::program::{Access, Program, REGISTERS, Reader, Written, register_named};
+use crate::program::{Access, InstRef, Program, REGISTERS, Reader, register_named};
 use crate::rules::errata::LOAD_OVER_BASE;
 use crate::rules::stateful::{SCALAR_CLAUSE, STORE_IN_CLAUSE, VECTOR_CLAUSE};
 use crate::rules::{Class, Rule, Uses};
@@ -89,7 +89,7 @@ pub(super) fn check_loads(reader: &Reader, function: &impl Instructions, finding
     for (index, step) in loads {
         let Some(register) = program.shared((step, Uses::SCALAR_WRITE), (step, Uses::SCALAR_READ)) else { continue };
         let (inst, dwords) = (Inst::new(index), program.scalars(step, Uses::SCALAR_WRITE).count_ones());
-        let load = Written(program.form(step).description, function.operands(inst));
+        let load = InstRef { description: program.form(step).description, operands: function.operands(inst) };
         let has_register_offset =
             load.operand(Role::Soffset).and_then(|it| it.as_physical()).is_some_and(|it| it.bank != Bank::Null);
         let is_aligned =

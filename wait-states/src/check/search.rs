@@ -30,7 +30,7 @@ struct Leg {
     /// The leg that runs before it.
     previous: u32,
     /// The last leg that entered the same block before it.
-    rival: u32,
+    same_block: u32,
 }
 
 /// A consumer that comes too early.
@@ -89,7 +89,7 @@ impl Search {
         between: Between,
         found: &mut dyn FnMut(Breach<'_>),
     ) {
-        let first = Leg { block, start, between, previous: NONE, rival: NONE };
+        let first = Leg { block, start, between, previous: NONE, same_block: NONE };
         if let Some(at_end) = self.follow(reader, producer, &first, found) {
             self.leave_block(reader, producer, first, at_end, found);
         }
@@ -117,16 +117,16 @@ impl Search {
 
     fn enter_successors(&mut self, program: &Program, from: usize, new: Between) {
         for &block in program.graph.successors(self.legs[from].block) {
-            let rival = self.entered[block.index()];
-            let mut rivals =
-                std::iter::successors(self.legs.get(rival as usize), |leg| self.legs.get(leg.rival as usize));
+            let same_block = self.entered[block.index()];
+            let mut earlier =
+                std::iter::successors(self.legs.get(same_block as usize), |leg| self.legs.get(leg.same_block as usize));
             let covers = |old: &Between| {
                 new.age.reaches(old.age) && new.open & !old.open == 0 && old.passed.contains(new.passed & self.vias)
             };
-            if !rivals.any(|leg| covers(&leg.between)) {
+            if !earlier.any(|leg| covers(&leg.between)) {
                 let start = program.blocks.block_insts(block).start;
                 self.entered[block.index()] = self.legs.len() as u32;
-                self.legs.push(Leg { block, start, between: new, previous: from as u32, rival });
+                self.legs.push(Leg { block, start, between: new, previous: from as u32, same_block });
             }
         }
     }

@@ -16,7 +16,7 @@ struct Producer {
     /// The rules that have not ended.
     rules: RuleSet,
     /// Those of them that still lack the instruction which must lie [between](Rule::via) producer and consumer.
-    dormant: RuleSet,
+    lacking_via: RuleSet,
     footprint: Footprint,
 }
 
@@ -25,7 +25,7 @@ impl Producer {
     fn covers(&self, other: &Self) -> bool {
         other.age.reaches(self.age)
             && other.rules & !self.rules == 0
-            && self.dormant & other.rules & !other.dormant == 0
+            && self.lacking_via & other.rules & !other.lacking_via == 0
     }
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Context<'a> {
 impl Context<'_> {
     /// Those of `rules` that need an instruction between producer and consumer, and have none among `passed`.
     #[inline]
-    fn dormant(&self, rules: RuleSet, passed: Class) -> RuleSet {
+    fn lacking_via(&self, rules: RuleSet, passed: Class) -> RuleSet {
         if rules & self.rules.index.indirect == 0 {
             return 0;
         }
@@ -92,8 +92,8 @@ impl InFlight {
                 let (inst, speed) = (Inst::new(steps.start + nth), form.speeds[0]);
                 let rules = index.still_open(form.parts.produces & wanted, speed, age);
                 if rules != 0 {
-                    let (dormant, footprint) = (context.dormant(rules, passed), program.footprint(step));
-                    self.0.push(Producer { inst, age, speed, rules, dormant, footprint });
+                    let (lacking_via, footprint) = (context.lacking_via(rules, passed), program.footprint(step));
+                    self.0.push(Producer { inst, age, speed, rules, lacking_via, footprint });
                     open |= rules;
                 }
             }
@@ -123,7 +123,7 @@ impl InFlight {
             let producer = &mut self.0[nth];
             producer.age = producer.age.plus(ticks);
             producer.rules = context.rules.index.still_open(producer.rules & !ends, producer.speed, producer.age);
-            producer.dormant = context.dormant(producer.dormant & producer.rules, passed);
+            producer.lacking_via = context.lacking_via(producer.lacking_via & producer.rules, passed);
             open |= producer.rules;
             if producer.rules == 0 {
                 self.0.swap_remove(nth);
@@ -143,7 +143,7 @@ impl InFlight {
         let regardless = if consumer.class.contains(Class::LEAVES) { meets } else { meets & rules.index.unregistered };
         for producer in &self.0 {
             let possible = if producer.footprint.may_clash_with(footprint) { meets } else { regardless };
-            for index in members(producer.rules & !producer.dormant & possible) {
+            for index in members(producer.rules & !producer.lacking_via & possible) {
                 let (rule, step) = (rules.distances[index], program.step(producer.inst));
                 if let Some(demand) = program.unmet((index, rule), step, consumer, producer.age) {
                     found(Shortfall { rule, producer: producer.inst, demand, found: producer.age.on(rule.clock) });

@@ -95,9 +95,9 @@ impl Access {
             Bank::Ttmp => (TRAP_TEMPORARIES, 16, scalar),
             Bank::M0 => (M0, 1, if is_write { scalar | Uses::M0_WRITE } else { scalar }),
             Bank::Exec => (EXEC, 2, if is_write { Uses::EXEC_WRITE } else { Uses::EXEC_OPERAND }),
-            // Where `flat_scratch` and `xnack_mask` have names, they are the SGPRs from 102 on.
-            Bank::FlatScratch => (102, 2, scalar),
-            Bank::XnackMask => (104, 2, scalar),
+            // Where `flat_scratch` and `xnack_mask` have names, they are two pairs of SGPRs in a row.
+            Bank::FlatScratch => (SCRATCH_BASE, 2, scalar),
+            Bank::XnackMask => (SCRATCH_BASE + 2, 2, scalar),
             Bank::FlatScratchBase => (SCRATCH_BASE, 2, Uses::SCRATCH_BASE),
             Bank::Vccz => return Ok(Self::new(VCC, 2, Uses::ZERO_FLAG)),
             Bank::Execz => return Ok(Self::new(EXEC, 2, Uses::ZERO_FLAG)),

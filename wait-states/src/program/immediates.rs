@@ -1,14 +1,14 @@
 //! What an instruction's immediates add to what its opcode says.
 
 use gpu_isa::source_modifiers::{OP_SEL, OP_SEL_HI};
-use gpu_isa::{Bank, Description, Flags, Isa, Operand, Role, op};
+use gpu_isa::{Bank, Description, Flags, HardwareField, Isa, Operand, Role, op};
 
 use super::access::Access;
 use super::opcodes::converts_into_byte;
 use crate::rules::{Class, Rules, TENSOR_LIMIT, Uses, alu_field};
 
 /// The numbers of hardware registers. Those from `STATE_PRIV` on are gfx12's.
-const MODE: u16 = 1;
+const MODE: u16 = HardwareField::MODE;
 const STATUS: u16 = 2;
 const TRAPSTS: u16 = 3;
 const STATE_PRIV: u16 = 4;
@@ -16,35 +16,21 @@ const EXCP_FLAG_PRIV: u16 = 17;
 const EXCP_FLAG_USER: u16 = 18;
 const SCRATCH_BASE_LO: u16 = 20;
 const SCRATCH_BASE_HI: u16 = 21;
-const VSKIP_BIT: u16 = 28;
-/// The bits of MODE that hold the banks of VGPRs.
-const BANK_BITS: std::ops::Range<u16> = 12..20;
 const SDWA_DWORD: i64 = 6;
 /// The formats of `matrix_a_fmt` and `matrix_b_fmt`. The two below `FP6` have 8 bits.
 const FP6: i64 = 2;
 const FP4: i64 = 4;
 
-/// The operand of `s_getreg` and `s_setreg`.
-struct HardwareField {
-    id: u16,
-    bits: std::ops::Range<u16>,
-}
-
-impl HardwareField {
-    fn new(operand: i64) -> Self {
-        let operand = operand as u16;
-        let offset = operand >> 6 & 31;
-        Self { id: operand & 63, bits: offset..offset + (operand >> 11) + 1 }
-    }
-}
-
-/// An opcode with its operands.
+/// An opcode with operands that the caller's function holds.
 #[derive(Clone, Copy)]
-pub(crate) struct Written<'a>(pub Description, pub &'a [Operand]);
+pub(crate) struct InstRef<'a> {
+    pub description: Description,
+    pub operands: &'a [Operand],
+}
 
-impl Written<'_> {
+impl InstRef<'_> {
     pub fn operand(&self, role: Role) -> Option<&Operand> {
-        self.1.get(self.0.position(role)?)
+        self.operands.get(self.description.position(role)?)
     }
 
     pub fn number(self, role: Role) -> Option<i64> {
@@ -53,7 +39,7 @@ impl Written<'_> {
 
     /// The value of the last operand that the table lists.
     pub fn last_number(self) -> Option<i64> {
-        self.1.get(self.0.operands().len().checked_sub(1)?)?.as_constant()
+        self.operands.get(self.description.operands().len().checked_sub(1)?)?.as_constant()
     }
 }
 
@@ -77,25 +63,25 @@ pub(super) fn matter(description: Description, class: Class, rules: &Rules) -> b
 }
 
 /// The further classes of `inst`, which has `class` by its opcode. Hardware registers are added to `accesses`.
-pub(super) fn classes(inst: Written<'_>, class: Class, accesses: &mut Vec<Access>) -> Class {
+pub(super) fn classes(inst: InstRef<'_>, class: Class, accesses: &mut Vec<Access>) -> Class {
     let when = |holds: bool, class| if holds { class } else { Class::empty() };
     let operand = || inst.number(Role::Simm16);
-    match inst.0.opcode() {
+    match inst.description.opcode() {
         op::S_WAITCNT_DEPCTR => operand().map_or(Class::empty(), |fields| Class::ALU_WAIT | alu_wait(fields as u16)),
         op::S_WAIT_IDLE => alu_wait(0) | Class::WAITS_TENSORS,
         op::S_WAITCNT => when(operand() == Some(0), Class::WAITS_VM_VSRC),
         op::S_WAIT_TENSORCNT => {
             when(operand().is_some_and(|count| count as u16 <= TENSOR_LIMIT.into()), Class::WAITS_TENSORS)
         }
-        op::S_GETREG_B32 | op::S_GETREG_B32_const => {
-            operand().map_or(Class::empty(), |field| hardware_read(HardwareField::new(field).id, accesses))
-        }
+        op::S_GETREG_B32 | op::S_GETREG_B32_const => operand()
+            .map_or(Class::empty(), |field| hardware_read(HardwareField::from_operand(field).register, accesses)),
         _ if class.contains(Class::SETREG) => {
-            let Some(HardwareField { id, bits }) = operand().map(HardwareField::new) else { return Class::empty() };
+            let Some(field) = operand().map(HardwareField::from_operand) else { return Class::empty() };
+            let (id, bits) = (field.register, field.bits());
             accesses.push(Access::hardware(id, Uses::HARDWARE_WRITE));
             let mode = Class::SETS_MODE
                 | when(bits == (0..1), Class::SETS_MODE_BIT_0)
-                | when(bits.contains(&VSKIP_BIT), Class::SETS_MODE_VSKIP);
+                | when(bits.contains(&HardwareField::VSKIP_BIT), Class::SETS_MODE_VSKIP);
             when(id == MODE, mode) | when(id == TRAPSTS, Class::SETS_TRAPSTS)
         }
         opcode if class.contains(Class::SETS_STATE) => {
@@ -130,16 +116,15 @@ pub(crate) fn alu_wait(fields: u16) -> Class {
 
 /// For a write of MODE, whether it may set a bank other than 0. The form with an immediate takes the banks from
 /// their bits of its value, whatever field it names.
-pub(crate) fn writes_mode(inst: Written<'_>) -> Option<bool> {
-    let has_immediate = match inst.0.opcode() {
+pub(crate) fn writes_mode(inst: InstRef<'_>) -> Option<bool> {
+    let has_immediate = match inst.description.opcode() {
         op::S_SETREG_IMM32_B32 | op::S_SETREG_IMM32_B32_mode => true,
         op::S_SETREG_B32 | op::S_SETREG_B32_mode => false,
         _ => return None,
     };
-    let field = inst.number(Role::Simm16).map(HardwareField::new).filter(|field| field.id == MODE)?;
-    let names_banks = field.bits.start < BANK_BITS.end && BANK_BITS.start < field.bits.end;
-    let has_banks = inst.number(Role::Imm).is_none_or(|value| (value >> BANK_BITS.start) as u8 != 0);
-    Some(names_banks || (has_immediate && has_banks))
+    let field = inst.number(Role::Simm16).map(HardwareField::from_operand).filter(|field| field.register == MODE)?;
+    let has_banks = inst.number(Role::Imm).is_none_or(|value| (value >> HardwareField::BANK_BITS.start) as u8 != 0);
+    Some(field.overlaps(HardwareField::BANK_BITS) || (has_immediate && has_banks))
 }
 
 fn hardware_read(id: u16, accesses: &mut Vec<Access>) -> Class {
@@ -157,47 +142,48 @@ fn hardware_read(id: u16, accesses: &mut Vec<Access>) -> Class {
 
 /// A packed instruction writes whole registers, although its `op_sel_hi` has the bit that selects the high half of
 /// another's result (CDNA3, section 4.5, which names only SDWA and `op_sel` on the result).
-fn shifts_result(inst: Written<'_>, class: Class) -> bool {
+fn shifts_result(inst: InstRef<'_>, class: Class) -> bool {
     let has_bit = |role, bit: i32| inst.number(role).is_some_and(|modifiers| modifiers & i64::from(bit) != 0);
-    if inst.0.has(Flags::SDWA) {
+    if inst.description.has(Flags::SDWA) {
         return inst.number(Role::DstSel).is_some_and(|part| part != SDWA_DWORD);
     }
-    inst.0.has(Flags::VOP3_OPSEL)
-        && !inst.0.has(Flags::VOP3P)
+    inst.description.has(Flags::VOP3_OPSEL)
+        && !inst.description.has(Flags::VOP3P)
         && (has_bit(Role::Src0Modifiers, OP_SEL_HI)
-            || ((class.contains(Class::TO_FP4) || converts_into_byte(inst.0)) && has_bit(Role::Src2Modifiers, OP_SEL)))
+            || ((class.contains(Class::TO_FP4) || converts_into_byte(inst.description))
+                && has_bit(Role::Src2Modifiers, OP_SEL)))
 }
 
 /// Which half of its result `inst` writes, if it names the whole register for 16 bits. Its twin, which names halves,
 /// shows the width.
-pub(super) fn half_of_result(inst: Written<'_>, isa: Isa) -> Option<Uses> {
-    let mut twins = isa.find_mnemonic(inst.0.mnemonic().filter(|_| inst.0.has(Flags::FAKE16))?);
+pub(super) fn half_of_result(inst: InstRef<'_>, isa: Isa) -> Option<Uses> {
+    let mut twins = isa.find_mnemonic(inst.description.mnemonic().filter(|_| inst.description.has(Flags::FAKE16))?);
     twins.find(|twin| twin.has(Flags::TRUE16))?.operand(Role::Vdst).filter(|result| result.class.halves == 1)?;
     let is_high = inst.number(Role::Src0Modifiers).is_some_and(|modifiers| modifiers & i64::from(OP_SEL_HI) != 0);
     Some(if is_high { Uses::HIGH_RESULT } else { Uses::LOW_RESULT })
 }
 
 /// Whether the masks of a DPP instruction enable every row and bank.
-pub(super) fn writes_every_lane(inst: Written<'_>) -> bool {
+pub(super) fn writes_every_lane(inst: InstRef<'_>) -> bool {
     [Role::RowMask, Role::BankMask].into_iter().all(|role| inst.number(role).is_none_or(|mask| mask == 15))
 }
 
 /// The column of a matrix instruction in a rule's distances, on the slowest and on the fastest stepping.
-pub(super) fn speeds(inst: Written<'_>) -> [u8; 2] {
+pub(super) fn speeds(inst: InstRef<'_>) -> [u8; 2] {
     durations(inst).map(|duration| (duration.clamp(2, 16).next_power_of_two().ilog2() - 1) as u8)
 }
 
 /// The passes of an MFMA or the cycles of a WMMA, on the slowest and on the fastest stepping.
-fn durations(inst: Written<'_>) -> [u16; 2] {
-    if inst.0.position(Role::MatrixAFmt).is_some() {
+fn durations(inst: InstRef<'_>) -> [u16; 2] {
+    if inst.description.position(Role::MatrixAFmt).is_some() {
         let formats = [Role::MatrixAFmt, Role::MatrixBFmt].map(|role| inst.number(role).unwrap_or(0));
         let has_8_bits = formats.iter().any(|&format| format < FP6);
         return [if has_8_bits { 16 } else { 8 }, if formats == [FP4; 2] { 4 } else { 8 }];
     }
-    let latency = inst.0.latency().unwrap_or(16);
+    let latency = inst.description.latency().unwrap_or(16);
     // Of the dense forms of 8 cycles, only 16x16x64 with 8-bit floats has 8 registers of A and no modifiers for them.
-    let is_small_fp8 = inst.0.has(Flags::WMMA)
-        && inst.0.position(Role::Src0Modifiers).is_none()
-        && inst.0.operand(Role::Src0).is_some_and(|source| source.class.registers() == 8);
+    let is_small_fp8 = inst.description.has(Flags::WMMA)
+        && inst.description.position(Role::Src0Modifiers).is_none()
+        && inst.description.operand(Role::Src0).is_some_and(|source| source.class.registers() == 8);
     [latency, if is_small_fp8 && latency == 8 { 4 } else { latency }]
 }

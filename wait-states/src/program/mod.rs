@@ -12,6 +12,6 @@ mod step;
 
 pub(crate) use access::{ALL_SCALARS, Access, REGISTERS, Scalars, VCC_SCALARS, register_named};
 pub(crate) use demand::{Demand, Footprint};
-pub(crate) use immediates::{Written, alu_wait, writes_mode};
+pub(crate) use immediates::{InstRef, alu_wait, writes_mode};
 pub(crate) use read::Reader;
 pub(crate) use step::{Pipeline, Program, Step};

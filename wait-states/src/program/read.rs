@@ -5,7 +5,7 @@ use gpu_isa::{Bank, Flags, Opcode, Operand, OperandKind, PhysReg, Role, op};
 use gpu_targets::Target;
 
 use super::access::{Access, UsesByBank};
-use super::immediates::{self, Written};
+use super::immediates::{self, InstRef};
 use super::sequences;
 use super::shape::{HIDDEN_VCC, MOST_PLAIN_SLOTS, Shape, Slot};
 use super::step::{Program, Step};
@@ -200,7 +200,7 @@ impl Reader {
             program.accesses.push(access_of(operand.ok_or("an operand is missing")?, &slot.uses)?);
         }
         if shape.is_special {
-            let inst = Written(form.description, operands);
+            let inst = InstRef { description: form.description, operands };
             add_unlisted_accesses(inst, &mut program.accesses)?;
             form.class |= immediates::classes(inst, form.class, &mut program.accesses);
             let accesses = &mut program.accesses[first..];
@@ -212,14 +212,16 @@ impl Reader {
             if form.class.contains(Class::SALU) {
                 let number = inst.last_number().map(|number| number as u16);
                 step.immediate = number.unwrap_or(0);
-                if inst.0.opcode() == op::S_NOP {
+                if inst.description.opcode() == op::S_NOP {
                     let count = step.immediate as u8 & self.rules.nop_mask;
                     form.ticks = form.ticks.with(Clock::WaitStates, (count + 1).min(HORIZON));
                     program.has_unknown |= number.is_none();
                 }
                 program.sets_banks |= immediates::writes_mode(inst) == Some(true);
-                form.class
-                    .set(Class::LEAVES, form.class.contains(Class::LEAVES) || is_exit && inst.0.has(Flags::INDIRECT));
+                form.class.set(
+                    Class::LEAVES,
+                    form.class.contains(Class::LEAVES) || is_exit && inst.description.has(Flags::INDIRECT),
+                );
             } else if form.class.contains(Class::MATRIX) {
                 form.speeds = immediates::speeds(inst);
             } else if form.class.contains(Class::PARAMETER_LOAD) {
@@ -234,8 +236,8 @@ impl Reader {
             {
                 accesses.iter_mut().filter(|it| it.uses.contains(Uses::VECTOR_WRITE)).for_each(|it| it.uses |= half);
             }
-            self.summary.has_ds_nop |= inst.0.opcode() == op::DS_NOP;
-            self.summary.has_index |= inst.0.has(Flags::INDEXED);
+            self.summary.has_ds_nop |= inst.description.opcode() == op::DS_NOP;
+            self.summary.has_index |= inst.description.has(Flags::INDEXED);
         }
         step.uses = program.accesses[first..].iter().fold(Uses::empty(), |uses, access| uses | access.uses);
         form.uses |= step.uses;
@@ -263,13 +265,16 @@ fn access_of(operand: &Operand, uses: &UsesByBank) -> Result<Access, &'static st
 
 /// Adds the hidden writes of EXEC and M0, and the registers that MIR says an index may reach. Other implicit operands
 /// only record liveness.
-fn add_unlisted_accesses(inst: Written<'_>, accesses: &mut Vec<Access>) -> Result<(), &'static str> {
-    for register in [PhysReg::EXEC, PhysReg::M0].into_iter().filter(|it| inst.0.hidden_writes().contains(it.bank)) {
+fn add_unlisted_accesses(inst: InstRef<'_>, accesses: &mut Vec<Access>) -> Result<(), &'static str> {
+    for register in
+        [PhysReg::EXEC, PhysReg::M0].into_iter().filter(|it| inst.description.hidden_writes().contains(it.bank))
+    {
         accesses.push(access_of(&Operand::write(register), &[Uses::SCALAR_WRITE; 3])?);
     }
-    if inst.0.has(Flags::INDEXED) {
+    if inst.description.has(Flags::INDEXED) {
         let is_vector = |operand: &&Operand| operand.as_physical().is_some_and(|register| register.bank.is_vector());
-        for operand in inst.1.iter().filter(|operand| operand.is_implicit()).filter(is_vector).take(MOST_INDEXED) {
+        for operand in inst.operands.iter().filter(|operand| operand.is_implicit()).filter(is_vector).take(MOST_INDEXED)
+        {
             let uses = if operand.is_def() { Uses::VECTOR_WRITE | Uses::RESULT } else { Uses::VECTOR_READ };
             accesses.push(access_of(operand, &[uses | Uses::INDEXED; 3])?);
         }

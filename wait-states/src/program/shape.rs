@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpu_isa::{Bank, Flags, Kind, Opcode, Role, Unit, op};
 
 use super::access::UsesByBank;
-use super::immediates::{self, Written};
+use super::immediates::{self, InstRef};
 use super::opcodes;
 use super::step::{Form, Step};
 use crate::function::Error;
@@ -109,7 +109,11 @@ impl Shape {
             uses: possible,
             parts,
             ticks: Ticks::of(class).with(Clock::ScalarWrites, is_counted.into()),
-            speeds: if class.contains(Class::MATRIX) { immediates::speeds(Written(description, &[])) } else { [0; 2] },
+            speeds: if class.contains(Class::MATRIX) {
+                immediates::speeds(InstRef { description, operands: &[] })
+            } else {
+                [0; 2]
+            },
             pipeline,
             latency: pipeline.map_or(0, |_| description.latency().unwrap_or(USUAL_LATENCY).min(LONGEST_LATENCY) as u8),
             next: 0,

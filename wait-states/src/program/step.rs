@@ -51,6 +51,14 @@ pub(crate) struct Step {
     pub immediate: u16,
 }
 
+impl Step {
+    /// For an `s_clause`, how many of the instructions after it are members of the clause.
+    #[inline]
+    pub fn clause_members(&self) -> u16 {
+        (self.immediate & 63) + 1
+    }
+}
+
 /// A function in the terms of the rules.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Program {

@@ -6,7 +6,7 @@ use gpu_targets::waits::Operation;
 
 use super::workaround::{Place, Workaround, build, control};
 use crate::function::Instructions;
-use crate::program::Written;
+use crate::program::InstRef;
 use crate::rules::errata::{ENTRY_PRIORITY, EXPORT_PRIORITY, LOW_PRIORITY};
 
 const NORMAL_PRIORITY: i64 = 2;
@@ -15,7 +15,7 @@ const HIGHEST_PRIORITY: i64 = 3;
 const PAUSE: i64 = 2;
 
 /// An instruction that emits code, with its place.
-type Emitted<'a> = (Block, Inst, Written<'a>);
+type Emitted<'a> = (Block, Inst, InstRef<'a>);
 
 pub(super) fn find(function: &impl Instructions, isa: Isa, found: &mut Vec<Workaround>) {
     let is_export = |index| {
@@ -28,20 +28,21 @@ pub(super) fn find(function: &impl Instructions, isa: Isa, found: &mut Vec<Worka
     let emitted = |(block, inst)| {
         let description = isa.describe(function.opcode(inst)?)?;
         let emits_code = !description.has(Flags::META) && description.kind() != Kind::Bundle;
-        emits_code.then(|| (block, inst, Written(description, function.operands(inst))))
+        emits_code.then(|| (block, inst, InstRef { description, operands: function.operands(inst) }))
     };
     find_in(&insts.filter_map(emitted).collect::<Vec<_>>(), function.is_kernel(), isa, found);
 }
 
 fn find_in(code: &[Emitted<'_>], is_kernel: bool, isa: Isa, found: &mut Vec<Workaround>) {
-    let is_export = |nth: usize| code.get(nth).is_some_and(|it| it.2.0.unit() == Unit::Export);
+    let is_export = |nth: usize| code.get(nth).is_some_and(|it| it.2.description.unit() == Unit::Export);
     let set_priority = |priority: i64| control(isa, op::S_SETPRIO, priority as i32);
     let mut add = |rule, &(block, inst, _): &Emitted<'_>, place, instructions| {
         found.push(Workaround { rule, block, inst, place, instructions });
     };
     // A function that is called has its caller's priority.
-    let mut entry =
-        code.iter().take_while(|it| it.2.0.unit() != Unit::Export && !it.2.0.has(Flags::BRANCH | Flags::CALL));
+    let mut entry = code
+        .iter()
+        .take_while(|it| it.2.description.unit() != Unit::Export && !it.2.description.has(Flags::BRANCH | Flags::CALL));
     if is_kernel && !entry.any(|it| priority(it).is_some()) {
         add(&ENTRY_PRIORITY, &code[0], Place::Before, vec![set_priority(NORMAL_PRIORITY)]);
     }
@@ -57,11 +58,13 @@ fn find_in(code: &[Emitted<'_>], is_kernel: bool, isa: Isa, found: &mut Vec<Work
 }
 
 fn priority((.., inst): &Emitted<'_>) -> Option<i64> {
-    inst.number(Role::Simm16).filter(|_| inst.0.opcode() == op::S_SETPRIO).map(|operand| operand & HIGHEST_PRIORITY)
+    inst.number(Role::Simm16)
+        .filter(|_| inst.description.opcode() == op::S_SETPRIO)
+        .map(|operand| operand & HIGHEST_PRIORITY)
 }
 
 fn is_end((.., inst): &Emitted<'_>) -> bool {
-    inst.0.operation() == Operation::End
+    inst.description.operation() == Operation::End
 }
 
 /// A shader that ends after the pause need not wait for its exports, nor raise its priority again.
@@ -76,7 +79,8 @@ fn pause(isa: Isa, is_last: bool) -> Vec<Instruction> {
 
 fn starts_with_pause(code: &[Emitted<'_>]) -> bool {
     let [lower, rest @ ..] = code else { return false };
-    let operand_of = |(.., inst): &Emitted<'_>, opcode| inst.number(Role::Simm16).filter(|_| inst.0.opcode() == opcode);
+    let operand_of =
+        |(.., inst): &Emitted<'_>, opcode| inst.number(Role::Simm16).filter(|_| inst.description.opcode() == opcode);
     let waits = rest.first().is_some_and(|wait| operand_of(wait, op::S_WAITCNT_EXPCNT) == Some(0));
     let rest = &rest[usize::from(waits)..];
     let nops = rest.iter().map_while(|nop| operand_of(nop, op::S_NOP));

@@ -13,7 +13,7 @@ use gpu_isa::{Flags, Opcode, op};
 pub use workaround::{Place, Workaround};
 
 use crate::function::Instructions;
-use crate::program::Written;
+use crate::program::InstRef;
 use crate::rules::Rules;
 
 /// The faults of `function` in layout order. One for which we know no workaround has no instructions.
@@ -35,7 +35,7 @@ pub(crate) fn find(function: &impl Instructions, rules: &Rules) -> Vec<Workaroun
         let Some(description) = function.opcode(inst).filter(is_suspect).and_then(|it| isa.describe(it)) else {
             continue;
         };
-        let written = Written(description, function.operands(inst));
+        let written = InstRef { description, operands: function.operands(inst) };
         let fault = match description.has(Flags::VOP3P) {
             true => packed::rewrite(written, isa),
             false => shift::rewrite(written, isa, || *vgprs.get_or_insert_with(|| shift::vgprs_of(function))),

@@ -4,7 +4,7 @@ use gpu_isa::source_modifiers::{ABS, NEG, OP_SEL, OP_SEL_HI};
 use gpu_isa::{Instruction, Isa, Operand, OperandKind, Role, op};
 
 use super::workaround::{build, part, swap};
-use crate::program::Written;
+use crate::program::InstRef;
 use crate::rules::Rule;
 use crate::rules::errata::{PACKED_FMA_OP_SEL, PACKED_OP_SEL};
 
@@ -15,14 +15,15 @@ const HALVES: [(i32, i32); 2] = [(OP_SEL, NEG), (OP_SEL_HI, ABS)];
 
 /// The fault of `inst`, if it has one, and the instructions that compute the same without it.
 #[inline]
-pub(super) fn rewrite(inst: Written<'_>, isa: Isa) -> Option<(&'static Rule, Vec<Instruction>)> {
+pub(super) fn rewrite(inst: InstRef<'_>, isa: Isa) -> Option<(&'static Rule, Vec<Instruction>)> {
     // A source's modifiers come directly before it.
     let selects_high = |nth: usize| {
-        let modifiers = inst.0.operand_sets().sources[nth].and_then(|index| inst.1.get(usize::from(index) - 1));
+        let modifiers =
+            inst.description.operand_sets().sources[nth].and_then(|index| inst.operands.get(usize::from(index) - 1));
         modifiers.and_then(Operand::as_constant).is_some_and(|bits| bits & i64::from(OP_SEL) != 0)
     };
     let selects = [selects_high(0), selects_high(1), selects_high(2)];
-    let is_fma = inst.0.opcode() == op::V_PK_FMA_F32;
+    let is_fma = inst.description.opcode() == op::V_PK_FMA_F32;
     let commuted = || commuted(inst, isa).map(|only| vec![only]);
     let (rule, instructions) = match selects {
         [false, true, false] => (&PACKED_OP_SEL, commuted()),
@@ -34,18 +35,18 @@ pub(super) fn rewrite(inst: Written<'_>, isa: Isa) -> Option<(&'static Rule, Vec
 }
 
 /// `inst` with its first two sources swapped. Each takes its modifiers along.
-fn commuted(inst: Written<'_>, isa: Isa) -> Option<Instruction> {
+fn commuted(inst: InstRef<'_>, isa: Isa) -> Option<Instruction> {
     let [first, second, third] = SOURCES;
     let moves = [(first.0, second.0), (first.1, second.1), (second.0, first.0), (second.1, first.1)];
     let kept = [Role::Vdst, third.0, third.1, Role::Clamp].map(|role| (role, role));
     let given: Vec<_> =
         moves.into_iter().chain(kept).filter_map(|(to, from)| Some((to, *inst.operand(from)?))).collect();
-    (inst.1.len() >= inst.0.operands().len()).then(|| build(isa, inst.0.opcode(), &given))
+    (inst.operands.len() >= inst.description.operands().len()).then(|| build(isa, inst.description.opcode(), &given))
 }
 
 /// A `v_fma_f32` for each half of `inst`, in an order in which neither overwrites a source of the other. If there is no
 /// such order, each may be able to write the register that only it reads, and a swap then follows.
-fn split(inst: Written<'_>, isa: Isa) -> Option<Vec<Instruction>> {
+fn split(inst: InstRef<'_>, isa: Isa) -> Option<Vec<Instruction>> {
     let result = inst.operand(Role::Vdst)?.as_physical()?;
     let (low, high, registers) = (sources(inst, 0)?, sources(inst, 1)?, [part(result, 0), part(result, 1)]);
     let reads = |half: &[(Role, Operand)], nth: usize| half.iter().any(|it| it.1.as_physical() == Some(registers[nth]));
@@ -61,7 +62,7 @@ fn split(inst: Written<'_>, isa: Isa) -> Option<Vec<Instruction>> {
 }
 
 /// The operands, but for the result, that compute one half of `inst`.
-fn sources(inst: Written<'_>, half: usize) -> Option<Vec<(Role, Operand)>> {
+fn sources(inst: InstRef<'_>, half: usize) -> Option<Vec<(Role, Operand)>> {
     let mut operands = vec![(Role::Clamp, *inst.operand(Role::Clamp)?)];
     for (modifiers, source) in SOURCES {
         let has = |bit: i32| Some(inst.number(modifiers)? & i64::from(bit) != 0);

@@ -5,7 +5,7 @@ use gpu_isa::{Bank, Instruction, Isa, Operand, PhysReg, Role, op};
 
 use super::workaround::{build, control, part, swap};
 use crate::function::Instructions;
-use crate::program::Written;
+use crate::program::InstRef;
 use crate::rules::Rule;
 use crate::rules::errata::SHIFT_AMOUNT;
 
@@ -22,7 +22,7 @@ pub(super) fn vgprs_of(function: &impl Instructions) -> u16 {
 
 /// The fault of `inst`, if it has it, and instructions that shift by the same amount in another register.
 pub(super) fn rewrite(
-    inst: Written<'_>,
+    inst: InstRef<'_>,
     isa: Isa,
     vgprs: impl FnOnce() -> u16,
 ) -> Option<(&'static Rule, Vec<Instruction>)> {
@@ -33,7 +33,7 @@ pub(super) fn rewrite(
     }
     let shift = |result, amount, value| {
         let given = [(Role::Vdst, Operand::write(result)), (Role::Src0, Operand::read(amount)), (Role::Src1, value)];
-        build(isa, inst.0.opcode(), &given)
+        build(isa, inst.description.opcode(), &given)
     };
     let holds_value = |pair: PhysReg| value.as_physical().is_some_and(|register| register.overlaps(pair));
     if !holds_value(result) {

@@ -1,6 +1,6 @@
 //! A copy of a function from before its edits, for an IR that is edited in place.
 
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Graph, Inst, InstRange};
+use gpu_flow::{BlockList, ControlFlow, EntityRef, Graph, Inst};
 use gpu_targets::waits::{Operation, Wait};
 
 use super::CheckError;
@@ -56,17 +56,7 @@ fn find<T: Copy>(list: &[(Inst, T)], inst: Inst) -> Option<T> {
 }
 
 impl ControlFlow for Baseline {
-    fn num_blocks(&self) -> usize {
-        self.blocks.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.blocks.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(blocks);
 }
 
 impl WaitFunction for Baseline {

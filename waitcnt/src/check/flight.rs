@@ -277,14 +277,14 @@ impl Flight {
         }
     }
 
-    /// Completes the members of `class` that have `juniors` or more after them.
+    /// Completes the members of `class` whose age is `age` or more.
     #[inline]
-    pub fn complete(&mut self, class: Class, juniors: u8) {
+    pub fn complete(&mut self, class: Class, age: u8) {
         let index = class as usize;
-        if juniors <= self.oldest[index] {
-            self.complete[index] = self.complete[index].max(self.clocks[index] - u32::from(juniors));
+        if age <= self.oldest[index] {
+            self.complete[index] = self.complete[index].max(self.clocks[index] - u32::from(age));
         }
-        if juniors == 0 {
+        if age == 0 {
             self.flags.pending = self.flags.pending - class.into();
         }
     }

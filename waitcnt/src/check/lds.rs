@@ -211,9 +211,9 @@ impl<F: WaitFunction> Search<'_, F> {
                 if is_copy(event) && future.covered_from != Some(0) {
                     uncovered(event.inst);
                 }
-                let juniors = u8::from(event.raises.contains(self.class));
+                let issued = u8::from(event.raises.contains(self.class));
                 let count = self.count(event).filter(|_| future.is_used).or(event.is_opaque.then_some(0));
-                future.covered_from = lower(future.covered_from.map(|age| age.saturating_sub(juniors)), count);
+                future.covered_from = lower(future.covered_from.map(|age| age.saturating_sub(issued)), count);
                 future.is_used |= event.is_opaque
                     || matches!(event.role, MemoryRole::ReadsLds | MemoryRole::MayReadLds | MemoryRole::Barrier);
             }

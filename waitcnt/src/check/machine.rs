@@ -1,7 +1,7 @@
 //! Runs the instructions of a block, and what each does to those in flight.
 
 use gpu_flow::{Block, EntityRef, Inst};
-use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Guarded, Operation, Wait, WaitRules};
+use gpu_targets::waits::{Class, ClassSet, Counter, Effect, Operation, Wait, WaitRules};
 
 use super::compare::Fence;
 use super::findings::{Conflict, Fault, Finding, MOST_FOLLOWED};
@@ -273,7 +273,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
                     Access::Write => (info.results, result),
                     Access::Read => (info.sources, Kind::Reads),
                 };
-                if guarded == Guarded::All || guarded == Guarded::Vector && operand.registers.is_vector() {
+                if guarded.includes(operand.registers.is_vector()) {
                     operand.registers.units().for_each(|unit| self.claim(Place::register(unit), class, kind, owner));
                 }
             }

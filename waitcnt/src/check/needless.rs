@@ -10,7 +10,7 @@
 
 use std::ops::Range;
 
-use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Graph, Inst, InstRange, Worklist};
+use gpu_flow::{Block, ControlFlow, Direction, EntityRef, Graph, Inst, Worklist};
 use gpu_targets::waits::{Class, ClassInfo, ClassSet, Counter, CounterInfo, Guarded, Operation, Wait, WaitRules};
 
 use super::MemoryRole;
@@ -28,6 +28,9 @@ pub struct Needless {
 /// The places that a claim can be on. The registers follow these two.
 const MEMORY: u16 = 0;
 const LDS: u16 = 1;
+/// No wait names more counters than `s_waitcnt` does. One that waits on more is a wait for everything.
+const MOST_NAMED_COUNTERS: usize = 3;
+
 /// As an age, there is no claim. As a demand, no age is enough.
 const NEVER: u8 = u8::MAX;
 
@@ -82,7 +85,7 @@ pub(super) fn find(
         let is_weaker = given.iter().any(|(counter, count)| enough.get(counter) != Some(count));
         *enough = enough.iter().filter(|&(counter, _)| !rules.classes_of(counter).is_empty()).collect();
         // A wait for everything, such as `s_wait_idle`, also waits for what no counter shows.
-        is_weaker && given.iter().count() <= 3
+        is_weaker && given.iter().count() <= MOST_NAMED_COUNTERS
     });
     waits
 }
@@ -111,10 +114,8 @@ impl Analysis {
             Guarded::Nothing => (self.class.sources, Access::Read),
             results => (results, Access::Write),
         };
-        let is_claimed = |operand: &Operand| {
-            operand.access == claiming
-                && (guarded == Guarded::All || guarded == Guarded::Vector && operand.registers.is_vector())
-        };
+        let is_claimed =
+            |operand: &Operand| operand.access == claiming && guarded.includes(operand.registers.is_vector());
         // Only the registers that are ever claimed get a place.
         let (mut places, mut orders) = (vec![None; Registers::UNITS], Vec::new());
         for inst in (0..function.num_insts()).map(Inst::new) {
@@ -293,17 +294,7 @@ pub(super) struct Weakened<'a, F> {
 }
 
 impl<F: WaitFunction> ControlFlow for Weakened<'_, F> {
-    fn num_blocks(&self) -> usize {
-        self.function.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.function.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.function.successors(block)
-    }
+    gpu_flow::forward_control_flow!(function);
 }
 
 impl<F: WaitFunction> WaitFunction for Weakened<'_, F> {

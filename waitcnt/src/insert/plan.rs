@@ -10,6 +10,9 @@ use gpu_targets::waits::{
 use super::WaitError;
 use crate::{Access, Contradiction, WaitInst};
 
+/// Ages are not told apart beyond this, so no counter may hold more.
+pub(super) const OLDEST_AGE: u8 = 127;
+
 /// A set of tracks, a bit for each.
 pub(super) type Tracks = u32;
 
@@ -109,7 +112,7 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(rules: WaitRules) -> Result<Self, WaitError> {
-        if rules.model().counters.iter().any(|info| !(1..=127).contains(&info.limit)) {
+        if rules.model().counters.iter().any(|info| !(1..=OLDEST_AGE).contains(&info.limit)) {
             return Err(WaitError::Model("each counter's limit must be from 1 to 127"));
         }
         let mut opcodes = [None; Counter::COUNT];

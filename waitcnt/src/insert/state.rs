@@ -10,7 +10,7 @@ use gpu_targets::waits::{Class, ClassSet, Counter};
 
 use super::guards::{Guards, Stamp};
 use super::order::Sequence;
-use super::plan::{Plan, Step, Tracks, members};
+use super::plan::{OLDEST_AGE, Plan, Step, Tracks, members};
 use super::snapshot::{Flight, Heights, Snapshot, Subject};
 use crate::Operand;
 
@@ -110,9 +110,11 @@ impl State {
                 flights.push(Flight {
                     subject,
                     class,
-                    age: self.age(class, stamp).min(127) as u8,
+                    age: self.age(class, stamp).min(OLDEST_AGE.into()) as u8,
                     origin: stamp.origin,
-                    loads_since: (self.clocks[Class::Load as usize] + 1).saturating_sub(stamp.next_load).min(127) as u8,
+                    loads_since: (self.clocks[Class::Load as usize] + 1)
+                        .saturating_sub(stamp.next_load)
+                        .min(OLDEST_AGE.into()) as u8,
                 });
             }
         };

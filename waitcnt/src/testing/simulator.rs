@@ -410,8 +410,7 @@ impl Simulator<'_> {
                         (Access::Read, Access::Write) => info.sources,
                         (Access::Write, _) => info.results,
                     };
-                    old.registers.overlaps(new.registers)
-                        && (guarded == Guarded::All || guarded == Guarded::Vector && old.registers.is_vector())
+                    old.registers.overlaps(new.registers) && guarded.includes(old.registers.is_vector())
                 };
                 held.iter().any(|old| next.operands.iter().any(|new| clash(old, new)))
             });

@@ -1,8 +1,8 @@
 //! A tiny IR: operations and registers, with no opcodes.
 
-use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, BlockList, ControlFlow, EntityRef, Inst};
 use gpu_targets::Target;
-use gpu_targets::waits::{Counter, Operation, Stages, Wait};
+use gpu_targets::waits::{Counter, Operation, Wait};
 
 use crate::{ApplyWaits, Change, Marks, NewInst, Operand, Properties, Registers, WaitFunction, Waits};
 
@@ -34,12 +34,11 @@ pub struct Instruction {
 impl Instruction {
     /// An instruction with no operands.
     pub fn new(operation: Operation) -> Self {
-        let marks = Marks { keep: 0, stages: Stages::ALL };
         Self {
             operation,
             operands: Vec::new(),
             wait: Wait::NONE,
-            marks,
+            marks: Marks::ALL,
             object: None,
             apart: Vec::new(),
             overwrites: Vec::new(),
@@ -70,8 +69,7 @@ impl Instruction {
 
 impl From<NewInst> for Instruction {
     fn from(new: NewInst) -> Self {
-        let wait = if let NewInst::Wait(inst) = new { inst.wait } else { Wait::NONE };
-        Self { wait, operands: new.operands().to_vec(), ..Self::new(new.operation()) }
+        Self { wait: new.wait(), operands: new.operands().to_vec(), ..Self::new(new.operation()) }
     }
 }
 
@@ -117,17 +115,7 @@ impl Program {
 }
 
 impl ControlFlow for Program {
-    fn num_blocks(&self) -> usize {
-        self.blocks.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.blocks.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.blocks.successors(block)
-    }
+    gpu_flow::forward_control_flow!(blocks);
 }
 
 impl WaitFunction for Program {

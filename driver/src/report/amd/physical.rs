@@ -1,7 +1,7 @@
 //! What can be told of any AMD code whose registers are allocated.
 
 use gpu_amdgpu::Code;
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::regalloc::reg;
 use gpu_isa::{Flags, Isa, OperandKind};
 use gpu_regalloc::function::{Access, InstInfo, Operand, Value, ValueInfo};
@@ -12,17 +12,7 @@ use gpu_targets::{FileCounts, FileId, RegisterGroup, Target};
 pub(super) struct FixedOperands<'a, C>(pub &'a C);
 
 impl<C: Code> ControlFlow for FixedOperands<'_, C> {
-    fn num_blocks(&self) -> usize {
-        self.0.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.0.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.0.successors(block)
-    }
+    gpu_flow::forward_control_flow!(0);
 }
 
 impl<C: Code> gpu_regalloc::Function for FixedOperands<'_, C> {

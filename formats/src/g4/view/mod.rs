@@ -13,7 +13,7 @@ mod tables;
 use super::Error;
 use super::kernel::{END_OF_THREAD_REGISTERS, GRF_BYTES, Kernel, PREEMPTION_REGISTERS};
 use blocks::Graphs;
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_regalloc::function::{
     Access, Apart, Class, Freedom, InstInfo, Operand, Preference, Shape, Subject, Unit, Value, ValueInfo,
 };
@@ -92,20 +92,7 @@ impl<'k, 't> View<'k, 't> {
 }
 
 impl ControlFlow for View<'_, '_> {
-    #[inline]
-    fn num_blocks(&self) -> usize {
-        self.graphs.thread.num_blocks()
-    }
-
-    #[inline]
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.graphs.thread.block_insts(block)
-    }
-
-    #[inline]
-    fn successors(&self, block: Block) -> &[Block] {
-        self.graphs.thread.successors(block)
-    }
+    gpu_flow::forward_control_flow!(graphs.thread);
 }
 
 impl Function for View<'_, '_> {
@@ -148,7 +135,7 @@ impl Function for View<'_, '_> {
     }
 
     /// Three sources from one bank cost a cycle, so it is enough to part two of them.
-    fn preferences(&self, wishes: &mut Vec<Preference>) {
+    fn preferences(&self, preferences: &mut Vec<Preference>) {
         for &inst in &self.tables.ternary {
             let mut sources = self.operands(inst).filter_map(|operand| {
                 let Subject::Value { value, first } = operand.subject else { return None };
@@ -159,7 +146,7 @@ impl Function for View<'_, '_> {
             if let Some(first) = sources.next()
                 && let Some(second) = sources.filter(|second| second.value != first.value).last()
             {
-                wishes.push(Preference { inst, units: [first, second], apart: Apart::Bank });
+                preferences.push(Preference { inst, units: [first, second], apart: Apart::Bank });
             }
         }
     }

@@ -4,7 +4,7 @@
 use crate::mir::regalloc::{Facts, View, reg};
 use crate::mir::{self, Bank, OperandKind};
 use gpu_amdgpu::Code;
-use gpu_flow::{Block, ControlFlow, EntityRef, Inst, InstRange};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Opcode, op};
 use gpu_regalloc::files::Run;
 use gpu_regalloc::function::{Class, Constraint, Function, InstInfo, Operand, Role, Shape, Subject, Value, ValueInfo};
@@ -107,17 +107,7 @@ impl<'a, 'old> WithConstants<'a, 'old> {
 }
 
 impl ControlFlow for WithConstants<'_, '_> {
-    fn num_blocks(&self) -> usize {
-        self.view.num_blocks()
-    }
-
-    fn block_insts(&self, block: Block) -> InstRange {
-        self.view.block_insts(block)
-    }
-
-    fn successors(&self, block: Block) -> &[Block] {
-        self.view.successors(block)
-    }
+    gpu_flow::forward_control_flow!(view);
 }
 
 impl Function for WithConstants<'_, '_> {

@@ -275,10 +275,10 @@ impl Import {
             }
             if has_early || group.space.group.lanes == Lanes::Packed {
                 // Even a source that holds nothing must then keep clear of the other operands.
-                refs.iter_mut().for_each(|r| r.flags.set(RefFlags::EARLY, r.writes == 0 || r.reads != 0));
+                refs.iter_mut().for_each(|r| r.flags.add_if(RefFlags::EARLY, r.writes == 0 || r.reads != 0));
             }
             if group.is_masked && function.writes_inactive_lanes(inst) {
-                refs.iter_mut().for_each(|r| r.flags.set(RefFlags::ALL_LANES, true));
+                refs.iter_mut().for_each(|r| r.flags.add_if(RefFlags::ALL_LANES, true));
                 self.inactive_lane_writers.push(inst);
                 // Neither a move nor a rematerialisation would do the same.
                 kind = OpKind::Plain;

@@ -96,7 +96,7 @@ impl Import {
         new.align = known.align.min(len.next_power_of_two());
         if new.writes != 0 {
             group.program.vars[known.var].written |= new.writes;
-            new.flags.set(RefFlags::BEGINS, operand.access == Access::Begin);
+            new.flags.add_if(RefFlags::BEGINS, operand.access == Access::Begin);
         }
         if let Some(earlier) = group.add(new, &mut self.values[value.index()].latest) {
             self.ties.push((origin, earlier));
@@ -115,8 +115,8 @@ impl Import {
             }
             Constraint::Class(_) => return Err("an operand's class is of another group than its value"),
         };
-        flags.set(RefFlags::EARLY, operand.overlap != Overlap::Any);
-        flags.set(RefFlags::CROSS_LANE, operand.cross_lane);
+        flags.add_if(RefFlags::EARLY, operand.overlap != Overlap::Any);
+        flags.add_if(RefFlags::CROSS_LANE, operand.cross_lane);
         self.has_early_clobber |= operand.overlap != Overlap::Any;
         self.reads_inactive_lanes |= operand.cross_lane;
         Ok((area, flags))
@@ -145,7 +145,7 @@ impl Import {
                 *known = Known { var, width: 1, ..Known::UNDECLARED };
             }
             let mut new = reference(known.var, (0, 1), operand.access);
-            new.flags.set(RefFlags::EARLY, is_early);
+            new.flags.add_if(RefFlags::EARLY, is_early);
             group.add(new, &mut known.latest);
         }
         Ok(())
@@ -171,7 +171,8 @@ impl Sink<'_> {
     pub(super) fn flag_in_flight(&mut self, info: &InstInfo) {
         for r in self.program.refs[self.first_ref as usize..].iter_mut().filter(|r| r.origin.is_some()) {
             let is_source = r.writes == 0 || r.reads != 0;
-            r.flags.set(RefFlags::IN_FLIGHT, (r.writes != 0 && info.writes_late) || (is_source && info.holds_sources));
+            r.flags
+                .add_if(RefFlags::IN_FLIGHT, (r.writes != 0 && info.writes_late) || (is_source && info.holds_sources));
         }
     }
 }

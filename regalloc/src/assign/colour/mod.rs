@@ -35,7 +35,7 @@ pub struct Strategy<'a> {
     pub tight: bool,
     /// Whether every usable register is as cheap as the lowest. That is not so in a function that others call.
     pub fills_step: bool,
-    /// Whether the variables that find no home will be split. Otherwise the first of them dooms the colouring.
+    /// Whether the variables that find no home will be split. Otherwise the colouring fails at the first of them.
     pub is_split_later: bool,
     /// How much each variable is used, if the most used are to go first so that those left without a home are cheap
     /// to spill. Otherwise it is empty.

@@ -36,28 +36,52 @@ impl<const W: usize> Colourer<'_, '_, W> {
             let tied_to_fixed = || {
                 self.affinities.copy_hints.row(var.index()).iter().any(|hint| program.vars[hint.other].pin.is_some())
             };
-            let tier: u8 = match () {
-                () if data.pin.is_some() => u8::from(data.source != Source::Fixed),
-                () if promoted.get(var.index()) == Some(&true) => 2,
-                () if self.strategy.unsplittable_first && self.input.is_unsplittable(var) => 3,
-                () if data.hint.is_some() || (has_copies && !self.strategy.tight && tied_to_fixed()) => 4,
-                () => 5,
+            let tier = match () {
+                () if data.pin.is_some() && data.source == Source::Fixed => Tier::Fixed,
+                () if data.pin.is_some() => Tier::Pinned,
+                () if promoted.get(var.index()) == Some(&true) => Tier::Promoted,
+                () if self.strategy.unsplittable_first && self.input.is_unsplittable(var) => Tier::Unsplittable,
+                () if data.hint.is_some() || (has_copies && !self.strategy.tight && tied_to_fixed()) => Tier::Hinted,
+                () => Tier::Other,
             };
             let length = range.end.since(range.start);
-            let (class, rank) = match () {
-                () if tier == 4 && data.hint.is_some() => (0, length),
-                () if is_global && !self.strategy.weights.is_empty() => (1, !self.strategy.weights[var.index()]),
-                () if is_global && !self.strategy.tight => (2, !length),
-                () => (3_u8, range.start.as_u32()),
+            let (by, rank) = match () {
+                () if tier == Tier::Hinted && data.hint.is_some() => (RankedBy::Shortest, length),
+                () if is_global && !self.strategy.weights.is_empty() => {
+                    (RankedBy::MostUsed, !self.strategy.weights[var.index()])
+                }
+                () if is_global && !self.strategy.tight => (RankedBy::Longest, !length),
+                () => (RankedBy::Earliest, range.start.as_u32()),
             };
-            let width = if tier == 4 { 0 } else { 64 - data.width };
-            keys.push(Key { class: u32::from_be_bytes([0, tier, width, class]), rank, var });
+            let widest_first = if tier == Tier::Hinted { 0 } else { 64 - data.width };
+            keys.push(Key { class: u32::from_be_bytes([0, tier as u8, widest_first, by as u8]), rank, var });
         }
         Order { ranked: sorted(&keys), temporaries }
     }
 }
 
-/// A variable's place in the order: by class, and within that by rank.
+/// The reasons for which a variable goes early, from the strongest on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tier {
+    Fixed,
+    Pinned,
+    Promoted,
+    Unsplittable,
+    /// It has a hint, or a copy ties it to a fixed register.
+    Hinted,
+    Other,
+}
+
+/// Which variables of a class go first. Within one tier and width, the classes come in this order.
+#[derive(Clone, Copy)]
+enum RankedBy {
+    Shortest,
+    MostUsed,
+    Longest,
+    Earliest,
+}
+
+/// A variable's place in the order. Its class packs its [`Tier`], its width and what it is [`RankedBy`].
 struct Key {
     class: u32,
     rank: u32,

@@ -236,7 +236,7 @@ fn rewrite(
             let (mut r, (whole, first)) = (refs[index], vars[refs[index].var.index()]);
             if is_merged[r.var.index()] {
                 // The other units of the class may belong to other variables, which this write does not end.
-                r.flags.0 &= !RefFlags::BEGINS.0;
+                r.flags.remove(RefFlags::BEGINS);
                 (r.var, r.reads, r.writes) = (whole, r.reads << first, r.writes << first);
                 (r.lo, r.hi) = (r.lo + first, r.hi + first);
                 merged.shifts.extend(r.origin.expand().filter(|_| first > 0).map(|origin| (origin, first)));
