@@ -93,8 +93,9 @@ impl<F: WaitFunction> Machine<'_, F> {
         let disturbed_by = self.disturber(claim.class);
         let count = if disturbed_by.is_some() { 0 } else { claim.age.min(limit - 1) };
         let conflict = Conflict { in_flight: claim.owner, class: claim.class, danger, counter, count, disturbed_by };
-        if first.is_none_or(|first| (counter, count) < (first.counter, first.count)) && !(self.excuse)(inst, &conflict)
-        {
+        // Where an instruction reads and writes a register that is in flight, the read is the fault to name.
+        let rank = |it: &Conflict| (it.counter, it.count, !matches!(it.danger, Danger::ResultRead(_)));
+        if first.is_none_or(|first| rank(&conflict) < rank(&first)) && !(self.excuse)(inst, &conflict) {
             *first = Some(conflict);
         }
     }
