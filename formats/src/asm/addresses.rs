@@ -101,6 +101,9 @@ impl Listing<'_> {
                 split_word(&self.text[statement.span.start as usize..statement.span.end as usize]);
             return Some(entry_size(directive)? * operands.split(',').count() as u64);
         };
+        if let Some(size) = statement.size {
+            return Some(size.get().into());
+        }
         let encoded = description.encode(explicit_operands(self.operands_of(at))).ok();
         // A jump whose purpose is known has another opcode, which has the same size and other operands.
         encoded.map(|encoded| encoded.bytes().len() as u64).or(description.has(gpu_isa::Flags::TERMINATOR).then_some(4))

@@ -10,7 +10,7 @@ use gpu_targets::waits::Operation;
 
 use super::flow::Layout;
 use super::listing::{Listing, StatementFlags};
-use super::values::{State, Value, solve};
+use super::values::{Carried, State, Value, solve};
 
 /// The values that an index may have, if they are known.
 type Reach = Option<RangeInclusive<u16>>;
@@ -31,9 +31,16 @@ pub(super) fn apply(listing: &mut Listing<'_>, layout: &Layout<'_>) {
         let has_more_ids = listing.kernels[kernel].descriptor.system_vgpr_workitem_id > 0;
         Some(State::with_work_item_ids(listing.largest_workgroup()?, has_more_ids))
     });
-    solve(listing, layout.statements.start, &layout.blocks, entry.unwrap_or_default(), |at, state| {
-        found.extend(slots(listing, at, state).map(|slots| Indices { at, slots }));
-    });
+    solve(
+        listing,
+        layout.statements.start,
+        &layout.blocks,
+        entry.unwrap_or_default(),
+        Carried::Everything,
+        |at, state| {
+            found.extend(slots(listing, at, state).map(|slots| Indices { at, slots }));
+        },
+    );
     found.iter().for_each(|indices| widen(listing, indices));
 }
 

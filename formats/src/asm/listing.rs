@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::num::NonZeroU8;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -30,6 +31,8 @@ pub(super) struct Statement {
     opcode: Option<Opcode>,
     operation: Operation,
     pub obstacle: Option<Obstacle>,
+    /// The bytes that it takes, if the parser has told.
+    pub size: Option<NonZeroU8>,
     pub flags: StatementFlags,
 }
 
@@ -93,6 +96,7 @@ impl Statement {
             opcode: description.map(Description::opcode),
             operation,
             obstacle: described.err(),
+            size: None,
             flags,
         }
     }

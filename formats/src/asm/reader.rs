@@ -1,5 +1,6 @@
 //! One pass over the text, which lists its statements and labels.
 
+use std::num::NonZeroU8;
 use std::ops::Range;
 
 use gpu_isa::{Description, Instruction, Isa, Operand, OperandKind, Operands, ParseErrorKind, Role, Span, op};
@@ -274,9 +275,18 @@ impl<'t> Reader<'t, '_> {
             return self.take(line, span, known);
         }
         let mut operands = Operands::new();
-        let mut parse = |isa: Isa| isa.parse_into(code, &|_| None, &mut operands).map(|(description, _)| description);
+        let mut parse = |isa: Isa| {
+            isa.parse_into(code, &|_| None, &mut operands)
+                .map(|(description, encoded)| (description, encoded.bytes().len()))
+        };
         match parse(self.listing.isa).or_else(|error| self.other_width.and_then(|isa| parse(isa).ok()).ok_or(error)) {
-            Ok(description) => self.take(line, span, (description, &operands)),
+            Ok((description, size)) => {
+                let start = span.start as u32;
+                self.take(line, span, (description, &operands));
+                // A mark may have changed places with the new statement.
+                let new = self.listing.statements.last_mut().filter(|last| last.span.start == start);
+                new.into_iter().for_each(|new| new.size = NonZeroU8::new(size as u8));
+            }
             Err(error) => {
                 let obstacle = match error.kind {
                     ParseErrorKind::UnknownMnemonic => Obstacle::UnknownMnemonic,

@@ -1,5 +1,7 @@
 //! Holds what each kernel uses against what its descriptor grants.
 
+use std::ops::Range;
+
 use gpu_amdgpu::object::Descriptor;
 use gpu_amdgpu::{Code, explicit_operands};
 use gpu_flow::{EntityRef, Inst};
@@ -8,7 +10,7 @@ use gpu_targets::waits::Operation;
 
 use super::function::Function;
 use super::listing::number;
-use super::values::{Kind, State, solve, value_of};
+use super::values::{Carried, Kind, State, solve, value_of};
 
 /// An access to scratch memory that a kernel does not have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,43 +79,72 @@ impl Function<'_> {
         };
         (descriptor.user_sgpr_flat_scratch_init || !self.insts().any(sets_base)).then_some(())?;
 
+        // Most accesses can be seen to fit from their own operands, and most others from their own block.
+        let fits = |inst, state: &State| granted > 0 && self.surely_fits(inst, state, granted);
+        let mut all_fit = self.insts().filter(|&inst| may_access(inst)).all(|inst| fits(inst, &State::default()));
+        if !all_fit && granted > 0 {
+            all_fit = true;
+            self.solve(State::default(), Carried::NoNumbers, |inst, state| {
+                all_fit &= !may_access(inst) || fits(inst, state)
+            });
+        }
+        (!all_fit).then_some(())?;
+
         let entry = if has_resource { State::with_scratch_resource() } else { State::default() };
         let mut first = None;
-        solve(listing, layout.statements.start, &layout.blocks, entry, |at, state| {
-            let inst = Inst::new(at - layout.statements.start);
-            if first.is_none() && may_access(inst) {
-                first = self.scratch_access(inst, state).and_then(|bytes| {
-                    let is_beyond = granted == 0 || bytes.as_ref().is_some_and(|bytes| bytes.end > granted.into());
-                    is_beyond.then(|| ScratchExcess { inst, offset: bytes.map(|bytes| bytes.start), granted })
-                });
+        self.solve(entry, Carried::Everything, |inst, state| {
+            if first.is_none() && may_access(inst) && self.is_to_scratch(inst, state) {
+                let bytes = self.lowest_bytes(inst, state, |numbers| numbers.first().copied());
+                let is_beyond = granted == 0 || bytes.as_ref().is_some_and(|bytes| bytes.end > granted.into());
+                first = is_beyond.then(|| ScratchExcess { inst, offset: bytes.map(|bytes| bytes.start), granted });
             }
         });
         first
     }
 
-    /// Nothing if `inst` does not touch scratch memory. Otherwise the lowest bytes that it may touch, if they are known.
-    fn scratch_access(&self, inst: Inst, state: &State) -> Option<Option<std::ops::Range<i64>>> {
+    /// Shows `visit` each instruction that can run, with the values before it.
+    fn solve(&self, entry: State, carried: Carried, mut visit: impl FnMut(Inst, &State)) {
+        let (listing, layout) = (self.body.listing, self.body.layout);
+        let first = layout.statements.start;
+        solve(listing, first, &layout.blocks, entry, carried, |at, state| visit(Inst::new(at - first), state));
+    }
+
+    fn operand(&self, inst: Inst, role: Role) -> Option<&Operand> {
+        self.body.operands(inst).get(self.body.at(inst).description?.position(role)?)
+    }
+
+    /// Whether the scratch or buffer instruction `inst` is known to touch scratch memory.
+    fn is_to_scratch(&self, inst: Inst, state: &State) -> bool {
+        let is_scratch = |resource: &Operand| {
+            let third_word = resource.as_physical().and_then(|resource| state.register(resource, 2));
+            third_word.is_some_and(|value| value.kind == Kind::ScratchResource)
+        };
+        self.operand(inst, Role::Srsrc).is_none_or(is_scratch)
+    }
+
+    /// Whether no better knowledge than `state` could show that `inst` reaches beyond `granted` bytes.
+    fn surely_fits(&self, inst: Inst, state: &State, granted: u32) -> bool {
+        let only = |numbers: &[i64]| if let &[only] = numbers { Some(only) } else { None };
+        self.operand(inst, Role::Vaddr).is_some()
+            || self.lowest_bytes(inst, state, only).is_some_and(|bytes| bytes.end <= granted.into())
+    }
+
+    /// The bytes of scratch memory that `inst` touches at least, if each scalar part of its address has the value that
+    /// `choose` takes from those that it may have. Nothing if a VGPR holds a part.
+    fn lowest_bytes(&self, inst: Inst, state: &State, choose: fn(&[i64]) -> Option<i64>) -> Option<Range<i64>> {
         let (listing, at) = (self.body.listing, self.body.layout.statements.start + inst.index());
-        let (description, operands) = (self.body.at(inst).description?, self.body.operands(inst));
-        let operand = |role| operands.get(description.position(role)?);
-        let lowest = |role| match operand(role) {
-            Some(operand) => value_of(listing, at, operand, state)?.numbers()?.first().copied(),
+        let operand = |role| self.operand(inst, role);
+        let part = |role| match operand(role) {
+            Some(operand) => choose(value_of(listing, at, operand, state)?.numbers()?),
             None => Some(0),
         };
-        if description.has(Flags::MUBUF) {
-            let resource = state.register(operand(Role::Srsrc)?.as_physical()?, 2)?;
-            (resource.kind == Kind::ScratchResource).then_some(())?;
-        }
-        let bytes = || {
-            operand(Role::Vaddr).is_none().then_some(())?;
-            // The scalar offset of a buffer counts the bytes of all lanes.
-            let scalar = lowest(Role::Saddr)? + lowest(Role::Soffset)? / i64::from(self.target().wave_size);
-            let start = scalar + number(operand(Role::Offset)?)?;
-            let data = operand(Role::Vdata).or(operand(Role::Vdst)).and_then(Operand::as_physical);
-            // One register may stand for a single byte.
-            Some(start..start + data.map_or(0, |data| 4 * (i64::from(data.count) - 1)) + 1)
-        };
-        Some(bytes())
+        operand(Role::Vaddr).is_none().then_some(())?;
+        // The scalar offset of a buffer counts the bytes of all lanes.
+        let scalar = part(Role::Saddr)? + part(Role::Soffset)? / i64::from(self.target().wave_size);
+        let start = scalar + number(operand(Role::Offset)?)?;
+        let data = operand(Role::Vdata).or(operand(Role::Vdst)).and_then(Operand::as_physical);
+        // One register may stand for a single byte.
+        Some(start..start + data.map_or(0, |data| 4 * (i64::from(data.count) - 1)) + 1)
     }
 
     /// A number that stands for it in the [`callees`](Self::callees) of the functions of the same file.
@@ -124,15 +155,26 @@ impl Function<'_> {
     /// The [identities](Self::identity) of the functions that it is known to call by the convention, tail calls
     /// included.
     pub fn callees(&self) -> Vec<u64> {
-        let (listing, layout, mut callees) = (self.body.listing, self.body.layout, Vec::new());
-        let calls = |at: usize| matches!(listing.statements[at].operation(), Operation::Call | Operation::TailCall);
-        if layout.statements.clone().any(calls) {
-            solve(listing, layout.statements.start, &layout.blocks, State::default(), |at, state| {
-                let target = listing.operands_of(at).last().filter(|_| calls(at));
-                let value = target.and_then(|operand| state.register(operand.as_physical()?, 0));
-                let addresses = value.filter(|value| value.kind == Kind::Address).map(|value| &value.members[..]);
-                callees.extend(addresses.into_iter().flatten().map(|&address| address as u64));
+        let calls = |inst| matches!(self.body.at(inst).operation(), Operation::Call | Operation::TailCall);
+        let mut callees = Vec::new();
+        if !self.insts().any(calls) {
+            return callees;
+        }
+        for carried in [Carried::NoNumbers, Carried::Everything] {
+            let mut knows_each = true;
+            callees.clear();
+            self.solve(State::default(), carried, |inst, state| {
+                if calls(inst) {
+                    let target = self.body.operands(inst).last().and_then(Operand::as_physical);
+                    let value = target.and_then(|target| state.register(target, 0));
+                    let addresses = value.filter(|it| it.kind == Kind::Address).map_or(&[][..], |it| &it.members);
+                    knows_each &= addresses.len() == 1;
+                    callees.extend(addresses.iter().map(|&address| address as u64));
+                }
             });
+            if knows_each {
+                break;
+            }
         }
         callees
     }

@@ -6,7 +6,7 @@ use gpu_isa::op;
 use gpu_targets::waits::Operation;
 
 use super::leads::{Direct, Lead, RETURN_ADDRESS, direct, is_like_a_return};
-use super::trace::{Traced, trace};
+use super::trace::{Traced, trace, trace_conventional};
 use crate::asm::Obstacle;
 use crate::asm::addresses::Place;
 use crate::asm::listing::{Listing, StatementFlags};
@@ -41,7 +41,7 @@ pub(in crate::asm) enum Stray {
 /// round finds the later ones too.
 pub(in crate::asm) fn resolve(listing: &mut Listing<'_>, is_compiled: bool, will_be_decoded_again: bool) -> Jumps {
     let (mut jumps, mut branches, mut computed) = (Jumps::default(), Vec::new(), Vec::new());
-    let mut needs_trace = false;
+    let (mut needs_trace, mut makes_return_address) = (false, false);
     for (at, statement) in listing.statements.iter().enumerate() {
         match statement.operation() {
             Operation::Branch | Operation::BranchOnVccz => branches.push((at, direct(listing, at))),
@@ -52,7 +52,7 @@ pub(in crate::asm) fn resolve(listing: &mut Listing<'_>, is_compiled: bool, will
                 needs_trace |= !(is_like_a_return(listing, at) || is_usual_call && is_compiled);
             }
             _ if statement.opcode() == Some(op::S_GETPC_B64) => {
-                needs_trace |= listing.result(at) == Some(RETURN_ADDRESS)
+                makes_return_address |= listing.result(at) == Some(RETURN_ADDRESS)
             }
             _ => {}
         }
@@ -62,8 +62,13 @@ pub(in crate::asm) fn resolve(listing: &mut Listing<'_>, is_compiled: bool, will
             jumps.edges.push((*at, to));
         }
     }
-    let Traced { mut leads, taking_addresses } =
-        if needs_trace { trace(listing, &jumps.edges) } else { Traced::default() };
+    let Traced { mut leads, taking_addresses } = match (makes_return_address, needs_trace) {
+        (true, _) => trace(listing, &jumps.edges),
+        (false, true) => {
+            trace_conventional(listing, &jumps.edges, &computed).unwrap_or_else(|| trace(listing, &jumps.edges))
+        }
+        (false, false) => Traced::default(),
+    };
     jumps.taking_addresses = taking_addresses;
 
     for (at, direct) in branches {

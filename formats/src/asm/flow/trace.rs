@@ -9,10 +9,10 @@ use gpu_isa::op;
 use gpu_targets::waits::Operation;
 use hashbrown::HashMap;
 
-use super::leads::{Lead, RETURN_ADDRESS, direct};
+use super::leads::{Lead, RETURN_ADDRESS, direct, is_like_a_return};
 use crate::asm::addresses::Place;
 use crate::asm::listing::{Declared, Listing, StatementFlags};
-use crate::asm::values::{BackEdge, Kind, State, Value, step, value_of};
+use crate::asm::values::{BackEdge, Carried, Kind, State, Value, step, value_of};
 
 /// Subroutines may call each other to this depth.
 pub(super) const DEEPEST_CALL: u8 = 8;
@@ -30,9 +30,29 @@ pub(super) struct Traced {
 
 /// `edges` are those of the branches that have a label.
 pub(super) fn trace(listing: &Listing<'_>, edges: &[(usize, usize)]) -> Traced {
-    let (traced, is_in_subroutine) = Tracer::run(listing, edges, &[]);
+    let (traced, is_in_subroutine) = Tracer::run(listing, edges, Carried::Everything, &[]);
     // A subroutine may have been taken for a function before its call was seen.
-    if is_in_subroutine.contains(&true) { Tracer::run(listing, edges, &is_in_subroutine).0 } else { traced }
+    if is_in_subroutine.contains(&true) {
+        return Tracer::run(listing, edges, Carried::Everything, &is_in_subroutine).0;
+    }
+    traced
+}
+
+/// The same at a fraction of the cost, if each of the `computed` jumps and calls turns out to be what a compiler makes:
+/// a return, or a call or tail call of a function.
+pub(super) fn trace_conventional(
+    listing: &Listing<'_>,
+    edges: &[(usize, usize)],
+    computed: &[usize],
+) -> Option<Traced> {
+    let (traced, _) = Tracer::run(listing, edges, Carried::NoNumbers, &[]);
+    let is_conventional = |at: &usize| {
+        traced.leads.get(at).is_some_and(|lead| {
+            let stays = !(lead.targets.is_empty() && lead.callees.is_empty() && lead.strays.is_empty());
+            !stays && !lead.is_fixed && if lead.is_unknown { is_like_a_return(listing, *at) } else { lead.leaves }
+        })
+    };
+    computed.iter().all(is_conventional).then_some(traced)
 }
 
 /// A chain of calls of subroutines, by its place in [`Tracer::calls`]. The empty chain is 0.
@@ -55,6 +75,7 @@ struct Node {
 
 struct Tracer<'a, 't> {
     listing: &'a Listing<'t>,
+    carried: Carried,
     branches: HashMap<usize, usize>,
     starts_block: Vec<bool>,
     is_visited: Vec<bool>,
@@ -72,10 +93,16 @@ struct Tracer<'a, 't> {
 
 impl<'a, 't> Tracer<'a, 't> {
     /// Also returns which statements belong to subroutines. No trace starts at one that is known to, by `subroutines`.
-    fn run(listing: &'a Listing<'t>, edges: &[(usize, usize)], subroutines: &[bool]) -> (Traced, Vec<bool>) {
+    fn run(
+        listing: &'a Listing<'t>,
+        edges: &[(usize, usize)],
+        carried: Carried,
+        subroutines: &[bool],
+    ) -> (Traced, Vec<bool>) {
         let (count, is_in_subroutine) = (listing.written(), |at| subroutines.get(at) == Some(&true));
         let mut tracer = Self {
             listing,
+            carried,
             branches: edges.iter().copied().collect(),
             starts_block: vec![false; count + 1],
             is_visited: vec![false; count],
@@ -114,7 +141,7 @@ impl<'a, 't> Tracer<'a, 't> {
     }
 
     /// Adds `state`, which comes from statement `from`, to a node.
-    fn flow(&mut self, from: usize, (to, context): (usize, Context), state: State) {
+    fn flow(&mut self, from: usize, (to, context): (usize, Context), mut state: State) {
         if to >= self.is_visited.len() {
             return;
         }
@@ -124,6 +151,7 @@ impl<'a, 't> Tracer<'a, 't> {
             self.steps_left = self.steps_left.saturating_sub(to - before);
             self.queue.extend(self.nodes.range((before, 0)..(before + 1, 0)).map(|(key, _)| *key));
         }
+        state.leave_block(self.carried);
         let has_changed = match self.nodes.get_mut(&(to, context)) {
             Some(node) => {
                 let back_edge = (to <= from).then_some(BackEdge { changes: &mut node.changes, bounds: &[] });
@@ -150,6 +178,7 @@ impl<'a, 't> Tracer<'a, 't> {
                 _ => self.advance(at, &mut state),
             };
             if let Some(&to) = statement.is(StatementFlags::ENDS_BLOCK).then(|| self.branches.get(&at)).flatten() {
+                state.leave_block(self.carried);
                 self.flow(at, (to, context), state.along(statement, true));
                 state = state.along(statement, false);
             }

@@ -11,6 +11,6 @@ mod step;
 mod value;
 
 pub(super) use solve::solve;
-pub(super) use state::{BackEdge, State};
+pub(super) use state::{BackEdge, Carried, State};
 pub(super) use step::{step, value_of};
 pub(super) use value::{Kind, Value};

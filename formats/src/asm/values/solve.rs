@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpu_flow::{Block, BlockList, ControlFlow, Direction, EntityRef, Worklist};
 use gpu_targets::waits::Operation;
 
-use super::state::{BackEdge, Comparison, Key, State};
+use super::state::{BackEdge, Carried, Comparison, Key, State};
 use super::step::{comparison, step};
 use crate::asm::listing::{Listing, StatementFlags};
 
@@ -16,6 +16,7 @@ pub(in crate::asm) fn solve(
     first: usize,
     blocks: &BlockList,
     entry: State,
+    carried: Carried,
     mut visit: impl FnMut(usize, &State),
 ) {
     let statements = |block| blocks.block_insts(block).indices().map(move |index| first + index);
@@ -34,6 +35,7 @@ pub(in crate::asm) fn solve(
     while let Some(block) = worklist.pop().map(Block::new) {
         let Some((mut state, _)) = entries[block.index()].clone() else { continue };
         statements(block).for_each(|at| advance(&mut state, at));
+        state.leave_block(carried);
         let successors = blocks.successors(block);
         let branch = statements(block).next_back().filter(|_| successors.len() == 2);
         for (index, &next) in successors.iter().enumerate() {

@@ -77,6 +77,15 @@ impl BackEdge<'_> {
     }
 }
 
+/// What the analysis carries from one block to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::asm) enum Carried {
+    Everything,
+    /// All but plain numbers. Those are most of the work, since constants fill the states and counters keep loops from
+    /// settling, and most questions can be answered without them.
+    NoNumbers,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in crate::asm) struct State {
     /// In the order of the keys.
@@ -151,6 +160,14 @@ impl State {
     pub fn forget(&mut self) {
         self.known.retain(|(_, value)| value.kind == Kind::ScratchResource);
         self.comparison = None;
+    }
+
+    /// Forgets what is not `carried` to another block.
+    pub fn leave_block(&mut self, carried: Carried) {
+        if carried == Carried::NoNumbers {
+            self.known.retain(|(_, value)| value.kind != Kind::Number);
+            self.comparison = None;
+        }
     }
 
     /// The state on the edge of `branch` that `is_taken`, or on its other one.
