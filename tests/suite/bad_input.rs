@@ -71,7 +71,7 @@ fn a_file_of_the_wrong_kind_is_named_as_such() {
         ("k.mir", LOOP.replace('\n', "\r").into(), "k.mir:1: the lines end in CR alone"),
         ("k.mir", b"\x7fELF\x02\x01".into(), "this is a code object"),
         ("k.mir", "".into(), "no machine function"),
-        ("k.mir", ir.into(), "k.mir:1: expected a field"),
+        ("k.mir", ir.into(), "this is LLVM IR"),
         ("k.ll", ir.into(), "this is LLVM IR"),
         ("<stdin>", ir.into(), "this is LLVM IR"),
     ];

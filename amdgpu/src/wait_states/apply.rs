@@ -1,13 +1,34 @@
 //! Makes the passes' edits in any [`EditCode`].
 
+use std::fmt::Display;
+
 use gpu_flow::{EntityRef, Inst};
 use gpu_isa::{Isa, Operand};
 use gpu_wait_states::{Change, Edit, Place, Workaround};
 
 use crate::code::EditCode;
 
+/// Why the code has just been edited.
+#[derive(Clone, Copy)]
+pub struct Explanation<'a> {
+    /// The instruction that was changed. None stands for the one that was inserted last.
+    pub changed: Option<Inst>,
+    /// The hazard or the erratum, as a phrase.
+    pub reason: &'a dyn Display,
+}
+
 /// Makes `edits`, which a pass returned for a [`View`](super::View) of `code`, and commits them.
 pub fn apply(code: &mut impl EditCode, isa: Isa, edits: &[Edit]) {
+    apply_with(code, isa, edits, &mut |_, _| {});
+}
+
+/// The same, calling `annotate` after each edit that has a reason.
+pub(super) fn apply_with<C: EditCode>(
+    code: &mut C,
+    isa: Isa,
+    edits: &[Edit],
+    annotate: &mut impl FnMut(&mut C, Explanation<'_>),
+) {
     for edit in edits {
         match edit.change {
             Change::Insert(new) => {
@@ -20,6 +41,9 @@ pub fn apply(code: &mut impl EditCode, isa: Isa, edits: &[Edit]) {
                     Operand::immediate(value.into());
             }
         }
+        if let Some(reason) = &edit.reason {
+            annotate(code, Explanation { changed: edit.inserted().is_none().then_some(edit.inst), reason });
+        }
     }
     if !edits.is_empty() {
         code.commit();
@@ -28,7 +52,16 @@ pub fn apply(code: &mut impl EditCode, isa: Isa, edits: &[Edit]) {
 
 /// Puts in `workarounds`, which were found in a [`View`](super::View) of `code`, and commits them.
 pub fn work_around(code: &mut impl EditCode, workarounds: &[Workaround]) {
-    for &Workaround { block, inst, place, ref instructions, .. } in workarounds {
+    work_around_with(code, workarounds, &mut |_, _| {});
+}
+
+/// The same, calling `annotate` after the last instruction of each.
+pub(super) fn work_around_with<C: EditCode>(
+    code: &mut C,
+    workarounds: &[Workaround],
+    annotate: &mut impl FnMut(&mut C, Explanation<'_>),
+) {
+    for &Workaround { rule, block, inst, place, ref instructions } in workarounds {
         let mut inserted = &instructions[..];
         if place == Place::Instead
             && let Some((last, earlier)) = instructions.split_last()
@@ -42,6 +75,9 @@ pub fn work_around(code: &mut impl EditCode, workarounds: &[Workaround]) {
         }
         let before = Inst::new(inst.index() + usize::from(place == Place::After));
         inserted.iter().for_each(|new| code.insert(block, before, new.description, &new.operands));
+        if !instructions.is_empty() {
+            annotate(code, Explanation { changed: (place == Place::Instead).then_some(inst), reason: &rule.text });
+        }
     }
     if !workarounds.is_empty() {
         code.commit();

@@ -4,7 +4,7 @@ use gpu_targets::Target;
 use gpu_targets::amd::Subtarget;
 use gpu_wait_states::{Checker, Error, Finding, Inserter, Options};
 
-use super::apply::{apply, work_around};
+use super::apply::{Explanation, apply_with, work_around_with};
 use super::expanded::Statements;
 use super::view::View;
 use crate::code::{Code, EditCode};
@@ -37,6 +37,18 @@ impl Finisher {
         is_kernel: bool,
         options: Options,
     ) -> Result<(), Error> {
+        self.run_with(code, target, is_kernel, options, |_, _| {})
+    }
+
+    /// The same, calling `annotate` after each edit that cures a hazard or works around an erratum.
+    pub fn run_with<C: EditCode>(
+        &mut self,
+        code: &mut C,
+        target: &Target,
+        is_kernel: bool,
+        options: Options,
+        mut annotate: impl FnMut(&mut C, Explanation<'_>),
+    ) -> Result<(), Error> {
         self.retarget(target);
         let inserter = match &mut self.inserter {
             Some(inserter) => inserter,
@@ -45,10 +57,10 @@ impl Finisher {
         let (isa, vgprs) = (inserter.isa(), self.allocated_vgprs);
         loop {
             let workarounds = inserter.workarounds(&view(code, is_kernel, vgprs));
-            work_around(code, &workarounds);
+            work_around_with(code, &workarounds, &mut annotate);
             match inserter.run(&view(code, is_kernel, vgprs), options) {
                 Err(Error::InlineAssembly(_)) => {}
-                result => return result.map(|edits| apply(code, isa, edits)),
+                result => return result.map(|edits| apply_with(code, isa, edits, &mut annotate)),
             }
 
             let statements = Statements::of(code, isa)?;
@@ -61,7 +73,7 @@ impl Finisher {
             };
             if entered.is_empty() {
                 let edits: Vec<_> = edits.iter().map(|edit| statements.edit_of(code, edit)).collect();
-                apply(code, isa, &edits);
+                apply_with(code, isa, &edits, &mut annotate);
                 return Ok(());
             }
             statements.spell_out(code, isa, entered);

@@ -24,7 +24,7 @@ mod finisher;
 mod inline_assembly;
 mod view;
 
-pub use apply::{apply, work_around};
+pub use apply::{Explanation, apply, work_around};
 pub use finisher::Finisher;
 pub use gpu_wait_states::Options;
 pub use inline_assembly::instructions as inline_instructions;

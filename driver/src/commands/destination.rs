@@ -35,9 +35,7 @@ impl<'a> Destination<'a> {
     /// Compiles `inputs`. The results take their places with [`Output::finish_all`]. It is an error if one would
     /// overwrite an input.
     pub fn compile(self, inputs: &[Input], options: &Options) -> Result<(Vec<Output>, Statistics), Error> {
-        let mut uses = FileUses::default();
-        inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
-        inputs.iter().for_each(|input| uses.read_included(input));
+        let mut uses = FileUses::of_inputs(inputs, options)?;
         options.program.iter().for_each(|program| uses.read(program.path(), "the program"));
         self.record(inputs, options, &mut uses)?;
         match self {

@@ -13,7 +13,7 @@ use crate::pipeline::mir::{allocation, waits};
 ///
 /// Before anything is returned, the allocation, the waits and the final assembly have been checked.
 pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
-    options.dumps.check(inputs)?;
+    options.dumps.check(inputs, options)?;
     let Compiled { bytes, statistics } = compile_by_format(inputs, options)?;
     Ok(Compiled { bytes, statistics: statistics.warn_of_missed_waves(options) })
 }
@@ -42,7 +42,7 @@ fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Er
 
 /// Compiles each of `inputs` to a result of its own. If several fail, the error is the first one's.
 pub fn compile_each(inputs: &[Input], options: &Options) -> Result<Vec<Compiled>, Error> {
-    options.dumps.check(inputs)?;
+    options.dumps.check(inputs, options)?;
     let results: Vec<_> = inputs.par_chunks(1).with_max_len(1).map(|input| compile(input, options)).collect();
     results.into_iter().collect()
 }

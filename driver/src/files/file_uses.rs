@@ -10,7 +10,8 @@ use std::path::{Component, Path, PathBuf};
 use gpu_problem_cache::backend::url_scheme;
 use gpu_problem_cache::file_system::link_chain;
 
-use super::{Error, Format, Input};
+use super::includes::included_files;
+use super::{Error, Format, Input, Options};
 
 /// The files that one command reads and writes. `-` is standard input or standard output.
 #[derive(Debug, Default)]
@@ -30,6 +31,14 @@ enum Identity {
 }
 
 impl FileUses {
+    /// The reads of a command that takes `inputs`, with the files that they include.
+    pub fn of_inputs(inputs: &[Input], options: &Options) -> Result<Self, Error> {
+        let mut uses = Self::default();
+        inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
+        inputs.iter().try_for_each(|input| uses.read_included(input, options))?;
+        Ok(uses)
+    }
+
     /// Records that the command reads `path`, which is its `role`, such as "the input". Give the reads first.
     pub fn read(&mut self, path: &Path, role: &str) {
         let metadata = if path == "-" { stream_metadata(std::io::stdin()) } else { fs::metadata(path).ok() };
@@ -40,23 +49,16 @@ impl FileUses {
         }
     }
 
-    /// Records the files that assembly reads through `.include` and `.incbin`, and those that they read in turn.
-    pub fn read_included(&mut self, input: &Input) {
-        if input.format() != Format::Assembly {
-            return;
+    /// Records the files that `input` reads through `.include` and `.incbin`, as assembly or in inline assembly, and
+    /// those that they read in turn. Bitcode is disassembled for that.
+    pub fn read_included(&mut self, input: &Input, options: &Options) -> Result<(), Error> {
+        let folders = options.check.include_folders.iter().map(PathBuf::as_path);
+        let folders: Vec<_> = [input.folder()].into_iter().chain(folders).collect();
+        let input = input.disassembled(&options.tools)?;
+        if matches!(input.format(), Format::Assembly | Format::Ir | Format::Mir) {
+            included_files(&input, &folders).iter().for_each(|path| self.read(path, "the included file"));
         }
-        let folder = input.path().parent().unwrap_or("".as_ref());
-        let mut names = included_names(&input.bytes);
-        while let Some((name, is_source)) = names.pop() {
-            // An assembler looks in the current folder first.
-            for path in [name.clone(), folder.join(name)].into_iter().filter(|path| path.is_file()) {
-                let known = self.reads.len();
-                self.read(&path, "the included file");
-                if is_source && self.reads.len() > known {
-                    names.extend(Input::read(&path).iter().flat_map(|included| included_names(&included.bytes)));
-                }
-            }
-        }
+        Ok(())
     }
 
     /// Records that the command writes `path`. It is an error if that file has another use.
@@ -88,21 +90,6 @@ impl FileUses {
     pub fn is_standard_output(path: &Path) -> bool {
         is_stream(path) && written_identity(path) == written_identity("-".as_ref())
     }
-}
-
-/// The file after each `.include` and `.incbin` of `text`, and whether it is read as assembly.
-fn included_names(text: &[u8]) -> Vec<(PathBuf, bool)> {
-    let name_at = |quote: usize| {
-        let before = text[..quote].trim_ascii_end();
-        let follows = |word: &str| {
-            before.len().checked_sub(word.len()).is_some_and(|at| before[at..].eq_ignore_ascii_case(word.as_bytes()))
-        };
-        let is_source = follows(".include");
-        let name =
-            (is_source || follows(".incbin")).then(|| text[quote + 1..].split(|&byte| byte == b'"').next())??;
-        Some((PathBuf::from(&*String::from_utf8_lossy(name)), is_source))
-    };
-    memchr::memchr_iter(b'"', text).filter_map(name_at).collect()
 }
 
 /// Whether `path` names a descriptor that is open already, as `-` and `/dev/stdout` do.

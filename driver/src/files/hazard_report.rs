@@ -188,3 +188,21 @@ pub struct SourceLine {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub column: Option<u32>,
 }
+
+impl HazardFinding {
+    /// An error with no cause and no cure yet.
+    pub(crate) fn error(kind: FindingKind, message: String, function: Option<&str>, at: Site) -> Self {
+        Self {
+            kind,
+            severity: Severity::Error,
+            message,
+            function: function.map(str::to_owned),
+            at,
+            causes: Vec::new(),
+            cure: Vec::new(),
+            help: Vec::new(),
+            wait: Default::default(),
+            wait_state: None,
+        }
+    }
+}

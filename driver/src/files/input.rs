@@ -1,12 +1,17 @@
 //! An input file and its format.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
 use super::Error;
+use crate::toolchain::tools::{Tool, Tools};
 
 /// The name of the input that `-` stands for.
 const STANDARD_INPUT: &str = "<stdin>";
+
+/// How `llvm-dis` begins its output.
+const DISASSEMBLED_BITCODE: &[u8] = b"; ModuleID = ";
 
 /// What kind of code a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,16 +101,37 @@ impl Input {
             (Some(b"\x7fELF"), _) => Format::CodeObject,
             (Some(b"BC\xc0\xde" | b"\xde\xc0\x17\x0b"), _) => Format::Bitcode,
             (_, Some("ll")) => Format::Ir,
+            _ if self.bytes.starts_with(DISASSEMBLED_BITCODE) => Format::Ir,
             (_, Some("mir")) => Format::Mir,
             (_, Some("g4")) => Format::G4,
             (_, Some("s" | "asm" | "dis" | "amdgcn")) => Format::Assembly,
-            _ => {
-                let signs = [("body:", Format::Mir), ("define ", Format::Ir), ("//.declare ", Format::G4)];
-                let has_line =
-                    |start: &str| self.bytes.split(|&byte| byte == b'\n').any(|l| l.starts_with(start.as_bytes()));
-                signs.into_iter().find(|(start, _)| has_line(start)).map_or(Format::Assembly, |(_, format)| format)
-            }
+            _ => self.format_by_lines(),
         }
+    }
+
+    fn format_by_lines(&self) -> Format {
+        let after = |start: &'static str| {
+            self.bytes.split(|&byte| byte == b'\n').filter_map(|line| line.strip_prefix(start.as_bytes()))
+        };
+        // IR may have a block that is labelled `body:` too.
+        if after("body:").any(|rest| rest.trim_ascii_start().starts_with(b"|")) {
+            return Format::Mir;
+        }
+        let signs = [("define ", Format::Ir), ("//.declare ", Format::G4)];
+        signs
+            .into_iter()
+            .find(|(start, _)| after(start).next().is_some())
+            .map_or(Format::Assembly, |(_, format)| format)
+    }
+
+    /// Bitcode as the text that `llvm-dis` makes of it, under the same name. Any other input stays as it is.
+    pub fn disassembled(&self, tools: &Tools) -> Result<Cow<'_, Self>, Error> {
+        if self.format() != Format::Bitcode {
+            return Ok(Cow::Borrowed(self));
+        }
+        tools.locate(Tool::Dis)?;
+        let (text, _) = tools.run(Tool::Dis, ["-"], &self.bytes).map_err(|error| self.error(error))?;
+        Ok(Cow::Owned(Self::new(&self.name, String::from_utf8_lossy(&text).into_owned())))
     }
 
     /// An error about the whole file.
@@ -126,6 +152,11 @@ impl Input {
     /// The path that [`Input::read`] was given.
     pub(crate) fn path(&self) -> &Path {
         Path::new(if self.name == STANDARD_INPUT { "-" } else { &self.name })
+    }
+
+    /// The folder in which the files that it includes are looked for.
+    pub(crate) fn folder(&self) -> &Path {
+        Path::new(&self.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
     }
 
     /// The file's name without its folder and its last extension.

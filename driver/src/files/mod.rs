@@ -18,6 +18,7 @@ mod compiled;
 mod error;
 mod file_uses;
 mod hazard_report;
+mod includes;
 mod input;
 mod kernel_report;
 pub(crate) mod names;

@@ -260,14 +260,12 @@ impl Dumps {
         Ok(())
     }
 
-    /// Refuses dumps that would overwrite one of `inputs` or each other.
-    pub(crate) fn check(&self, inputs: &[Input]) -> Result<(), Error> {
+    /// Refuses dumps that would overwrite each other, one of `inputs`, or a file that those include.
+    pub(crate) fn check(&self, inputs: &[Input], options: &Options) -> Result<(), Error> {
         if self.after.is_empty() {
             return Ok(());
         }
-        let mut uses = FileUses::default();
-        inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
-        self.record(inputs, &mut uses)
+        self.record(inputs, &mut FileUses::of_inputs(inputs, options)?)
     }
 
     fn path(&self, input: &Input, stage: Stage, extension: &str) -> PathBuf {
@@ -285,7 +283,9 @@ impl Dumps {
         if !self.after.contains(&stage) {
             return Ok(());
         }
-        self.check(std::slice::from_ref(input))?;
+        let mut uses = FileUses::default();
+        uses.read(input.path(), "the input");
+        self.record(std::slice::from_ref(input), &mut uses)?;
         std::fs::create_dir_all(&self.folder).map_err(Error::io(&self.folder))?;
         let path = self.path(input, stage, extension);
         let mut output = Output::create(&path)?;

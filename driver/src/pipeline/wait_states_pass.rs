@@ -1,15 +1,15 @@
 //! The pass that follows [`WaitCnt`](crate::WaitCnt) on AMD's targets.
 
 use gpu_amdgpu::EditCode;
-use gpu_amdgpu::wait_states::{Finisher, Options};
+use gpu_amdgpu::wait_states::{Explanation, Finisher, Options};
 use gpu_targets::Target;
 use gpu_waitcnt::Entry;
 
 use super::amd_passes::AmdCode;
 use super::runner::{Context, Pass, PassError};
 
-/// Works around errata and inserts wait states, with `s_set_vgpr_msb`, `s_clause` and `s_delay_alu` unless they are left out, and checks the
-/// result. It comes last: any later change to the code can shorten a distance.
+/// Works around errata, inserts wait states, and checks the result. It also adds `s_set_vgpr_msb`, `s_clause` and
+/// `s_delay_alu`, unless its options leave them out. It comes last: any later change to the code can shorten a distance.
 #[derive(Clone, Debug, Default)]
 pub struct WaitStates {
     options: Options,
@@ -32,13 +32,14 @@ impl WaitStates {
         Self { is_unchecked: true, ..self }
     }
 
-    pub(crate) fn finish(
+    pub(crate) fn finish<C: EditCode>(
         &mut self,
-        code: &mut impl EditCode,
+        code: &mut C,
         target: &Target,
         is_kernel: bool,
+        annotate: impl FnMut(&mut C, Explanation<'_>),
     ) -> Result<(), PassError> {
-        self.finisher.run(code, target, is_kernel, self.options)?;
+        self.finisher.run_with(code, target, is_kernel, self.options, annotate)?;
         if self.is_unchecked {
             return Ok(());
         }
@@ -57,6 +58,6 @@ impl<C: EditCode> Pass<AmdCode<C>> for WaitStates {
     }
 
     fn run(&mut self, ir: &mut AmdCode<C>, context: &mut Context<'_>) -> Result<(), PassError> {
-        self.finish(&mut ir.code, context.target, ir.properties.entry == Entry::Kernel)
+        self.finish(&mut ir.code, context.target, ir.properties.entry == Entry::Kernel, |_, _| {})
     }
 }

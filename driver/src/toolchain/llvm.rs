@@ -34,8 +34,7 @@ impl<'a> Llvm<'a> {
         if !triple.starts_with("amdgcn") {
             return Err(input.error(format!("the triple is `{triple}`; build the module for {DEFAULT_TRIPLE}")));
         }
-        let processor =
-            ir.functions().find_map(|function| function.attribute("target-cpu").filter(|name| !name.is_empty()));
+        let processor = named_processor(ir);
         let first = ir.functions().next();
         let target = function_target(input, options, processor, first)?;
         let mut has_one_wave_size = true;
@@ -45,8 +44,8 @@ impl<'a> Llvm<'a> {
         }
         let mut features = options.target.features().map_err(Error::Usage)?;
         for name in ["xnack", "sramecc"] {
-            let written = ir.functions().find_map(|function| function.feature(name));
-            let Some(written) = written.map(|is_on| format!("{}{name}", if is_on { '+' } else { '-' })) else {
+            let Some(written) = named_feature(ir, name).map(|is_on| format!("{}{name}", if is_on { '+' } else { '-' }))
+            else {
                 continue;
             };
             match features.iter().find(|asked| asked.ends_with(name)) {
@@ -141,4 +140,14 @@ impl<'a> Llvm<'a> {
         }
         Ok(output)
     }
+}
+
+/// The processor that the functions of `ir` were made for, if any of them says.
+pub(crate) fn named_processor<'t>(ir: &Ir<'t>) -> Option<&'t str> {
+    ir.functions().find_map(|function| function.attribute("target-cpu").filter(|name| !name.is_empty()))
+}
+
+/// Whether the functions of `ir` have the feature `name` of a target id on or off, if any of them says.
+pub(crate) fn named_feature(ir: &Ir<'_>, name: &str) -> Option<bool> {
+    ir.functions().find_map(|function| function.feature(name))
 }

@@ -28,6 +28,8 @@ pub enum Tool {
 }
 
 impl Tool {
+    const COUNT: usize = Self::Iga as usize + 1;
+
     /// Its name, the environment variable that can point to it, and the Debian package that holds it.
     fn facts(self) -> (&'static str, &'static str, &'static str) {
         match self {
@@ -61,7 +63,7 @@ impl Tool {
 #[derive(Clone, Debug, Default)]
 pub struct Tools {
     folder: Option<PathBuf>,
-    found: Arc<[OnceLock<Result<PathBuf, String>>; 6]>,
+    found: Arc<[OnceLock<Result<PathBuf, String>>; Tool::COUNT]>,
 }
 
 impl Tools {

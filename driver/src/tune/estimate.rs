@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use gpu_amdgpu::schedule::View;
-use gpu_flow::{ControlFlow, EntityRef, Graph, Loops};
+use gpu_flow::{ControlFlow, Graph, Loops};
 use gpu_formats::mir::{Function, MemoryFlags, Pointer};
-use gpu_isa::Isa;
+use gpu_isa::{Flags, Isa, Unit, op};
 use gpu_schedule::model;
 use gpu_targets::Target;
 use serde::Serialize;
@@ -42,16 +42,14 @@ impl Work {
         let cycles = view.and_then(|view| model::cycles(&view).ok()).map(|cycles| cycles.shared_by(waves));
         let mut work = Self { lanes: target.wave_size, waves, cycles, ..Self::default() };
         let loops = Graph::of(function).map(|graph| Loops::of(&graph)).ok();
-        let emits_nothing =
-            |name: &str| ["DBG_", "IMPLICIT_DEF", "KILL", "BUNDLE"].iter().any(|it| name.starts_with(it));
-        let kinds: Vec<_> = function
-            .opcode_names()
-            .map(|name| (emits_nothing(name), name.starts_with("S_") || name.starts_with("DS_")))
-            .collect();
         for block in function.blocks() {
             let weight = loops.as_ref().map_or(1, |loops| u64::from(loops.frequency(block)));
             for inst in function.block_insts(block).iter() {
-                let (false, is_near) = kinds[function.opcode(inst).index()] else { continue };
+                let description = function.describe(inst, target);
+                if description.is_some_and(|it| it.has(Flags::META) || it.opcode() == op::BUNDLE) {
+                    continue;
+                }
+                let is_near = description.is_some_and(|it| matches!(it.unit(), Unit::ScalarMemory | Unit::Lds));
                 let accesses = function.memory_operands(inst);
                 let on_stack = accesses.iter().filter(|access| matches!(access.pointer, Pointer::Stack(_)));
                 let lane_bytes: u64 = on_stack.map(|access| u64::from(access.bytes.unwrap_or(4))).sum();

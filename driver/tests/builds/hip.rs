@@ -138,3 +138,37 @@ fn device_code_that_the_linker_compiles_is_named_in_a_warning() {
     assert!(printed.contains("the linker compiles the device code"), "{printed}");
     assert!(folder.path().join("scale.o").exists());
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn database_entries_are_written_and_lost_remarks_are_named() {
+    let folder = folder("");
+    let folder = folder.path();
+    let build = format!("{CLANG} --offload-arch=gfx942 -Rpass-analysis=kernel-resource-usage -c scale.hip -o scale.o");
+    run(&mut command(folder, &format!("{build} -MJ theirs.json")), 0);
+    let printed = run(&mut command(folder, &format!("gpu-passes hip {build} -MJours.json")), 0);
+    assert_eq!(printed.matches("the back end's remarks (-Rpass) are not printed").count(), 1, "{printed}");
+    // The entry for device code names a temporary file.
+    let host_entry = |file: &str| {
+        let entries = fs::read_to_string(folder.join(file)).unwrap();
+        assert_eq!(entries.lines().count(), 2);
+        entries.lines().find(|entry| entry.contains(r#""output": "scale.o""#)).unwrap().to_owned()
+    };
+    assert_eq!(host_entry("ours.json"), host_entry("theirs.json"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn inline_assembly_with_macros_is_expanded_and_gets_its_waits() {
+    let folder = folder(
+        r#"__global__ void twice(int *x) {
+             int y;
+             asm volatile(".rept 2\n ds_read_b32 %0, %1\n v_not_b32 %0, %0\n .endr" : "=&v"(y) : "v"(*x));
+             *x = y;
+           }"#,
+    );
+    let folder = folder.path();
+    let build = format!("gpu-passes hip {CLANG} --offload-arch=gfx942 -c scale.hip -o scale.o");
+    assert_eq!(run(&mut command(folder, &build), 0), "");
+    run(&mut command(folder, "gpu-passes check scale.o"), 0);
+}

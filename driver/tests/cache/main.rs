@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod commands;
+mod messages;
 mod outputs;
 mod signals;
 mod tune;

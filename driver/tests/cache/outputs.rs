@@ -144,3 +144,36 @@ fn no_output_takes_the_place_of_a_file_that_assembly_includes() {
     assert_has(&shell.script(2, compared).1, "would overwrite the included file");
     assert_eq!(shell.read("data"), "1234");
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn no_output_takes_the_place_of_a_file_that_inline_assembly_includes() {
+    let ir = r#"module asm ".rodata\0A.incbin\09\22data\22\0A.text"
+        define amdgpu_kernel void @k() {
+          call void asm sideeffect ".include \22a.inc\22", ""()
+          ret void
+        }"#;
+    let shell =
+        Shell::with(&[("k.ll", ir), ("a.inc", ".include \"k.emit.s\"\n"), ("k.emit.s", "s_nop 5\n"), ("data", "1234")]);
+    shell.script(
+        0,
+        "llvm-as-22 k.ll && llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx950 -stop-before=greedy k.ll -o k.mir",
+    );
+    for command in ["compile k.ll", "compile k.bc", "compile k.mir", "report k.ll", "report k.bc", "regalloc k.mir"] {
+        for outputs in ["-o a.inc", "-o data", "-o out --stats k.emit.s"] {
+            let line = format!("$G {command} --target gfx950 {outputs}");
+            assert_has(&shell.script(2, &line).1, "would overwrite the included file");
+        }
+    }
+    let dumping = "$G compile k.bc --target gfx950 -o out --dump-after emit";
+    assert_has(&shell.script(2, dumping).1, "would overwrite the included file");
+    assert_eq!([shell.read("data"), shell.read("k.emit.s")], ["1234", "s_nop 5\n"]);
+    assert_has(&shell.script(0, "$G compile k.bc --target gfx950 -o out && llvm-objdump-22 -d out").0, "s_nop 5");
+}
+
+#[test]
+fn no_output_takes_the_place_of_a_file_that_a_macro_includes() {
+    let macros = ".macro blob name\n.incbin \"\\name\\().bin\"\n.endm\n";
+    let shell = Shell::with(&[("k.s", ".include \"m.inc\"\nblob table\n"), ("m.inc", macros), ("table.bin", "1234")]);
+    assert_has(&shell.script(2, "$G compile k.s --target gfx950 -o table.bin").1, "would overwrite the included file");
+}

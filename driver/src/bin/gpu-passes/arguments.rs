@@ -15,7 +15,6 @@ use crate::{Verdict, console};
 #[derive(Args)]
 pub struct Machine {
     /// A processor that `gpu-passes targets` lists, or a target id such as gfx950:xnack-. Needed only if the file does not say.
-    /// `compile` takes several, with commas between them, and makes a bundle.
     #[arg(long, short, value_name = "T")]
     target: Option<String>,
     #[command(flatten)]
@@ -191,7 +190,8 @@ impl Work {
         &self,
         (input, output): (&Path, &Path),
         format: OutputFormat,
-        pass: impl FnOnce(&Input, &mut Output) -> Result<Statistics, Error>,
+        options: Options,
+        pass: impl FnOnce(&Input, &Options, &mut Output) -> Result<Statistics, Error>,
     ) -> Result<Verdict, Error> {
         let mut uses = reading([input], "the input");
         self.record(&mut uses)?;
@@ -202,11 +202,13 @@ impl Work {
         self.threads.start()?;
         let input = Input::read(input)?;
         let mut included = FileUses::default();
-        included.read_included(&input);
+        included.read_included(&input, &options)?;
         self.record(&mut included)?;
         included.write(output, "the output")?;
         let mut output = Output::create(output)?;
-        let statistics = pass(&input, &mut output)?;
+        let statistics = pass(&input, &options, &mut output)?;
+        // This takes the progress bar off the terminal.
+        drop(options);
         self.finish(vec![output], &statistics)
     }
 }

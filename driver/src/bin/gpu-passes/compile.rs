@@ -1,13 +1,16 @@
 //! `gpu-passes compile`.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use gpu_passes::files::{
-    Destination, Dumps, Emit, Error, FileUses, FunctionStatistics, Input, Options, Resources, Stage, Statistics, Tuning,
+    Destination, Dumps, Emit, Error, FileUses, Format, FunctionStatistics, Input, Options, Resources, Stage,
+    Statistics, Tuning,
 };
 use gpu_passes::problem_cache::Device;
+use rayon::prelude::*;
 
 use crate::arguments::{Allocation, Machine, Work, reading};
 use crate::waiting::Waiting;
@@ -22,9 +25,12 @@ const EXAMPLES: &str = "Examples:
   gpu-passes compile blur.simd32.g4 blur.simd16.g4 --program blur.zebin -o ours.zebin
   gpu-passes compile kernels/*.ll --target gfx1250 -o out/";
 
+const TARGETS: &str = "A processor that `gpu-passes targets` lists, or a target id such as gfx950:xnack-. Needed only if \
+    the file does not say. Several, with commas between them, make a bundle";
+
 /// Compile kernels through our allocator and our wait pass, and check the result.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("target", |arg| arg.help(TARGETS)))]
 pub struct Arguments {
     /// LLVM IR (.ll, .bc), MIR from before allocation (.mir), AMD assembly (.s), or G4 IR (.g4); `-` is standard input.
     #[arg(required = true, value_name = "IN")]
@@ -80,7 +86,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     arguments.work.threads.start()?;
-    let inputs = arguments.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut inputs = arguments.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>, _>>()?;
     let mut options = Options {
         allocation: arguments.allocation.into(),
         verify: arguments.verify,
@@ -94,12 +100,17 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
         dumps: Dumps { after: arguments.dump_after, folder: arguments.dump_dir },
         ..arguments.machine.options()
     };
+    // Several steps need bitcode as text, and each would otherwise run `llvm-dis`.
+    let bitcode: Vec<_> = inputs.iter_mut().filter(|input| input.format() == Format::Bitcode).collect();
+    let disassemble =
+        |input: &mut Input| input.disassembled(&options.tools).map(Cow::into_owned).map(|text| *input = text);
+    bitcode.into_par_iter().map(disassemble).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
     let destination = Destination::new(&arguments.output);
     // The summary gives way to any other use of standard output.
     let prints_summary =
         arguments.summary && !FileUses::is_standard_output(&arguments.output) && !arguments.work.prints();
     let mut uses = reading(&arguments.inputs, "the input");
-    inputs.iter().for_each(|input| uses.read_included(input));
+    inputs.iter().try_for_each(|input| uses.read_included(input, &options))?;
     arguments.cache.iter().for_each(|cache| uses.read(cache.as_ref(), "the cache"));
     arguments.program.iter().for_each(|program| uses.read(program, "the program"));
     destination.record(&inputs, &options, &mut uses)?;

@@ -31,7 +31,7 @@ use verdict::Verdict;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Register allocation, wait insertion and hazard checking for GPU kernels.
+/// Compile, check, inspect and tune kernels for AMD and Intel GPUs.
 #[derive(Parser)]
 #[command(name = "gpu-passes", version, after_help = "Exit status: 0 done or clean, 1 a finding, 2 an error.")]
 struct Cli {

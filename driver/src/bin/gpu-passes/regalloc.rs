@@ -35,5 +35,5 @@ pub struct Arguments {
 
 pub fn run(Arguments { input, output, machine, verify, work, allocation }: Arguments) -> Result<Verdict, Error> {
     let options = Options { verify, allocation: allocation.into(), ..machine.options() };
-    work.run_pass((&input, &output), OutputFormat::Same, move |input, output| files::allocate(input, &options, output))
+    work.run_pass((&input, &output), OutputFormat::Same, options, files::allocate)
 }

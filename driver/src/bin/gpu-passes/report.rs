@@ -55,12 +55,12 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     let options = Options { allocation, waits, optimization, llc_arguments: llc_arg, ..machine.options() };
     let mut uses = reading(&against, "the other input");
     let other = against.as_deref().map(Input::read).transpose()?;
-    other.iter().for_each(|other| uses.read_included(other));
+    other.iter().try_for_each(|other| uses.read_included(other, &options))?;
     work.record(&mut uses)?;
     uses.write(&output, "the output")?;
     let against = other.as_ref().map(Against::Input).or(against_llvm.then_some(Against::Llvm));
-    work.run_pass((&input, &output), OutputFormat::Other, move |input, output| match against {
-        Some(against) => files::report_against(input, against, &options, output),
-        None => files::report(input, &options, output),
+    work.run_pass((&input, &output), OutputFormat::Other, options, |input, options, output| match against {
+        Some(against) => files::report_against(input, against, options, output),
+        None => files::report(input, options, output),
     })
 }

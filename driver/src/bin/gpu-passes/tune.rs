@@ -63,7 +63,8 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     arguments.threads.start()?;
     let inputs = arguments.inputs.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>, _>>()?;
     let tuning = Tuning::open(&arguments.cache, arguments.device)?;
-    Tuning::missing(&arguments.cache).iter().for_each(console::warning);
+    // The first cache gets the results, and is created if need be.
+    Tuning::missing(arguments.cache.get(1..).unwrap_or_default()).iter().for_each(console::warning);
     cache::warn(&tuning.cache.take_reports());
     // An estimate needs no assembler.
     let emit = if arguments.bench.is_some() { arguments.emit } else { Emit::Asm };

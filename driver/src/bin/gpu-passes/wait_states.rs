@@ -27,13 +27,14 @@ pub struct Arguments {
     /// Check the result before writing it.
     #[arg(long)]
     verify: bool,
+    /// Say in a comment which hazard each inserted instruction cures.
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     work: Work,
 }
 
-pub fn run(Arguments { input, output, machine, verify, work }: Arguments) -> Result<Verdict, Error> {
-    let options = Options { verify, ..machine.options() };
-    work.run_pass((&input, &output), OutputFormat::Same, move |input, output| {
-        files::insert_wait_states(input, &options, output)
-    })
+pub fn run(Arguments { input, output, machine, verify, explain, work }: Arguments) -> Result<Verdict, Error> {
+    let options = Options { verify, explain, ..machine.options() };
+    work.run_pass((&input, &output), OutputFormat::Same, options, files::insert_wait_states)
 }

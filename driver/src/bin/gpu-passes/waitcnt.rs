@@ -39,7 +39,5 @@ pub struct Arguments {
 
 pub fn run(Arguments { input, output, machine, verify, explain, work, waiting }: Arguments) -> Result<Verdict, Error> {
     let options = Options { verify, explain, waits: waiting.into(), ..machine.options() };
-    work.run_pass((&input, &output), OutputFormat::Same, move |input, output| {
-        files::insert_waits(input, &options, output)
-    })
+    work.run_pass((&input, &output), OutputFormat::Same, options, files::insert_waits)
 }

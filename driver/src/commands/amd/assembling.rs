@@ -10,7 +10,7 @@ use gpu_formats::assembler::{AssembleError, Assembled, Problem, Surroundings, as
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
 
-use super::assembly::{assembler_arguments, expand, folder_of};
+use super::assembly::{assembler_arguments, expand};
 use super::final_check::{Author, check_final};
 use super::linking::{Object, Part, Product};
 use crate::files::{Activity, Emit, Error, Event, FunctionStatistics, Input, Options, Statistics};
@@ -129,7 +129,7 @@ impl<'a> Source<'a> {
     }
 
     fn attempt(&self, known: Option<&Parsed>, record: &mut Statistics) -> Result<Assembled, AssembleError> {
-        let surroundings = Surroundings { folder: Some(folder_of(self.input)), known };
+        let surroundings = Surroundings { folder: Some(self.input.folder()), known };
         record.time(Activity::Assemble, || assemble_in(&self.text, self.target, surroundings))
     }
 

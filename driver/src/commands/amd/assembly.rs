@@ -1,9 +1,7 @@
 //! Gets an input into the form that the assembly reader takes, through LLVM's tools where it must.
 
-use std::path::Path;
-
 use gpu_formats::asm::{Assembly, Function, Header, Object, Parsed, ReadError};
-use gpu_formats::assembler::{Surroundings, assemble_in};
+use gpu_formats::assembler::{Assembled, Surroundings, assemble_in};
 use gpu_targets::Target;
 
 use super::sites::Sites;
@@ -32,11 +30,16 @@ impl<'a> Loaded<'a> {
         form: Form,
         parsed: Parsed,
     ) -> Result<Self, Error> {
+        Self::read(text, target, form, parsed).map_err(|error| input.error(error))
+    }
+
+    /// The same, with the reader's own error.
+    pub fn read(text: &'a str, target: &'static Target, form: Form, parsed: Parsed) -> Result<Self, ReadError> {
         let assembly = match form {
             Form::Compiled => Assembly::read_compiled(text, target),
             _ => Assembly::read_parsed(text, target, parsed),
-        };
-        Ok(Self { assembly: assembly.map_err(|error| input.error(error))?, text, target, form })
+        }?;
+        Ok(Self { assembly, text, target, form })
     }
 
     /// For each line of the text, the line of the input, if the text was expanded and those were traced.
@@ -81,17 +84,15 @@ pub(crate) fn with_assembly<'a, T>(
     // With debug directives of its own, the text keeps the assembler from adding any.
     let trace_lines = || trace_lines && !text.contains(".file") && !text.contains(".loc");
     let expand = || expand(input, text, target, options, trace_lines());
-    let with_symbols = |assembly: Assembly<'a>| {
-        // Only an assembler knows what the symbols in an operand stand for.
-        let is_symbolic = assembly.first_symbolic_line().is_some() && !assembly.is_disassembly();
-        match is_symbolic
-            .then(|| assemble_in(text, target, Surroundings { folder: Some(folder_of(input)), known: None }))
-        {
-            Some(Ok(assembled)) => Assembly::read_parsed(text, target, assembled.parsed),
-            _ => Ok(assembly),
-        }
-    };
-    let expanded = match Assembly::read(text, target).and_then(with_symbols) {
+    let mut read = Assembly::read(text, target);
+    // Only an assembler knows what the symbols in an operand stand for.
+    if read.as_ref().is_ok_and(|assembly| assembly.first_symbolic_line().is_some() && !assembly.is_disassembly())
+        && let Ok(assembled) = assemble_in(text, target, Surroundings { folder: Some(input.folder()), known: None })
+    {
+        refuse_virtual_registers(input, &assembled)?;
+        read = Assembly::read_parsed(text, target, assembled.parsed);
+    }
+    let expanded = match read {
         Ok(assembly) => match assembly.first_symbolic_line().filter(|_| !assembly.is_disassembly()).map(|_| expand()) {
             Some(Ok(expanded)) => expanded,
             failure => {
@@ -107,6 +108,12 @@ pub(crate) fn with_assembly<'a, T>(
         Err(error) => return Err(input.error_at(error.line(), error)),
     };
     work(Loaded::made(input, &expanded, target, Form::Expanded(trace_lines().then(|| source_lines(&expanded))))?)
+}
+
+/// Only `compile` takes a function in the text form.
+pub(crate) fn refuse_virtual_registers(input: &Input, assembled: &Assembled) -> Result<(), Error> {
+    let refusal = |line| input.error_at(Some(line), "this function has virtual registers; compile it first");
+    assembled.functions.first().map_or(Ok(()), |function| Err(refusal(function.line)))
 }
 
 /// The target that `object` names. A kernel has the wavefront size of its descriptor, and other code the user's.
@@ -165,16 +172,11 @@ pub(super) fn assembler_arguments(
         "-triple=amdgcn-amd-amdhsa".to_owned(),
         format!("-mcpu={}", target.name),
         format!("-mattr={}", features.join(",")),
-        format!("-I={}", folder_of(input).display()),
+        format!("-I={}", input.folder().display()),
     ];
     arguments.extend(options.check.include_folders.iter().map(|folder| format!("-I={}", folder.display())));
     arguments.extend(options.check.symbols.iter().map(|(name, value)| format!("--defsym={name}={value}")));
     Ok(arguments)
-}
-
-/// Where the files that `input` includes are looked for.
-pub(crate) fn folder_of(input: &Input) -> &Path {
-    Path::new(&input.name).parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."))
 }
 
 /// For each line of the assembler's output, the input's line by the last `.loc` directive.

@@ -9,7 +9,7 @@ use gpu_formats::assembler::{Assembled, Problem, Surroundings, assemble_in};
 use gpu_targets::waits::Operation;
 use gpu_waitcnt::{WaitFunction, WaitInserter};
 
-use super::assembly::{Form, Loaded, folder_of, with_assembly};
+use super::assembly::{Form, Loaded, with_assembly};
 use super::hazards::report_on;
 use super::missing_waits::summary;
 use crate::files::statistics::timed;
@@ -191,7 +191,7 @@ fn hops(
     if !loaded.assembly.functions().any(|function| function.has_far_branch()) {
         return (patch, None);
     }
-    let surroundings = Surroundings { folder: Some(folder_of(input)), known: Some(parsed) };
+    let surroundings = Surroundings { folder: Some(input.folder()), known: Some(parsed) };
     let error = match assemble_in(loaded.text, loaded.target, surroundings) {
         Ok(assembled) => return (patch, Some(assembled)),
         Err(error) => error,

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::splice;
 use crate::files::{Compiled, Emit, Error, Format, Input, Options, Statistics, TargetChoice};
+use crate::toolchain::llvm::{named_feature, named_processor};
 
 /// Compiles `inputs` to one code object, or to a bundle if `--target` lists several targets or the inputs name several.
 pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
@@ -36,7 +37,11 @@ pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
         let served = inputs.iter().zip(&named).filter(|(_, own)| serves(**own, target));
         let served: Vec<_> = served.map(|(input, _)| input.clone()).collect();
         if served.is_empty() {
-            return Err(Error::Usage(format!("--target lists {}, but every input was made for another", target.id())));
+            let advice = "add an input for it, or take it off the list";
+            return Err(Error::Usage(format!(
+                "--target lists {}, but every input was made for another target; {advice}",
+                target.id()
+            )));
         }
         let target = TargetChoice { id: Some(target.id().to_string()), ..options.target.clone() };
         splice::compile(&served, &Options { target, ..options.clone() })
@@ -87,8 +92,7 @@ fn named_target(input: &Input, options: &Options) -> Result<Option<&'static Targ
         return Header::of_text(&text).processor.as_deref().map(find).transpose();
     }
     let ir = Ir::new(&text);
-    let named = ir.functions().find_map(|it| Some((it, it.attribute("target-cpu").filter(|name| !name.is_empty())?)));
-    let Some((function, processor)) = named else { return Ok(None) };
-    let (xnack, sramecc) = (function.feature("xnack"), function.feature("sramecc"));
+    let Some(processor) = named_processor(&ir) else { return Ok(None) };
+    let (xnack, sramecc) = (named_feature(&ir, "xnack"), named_feature(&ir, "sramecc"));
     Ok(Some(find(processor)?.with_settings(Settings { xnack, sramecc, ..Settings::DEFAULT })))
 }

@@ -8,12 +8,12 @@
 //! Wait states are added wherever one is missing: LLVM leaves some out, and does not look into inline assembly.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_formats::asm::{self, Parsed};
+use gpu_formats::asm::{self, Parsed, ReadError};
 use gpu_targets::Target;
 use gpu_targets::waits::{Class, Operation};
 use gpu_waitcnt::{Checker, Conflict, Fault, Finding, WaitFunction};
 
-use super::assembly::{Form, Loaded};
+use super::assembly::{Form, Loaded, expand};
 use super::assembly_waits::{Chosen, Repaired, repair};
 use super::missing_waits::{depends_on_index, describe_in, summary};
 use super::wait_states;
@@ -32,7 +32,7 @@ pub(super) enum Author {
 
 #[derive(Default)]
 pub(super) struct Checked {
-    /// The text with the waits added, if any was missing.
+    /// The text with the waits added, if any was missing or if its inline assembly had to be expanded.
     pub repaired: Option<Repaired>,
     /// The name of each function, and how many waits it now has.
     pub waits: Vec<(String, usize)>,
@@ -55,10 +55,21 @@ pub(super) fn check_final(
         Author::User { has_own_lines: true } => Form::Own,
         Author::User { has_own_lines: false } => Form::Expanded(None),
     };
+    let loaded = match record.time(Activity::Check, || Loaded::read(text, target, form, parsed)) {
+        // Inline assembly has a macro, a condition or an include. From here on, its expansion is the text.
+        Err(error @ ReadError::NeedsAssembler { .. }) if author == Author::Llc => {
+            let blame = |failure| input.error(format_args!("in inline assembly, {error}, but {failure}"));
+            let text =
+                record.time(Activity::Assemble, || expand(input, text, target, options, false)).map_err(blame)?;
+            let checked = check_final(input, (&text, Parsed::default()), target, author, is_included, options, record)?;
+            let expanded = Repaired { text, parsed: Parsed::default(), assembled: None };
+            return Ok(Checked { repaired: checked.repaired.or(Some(expanded)), ..checked });
+        }
+        result => result.map_err(|error| assembly.error(error))?,
+    };
     let examine = |loaded: &Loaded<'_>, is_clean: &dyn Fn(usize) -> bool| {
         examine(loaded, author, &is_included, is_clean, options).map_err(|error| assembly.error(error))
     };
-    let loaded = record.time(Activity::Check, || Loaded::made_with(&assembly, text, target, form, parsed))?;
     let mut outcome = record.time(Activity::Check, || examine(&loaded, &|_| false))?;
     let mut repaired = None;
     if !outcome.hazards.is_empty() && outcome.incurable.is_empty() {

@@ -7,7 +7,7 @@ use gpu_formats::asm::ScratchExcess;
 use gpu_isa::{Bank, PhysReg};
 use gpu_targets::Target;
 
-use super::sites::{Sites, bare_finding};
+use super::sites::Sites;
 use crate::files::{FindingKind, HazardFinding, Site};
 
 /// The functions of a file that call or are called. A kernel's descriptor must provide for all that it calls.
@@ -18,11 +18,16 @@ pub(super) struct CallGraph {
 
 struct Member {
     name: Option<String>,
-    /// A kernel has a descriptor, and any other function a number by which it is called.
-    role: Result<Descriptor, u64>,
+    role: Role,
     callees: Vec<u64>,
     /// Its highest VGPR, AGPR and SGPR.
     highest: [Option<(PhysReg, Site)>; 3],
+}
+
+enum Role {
+    Kernel(Descriptor),
+    /// A function that others call, with the number by which they know it.
+    Callee(u64),
 }
 
 impl CallGraph {
@@ -43,8 +48,8 @@ impl CallGraph {
             findings.extend(highest.into_iter().flatten().filter_map(beyond));
         }
         let role = match function.register_grants() {
-            Some(descriptor) if !callees.is_empty() => Ok(*descriptor),
-            None if function.is_callee() => Err(function.identity()),
+            Some(descriptor) if !callees.is_empty() => Role::Kernel(*descriptor),
+            None if function.is_callee() => Role::Callee(function.identity()),
             _ => return findings,
         };
         let highest = highest.map(|each| Some((each?, sites.at(function.first_naming(each?)?))));
@@ -59,25 +64,26 @@ impl CallGraph {
     /// What the functions that each kernel calls use beyond its descriptor.
     pub fn findings(&self, target: &Target) -> Vec<HazardFinding> {
         let members = &self.members;
-        let places: HashMap<_, _> = (0..members.len()).filter_map(|at| Some((members[at].role.err()?, at))).collect();
+        let place = |at: usize| if let Role::Callee(identity) = members[at].role { Some((identity, at)) } else { None };
+        let places: HashMap<_, _> = (0..members.len()).filter_map(place).collect();
         let mut callers = vec![Vec::new(); members.len()];
         for (at, member) in members.iter().enumerate() {
             member.callees.iter().filter_map(|callee| places.get(callee)).for_each(|&callee| callers[callee].push(at));
         }
-        let greediest = [0, 1, 2].map(|file| self.greediest(file, &callers));
+        let highest_users = [0, 1, 2].map(|file| self.highest_users(file, &callers));
         let mut findings = Vec::new();
         for (at, kernel) in members.iter().enumerate() {
-            let Ok(descriptor) = &kernel.role else { continue };
-            let has_agprs = greediest[1][at].is_some();
-            for (file, greediest) in greediest.iter().enumerate() {
-                let Some(callee) = greediest[at].filter(|&callee| callee != at).map(|at| &members[at]) else {
+            let Role::Kernel(descriptor) = &kernel.role else { continue };
+            let has_agprs = highest_users[1][at].is_some();
+            for (file, highest_users) in highest_users.iter().enumerate() {
+                let Some(callee) = highest_users[at].filter(|&callee| callee != at).map(|at| &members[at]) else {
                     continue;
                 };
                 let Some((register, site)) = &callee.highest[file] else { continue };
                 findings.extend(shortfall(target, descriptor, *register, has_agprs).map(|message| {
                     let message =
                         format!("{message} the calling kernel `{}`", kernel.name.as_deref().unwrap_or_default());
-                    bare_finding(FindingKind::PastDescriptor, message, callee.name.as_deref(), site.clone())
+                    HazardFinding::error(FindingKind::PastDescriptor, message, callee.name.as_deref(), site.clone())
                 }));
             }
         }
@@ -85,21 +91,21 @@ impl CallGraph {
     }
 
     /// For each member, the one with the highest register of `file` among itself and all that it calls.
-    fn greediest(&self, file: usize, callers: &[Vec<usize>]) -> Vec<Option<usize>> {
+    fn highest_users(&self, file: usize, callers: &[Vec<usize>]) -> Vec<Option<usize>> {
         let highest = |at: usize| Some((self.members[at].highest[file].as_ref()?.0.first, at));
         let mut order: Vec<_> = (0..self.members.len()).filter_map(highest).collect();
         order.sort_unstable();
-        let mut greediest = vec![None; self.members.len()];
+        let mut highest_users = vec![None; self.members.len()];
         for (_, user) in order.into_iter().rev() {
             let mut stack = vec![user];
             while let Some(at) = stack.pop() {
-                if greediest[at].is_none() {
-                    greediest[at] = Some(user);
+                if highest_users[at].is_none() {
+                    highest_users[at] = Some(user);
                     stack.extend(&callers[at]);
                 }
             }
         }
-        greediest
+        highest_users
     }
 }
 

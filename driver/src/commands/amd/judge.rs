@@ -92,8 +92,13 @@ impl Judge {
             conflicts.iter().find_map(|each| doubt_in_code(finding.inst, each).or_else(|| doubt_in_class(each)))
         };
         let strict = self.checker.check_excusing(function, &|_, conflict| cannot_happen(conflict))?;
-        let mut findings: Vec<_> =
-            strict.into_iter().map(|finding| (doubt(&finding), finding)).map(|(a, b)| (b, a)).collect();
+        let mut findings: Vec<_> = strict
+            .into_iter()
+            .map(|finding| {
+                let doubt = doubt(&finding);
+                (finding, doubt)
+            })
+            .collect();
         if findings.iter().all(|(_, doubt)| doubt.is_none()) {
             return Ok(findings);
         }

@@ -7,7 +7,7 @@ use gpu_targets::waits::{Operation, Wait};
 use gpu_waitcnt::{Access, Conflict, Danger, Fault, Finding, Registers, WaitFunction};
 
 use super::judge::Doubt;
-use super::sites::{Sites, bare_finding, cured_by};
+use super::sites::{Sites, cured_by};
 use crate::files::{FindingCause, FindingKind, HazardFinding, Severity, Site};
 
 /// The write before a load is looked for among this many instructions.
@@ -30,7 +30,7 @@ pub(super) fn describe(
         Some(doubt) => (Severity::Warning, format!("{}; {doubt}", finding.fault)),
         None => (Severity::Error, finding.fault.to_string()),
     };
-    let bare = HazardFinding { severity, ..bare_finding(kind, message, function, site(finding.inst)) };
+    let bare = HazardFinding { severity, ..HazardFinding::error(kind, message, function, site(finding.inst)) };
     let described = cured_by(finding.fault.cure().unwrap_or(Wait::NONE), target, bare);
     let cause = |inst: Option<Inst>, message: String| FindingCause { at: inst.map(&site), message };
     let repaired = |culprit: Inst, part: &str, cure: &str, described| HazardFinding {

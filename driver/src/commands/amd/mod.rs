@@ -17,7 +17,7 @@ mod sites;
 pub(crate) mod splice;
 mod wait_states;
 
-pub(super) use assembly::{expand, folder_of};
+pub(super) use assembly::{expand, refuse_virtual_registers};
 pub(crate) use assembly::{target_of_object, with_assembly};
 pub(super) use assembly_waits::add_waits;
 pub(super) use bundling::compile;

@@ -6,7 +6,7 @@ use gpu_targets::Target;
 use gpu_targets::waits::Wait;
 use gpu_waitcnt::WaitInst;
 
-use crate::files::{FindingCause, FindingKind, HazardFinding, Severity, Site};
+use crate::files::{FindingCause, FindingKind, HazardFinding, Site};
 
 /// The places of one function's instructions.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ impl Sites<'_> {
 
     /// An error at `inst`, with no cause and no cure.
     pub fn finding(&self, kind: FindingKind, inst: Inst, message: impl Into<String>) -> HazardFinding {
-        bare_finding(kind, message.into(), self.function.name(), self.at(inst))
+        HazardFinding::error(kind, message.into(), self.function.name(), self.at(inst))
     }
 
     pub fn cause(&self, inst: Inst, message: impl Into<String>) -> FindingCause {
@@ -45,21 +45,6 @@ impl Sites<'_> {
 
     fn line(&self, own: usize) -> usize {
         self.lines.and_then(|lines| lines.get(own.checked_sub(1)?).copied()).unwrap_or(own)
-    }
-}
-
-pub(super) fn bare_finding(kind: FindingKind, message: String, function: Option<&str>, at: Site) -> HazardFinding {
-    HazardFinding {
-        kind,
-        severity: Severity::Error,
-        message,
-        function: function.map(str::to_owned),
-        at,
-        causes: Vec::new(),
-        cure: Vec::new(),
-        help: Vec::new(),
-        wait: Default::default(),
-        wait_state: None,
     }
 }
 

@@ -172,12 +172,10 @@ fn follow_order(record: &mut Statistics, module: &Module<'_>) -> Option<()> {
 
 /// The input as text. Bitcode numbers its fences' scopes in a way of its own, so it is disassembled first.
 pub(crate) fn source_text<'a>(input: &'a Input, options: &Options) -> Result<Cow<'a, str>, Error> {
-    if input.format() != Format::Bitcode {
-        return Ok(input.text()?.trim_start_matches('\u{feff}').into());
-    }
-    options.tools.locate(Tool::Dis)?;
-    let (text, _) = options.tools.run(Tool::Dis, ["-"], &input.bytes).map_err(|error| input.error(error))?;
-    Ok(String::from_utf8_lossy(&text).into_owned().into())
+    Ok(match input.disassembled(&options.tools)? {
+        Cow::Borrowed(input) => input.text()?.trim_start_matches('\u{feff}').into(),
+        Cow::Owned(input) => input.text()?.to_owned().into(),
+    })
 }
 
 /// The MIR that is ready for allocation, its fences made safe from the round trip.

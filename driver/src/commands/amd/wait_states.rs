@@ -55,8 +55,11 @@ fn describe(finding: &Finding, isa: Isa, sites: Sites<'_>) -> HazardFinding {
     };
     let message = match path.iter().map(stretch).collect::<Vec<_>>().join(", ") {
         between if between.is_empty() => "this starts the hazard, directly before".to_owned(),
-        between if has_lines => format!("this starts the hazard; the lines on the path between are {between}"),
-        between => format!("this starts the hazard; the instructions on the path between are at {between}"),
+        between if has_lines && matches!(path[..], [[first, last]] if first == last) => {
+            format!("this starts the hazard; only line {between} lies between the two")
+        }
+        between if has_lines => format!("this starts the hazard; lines {between} lie between the two"),
+        between => format!("this starts the hazard; the code at {between} lies between the two"),
     };
     let Finding { rule, found, needed, .. } = *finding;
     HazardFinding {

@@ -6,7 +6,9 @@
 
 mod device;
 mod plan;
+mod side_outputs;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -45,6 +47,12 @@ pub fn run_clang(clang: &Path, arguments: &[OsString], options: &Options) -> Res
     let is_verbose = arguments.iter().any(|argument| argument == "-v");
     let messages = plan.messages.iter().filter(|line| is_verbose || line.contains("warning: "));
     messages.for_each(|line| options.tell(Event::Progress(line)));
+    let ours = plan.jobs.iter().filter(|job| DeviceJob::of(job).is_some());
+    let mut losses: BTreeSet<_> = ours.flat_map(side_outputs::lost_with_the_back_end).collect();
+    if !side_outputs::write_database_entries(clang, arguments, folder.path())? {
+        losses.insert("-MJ is ignored, since this clang does not take -fdriver-only".to_owned());
+    }
+    losses.into_iter().for_each(|loss| statistics.warn(options, loss));
     for job in &plan.jobs {
         if let Some(line) = is_verbose.then(|| shlex::try_join(job.words.iter().map(String::as_str)).ok()).flatten() {
             options.tell(Event::Progress(&format!(" {line}")));

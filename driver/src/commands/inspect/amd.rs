@@ -12,7 +12,7 @@ use gpu_formats::assembler::{AssembleError, Problem, Surroundings, assemble_in};
 use gpu_targets::{FileCounts, FileId, Launch, Target};
 use serde::Deserialize;
 
-use crate::commands::amd::{expand, folder_of};
+use crate::commands::amd::{expand, refuse_virtual_registers};
 use crate::files::{Error, Input, KernelReport, OccupancyLimit, Options};
 use crate::pipeline::mir::module::amd_target;
 
@@ -40,7 +40,7 @@ pub(super) fn in_assembly(input: &Input, options: &Options, launch: Option<&Trit
     }
     let header = Header::of_text(text);
     let target = amd_target(input, options, header.processor.as_deref(), header.wave_size)?;
-    let surroundings = || Surroundings { folder: Some(folder_of(input)), known: None };
+    let surroundings = || Surroundings { folder: Some(input.folder()), known: None };
     let assemble = |text: &str| assemble_in(&without_debug_directives(text), target, surroundings());
     let expand = || expand(input, text, target, options, false);
     let has_definitions = !options.check.symbols.is_empty() || !options.check.include_folders.is_empty();
@@ -52,9 +52,7 @@ pub(super) fn in_assembly(input: &Input, options: &Options, launch: Option<&Trit
         }
         Some(result) => result.map_err(|error| input.error_at(error.line, error))?,
     };
-    if let Some(function) = assembled.functions.first() {
-        return Err(input.error_at(Some(function.line), "this function has virtual registers; compile it first"));
-    }
+    refuse_virtual_registers(input, &assembled)?;
     let Relocatable { sections, symbols, metadata } = &assembled.relocatable;
     let descriptors = symbols.iter().filter_map(|symbol| {
         let Definition::Section { section, offset } = symbol.definition else { return None };

@@ -1,6 +1,5 @@
 //! `check` on Xe assembly and on a zebin.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use gpu_flow::{ControlFlow, Inst};
@@ -142,18 +141,7 @@ fn site(kernel: &xe::Kernel, inst: Inst) -> Site {
 }
 
 fn error(kernel: &xe::Kernel, inst: Inst, kind: FindingKind, message: impl ToString) -> HazardFinding {
-    HazardFinding {
-        wait_state: None,
-        kind,
-        severity: Severity::Error,
-        message: message.to_string(),
-        function: None,
-        at: site(kernel, inst),
-        causes: Vec::new(),
-        cure: Vec::new(),
-        help: Vec::new(),
-        wait: BTreeMap::new(),
-    }
+    HazardFinding::error(kind, message.to_string(), None, site(kernel, inst))
 }
 
 fn describe(kernel: &xe::Kernel, finding: &Finding) -> HazardFinding {

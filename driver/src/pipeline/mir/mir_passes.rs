@@ -16,7 +16,7 @@ use crate::{Context, Pass, PassError, Pipeline, RegAlloc, Report, WaitCnt};
 /// A function, with what the user asks of it.
 pub(super) struct MirFunction<'m, 'text> {
     pub function: &'m mut Function<'text>,
-    options: &'m Options,
+    pub options: &'m Options,
     restrictions: &'m [Restriction],
     /// Allocation fills this in.
     pub figures: Option<AmdFigures>,
@@ -66,8 +66,11 @@ pub(super) fn wait_facts(
 ) -> Result<waits::Facts, FactsError> {
     let mut modes = options.waits.overrides;
     // These arguments are meant for the pass that ours replaces.
-    modes.expert_scheduling |=
-        options.llc_arguments.iter().any(|flag| flag.ends_with("-amdgpu-expert-scheduling-mode"));
+    let switches_on = |argument: &String| {
+        let (flag, value) = argument.split_once('=').unwrap_or((argument, "1"));
+        flag.ends_with("-amdgpu-expert-scheduling-mode") && (value == "1" || value.eq_ignore_ascii_case("true"))
+    };
+    modes.expert_scheduling |= options.llc_arguments.iter().any(switches_on);
     modes.precise_memory |= options.llc_arguments.iter().any(|flag| flag.contains("+precise-memory"));
     reader.read(function, target, modes)
 }

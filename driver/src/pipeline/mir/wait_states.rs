@@ -73,7 +73,11 @@ impl Pass<MirFunction<'_, '_>> for WaitStates {
     }
 
     fn run(&mut self, ir: &mut MirFunction<'_, '_>, context: &mut Context<'_>) -> Result<(), PassError> {
-        let is_kernel = ir.function.is_entry();
-        self.finish(ir.function, context.target, is_kernel)
+        let (is_kernel, explains) = (ir.function.is_entry(), ir.options.explain);
+        self.finish(ir.function, context.target, is_kernel, |function, explanation| {
+            if explains {
+                function.add_explanation(explanation);
+            }
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! The wait pass's edits, carried out on a machine function.
 
+use gpu_amdgpu::wait_states::Explanation;
 use gpu_amdgpu::waits::{apply, apply_with};
 use gpu_waitcnt::{ApplyWaits, Change, Waits};
 
@@ -8,6 +9,16 @@ use crate::mir::Function;
 impl ApplyWaits for Function<'_> {
     fn apply_waits(&mut self, waits: &Waits) {
         apply(self, waits);
+    }
+}
+
+impl Function<'_> {
+    /// Writes the reason for an edit of the wait-state pass as a comment on its instruction.
+    pub fn add_explanation(&mut self, Explanation { changed, reason }: Explanation<'_>) {
+        match changed {
+            Some(inst) => self.set_comment(inst, reason.to_string()),
+            None => self.comment_on_last_insertion(reason.to_string()),
+        }
     }
 }
 

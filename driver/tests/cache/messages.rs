@@ -1,0 +1,32 @@
+//! What the commands say about their input.
+
+use crate::{Shell, assert_has};
+
+#[test]
+fn wait_states_are_explained_in_mir_on_request() {
+    let mir = "---\nname: f\nbody: |\n  bb.0:\n    $sgpr0 = V_READFIRSTLANE_B32 $vgpr0, implicit $exec\n    \
+               $sgpr1 = V_READLANE_B32 $vgpr0, $sgpr0\n    S_ENDPGM 0\n...\n";
+    let shell = Shell::with(&[("f.mir", mir)]);
+    let padding = |flags: &str| {
+        let (text, _) = shell.run(0, &format!("wait-states f.mir --target gfx942 --verify -o -{flags}"));
+        text.lines().find(|line| line.contains("S_NOP")).unwrap().trim().to_owned()
+    };
+    assert_eq!(padding(""), "S_NOP 3");
+    assert_has(&padding(" --explain"), "S_NOP 3 ; s0: ");
+}
+
+#[test]
+fn only_compile_takes_a_function_with_virtual_registers() {
+    let example = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/gemm.s")).unwrap();
+    let shell = Shell::with(&[("gemm.s", &example)]);
+    for command in ["check gemm.s", "inspect gemm.s", "report gemm.s -o out", "waitcnt gemm.s -o out"] {
+        let (printed, errors) = shell.run(2, &format!("{command} --target gfx942"));
+        assert_has(&(printed + &errors), "this function has virtual registers; compile it first");
+    }
+}
+
+#[test]
+fn ir_with_a_block_called_body_is_not_taken_for_mir() {
+    let ir = "define amdgpu_kernel void @k() {\nbody:\n  ret void\n}\n";
+    assert_has(&Shell::with(&[("k", ir)]).run(2, "waitcnt k -o out").1, "this is LLVM IR");
+}
