@@ -19,6 +19,7 @@ mod llvm;
 mod llvm_caution;
 mod memory_model;
 mod mir;
+mod native_module;
 mod occupancy;
 mod operands;
 mod report;

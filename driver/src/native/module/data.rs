@@ -25,12 +25,9 @@ impl Program<'_> {
         references: &mut References<'_, '_>,
     ) -> Result<(), Refusal> {
         let symbol = &global.symbol;
-        let is_list = |section: &str| section.starts_with(".init_array") || section.starts_with(".fini_array");
         match global.address_space {
             _ if symbol.section == Some("llvm.metadata") || symbol.name == "llvm.used" => Ok(()),
-            _ if symbol.linkage == Linkage::Appending || symbol.section.is_some_and(is_list) => {
-                Err(Refusal("constructors and destructors are not covered".into()))
-            }
+            _ if symbol.linkage == Linkage::Appending => Err(Refusal("the linkage `appending` is not covered".into())),
             _ if global.kind == GlobalKind::Alias => self.write_alias(out, global, references),
             // The code holds these addresses as numbers, and no symbol is written.
             LOCAL_ADDRESS_SPACE if matches!(global.initialiser, "undef" | "poison") => Ok(()),

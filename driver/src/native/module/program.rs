@@ -48,6 +48,10 @@ impl<'a> Program<'a> {
         if declarations.has_assembly {
             return Err(Refusal("the module has `module asm`".into()));
         }
+        let mut sections = declarations.globals.iter().filter_map(|global| global.symbol.section);
+        if sections.any(|section| section.starts_with(".init_array") || section.starts_with(".fini_array")) {
+            return Err(Refusal("the module has constructors or destructors".into()));
+        }
         let named = |(index, symbol): (usize, &Symbol<'_>)| (ir_string(symbol.name).into_owned(), index);
         let mut program = Self {
             functions: declarations.functions.iter().map(|it| &it.symbol).enumerate().map(named).collect(),

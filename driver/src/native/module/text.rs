@@ -6,7 +6,7 @@ use gpu_amdgpu::backend::Compiled;
 use gpu_amdgpu::object::{Descriptor, target_id};
 use gpu_formats::assembler::print::{self, Body};
 use gpu_formats::assembler::{Assembled, assemble};
-use gpu_formats::mir::{Function, Module};
+use gpu_formats::mir::{Function, Module, declarations};
 use gpu_targets::Target;
 
 use super::lines::Lines;
@@ -86,6 +86,10 @@ impl<'a> Program<'a> {
         }
         self.write_globals(&mut out, &mut references)?;
         references.write_undefined(&mut out)?;
+        for producer in self.declarations.named_metadata("llvm.ident").into_iter().flatten() {
+            let name = self.members(Some(producer)).first().and_then(|it| declarations::string(it));
+            name.map_or(Ok(()), |name| writeln!(out, "\t.ident {}", print::string(&name)))?;
+        }
         lines.map_or(Ok(()), |lines| lines.finish(&mut out))?;
         Ok(out)
     }

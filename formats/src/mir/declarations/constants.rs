@@ -59,7 +59,7 @@ impl<'a> Reader<'a, '_> {
         if !["zeroinitializer", "undef", "poison"].into_iter().any(|word| scanner.eat_word(word)) {
             scanner.nested(|scanner| self.value(ty, scanner))?;
         }
-        self.pad_to(start + ty.size);
+        self.pad_to(start.saturating_add(ty.size));
         Ok(())
     }
 
@@ -78,12 +78,12 @@ impl<'a> Reader<'a, '_> {
             Shape::Array(count, _) => self.list(scanner, ["[", "]"], (0..*count).map(|_| start))?,
             Shape::Struct(members) => {
                 let brackets = if scanner.peek() == Some(b'<') { ["<{", "}>"] } else { ["{", "}"] };
-                self.list(scanner, brackets, members.iter().map(|(offset, _)| start + offset))?;
+                self.list(scanner, brackets, members.iter().map(|(offset, _)| start.saturating_add(*offset)))?;
             }
             _ => match self.scalar(ty, scanner)? {
                 Scalar { base: Some(name), number } if matches!(ty.bits, 32 | 64) => {
                     self.pieces.push(Piece::Address { name, addend: number as i64, size: ty.size });
-                    self.length += ty.size;
+                    self.length = start.saturating_add(ty.size);
                 }
                 Scalar { base: None, number } if ty.bits <= 128 => {
                     let bits = number.cast_unsigned() & u128::MAX >> (128 - ty.bits.max(1));
@@ -117,7 +117,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
-        self.length += bytes.len() as u64;
+        self.length = self.length.saturating_add(bytes.len() as u64);
         match self.pieces.last_mut() {
             Some(Piece::Bytes(last)) => last.extend(bytes),
             _ => self.pieces.push(Piece::Bytes(bytes.into())),
