@@ -48,8 +48,7 @@ impl<'a> Program<'a> {
         if declarations.has_assembly {
             return Err(Refusal("the module has `module asm`".into()));
         }
-        let mut sections = declarations.globals.iter().filter_map(|global| global.symbol.section);
-        if sections.any(|section| section.starts_with(".init_array") || section.starts_with(".fini_array")) {
+        if declarations.globals.iter().any(|it| matches!(it.symbol.name, "llvm.global_ctors" | "llvm.global_dtors")) {
             return Err(Refusal("the module has constructors or destructors".into()));
         }
         let named = |(index, symbol): (usize, &Symbol<'_>)| (ir_string(symbol.name).into_owned(), index);
