@@ -141,6 +141,11 @@ pub trait ReorderCode: EditCode {
     /// Queues a copy of `inst`, with all that the IR knows of it, as [`insert`](EditCode::insert) queues an instruction.
     /// Returns the copy's operands, to change.
     fn insert_copy(&mut self, block: Block, before: Inst, inst: Inst) -> &mut [Operand];
+
+    /// The same for an instruction that is removed from its own place and does not change, so that it need not be copied.
+    fn insert_again(&mut self, block: Block, before: Inst, inst: Inst) {
+        self.insert_copy(block, before, inst);
+    }
 }
 
 /// `operands` with `hidden` between the explicit and the implicit ones: the list that an IR which

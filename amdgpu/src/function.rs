@@ -408,8 +408,14 @@ impl EditCode for Function {
     }
 
     fn replace(&mut self, inst: Inst, description: Description, operands: &[Operand]) {
-        let Instruction { origin, accesses, is_glued, .. } = self.instructions[inst.index()];
-        let new = self.create_with_hidden(description, operands, origin);
+        let Instruction { origin, accesses, is_glued, first_operand, num_operands, .. } =
+            self.instructions[inst.index()];
+        let mut new = self.create_with_hidden(description, operands, origin);
+        // Most replacements are shorter, and can have the old one's room.
+        if new.num_operands <= num_operands {
+            self.operands.copy_within(new.first_operand as usize.., first_operand as usize);
+            self.operands.truncate(std::mem::replace(&mut new.first_operand, first_operand) as usize);
+        }
         self.instructions[inst.index()] = Instruction { accesses, is_glued, ..new };
     }
 
@@ -439,6 +445,10 @@ impl EditCode for Function {
 impl ReorderCode for Function {
     fn add_register_like(&mut self, register: VirtReg) -> VirtReg {
         self.add_virtual_register(self.virtual_registers[register.index()])
+    }
+
+    fn insert_again(&mut self, block: Block, before: Inst, inst: Inst) {
+        self.insertions.push((block, before, self.instructions[inst.index()]));
     }
 
     fn insert_copy(&mut self, block: Block, before: Inst, inst: Inst) -> &mut [Operand] {

@@ -5,9 +5,9 @@
 //! [their frequencies](Loops::frequency). Caches, bandwidth and barriers are not modelled, so the result ranks versions of
 //! one function and predicts no time.
 
-use gpu_flow::{Block, EntityRef, Graph, Loops};
+use gpu_flow::{Block, EntityRef, Graph, Inst, Loops};
 
-use crate::function::{Error, Function};
+use crate::function::{Error, Function, Timing};
 
 /// The cycles of one wave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,8 +34,8 @@ struct Arrival {
 
 struct Wave<'f, F> {
     function: &'f F,
-    /// For each value, where its registers are in `arrivals` once it has been met.
-    starts: Vec<u32>,
+    /// For each value that has been met, where its registers start in `arrivals`, and how many it has.
+    values: Vec<(u32, u8)>,
     arrivals: Vec<Arrival>,
     now: u64,
     matrix_free: u64,
@@ -43,6 +43,11 @@ struct Wave<'f, F> {
 
 /// The cycles of `function`.
 pub fn cycles(function: &impl Function) -> Result<Cycles, Error> {
+    cycles_without(function, |_| false)
+}
+
+/// The same if the instructions that are `free`, such as copies that an allocator may remove, took no time.
+pub fn cycles_without(function: &impl Function, free: impl Fn(Inst) -> bool) -> Result<Cycles, Error> {
     let graph = Graph::of(function)?;
     let (loops, mut wave, mut total) = (Loops::of(&graph), Wave::new(function), Cycles::default());
     for &block in graph.reverse_postorder() {
@@ -50,7 +55,7 @@ pub fn cycles(function: &impl Function) -> Result<Cycles, Error> {
         let frequency = loops.frequency(block);
         let first = if graph.successors(block).contains(&block) { frequency / Loops::TRIPS } else { frequency };
         for runs in [first, frequency - first].into_iter().filter(|&runs| runs > 0) {
-            let Cycles { busy, stalled } = wave.run(block, runs)?;
+            let Cycles { busy, stalled } = wave.run(block, runs, &free)?;
             total = Cycles { busy: total.busy + busy, stalled: total.stalled + stalled };
         }
     }
@@ -60,39 +65,50 @@ pub fn cycles(function: &impl Function) -> Result<Cycles, Error> {
 /// The cycles of one trip through `block`, if it is run over and over.
 pub fn cycles_of_a_trip(function: &impl Function, block: Block) -> Result<Cycles, Error> {
     let mut wave = Wave::new(function);
-    wave.run(block, 1)?;
-    wave.run(block, 1)
+    wave.run(block, 1, |_| false)?;
+    wave.run(block, 1, |_| false)
 }
 
 impl<'f, F: Function> Wave<'f, F> {
     fn new(function: &'f F) -> Self {
-        Self { function, starts: vec![u32::MAX; function.num_values()], arrivals: Vec::new(), now: 0, matrix_free: 0 }
+        Self { function, values: vec![(0, 0); function.num_values()], arrivals: Vec::new(), now: 0, matrix_free: 0 }
     }
 
     /// Goes through `block` once, and returns the cycles of so many `runs`.
-    fn run(&mut self, block: Block, runs: u32) -> Result<Cycles, Error> {
+    fn run(&mut self, block: Block, runs: u32, free: impl Fn(Inst) -> bool) -> Result<Cycles, Error> {
         let (mut issued, mut in_matrix, mut elapsed) = (0, 0, 0);
         let mut results = Vec::new();
         for inst in self.function.block_insts(block).iter() {
-            let timing = self.function.info(inst).timing;
+            let timing =
+                if free(inst) { Timing { issue: 0, matrix: 0, latency: 0 } } else { self.function.info(inst).timing };
             let earliest = if timing.matrix > 0 { self.now.max(self.matrix_free) } else { self.now };
             let mut awaited = Arrival { cycle: earliest, frequency: runs };
             for operand in self.function.operands(inst) {
-                let registers = operand.validate(self.function, block, Some(inst))?.registers;
-                let start = &mut self.starts[operand.value.index()];
-                if *start == u32::MAX {
-                    *start = self.arrivals.len() as u32;
-                    self.arrivals.resize(self.arrivals.len() + usize::from(registers), Arrival::default());
-                }
-                let first = *start as usize + usize::from(operand.first);
+                let start = match self.values.get(operand.value.index()) {
+                    Some(&(start, registers)) if operand.lies_within(registers) => start,
+                    _ => {
+                        let registers = operand.validate(self.function, block, Some(inst))?.registers;
+                        let start = self.arrivals.len() as u32;
+                        self.values[operand.value.index()] = (start, registers);
+                        self.arrivals.resize(self.arrivals.len() + usize::from(registers), Arrival::default());
+                        start
+                    }
+                };
+                let first = start as usize + usize::from(operand.first);
                 let range = first..first + usize::from(operand.len);
-                for &arrival in self.arrivals[range.clone()].iter().filter(|_| operand.access.reads()) {
-                    awaited = if arrival.cycle > awaited.cycle { arrival } else { awaited };
+                if operand.access.reads() {
+                    for &arrival in &self.arrivals[range.clone()] {
+                        awaited = if arrival.cycle > awaited.cycle { arrival } else { awaited };
+                    }
                 }
-                results.extend(operand.access.writes().then_some(range));
+                if operand.access.writes() {
+                    results.push(range);
+                }
             }
             let arrival = Arrival { cycle: awaited.cycle + u64::from(timing.latency), frequency: runs };
-            results.drain(..).for_each(|range| self.arrivals[range].fill(arrival));
+            while let Some(range) = results.pop() {
+                self.arrivals[range].fill(arrival);
+            }
             if timing.issue == 0 {
                 continue;
             }

@@ -5,7 +5,7 @@ use gpu_flow::{Block, EntityRef, Graph};
 use crate::emit;
 use crate::function::{Error, Function, Role};
 use crate::liveness::Liveness;
-use crate::order::Orderer;
+use crate::order::{Effort, Orderer};
 use crate::output::{Goal, Registers, Schedule};
 use crate::program::{Program, Size};
 use crate::remat::{self, Flow, Repeated};
@@ -22,6 +22,12 @@ const LOAD_PRICE: f32 = 4.0;
 
 /// The most rounds of rematerialisation at the price of a spill.
 const ROUNDS: usize = 4;
+
+/// A round that removes less than this share of the excess is the last.
+const SMALL_GAIN: f64 = 0.1;
+
+/// A demand that such a round leaves above a bound by one part in so many will not meet it.
+const HOPELESS: u32 = 8;
 
 /// One function, read once, from which schedules for any number of goals are made.
 pub struct Scheduler {
@@ -55,12 +61,20 @@ impl Scheduler {
 
     /// A schedule that meets `goal`, or comes as near to it as the scheduler can.
     pub fn run(&self, goal: &Goal) -> Schedule {
-        let Some(mut state) = self.input.clone() else { return Schedule::default() };
+        self.run_within(goal, u32::MAX).unwrap_or_default()
+    }
+
+    /// The same, if it needs at `most` so many vector registers. It takes less time to find that it would need more.
+    pub fn run_within(&self, goal: &Goal, most: u32) -> Option<Schedule> {
+        let mut state = self.input.clone()?;
         let count = |registers: u32| registers.min(1 << 20) as i32;
         let limit = Size { vector: 2 * count(goal.registers.vector), scalar: count(goal.registers.scalar) };
         let mut orderer = Orderer::default();
         if state.demand().vector > goal.registers.vector {
-            self.lower_demand(&mut state, &mut orderer, limit, goal.repeats_loads);
+            self.lower_demand(&mut state, &mut orderer, limit, goal.repeats_loads, most);
+            if state.demand().vector > most {
+                return None;
+            }
         }
         let State { program, liveness } = &mut state;
         for block in (0..program.blocks.len()).map(Block::new) {
@@ -68,18 +82,28 @@ impl Scheduler {
                 orderer.hide_latency(program, liveness, block, limit);
             }
         }
-        Schedule { demand: state.demand(), ..emit::schedule(&state.program) }
+        Some(Schedule { demand: state.demand(), ..emit::schedule(&state.program) })
     }
 
-    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: Size, repeats_loads: bool) {
+    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: Size, repeats_loads: bool, most: u32) {
         let flow = Flow::of(&state.program, &self.graph);
         let round = |state: &mut State, what, price| self.rematerialise(state, &flow, limit.vector, what, price);
         self.drop_markers(state, limit.vector);
         round(state, Repeated::Computations, SINKING_PRICE);
-        state.reorder(orderer, limit);
-        let rounds = (0..ROUNDS).take_while(|_| round(state, Repeated::Computations, SPILL_PRICE)).count();
-        if (repeats_loads && round(state, Repeated::Loads, LOAD_PRICE)) || rounds > 0 {
-            state.reorder(orderer, limit);
+        state.reorder(orderer, limit, Effort::Full);
+        let mut has_copies = false;
+        for _ in 0..ROUNDS {
+            let Some(gain) = round(state, Repeated::Computations, SPILL_PRICE) else { break };
+            has_copies = true;
+            // The first round frees nearly all that can be freed, and each one less than the one before.
+            if state.demand().vector > most.saturating_add(most / HOPELESS) {
+                return;
+            } else if gain < SMALL_GAIN {
+                break;
+            }
+        }
+        if (repeats_loads && round(state, Repeated::Loads, LOAD_PRICE).is_some()) || has_copies {
+            state.reorder(orderer, limit, Effort::InOrder);
         }
     }
 
@@ -99,12 +123,15 @@ impl Scheduler {
         State::of(program, &self.graph).into_iter().for_each(|next| *state = next);
     }
 
-    /// Runs one round of rematerialisation, and keeps its result if that is better. Returns whether it is.
-    fn rematerialise(&self, state: &mut State, flow: &Flow, limit: i32, what: Repeated, price: f32) -> bool {
+    /// Runs one round of rematerialisation, and keeps its result if that is better. Returns the share of the excess that
+    /// is then gone.
+    fn rematerialise(&self, state: &mut State, flow: &Flow, limit: i32, what: Repeated, price: f32) -> Option<f64> {
         let excess = state.excess(flow, limit);
         let program = (excess > 0).then(|| remat::round(&state.program, &state.liveness, flow, limit, what, price));
-        let next = program.flatten().and_then(|program| State::of(program, &self.graph));
-        next.filter(|next| next.excess(flow, limit) < excess).map(|next| *state = next).is_some()
+        let next = State::of(program.flatten()?, &self.graph)?;
+        let gain = excess.checked_sub(next.excess(flow, limit)).filter(|&gain| gain > 0)?;
+        *state = next;
+        Some(gain as f64 / excess as f64)
     }
 }
 
@@ -122,9 +149,9 @@ impl State {
         (0..self.program.blocks.len()).map(Block::new).filter(|&it| self.liveness.peak(it).vector > limit).collect()
     }
 
-    fn reorder(&mut self, orderer: &mut Orderer, limit: Size) {
+    fn reorder(&mut self, orderer: &mut Orderer, limit: Size, effort: Effort) {
         for block in self.blocks_over(limit.vector) {
-            orderer.lower_demand(&mut self.program, &mut self.liveness, block, limit);
+            orderer.lower_demand(&mut self.program, &mut self.liveness, block, limit, effort);
         }
     }
 

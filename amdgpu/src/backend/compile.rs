@@ -42,6 +42,7 @@ type ClaimObserver = Box<dyn FnMut(Claim<'_>) + Send>;
 pub struct Backend {
     options: gpu_regalloc::Options,
     allocator: Allocator,
+    wait_reader: waits::Reader,
     inserter: Option<WaitInserter>,
     finisher: Finisher,
     verifier: Verifier,
@@ -199,7 +200,7 @@ impl Backend {
     fn insert_waits(&mut self, routine: &mut Routine) -> Result<(), Error> {
         let (target, properties) = (&routine.target, wait_properties(&routine.target, !routine.is_callable()));
         let function = &mut routine.function;
-        let facts = waits::Facts::read(function, target, properties)?;
+        let facts = self.wait_reader.read(function, target, properties)?;
         let edits =
             WaitInserter::kept_for(&mut self.inserter, target, Default::default()).run(&facts.view(function))?;
         // Only the code from before the pass shows what its fences ask for. The verifier looks for all other hazards.
@@ -207,7 +208,7 @@ impl Backend {
         let before = (!self.is_unchecked && (0..function.num_insts()).any(is_wait)).then(|| function.clone());
         waits::apply(function, &edits);
         let Some(before) = before else { return Ok(()) };
-        let after = waits::Facts::read(function, target, properties)?;
+        let after = self.wait_reader.read(function, target, properties)?;
         let findings = gpu_waitcnt::check_against(target, &facts.view(&before), &after.view(function));
         match findings.map_err(|error| Error::rejected("the waits", error))?.first() {
             Some(finding) => Err(Error::rejected("the waits", format!("{}: {}", finding.inst, finding.fault))),

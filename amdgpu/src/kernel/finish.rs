@@ -1,7 +1,7 @@
 //! Completes a function: its graph, the check that each value exists where it is used, and its last touches.
 
 use gpu_flow::{Block, ControlFlow, Dominators, EntityRef, Graph, Inst};
-use gpu_isa::{Flags, Operand, OperandKind, VirtReg, op};
+use gpu_isa::{Description, Flags, Operand, OperandKind, VirtReg, op};
 
 use super::error::{BuildError, Result};
 use super::state::Kernel;
@@ -104,10 +104,10 @@ impl Kernel {
             exits[header.index()..exit.index()].iter_mut().for_each(|slot| _ = slot.get_or_insert(exit));
         }
         let mut uses = vec![Uses::default(); self.definitions.len()];
-        let mut note = |register: VirtReg, block: Block, user: &'static str, across_lanes: bool| {
+        let mut note = |register: VirtReg, block: Block, user: Option<Description>| {
             let ((ty, defined_in), known) = (self.definitions[register.index()], &mut uses[register.index()]);
             known.count += 1;
-            known.is_read_across_lanes |= across_lanes;
+            known.is_read_across_lanes |= user.is_some_and(|user| user.has(Flags::READS_INACTIVE_LANES));
             let Some(rank) = graph.rank(block) else { return Ok(()) };
             known.last_rank = known.last_rank.max(rank);
             let reason = if defined_in != block && !dominators.dominates(defined_in, block) {
@@ -117,18 +117,18 @@ impl Kernel {
             } else {
                 return Ok(());
             };
-            Err(BuildError::Unavailable { user, ty, reason })
+            Err(BuildError::Unavailable { user: user.map_or("a branch", Description::name), ty, reason })
         };
         for block in function.blocks() {
             for inst in function.block_insts(block).iter() {
                 let description = function.description(inst);
                 for register in reads(function.operands(inst)) {
-                    note(register, block, description.name(), description.has(Flags::READS_INACTIVE_LANES))?;
+                    note(register, block, Some(description))?;
                 }
             }
         }
         for edge in &self.edges {
-            edge.arguments.iter().flatten().try_for_each(|value| note(value.register, edge.from, "a branch", false))?;
+            edge.arguments.iter().flatten().try_for_each(|value| note(value.register, edge.from, None))?;
         }
         Ok(uses)
     }

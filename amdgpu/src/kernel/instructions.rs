@@ -34,13 +34,19 @@ impl Kernel {
     /// Adds an instruction, and returns its first `N` results. After those that it names come the carry that it leaves
     /// in VCC or the condition that it leaves in SCC.
     pub fn op_n<const N: usize>(&mut self, opcode: Opcode, args: impl Args) -> Result<[Value; N]> {
+        let results = self.add_selected(opcode, &args.list(), N)?;
+        Ok(std::array::from_fn(|index| results[index]))
+    }
+
+    /// The part of [`op_n`](Self::op_n) that is the same for all types, so that a caller's code has it only once.
+    #[inline(never)]
+    fn add_selected(&mut self, opcode: Opcode, args: &[Arg], asked: usize) -> Result<Results> {
         let description = self.selectable(opcode)?;
         let has = result_count(description);
-        if N > has || (N == 0 && description.operands().first().is_some_and(|row| row.is_def)) {
-            return Err(BuildError::ResultCount { opcode, has, asked: N });
+        if asked > has || (asked == 0 && description.operands().first().is_some_and(|row| row.is_def)) {
+            return Err(BuildError::ResultCount { opcode, has, asked });
         }
-        let results = self.add(description, &args.list(), N)?;
-        Ok(std::array::from_fn(|index| results[index]))
+        self.add(description, args, asked)
     }
 
     /// The name and the type of each source that `opcode` names, in the order in which [`op`](Self::op) takes them. The

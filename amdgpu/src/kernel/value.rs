@@ -123,7 +123,7 @@ pub trait Args {
 
 impl<T: Into<Arg>> Args for T {
     fn list(self) -> SmallVec<[Arg; 8]> {
-        [self].list()
+        SmallVec::from_slice(&[self.into()])
     }
 }
 
@@ -149,7 +149,7 @@ macro_rules! tuples {
     ($(($($name:ident $index:tt),*))*) => {$(
         impl<$($name: Into<Arg>),*> Args for ($($name,)*) {
             fn list(self) -> SmallVec<[Arg; 8]> {
-                smallvec::smallvec![$(self.$index.into()),*]
+                SmallVec::from_slice(&[$(self.$index.into()),*])
             }
         }
     )*};

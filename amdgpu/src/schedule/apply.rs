@@ -30,6 +30,10 @@ pub fn apply(code: &mut impl ReorderCode, schedule: &Schedule) {
             (start..end.index()).for_each(|index| code.remove(Inst::new(index)));
             start = end.index() + 1;
             for step in moved {
+                if step.placement == Placement::Moves && step.renames.is_empty() {
+                    code.insert_again(block, end, step.inst);
+                    continue;
+                }
                 for operand in code.insert_copy(block, end, step.inst) {
                     if let OperandKind::Virtual(register, _) = &mut operand.kind
                         && let Some(&(_, new)) = step.renames.iter().find(|it| it.0.index() == register.index())

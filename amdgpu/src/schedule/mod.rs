@@ -16,5 +16,5 @@ mod view;
 
 pub use apply::apply;
 pub use goals::plan;
-pub use trials::improve;
+pub use trials::{Improvement, improve};
 pub use view::View;

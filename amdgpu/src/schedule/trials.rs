@@ -1,17 +1,21 @@
 //! Schedules for code that has been scheduled before, each held against the given order by allocating both.
 //!
 //! Demand alone does not say what the allocator will make of an order: tuples leave gaps, spilled scalars take vector
-//! registers, and waiting lanes keep values alive. So the allocator has the last word.
+//! registers, and waiting lanes keep values alive. So the allocator has the last word. The given order is left
+//! unallocated only where a schedule beats the best that any allocation could make of it.
+
+use std::time::{Duration, Instant};
 
 use gpu_flow::{EntityRef, Graph, Inst, Loops};
 use gpu_isa::{Isa, OperandFlags, OperandKind, StackSlot};
-use gpu_regalloc::Allocator;
+use gpu_regalloc::function::{Function as _, Role};
+use gpu_regalloc::output::{Edit, Slot};
+use gpu_regalloc::{Allocation, Allocator};
 use gpu_schedule::{Error, Goal, Registers, Schedule, Scheduler, model};
 use gpu_targets::FileId;
 
 use super::apply::apply;
 use super::goals::{CLEARANCE, Steps, gains};
-use super::roles::spill_slots;
 use super::view::View;
 use crate::allocation::{Facts, Unsupported};
 use crate::code::{Code, ReorderCode};
@@ -20,19 +24,45 @@ use crate::code::{Code, ReorderCode};
 const MARGIN: u32 = 2;
 const ATTEMPTS: usize = 3;
 
+/// What [`improve`] finds.
+#[derive(Debug, Default)]
+pub struct Improvement {
+    /// It is empty if the present order is the best.
+    pub schedule: Schedule,
+    /// The allocation of the code after that schedule, if a trial has made it, and how long the allocator took. It is
+    /// what [`Allocator::run_with_retry`] would return again, and has not been checked.
+    pub allocation: Option<(Allocation, Duration)>,
+}
+
 /// What the allocator makes of one order.
 #[derive(Clone, Copy, Debug)]
 struct Outcome {
     /// The registers that are spilled and reloaded, weighted by the frequencies of their blocks.
     traffic: u64,
     waves: u32,
+    /// They are not counted if an occupancy has been asked for.
     cycles: u64,
     /// The vector registers that it needs beside the demand that the scheduler counts.
     overhead: u32,
 }
 
+/// An order of the code, with its outcome once it has been allocated.
+#[derive(Default)]
+struct Order {
+    found: Improvement,
+    outcome: Option<Outcome>,
+}
+
+impl From<Schedule> for Order {
+    fn from(schedule: Schedule) -> Self {
+        Self { found: Improvement { schedule, allocation: None }, outcome: None }
+    }
+}
+
 struct Trials<'a, C, F> {
     code: &'a C,
+    facts: &'a Facts<'a>,
+    view: &'a View<'a, C>,
     read_facts: F,
     options: &'a gpu_regalloc::Options,
     allocator: Allocator,
@@ -50,27 +80,25 @@ pub fn improve<'t, C: ReorderCode + Clone>(
     (code, facts, view): (&C, &Facts<'t>, &View<'_, C>),
     options: &gpu_regalloc::Options,
     read_facts: impl Fn(&C) -> Result<Facts<'t>, Unsupported>,
-) -> Result<Schedule, Error> {
+) -> Result<Improvement, Error> {
     let scheduler = Scheduler::new(view)?;
     let makes_calls = (0..code.num_insts()).any(|index| facts.clobbers(Inst::new(index)).is_some());
     let (Some(demand), Some(steps)) = (scheduler.demand(), Steps::new(facts.files(), options.waves, makes_calls))
     else {
-        return Ok(Schedule::default());
+        return Ok(Improvement::default());
     };
-    let mut trials = Trials { code, read_facts, options, allocator: Allocator::new(), scheduler, steps };
-    let (given, limit) = (Schedule { demand, ..Schedule::default() }, steps.registers(steps.least).vector);
-    let mut outcome = None;
-    if demand.vector <= limit && demand.vector + CLEARANCE > limit {
-        outcome = trials.allocate(&given);
-    }
-    if demand.vector > limit || outcome.is_some_and(|outcome| outcome.traffic > 0) {
-        return Ok(trials.spill_less(&given, outcome).unwrap_or_default());
+    let mut trials = Trials { code, facts, view, read_facts, options, allocator: Allocator::new(), scheduler, steps };
+    let mut given = Order::from(Schedule { demand, ..Schedule::default() });
+    let limit = steps.registers(steps.least).vector;
+    let is_near_limit = demand.vector + CLEARANCE > limit;
+    if demand.vector > limit || (is_near_limit && trials.outcome(&mut given).is_some_and(|it| it.traffic > 0)) {
+        return Ok(trials.spill_less(&mut given).unwrap_or(given).found);
     }
     let waves = steps.waves(demand.vector);
     if steps.above(waves).is_none() {
-        return Ok(Schedule::default());
+        return Ok(given.found);
     }
-    Ok(trials.climb(given, outcome, waves, model::cycles(view)?))
+    Ok(trials.climb(given, waves, model::cycles(view)?).found)
 }
 
 /// The most vector registers that one instruction writes while its sources are still live. The demand leaves them out.
@@ -87,94 +115,124 @@ fn early_results(code: &impl Code) -> u32 {
 }
 
 impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Trials<'_, C, F> {
-    /// A schedule for `waves` that leaves `spare` vector registers.
-    fn run(&self, waves: u32, spare: u32) -> Schedule {
+    /// The goal of `waves` that leaves `spare` vector registers.
+    fn goal(&self, waves: u32, spare: u32) -> Goal {
         let all = self.steps.registers(waves);
         let registers = Registers { vector: all.vector.saturating_sub(spare), ..all };
-        self.scheduler.run(&Goal { registers, reorders_all_blocks: false, repeats_loads: waves == self.steps.least })
+        Goal { registers, reorders_all_blocks: false, repeats_loads: waves == self.steps.least }
     }
 
-    /// The schedule for the last step that spills least, if it is better than the `given` order in every way. `known` is
-    /// the outcome of that order, if it has been allocated.
-    fn spill_less(&mut self, given: &Schedule, known: Option<Outcome>) -> Option<Schedule> {
-        let (limit, mut best) = (self.steps.registers(self.steps.least).vector, None::<(Schedule, Outcome)>);
-        let mut spare = known.map_or_else(|| early_results(self.code).min(CLEARANCE), |known| known.overhead);
+    /// The order for the last step that spills least, if it is better than the `given` one in every way.
+    fn spill_less(&mut self, given: &mut Order) -> Option<Order> {
+        let (limit, mut best) = (self.steps.registers(self.steps.least).vector, None::<(Order, Outcome)>);
+        let mut spare = given.outcome.map_or_else(|| early_results(self.code).min(CLEARANCE), |known| known.overhead);
         for _ in 0..ATTEMPTS {
-            let schedule = self.run(self.steps.least, spare);
-            let outcome = if schedule.is_empty() { known } else { self.allocate(&schedule) };
+            let mut order = Order::from(self.scheduler.run(&self.goal(self.steps.least, spare)));
+            let outcome = if order.found.schedule.is_empty() { given.outcome } else { self.outcome(&mut order) };
             let Some(outcome) = outcome else { break };
-            let is_last = outcome.traffic == 0 || schedule.demand.vector + spare > limit;
+            let is_last = outcome.traffic == 0 || order.found.schedule.demand.vector + spare > limit;
             if best.as_ref().is_none_or(|(_, best)| outcome.traffic < best.traffic) {
-                best = Some((schedule, outcome));
+                best = Some((order, outcome));
             }
             if is_last {
                 break;
             }
             spare = spare.max(outcome.overhead) + MARGIN;
         }
-        let (schedule, new) = best?;
+        let (order, new) = best.filter(|(order, _)| !order.found.schedule.is_empty())?;
         // Under an occupancy that was asked for, an order with no spill is as good as any.
-        if self.options.waves.is_some() && new.traffic == 0 {
-            return Some(schedule);
+        let is_waves_asked = self.options.waves.is_some();
+        let is_better = |old: Outcome| new.waves >= old.waves && new.cycles <= old.cycles;
+        if new.traffic == 0 && (is_waves_asked || self.best_case(given).is_some_and(is_better)) {
+            return Some(order);
         }
-        let is_better = |old: Outcome| {
-            let is_as_fast = new.cycles <= old.cycles || self.options.waves.is_some();
-            new.traffic < old.traffic && new.waves >= old.waves && is_as_fast
-        };
-        known.or_else(|| self.allocate(given)).is_none_or(is_better).then_some(schedule)
+        self.outcome(given).is_none_or(|old| new.traffic < old.traffic && is_better(old)).then_some(order)
     }
 
     /// Takes one step after another from `waves` on, for as long as each is reached with no spill and gains. The `best`
-    /// order so far takes so many `cycles`, and `outcome` is its allocation, if that has been made.
-    fn climb(
-        &mut self,
-        mut best: Schedule,
-        mut outcome: Option<Outcome>,
-        mut waves: u32,
-        cycles: model::Cycles,
-    ) -> Schedule {
+    /// order so far takes so many `cycles`.
+    fn climb(&mut self, mut best: Order, mut waves: u32, cycles: model::Cycles) -> Order {
         while let Some(higher) = self.steps.above(waves)
             && gains(cycles.shared_by(waves), cycles.shared_by(higher))
         {
             let spare = early_results(self.code).min(CLEARANCE);
-            let schedule = self.run(higher, spare);
-            if schedule.is_empty() || schedule.demand.vector > self.steps.registers(higher).vector {
-                break;
-            }
-            let Some(new) = self.allocate(&schedule).filter(|new| new.traffic == 0 && new.waves >= higher) else {
+            let goal = self.goal(higher, spare);
+            let schedule = self.scheduler.run_within(&goal, self.steps.registers(higher).vector);
+            let Some(schedule) = schedule.filter(|schedule| !schedule.is_empty()) else { break };
+            let is_lowest = schedule.demand.vector > goal.registers.vector;
+            let mut order = Order::from(schedule);
+            let Some(new) = self.outcome(&mut order).filter(|new| new.traffic == 0 && new.waves >= higher) else {
                 break;
             };
-            let old = outcome.or_else(|| self.allocate(&best));
-            if !old.is_some_and(|old| new.waves > old.waves && gains(old.cycles, new.cycles)) {
+            let is_better = |old: Outcome| new.waves > old.waves && gains(old.cycles, new.cycles);
+            if !self.best_case(&best).is_some_and(is_better) && !self.outcome(&mut best).is_some_and(is_better) {
                 break;
             }
-            (best, outcome, waves) = (schedule, Some(new), new.waves);
+            (best, waves) = (order, new.waves);
+            // The scheduler has missed its goal for this step, and would do no better for a lower one.
+            if is_lowest {
+                break;
+            }
         }
         best
     }
 
-    /// Allocates a copy of the code with `schedule`. If that fails, the real allocation is the one to say why.
-    fn allocate(&mut self, schedule: &Schedule) -> Option<Outcome> {
-        let mut code = self.code.clone();
-        apply(&mut code, schedule);
-        let facts = (self.read_facts)(&code).ok()?;
-        let allocation = self.allocator.run_with_retry(&facts.view(&code), facts.files(), self.options).ok()?;
-        facts.rewrite(&mut code, &allocation, Some(StackSlot::new(0)));
-        code.commit();
+    /// An outcome that is at least as good as that of `order`, which is the given one if it has not been allocated.
+    ///
+    /// At best the allocator removes all copies and constants, adds nothing, and needs a few registers less than the
+    /// demand. What it adds can hide a little of a wait in another block, so the cycles have a margin too.
+    fn best_case(&self, order: &Order) -> Option<Outcome> {
+        order.outcome.or_else(|| {
+            let roles = self.facts.view(self.code);
+            let may_go = |inst| !matches!(roles.info(inst).role, Role::Plain | Role::Terminator);
+            let waves = self.steps.waves(order.found.schedule.demand.vector.saturating_sub(CLEARANCE));
+            let cycles = model::cycles_without(self.view, may_go).ok()?.shared_by(waves);
+            Some(Outcome { traffic: 0, waves, cycles: cycles - cycles / 100, overhead: 0 })
+        })
+    }
 
-        let isa = Isa::of(facts.files().target)?;
-        let (loops, mut traffic) = (Loops::of(&Graph::of(&code).ok()?), 0);
-        for block in code.blocks().filter(|_| allocation.scratch_slots > 0) {
-            let slots = |inst| spill_slots(isa.describe(code.opcode(inst)?)?, code.operands(inst));
-            let registers: u64 = code.block_insts(block).iter().filter_map(slots).map(|it| u64::from(it.1)).sum();
-            traffic += registers * u64::from(loops.frequency(block));
+    /// Allocates `order` unless that has been done. If it fails, the real allocation is the one to say why.
+    fn outcome(&mut self, order: &mut Order) -> Option<Outcome> {
+        if order.outcome.is_none() {
+            order.outcome = self.allocate(&mut order.found);
         }
-        let waves = allocation.statistics.waves;
-        let cycles = model::cycles(&View::for_model(&code, isa).ok()?).ok()?.shared_by(waves);
+        order.outcome
+    }
+
+    fn allocate(&mut self, Improvement { schedule, allocation: kept }: &mut Improvement) -> Option<Outcome> {
+        let (mut code, own_facts) = (self.code.clone(), &mut None);
+        apply(&mut code, schedule);
+        let facts = if schedule.is_empty() { self.facts } else { own_facts.insert((self.read_facts)(&code).ok()?) };
+        let start = Instant::now();
+        let allocation = self.allocator.run_with_retry(&facts.view(&code), facts.files(), self.options).ok()?;
+        let (allocation, _) = &*kept.insert((allocation, start.elapsed()));
+
+        let (traffic, waves, mut cycles) = (traffic(&code, allocation)?, allocation.statistics.waves, 0);
+        if self.options.waves.is_none() {
+            facts.rewrite(&mut code, allocation, Some(StackSlot::new(0)));
+            code.commit();
+            let view = View::for_model(&code, Isa::of(facts.files().target)?).ok()?;
+            cycles = model::cycles(&view).ok()?.shared_by(waves);
+        }
         let needed = u32::from(allocation.statistics.demand[FileId::VGPR.index()]) + allocation.hosts.len() as u32;
         let outcome =
             Outcome { traffic, waves, cycles, overhead: needed.saturating_sub(schedule.demand.vector).min(CLEARANCE) };
         tracing::debug!(demand = schedule.demand.vector, needed, copies = schedule.new_values.len(), ?outcome, "trial");
         Some(outcome)
     }
+}
+
+/// See [`Outcome::traffic`].
+fn traffic(code: &impl Code, allocation: &Allocation) -> Option<u64> {
+    if allocation.scratch_slots == 0 {
+        return Some(0);
+    }
+    let loops = Loops::of(&Graph::of(code).ok()?);
+    let weighted = allocation.edits.iter().map(|(point, edit)| match edit {
+        Edit::Store { to: Slot::Scratch(_), from: run } | Edit::Load { to: run, from: Slot::Scratch(_) } => {
+            u64::from(run.len) * u64::from(loops.frequency(point.block))
+        }
+        _ => 0,
+    });
+    Some(weighted.sum())
 }

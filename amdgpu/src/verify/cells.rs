@@ -64,40 +64,42 @@ impl Cell {
     #[inline]
     fn index(self) -> Option<usize> {
         let (bank, number) = (self.0 as usize >> 16, self.0 as usize & 0xFFFF);
-        let (start, end) = (*BANK_STARTS.get(bank)?, *BANK_STARTS.get(bank + 1)?);
-        Some(start + number).filter(|&index| index < end)
+        let &(start, count) = BANKS.get(bank)?;
+        (number < count.into()).then_some(usize::from(start) + number)
     }
 }
 
-/// Where the registers of each bank start in [`Values::registers`]; then their end.
-const BANK_STARTS: [usize; Bank::ALL.len() + 1] = {
-    let (mut starts, mut bank) = ([0; _], 0);
-    while bank < Bank::ALL.len() {
-        let registers = match Bank::ALL[bank] {
-            Bank::Vgpr => 1024,
-            Bank::Agpr => 256,
-            Bank::Sgpr => 128,
-            _ => 2,
+/// For each bank, where its registers start in [`Values::registers`], and how many have a place there. The vector banks
+/// come last, since most functions name only the first few VGPRs.
+const BANKS: [(u16, u16); Bank::ALL.len()] = {
+    let (mut banks, mut bank) = ([(0, 0); _], 0);
+    while bank < banks.len() {
+        banks[bank] = match Bank::ALL[bank] {
+            Bank::Sgpr => (64, 128),
+            Bank::Vgpr => (192, 1024),
+            Bank::Agpr => (1216, 256),
+            _ => (2 * bank as u16, 2),
         };
-        starts[bank + 1] = starts[bank] + registers;
         bank += 1;
     }
-    starts
+    assert!(2 * banks.len() <= 64);
+    banks
 };
-const REGISTERS: usize = BANK_STARTS[Bank::ALL.len()];
+const REGISTERS: usize = 1472;
 
 /// The value of every cell.
 pub(super) struct Values {
+    /// It is only as long as the writes so far have needed.
     registers: Vec<Term>,
-    /// A bit for each of those that has been written.
-    written: [u64; REGISTERS.div_ceil(64)],
+    /// A bit for each register that has been written in this block.
+    written: [u64; REGISTERS / 64],
     /// The spill slots, and some registers that are hardly ever named.
     others: HashMap<Cell, Term>,
 }
 
 impl Values {
     pub fn new() -> Self {
-        Self { registers: vec![0; REGISTERS], written: [0; _], others: HashMap::new() }
+        Self { registers: vec![0; 256], written: [0; _], others: HashMap::new() }
     }
 
     /// Gives every cell its value at the start of a block.
@@ -129,6 +131,9 @@ impl Values {
         match cell.index() {
             Some(index) => {
                 self.written[index / 64] |= 1 << (index % 64);
+                if index >= self.registers.len() {
+                    self.registers.resize(index + 1, 0);
+                }
                 self.registers[index] = value;
             }
             None => _ = self.others.insert(cell, value),

@@ -49,6 +49,7 @@ pub fn verify(claim: Claim<'_>) -> Result<(), Mismatch> {
 /// Does what [`verify`] does, and keeps its buffers from one function to the next.
 #[derive(Debug, Default)]
 pub struct Verifier {
+    wait_reader: crate::waits::Reader,
     finisher: Finisher,
 }
 
@@ -57,7 +58,7 @@ impl Verifier {
     pub fn verify(&mut self, claim: Claim<'_>) -> Result<(), Mismatch> {
         let mut code = decode(claim.isa, claim.bytes, claim.relocations)?;
         check_registers(&code, claim.usage)?;
-        timing::check(claim, &code, &mut self.finisher)?;
+        timing::check(claim, &code, &mut self.wait_reader, &mut self.finisher)?;
         let ends = block_ends(claim)?;
         let starts: Vec<u32> = claim.order.iter().map(|block| claim.blocks[block.index()]).collect();
         strip(&claim.routine.target, claim.isa, &mut code, &starts)?;

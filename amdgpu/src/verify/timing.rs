@@ -13,14 +13,19 @@ use crate::function::{Function, falls_through};
 use crate::wait_states::Finisher;
 use crate::waits;
 
-pub(super) fn check(claim: Claim<'_>, code: &[Decoded], finisher: &mut Finisher) -> Result<(), Mismatch> {
+pub(super) fn check(
+    claim: Claim<'_>,
+    code: &[Decoded],
+    reader: &mut waits::Reader,
+    finisher: &mut Finisher,
+) -> Result<(), Mismatch> {
     let (target, is_kernel) = (&claim.routine.target, !claim.routine.is_callable());
     let function = &claim.routine.function;
     let listing = Listing { code, blocks: blocks(code)?, function, encoded: encoded_accesses(function, code) };
     let offset = |inst: Inst| code.get(inst.index()).map_or(0, |inst| inst.offset);
 
     let entry = if is_kernel { Entry::Kernel } else { Entry::Callee };
-    let facts = waits::Facts::read(&listing, target, Properties { entry, finished: true, ..Properties::default() });
+    let facts = reader.read(&listing, target, Properties { entry, finished: true, ..Properties::default() });
     let facts = facts.map_err(|error| Fault::Wait(error.to_string()).at(error.inst().map_or(0, offset)))?;
     let findings = gpu_waitcnt::check(target, &facts.view(&listing));
     if let Some(finding) = findings.map_err(|error| Fault::Wait(error.to_string()).at(0))?.first() {

@@ -92,7 +92,7 @@ impl Serialize for Activity {
 /// edits, and leave out reading and writing text, checking, and outside tools.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct PassTimes {
-    /// Scheduling, with the allocations by which it compares orders.
+    /// Scheduling, with the allocations by which it compares orders. The one that is used counts for `regalloc`.
     pub schedule: u64,
     /// Register allocation.
     pub regalloc: u64,

@@ -81,6 +81,8 @@ pub struct LiveRange {
     pub size: Size,
     pub is_live_in: bool,
     pub is_live_out: bool,
+    /// How many nodes touch it.
+    pub touches: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -97,7 +99,7 @@ pub struct BlockGraph {
     pub ranges: Vec<LiveRange>,
     /// For each node, the ranges that it touches.
     pub touches: Lists<Touch>,
-    /// For each range, the nodes that touch it.
+    /// For each range, the nodes that touch it. Only [`Builder::build_for_sweeps`] lists them.
     pub touchers: Lists<u32>,
     /// The size of what is live through the block and not touched in it.
     pub untouched: Size,
@@ -109,56 +111,72 @@ impl BlockGraph {
     }
 
     /// The demand after each node of `order`.
-    pub fn demand(&self, order: &[u32]) -> Vec<Size> {
-        let mut live = LiveRanges::new(self);
-        let after = |&node: &u32| {
+    pub fn demand(&self, order: &[u32]) -> impl Iterator<Item = Size> {
+        let mut live = LiveRanges::default();
+        live.start(self);
+        order.iter().map(move |&node| {
             live.pass(self, node);
             live.size
-        };
-        order.iter().map(after).collect()
+        })
     }
 }
 
 /// The ranges that are live as a walk goes down a block, in any order that the graph allows.
+#[derive(Default)]
 pub struct LiveRanges {
     pub size: Size,
-    /// For each range, whether it has begun, and how many of its touches are still to come. The block's end counts as one.
-    states: Vec<(bool, u32)>,
+    states: Vec<RangeState>,
+}
+
+#[derive(Clone, Copy)]
+struct RangeState {
+    size: Size,
+    has_begun: bool,
+    /// How many of its touches are still to come. The block's end counts as one.
+    touches_left: u32,
+}
+
+impl RangeState {
+    /// Adds to `growth` what its next touch adds to the demand. There is no branch, since none could be predicted.
+    #[inline(always)]
+    fn add_growth(&self, growth: &mut Size) {
+        let sign = i32::from(self.touches_left > 1) - i32::from(self.has_begun);
+        *growth += Size { vector: sign * self.size.vector, scalar: sign * self.size.scalar };
+    }
 }
 
 impl LiveRanges {
-    pub fn new(graph: &BlockGraph) -> Self {
+    /// Goes to the start of `graph`.
+    pub fn start(&mut self, graph: &BlockGraph) {
         let mut size = graph.untouched;
-        graph.ranges.iter().filter(|range| range.is_live_in).for_each(|range| size += range.size);
-        let state = |(index, range): (u32, &LiveRange)| {
-            (range.is_live_in, graph.touchers.of(index).len() as u32 + u32::from(range.is_live_out))
-        };
-        Self { size, states: (0..).zip(&graph.ranges).map(state).collect() }
+        self.states.clear();
+        make_room(&mut self.states, graph.ranges.capacity());
+        self.states.extend(graph.ranges.iter().map(|range| {
+            size += if range.is_live_in { range.size } else { Size::default() };
+            let touches_left = range.touches + u32::from(range.is_live_out);
+            RangeState { size: range.size, has_begun: range.is_live_in, touches_left }
+        }));
+        self.size = size;
     }
 
     /// By how much the demand would grow if `node` came next.
     #[inline]
     pub fn growth(&self, graph: &BlockGraph, node: u32) -> Size {
         let mut growth = Size::default();
-        for touch in graph.touches.of(node) {
-            match self.states[touch.range as usize] {
-                (false, 2..) => growth += graph.ranges[touch.range as usize].size,
-                (true, 1) => growth -= graph.ranges[touch.range as usize].size,
-                _ => {}
-            }
-        }
+        graph.touches.of(node).iter().for_each(|touch| self.states[touch.range as usize].add_growth(&mut growth));
         growth
     }
 
     /// Goes past `node`, and returns the growth.
-    #[inline]
+    #[inline(always)]
     pub fn pass(&mut self, graph: &BlockGraph, node: u32) -> Size {
-        let growth = self.growth(graph, node);
-        self.size += growth;
+        let mut growth = Size::default();
         for touch in graph.touches.of(node) {
             let state = &mut self.states[touch.range as usize];
-            *state = (true, state.1 - 1);
+            state.add_growth(&mut growth);
+            (state.has_begun, state.touches_left) = (true, state.touches_left - 1);
         }
+        self.size += growth;
         growth
     }
 }
@@ -224,7 +242,9 @@ impl Builder {
                 if !r.reads || history.range == NONE {
                     history.range = ranges.len() as u32;
                     let size = program.atoms[r.atom].size();
-                    ranges.push(LiveRange { size, is_live_in: r.reads, is_live_out: false });
+                    ranges.push(LiveRange { size, is_live_in: r.reads, is_live_out: false, touches: 1 });
+                } else {
+                    ranges[history.range as usize].touches += 1;
                 }
                 touches.items.push(Touch { range: history.range, writes: r.writes });
             }
@@ -247,6 +267,14 @@ impl Builder {
         &self.graph
     }
 
+    /// The same, with its [`touchers`](BlockGraph::touchers).
+    pub fn build_for_sweeps(&mut self, program: &Program, liveness: &Liveness, block: Block) -> &BlockGraph {
+        self.build(program, liveness, block);
+        let graph = &mut self.graph;
+        graph.touchers.invert(&graph.touches, graph.ranges.len(), |node, touch| (touch.range, node));
+        graph
+    }
+
     fn start(&mut self, program: &Program, order: &[Node]) {
         let graph = &mut self.graph;
         graph.infos.clear();
@@ -261,7 +289,6 @@ impl Builder {
         graph.predecessors.reset(room);
         graph.successors.reset(room);
         graph.touches.reset(room);
-        graph.touchers.reset(room);
         refill(&mut self.has_successor, order.len(), false);
         self.histories.resize(program.atoms.len(), UNTOUCHED);
         self.find_clobbers(program, order);
@@ -289,9 +316,8 @@ impl Builder {
                 graph.untouched -= graph.ranges[range as usize].size;
             }
         }
-        let (nodes, ranges) = (graph.len(), graph.ranges.len());
+        let nodes = graph.len();
         graph.successors.invert(&graph.predecessors, nodes, |node, edge| (edge.node, Edge { node, ..edge }));
-        graph.touchers.invert(&graph.touches, ranges, |node, touch| (touch.range, node));
     }
 }
 

@@ -25,19 +25,27 @@ enum Start {
 }
 
 /// The ways to lower the demand, from the one that changes least.
-const ATTEMPTS: [(Start, &[(Direction, Choice)]); 6] = [
+const ATTEMPTS: [(Start, &[(Direction, Choice)]); 5] = [
     (Start::Given, &[(Up, InOrder)]),
     (Start::Previous, &[(Down, InOrder), (Up, InOrder)]),
     (Start::Previous, &[(Up, DepthFirst)]),
-    (Start::Previous, &[(Down, InOrder), (Up, DepthFirst)]),
     (Start::Given, &[(Down, DepthFirst), (Up, InOrder)]),
     (Start::Previous, &[(Up, DepthFirst)]),
 ];
+
+/// How many of the [`ATTEMPTS`] a block is given.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    Full,
+    /// Those that keep to its present order. Once a block has had them all, the others hardly ever gain.
+    InOrder,
+}
 
 /// Reorders blocks, and keeps their [demand](Liveness::demand) up to date. What is live between blocks does not change.
 #[derive(Default)]
 pub struct Orderer {
     builder: Builder,
+    walk: latency::Walk,
 }
 
 impl Orderer {
@@ -65,22 +73,35 @@ impl Orderer {
 
     /// Gives `block` the first order whose demand for vector registers is within `limit`, or else the one that spills least.
     /// The demand for scalar registers hardly grows past its limit.
-    pub fn lower_demand(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: Size) {
-        let graph = self.builder.build(program, liveness, block);
-        // An order's cost, and the scalar registers that it leaves.
-        let judge = |order: &[u32]| {
-            let peak = graph.demand(order).into_iter().fold(Size { scalar: 0, ..limit }, Size::max);
+    pub fn lower_demand(
+        &mut self,
+        program: &mut Program,
+        liveness: &mut Liveness,
+        block: Block,
+        limit: Size,
+        effort: Effort,
+    ) {
+        // No order needs less than what is live at the block's ends.
+        let (demand, peak) = (&liveness.demand[block.index()], liveness.peak(block));
+        let least = (0, limit.vector.max(demand[0].vector).max(demand[demand.len() - 1].vector));
+        if !has_movable_neighbours(program, block) {
+            return;
+        }
+        let graph = self.builder.build_for_sweeps(program, liveness, block);
+        // The cost of an order with this `peak`, unless its traffic is above `most`.
+        let judge = |order: &[u32], peak: Size, most: u64| {
             let spills = peak.vector - graph.untouched.vector > limit.vector;
-            let traffic = if spills { spills::traffic(graph, order, limit.vector) } else { 0 };
-            ((traffic, peak.vector), limit.scalar - peak.scalar)
+            let traffic = if spills { spills::traffic(graph, order, limit.vector, most) } else { 0 };
+            (traffic, peak.vector.max(limit.vector))
         };
         let mut order: Vec<_> = (0..graph.len() as u32).collect();
-        let (cost, given_room) = judge(&order);
+        let (cost, given_room) = (judge(&order, peak, u64::MAX), limit.scalar - peak.scalar);
         let (mut best, mut room) = ((cost, order.clone()), given_room);
-        // No order needs less than what is live at the block's ends.
-        let demand = &liveness.demand[block.index()];
-        let least = (0, limit.vector.max(demand[0].vector).max(demand[demand.len() - 1].vector));
-        for (start, sweeps) in ATTEMPTS {
+        let attempts = match effort {
+            Effort::Full => &ATTEMPTS[..],
+            Effort::InOrder => &ATTEMPTS[..2],
+        };
+        for &(start, sweeps) in attempts {
             if best.0 <= least {
                 break;
             }
@@ -90,8 +111,9 @@ impl Orderer {
             }
             let share = room / sweeps.len() as i32;
             order = sweeps.iter().fold(order, |order, &how| sweep(graph, &order, how, share));
-            let cost;
-            (cost, room) = judge(&order);
+            let peak = graph.demand(&order).fold(Size::default(), Size::max);
+            let cost = judge(&order, peak, best.0.0);
+            room = limit.scalar - peak.scalar;
             if cost < best.0 {
                 best = (cost, order.clone());
             }
@@ -101,28 +123,32 @@ impl Orderer {
 
     /// Gives `block` an order that takes fewer cycles, if there is one within `limit`.
     pub fn hide_latency(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: Size) {
-        let can_move = |node| !program.role(node).is_boundary();
-        if !program.blocks[block.index()].array_windows().any(|&[a, b]| can_move(a) && can_move(b)) {
+        if !has_movable_neighbours(program, block) {
             return;
         }
         let graph = self.builder.build(program, liveness, block);
-        let given: Vec<_> = (0..graph.len() as u32).collect();
-        let cycles = latency::cycles(graph, &given);
-        if cycles == graph.infos.iter().map(|info| i64::from(info.timing.issue)).sum() {
-            return;
-        }
-        let order = latency::hide(graph, &given, limit);
-        if latency::cycles(graph, &order) < cycles {
-            adopt(program, liveness, block, graph, &order);
+        if let Some((order, demand)) = self.walk.hide(graph, &liveness.demand[block.index()], limit) {
+            liveness.demand[block.index()].copy_from_slice(demand);
+            reorder(program, block, order);
         }
     }
 }
 
+/// Whether `block` has any other order.
+fn has_movable_neighbours(program: &Program, block: Block) -> bool {
+    let can_move = |node| !program.role(node).is_boundary();
+    program.blocks[block.index()].array_windows().any(|&[a, b]| can_move(a) && can_move(b))
+}
+
 fn adopt(program: &mut Program, liveness: &mut Liveness, block: Block, graph: &BlockGraph, order: &[u32]) {
     if !order.is_sorted() {
-        let nodes = &mut program.blocks[block.index()];
-        *nodes = order.iter().map(|&at| nodes[at as usize]).collect();
-        program.is_changed[block.index()] = true;
-        liveness.demand[block.index()] = graph.demand(order);
+        liveness.demand[block.index()] = graph.demand(order).collect();
+        reorder(program, block, order);
     }
+}
+
+fn reorder(program: &mut Program, block: Block, order: &[u32]) {
+    let nodes = &mut program.blocks[block.index()];
+    *nodes = order.iter().map(|&at| nodes[at as usize]).collect();
+    program.is_changed[block.index()] = true;
 }

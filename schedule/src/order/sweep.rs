@@ -39,6 +39,7 @@ struct NodeState {
     height: u32,
     /// In a sweep up, how many barriers come before it in the given order.
     section: u32,
+    is_barrier: bool,
     is_placed: bool,
 }
 
@@ -109,12 +110,11 @@ impl<'g> Sweep<'g> {
             Direction::Down => (&graph.predecessors, &graph.successors),
             Direction::Up => (&graph.successors, &graph.predecessors),
         };
-        let state = |(index, &LiveRange { size, is_live_in, is_live_out }): (u32, &LiveRange)| {
+        let state = |(index, &LiveRange { size, is_live_in, is_live_out, touches }): (u32, &LiveRange)| {
             let (is_open, stays_open) =
                 if direction == Direction::Down { (is_live_in, is_live_out) } else { (is_live_out, is_live_in) };
-            let touchers = graph.touchers.of(index);
-            let touches_left = touchers.len() as u32 + u32::from(stays_open);
-            let nodes_left = touchers.iter().fold(0, |all, node| all ^ node);
+            let touches_left = touches + u32::from(stays_open);
+            let nodes_left = graph.touchers.of(index).iter().fold(0, |all, node| all ^ node);
             RangeState { weight: size.weight(), scalar: size.scalar, is_open, touches_left, nodes_left, stays_open }
         };
         let ranges: Vec<_> = (0..).zip(&graph.ranges).map(state).collect();
@@ -125,14 +125,15 @@ impl<'g> Sweep<'g> {
                 let sign = i32::from(!range.is_open) - i32::from(range.touches_left == 1);
                 (growth, scalar_growth) = (growth + sign * range.weight, scalar_growth + sign * range.scalar);
             }
-            let mut height = 0;
+            let (mut height, is_barrier) = (0, is_barrier(graph, node));
             if choice == Choice::DepthFirst {
                 let values = ahead.of(node).iter().filter(|edge| edge.carries_data);
                 height = values.map(|edge| nodes[edge.node as usize].height + 1).max().unwrap_or(0);
-                section += u32::from(direction == Direction::Up && is_barrier(graph, node));
+                section += u32::from(direction == Direction::Up && is_barrier);
             }
             let blockers = behind.of(node).len() as u32;
-            nodes[node as usize] = NodeState { blockers, growth, scalar_growth, height, section, is_placed: false };
+            nodes[node as usize] =
+                NodeState { blockers, growth, scalar_growth, height, section, is_barrier, is_placed: false };
         }
         Self { graph, ahead, choice, nodes, ranges, free: Vec::new(), related: Vec::new() }
     }
@@ -145,7 +146,13 @@ impl<'g> Sweep<'g> {
             (range.touches_left, range.nodes_left) = (range.touches_left - 1, range.nodes_left ^ node);
             let RangeState { weight, scalar, touches_left, nodes_left, stays_open, .. } = *range;
             if !was_open {
-                self.graph.touchers.of(touch.range).iter().for_each(|&other| self.lower_growth(other, weight, scalar));
+                // Most ranges have two touches, and so no list need be read.
+                if touches_left == 1 && !stays_open {
+                    self.lower_growth(nodes_left, 2 * weight, 2 * scalar);
+                    continue;
+                }
+                let others = self.graph.touchers.of(touch.range).iter().filter(|&&other| other != node);
+                others.for_each(|&other| self.lower_growth(other, weight, scalar));
             }
             if touches_left == 1 && !stays_open {
                 self.lower_growth(nodes_left, weight, scalar);
@@ -160,31 +167,36 @@ impl<'g> Sweep<'g> {
             let is_related = edge.carries_data && next.section == section;
             if next.blockers > 0 {
                 continue;
-            } else if self.is_free(edge.node) {
+            } else if next.is_free() {
                 self.free.push(edge.node);
             } else if is_related && self.choice == Choice::DepthFirst {
                 self.related.push(edge.node);
             }
         }
         // The shallowest operand is finished first, while the deeper ones take a register each (Sethi and Ullman).
-        self.related[first_related..].sort_by_key(|&next| std::cmp::Reverse(self.nodes[next as usize].height));
+        if self.related.len() > first_related + 1 {
+            self.related[first_related..].sort_by_key(|&next| std::cmp::Reverse(self.nodes[next as usize].height));
+        }
     }
 
+    /// `node` is not placed yet.
     #[inline]
     fn lower_growth(&mut self, node: u32, weight: i32, scalar: i32) {
         let state = &mut self.nodes[node as usize];
         let did_grow = state.growth > 0;
         state.growth -= weight;
-        state.scalar_growth -= if state.is_placed { 0 } else { scalar };
-        if did_grow && state.blockers == 0 && !state.is_placed && self.is_free(node) {
+        state.scalar_growth -= scalar;
+        if state.blockers == 0 && did_grow && state.is_free() {
             self.free.push(node);
         }
     }
+}
 
+impl NodeState {
     /// A barrier keeps its place among the computations, since moving it frees nothing.
     #[inline]
-    fn is_free(&self, node: u32) -> bool {
-        self.nodes[node as usize].growth <= 0 && !is_barrier(self.graph, node)
+    fn is_free(&self) -> bool {
+        self.growth <= 0 && !self.is_barrier
     }
 }
 

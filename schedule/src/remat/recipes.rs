@@ -78,13 +78,20 @@ pub fn takes_copies(program: &Program, node: Node) -> bool {
     !program.role(node).is_boundary() && !program.nodes[node].info.ignores_mask
 }
 
-fn sites(program: &Program) -> impl Iterator<Item = Site> {
-    let blocks = (0..).map(Block::from_u32).zip(&program.blocks);
-    let nodes = blocks.flat_map(|(block, order)| order.iter().map(move |&node| (block, node)));
-    (0..).zip(nodes).map(|(position, (block, node))| Site { node, block, position })
+/// Visits each node in layout order.
+#[inline]
+fn for_each_site(program: &Program, mut visit: impl FnMut(Site)) {
+    let mut position = 0;
+    for (block, order) in (0..).map(Block::from_u32).zip(&program.blocks) {
+        for &node in order {
+            visit(Site { node, block, position });
+            position += 1;
+        }
+    }
 }
 
 impl Site {
+    #[inline]
     fn dominates(self, other: Self, flow: &Flow) -> bool {
         if self.block == other.block {
             self.position < other.position
@@ -107,16 +114,22 @@ impl Recipes {
         // For each value with a recipe: its node, and the last node so far that touches it.
         let mut touches = vec![None; program.values.len()];
         let is_meant = |info: &InstInfo| info.role == Role::Repeatable && (info.loads.0 != 0) == of_loads;
-        sites(program).filter(|site| is_meant(&program.nodes[site.node].info)).for_each(|site| {
-            if let Some(value) = repeatable_result(program, flow, &writers, site) {
+        for_each_site(program, |site| {
+            if is_meant(&program.nodes[site.node].info)
+                && let Some(value) = repeatable_result(program, flow, &writers, site)
+            {
                 recipes[value.index()] =
                     Some(Recipe { node: site.node, serves_all_uses: true, runs: 0, stays_live: 0 });
                 touches[value.index()] = Some((site, site));
             }
         });
         let mut stores = LastStores::default();
-        sites(program).filter(|site| program.role(site.node) != Role::KeepAlive).for_each(|site| {
-            for value in program.refs(site.node).iter().filter(|r| r.reads).map(|r| program.value_of(r.atom).index()) {
+        for_each_site(program, |site| {
+            if program.role(site.node) == Role::KeepAlive {
+                return;
+            }
+            for r in program.refs(site.node).iter().filter(|r| r.reads && r.bank == Bank::Vector) {
+                let value = program.value_of(r.atom).index();
                 let (Some(recipe), Some((definition, last))) = (&mut recipes[value], &mut touches[value]) else {
                     continue;
                 };
@@ -153,7 +166,7 @@ impl Recipes {
 
 fn find_writers(program: &Program) -> Vec<Writers> {
     let mut writers = vec![Writers::None; program.atoms.len()];
-    sites(program).for_each(|site| {
+    for_each_site(program, |site| {
         for r in program.refs(site.node).iter().filter(|r| r.writes) {
             let known = &mut writers[r.atom.index()];
             *known = match *known {

@@ -9,7 +9,6 @@ use std::ops::Range;
 use gpu_flow::Inst;
 use gpu_targets::waits::{Class, ClassSet, Counter};
 
-use super::findings::MOST_FOLLOWED;
 use crate::Registers;
 
 /// Something that an instruction in flight can put at risk.
@@ -27,9 +26,9 @@ impl Place {
     pub const CALLER: Place = Place(Self::ANY_REGISTER.0 + 3);
     /// The numbers of the two places that any instruction may touch.
     pub const OF_ANY_INSTRUCTION: Range<usize> = Registers::UNITS..Registers::UNITS + 2;
+    /// From here on the places of marks alternate with those of memory, so that the first few of each are near.
     const MARKED: u32 = Self::ANY_REGISTER.0 + 4;
     const STAGES: u32 = 8;
-    const MEMORY: u32 = Self::MARKED + Self::STAGES * (MOST_FOLLOWED + 2);
 
     #[inline]
     pub fn register(unit: usize) -> Self {
@@ -38,18 +37,18 @@ impl Place {
 
     /// What the asynchronous operations of `stage` touch that have `depth` marks after them.
     pub fn marked(stage: u8, depth: u32) -> Self {
-        Self(Self::MARKED + depth * Self::STAGES + u32::from(stage))
+        Self(Self::MARKED + 2 * (depth * Self::STAGES + u32::from(stage)))
     }
 
     /// The inverse of [`marked`](Self::marked).
     pub fn stage_and_depth(self) -> (u8, u32) {
-        let index = self.0 - Self::MARKED;
+        let index = (self.0 - Self::MARKED) / 2;
         ((index % Self::STAGES) as u8, index / Self::STAGES)
     }
 
     /// The memory that `inst` touches.
     pub fn memory_of(inst: Inst) -> Self {
-        Self(Self::MEMORY + inst.as_u32())
+        Self(Self::MARKED + 2 * inst.as_u32() + 1)
     }
 }
 
@@ -206,10 +205,10 @@ impl Default for Flight {
 }
 
 impl Flight {
-    /// Makes ready for a function. Few have claims beyond the registers, so those places get their room when they do.
+    /// Makes ready for a function. A place gets its room when it is first claimed.
     pub fn prepare(&mut self, oldest: [u8; Class::COUNT]) {
         self.clear();
-        self.first_slots.resize(self.first_slots.len().max(Place::MARKED as usize), NO_SLOT);
+        gpu_flow::make_room(&mut self.first_slots, Place::MARKED as usize);
         gpu_flow::make_room(&mut self.slots, 32);
         self.oldest = oldest;
     }

@@ -119,10 +119,11 @@ fn allocate_and_lower(
     refuse_lowered(origin, &module)?;
     let (order, blank) = (names(&module), blank_statistics(origin.input, &module));
     record.merge(blank.clone());
+    let mut trials = Vec::new();
     if options.allocation.schedule != Some(false) {
-        scheduling::run(origin, &mut module, options, record)?;
+        trials = scheduling::run(origin, &mut module, options, record)?;
     }
-    let allocated = allocation::run_checked(origin, &mut module, allocation::Next::Llc, options, record)?;
+    let allocated = allocation::run_checked(origin, &mut module, &trials, allocation::Next::Llc, options, record)?;
     options.tell(Event::Finished(&origin.input.name));
     drop(module);
 

@@ -10,7 +10,8 @@ use gpu_targets::Target;
 
 use super::mir_passes::{MirFunction, allocation_facts, allocation_pipeline};
 use super::module::{MirNames, Origin, blank_statistics, for_each_function, rejected, write};
-use super::{restrictions, scheduling};
+use super::restrictions;
+use super::scheduling::{self, Trial};
 use crate::PassError;
 use crate::files::{Activity, Error, Event, FunctionStatistics, Input, Options, Stage, Statistics, WaveLimits};
 
@@ -27,13 +28,14 @@ pub(crate) fn allocate(input: &Input, options: &Options, output: &mut impl Write
     let origin = Origin::file(input);
     let mut module = origin.parse(input.text()?)?;
     let mut record = blank_statistics(input, &module);
+    let mut trials = Vec::new();
     if options.allocation.schedule == Some(true) {
-        scheduling::run(origin, &mut module, options, &mut record)?;
+        trials = scheduling::run(origin, &mut module, options, &mut record)?;
     }
     if options.verify {
-        write(run_checked(origin, &mut module, Next::User, options, &mut record)?, output)?;
+        write(run_checked(origin, &mut module, &trials, Next::User, options, &mut record)?, output)?;
     } else {
-        run(origin, &mut module, Next::User, options, &mut record)?;
+        run(origin, &mut module, &trials, Next::User, options, &mut record)?;
         write(module, output)?;
     }
     Ok(record)
@@ -45,16 +47,18 @@ pub(crate) fn check_allocation(before: &Input, after: &Input, options: &Options)
     Ok(findings.iter().map(Error::to_string).collect())
 }
 
-/// Allocates `module`. Returns its text, which has been read back and checked against the input.
+/// Allocates `module`. Returns its text, which has been read back and checked against the input. `trials` are those
+/// of the scheduler, if the module is as that left it.
 pub(crate) fn run_checked(
     origin: Origin<'_>,
     module: &mut Module<'_>,
+    trials: &[Option<Trial>],
     next: Next,
     options: &Options,
     record: &mut Statistics,
 ) -> Result<String, Error> {
     let before = module.clone();
-    run(origin, module, next, options, record)?;
+    run(origin, module, trials, next, options, record)?;
     let text = module.to_string();
     options.dumps.save(origin.input, Stage::Regalloc, "mir", &text)?;
     let outcomes = record.functions.clone();
@@ -103,6 +107,7 @@ fn check(
 fn run(
     origin: Origin<'_>,
     module: &mut Module<'_>,
+    trials: &[Option<Trial>],
     next: Next,
     options: &Options,
     record: &mut Statistics,
@@ -130,8 +135,10 @@ fn run(
             if figures.already_allocated {
                 warning = Some(origin.error_in(ir.function, None, "the registers are already allocated").to_string());
             } else {
-                let result;
-                (result, figures.pass_ns.regalloc) = ir.run(pipeline, target);
+                let trial = trials.get(index).and_then(Option::as_ref);
+                ir.allocation = trial.map(|trial| &trial.allocation);
+                let (result, pass_ns) = ir.run(pipeline, target);
+                figures.pass_ns.regalloc = pass_ns + trial.map_or(0, |trial| trial.pass_ns);
                 match result {
                     Ok(report) => report.allocation.iter().for_each(|cost| figures.record_allocation(target, cost)),
                     // LLVM would ignore the pins.

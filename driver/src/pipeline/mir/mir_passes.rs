@@ -5,6 +5,7 @@
 
 use gpu_formats::mir::waits::{Explained, FactsError};
 use gpu_formats::mir::{Function, regalloc, waits};
+use gpu_regalloc::Allocation;
 use gpu_targets::{FileId, Launch, Target};
 use gpu_waitcnt::ApplyWaits;
 
@@ -18,6 +19,8 @@ pub(super) struct MirFunction<'m, 'text> {
     pub function: &'m mut Function<'text>,
     pub options: &'m Options,
     restrictions: &'m [Restriction],
+    /// The allocation, if the scheduler has made it already.
+    pub allocation: Option<&'m Allocation>,
     /// Allocation fills this in.
     pub figures: Option<AmdFigures>,
 }
@@ -36,7 +39,7 @@ pub(super) fn wait_pipeline<'m, 'text>(options: &Options) -> MirPipeline<'m, 'te
 
 impl<'m, 'text> MirFunction<'m, 'text> {
     pub fn new(function: &'m mut Function<'text>, options: &'m Options, restrictions: &'m [Restriction]) -> Self {
-        Self { function, options, restrictions, figures: None }
+        Self { function, options, restrictions, allocation: None, figures: None }
     }
 
     /// Runs `pipeline`. The nanoseconds cover everything from the parsed instructions to the applied edits.
@@ -83,16 +86,20 @@ impl Pass<MirFunction<'_, '_>> for RegAlloc {
     fn run(&mut self, ir: &mut MirFunction<'_, '_>, context: &mut Context<'_>) -> Result<(), PassError> {
         let facts = allocation_facts(ir.function, context.target, ir.restrictions)?;
         let (files, asked) = (facts.files(), ir.options.allocation.for_allocator(ir.function.name()));
-        let allocation = self.allocate(&facts.view(ir.function)?, files, |options| {
+        let adjust = |options: &mut gpu_regalloc::Options| {
             *options = gpu_regalloc::Options { track_values: facts.has_debug_values(), ..asked };
-        })?;
-        facts.apply(ir.function, &allocation);
+        };
+        let allocation = match ir.allocation {
+            Some(made) => made,
+            None => &self.allocate(&facts.view(ir.function)?, files, adjust)?,
+        };
+        facts.apply(ir.function, allocation);
         ir.figures = Some(AmdFigures {
             vector_budget: (files.budget[FileId::VGPR.index()] + files.budget[FileId::AGPR.index()]).into(),
             demand_waves: context.target.registers.waves(allocation.statistics.demand).min(files.max_waves),
             calls: ir.function.has_calls(context.target).into(),
         });
-        context.report.allocation = Some(allocation.statistics);
+        context.report.allocation = Some(allocation.statistics.clone());
         Ok(())
     }
 }

@@ -38,7 +38,9 @@ pub(crate) fn by_our_passes(input: &Input, options: &Options) -> Result<(Build, 
     let mut given = origin.parse(&selected)?;
     record.merge(blank_statistics(input, &given));
     if options.allocation.schedule != Some(false) {
-        scheduling::run(origin, &mut given, options, &mut record)?;
+        // The allocation is made anew below, so all the trials are the scheduler's.
+        let trials = scheduling::run(origin, &mut given, options, &mut record)?;
+        record.pass_ns.schedule += trials.iter().flatten().map(|trial| trial.pass_ns).sum::<u64>();
     }
     // Instructions are told apart by their lines below, so a schedule is printed and read again.
     let scheduled = record.functions.iter().any(|function| function.scheduled).then(|| given.to_string());
@@ -49,9 +51,14 @@ pub(crate) fn by_our_passes(input: &Input, options: &Options) -> Result<(Build, 
     let mut allocated = before.clone();
     let is_virtual = before.functions().iter().any(Function::has_virtual_operands);
     let text = match is_virtual {
-        true => {
-            Cow::Owned(allocation::run_checked(origin, &mut allocated, allocation::Next::User, options, &mut record)?)
-        }
+        true => Cow::Owned(allocation::run_checked(
+            origin,
+            &mut allocated,
+            &[],
+            allocation::Next::User,
+            options,
+            &mut record,
+        )?),
         false => Cow::Borrowed(&*selected),
     };
     let awaits_lowering =
