@@ -20,6 +20,7 @@ mod llvm_caution;
 mod memory_model;
 mod mir;
 mod native_module;
+mod native_programs;
 mod occupancy;
 mod operands;
 mod report;

@@ -1,6 +1,8 @@
 //! Runs decoded machine code on the lanes of one wavefront. It knows the instructions that random kernels become, and
 //! refuses an access outside the memory that the kernel declares. Every register starts with a value of its own.
 
+use std::cmp::Ordering;
+
 use gpu_isa::source_modifiers::OP_SEL;
 use gpu_isa::{Bank, Description, Flags, Half, Operand, OperandKind, PhysReg, Role, Unit};
 use gpu_targets::Target;
@@ -66,6 +68,22 @@ fn index(register: PhysReg) -> usize {
 fn operation(description: Description) -> &'static str {
     let name = description.mnemonic().unwrap_or_default();
     name.trim_end_matches("_e32").trim_end_matches("_e64").split_once('_').map_or(name, |(_, rest)| rest)
+}
+
+/// The comparison of two words that a mnemonic ends with, such as `lt_u32`.
+fn comparison(name: &str) -> Option<impl Fn(u32, u32) -> bool + use<>> {
+    let (relation, ty) = name.split_once('_').filter(|(_, ty)| matches!(*ty, "u32" | "i32"))?;
+    let holds = match relation {
+        "lt" => Ordering::is_lt,
+        "le" => Ordering::is_le,
+        "gt" => Ordering::is_gt,
+        "ge" => Ordering::is_ge,
+        "eq" => Ordering::is_eq,
+        "ne" | "lg" => Ordering::is_ne,
+        _ => return None,
+    };
+    let sign = u32::from(ty == "i32") << 31;
+    Some(move |a: u32, b: u32| holds((a ^ sign).cmp(&(b ^ sign))))
 }
 
 struct Wave<'a> {
@@ -161,7 +179,9 @@ impl Wave<'_> {
     fn step(&mut self, description: Description, operands: &[Operand]) -> Option<()> {
         let name = operation(description);
         match description.unit() {
-            _ if name.starts_with("barrier") || matches!(name, "inv" | "wb" | "wbl2" | "gl0_inv" | "gl1_inv") => {
+            _ if name.starts_with("barrier")
+                || matches!(name, "inv" | "wb" | "wbl2" | "gl0_inv" | "gl1_inv" | "setreg_b32") =>
+            {
                 Some(())
             }
             _ if description.has(Flags::MAY_LOAD | Flags::MAY_STORE) => self.access(description, operands),
@@ -201,9 +221,10 @@ impl Wave<'_> {
             "xnor" => Some(!(a ^ b) & bits),
             _ => None,
         };
+        let short_constant = || operands.last().map_or(0, |last| self.get(last, 0) as i16 as u64);
         let (value, condition) = match stem {
             "mov" => (a, None),
-            "movk" => (self.get(&operands[1], 0) as i16 as u64, None),
+            "movk" => (short_constant(), None),
             "getpc" | "get_pc" => (0, None),
             "sext_i32" => (a as i16 as u64, None),
             "cselect" => (if scc == 1 { a } else { b }, None),
@@ -213,10 +234,13 @@ impl Wave<'_> {
             "addc" | "add_co_ci" if operands.len() == 4 => (a + b, None),
             "addc" | "add_co_ci" => (a + b + scc, Some(a + b + scc > bits)),
             "sub" | "sub_co" => (a.wrapping_sub(b), Some(a < b)),
-            "cmp_lt" => (0, Some(a < b)),
-            "cmp_gt" => (0, Some(a > b)),
-            "cmp_eq" => (0, Some(a == b)),
-            "cmp_lg" => (0, Some(a != b)),
+            "addk" | "addk_co" => (self.get(&operands[0], 0).wrapping_add(short_constant()), None),
+            "not" => (!a & bits, Some(!a & bits != 0)),
+            "min" => (a.min(b), Some(a < b)),
+            "max" => (a.max(b), Some(a > b)),
+            _ if let Some(holds) = name.strip_prefix("cmp_").and_then(comparison) => {
+                (0, Some(holds(a as u32, b as u32)))
+            }
             _ if stem.ends_with("_saveexec") => {
                 let old = self.scalar(exec);
                 let new = logic(stem.trim_end_matches("_saveexec"), a, old)?;
@@ -274,16 +298,16 @@ impl Wave<'_> {
         let sources = [Role::Src0, Role::Src1, Role::Src2].map(operand);
         let words = |lane| sources.map(|source| self.get(source, lane) as u32);
         let (name, result) = (operation(description), operands[0].as_physical());
-        let compare = |holds: fn(u32, u32) -> bool| {
+        if let Some(holds) = name.strip_prefix("cmp_").or(name.strip_prefix("cmpx_")).and_then(comparison) {
             let mask = self.active().map(|lane| u64::from(holds(words(lane)[0], words(lane)[1])) << lane).sum();
-            Some(vec![(operand(Role::Sdst).as_physical()?, 0, mask)])
-        };
+            let exec = description.hidden_writes().contains(Bank::Exec).then(|| self.mask(PhysReg::EXEC));
+            let has_result =
+                description.position(Role::Sdst).is_some() || description.hidden_writes().contains(Bank::Vcc);
+            let result = operand(Role::Sdst).as_physical().filter(|_| has_result);
+            return Some(exec.into_iter().chain(result).map(|register| (register, 0, mask)).collect());
+        }
         let chosen = words(0)[1] as usize % self.lanes;
         match name {
-            "cmp_lt_u32" => return compare(|a, b| a < b),
-            "cmp_eq_u32" => return compare(|a, b| a == b),
-            "cmp_ne_u32" => return compare(|a, b| a != b),
-            "cmp_gt_u32" => return compare(|a, b| a > b),
             "readlane_b32" => return Some(vec![(result?, 0, self.get(sources[0], chosen))]),
             "readfirstlane_b32" => return Some(vec![(result?, 0, self.get(sources[0], self.active().next()?))]),
             "writelane_b32" => return Some(vec![(result?, chosen, self.get(sources[0], 0))]),
@@ -291,6 +315,29 @@ impl Wave<'_> {
                 let quad = self.get(operand(Role::DppCtrl), 0);
                 let other = |lane: usize| words(lane & !3 | (quad >> (2 * (lane & 3)) & 3) as usize)[0];
                 let sum = |lane| other(lane).wrapping_add(words(lane)[1]).into();
+                return self.active().map(|lane| Some((result?, lane, sum(lane)))).collect();
+            }
+            "bitop3_b32" | "bitop2_b32" => {
+                let table = self.get(operand(Role::Bitop3), 0);
+                let row = |[a, b, c]: [u32; 3], bit: u32| (a >> bit & 1) << 2 | (b >> bit & 1) << 1 | c >> bit & 1;
+                let value = |lane| (0..32).map(|bit| (table >> row(words(lane), bit) & 1) << bit).sum();
+                return self.active().map(|lane| Some((result?, lane, value(lane)))).collect();
+            }
+            "add_co_u32" | "addc_co_u32" | "add_co_ci_u32" | "sub_co_u32" | "subrev_co_u32" => {
+                let carries_in = self.get(sources[2], 0) * u64::from(matches!(name, "addc_co_u32" | "add_co_ci_u32"));
+                let exact = |lane: usize| match (name, words(lane).map(u64::from)) {
+                    ("sub_co_u32", [a, b, _]) | ("subrev_co_u32", [b, a, _]) => a.wrapping_sub(b),
+                    (_, [a, b, _]) => a + b + (carries_in >> lane & 1),
+                };
+                let carries = self.active().map(|lane| (exact(lane) >> 32 & 1) << lane).sum();
+                let sums = self.active().map(|lane| Some((result?, lane, exact(lane))));
+                return sums.chain([operand(Role::Sdst).as_physical().map(|mask| (mask, 0, carries))]).collect();
+            }
+            "add_nc_u64" | "lshl_add_u64" => {
+                let sum = |lane| match sources.map(|source| self.get(source, lane)) {
+                    [a, b, _] if name == "add_nc_u64" => a.wrapping_add(b),
+                    [a, shift, b] => (a << (shift & 63)).wrapping_add(b),
+                };
                 return self.active().map(|lane| Some((result?, lane, sum(lane)))).collect();
             }
             "pk_mov_b32" => {
@@ -317,6 +364,14 @@ impl Wave<'_> {
             "mul_lo_u32" => |[a, b, _], _| a.wrapping_mul(b),
             "xor_b32" => |[a, b, _], _| a ^ b,
             "and_b32" => |[a, b, _], _| a & b,
+            "or_b32" => |[a, b, _], _| a | b,
+            "and_or_b32" => |[a, b, c], _| a & b | c,
+            "xor3_b32" => |[a, b, c], _| a ^ b ^ c,
+            "xad_u32" => |[a, b, c], _| (a ^ b).wrapping_add(c),
+            "add3_u32" => |[a, b, c], _| a.wrapping_add(b).wrapping_add(c),
+            "min_u32" => |[a, b, _], _| a.min(b),
+            "max_u32" => |[a, b, _], _| a.max(b),
+            "lshlrev_b32" => |[a, b, _], _| b << (a & 31),
             "pack_b32_f16" => |[a, b, _], _| b << 16 | a & 0xFFFF,
             "lshrrev_b32" => |[a, b, _], _| b >> (a & 31),
             "bfe_u32" => |[a, b, c], _| a >> (b & 31) & ((1 << (c & 31)) - 1),
