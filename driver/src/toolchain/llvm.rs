@@ -93,6 +93,14 @@ impl<'a> Llvm<'a> {
         self.run(stage, Tool::Llc, arguments, code.as_bytes(), record)
     }
 
+    /// Runs `opt` with `flags` on the IR `code`, as a part of selection.
+    pub fn opt(&self, flags: &[&str], code: &str, record: &mut Statistics) -> Result<String, Error> {
+        let arguments =
+            flags.iter().map(|&flag| flag.to_owned()).chain(["-S".to_owned(), format!("-mtriple={}", self.triple)]);
+        let output = self.run(Activity::Select, Tool::Opt, arguments.collect(), code.as_bytes(), record)?;
+        String::from_utf8(output).map_err(|_| self.input.error("opt printed something that is not UTF-8 text"))
+    }
+
     /// Whether the code is for the runtime of HIP and OpenCL, and not for a graphics driver.
     pub fn is_for_hsa(&self) -> bool {
         self.triple.split('-').nth(2) == Some("amdhsa")

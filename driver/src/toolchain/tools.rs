@@ -23,6 +23,8 @@ pub enum Tool {
     Mc,
     /// `llvm-dis`.
     Dis,
+    /// `opt`.
+    Opt,
     /// `iga64`, Intel's assembler.
     Iga,
 }
@@ -37,6 +39,7 @@ impl Tool {
             Self::Lld => ("ld.lld", "GPU_PASSES_LLD", "lld"),
             Self::Mc => ("llvm-mc", "GPU_PASSES_LLVM_MC", "llvm"),
             Self::Dis => ("llvm-dis", "GPU_PASSES_LLVM_DIS", "llvm"),
+            Self::Opt => ("opt", "GPU_PASSES_OPT", "llvm"),
             Self::Iga => ("iga64", "GPU_PASSES_IGA64", "libigc-tools"),
         }
     }

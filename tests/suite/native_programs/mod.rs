@@ -20,11 +20,19 @@ fn random_programs_compute_the_same_when_compiled_natively() {
     let (first, end) = seeds.split_once("..").expect("KERNEL_SEEDS is FIRST..END");
     let seeds = (first.parse::<u64>().unwrap()..end.parse().unwrap()).into_par_iter();
     let faults: Vec<_> =
-        seeds.filter_map(|seed| trial(seed).err().map(|fault| format!("seed {seed}: {fault}"))).collect();
+        seeds.filter_map(|seed| trial(seed, true).err().map(|fault| format!("seed {seed}: {fault}"))).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-fn trial(seed: u64) -> Result<(), String> {
+#[test]
+#[ignore = "needs LLVM 22"]
+fn cycles_with_several_entries_that_plain_llc_miscompiles_are_right_on_the_default_route() {
+    for seed in [76, 162, 238] {
+        trial(seed, false).unwrap();
+    }
+}
+
+fn trial(seed: u64, native: bool) -> Result<(), String> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let target = rng.choice(Target::amd_representatives().collect::<Vec<_>>()).unwrap();
     let program = Program::random(&mut rng);
@@ -32,7 +40,7 @@ fn trial(seed: u64) -> Result<(), String> {
     let with_input = |fault: String| format!("{fault}\n; --target {} --wave {}\n{ir}", target.name, target.wave_size);
 
     let choice = TargetChoice { id: Some(target.name.to_owned()), wave_size: Some(target.wave_size) };
-    let options = Options { target: choice, native: true, ..Options::default() };
+    let options = Options { target: choice, native, ..Options::default() };
     let compiled = compile(&[Input::new("test.ll", ir.as_str())], &options).map_err(|it| with_input(it.to_string()))?;
 
     let input: Vec<u32> = (0..target.wave_size as usize * WORDS_FOR_A_LANE).map(|_| rng.u32(..)).collect();

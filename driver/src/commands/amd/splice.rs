@@ -15,6 +15,7 @@ use crate::files::{
 };
 use crate::pipeline::mir::module::{Origin, blank_statistics};
 use crate::pipeline::mir::{allocation, scheduling, waits};
+use crate::toolchain::irreducible;
 use crate::toolchain::llvm::Llvm;
 use crate::toolchain::round_trip::patches::{self, EmbeddedIr};
 use crate::toolchain::round_trip::{definitions, fences, lost_facts, repairs, spelled_out};
@@ -215,7 +216,12 @@ pub(super) fn select_until(
         return Err(input.error("the file is empty, so there is no function to compile"));
     }
     let named = definitions::name_unnamed(source);
-    Ok(repairs::drop_unreadable_names(&llvm.llc(Activity::Select, stop, named.as_deref().unwrap_or(source), record)?))
+    let source = named.as_deref().unwrap_or(source);
+    let mut selected = llvm.llc(Activity::Select, stop, source, record)?;
+    if irreducible::was_found(&selected) {
+        selected = llvm.llc(Activity::Select, stop, &irreducible::remove(source, llvm, record)?, record)?;
+    }
+    Ok(repairs::drop_unreadable_names(&selected))
 }
 
 fn refuse_async_marks(input: &Input, source: &str) -> Result<(), Error> {
