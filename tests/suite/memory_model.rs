@@ -157,7 +157,11 @@ fn fences_and_atomic_and_volatile_accesses_are_lowered_as_llc_lowers_them() {
                 step.0.has(Flags::FLAT | Flags::DS | Flags::MUBUF)
                     || matches!(step.0.operation(), Operation::SoftWait | Operation::LdsCopyFence)
             };
-            let theirs: Vec<_> = (0..function.num_insts()).map(Inst::new).map(step).filter(matters).collect();
+            let mut theirs: Vec<_> = (0..function.num_insts()).map(Inst::new).map(step).filter(matters).collect();
+            // gfx90a's write-back has no scope. LLVM gives it one all the same, and leaves that out of its assembly.
+            for step in theirs.iter_mut().filter(|step| target.name == "gfx90a" && step.0.opcode() == op::BUFFER_WBL2) {
+                step.1[0] = Operand::immediate(0);
+            }
             let ours = match theirs.iter().find(|step| is_access(step)) {
                 None => model.fence_over(semantics.atomic.unwrap(), semantics.spaces, semantics.is_one_space),
                 Some((access, operands)) => {
@@ -170,6 +174,9 @@ fn fences_and_atomic_and_volatile_accesses_are_lowered_as_llc_lowers_them() {
                     [sequence.before, vec![(*access, operands)], sequence.after].concat()
                 }
             };
+            for (description, operands) in ours.iter().filter(|step| !is_access(step) && step.0.size().is_some()) {
+                description.validate(operands).unwrap_or_else(|error| panic!("{}: {body}: {error}", target.id()));
+            }
             let ours = if target.name == "gfx1250" { without_waits_at_cache_instructions(ours) } else { ours };
             assert_eq!(
                 normalised(&ours, has_lds_copies),

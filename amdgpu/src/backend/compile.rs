@@ -151,7 +151,7 @@ impl Backend {
             vgpr_spills: allocation.statistics.spilled[FileId::VGPR.index()],
             ..usage::usage(&routine.function, &target, &frame, routine.callees.as_ref())
         };
-        usage::check_limits(&usage, budget, &target)?;
+        usage::check_limits(&usage, budget, routine)?;
         let (kernel, signature) = match &routine.interface {
             Interface::Kernel { descriptor, arguments } => {
                 let size = routine.launch.workgroup_size;

@@ -8,7 +8,9 @@ use super::cursor::describe;
 use super::error::Error;
 use super::frame::FrameLayout;
 use crate::code::Code;
+use crate::convention::{STACK_POINTER, VECTOR_PARAMETERS};
 use crate::object::Usage;
+use crate::routine::Routine;
 use crate::waits::PREFETCH_ADDRESS;
 
 /// The registers and the scratch memory that finished `code` uses, with its `frame` and with the most that any of its
@@ -66,7 +68,14 @@ pub(super) fn by_file(usage: &Usage) -> FileCounts {
 }
 
 /// Refuses a function that, with its callees and the registers that it names itself, could not be launched.
-pub(super) fn check_limits(usage: &Usage, mut budget: FileCounts, target: &Target) -> Result<(), Error> {
+pub(super) fn check_limits(usage: &Usage, mut budget: FileCounts, routine: &Routine) -> Result<(), Error> {
+    let target = &routine.target;
+    if routine.is_callable() || routine.callees.is_some() {
+        // The calling convention has fixed registers, which a function gets even if it asks for fewer.
+        for (file, count) in [(FileId::SGPR, STACK_POINTER.index + 1), (FileId::VGPR, VECTOR_PARAMETERS.end)] {
+            budget[file.index()] = budget[file.index()].max(count);
+        }
+    }
     if target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()) {
         // The prefetch at the entry has fixed registers. On such a target every wavefront gets all SGPRs anyway.
         let sgprs = &mut budget[FileId::SGPR.index()];

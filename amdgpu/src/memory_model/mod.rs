@@ -192,7 +192,8 @@ impl MemoryModel {
     /// Makes earlier accesses visible.
     fn release(&self, steps: &mut Vec<Step>, reach: Reach) {
         let write_back = match (self.caches, reach.scope) {
-            (Caches::Cdna2 | Caches::Cdna3, Scope::System) => Some((op::BUFFER_WBL2, GLC | SCC)),
+            (Caches::Cdna2, Scope::System) => Some((op::BUFFER_WBL2, 0)),
+            (Caches::Cdna3, Scope::System) => Some((op::BUFFER_WBL2, GLC | SCC)),
             (Caches::Cdna3, Scope::Agent) => Some((op::BUFFER_WBL2, SCC)),
             (Caches::Rdna4 | Caches::Cdna5, Scope::System) | (Caches::Cdna5, Scope::Agent) => {
                 Some((op::GLOBAL_WB, self.scope_bits(reach.scope)))
