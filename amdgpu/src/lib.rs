@@ -17,6 +17,7 @@ mod code;
 pub mod convention;
 pub mod forms;
 mod function;
+mod indexing;
 pub mod kernel;
 pub mod memory_model;
 mod moves;

@@ -11,6 +11,7 @@ use super::frame::FrameLayout;
 use super::spills::repeat_replay_waits;
 use crate::code::{EditCode, explicit_operands};
 use crate::forms::outside_terminators;
+use crate::indexing;
 use crate::scratch::Direction;
 
 /// Lowers copies, spills, reloads, calls, returns and the other pseudos of `code`. Only the pseudos of the wait pass,
@@ -72,6 +73,9 @@ impl<C: EditCode> Cursor<'_, C> {
                     op::S_SETPC_B64_return,
                     &[Operand::read(crate::registers::physical(crate::convention::RETURN_ADDRESS, 2))],
                 );
+            }
+            _ if let Some(expansion) = indexing::expand(pseudo, operands) => {
+                expansion.iter().for_each(|(opcode, operands)| self.add(*opcode, operands));
             }
             opcode => match (outside_terminators(opcode), pseudo.halves()) {
                 (Some(real), _) if self.isa.describe(real).is_none() => {

@@ -169,7 +169,8 @@ impl<'a, C: Code> View<'a, C> {
             (true, false) => Access::Write,
         };
         match operand.kind {
-            _ if operand.is_undef() && !operand.is_def() => {}
+            // Once it has a register, an undefined source reads what is there, and the verifier compares that too.
+            _ if operand.is_undef() && !operand.is_def() && self.code.num_virtual_registers() > 0 => {}
             OperandKind::Virtual(register, part) => {
                 let Some(info) = self.code.virtual_register(register) else { return };
                 let value = Value::new(register.index());

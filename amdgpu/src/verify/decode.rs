@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::fault::{Fault, Mismatch};
 use super::spelling::{Operands, lengthen_half_operation};
+use crate::indexing::involves_index;
 use crate::object::{Relocation, RelocationKind};
 
 /// An instruction, whose target, if it is a branch, is an offset among the bytes.
@@ -20,8 +21,8 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
-    pub(super) fn is_control(&self) -> bool {
-        is_control(self.description)
+    pub(super) fn is_checkpoint(&self) -> bool {
+        is_checkpoint(self.description)
     }
 
     /// Whether running it with no lane on changes at most scalar values that belong to the code around it.
@@ -40,8 +41,12 @@ impl Decoded {
 }
 
 #[inline]
-pub(super) fn is_control(description: Description) -> bool {
-    description.has(Flags::BRANCH | Flags::CALL | Flags::RETURN) || description.opcode() == op::S_SETPC_B64
+/// Whether both runs must agree before and after an instruction: a branch, a call, a return, or one whose operands do not
+/// show which registers it touches.
+pub(super) fn is_checkpoint(description: Description) -> bool {
+    description.has(Flags::BRANCH | Flags::CALL | Flags::RETURN)
+        || description.opcode() == op::S_SETPC_B64
+        || involves_index(description)
 }
 
 /// Whether an instruction only decides when others run, or how their registers are numbered.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandInfo, OperandKind, PhysReg, Role, op};
 
 use super::cells::{Cell, Term, Values, mix};
-use super::decode::{Decoded, is_control};
+use super::decode::{Decoded, is_checkpoint};
 use super::spelling::{moved_words, unpacked_fma};
 use crate::convention::STACK_POINTER;
 use crate::forms::halves_of_dual;
@@ -355,7 +355,7 @@ impl Machine {
         let (own, ordered) = (identity(long), |form, a, b| mix(mix(form, a), b));
         let commuted = long.commuted().map(|other| ordered(if other == long { own } else { identity(other) }, b, a));
         let mut term = mix(ordered(own, a, b).min(commuted.unwrap_or(Term::MAX)), rest);
-        if description.has(Flags::MAY_LOAD | Flags::MAY_STORE | Flags::SIDE_EFFECTS) || is_control(description) {
+        if description.has(Flags::MAY_LOAD | Flags::MAY_STORE | Flags::SIDE_EFFECTS) || is_checkpoint(description) {
             term = mix(term, self.last_effect);
             self.last_effect = term;
             self.effects.push((term, self.offset));

@@ -58,6 +58,7 @@ impl Verifier {
     pub fn verify(&mut self, claim: Claim<'_>) -> Result<(), Mismatch> {
         let mut code = decode(claim.isa, claim.bytes, claim.relocations)?;
         check_registers(&code, claim.usage)?;
+        timing::list_indexed_ranges(&claim.routine.function, &mut code);
         timing::check(claim, &code, &mut self.wait_reader, &mut self.finisher)?;
         let ends = block_ends(claim)?;
         let starts: Vec<u32> = claim.order.iter().map(|block| claim.blocks[block.index()]).collect();
@@ -133,9 +134,9 @@ impl<'a> Comparison<'a> {
         self.source.start(block);
         self.actual.reset();
         loop {
-            let (mut straight, rest) = code.split_at(code.iter().take_while(|inst| !inst.is_control()).count());
+            let (mut straight, rest) = code.split_at(code.iter().take_while(|inst| !inst.is_checkpoint()).count());
             let at = rest.first().map_or(end, |inst| inst.offset);
-            let control = self.source.run_to_control();
+            let control = self.source.run_to_checkpoint();
             if is_callable && control.as_ref().is_some_and(|(description, _)| description.has(Flags::RETURN)) {
                 let epilogue;
                 (straight, epilogue) = straight.split_at(straight.len() - saves::trailing(straight));
@@ -148,7 +149,7 @@ impl<'a> Comparison<'a> {
                 return expected.compare(rest, end, self.code);
             }
             let ((description, operands), inst) = control.zip(rest.first()).ok_or(Fault::Effect.at(at))?;
-            self.source.run_control(description, &operands);
+            self.source.run_checkpoint(description, &operands);
             self.actual.run_decoded(inst);
             self.compare(at)?;
             self.source.resume_after(description);

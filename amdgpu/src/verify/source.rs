@@ -10,13 +10,14 @@ use gpu_targets::FileId;
 
 use super::cells::Cell;
 use super::claim::Claim;
-use super::decode::{distance_to, is_control, is_timing};
+use super::decode::{distance_to, is_checkpoint, is_timing};
 use super::machine::Machine;
 use super::spelling::{Operands, has_one_spelling, lengthen_half_operation, respell};
-use crate::code::Code;
+use crate::code::{Code, explicit_operands};
 use crate::convention::{RETURN_ADDRESS, STACK_POINTER};
 use crate::forms::outside_terminators;
 use crate::function::falls_through;
+use crate::indexing::{self, Expansion};
 use crate::object::{Input, InputLocation, RelocationKind};
 use crate::registers::{physical, reg, run};
 use crate::routine::Interface;
@@ -50,6 +51,8 @@ pub(super) struct Source<'a> {
     next_edit: usize,
     /// The removed instructions that are still to come.
     removed: &'a [Inst],
+    /// What is left to run of a pseudo that indexes registers, last first.
+    expansion: Expansion,
 }
 
 impl<'a> Source<'a> {
@@ -71,6 +74,7 @@ impl<'a> Source<'a> {
             insts: InstRange::new(0, 0),
             next_edit: 0,
             removed: &claim.allocation.removed,
+            expansion: Expansion::new(),
         }
     }
 
@@ -117,10 +121,18 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Runs up to the block's next branch, call or return, and gives that without running it.
-    pub fn run_to_control(&mut self) -> Option<(Description, Operands)> {
+    /// Runs up to the block's next [checkpoint](is_checkpoint), and gives that without running it.
+    pub fn run_to_checkpoint(&mut self) -> Option<(Description, Operands)> {
         let mut operands = Operands::new();
         loop {
+            if let Some((opcode, listed)) = self.expansion.pop() {
+                let (description, mut operands) = (self.isa.describe(opcode)?, explicit_operands(&listed).into());
+                if is_checkpoint(description) {
+                    return Some((description, operands));
+                }
+                self.run(description, &mut operands);
+                continue;
+            }
             let inst = self.insts.start;
             self.run_edits(Point { block: self.block, before: inst });
             if inst == self.insts.end {
@@ -146,9 +158,15 @@ impl<'a> Source<'a> {
                     operands = [Operand::read(physical(RETURN_ADDRESS, 2))][..].into();
                     self.isa.describe(op::S_SETPC_B64_return).unwrap_or(description)
                 }
+                _ if description.size().is_none()
+                    && let Some(expansion) = indexing::expand(description, &operands) =>
+                {
+                    self.expansion = expansion.into_iter().rev().collect();
+                    continue;
+                }
                 _ => description,
             };
-            if is_control(description) {
+            if is_checkpoint(description) {
                 return Some((description, operands));
             }
             let is_agpr_form = self.claim.allocation.forms.binary_search(&(inst, FileId::AGPR)).is_ok();
@@ -182,7 +200,7 @@ impl<'a> Source<'a> {
         insts.rfind(|description| !description.has(Flags::META)).is_none_or(falls_through)
     }
 
-    pub fn run_control(&mut self, description: Description, operands: &[Operand]) {
+    pub fn run_checkpoint(&mut self, description: Description, operands: &[Operand]) {
         match description.opcode() {
             op::S_SETPC_B64_return => self.machine.run_opcode(op::S_SETPC_B64, operands),
             _ => self.machine.run(description, operands),

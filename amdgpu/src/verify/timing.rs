@@ -41,6 +41,26 @@ pub(super) fn check(
     }
 }
 
+/// Gives each instruction of `code` that takes an index the tuple that it ranges over, as implicit operands. The bytes do not
+/// say that, so it is taken from the instruction in the same place of `function`, which was encoded.
+pub(super) fn list_indexed_ranges(function: &Function, code: &mut [Decoded]) {
+    fn takes_index(is_in_index_mode: &mut bool, description: Description) -> bool {
+        match description.opcode() {
+            op::S_SET_GPR_IDX_ON => *is_in_index_mode = true,
+            op::S_SET_GPR_IDX_OFF => *is_in_index_mode = false,
+            _ => return description.has(Flags::INDEXED) || (*is_in_index_mode && description.has(Flags::VALU)),
+        }
+        false
+    }
+    let [mut encoded_mode, mut decoded_mode] = [false; 2];
+    let insts = (0..function.num_insts()).map(Inst::new);
+    let encoded = insts.filter(|&inst| takes_index(&mut encoded_mode, function.description(inst)));
+    for (decoded, inst) in code.iter_mut().filter(|it| takes_index(&mut decoded_mode, it.description)).zip(encoded) {
+        let is_range = |it: &&Operand| it.is_implicit() && it.as_physical().is_some_and(|it| it.bank.is_vector());
+        decoded.operands.extend(function.operands(inst).iter().filter(is_range).copied());
+    }
+}
+
 /// No register shows that the wait of a fence is needed. So the bytes must have each wait that was encoded, between the
 /// same accesses.
 fn compare_waits(claim: Claim<'_>, code: &[Decoded]) -> Result<(), Mismatch> {

@@ -42,6 +42,19 @@ impl Output<'_, '_> {
         }
     }
 
+    /// The same into a physical register, such as the argument of a call.
+    pub fn move_constant_into(&mut self, to: PhysReg, bits: i64) {
+        let single = match to.bank {
+            Bank::Vgpr => op::V_MOV_B32_e32,
+            Bank::Agpr => op::V_ACCVGPR_WRITE_B32_e64,
+            _ => op::S_MOV_B32,
+        };
+        for index in 0..to.count {
+            let register = PhysReg::new(to.bank, to.first + u16::from(index), 1);
+            self.add(single, &[Operand::write(register), Operand::immediate((bits >> (32 * index)) as i32)]);
+        }
+    }
+
     fn has_room(&self, pair_move: Opcode, bank: Bank, bits: i64) -> bool {
         self.isa.describe(pair_move).is_some_and(|description| {
             description.validate(&[Operand::write(PhysReg::new(bank, 0, 2)), Operand::constant(bits)]).is_ok()

@@ -112,6 +112,15 @@ impl Walk<'_, '_> {
             {
                 output.move_constant(to, bits)
             }
+            opcode
+                if constants::is_move(opcode)
+                    && let Some((to, bits)) = operands[0]
+                        .as_physical()
+                        .filter(|_| opcode != op::S_MOV_B64)
+                        .zip(operands[1].as_constant()) =>
+            {
+                output.move_constant_into(to, bits)
+            }
             op::COPY if operands.iter().filter_map(Operand::as_physical).any(|it| it.bank == Bank::Scc) => {
                 return Err(Unsupported::at(inst, "a copy of SCC is not supported"));
             }
@@ -152,11 +161,11 @@ impl Walk<'_, '_> {
                 output.copy(to, from);
             }
         }
-        let listed = operands.iter().filter(|operand| !is_hidden(description, operand));
-        let mut translated: Operands = listed.map(|operand| output.operand(operand)).collect();
+        let mut translated: Operands = operands.iter().map(|operand| output.operand(operand)).collect();
         for &(source, result) in &ties {
             translated[source].kind = translated[result].kind;
         }
+        translated.retain(|operand| !is_hidden(description, operand));
         fields::spell(description, &mut translated);
         let description = self.frame.resolve(output, inst, description, &mut translated)?;
         self.memory.push(output, inst, description, &mut translated)
