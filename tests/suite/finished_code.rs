@@ -217,6 +217,8 @@ fn scratch_memory_is_held_against_the_descriptor() {
     let store = |resource| kernel(&format!("buffer_store_dword v0, off, {resource}, 0 offset:16"), &directives);
     assert_as_text_and_bytes(&GFX90A, &store("s[0:3]"), &["past-descriptor buffer_store_dword"]);
     assert_as_text_and_bytes(&GFX90A, &store("s[4:7]"), &[]);
+    let without_scratch = ".amdhsa_accum_offset 4\n.amdhsa_user_sgpr_private_segment_buffer 1";
+    assert_as_text_and_bytes(&GFX90A, &kernel("buffer_wbinvl1_vol", without_scratch), &[]);
 }
 
 #[test]

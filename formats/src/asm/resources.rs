@@ -5,7 +5,7 @@ use std::ops::Range;
 use gpu_amdgpu::object::Descriptor;
 use gpu_amdgpu::{Code, explicit_operands};
 use gpu_flow::{EntityRef, Inst};
-use gpu_isa::{Bank, Flags, Operand, PhysReg, Role, op};
+use gpu_isa::{Bank, Description, Flags, Operand, PhysReg, Role, op};
 use gpu_targets::waits::Operation;
 
 use super::function::Function;
@@ -66,11 +66,12 @@ impl Function<'_> {
         let descriptor = self.body.kernel().filter(|kernel| kernel.knows_scratch)?.descriptor;
         let (granted, has_resource) =
             (descriptor.private_segment_fixed_size, descriptor.user_sgpr_private_segment_buffer);
-        let kinds = if has_resource { Flags::SCRATCH | Flags::MUBUF } else { Flags::SCRATCH };
+        // The buffer instructions that only act on a cache name no buffer.
+        let names_buffer = |it: Description| it.has(Flags::MUBUF) && it.position(Role::Srsrc).is_some();
         let may_access = |inst| {
             let statement = self.body.at(inst);
             !matches!(statement.operation(), Operation::Valu | Operation::Salu | Operation::Matrix)
-                && statement.description.is_some_and(|it| it.has(kinds))
+                && statement.description.is_some_and(|it| it.has(Flags::SCRATCH) || (has_resource && names_buffer(it)))
         };
         (!descriptor.uses_dynamic_stack && self.insts().any(may_access)).then_some(())?;
         // A kernel that sets the base of scratch memory, and is not given one, has found memory of its own.
