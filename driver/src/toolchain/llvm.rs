@@ -35,6 +35,11 @@ impl<'a> Llvm<'a> {
             return Err(input.error(format!("the triple is `{triple}`; build the module for {DEFAULT_TRIPLE}")));
         }
         let processor = named_processor(ir);
+        if let Some((first, other)) = processor.zip(named_processors(ir).find(|&name| Some(name) != processor)) {
+            return Err(input.error(format!(
+                "this module has functions for {first} and for {other}; make a module for each processor"
+            )));
+        }
         let first = ir.functions().next();
         let target = function_target(input, options, processor, first)?;
         let mut has_one_wave_size = true;
@@ -152,7 +157,12 @@ impl<'a> Llvm<'a> {
 
 /// The processor that the functions of `ir` were made for, if any of them says.
 pub(crate) fn named_processor<'t>(ir: &Ir<'t>) -> Option<&'t str> {
-    ir.functions().find_map(|function| function.attribute("target-cpu").filter(|name| !name.is_empty()))
+    named_processors(ir).next()
+}
+
+/// The processor of each function of `ir` that names one.
+fn named_processors<'t>(ir: &Ir<'t>) -> impl Iterator<Item = &'t str> {
+    ir.functions().filter_map(|function| function.attribute("target-cpu").filter(|name| !name.is_empty()))
 }
 
 /// Whether the functions of `ir` have the feature `name` of a target id on or off, if any of them says.

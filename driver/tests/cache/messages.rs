@@ -30,3 +30,11 @@ fn ir_with_a_block_called_body_is_not_taken_for_mir() {
     let ir = "define amdgpu_kernel void @k() {\nbody:\n  ret void\n}\n";
     assert_has(&Shell::with(&[("k", ir)]).run(2, "waitcnt k -o out").1, "this is LLVM IR");
 }
+
+#[test]
+fn a_module_for_two_processors_is_refused() {
+    let kernel =
+        |name| format!("define amdgpu_kernel void @on_{name}() \"target-cpu\"=\"{name}\" {{\n  ret void\n}}\n");
+    let shell = Shell::with(&[("k.ll", &["gfx942", "gfx1201"].map(kernel).concat())]);
+    assert_has(&shell.run(2, "compile k.ll -o k.hsaco").1, "this module has functions for gfx942 and for gfx1201");
+}
