@@ -57,7 +57,8 @@ impl Figures {
 }
 
 fn returns_data(kernel: &Kernel, inst: &Instruction) -> bool {
-    let is_result = |operand: &Operand| operand.usage == Use::Destination && operand.base != Base::Null;
+    let is_result =
+        |operand: &Operand| matches!(operand.usage, Use::Result { registers: 1.. }) && operand.base != Base::Null;
     inst.kind == Kind::Send && kernel.operands_of(inst).iter().any(is_result)
 }
 

@@ -88,3 +88,9 @@ fn odd_kernels_are_allocated_rightly_or_refused() {
         }
     }
 }
+
+#[test]
+fn the_messages_that_return_data_are_counted() {
+    // Two of the kernel's four loads are in a loop. Its store and its last message return nothing.
+    assert_eq!(g4::Figures::of(&g4::read(&sample_text("matrix.g4")).unwrap()[0]).loads, 2 + 2 * 8);
+}
