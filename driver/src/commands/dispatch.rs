@@ -5,7 +5,7 @@ use std::io::Write;
 use rayon::prelude::*;
 
 use super::{amd, intel};
-use crate::files::{Compiled, Emit, Error, Format, HazardReport, Input, Options, Statistics};
+use crate::files::{Compiled, Emit, Error, FileUses, Format, HazardReport, Input, Options, Statistics};
 use crate::pipeline::mir::{allocation, waits};
 
 /// Compiles `inputs` to one result. Several AMD inputs are linked into one code object. Several
@@ -13,9 +13,17 @@ use crate::pipeline::mir::{allocation, waits};
 ///
 /// Before anything is returned, the allocation, the waits and the final assembly have been checked.
 pub fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
-    options.dumps.check(inputs, options)?;
+    check_dumps(inputs, options)?;
     let Compiled { bytes, statistics } = compile_by_format(inputs, options)?;
     Ok(Compiled { bytes, statistics: statistics.warn_of_missed_waves(options) })
+}
+
+/// Refuses dumps that would overwrite each other, one of `inputs`, or a file that those include.
+fn check_dumps(inputs: &[Input], options: &Options) -> Result<(), Error> {
+    if options.dumps.after.is_empty() {
+        return Ok(());
+    }
+    options.dumps.record(inputs, &mut FileUses::of_inputs(inputs, options)?)
 }
 
 fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
@@ -42,7 +50,7 @@ fn compile_by_format(inputs: &[Input], options: &Options) -> Result<Compiled, Er
 
 /// Compiles each of `inputs` to a result of its own. If several fail, the error is the first one's.
 pub fn compile_each(inputs: &[Input], options: &Options) -> Result<Vec<Compiled>, Error> {
-    options.dumps.check(inputs, options)?;
+    check_dumps(inputs, options)?;
     let results: Vec<_> = inputs.par_chunks(1).with_max_len(1).map(|input| compile(input, options)).collect();
     results.into_iter().collect()
 }

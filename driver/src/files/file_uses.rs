@@ -10,8 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use gpu_problem_cache::backend::url_scheme;
 use gpu_problem_cache::file_system::link_chain;
 
-use super::includes::included_files;
-use super::{Error, Format, Input, Options};
+use super::Error;
 
 /// The files that one command reads and writes. `-` is standard input or standard output.
 #[derive(Debug, Default)]
@@ -31,14 +30,6 @@ enum Identity {
 }
 
 impl FileUses {
-    /// The reads of a command that takes `inputs`, with the files that they include.
-    pub fn of_inputs(inputs: &[Input], options: &Options) -> Result<Self, Error> {
-        let mut uses = Self::default();
-        inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
-        inputs.iter().try_for_each(|input| uses.read_included(input, options))?;
-        Ok(uses)
-    }
-
     /// Records that the command reads `path`, which is its `role`, such as "the input". Give the reads first.
     pub fn read(&mut self, path: &Path, role: &str) {
         let metadata = if path == "-" { stream_metadata(std::io::stdin()) } else { fs::metadata(path).ok() };
@@ -47,18 +38,6 @@ impl FileUses {
             let name = if path == "-" { "on standard input".into() } else { path.display().to_string() };
             self.reads.extend(identity(path, metadata).map(|identity| (identity, format!("{role} {name}"))));
         }
-    }
-
-    /// Records the files that `input` reads through `.include` and `.incbin`, as assembly or in inline assembly, and
-    /// those that they read in turn. Bitcode is disassembled for that.
-    pub fn read_included(&mut self, input: &Input, options: &Options) -> Result<(), Error> {
-        let folders = options.check.include_folders.iter().map(PathBuf::as_path);
-        let folders: Vec<_> = [input.folder()].into_iter().chain(folders).collect();
-        let input = input.disassembled(&options.tools)?;
-        if matches!(input.format(), Format::Assembly | Format::Ir | Format::Mir) {
-            included_files(&input, &folders).iter().for_each(|path| self.read(path, "the included file"));
-        }
-        Ok(())
     }
 
     /// Records that the command writes `path`. It is an error if that file has another use.

@@ -5,7 +5,31 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Format, Input};
+use gpu_formats::mir::ir_string;
+
+use super::{Error, FileUses, Format, Input, Options};
+
+impl FileUses {
+    /// The reads of a command that takes `inputs`, with the files that they include.
+    pub fn of_inputs(inputs: &[Input], options: &Options) -> Result<Self, Error> {
+        let mut uses = Self::default();
+        inputs.iter().for_each(|input| uses.read(input.path(), "the input"));
+        inputs.iter().try_for_each(|input| uses.read_included(input, options))?;
+        Ok(uses)
+    }
+
+    /// Records the files that `input` reads through `.include` and `.incbin`, as assembly or in inline assembly, and
+    /// those that they read in turn. Bitcode is disassembled for that.
+    pub fn read_included(&mut self, input: &Input, options: &Options) -> Result<(), Error> {
+        let folders = options.check.include_folders.iter().map(PathBuf::as_path);
+        let folders: Vec<_> = [input.folder()].into_iter().chain(folders).collect();
+        let input = input.disassembled(&options.tools)?;
+        if matches!(input.format(), Format::Assembly | Format::Ir | Format::Mir) {
+            included_files(&input, &folders).iter().for_each(|path| self.read(path, "the included file"));
+        }
+        Ok(())
+    }
+}
 
 /// A directive that names a file.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +42,7 @@ struct Directive {
 
 /// The files that the text `input` may include, and those that they may include in turn. An assembler looks for each
 /// in the current folder, and then in `folders`.
-pub(super) fn included_files(input: &Input, folders: &[&Path]) -> BTreeSet<PathBuf> {
+fn included_files(input: &Input, folders: &[&Path]) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
     let is_in_strings = matches!(input.format(), Format::Ir | Format::Mir);
     let mut pending = directives(&input.bytes, if is_in_strings { br"\22" } else { b"\"" });
@@ -26,10 +50,10 @@ pub(super) fn included_files(input: &Input, folders: &[&Path]) -> BTreeSet<PathB
         return files;
     }
     if is_in_strings {
-        pending.iter_mut().for_each(|directive| directive.name = unescaped(&directive.name));
+        pending.iter_mut().for_each(|directive| directive.name = ir_string(&directive.name).into_owned());
     }
     let text = String::from_utf8_lossy(&input.bytes);
-    let mut texts = vec![if is_in_strings { unescaped(&text) } else { text.into_owned() }];
+    let mut texts = vec![if is_in_strings { ir_string(&text).into_owned() } else { text.into_owned() }];
     let (mut seen, mut sources, mut with_parameters) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     while let Some(directive) = pending.pop() {
         if !seen.insert(directive.clone()) {
@@ -92,17 +116,4 @@ impl Directive {
         let arguments: BTreeSet<_> = words.chain(strings).filter(|argument| !argument.contains('\\')).collect();
         arguments.into_iter().map(substitute).collect()
     }
-}
-
-/// `text` with the escapes of IR's strings resolved: `\\`, and `\` before two hexadecimal digits.
-fn unescaped(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::with_capacity(text.len()), text);
-    while let Some((literal, escape)) = rest.split_once('\\') {
-        bytes.extend_from_slice(literal.as_bytes());
-        let code = escape.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
-        bytes.push(code.unwrap_or(b'\\'));
-        rest = if code.is_some() { &escape[2..] } else { escape.strip_prefix('\\').unwrap_or(escape) };
-    }
-    bytes.extend_from_slice(rest.as_bytes());
-    String::from_utf8_lossy(&bytes).into_owned()
 }

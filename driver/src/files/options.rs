@@ -260,14 +260,6 @@ impl Dumps {
         Ok(())
     }
 
-    /// Refuses dumps that would overwrite each other, one of `inputs`, or a file that those include.
-    pub(crate) fn check(&self, inputs: &[Input], options: &Options) -> Result<(), Error> {
-        if self.after.is_empty() {
-            return Ok(());
-        }
-        self.record(inputs, &mut FileUses::of_inputs(inputs, options)?)
-    }
-
     fn path(&self, input: &Input, stage: Stage, extension: &str) -> PathBuf {
         self.folder.join(format!("{}.{}.{extension}", input.stem(), stage.name()))
     }

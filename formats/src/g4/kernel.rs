@@ -1,6 +1,7 @@
 //! A kernel in G4 IR, before or after allocation.
 
 use super::opcode::{Kind, Type};
+use gpu_flow::{EntityRef, Inst};
 use gpu_scoreboard::Marking;
 use gpu_targets::FileId;
 use std::ops::Range;
@@ -288,6 +289,11 @@ pub(super) enum Exit {
 impl<'t> Kernel<'t> {
     /// The variable `R0_Copy0`, through which the code reads r0.
     pub(super) const THREAD_HEADER: u32 = 0;
+
+    /// The line of the text at which `inst` stands. Past the last instruction, it is the kernel's own line.
+    pub(super) fn line_of(&self, inst: Inst) -> u32 {
+        self.insts.get(inst.index()).map_or(self.line, |inst| inst.line)
+    }
 
     /// The name of r0 itself, which is never declared.
     pub(super) const R0: &'static str = "BuiltInR0";

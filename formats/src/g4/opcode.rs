@@ -55,31 +55,41 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Type(u8);
 
-const TYPES: [(&str, u8); 16] = [
-    ("ud", 4),
-    ("uw", 2),
-    ("d", 4),
-    ("f", 4),
-    ("w", 2),
-    ("ub", 1),
-    ("b", 1),
-    ("hf", 2),
-    ("bf", 2),
-    ("uq", 8),
-    ("q", 8),
-    ("df", 8),
-    ("v", 4),
-    ("uv", 4),
-    ("vf", 4),
-    ("bool", 2),
+const TYPES: [(&str, u8, Element); 16] = [
+    ("ud", 4, Element::Integer),
+    ("uw", 2, Element::Integer),
+    ("d", 4, Element::Integer),
+    ("f", 4, Element::Float),
+    ("w", 2, Element::Integer),
+    ("ub", 1, Element::Integer),
+    ("b", 1, Element::Integer),
+    ("hf", 2, Element::Float),
+    ("bf", 2, Element::Float),
+    ("uq", 8, Element::Other),
+    ("q", 8, Element::Other),
+    ("df", 8, Element::Float),
+    ("v", 4, Element::Other),
+    ("uv", 4, Element::Other),
+    ("vf", 4, Element::Float),
+    ("bool", 2, Element::Other),
 ];
+
+/// What a type's elements are, as far as a move between two types depends on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Element {
+    /// An integer of up to 32 bits.
+    Integer,
+    Float,
+    /// A wider integer, packed integers or a flag's bits.
+    Other,
+}
 
 impl Type {
     pub const DWORD: Type = Type(0);
     pub const WORD: Type = Type(1);
 
     pub fn named(name: &str) -> Option<Self> {
-        TYPES.iter().position(|&(known, _)| known == name).map(|index| Self(index as u8))
+        TYPES.iter().position(|&(known, ..)| known == name).map(|index| Self(index as u8))
     }
 
     pub fn name(self) -> &'static str {
@@ -98,12 +108,17 @@ impl Type {
 
     #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self.0, 3 | 7 | 8 | 11 | 14)
+        self.element() == Element::Float
+    }
+
+    #[inline]
+    fn element(self) -> Element {
+        TYPES[usize::from(self.0 & 15)].2
     }
 
     /// Whether a move from `other` leaves the bits as they are.
     pub fn has_bits_of(self, other: Self) -> bool {
-        let is_integer = |element: Self| matches!(element.0, 0..=2 | 4..=6);
+        let is_integer = |it: Self| it.element() == Element::Integer;
         self == other || (self.bytes() == other.bytes() && is_integer(self) && is_integer(other))
     }
 }

@@ -38,7 +38,7 @@ impl<'k, 't> ScoreboardView<'k, 't> {
 
     /// The line of the text at which `inst` stands, or that of the instruction which it was inserted before.
     pub fn line(&self, inst: Inst) -> u32 {
-        self.kernel.insts.get(inst.index()).map_or(self.kernel.line, |inst| inst.line)
+        self.kernel.line_of(inst)
     }
 
     /// Describes an operand that is not a direct one in the general registers.

@@ -6,6 +6,7 @@ use gpu_isa::{Bank, Description, Flags, Isa, Operand, OperandKind, PhysReg, Span
 use gpu_regalloc::function::{Freedom, ValueInfo};
 use gpu_targets::Target;
 
+use super::address_space;
 use super::function::Function;
 use super::memory::{MemoryFlags, MemoryOperand, MetadataId, Pointer};
 use super::regalloc::{classes, reg};
@@ -73,12 +74,12 @@ impl Code for Function<'_> {
 
     #[inline]
     fn memory_accesses(&self, inst: Inst) -> impl Iterator<Item = MemoryAccess> {
-        const FLAT_SPACE: u32 = 0;
-        const LDS_SPACE: u32 = 3;
         self.memory_operands(inst).iter().map(|memory| MemoryAccess {
             is_store: memory.flags.contains(MemoryFlags::STORE),
             is_invariant: memory.flags.contains(MemoryFlags::INVARIANT),
-            may_be_lds: memory.address_space.is_none_or(|space| space == FLAT_SPACE || space == LDS_SPACE),
+            may_be_lds: memory
+                .address_space
+                .is_none_or(|space| matches!(space, address_space::FLAT | address_space::LOCAL)),
             pointer: if let Pointer::Ir(span) = memory.pointer { Some(span) } else { None },
             scopes: memory.alias_scope.map(|list| ScopeList(list.0)),
             noalias: memory.noalias.map(|list| ScopeList(list.0)),

@@ -1,6 +1,7 @@
 //! The source lines of code: from DWARF in a code object, from `.file` and `.loc` in assembly, and from MIR's metadata.
 //!
-//! The first two readers take all the places that are asked for at once, and go through the table one time without keeping it.
+//! The first two readers take all the places that are asked for at once, and go through the table one time
+//! without keeping it.
 
 mod directives;
 mod dwarf;

@@ -69,7 +69,7 @@ pub(super) fn element(name: &str) -> Option<(u32, PipeId)> {
     })
 }
 
-/// The units that take messages in the form of loads and stores come first.
+/// The units that take messages.
 const UNITS: [&str; 17] = [
     "slm", "ugm", "tgm", "ugml", "gtwy", "smpl", "dc0", "dc1", "dc2", "dcro", "rc", "urb", "ts", "btd", "rta", "pixi",
     "null",
@@ -77,10 +77,10 @@ const UNITS: [&str; 17] = [
 
 /// The unit that a message's suffix names.
 pub(crate) fn unit(name: &str) -> Option<Unit> {
-    Some(match UNITS.iter().position(|&known| known == name)? {
-        0 => Unit::LocalMemory,
-        4 => Unit::Gateway,
-        index => Unit::Other(index as u8),
+    Some(match name {
+        "slm" => Unit::LocalMemory,
+        "gtwy" => Unit::Gateway,
+        _ => Unit::Other(UNITS.iter().position(|&known| known == name)? as u8),
     })
 }
 

@@ -22,6 +22,9 @@ pub use replacement::{Relocation, Replacement};
 /// dg2's number among Intel's products.
 const DG2_PRODUCT: u32 = 1270;
 
+const NT_INTELGT_PRODUCT_FAMILY: u32 = 1;
+const NT_INTELGT_TARGET_METADATA: u32 = 3;
+
 /// The section with the comments that the checker needs and the encoding drops. Each line is `KERNEL ADDRESS COMMENT`.
 /// The runtime ignores it.
 const COMMENTS: &str = ".misc.gpu-passes.comments";
@@ -63,13 +66,13 @@ impl<'b> Program<'b> {
 
     /// The number of the product that it is for, if that is stated and is not dg2.
     pub fn other_product(&self) -> Option<u32> {
-        self.elf.compatibility_note(1).filter(|&product| product != DG2_PRODUCT)
+        self.elf.compatibility_note(NT_INTELGT_PRODUCT_FAMILY).filter(|&product| product != DG2_PRODUCT)
     }
 
     /// Whether it is for dg2's first stepping alone, which `ocloc -device dg2` means and which was never sold.
     pub fn is_for_first_stepping(&self) -> bool {
         // The note's bytes are flags, then five bits for the least revision.
-        self.elf.compatibility_note(3).is_some_and(|target| target >> 8 & 31 == 0)
+        self.elf.compatibility_note(NT_INTELGT_TARGET_METADATA).is_some_and(|target| target >> 8 & 31 == 0)
     }
 
     /// The SHA-256 of the SPIR-V that it was compiled from, if it holds that.

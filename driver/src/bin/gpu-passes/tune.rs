@@ -18,7 +18,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Whatever `compile` takes.
+    /// LLVM IR, bitcode, MIR from before allocation, or G4 IR.
     #[arg(required = true, value_name = "IN")]
     inputs: Vec<PathBuf>,
     /// The GPU, as NAME/CUS/WAVE. It also gives the target.

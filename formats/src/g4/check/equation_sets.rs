@@ -39,7 +39,7 @@ impl Key {
 pub(super) struct Blame {
     pub reader: u32,
     /// Where the equation was lost, if it was.
-    pub spoiler: u32,
+    pub overwriter: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

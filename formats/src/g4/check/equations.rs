@@ -222,7 +222,7 @@ impl Prover<'_> {
     }
 
     fn read(&self, equations: &mut Equations, step: &Step, shift: i32) {
-        let (grain, blame) = (self.program.layout.grain(step.at.start), Blame { reader: step.line, spoiler: 0 });
+        let (grain, blame) = (self.program.layout.grain(step.at.start), Blame { reader: step.line, overwriter: 0 });
         step.for_each_cell(grain, |bit, readers| {
             equations.add(Equation {
                 bit,
@@ -256,7 +256,7 @@ impl Prover<'_> {
                 } else if key.shift != Key::LOST
                     && let Some(writer) = self.writer(step, bit.wrapping_add_signed(key.shift - shift), grain)
                 {
-                    let (lanes, blame) = (*needed & !writer.spared, Blame { spoiler: step.line, ..*blame });
+                    let (lanes, blame) = (*needed & !writer.spared, Blame { overwriter: step.line, ..*blame });
                     *needed &= writer.spared;
                     self.renamed.push(Equation { bit, shift: Key::LOST, grain, waits: key.waits, lanes, blame });
                 }
@@ -324,7 +324,7 @@ impl Prover<'_> {
     fn fault(&self, bit: u32, key: Key, blame: Blame, instead: &str) -> Error {
         let what = self.program.describe(bit);
         let message = match key.shift {
-            Key::LOST => format!("this reads {what}, which line {} has overwritten", blame.spoiler),
+            Key::LOST => format!("this reads {what}, which line {} has overwritten", blame.overwriter),
             shift => {
                 let place = self.program.describe(bit.wrapping_add_signed(shift));
                 format!("this reads {what} from {place}, but {instead}")

@@ -133,7 +133,7 @@ impl<'k> Matcher<'k> {
                 continue;
             }
             if self.is_extra_arithmetic(old, new) {
-                self.spoil(new);
+                self.lower_as_unknown(new);
                 continue;
             }
             loop {
@@ -167,7 +167,7 @@ impl<'k> Matcher<'k> {
     }
 
     /// Lowers such an instruction as the copy of a constant that equals no other.
-    fn spoil(&mut self, inst: &Instruction) {
+    fn lower_as_unknown(&mut self, inst: &Instruction) {
         let result = &self.after.operands_of(inst)[0];
         let (Some(to), Some(at)) = (self.bit_of(result), result.footprint(inst)) else { return };
         let action = Action::Copy { side: Side::Allocated, shift: distance(to, self.program.end) };

@@ -82,7 +82,7 @@ impl<'k, 't> View<'k, 't> {
 
     /// The line of the text at which `inst` stands.
     pub fn line(&self, inst: Inst) -> u32 {
-        self.kernel.insts.get(inst.index()).map_or(self.kernel.line, |inst| inst.line)
+        self.kernel.line_of(inst)
     }
 
     /// The name of the variable that `value` is.

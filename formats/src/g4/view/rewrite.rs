@@ -53,7 +53,7 @@ impl<'v, 't> Rewriter<'v, 't> {
     }
 
     fn unmasked(&self, point: Point, kind: Kind, mnemonic: &'t str, lanes: u32, comment: &'t str) -> Instruction<'t> {
-        let line = self.kernel.insts.get(point.before.index()).map_or(self.kernel.line, |inst| inst.line);
+        let line = self.kernel.line_of(point.before);
         Instruction::unmasked(kind, mnemonic, lanes, comment, line)
     }
 

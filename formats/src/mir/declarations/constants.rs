@@ -2,6 +2,7 @@
 
 use super::scanner::{Scanner, Unreadable};
 use super::types::{Shape, Type, Types};
+use crate::mir::address_space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION};
 use crate::mir::quoting::ir_bytes;
 
 /// Fewer zeros than this are kept among the bytes around them.
@@ -191,9 +192,9 @@ impl<'a> Reader<'a, '_> {
 /// `value` after a cast that involves a pointer, unless only a running program could work that out.
 fn cast<'a>(value: Scalar<'a>, from: &Type, to: &Type) -> Option<Scalar<'a>> {
     // In LDS, GDS and scratch memory, the null pointer is all ones.
-    let null = |space| if matches!(space, 2 | 3 | 5) { -1 } else { 0 };
+    let null = |space| if matches!(space, REGION | LOCAL | PRIVATE) { -1 } else { 0 };
     match (&from.shape, &to.shape, value.base) {
-        (Shape::Pointer(0 | 1 | 4), Shape::Pointer(0 | 1 | 4), _) => Some(value),
+        (Shape::Pointer(FLAT | GLOBAL | CONSTANT), Shape::Pointer(FLAT | GLOBAL | CONSTANT), _) => Some(value),
         (&Shape::Pointer(from), &Shape::Pointer(to), base) => {
             (base.is_none() && value.number == null(from)).then(|| Scalar::number(null(to)))
         }

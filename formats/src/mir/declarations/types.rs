@@ -5,9 +5,12 @@ use std::sync::{Arc, OnceLock};
 use hashbrown::HashMap;
 
 use super::scanner::{Scanner, Unreadable};
+use crate::mir::address_space::{
+    BUFFER, BUFFER_POINTER, CONSTANT_32_BIT, LOCAL, PRIVATE, REGION, STRIDED_BUFFER_POINTER,
+};
 
 /// The address space of LDS.
-pub const LOCAL_ADDRESS_SPACE: u32 = 3;
+pub const LOCAL_ADDRESS_SPACE: u32 = LOCAL;
 
 const FLOATS: [(&str, u64); 5] = [("half", 16), ("bfloat", 16), ("float", 32), ("double", 64), ("fp128", 128)];
 
@@ -54,10 +57,10 @@ impl Type {
 
     fn pointer(space: u32) -> Option<Self> {
         let bits = match space {
-            2 | 3 | 5 | 6 => 32,
-            7 => 160,
-            8 => 128,
-            9 => 192,
+            REGION | LOCAL | PRIVATE | CONSTANT_32_BIT => 32,
+            BUFFER_POINTER => 160,
+            BUFFER => 128,
+            STRIDED_BUFFER_POINTER => 192,
             _ => 64,
         };
         Self::of_bits(Shape::Pointer(space), bits, u64::MAX)

@@ -35,14 +35,14 @@ fn key(function: &mir::Function, inst: Inst, len: u16) -> Option<Key> {
 pub(super) struct WithConstants<'a, 'old> {
     pub view: &'a View<'a, 'old>,
     /// The constants of each key, in order, leaving out those that may go to the same registers as an earlier one.
-    kinds: HashMap<Key, Vec<(Inst, Room)>>,
+    kinds: HashMap<Key, Vec<(Inst, Placement)>>,
     /// For each constant, the first of its key.
     firsts: HashMap<Inst, Inst>,
 }
 
 /// Where a constant may be written: a class, and a position modulo an alignment.
 #[derive(Clone, Copy, PartialEq)]
-struct Room(Class, u16, u16);
+struct Placement(Class, u16, u16);
 
 impl<'a, 'old> WithConstants<'a, 'old> {
     pub fn new(view: &'a View<'a, 'old>, before: &'a mir::Function, files: &Files) -> Self {
@@ -64,8 +64,10 @@ impl<'a, 'old> WithConstants<'a, 'old> {
         let Some(result) = self.view.operands(inst).next() else { return };
         let key = key(before, inst, result.len.into());
         let Some(key) = key.filter(|key| may_be_first || self.kinds.contains_key(key)) else { return };
-        let room = match result.subject {
-            Subject::Fixed(reg) => Room(Class::File(reg.file), reg.index, u16::from(result.len).next_power_of_two()),
+        let placement = match result.subject {
+            Subject::Fixed(reg) => {
+                Placement(Class::File(reg.file), reg.index, u16::from(result.len).next_power_of_two())
+            }
             Subject::Value { value, first } => {
                 let info = self.view.value(value);
                 let (Shape::Registers { align, .. } | Shape::Piece { align, .. }) = info.shape;
@@ -74,12 +76,13 @@ impl<'a, 'old> WithConstants<'a, 'old> {
                     Constraint::Class(class) => class,
                     Constraint::Form => Class::Group(info.class.file()),
                 };
-                Room(class, first.into(), align.min(result.len.next_power_of_two()).into())
+                Placement(class, first.into(), align.min(result.len.next_power_of_two()).into())
             }
         };
-        let (room, kind) = (Room(room.0, room.1 % room.2, room.2), self.kinds.entry(key).or_default());
-        if kind.iter().all(|known| known.1 != room) {
-            kind.push((inst, room));
+        let (placement, kind) =
+            (Placement(placement.0, placement.1 % placement.2, placement.2), self.kinds.entry(key).or_default());
+        if kind.iter().all(|known| known.1 != placement) {
+            kind.push((inst, placement));
         }
         self.firsts.insert(inst, kind[0].0);
     }
@@ -87,7 +90,7 @@ impl<'a, 'old> WithConstants<'a, 'old> {
     /// The constant that `inst` of `after` repeats into `to`; one that may go there, if there is a choice.
     pub fn repeated(&self, after: &mir::Function, inst: Inst, to: Run) -> Option<Inst> {
         let kind = self.kinds.get(&key(after, inst, to.len)?)?;
-        let fits = |&&(_, Room(class, position, align)): &&(Inst, Room)| {
+        let fits = |&&(_, Placement(class, position, align)): &&(Inst, Placement)| {
             to.first.index % align == position
                 && match class {
                     Class::File(file) => file == to.first.file,

@@ -140,7 +140,7 @@ impl Pairing<'_, '_, '_> {
                     break;
                 }
                 let Some(old) = next.filter(|&old| self.may_be_removed(old)) else {
-                    return Err(self.stranger(new, next));
+                    return Err(self.unexpected(new, next));
                 };
                 self.remove(old);
                 next = self.skip_loose(Inst::new(old.index() + 1), insts.end);
@@ -304,7 +304,7 @@ impl Pairing<'_, '_, '_> {
         );
     }
 
-    fn stranger(&self, new: Inst, expected: Option<Inst>) -> Finding {
+    fn unexpected(&self, new: Inst, expected: Option<Inst>) -> Finding {
         let expected = expected.map_or("the end of the block".into(), |old| self.recovered.quote(old));
         self.recovered.at_new(
             new,

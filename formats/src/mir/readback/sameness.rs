@@ -29,7 +29,7 @@ impl Sameness<'_, '_, '_> {
         let facts = self.function.view.facts();
         let is_agpr_form = || facts.agpr_form(old).is_some_and(|form| form.opcode() == new_opcode);
         (opcode == new_opcode || (has_forms() && is_agpr_form())).then_some(())?;
-        (before.operands(old).len() == after.operands(new).len() && self.same_trimmings(old, new)).then_some(())?;
+        (before.operands(old).len() == after.operands(new).len() && self.same_annotations(old, new)).then_some(())?;
         let (mut shown, mut has_forms) = (self.function.operands(old), false);
         for (was, is) in before.operands(old).iter().zip(after.operands(new)) {
             let operand = if Facts::is_shown(was) { shown.next() } else { None };
@@ -77,7 +77,7 @@ impl Sameness<'_, '_, '_> {
     }
 
     /// Whether all beside the opcode and the operands is the same.
-    fn same_trimmings(&self, old: Inst, new: Inst) -> bool {
+    fn same_annotations(&self, old: Inst, new: Inst) -> bool {
         fn marks<'t>(function: &Function<'t>, inst: Inst) -> (&'t str, &'t str, bool, bool) {
             let instruction = function.instruction(inst);
             (function.modifiers(inst), function.annotations(inst), instruction.opens_bundle(), instruction.in_bundle())

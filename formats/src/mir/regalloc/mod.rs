@@ -2,8 +2,9 @@
 //!
 //! The work is done by [`gpu_amdgpu::allocation`]; this adds what only MIR has, such as attributes and live-in lists.
 //!
-//! There are three steps. [`Facts::read`] reads the function's attributes and instructions. [`Facts::view`] shows the function to the allocator. [`Facts::apply`] edits it. A
-//! [`Value`](gpu_regalloc::function::Value) has the number of its virtual register.
+//! There are three steps. [`Facts::read`] reads the function's attributes and instructions. [`Facts::view`] shows the
+//! function to the allocator. [`Facts::apply`] edits it. A [`Value`](gpu_regalloc::function::Value) has the number
+//! of its virtual register.
 //!
 //! ```
 //! use gpu_formats::mir::Module;

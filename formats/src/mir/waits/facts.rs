@@ -118,10 +118,10 @@ fn is_on(value: &str) -> bool {
 
 fn properties(function: &Function, target: &Target, requests: Requests, overrides: Overrides) -> Properties {
     let model = target.dependencies.counters();
-    let entry = match () {
-        () if function.is_entry() => Entry::Kernel,
-        () if requests.naked => Entry::Naked,
-        () => Entry::Callee,
+    let entry = match (function.is_entry(), requests.naked) {
+        (true, _) => Entry::Kernel,
+        (false, true) => Entry::Naked,
+        (false, false) => Entry::Callee,
     };
     let sets = |register: u16| {
         function.block_insts(Block::ENTRY).iter().any(|inst| {

@@ -1,0 +1,19 @@
+//! The numbers that LLVM gives to AMD's address spaces.
+
+/// Any of global memory, LDS and scratch memory.
+pub const FLAT: u32 = 0;
+pub const GLOBAL: u32 = 1;
+/// GDS.
+pub const REGION: u32 = 2;
+/// LDS.
+pub const LOCAL: u32 = 3;
+pub const CONSTANT: u32 = 4;
+/// Scratch memory.
+pub const PRIVATE: u32 = 5;
+pub const CONSTANT_32_BIT: u32 = 6;
+/// A buffer's descriptor and an offset.
+pub const BUFFER_POINTER: u32 = 7;
+/// A buffer's descriptor.
+pub const BUFFER: u32 = 8;
+/// A buffer's descriptor, an index and an offset.
+pub const STRIDED_BUFFER_POINTER: u32 = 9;
