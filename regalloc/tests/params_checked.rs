@@ -122,3 +122,15 @@ fn arguments_that_do_not_suit_their_parameters_are_refused() {
         assert!(error.fault == Fault::Malformed && error.message.contains(words), "{body}: {error}");
     }
 }
+
+#[test]
+fn copy_of_a_pinned_argument_may_pass_through_its_register_but_the_value_may_not() {
+    let body = |last: &str| {
+        format!(
+            "value %8 class=v pin=v0; block0 to=1 args0=%8; op write:%8@v0; + move v1 v0; + move v0 v1; {last}; \
+             block1 params=%2; op read:%2@v0"
+        )
+    };
+    assert_eq!(judge(&body("branch")), (None, false));
+    assert_eq!(judge(&body("op read:%8@v0; branch")).0.map(|error| error.fault), Some(Fault::Pin));
+}

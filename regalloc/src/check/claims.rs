@@ -29,6 +29,9 @@ pub(super) struct Claim {
     /// The byte of the location at which the unit starts, modulo 32.
     pub byte: u8,
     pub audience: Audience,
+    /// Whether only a block parameter needs the unit, which must stay in one place while the parameter need not. What
+    /// edits move about for that parameter's sake is a copy, and may pass through the unit's own register.
+    pub is_for_copy: bool,
     pub history: History,
 }
 
@@ -83,7 +86,9 @@ impl Claims {
                     .entries
                     .get_mut(previous as usize)
                     .map_or(&mut *head, |entry| &mut entry.next[By::Unit as usize]) = next;
-            } else if (old.location, old.byte, old.audience) == (claim.location, claim.byte, claim.audience) {
+            } else if (old.location, old.byte, old.audience, old.is_for_copy)
+                == (claim.location, claim.byte, claim.audience, claim.is_for_copy)
+            {
                 let new = claim.bytes & !old.bytes;
                 old.bytes |= new;
                 return new;

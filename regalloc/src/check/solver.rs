@@ -8,6 +8,7 @@ use super::steps::{Code, Step};
 use super::transfer::{LossKind, Transfer};
 use super::waiting::{Paths, Wait};
 use crate::files::{Reg, Run};
+use crate::function::Freedom;
 use gpu_flow::{Block, Direction, EntityRef, Worklist, with_room};
 use gpu_targets::Lanes;
 use hashbrown::{HashMap, HashSet};
@@ -26,7 +27,7 @@ struct Solver<'c> {
     /// Lists of pending claims that have been emptied, for other segments to fill.
     spare: Vec<Vec<Claim>>,
     /// The bytes of the claims that have come to the start of a segment before, where that is recorded.
-    passed: HashMap<(u32, Name, Name, u8, Audience), u32>,
+    passed: HashMap<(u32, Name, Name, u8, Audience, bool), u32>,
     /// Made when the first claim could use them.
     shortcuts: Option<Shortcuts<'c>>,
     /// The ranks of the segments with something to do.
@@ -143,7 +144,7 @@ impl Solver<'_> {
         let branches = || self.paths.graph.successors(Block::new(segment)).len() > 1;
         if self.paths.nodes[segment].heads_cycle || (!is_first_visit && branches()) {
             claims.retain_mut(|claim| {
-                let key = (segment as u32, claim.location, claim.unit, claim.byte, claim.audience);
+                let key = (segment as u32, claim.location, claim.unit, claim.byte, claim.audience, claim.is_for_copy);
                 let known = self.passed.entry(key).or_default();
                 (claim.bytes, *known) = (claim.bytes & !*known, claim.bytes | *known);
                 claim.bytes != 0
@@ -212,11 +213,24 @@ impl Solver<'_> {
                     None => self.send(claim, from),
                     Some(block) => {
                         let sources = self.code.params.sources((self.code.segments[from].block, block), claim.unit);
-                        sources.into_iter().for_each(|unit| self.send(Claim { unit, ..claim }, from));
+                        sources.into_iter().for_each(|unit| self.send(self.on_argument(claim, unit), from));
                     }
                 }
             }
         }
+    }
+
+    /// `claim`, which is on a parameter or on a unit that an edge leaves alone, as one on the `argument` of that edge.
+    #[inline]
+    fn on_argument(&self, claim: Claim, argument: Name) -> Claim {
+        let stays = |unit: Name| {
+            matches!(
+                self.code.names.meaning(unit),
+                Meaning::Unit { freedom: Freedom::Stationary | Freedom::Pinned(_), .. }
+            )
+        };
+        let is_for_copy = claim.is_for_copy || (argument != claim.unit && stays(argument) && !stays(claim.unit));
+        Claim { unit: argument, is_for_copy, ..claim }
     }
 
     /// Takes the claims about lanes that are off back over the start of `block`, where its parameters are written.
@@ -257,7 +271,7 @@ impl Solver<'_> {
             Some(param) => self
                 .arguments_at(park, param, wakes)
                 .into_iter()
-                .for_each(|unit| self.send(Claim { unit, ..claim }, park)),
+                .for_each(|unit| self.send(self.on_argument(claim, unit), park)),
         }
     }
 

@@ -58,6 +58,7 @@ impl<'c> Transfer<'c> {
                 bytes: read.bytes,
                 byte: read.byte,
                 audience: Audience::Active,
+                is_for_copy: false,
                 history: History { read: (step as u32, offset), wait: None, loss: 0 },
             };
             let seen: &[_] = match read.sight {
@@ -184,7 +185,7 @@ impl<'c> Transfer<'c> {
             _ if freedom == Freedom::Free => None,
             Meaning::Constant(_) => None,
             Meaning::Slot(_) => Some(LossKind::Spilled),
-            _ => (home() == Some(claim.location)).then_some(LossKind::Displaced),
+            _ => (!claim.is_for_copy && home() == Some(claim.location)).then_some(LossKind::Displaced),
         }
     }
 
