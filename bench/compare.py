@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from comparison import assembling, back_end, dg2, padding, registers, scaling, scheduling, shipped, waits
+from comparison import assembling, back_end, dg2, native_code, padding, registers, scaling, scheduling, shipped, waits
 from comparison.llvm import Llvm
 from comparison.processes import ToolError
 from comparison.report import Table
@@ -35,6 +35,7 @@ DEFAULT_TABLES: dict[str, Tables] = {
     "assembly-time": assembling.time,
     "back-end-time": back_end.time,
     "code": registers.code,
+    "native-code": native_code.quality,
     "schedule-time": scheduling.time,
     "wait-quality": waits.quality,
     "padding": padding.on_llvms_code,

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use gpu_isa::{Description, Flags, Isa, Opcode, Operand, OperandInfo, Role, op};
 use gpu_targets::amd::InstructionSet;
+use gpu_targets::waits::Operation;
 use smallvec::SmallVec;
 
 /// The operations that `v_dual_bitop2_b32` stands for, each with its truth table. Bit `4a + 2b` of that is the result
@@ -29,6 +30,13 @@ pub(crate) fn halves_of_dual(
         Some((own, rows.map(|row| operand(row.role).map_or(Operand::immediate(0), |index| operands[index])).collect()))
     };
     Some([half(0)?, half(1)?])
+}
+
+/// Whether the instruction is an access of LDS in which each lane that is on has an address of its own. It then touches no
+/// memory if no lane is on, unlike `ds_append` and the accesses of GDS.
+pub(crate) fn is_lanes_access_of_lds(description: Description, operands: &[Operand]) -> bool {
+    let is_gds = || description.position(Role::Gds).is_some_and(|index| operands[index].as_constant() != Some(0));
+    description.operation() == Operation::Lds && description.position(Role::Addr).is_some() && !is_gds()
 }
 
 /// The opcode that `pseudo` stands for, if it differs from that only in standing among a block's terminators.

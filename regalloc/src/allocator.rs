@@ -217,7 +217,8 @@ impl Allocator {
             self.follow_lanes(function, index, policy)?;
             let (layout, Group { space, input, requests, .. }) = (&self.layout, &mut self.groups[index]);
             input.ranges.compute(&mut input.program, layout, &input.liveness);
-            let merged = coalescing::run(input, layout, &partial, scope)?;
+            let free_registers = u32::from(space.group.limit(u32::MAX)).min(space.allocatable.count());
+            let merged = coalescing::run(input, layout, &partial, scope, free_registers)?;
             self.import.rebase(&merged.shifts, &merged.ties);
             merged.removed.into_iter().for_each(|inst| self.emitter.remove(inst));
             for (var, unit) in requests.iter_mut().flat_map(|request| &mut request.units) {

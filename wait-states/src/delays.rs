@@ -1,7 +1,8 @@
 //! Places `s_delay_alu`, which lets other waves issue while an ALU instruction waits for a source.
 //!
 //! A delay is a hint, and a wrong one only costs time. So the pass follows the layout, and knows of the writers on
-//! the path that falls through. Every instruction is taken to issue in one cycle.
+//! the path that falls through. Every instruction is taken to issue in one cycle, once the results that it is delayed for
+//! are ready.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::{Flags, op};
@@ -111,11 +112,12 @@ impl Delays {
     /// The codes of at most two dependencies that an instruction with `reads` waits for, which then count as done.
     #[inline]
     fn dependencies(&mut self, reads: &[Access], reader: Pipeline) -> [u16; 2] {
-        let (mut latest, cycle, mut is_any_running) = ([0; 4], self.cycle, false);
+        let (mut latest, mut ready, cycle, mut is_any_running) = ([0; 4], [0; 4], self.cycle, false);
         let mut note = |write: &Write| {
             if write.ready > cycle {
-                let slot = &mut latest[write.writer as usize & 3];
-                (*slot, is_any_running) = ((write.writer >> 2).max(*slot), true);
+                let pipeline = write.writer as usize & 3;
+                latest[pipeline] = latest[pipeline].max(write.writer >> 2);
+                (ready[pipeline], is_any_running) = (ready[pipeline].max(write.ready), true);
             }
         };
         for access in reads {
@@ -148,8 +150,8 @@ impl Delays {
             (only, 0) | (0, only) => [only, salu],
             (trans, valu) => [trans, valu],
         };
-        for pipeline in [VALU, TRANS, SALU] {
-            self.done[pipeline] = if awaited[pipeline] { latest[pipeline] } else { self.done[pipeline] };
+        for pipeline in [VALU, TRANS, SALU].into_iter().filter(|&pipeline| awaited[pipeline]) {
+            (self.done[pipeline], self.cycle) = (latest[pipeline], self.cycle.max(ready[pipeline]));
         }
         [codes[0] as u16, codes[1] as u16]
     }

@@ -42,6 +42,7 @@ mod inserter;
 mod listing;
 mod program;
 mod rules;
+mod spacing;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod workarounds;
@@ -52,4 +53,5 @@ pub use function::{Error, Instructions};
 pub use inserter::{Inserter, Options};
 pub use listing::{Listing, ListingError};
 pub use rules::{Clock, Cure, Rule};
+pub use spacing::Spacing;
 pub use workarounds::{Place, Workaround};

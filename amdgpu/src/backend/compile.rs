@@ -20,6 +20,7 @@ use super::prologue::{save_registers, set_up_scratch};
 use super::scheduling;
 use super::shrink::shrink;
 use super::skips::drop_short_skips;
+use super::stalls::fill_stalls;
 use super::usage;
 use super::validate::validate;
 use super::wide_moves::widen_moves;
@@ -126,6 +127,7 @@ impl Backend {
             scheduling::after_allocation(&mut routine.function, registers, !self.is_unchecked)?;
         }
         self.observe("regalloc", routine);
+        let may_reorder = !self.keeps_order && !scheduling::has_directives(&routine.function);
         add_prologue(routine, isa, &allocation, &mut frame);
         lower_pseudos(&mut routine.function, &target, &frame)?;
         self.observe("lower", routine);
@@ -133,6 +135,9 @@ impl Backend {
         shrink(&mut routine.function, isa);
         widen_moves(&mut routine.function, isa);
         pair(&mut routine.function, &target);
+        if may_reorder {
+            fill_stalls(&mut routine.function, &target);
+        }
         drop_short_skips(&mut routine.function, isa);
         self.observe("shrink", routine);
         self.insert_waits(routine)?;

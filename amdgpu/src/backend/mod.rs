@@ -11,6 +11,7 @@
 //! | Choose short encodings | [`shrink`] |
 //! | Join moves into moves of 64 bits | [`widen_moves`] |
 //! | Form VOPD pairs | [`pair`] |
+//! | Fill the places of padding and delays, on a [`ReorderCode`](crate::ReorderCode) | [`fill_stalls`] |
 //! | Drop short skips | [`drop_short_skips`] |
 //! | Insert waits | [`waits`](crate::waits), with [`wait_properties`] |
 //! | Switch banks, pad, and place clauses and delays | [`wait_states`](crate::wait_states) |
@@ -26,6 +27,7 @@ mod encode;
 mod entry;
 mod errata;
 mod error;
+mod footprint;
 mod frame;
 mod islands;
 mod joining;
@@ -37,6 +39,7 @@ mod scheduling;
 mod shrink;
 mod skips;
 mod spills;
+mod stalls;
 mod usage;
 mod validate;
 mod wide_moves;
@@ -51,6 +54,7 @@ pub use lower::lower_pseudos;
 pub use prologue::{save_registers, set_up_scratch};
 pub use shrink::shrink;
 pub use skips::drop_short_skips;
+pub use stalls::fill_stalls;
 pub use usage::usage;
 pub use wide_moves::widen_moves;
 

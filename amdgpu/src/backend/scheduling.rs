@@ -1,6 +1,7 @@
 //! The back end's two runs of the scheduler: before allocation, and after it for the sake of reloads.
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
+use gpu_isa::op;
 use gpu_schedule::{Goal, Schedule, Scheduler};
 
 use super::error::Error;
@@ -35,6 +36,12 @@ pub(super) fn after_allocation(function: &mut Function, frame: Frame<'_>, is_che
     check(&view, &schedule, is_checked)?;
     apply(function, &schedule);
     Ok(())
+}
+
+/// Whether the author has asked for an order. Lowering removes such requests, so no later step could follow them.
+pub(super) fn has_directives(function: &Function) -> bool {
+    let is_request = |opcode| matches!(opcode, op::SCHED_BARRIER | op::SCHED_GROUP_BARRIER | op::IGLP_OPT);
+    (0..function.num_insts()).any(|index| is_request(function.description(Inst::new(index)).opcode()))
 }
 
 fn check(view: &View<'_, Function>, schedule: &Schedule, is_checked: bool) -> Result<(), Error> {

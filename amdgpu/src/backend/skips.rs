@@ -5,11 +5,12 @@ use gpu_isa::{Bank, Flags, Isa, Kind, OperandKind, Unit};
 
 use super::cursor::describe;
 use crate::code::{Code, EditCode};
+use crate::forms::is_lanes_access_of_lds;
 
 /// The most instructions that are cheaper to run with no lane on than to jump over.
 const SHORT: usize = 6;
 
-/// Drops each `s_cbranch_execz` over one short block of ALU instructions. The edge stays among the block's successors.
+/// Drops each `s_cbranch_execz` over one short block of ALU instructions and accesses of LDS. The edge stays among the block's successors.
 /// Run it before waits and wait states are inserted, since a branch counts towards both.
 pub fn drop_short_skips(code: &mut impl EditCode, isa: Isa) {
     for block in code.blocks().take(code.num_blocks().saturating_sub(2)) {
@@ -33,7 +34,7 @@ fn is_harmless_without_lanes(code: &impl Code, isa: Isa, inst: Inst) -> bool {
     let mut results =
         code.operands(inst).iter().filter(|operand| operand.is_def()).filter_map(|operand| operand.as_physical());
     describe(code, isa, inst).is_some_and(|found| {
-        matches!(found.unit(), Unit::Salu | Unit::Valu)
+        (matches!(found.unit(), Unit::Salu | Unit::Valu) || is_lanes_access_of_lds(found, code.operands(inst)))
             && !found.has(unsafe_flags)
             && !found.hidden_writes().iter().any(is_special)
     }) && !results.any(|register| is_special(register.bank))

@@ -125,3 +125,14 @@ pub(super) fn timing(description: Description) -> Timing {
     let passes = description.passes().map_or(0, |passes| passes as u8);
     Timing { issue: 1, matrix: passes, latency: description.latency().unwrap_or(1) }
 }
+
+/// The cycles from an instruction to a reader of its result, if wait states must lie between the two.
+#[inline]
+pub(super) fn padded_latency(description: Description, spacing: gpu_wait_states::Spacing) -> u16 {
+    let writes_scalar =
+        || description.has(Flags::COMPARE | Flags::VOPC) || description.position(gpu_isa::Role::Sdst).is_some();
+    match description.unit() {
+        Unit::Valu if spacing.scalar_result > 0 && writes_scalar() => 1 + u16::from(spacing.scalar_result),
+        _ => 0,
+    }
+}

@@ -56,6 +56,7 @@ impl<'a, C: Code> View<'a, C> {
         let (mut this, allocation) = (Self::empty(code, facts.isa), facts.view(code));
         let target = facts.files().target;
         let pairs = target.wave_size as u32 == 32 && target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
+        let spacing = gpu_wait_states::Spacing::of(target);
         let mut loses_lanes = false;
         for block in code.blocks() {
             this.parks[block.index()] = allocation.parks_at(block);
@@ -66,6 +67,7 @@ impl<'a, C: Code> View<'a, C> {
                 let may_move = has_directives && is_unscheduled && this.add_kinds(inst, description);
                 let mut info = this.read(inst, description);
                 (info.loads, info.stores) = roles::memory(code, inst, description);
+                info.timing.latency = info.timing.latency.max(roles::padded_latency(description, spacing));
                 info.neighbour = roles::neighbour(description, pairs);
                 info.role = if may_move { Role::Plain } else { roles::role(description, code.operands(inst)) };
                 if info.role != Role::Debug && is_tied_down(code, facts, inst) {

@@ -3,12 +3,16 @@
 //!
 //! `model-cycles mir TARGET FILE` reads MIR from before allocation, and prints a line for each function: its name, and its
 //! cycles and waves as it is, and then as the back end would schedule it.
+//!
+//! `model-cycles finished TARGET FILE` reads a file of finished assembly, and prints a line for each function: its name, and
+//! the cycles for which one wave is busy and for which it is stalled.
 
 use std::error::Error;
 
 use gpu_amdgpu::Function;
 use gpu_amdgpu::schedule::{View, plan};
 use gpu_flow::Block;
+use gpu_formats::asm::Assembly;
 use gpu_formats::mir::{Module, regalloc::Facts};
 use gpu_isa::Isa;
 use gpu_schedule::{Schedule, Scheduled, Scheduler, model};
@@ -46,12 +50,23 @@ fn mir(target: &Target, text: &str) -> Result<()> {
     Ok(())
 }
 
+fn finished(target: &'static Target, text: &str) -> Result<()> {
+    for function in Assembly::read_compiled(text, target)?.functions() {
+        let isa = Isa::of(function.target()).ok_or("the target is not AMD's")?;
+        let cycles = model::cycles(&View::for_model(function.code(), isa)?)?;
+        println!("{} {} {}", function.name().unwrap_or("-"), cycles.busy, cycles.stalled);
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
-    match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [kind, target, path] if kind == "loops" || kind == "mir" => {
-            let print = if kind == "loops" { loops } else { mir };
-            print(Target::find(target, None)?, &std::fs::read_to_string(path)?)
-        }
-        _ => Err("usage: model-cycles loops|mir TARGET FILE".into()),
+    const USAGE: &str = "usage: model-cycles loops|mir|finished TARGET FILE";
+    let [kind, target, path] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else { return Err(USAGE.into()) };
+    let (target, text) = (Target::find(target, None)?, std::fs::read_to_string(path)?);
+    match kind.as_str() {
+        "loops" => loops(target, &text),
+        "mir" => mir(target, &text),
+        "finished" => finished(target, &text),
+        _ => Err(USAGE.into()),
     }
 }

@@ -16,6 +16,6 @@ pub(crate) use index::{ANY_SPEED, HORIZON, Parts, RuleSet, members};
 pub(crate) use rdna::WAITS_FOR_VALU;
 pub(crate) use rule::{Condition, Tolerated};
 pub use rule::{Cure, Rule};
-pub(crate) use target::Rules;
+pub(crate) use target::{Rules, has_delays, tables};
 pub use vocabulary::Clock;
 pub(crate) use vocabulary::{Class, TENSOR_LIMIT, Ticks, Uses, alu_field};

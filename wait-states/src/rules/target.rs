@@ -72,7 +72,7 @@ impl Rules {
             },
             clauses_hold_stores: set != Gfx1030,
             has_sgemm: set != Gfx90a,
-            has_delays: is_gfx11 || matches!(set, Gfx1200 | Gfx1250),
+            has_delays: has_delays(set),
             replays_aligned_loads: set == Gfx1250,
             own_alu_fields: alu_field::SCALAR_WRITES
                 | if is_gfx11 { alu_field::VA_VDST | alu_field::VM_VSRC } else { 0 },
@@ -80,7 +80,12 @@ impl Rules {
     }
 }
 
-fn tables(set: InstructionSet) -> Vec<&'static [Rule]> {
+pub(crate) fn has_delays(set: InstructionSet) -> bool {
+    use InstructionSet::*;
+    matches!(set, Gfx1100 | Gfx1150 | Gfx1200 | Gfx1250)
+}
+
+pub(crate) fn tables(set: InstructionSet) -> Vec<&'static [Rule]> {
     use InstructionSet::*;
     let gfx9 = [gfx9::COMMON, mfma::COMMON];
     let from_gfx942 = [gfx9::FROM_GFX942, mfma::FROM_GFX942, mfma::SGEMM_USED];

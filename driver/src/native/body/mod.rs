@@ -3,6 +3,7 @@
 //! Each block keeps its number, and each instruction has its number in the MIR as its origin.
 
 mod calls;
+mod conditions;
 mod constants;
 mod control_flow;
 mod fields;
@@ -27,6 +28,7 @@ use gpu_formats::mir;
 use gpu_isa::{Bank, Description, Isa, Kind, Operand, op};
 use smallvec::SmallVec;
 
+use self::conditions::Negations;
 use self::control_flow::Divergence;
 use self::frame::Frame;
 use self::memory::Memory;
@@ -58,10 +60,12 @@ pub(super) fn translate(
     let graph = Graph::of(mir).map_err(|error| whole_function(error.to_string()))?;
     let opcodes = Opcodes::of(mir, isa);
     let mut values = Values::read(mir, &graph, &opcodes)?;
-    let untied = placement::place(mir, (&opcodes, isa), &Loops::of(&graph), &mut values)?;
+    let loops = Loops::of(&graph);
+    let untied = placement::place(mir, (&opcodes, isa), &loops, &mut values)?;
+    let negations = Negations::find(mir, &loops, &values);
 
     let output = Output::new(mir, isa, values);
-    let mut walk = Walk { divergence: Divergence::of(&output, &opcodes), output, frame, memory, untied };
+    let mut walk = Walk { divergence: Divergence::of(&output, &opcodes), output, frame, memory, negations, untied };
     for block in mir.blocks() {
         walk.output.function.start_block();
         walk.divergence.start_block(&mut walk.output, block);
@@ -81,6 +85,7 @@ struct Walk<'a, 'text> {
     divergence: Divergence,
     frame: Frame,
     memory: Memory<'a>,
+    negations: Negations,
     /// The instructions that take the form without a tie, rising.
     untied: Vec<Inst>,
 }
@@ -96,6 +101,10 @@ impl Walk<'_, '_> {
         {
             return Ok(());
         }
+        if self.negations.translate(output, inst) {
+            return Ok(());
+        }
+        let values = &output.values;
         let constant = || values.source_of(operands.first()?).zip(operands.get(1)?.as_constant());
         match description.opcode() {
             op::PHI | op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN => {}

@@ -56,13 +56,21 @@ struct Candidate {
     frequency: u32,
 }
 
-/// Coalesces the program of `input`, which needs its ranges, and leaves its analyses out of date.
-pub fn run(input: &mut Analysed, layout: &Layout, partial: &[PartialParam], scope: Scope) -> Result<Merged, Error> {
+/// Coalesces the program of `input`, which needs its ranges, and leaves its analyses out of date. Up to `free_registers`
+/// cost neither occupancy nor spills, so no move is kept to stay further below that.
+pub fn run(
+    input: &mut Analysed,
+    layout: &Layout,
+    partial: &[PartialParam],
+    scope: Scope,
+    free_registers: u32,
+) -> Result<Merged, Error> {
     let candidates = candidates(input, layout, scope);
     let partial = if scope == Scope::Nothing { &[] } else { partial };
     let mut classes = merge(input, &candidates, &[])?;
     let (mut pairs, left_over) = pair_params(input, &mut classes, partial);
-    if left_over.iter().map(|&(param, _)| u32::from(input.program.vars[param.var].width)).sum::<u32>() >= WORTH_MOVES {
+    let unpaired: u32 = left_over.iter().map(|&(param, _)| u32::from(input.program.vars[param.var].width)).sum();
+    if unpaired >= WORTH_MOVES && input.ranges.demand.units + WORTH_MOVES > free_registers {
         pairs.extend(left_over);
         classes = merge(input, &candidates, &pairs)?;
     }
