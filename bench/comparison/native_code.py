@@ -15,6 +15,8 @@ from .setup import Module, Setup
 REFUSAL = "--native cannot compile this"
 # How much more than llc's a figure may be and still count as equal.
 MARGIN = 1.02
+# It follows the code, and the jump with which a kernel passes the place where preloaded arguments let it start.
+PADDING = re.compile(r"(?:^\ts_branch \S+\n(?=\ts_nop)|(?=\ts_code_end))((?:\t(?:s_nop 0|s_code_end)\n)+)", re.M)
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Compared:
 
 
 def instructions(path: Path) -> int:
-    """Without the `s_code_end` that pad the section, which llc writes as data."""
-    return assembly.count_instructions(path) - len(re.findall(r"^\s+s_code_end\b", path.read_text(), re.M))
+    """Without the padding that never runs, for which llc writes a directive."""
+    return assembly.count_instructions(path) - sum(it.count("\n") for it in PADDING.findall(path.read_text()))
 
 
 def scratch_bytes(path: Path) -> int:

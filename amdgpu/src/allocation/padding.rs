@@ -71,3 +71,35 @@ pub(super) fn preferences(facts: &Facts, preferences: &mut Vec<Preference>) {
         }
     }
 }
+
+/// Keeps the results of adjacent loads out of their addresses. Where a page fault may make such a run start again, a load
+/// that overwrites one needs an `s_nop` to end the run.
+pub(super) fn replay_preferences(facts: &Facts, preferences: &mut Vec<Preference>) {
+    /// How many of a run's latest addresses a result is kept out of.
+    const REACH: usize = 8;
+    if !facts.files().target.amd().is_some_and(|amd| amd.features.xnack && amd.settings.xnack != Some(false)) {
+        return;
+    }
+    let unit = |shown: &Shown| Some(Unit { value: shown.value()?, offset: shown.first });
+    let load_unit = |inst: Inst| {
+        let own = facts.inst(inst);
+        let is_load = own.info.writes_late && own.unit != Pipeline::Lds;
+        (is_load && facts.operands(inst).first()?.access.writes()).then_some(own.unit)
+    };
+    let (count, mut addresses) = (facts.num_insts() as u32, SmallVec::<[Unit; 16]>::new());
+    for inst in (0..count).map(Inst::from_u32) {
+        let Some(own) = load_unit(inst) else { continue };
+        let goes_on = inst.as_u32() + 1 < count && load_unit(Inst::from_u32(inst.as_u32() + 1)) == Some(own);
+        if let ([result, sources @ ..], true) = (facts.operands(inst), goes_on || !addresses.is_empty()) {
+            for address in sources.iter().filter(|source| source.file == result.file).filter_map(unit) {
+                addresses.retain(|known| known.value != address.value);
+                addresses.push(address);
+            }
+            let apart = |&address| Some(Preference { inst, units: [unit(result)?, address], apart: Apart::Disjoint });
+            preferences.extend(addresses.iter().rev().take(REACH).filter_map(apart));
+        }
+        if !goes_on {
+            addresses.clear();
+        }
+    }
+}

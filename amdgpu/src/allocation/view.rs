@@ -97,6 +97,10 @@ impl<C: Code> Function for View<'_, C> {
     fn preferences(&self, preferences: &mut Vec<Preference>) {
         dual_issue::preferences(self.code, self.facts, preferences);
         padding::preferences(self.facts, preferences);
+        // Code that LLVM has coalesced has also been given `KILL`s for this.
+        if self.code.coalesces_copies() {
+            padding::replay_preferences(self.facts, preferences);
+        }
     }
 
     fn marking(&self) -> Option<Marking> {

@@ -1,10 +1,16 @@
 //! The registers that allocated instructions read and write, as sets that are quick to compare.
 
 use gpu_flow::Inst;
-use gpu_isa::{Bank, Description, Flags, Isa, Kind, Operand, Unit};
+use gpu_isa::{Bank, Description, Flags, Isa, Kind, Operand, Unit, op};
 
 use super::cursor::describe;
 use crate::code::Code;
+use crate::convention::STACK_POINTER;
+use crate::indexing::involves_index;
+use crate::registers::reg;
+
+/// The bit of EXEC among the scalar registers.
+const EXEC: u128 = 1 << 123;
 
 /// A set of registers. Vector registers that are 128 apart share a bit, and so do the rarely named scalar ones.
 #[derive(Clone, Copy, Default)]
@@ -47,7 +53,8 @@ impl Footprint {
         let is_plain = |found: &Description| {
             matches!(found.kind(), Kind::Plain | Kind::Move)
                 && !matches!(found.unit(), Unit::None | Unit::Control)
-                && !found.has(Flags::SIDE_EFFECTS | Flags::INDEXED)
+                && !found.has(Flags::SIDE_EFFECTS)
+                && !involves_index(*found)
         };
         let Some(description) = describe(code, isa, inst).filter(|found| is_plain(found) && !code.is_glued(inst))
         else {
@@ -58,6 +65,7 @@ impl Footprint {
         if !C::LISTS_HIDDEN_OPERANDS {
             description.hidden_operands().for_each(|operand| own.note(&operand));
         }
+        own.is_barrier = own.writes.scalar & EXEC != 0 || is_in_sequence(description, code.operands(inst));
         own
     }
 
@@ -71,7 +79,7 @@ impl Footprint {
             Bank::Agpr => set.vector |= run(64),
             Bank::Sgpr => set.scalar |= run(0),
             Bank::Vcc | Bank::Vccz => set.scalar |= 1 << 122,
-            Bank::Exec | Bank::Execz => set.scalar |= 1 << 123,
+            Bank::Exec | Bank::Execz => set.scalar |= EXEC,
             Bank::Scc | Bank::SrcScc => set.scalar |= 1 << 124,
             Bank::Mode => set.scalar |= 1 << 125,
             Bank::Null | Bank::NoReg => {}
@@ -91,5 +99,16 @@ impl Footprint {
     #[inline]
     pub fn conflicts_with(&self, other: &Self) -> bool {
         self.writes.meets(other.reads) || self.writes.meets(other.writes) || self.reads.meets(other.writes)
+    }
+}
+
+/// Whether the instruction belongs to a sequence that lowering has written and that must stay as it is. A symbol is relative
+/// to the last `s_getpc_b64`, and the offset of a far spill takes three instructions that carry SCC between them.
+#[inline]
+fn is_in_sequence(description: Description, operands: &[Operand]) -> bool {
+    match description.opcode() {
+        op::S_GETPC_B64 | op::S_BITCMP1_B32 | op::S_BITSET0_B32 => true,
+        op::S_ADDC_U32 => operands.get(1).and_then(Operand::as_physical).and_then(reg) == Some(STACK_POINTER),
+        _ => false,
     }
 }

@@ -107,6 +107,12 @@ fn a_delay_takes_a_second_dependency_that_is_in_reach() {
 }
 
 #[test]
+fn a_result_that_has_come_during_an_earlier_delay_needs_none() {
+    let text = "v_mov_b32 v0, 0|v_mov_b32 v1, 0|v_mov_b32 v2, v0|v_mov_b32 v3, v1";
+    assert_eq!(run("gfx1151", text, Options { delays: true, ..Options::NONE }), [Change::Insert(NewInst::Delay(2))]);
+}
+
+#[test]
 fn a_clause_joins_loads_of_one_base_and_no_store() {
     let text = "global_load_b32 v1, v0, s[0:1]|global_load_b32 v2, v0, s[0:1] offset:4|global_store_b32 v0, v3, s[0:1]";
     assert_eq!(run("gfx1201", text, Options { clauses: true, ..Options::NONE }), [Change::Insert(NewInst::Clause(2))]);

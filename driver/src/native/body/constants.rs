@@ -1,7 +1,9 @@
 //! LLVM's pseudos for constants, which become one move where the encoding has room and else one for each register.
 
+use gpu_amdgpu::EditCode;
 use gpu_amdgpu::numbers::depends_on_extension;
-use gpu_isa::{Bank, Opcode, Operand, PhysReg, op};
+use gpu_flow::{Block, ControlFlow, Inst};
+use gpu_isa::{Bank, Flags, Opcode, Operand, OperandFlags, OperandKind, PhysReg, VirtReg, op};
 use gpu_regalloc::function::Class;
 use gpu_targets::FileId;
 
@@ -53,6 +55,38 @@ impl Output<'_, '_> {
             let register = PhysReg::new(to.bank, to.first + u16::from(index), 1);
             self.add(single, &[Operand::write(register), Operand::immediate((bits >> (32 * index)) as i32)]);
         }
+    }
+
+    /// Appends a move of a number in the place of a copy, if `from` is that number. Such a move waits for nothing, and
+    /// joins with others more often.
+    pub fn copy_constant(&mut self, to: Slice, from: Slice) -> bool {
+        let takes_literal =
+            self.values[self.values.home_of(to).value].info.is_some_and(|it| it.class.file() != FileId::AGPR);
+        let bits = self.values[from.value].constant.filter(|_| takes_literal && [to.halves, from.halves] == [2; 2]);
+        bits.inspect(|&bits| self.move_constant(to, bits.into())).is_some()
+    }
+
+    /// A new register that gets the number which `slice` is, if it is one, just before `block` branches.
+    pub fn repeat_constant(&mut self, slice: Slice, block: Block) -> Option<VirtReg> {
+        let value = self.values[slice.value];
+        let (bits, info) = value.constant.zip(value.info).filter(|_| slice.halves == 2)?;
+        let opcode = match info.class.file() {
+            FileId::VGPR => op::V_MOV_B32_e32,
+            FileId::SGPR => op::S_MOV_B32,
+            _ => return None,
+        };
+        let function = &mut self.function;
+        let branches = |&inst: &Inst| {
+            let description = function.description(inst);
+            description.has(Flags::TERMINATOR)
+                || matches!(description.opcode(), op::S_AND_SAVEEXEC_B32 | op::S_AND_SAVEEXEC_B64)
+        };
+        let insts = function.block_insts(block);
+        let before = insts.iter().rev().take_while(branches).last().unwrap_or(insts.end);
+        let register = function.add_virtual_register(info);
+        let result = Operand::new(OperandKind::Virtual(register, None)).with(OperandFlags::DEF);
+        function.insert(block, before, self.isa.describe(opcode)?, &[result, Operand::immediate(bits)]);
+        Some(register)
     }
 
     fn has_room(&self, pair_move: Opcode, bank: Bank, bits: i64) -> bool {

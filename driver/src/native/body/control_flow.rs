@@ -12,7 +12,7 @@
 //! As in LLVM's `SILowerControlFlow`, lanes are switched on at the start of their block, wherever the pseudo stands in it.
 
 use gpu_amdgpu::allocation::Unsupported;
-use gpu_amdgpu::{Code, Origin, falls_through};
+use gpu_amdgpu::{Code, EditCode, Origin, falls_through};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_isa::{Description, Flags, Kind, Opcode, Operand, OperandFlags, OperandKind, Unit, VirtReg, op};
 use hashbrown::{HashMap, HashSet};
@@ -193,10 +193,19 @@ pub(super) fn pass_arguments(output: &mut Output<'_, '_>) -> Result<(), Unsuppor
     let mir = output.mir;
     for block in mir.blocks() {
         let mut arguments: HashMap<Block, Vec<_>> = HashMap::new();
+        let mut constants = HashSet::new();
         for (index, phi) in phis(mir, block).enumerate() {
             for [value, from] in mir.operands(phi)[1..].as_chunks().0 {
                 let OperandKind::Block(from) = from.kind else { return Err(Unsupported::at(phi, "it lacks a block")) };
-                let argument = match output.values.source_of(value).map(|slice| output.read(slice).kind) {
+                let source = output.values.source_of(value);
+                // Only one parameter can share the register of a constant, and the others would get copies of it.
+                let repeated = source
+                    .filter(|slice| {
+                        output.values[slice.value].constant.is_some() && !constants.insert((from, slice.value))
+                    })
+                    .and_then(|slice| output.repeat_constant(slice, from));
+                let argument = match source.map(|slice| output.read(slice).kind) {
+                    _ if repeated.is_some() => repeated.map(|register| (register, 0)),
                     None => None,
                     Some(OperandKind::Virtual(register, None)) => Some((register, 0)),
                     Some(OperandKind::Virtual(register, Some(part))) if (part.first_half | part.halves) % 2 == 0 => {
@@ -215,5 +224,6 @@ pub(super) fn pass_arguments(output: &mut Output<'_, '_>) -> Result<(), Unsuppor
             }
         }
     }
+    output.function.commit();
     Ok(())
 }

@@ -85,7 +85,7 @@ impl<'a, 'text> Output<'a, 'text> {
 
     /// Appends a copy, unless `from` already lives where `to` does.
     pub fn copy(&mut self, to: Slice, from: Slice) {
-        if self.values.home_of(to) != self.values.home_of(from) {
+        if self.values.home_of(to) != self.values.home_of(from) && !self.copy_constant(to, from) {
             let operands = [self.write(to), self.read(from)];
             self.add(op::COPY, &operands);
         }

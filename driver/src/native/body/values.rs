@@ -51,6 +51,8 @@ pub(super) struct Value {
     pub block: Block,
     /// The register that it is a copy of, if nothing ever writes that.
     pub constant_register: Option<PhysReg>,
+    /// The number that it is, if it has one register and a move of that number defines it.
+    pub constant: Option<i32>,
     pub is_undefined: bool,
     pub is_parameter: bool,
     /// Whether a `PHI` reads it.
@@ -116,6 +118,11 @@ impl Values {
         match (description.opcode(), operands.first().and_then(virtual_register)) {
             (op::PHI, Some(result)) => (self[result].block, self[result].is_parameter) = (block, true),
             (op::IMPLICIT_DEF | op::INIT_UNDEF, Some(result)) => self[result].is_undefined = true,
+            (op::V_MOV_B32_e32 | op::S_MOV_B32 | op::AV_MOV_B32_IMM_PSEUDO, Some(result))
+                if let Some(OperandKind::Immediate(bits)) = operands.get(1).map(|source| source.kind) =>
+            {
+                (self[result].block, self[result].constant) = (block, Some(bits));
+            }
             (op::COPY, Some(result)) if self.forward_copy(result, operands) => {}
             (op::REG_SEQUENCE, Some(result)) if self.forward_tuple(mir, inst, result)? => {}
             _ => {
@@ -246,6 +253,7 @@ fn blank(mir: &mir::Function<'_>, register: VirtReg) -> Value {
         home: all,
         block: Block::ENTRY,
         constant_register: None,
+        constant: None,
         is_undefined: false,
         is_parameter: false,
         is_passed: false,

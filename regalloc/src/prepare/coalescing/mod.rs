@@ -70,7 +70,7 @@ pub fn run(
     let mut classes = merge(input, &candidates, &[])?;
     let (mut pairs, left_over) = pair_params(input, &mut classes, partial);
     let unpaired: u32 = left_over.iter().map(|&(param, _)| u32::from(input.program.vars[param.var].width)).sum();
-    if unpaired >= WORTH_MOVES && input.ranges.demand.units + WORTH_MOVES > free_registers {
+    if unpaired >= WORTH_MOVES && demand_without_carriers(input, partial) + WORTH_MOVES > free_registers {
         pairs.extend(left_over);
         classes = merge(input, &candidates, &pairs)?;
     }
@@ -81,6 +81,14 @@ pub fn run(
     let is_dropped: Vec<bool> =
         program.all_positions().iter().map(|position| is_needless(program, &classes, position)).collect();
     Ok(rewrite(&mut input.program, layout, vars, &is_merged, &is_dropped))
+}
+
+/// About the demand that is left if no parameters are paired. Nearly every carrier then shares the registers of its argument.
+fn demand_without_carriers(input: &Analysed, partial: &[PartialParam]) -> u32 {
+    let mut is_carrier = vec![false; input.program.vars.len()];
+    partial.iter().for_each(|param| is_carrier[param.carrier.index()] = true);
+    let others = input.program.vars.keys().filter(|var| !is_carrier[var.index()]);
+    input.levels_of(others.flat_map(|var| input.ranges.segments(var))).into_iter().max().unwrap_or(0) as u32
 }
 
 fn candidates(input: &Analysed, layout: &Layout, scope: Scope) -> Vec<Candidate> {
