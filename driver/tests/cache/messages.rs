@@ -38,3 +38,13 @@ fn a_module_for_two_processors_is_refused() {
     let shell = Shell::with(&[("k.ll", &["gfx942", "gfx1201"].map(kernel).concat())]);
     assert_has(&shell.run(2, "compile k.ll -o k.hsaco").1, "this module has functions for gfx942 and for gfx1201");
 }
+
+#[test]
+fn a_function_of_the_device_libraries_that_no_input_defines_is_warned_of() {
+    let user = ".text\n.globl f\nf:\ns_getpc_b64 s[0:1]\ns_add_u32 s0, s0, __ocml_sin_f32@gotpcrel32@lo+4\ns_endpgm\n";
+    let library = ".text\n.globl __ocml_sin_f32\n__ocml_sin_f32:\ns_setpc_b64 s[30:31]\n";
+    let shell = Shell::with(&[("user.s", user), ("library.s", library)]);
+    let messages = |inputs| shell.run(0, &format!("compile {inputs} --target gfx942 -o k.hsaco")).1;
+    assert_has(&messages("user.s"), "user.s: no input defines `__ocml_sin_f32`, so the code object will not load");
+    assert!(!messages("user.s library.s").contains("no input defines"));
+}

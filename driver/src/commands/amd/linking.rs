@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use gpu_amdgpu::object::{self, LinkError, ReadError, Relocatable, Version};
+use gpu_amdgpu::object::{self, Binding, Definition, LinkError, ReadError, Relocatable, Version};
 use gpu_formats::assembler::{Assembled, SourceMap};
 use gpu_targets::Target;
 
@@ -95,16 +95,22 @@ pub(super) fn join(parts: Vec<Part<'_>>, options: &Options) -> Result<Compiled, 
         }
     }
     if !objects.is_empty() {
-        bytes = statistics.time(Activity::Link, || match link(&mut objects, options)? {
+        let mut warnings = Vec::new();
+        bytes = statistics.time(Activity::Link, || match link(&mut objects, options, &mut warnings)? {
             Some(bytes) => Ok(bytes),
             None => link_with_lld(&mut objects, options),
         })?;
+        warnings.into_iter().for_each(|warning| statistics.warn(options, warning));
     }
     Ok(Compiled { bytes, statistics })
 }
 
 /// Nothing if the objects need `ld.lld`.
-fn link(objects: &mut [(&Input, Object<'_>)], options: &Options) -> Result<Option<Vec<u8>>, Error> {
+fn link(
+    objects: &mut [(&Input, Object<'_>)],
+    options: &Options,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Vec<u8>>, Error> {
     let (mut relocatables, mut sources, mut format) = (Vec::new(), Vec::new(), None);
     for (input, Object { assembled, has_own_lines, elf }) in objects {
         let ((relocatable, target, version), source) = match assembled.take() {
@@ -119,10 +125,26 @@ fn link(objects: &mut [(&Input, Object<'_>)], options: &Options) -> Result<Optio
         sources.push((*input, source));
     }
     let (target, version) = format.expect("there is an object");
+    warnings.extend(missing_from_device_libraries(&relocatables).map(|(index, name)| {
+        let input = &sources[index].0.name;
+        format!("{input}: no input defines `{name}`, so the code object will not load; link the device libraries first")
+    }));
     match object::link(target, version, relocatables) {
         Err(LinkError::Unsupported(_)) => Ok(None),
         result => result.map(Some).map_err(|error| blame(&error, &sources)),
     }
+}
+
+/// The first symbol of ROCm's device libraries that one of `objects` uses and none defines, and that object's index.
+/// The linker leaves such a symbol to the loader, which does not have those libraries.
+fn missing_from_device_libraries<'a>(objects: &'a [Relocatable<'_>]) -> Option<(usize, &'a str)> {
+    const PREFIXES: [&str; 3] = ["__ocml_", "__ockl_", "__oclc_"];
+    let symbols = objects.iter().enumerate().flat_map(|(index, it)| it.symbols.iter().map(move |it| (index, it)));
+    let symbols = symbols.filter(|(_, symbol)| PREFIXES.iter().any(|prefix| symbol.name.starts_with(prefix)));
+    let (used, defined): (Vec<_>, Vec<_>) = symbols.partition(|(_, it)| it.definition == Definition::Undefined);
+    let is_defined = |name| defined.iter().any(|(_, it)| it.name == name && it.binding != Binding::Local);
+    let needed = used.into_iter().filter(|(_, symbol)| symbol.binding != Binding::Weak);
+    needed.map(|(index, symbol)| (index, &*symbol.name)).find(|&(_, name)| !is_defined(name))
 }
 
 /// The target and the version of a code object that holds code for `target` beside that for `earlier`.
