@@ -282,8 +282,7 @@ impl MemoryModel {
         while let Some((counter, _)) = { rest.iter().next() } {
             let (opcode, _) =
                 self.waits.encode(Wait::on(counter, 0)).next().expect("each counter has a wait instruction");
-            let soft =
-                self.isa.find(&[opcode.mir_name, "_soft"].concat()).expect("each memory counter has a soft wait");
+            let soft = self.isa.describe_soft_wait(opcode).expect("each memory counter has a soft wait");
             let null = opcode
                 .takes_register()
                 .then(|| Operand::read(PhysReg::new(Bank::Null, 0, 1)).with(OperandFlags::UNDEF));

@@ -13,9 +13,9 @@ impl Assembler<'_> {
     fn section(&mut self, key: Key, kind: Option<SectionKind>) -> Result<usize, Problem> {
         if let Some(&index) = self.sections.by_key.get(&key) {
             let is_same = kind.is_none_or(|kind| kind == self.sections.all[index].kind);
-            return if is_same { Ok(index) } else { Err(format!("`{}` had other flags before", key.0).into()) };
+            return if is_same { Ok(index) } else { Err(format!("`{}` had other flags before", key.name).into()) };
         }
-        let (index, (name, group, _)) = (self.sections.all.len(), key.clone());
+        let (index, Key { name, group, .. }) = (self.sections.all.len(), key.clone());
         // A section's name is a label for its start.
         if let Ok(symbol) = self.symbols.define(&name, State::Label(Place { section: index, offset: 0 })) {
             self.symbols[symbol].is_unlisted = true;
@@ -28,7 +28,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn enter(&mut self, name: &str) -> Result<(), Problem> {
-        let section = self.section((name.to_owned(), None, None), None)?;
+        let section = self.section(Key::named(name), None)?;
         self.switch(section, self.sections.current);
         Ok(())
     }
@@ -44,7 +44,7 @@ impl Assembler<'_> {
         name: &str,
         work: impl FnOnce(&mut Self) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let section = self.section((name.to_owned(), None, None), None)?;
+        let section = self.section(Key::named(name), None)?;
         let current = std::mem::replace(&mut self.sections.current, section);
         let result = work(self);
         self.sections.current = current;
@@ -76,10 +76,11 @@ impl Assembler<'_> {
         if name.is_empty() {
             return Err(cursor.expected("the name of a section"));
         }
-        let (mut key, mut kind) = ((name, None, None), None);
+        let (mut key, mut kind) = (Key::named(name), None);
         if cursor.eat(",") {
             let flags = flags(cursor)?;
-            let is_zeros = if cursor.eat(",") { is_nobits(cursor)? } else { usual_kind(&key.0) == SectionKind::Zeroed };
+            let is_zeros =
+                if cursor.eat(",") { is_nobits(cursor)? } else { usual_kind(&key.name) == SectionKind::Zeroed };
             if flags.contains('M') {
                 cursor.expect(",")?;
                 self.number(cursor)?;
@@ -89,15 +90,15 @@ impl Assembler<'_> {
                 let group = cursor.name()?.into_owned();
                 let mut rest = *cursor;
                 if rest.eat(",") && rest.eat("comdat") {
-                    (*cursor, key.1) = (rest, Some(group));
+                    (*cursor, key.group) = (rest, Some(group));
                 }
             }
             if cursor.eat(",") {
                 cursor.expect("unique")?;
                 cursor.expect(",")?;
-                key.2 = Some(self.number(cursor)?);
+                key.unique = Some(self.number(cursor)?);
             }
-            kind = Some(kind_of(usual_kind(&key.0), &flags, is_zeros));
+            kind = Some(kind_of(usual_kind(&key.name), &flags, is_zeros));
         }
         let section = self.section(key, kind)?;
         self.switch(section, self.sections.current);

@@ -12,8 +12,21 @@ pub(super) const MOST_FILLED: u64 = 1 << 28;
 /// The most bytes in a section of zeros.
 const MOST_ZEROS: u64 = 1 << 40;
 
-/// What tells sections apart: the name, the COMDAT group and the number after `unique`.
-pub(super) type Key = (String, Option<String>, Option<i64>);
+/// What tells sections apart.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    pub name: String,
+    /// The COMDAT group.
+    pub group: Option<String>,
+    /// The number after `unique`.
+    pub unique: Option<i64>,
+}
+
+impl Key {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), group: None, unique: None }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Sections {

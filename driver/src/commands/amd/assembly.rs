@@ -67,8 +67,8 @@ pub(crate) enum Form {
 
 /// Reads assembly, and hands it to `work`. Line numbers are traced through an expansion if
 /// `trace_lines` is set, which leaves debug directives in the text.
-pub(crate) fn with_assembly<'a, T>(
-    input: &'a Input,
+pub(crate) fn with_assembly<T>(
+    input: &Input,
     options: &Options,
     trace_lines: bool,
     work: impl FnOnce(Loaded<'_>) -> Result<T, Error>,
