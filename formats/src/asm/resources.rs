@@ -60,7 +60,7 @@ impl Function<'_> {
     }
 
     /// In a kernel, the first access that certainly lies beyond its scratch memory. Where a VGPR holds a part of the
-    /// address, that is certain only if the kernel has none.
+    /// address, that is certain only if the kernel has none, and does not test where its pointers lead.
     pub fn scratch_excess(&self) -> Option<ScratchExcess> {
         let (listing, layout) = (self.body.listing, self.body.layout);
         let descriptor = self.body.kernel().filter(|kernel| kernel.knows_scratch)?.descriptor;
@@ -79,6 +79,11 @@ impl Function<'_> {
             listing.result(layout.statements.start + inst.index()).is_some_and(|it| it.bank == Bank::FlatScratch)
         };
         (descriptor.user_sgpr_flat_scratch_init || !self.insts().any(sets_base)).then_some(())?;
+
+        // LLVM gives many a flat atomic a branch for pointers into scratch memory, which a kernel that has none never takes.
+        let is_aperture = |register: PhysReg| matches!(register.bank, Bank::PrivateBase | Bank::FlatScratchBase);
+        let tests_pointer = |inst| self.body.operands(inst).iter().filter_map(Operand::as_physical).any(is_aperture);
+        (granted > 0 || !self.insts().any(tests_pointer)).then_some(())?;
 
         // Most accesses can be seen to fit from their own operands, and most others from their own block.
         let fits = |inst, state: &State| granted > 0 && self.surely_fits(inst, state, granted);

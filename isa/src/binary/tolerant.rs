@@ -12,7 +12,7 @@ use crate::isa::Isa;
 use crate::layout::Words;
 use crate::mode::Generation::{self, *};
 use crate::role::Role;
-use crate::table;
+use crate::{op, table};
 
 impl Isa {
     /// The most bytes that an instruction has.
@@ -94,6 +94,8 @@ fn ignored_if_unused(description: Description) -> u128 {
     let bits = |first: u32, last: u32| u128::MAX >> (127 - last + first) << first;
     let (has, is_gfx12) = (|flags| description.has(flags), description.generation() >= Gfx12);
     match () {
+        // On gfx90a it has no scope, but `llc` sets the bits that name one on later processors.
+        () if description.opcode() == op::BUFFER_WBL2 => bits(14, 15) | bits(32, 47),
         () if has(Flags::MAI) && has(Flags::MATRIX) => 0,
         () if has(Flags::SOP1 | Flags::SOP2 | Flags::SOPK) => bits(16, 22) | if has(Flags::SOP1) { 255 } else { 0 },
         () if has(Flags::SOPP) => bits(0, 15),
@@ -125,7 +127,7 @@ fn join(words: &Words) -> u128 {
 
 #[cfg(test)]
 mod tests {
-    use gpu_targets::{GFX950, GFX1250, Target};
+    use gpu_targets::{GFX90A, GFX950, GFX1250, Target};
 
     use super::*;
 
@@ -155,6 +157,7 @@ mod tests {
             isa.decode_ignoring_unused_fields(&bytes(words)).map(|(instruction, _)| instruction.to_string())
         };
         assert_eq!(decode(&GFX1250, &[0xd031_0000, 0, 0x7c7c_0c08]).unwrap(), "tensor_load_to_lds s[8:11], s[12:19]");
+        assert_eq!(decode(&GFX90A, &[0xe0a0_c000, 0]).unwrap(), "buffer_wbl2");
         // LLVM's disassembler skips a third source that is not used, and so does the table.
         let (plain, _) = Isa::of(&GFX950).unwrap().decode(&bytes(&[0xd101_0001, 0x0412_0702])).unwrap();
         assert_eq!(plain.to_string(), "v_add_f32_e64 v1, v2, v3");
