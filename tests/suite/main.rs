@@ -19,6 +19,7 @@ mod llvm;
 mod llvm_caution;
 mod memory_model;
 mod mir;
+mod native_code;
 mod native_module;
 mod native_programs;
 mod occupancy;

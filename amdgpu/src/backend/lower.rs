@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::cursor::{Cursor, describe};
 use super::error::Error;
 use super::frame::FrameLayout;
-use super::spills::repeat_replay_waits;
+use super::soft_waits::SoftWaits;
 use crate::code::{EditCode, explicit_operands};
 use crate::forms::outside_terminators;
 use crate::indexing;
@@ -19,21 +19,25 @@ use crate::scratch::Direction;
 pub fn lower_pseudos(code: &mut impl EditCode, target: &Target, frame: &FrameLayout) -> Result<(), Error> {
     let isa = Isa::of(target).ok_or(crate::kernel::BuildError::Target(target.name))?;
     let extends_pc = target.amd().is_some_and(|amd| amd.features.truncated_pc);
-    if frame.objects.first().is_some_and(|&spills| spills < frame.bytes) {
-        repeat_replay_waits(code, isa);
-    }
+    let mut soft_waits = SoftWaits::default();
     for block in code.blocks() {
         for inst in code.block_insts(block).iter() {
             // An opcode that the target lacks is the next step's error, as it would be in any code.
-            let Some(description) = describe(code, isa, inst).filter(|found| found.size().is_none()) else { continue };
-            let operands: SmallVec<[Operand; 8]> = explicit_operands(code.operands(inst)).into();
+            let Some(description) = describe(code, isa, inst) else { continue };
             let mut cursor = Cursor { code: &mut *code, isa, block, before: inst };
+            soft_waits.meet(&mut cursor, description);
+            if description.size().is_some() {
+                continue;
+            }
+            let operands: SmallVec<[Operand; 8]> = explicit_operands(cursor.code.operands(inst)).into();
             match cursor.lower(description, &operands, frame, extends_pc) {
                 Ok(true) => code.remove(inst),
                 Ok(false) => {}
                 Err(reason) => return Err(Error::Lowering { inst, opcode: description.opcode(), reason }),
             }
         }
+        let before = code.block_insts(block).end;
+        soft_waits.put_down(&mut Cursor { code: &mut *code, isa, block, before });
     }
     code.commit();
     Ok(())

@@ -38,6 +38,7 @@ mod prologue;
 mod scheduling;
 mod shrink;
 mod skips;
+mod soft_waits;
 mod spills;
 mod stalls;
 mod usage;

@@ -1,30 +1,11 @@
 //! Lowers spills and reloads to accesses of scratch memory, at any offset.
 
-use gpu_isa::{Flags, Isa, Operand, OperandFlags, PhysReg, Unit, op};
+use gpu_isa::{Operand, OperandFlags, PhysReg, op};
 
-use super::cursor::{Cursor, describe};
+use super::cursor::Cursor;
 use super::frame::FrameLayout;
 use crate::code::EditCode;
 use crate::scratch::Direction;
-
-/// On gfx1250 an atomic or volatile access follows a wait for `xcnt`, so that no page fault of an earlier access has it
-/// replayed. Queues that wait again wherever a spill or a reload has come between the two.
-pub(super) fn repeat_replay_waits(code: &mut impl EditCode, isa: Isa) {
-    let Some(wait) = isa.describe(op::S_WAIT_XCNT_soft) else { return };
-    for block in code.blocks() {
-        let (mut has_waited, mut has_spilled) = (false, false);
-        for inst in code.block_insts(block).iter() {
-            let Some(description) = describe(code, isa, inst) else { continue };
-            if description == wait {
-                (has_waited, has_spilled) = (true, false);
-            } else if description.has(Flags::SPILL) {
-                has_spilled = true;
-            } else if description.unit() == Unit::VectorMemory && std::mem::take(&mut has_waited) && has_spilled {
-                code.insert(block, inst, wait, &[Operand::immediate(0)]);
-            }
-        }
-    }
-}
 
 impl<C: EditCode> Cursor<'_, C> {
     /// Writes the accesses that load or store `registers` at `offset` bytes into the frame. None changes SCC.

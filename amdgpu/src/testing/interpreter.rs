@@ -229,6 +229,8 @@ impl Wave<'_> {
             "sext_i32" => (a as i16 as u64, None),
             "cselect" => (if scc == 1 { a } else { b }, None),
             "mul" => (a * b, None),
+            "add_nc" => (a.wrapping_add(b), None),
+            "lshr" => (a >> (b & 31), Some(a >> (b & 31) != 0)),
             "add" | "add_co" => (a + b, Some(a + b > bits)),
             // The decoder has joined the three instructions that add without changing SCC.
             "addc" | "add_co_ci" if operands.len() == 4 => (a + b, None),
@@ -366,6 +368,8 @@ impl Wave<'_> {
             "and_b32" => |[a, b, _], _| a & b,
             "or_b32" => |[a, b, _], _| a | b,
             "and_or_b32" => |[a, b, c], _| a & b | c,
+            "or3_b32" => |[a, b, c], _| a | b | c,
+            "lshl_add_u32" => |[a, b, c], _| (a << (b & 31)).wrapping_add(c),
             "xor3_b32" => |[a, b, c], _| a ^ b ^ c,
             "xad_u32" => |[a, b, c], _| (a ^ b).wrapping_add(c),
             "add3_u32" => |[a, b, c], _| a.wrapping_add(b).wrapping_add(c),

@@ -17,6 +17,7 @@ pub(super) fn spell(description: Description, operands: &mut Operands) {
         let Some(value @ ..0) = operand.as_constant() else { continue };
         let bits = match row.role {
             Role::Clamp | Role::BoundCtrl | Role::Fi | Role::MatrixAReuse | Role::MatrixBReuse => 1,
+            Role::A16 | Role::D16 | Role::Unorm | Role::R128 | Role::Tfe | Role::Lwe | Role::Gds => 1,
             Role::Offset0 | Role::Offset1 | Role::Bitop3 => 8,
             Role::Offset if description.has(Flags::DS) => 16,
             _ => continue,

@@ -54,11 +54,6 @@ impl Frame {
         let refuse = |cause: &str| Unsupported { inst: None, cause: cause.to_owned() };
         let number = |object: &Node<'_>, key| object.get(key).and_then(|text| text.parse::<u64>().ok());
         let (stack, fixed) = (mir.header().items(&["stack"]), mir.header().items(&["fixedStack"]));
-        if stack.iter().any(|object| object.get("type") == Some("variable-sized")) {
-            return Err(refuse(
-                "an `alloca` of a size that is not constant, or outside the first block, is not supported",
-            ));
-        }
         let field =
             |object: &Node<'_>, key| number(object, key).ok_or_else(|| refuse("a stack object is not understood"));
         let mut objects = [HashMap::new(), HashMap::new()];

@@ -108,6 +108,7 @@ impl Walk<'_, '_> {
         let constant = || values.source_of(operands.first()?).zip(operands.get(1)?.as_constant());
         match description.opcode() {
             op::PHI | op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN => {}
+            op::SI_WATERFALL_LOOP => output.add(op::S_CBRANCH_EXECNZ, &operands[..1]),
             op::ATOMIC_FENCE => self.memory.fence(output, inst)?,
             op::SI_TCRETURN => calls::tail_call(output, &mut self.frame, inst)?,
             op::INLINEASM => inline_assembly::translate(output, inst)?,

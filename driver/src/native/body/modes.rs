@@ -29,6 +29,9 @@ pub(super) fn check(mir: &mir::Function<'_>, routine: &Routine) -> Result<(), Un
             return refuse(format!("the calling convention `{convention}`"));
         }
     }
+    if mir.header().items(&["stack"]).iter().any(|object| object.get("type") == Some("variable-sized")) {
+        return refuse("an `alloca` outside the first block, or of a size that is not constant,".to_owned());
+    }
     let insts = (0..mir.num_insts()).map(Inst::new);
     for description in mir.descriptions(&routine.target) {
         let find = || insts.clone().find(|&inst| Code::opcode(mir, inst) == Some(description.opcode()));

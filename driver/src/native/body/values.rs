@@ -116,6 +116,11 @@ impl Values {
             return Err(Unsupported::at(inst, format!("the register class of {name} is not understood")));
         }
         match (description.opcode(), operands.first().and_then(virtual_register)) {
+            (op::PHI, Some(result)) if let Some(source) = entering_value(mir, inst) => {
+                if !self.forward_copy(result, &[operands[0], source]) {
+                    return Err(Unsupported::at(inst, "its value is of another class"));
+                }
+            }
             (op::PHI, Some(result)) => (self[result].block, self[result].is_parameter) = (block, true),
             (op::IMPLICIT_DEF | op::INIT_UNDEF, Some(result)) => self[result].is_undefined = true,
             (op::V_MOV_B32_e32 | op::S_MOV_B32 | op::AV_MOV_B32_IMM_PSEUDO, Some(result))
@@ -283,7 +288,24 @@ pub(super) fn virtual_register(operand: &Operand) -> Option<VirtReg> {
     if let OperandKind::Virtual(register, _) = operand.kind { Some(register) } else { None }
 }
 
-/// The `PHI`s with which `block` starts.
+/// The `PHI`s of `block` that become its parameters.
 pub(super) fn phis(mir: &mir::Function<'_>, block: Block) -> impl Iterator<Item = Inst> {
-    mir.block_insts(block).iter().take_while(|&inst| Code::opcode(mir, inst) == Some(op::PHI))
+    mir.block_insts(block)
+        .iter()
+        .take_while(|&inst| Code::opcode(mir, inst) == Some(op::PHI))
+        .filter(|&phi| entering_value(mir, phi).is_none())
+}
+
+/// The value with which `phi` enters a waterfall loop, if it is undefined on the way round. Such a `PHI` only shortens a
+/// live range. It is taken for a copy, since the allocator can put no move into that loop.
+fn entering_value(mir: &mir::Function<'_>, phi: Inst) -> Option<Operand> {
+    let [_, first, from_first, second, from_second] = *mir.operands(phi) else { return None };
+    let (value, from) = if first.is_undef() { (second, from_first) } else { (first, from_second) };
+    let OperandKind::Block(latch) = from.kind else { return None };
+    let is_waterfall = |inst| {
+        Code::opcode(mir, inst) == Some(op::SI_WATERFALL_LOOP)
+            && mir.operands(inst)[0].kind == OperandKind::Block(mir.block_of(phi))
+    };
+    (first.is_undef() != second.is_undef() && mir.block_insts(latch).iter().rev().take(2).any(is_waterfall))
+        .then_some(value)
 }
