@@ -1,94 +1,102 @@
 //! Kernels that are written in a naive order, through the back end.
 
-use std::sync::atomic::Ordering;
-use std::sync::mpsc;
+mod naive;
 
-use gpu_amdgpu::backend::{Backend, Compiled};
-use gpu_amdgpu::kernel::{Arg, Argument, Fence, Input, Kernel, Next, Result, Value};
+use std::sync::atomic::Ordering;
+
+use gpu_amdgpu::backend::{Backend, Compiled, Routine};
+use gpu_amdgpu::kernel::{Arg, Argument, Fence, Input, Kernel, Result, Value};
 use gpu_amdgpu::memory_model::Scope;
 use gpu_amdgpu::schedule::View;
-use gpu_amdgpu::{Code, Function};
-use gpu_flow::{ControlFlow, EntityRef, Inst};
-use gpu_isa::{Flags, Isa, op};
+use gpu_amdgpu::{Code, EditCode, Function};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
+use gpu_isa::{Flags, Isa, Opcode, Operand, Unit, op};
 use gpu_schedule::model;
 use gpu_targets::{GFX942, GFX1201, Launch, Target};
 
-/// The compiled kernel, and its finished code.
-fn compile(backend: Backend, kernel: Kernel) -> (Compiled, Function) {
-    let (sender, receiver) = mpsc::channel();
-    let mut backend = backend.after_each(move |_, function| sender.send(function.clone()).unwrap());
-    (backend.compile(kernel).unwrap(), receiver.try_iter().last().unwrap())
-}
+use self::naive::compile;
 
 fn cycles(target: &Target, (compiled, function): &(Compiled, Function)) -> u64 {
     model::cycles(&View::for_model(function, Isa::of(target).unwrap()).unwrap()).unwrap().shared_by(compiled.waves)
 }
 
-/// A product of `tiles` by `tiles` accumulators, which loads each operand just before its first use.
-fn gemm(target: &Target, tiles: usize, launch: Launch) -> Result<Kernel> {
-    let mut k = Kernel::new("gemm", target, launch);
-    let (memory, trips, lane) =
-        (k.argument(Argument::Global), k.argument(Argument::Value(4)), k.input(Input::LocalIdX));
-    let (multiply, load, width) = match k.has(op::V_MFMA_F32_16X16X16F16_e64) {
-        true => (op::V_MFMA_F32_16X16X16F16_e64, op::GLOBAL_LOAD_DWORDX2_SADDR, 4),
-        false => (op::V_WMMA_F32_16X16X16_F16_w32_twoaddr, op::GLOBAL_LOAD_DWORDX4_SADDR, 8),
-    };
-    let offset = k.op(op::V_LSHLREV_B32_e64, (4, lane))?;
-    let mut carried: Vec<Value> = (0..tiles * tiles).map(|_| k.vector(&[0; 8][..width])).collect();
-    carried.extend([offset, trips]);
-    let mut carried = k.repeat(carried, |k, mut carried| {
-        let [sums @ .., offset, trips] = &mut carried[..] else { unreachable!() };
-        for step in 0..2 {
-            let mut operands = vec![None; 2 * tiles];
-            for (index, sum) in sums.iter_mut().enumerate() {
-                let [row, column] = [index / tiles, tiles + index % tiles];
-                for at in [row, column].into_iter().filter(|&at| operands[at].is_none()).collect::<Vec<_>>() {
-                    operands[at] = Some(k.op(load, (*offset, memory, Arg::offset(16 * (2 * at + step) as i64)))?);
-                }
-                *sum = k.op(multiply, (operands[row].unwrap(), operands[column].unwrap(), *sum))?;
-            }
-        }
-        (*offset, *trips) = (k.op(op::V_ADD_U32_e64, (1024, *offset))?, k.op(op::S_SUB_U32, (*trips, 1))?);
-        Ok(Next::while_(k.op(op::S_CMP_LG_U32, (*trips, 0))?, carried))
-    })?;
-    carried.truncate(tiles * tiles);
-    let parts = carried.iter().flat_map(|sum| (0..width as u8 / 4).filter_map(|part| sum.part(4 * part, 4)));
-    for (index, part) in (0..).zip(parts) {
-        k.effect(op::GLOBAL_STORE_DWORDX4_SADDR, (offset, part, memory, Arg::offset(16 * index)))?;
-    }
-    Ok(k)
-}
-
 #[test]
-fn the_loads_of_a_naive_product_overlap_at_the_same_occupancy() {
+fn naive_kernels_take_fewer_cycles_at_no_lower_occupancy_and_seldom_wait_for_a_reload_at_once() {
     for target in [&GFX942, &GFX1201] {
-        let build = |backend| compile(backend, gemm(target, 3, Launch::workgroup(256)).unwrap());
-        let (scheduled, given) = (build(Backend::default()), build(Backend::default().unscheduled()));
-        let (ours, theirs) = (cycles(target, &scheduled), cycles(target, &given));
-        println!("{}: {ours} cycles at {} waves, from {theirs} at {}", target.name, scheduled.0.waves, given.0.waves);
-        assert!(scheduled.0.waves >= given.0.waves && scheduled.0.usage.scratch_bytes == 0 && 5 * ours < 4 * theirs);
+        for (name, kernel) in naive::kernels(target).unwrap() {
+            let routine = Routine::try_from(kernel).unwrap();
+            let [ours, given] =
+                [Backend::default(), Backend::default().unscheduled()].map(|it| compile(it, routine.clone()));
+            let (reloads, awaited) = naive::reloads(&ours.1);
+            let figures = [&ours, &given].map(|it| (cycles(target, it), it.0.waves));
+            let context = format!("{name} on {}: {figures:?}, {awaited} of {reloads} reloads", target.name);
+            assert!(figures[0].0 < figures[1].0 && figures[0].1 >= figures[1].1, "{context}");
+            assert!(if name.ends_with("spilling") { 10 * awaited < reloads } else { reloads == 0 }, "{context}");
+        }
     }
 }
 
-/// How many reloads there are, and how many of them the very next instruction waits for.
-fn reloads(function: &Function) -> (usize, usize) {
-    let descriptions: Vec<_> = (0..function.num_insts()).map(|index| function.description(Inst::new(index))).collect();
-    let is_reload = |&at: &usize| descriptions[at].flags().contains(Flags::SCRATCH | Flags::MAY_LOAD);
-    let is_awaited = |&at: &usize| {
-        let count = function.operands(Inst::new(at + 1)).first().and_then(|count| count.as_constant());
-        descriptions[at + 1].opcode() == op::S_WAIT_LOADCNT && count == Some(0)
+/// The final order of a kernel that loads four operands from LDS (`L`), then does four products (`M`) of other values, and
+/// then four exponentials (`T`). The `directives` stand after the loads.
+fn order_with(directives: &[(Opcode, &[i32])]) -> Result<String> {
+    let mut k = Kernel::new("test", &GFX942, Launch::workgroup(64));
+    k.lds(256, 8)?;
+    let (memory, lane) = (k.argument(Argument::Global), k.input(Input::LocalIdX));
+    let (factor, zero) = (k.tuple(&[lane, lane])?, k.vector(&[0; 4]));
+    let late = k.op(op::GLOBAL_LOAD_DWORD_SADDR, (lane, memory))?;
+    let mut results = Vec::new();
+    for index in 0..12 {
+        let result = match index / 4 {
+            0 => k.op(op::DS_READ_B32_gfx9, (late, Arg::offset(8 * index)))?,
+            1 => k.op(op::V_MFMA_F32_16X16X16F16_e64, (factor, factor, zero))?.part(0, 1).unwrap(),
+            _ => k.op(op::V_EXP_F32_e64, lane)?,
+        };
+        results.push(result);
+    }
+    results.into_iter().try_for_each(|it| k.effect(op::GLOBAL_STORE_DWORD_SADDR, (lane, it, memory)))?;
+    let mut routine = Routine::try_from(k)?;
+    let (function, isa) = (&mut routine.function, Isa::of(&GFX942).unwrap());
+    let last_load = function.block_insts(Block::ENTRY).iter().rfind(|&inst| function.description(inst).has(Flags::DS));
+    for &(opcode, fields) in directives {
+        let operands: Vec<_> = fields.iter().copied().map(Operand::immediate).collect();
+        function.insert(
+            Block::ENTRY,
+            Inst::new(last_load.unwrap().index() + 1),
+            isa.describe(opcode).unwrap(),
+            &operands,
+        );
+    }
+    function.commit();
+    let (_, function) = compile(Backend::default(), routine);
+    let letter = |index| match function.description(Inst::new(index)).unit() {
+        Unit::Lds => Some('L'),
+        Unit::Matrix => Some('M'),
+        Unit::Transcendental => Some('T'),
+        _ => None,
     };
-    let all = (0..descriptions.len()).filter(is_reload);
-    (all.clone().count(), all.filter(is_awaited).count())
+    Ok((0..function.num_insts()).filter_map(letter).collect())
 }
 
 #[test]
-fn a_product_that_cannot_fit_waits_for_fewer_reloads_at_once() {
-    let build = |backend| compile(backend, gemm(&GFX1201, 6, Launch::workgroup(256)).unwrap());
-    let (scheduled, given) = (build(Backend::default()), build(Backend::default().unscheduled()));
-    let ((all, awaited), (all_before, awaited_before)) = (reloads(&scheduled.1), reloads(&given.1));
-    println!("{awaited} of {all} reloads are waited for at once, from {awaited_before} of {all_before}");
-    assert!(awaited < awaited_before && cycles(&GFX1201, &scheduled) < cycles(&GFX1201, &given));
+fn only_the_kinds_in_its_mask_pass_a_sched_barrier() -> Result<()> {
+    let before_last_load = |mask: i32| {
+        let order = order_with(&[(op::SCHED_BARRIER, &[mask])])?;
+        Ok(['M', 'T'].map(|letter| order[..order.rfind('L').unwrap()].contains(letter)))
+    };
+    let found = [0, 0x8, 0x400, 0x1].map(before_last_load).into_iter().collect::<Result<Vec<_>>>()?;
+    assert_eq!(found, [[false, false], [true, false], [false, true], [true, true]]);
+    Ok(())
+}
+
+#[test]
+fn groups_and_iglp_opt_get_the_patterns_that_they_ask_for() -> Result<()> {
+    let groups: [(_, &[_]); 3] =
+        [&[0x8, 1, 0], &[0x100, 2, 0], &[0x400, 2, 0]].map(|it| (op::SCHED_GROUP_BARRIER, &it[..]));
+    assert_eq!(order_with(&[groups, groups].concat())?.replace('M', ""), "LLTTLLTT");
+    assert_eq!(order_with(&[&groups[..2]; 4].concat())?.replace('T', ""), "MLLMLLMM");
+    assert_eq!(order_with(&[(op::IGLP_OPT, &[0])])?.replace('T', ""), "LLMLLMMM");
+    assert_eq!(order_with(&[(op::IGLP_OPT, &[3])])?.replace('L', ""), "TMTMTMTM");
+    Ok(())
 }
 
 /// The offsets of the two loads of a kernel whose first load waits for its address, in their final order.
@@ -100,7 +108,7 @@ fn order_of_loads(load: impl Fn(&mut Kernel, Value, i64) -> Result<Value>) -> Re
     let loaded = (load(&mut k, late, 4)?, load(&mut k, lane, 8)?);
     let sum = k.op(op::V_ADD_U32_e64, loaded)?;
     k.effect(op::GLOBAL_STORE_DWORD_SADDR, (lane, sum, memory))?;
-    let (_, function) = compile(Backend::default(), k);
+    let (_, function) = compile(Backend::default(), k.try_into()?);
     let loads = (0..function.num_insts()).map(Inst::new).filter(|&inst| function.description(inst).has(Flags::DS));
     Ok(loads.filter_map(|inst| function.operands(inst)[2].as_constant()).collect())
 }

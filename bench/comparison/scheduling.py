@@ -1,5 +1,6 @@
 """The scheduler beside LLVM's: its time, the occupancy that it reaches, and its cycle model."""
 
+import math
 import os
 import re
 import statistics
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import assembly
-from .llvm import Llvm
+from .llvm import LLC, Llvm
 from .processes import Command, run
 from .registers import compilation
 from .report import Pair, Table, names, spread, times_faster
@@ -23,6 +24,8 @@ LOOP = re.compile(r"^(\.LBB\w+):[^\n]*\n((?:(?!\.LBB|; %bb\.)[^\n]*\n)*?)\s+s_cb
 UNTIMED = re.compile(r"s_(wait|barrier|delay_alu|clause|nop|set_vgpr_msb|setprio|cbranch|swappc)")
 SHORTEST_LOOP = 20
 TRIPS = 10
+# The targets that have the matrix instructions of the naive kernels.
+NAIVE_TARGETS = ("gfx942", "gfx950", "gfx1201")
 
 
 def model_cycles(kind: str, target: str, path: Path) -> Command:
@@ -118,20 +121,24 @@ def model(setup: Setup) -> Iterator[Table]:
 
 
 def naive_order(setup: Setup) -> Iterator[Table]:
-    """Triton's GEMM and attention kernels in the order of instruction selection, scheduled by us and by LLVM."""
+    """The back end's tests have GEMM and attention kernels in naive order. llc is given the same instructions as MIR."""
 
-    def measure(module: Module) -> Pair | None:
-        if not re.search("gemm|flash|attention", module.name):
-            return None
-        llvm = Llvm(module)
-        naive = llvm.compiled("unscheduled.mir", module.path, "-stop-before=machine-scheduler")
-        ours, peer = (
-            run(model_cycles("mir", module.target, it)).output.split() for it in (naive, llvm.before_allocation())
-        )
-        # The model is given no spill code here, so a kernel that spills has no figure.
-        return Pair(module.name, int(ours[3]), int(peer[1])) if int(ours[4]) and int(peer[2]) else None
+    def measure(target: str) -> dict[str, dict[str, object]]:
+        folder, rows = setup.our_folder / target / "naive", {}
+        folder.mkdir(parents=True, exist_ok=True)
+        for line in run(model_cycles("naive", target, folder)).output.splitlines():
+            name, cycles, waves, reloads, awaited = line.split()
+            source, output = folder / f"{name}.mir", folder / f"{name}.s"
+            run([LLC, f"-mcpu={target}", "-start-before=twoaddressinstruction", source, "-o", output])
+            peer_waves = int(re.findall(r"; Occupancy: (\d+)", output.read_text())[0])
+            busy, stalled = map(int, run(model_cycles("finished", target, output)).output.split()[1:])
+            rows[f"{target} {name}"] = {
+                "cycles": f"{int(cycles) / (busy + math.ceil(stalled / peer_waves)):.3f}",
+                "waves": f"{waves} / {peer_waves}",
+                "our reloads waited for at once": f"{awaited} of {reloads}",
+            }
+        return rows
 
-    kernels = {target: [pair for pair in pairs if pair] for target, pairs in setup.each_module(measure).items()}
-    rows = {t: {"kernels": len(pairs), **spread("cycles", pairs)} for t, pairs in kernels.items() if pairs}
-    if rows:
-        yield Table.by_row("From an unscheduled order: the model's cycles, ours / LLVM's", rows)
+    results = setup.each({target: target for target in NAIVE_TARGETS if target in setup.targets}, measure)
+    if rows := {name: row for rows in results.values() for name, row in rows.items()}:
+        yield Table.by_row("Kernels that are built in naive order: the model's cycles, ours / LLVM's", rows)

@@ -57,6 +57,7 @@ pub struct Allocator {
     buffers: Buffers,
     emitter: Emitter,
     dump: Dump,
+    reload_distance: u8,
 }
 
 /// What came of running the phases under one [`LanePolicy`].
@@ -75,6 +76,13 @@ impl Allocator {
     /// Makes each later run print its program after these `phases`. [`dump`](Self::dump) has the text.
     pub fn dump_after(&mut self, phases: &[Phase]) {
         self.dump.phases = phases.to_vec();
+    }
+
+    /// Makes each later run reload from scratch memory up to `distance` instructions ahead of the use, where that evicts
+    /// nothing which is needed sooner. Successive reloads then have registers of their own and can overlap, for a little
+    /// more traffic. The default is 0.
+    pub fn reload_ahead(&mut self, distance: u8) {
+        self.reload_distance = distance;
     }
 
     /// What the latest run printed, whether or not it succeeded.
@@ -306,8 +314,19 @@ impl Allocator {
     fn allocate(&mut self, files: &Files, options: &Options, allows_whole_wave_edits: bool) -> Result<bool, Error> {
         let Self { layout, import, groups, buffers, emitter, dump, .. } = self;
         let Options { waves, max_iterations, .. } = *options;
-        Groups { files, layout, import, emitter, buffers, dump, waves, max_iterations, allows_whole_wave_edits }
-            .allocate(groups)
+        Groups {
+            files,
+            layout,
+            import,
+            emitter,
+            buffers,
+            dump,
+            waves,
+            max_iterations,
+            allows_whole_wave_edits,
+            reload_distance: self.reload_distance,
+        }
+        .allocate(groups)
     }
 
     /// Builds the result in the caller's terms.

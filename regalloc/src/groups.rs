@@ -62,6 +62,7 @@ pub struct Groups<'a> {
     pub waves: Option<u32>,
     pub max_iterations: u32,
     pub allows_whole_wave_edits: bool,
+    pub reload_distance: u8,
 }
 
 impl Groups<'_> {
@@ -117,6 +118,7 @@ impl Groups<'_> {
                 import: self.import,
                 requests: &group.requests,
                 marks: group.marks.as_ref(),
+                reload_distance: self.reload_distance,
                 waves: Waves { most: waves, least: self.waves.unwrap_or(0) },
                 hosts,
                 max_iterations: self.max_iterations,

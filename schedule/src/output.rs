@@ -24,6 +24,10 @@ pub struct Goal {
     pub reorders_all_blocks: bool,
     /// Whether a load may be repeated as a last resort. That is cheaper than a spill, but not worth an occupancy step.
     pub repeats_loads: bool,
+    /// How many of the vector registers the hiding of latency leaves free, for the gaps that an allocator cannot fill.
+    pub headroom: u32,
+    /// In a block that spills anyway, how many more vector registers loads may take by going ahead of their uses.
+    pub overdraft: u32,
 }
 
 /// What becomes of an instruction.

@@ -20,6 +20,9 @@ const SPILL_PRICE: f32 = 48.0;
 /// Last of all, freeing a register may cost this many loads that are repeated.
 const LOAD_PRICE: f32 = 4.0;
 
+/// A second round of that finishes the work if the first has done most of it.
+const LOAD_ROUNDS: usize = 2;
+
 /// The most rounds of rematerialisation at the price of a spill.
 const ROUNDS: usize = 4;
 
@@ -70,16 +73,25 @@ impl Scheduler {
         let count = |registers: u32| registers.min(1 << 20) as i32;
         let limit = Size { vector: 2 * count(goal.registers.vector), scalar: count(goal.registers.scalar) };
         let mut orderer = Orderer::default();
-        if state.demand().vector > goal.registers.vector {
+        let mut demand = state.demand();
+        if goal.reorders_all_blocks && demand.scalar > goal.registers.scalar {
+            state.reorder_for_scalars(&mut orderer, limit);
+            demand = state.demand();
+        }
+        if demand.vector > goal.registers.vector {
             self.lower_demand(&mut state, &mut orderer, limit, goal.repeats_loads, most);
             if state.demand().vector > most {
                 return None;
             }
         }
         let State { program, liveness } = &mut state;
+        let may_spill = goal.overdraft > 0 && demand.vector > goal.registers.vector;
+        let roomy = Size { vector: limit.vector - 2 * count(goal.headroom), ..limit };
         for block in (0..program.blocks.len()).map(Block::new) {
             if goal.reorders_all_blocks || program.is_changed[block.index()] {
-                orderer.hide_latency(program, liveness, block, limit);
+                let spills = may_spill && liveness.peak(block).vector > limit.vector;
+                let overdraft = if spills { 2 * count(goal.overdraft) } else { 0 };
+                orderer.hide_latency(program, liveness, block, (roomy, overdraft));
             }
         }
         Some(Schedule { demand: state.demand(), ..emit::schedule(&state.program) })
@@ -102,7 +114,14 @@ impl Scheduler {
                 break;
             }
         }
-        if (repeats_loads && round(state, Repeated::Loads, LOAD_PRICE).is_some()) || has_copies {
+        for _ in 0..if repeats_loads { LOAD_ROUNDS } else { 0 } {
+            let Some(gain) = round(state, Repeated::Loads, LOAD_PRICE) else { break };
+            has_copies = true;
+            if gain < 0.5 {
+                break;
+            }
+        }
+        if has_copies {
             state.reorder(orderer, limit, Effort::InOrder);
         }
     }
@@ -152,6 +171,14 @@ impl State {
     fn reorder(&mut self, orderer: &mut Orderer, limit: Size, effort: Effort) {
         for block in self.blocks_over(limit.vector) {
             orderer.lower_demand(&mut self.program, &mut self.liveness, block, limit, effort);
+        }
+    }
+
+    fn reorder_for_scalars(&mut self, orderer: &mut Orderer, limit: Size) {
+        for block in (0..self.program.blocks.len()).map(Block::new) {
+            if self.liveness.peak(block).scalar > limit.scalar {
+                orderer.lower_scalar_demand(&mut self.program, &mut self.liveness, block, limit);
+            }
         }
     }
 

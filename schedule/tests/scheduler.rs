@@ -1,7 +1,7 @@
 //! What the scheduler does with small functions, and what its checker refuses.
 
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
-use gpu_schedule::function::{Access, Bank, InstInfo, Neighbour, Operand, Role, Spaces, Timing, Value};
+use gpu_schedule::function::{Access, Bank, Function, InstInfo, Neighbour, Operand, Role, Spaces, Timing, Value};
 use gpu_schedule::testing::{Branch, Listing, computes_the_same};
 use gpu_schedule::{
     Error, Fault, Goal, Placement, Registers, Rejection, Schedule, Scheduled, Scheduler, Step, check, model,
@@ -30,7 +30,12 @@ fn store(listing: &mut Listing, space: u8, value: Value) -> Inst {
 }
 
 fn scheduled(listing: &Listing, vector: u32, reorders_all_blocks: bool) -> Schedule {
-    let goal = Goal { registers: Registers { vector, scalar: 100 }, reorders_all_blocks, repeats_loads: true };
+    let goal = Goal {
+        registers: Registers { vector, scalar: 100 },
+        reorders_all_blocks,
+        repeats_loads: true,
+        ..Goal::default()
+    };
     let schedule = Scheduler::new(listing).unwrap().run(&goal);
     check(listing, &schedule).unwrap();
     schedule
@@ -152,6 +157,102 @@ fn a_value_from_a_scalar_leaves_a_uniform_loop_but_not_a_divergent_one() {
     assert_eq!((schedule.demand.vector, scheduled(&divergent, 1, false).demand.vector), (1, 4));
     assert!(computes_the_same(&uniform, &schedule) && !computes_the_same(&divergent, &schedule));
     assert!(matches!(check(&divergent, &schedule), Err(Rejection::At { fault: Fault::ReadsCopy(_), .. })));
+}
+
+/// Four rows are loaded whole and four columns in halves, and each of 16 sums takes one of each. `between` stands in the
+/// middle of the sums.
+fn tile(between: InstInfo) -> Listing {
+    let mut listing = start();
+    let sums = [(); 16].map(|()| listing.compute(PLAIN, VECTOR, &[]));
+    listing.push(InstInfo { role: Role::Boundary, ..PLAIN }, Vec::new());
+    let operands = [(); 8].map(|()| listing.add_value(Bank::Vector, 4));
+    for (index, &value) in operands.iter().enumerate() {
+        let parts =
+            if index < 4 { &[(Access::Write, 0, 4)][..] } else { &[(Access::Begin, 2, 2), (Access::Write, 0, 2)] };
+        for &(access, first, len) in parts {
+            listing.push(InstInfo { role: Role::Repeatable, ..LOAD }, vec![Operand::new(access, value, first, len)]);
+        }
+    }
+    for (index, &sum) in sums.iter().enumerate() {
+        if index == 8 {
+            listing.push(between, Vec::new());
+        }
+        let sources = [operands[index / 4], operands[4 + index % 4]].map(|it| listing.whole(Access::Read, it));
+        let info = InstInfo { stores: Spaces(2), ..PLAIN };
+        listing.push(info, [&sources[..], &[listing.whole(Access::Modify, sum)]].concat());
+    }
+    sums.into_iter().for_each(|sum| _ = store(&mut listing, 2, sum));
+    listing
+}
+
+#[test]
+fn a_load_is_repeated_to_avoid_a_spill_but_not_past_a_store_that_may_alias() {
+    let (free, fenced) = (tile(PLAIN), tile(InstInfo { stores: Spaces(3), ..PLAIN }));
+    let schedule = scheduled(&free, 24, false);
+    assert!(schedule.demand.vector == 24 && computes_the_same(&free, &schedule), "{:?}", schedule.demand);
+    assert!(scheduled(&fenced, 24, false).demand.vector > 24);
+    assert!(matches!(check(&fenced, &schedule), Err(Rejection::At { fault: Fault::MemoryOrder, .. })));
+    let copies = schedule.blocks[0].1.iter().enumerate().filter(|(_, step)| step.placement == Placement::Repeats);
+    for (index, _) in copies {
+        let mut mutant = schedule.clone();
+        mutant.blocks[0].1.remove(index);
+        assert!(check(&free, &mutant).is_err(), "without step {index}");
+    }
+    let goal = Goal { registers: Registers { vector: 24, scalar: 0 }, ..Goal::default() };
+    assert!(Scheduler::new(&free).unwrap().run(&goal).new_values.is_empty());
+}
+
+/// Four sums each go over 16 steps, and at each step they share two rows and two columns.
+#[test]
+fn chains_that_share_their_operands_advance_together() {
+    let mut listing = start();
+    let operands = [(); 4].map(|()| [(); 16].map(|()| listing.compute(LOAD, VECTOR, &[])));
+    for [row, column] in [[0, 2], [0, 3], [1, 2], [1, 3]] {
+        let sum = listing.compute(PLAIN, VECTOR, &[]);
+        let steps = operands[row].into_iter().zip(operands[column]);
+        let sum = steps.fold(sum, |sum, (a, b)| listing.compute(PLAIN, VECTOR, &[sum, a, b]));
+        store(&mut listing, 2, sum);
+    }
+    assert_eq!(scheduled(&listing, 8, false).demand.vector, 8);
+}
+
+/// 64 values are compared, and the masks are used behind a barrier.
+#[test]
+fn masks_take_the_place_of_vector_registers_only_while_scalar_ones_are_left() {
+    let mut listing = start();
+    let values = [(); 64].map(|()| listing.compute(LOAD, VECTOR, &[]));
+    listing.push(InstInfo { stores: Spaces(u8::MAX), ..PLAIN }, Vec::new());
+    for value in values {
+        let mask = listing.compute(PLAIN, (Bank::Scalar, 2), &[value]);
+        store(&mut listing, 1, mask);
+    }
+    let Registers { vector, scalar } = scheduled(&listing, 1, false).demand;
+    assert!(vector < 48 && scalar <= 104, "{vector} vector and {scalar} scalar registers");
+}
+
+#[test]
+fn masks_that_exceed_the_scalar_registers_are_made_at_their_uses() {
+    let mut listing = start();
+    let lane = listing.compute(PLAIN, VECTOR, &[]);
+    let masks = [(); 64].map(|()| listing.compute(PLAIN, (Bank::Scalar, 2), &[lane]));
+    masks.into_iter().for_each(|mask| _ = store(&mut listing, 1, mask));
+    assert!(scheduled(&listing, 8, true).demand.scalar <= 100);
+}
+
+#[test]
+fn loads_join_a_clause_and_pairs_form_where_no_cycle_is_lost() {
+    for neighbour in [Neighbour::Clause(0), Neighbour::Pair] {
+        let mut listing = start();
+        let slow = listing.compute(InstInfo { loads: Spaces(0), ..LOAD }, VECTOR, &[]);
+        store(&mut listing, 2, slow);
+        let loads = Spaces(u8::from(neighbour != Neighbour::Pair));
+        let infos = [InstInfo { neighbour, loads, ..PLAIN }, PLAIN].repeat(4);
+        infos.into_iter().for_each(|info| _ = listing.compute(info, VECTOR, &[]));
+        let schedule = scheduled(&listing, 8, true);
+        let joins = schedule.blocks[0].1.iter().map(|step| listing.info(step.inst).neighbour == neighbour);
+        let pattern: String = joins.map(|joins| if joins { 'x' } else { '.' }).collect();
+        assert_eq!(pattern, if neighbour == Neighbour::Pair { ".xx..xx..." } else { ".xxxx....." });
+    }
 }
 
 #[test]

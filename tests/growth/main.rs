@@ -93,6 +93,22 @@ growth_tests! {
     dg2_chain_of_else_ifs_costs_in_proportion: g4_costs(g4_shapes::else_ifs, 100),
 }
 
+/// Every phase has work: the block does not fit in any order, and has values that can be computed and loaded again.
+#[test]
+fn scheduling_a_block_of_100_000_instructions_costs_in_proportion() {
+    use gpu_passes::amdgpu::schedule::{View, plan};
+    assert_growth(2_500, ["scheduling", "checking"], |size| {
+        let text = mir_shapes::crowded(size);
+        let module = Module::parse(&text).unwrap();
+        let function = &module.functions()[0];
+        let facts = Facts::read(function, &GFX950).unwrap();
+        let view = View::of_unscheduled(function, &facts);
+        let (schedule, scheduling) = cost(|| plan(&view, facts.files(), None, false).unwrap());
+        assert!(schedule.new_values.len() >= size);
+        [scheduling, cost(|| gpu_passes::schedule::check(&view, &schedule).unwrap()).1]
+    });
+}
+
 #[test]
 fn pins_cost_in_proportion() {
     assert_growth(200, ["the command"], |size| {

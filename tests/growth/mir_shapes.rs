@@ -154,3 +154,10 @@ pub fn divergent_nest(n: usize) -> String {
         |i| block(n + 1 + i) + &format!("    $exec = S_OR_B64 $exec, %{}, implicit-def $scc\n", 11 + 3 * (n - 1 - i));
     kernel(&(load(3) + &each(n, |i| open(i) + &xor(3, 1)) + &each(n, |i| close(i) + &xor(3, 1)) + &store(3)))
 }
+
+/// One block of five instructions for each of `n` addresses and `n` loaded values, which are all live at once.
+pub fn crowded(n: usize) -> String {
+    let address = |i| format!("    %{}:vgpr_32 = V_XOR_B32_e32 {i}, %1, implicit $exec\n", 10 + n + i);
+    let stores = each(n, |i| store(10 + n + i));
+    with_values(n, &(each(n, address) + &stores + &stores))
+}

@@ -112,17 +112,9 @@ impl Backend {
             registers.files.budget[FileId::VGPR.index()] = budget[FileId::VGPR.index()].saturating_sub(1);
         }
 
-        if !self.keeps_order {
-            scheduling::before_allocation(
-                &mut routine.function,
-                registers.clone(),
-                self.options.waves,
-                !self.is_unchecked,
-            )?;
-            self.observe("schedule", routine);
-        }
+        let (facts, allocation) = self.schedule_and_allocate(routine, &registers)?;
         let source = (!self.is_unchecked).then(|| routine.function.clone());
-        let allocation = self.allocate(&mut routine.function, registers.clone(), &mut frame)?;
+        self.apply_allocation(&mut routine.function, &facts, &allocation, &mut frame)?;
         if !self.keeps_order && allocation.scratch_slots > 0 {
             scheduling::after_allocation(&mut routine.function, registers, !self.is_unchecked)?;
         }
@@ -183,23 +175,51 @@ impl Backend {
         Ok(compiled)
     }
 
-    fn allocate(
+    /// Schedules `routine`, and returns the facts and an allocation of the result.
+    fn schedule_and_allocate<'t>(
         &mut self,
-        function: &mut Function,
-        registers: Frame<'_>,
-        frame: &mut FrameLayout,
-    ) -> Result<Allocation, Error> {
-        let facts = Facts::read(function, registers)?;
+        routine: &mut Routine,
+        registers: &Frame<'t>,
+    ) -> Result<(Facts<'t>, Allocation), Error> {
+        self.allocator.reload_ahead(if self.keeps_order { 0 } else { scheduling::RELOAD_DISTANCE });
+        if self.keeps_order {
+            return self.allocate(&routine.function, registers);
+        }
+        let (facts, is_checked) = (Facts::read(&routine.function, registers.clone())?, !self.is_unchecked);
+        let retry = scheduling::before_allocation(&mut routine.function, &facts, self.options.waves, is_checked)?;
+        self.observe("schedule", routine);
+        let mut allocated = self.allocate(&routine.function, registers)?;
+        if let Some(retry) = retry
+            && let Some(better) = retry.run(&facts, &allocated.1, is_checked, |it| self.allocate(it, registers))?
+        {
+            (routine.function, allocated) = better;
+            self.observe("schedule", routine);
+        }
+        Ok(allocated)
+    }
+
+    fn allocate<'t>(&mut self, function: &Function, registers: &Frame<'t>) -> Result<(Facts<'t>, Allocation), Error> {
+        let facts = Facts::read(function, registers.clone())?;
         let allocation = self.allocator.run_with_retry(&facts.view(function), facts.files(), &self.options)?;
+        Ok((facts, allocation))
+    }
+
+    fn apply_allocation(
+        &self,
+        function: &mut Function,
+        facts: &Facts<'_>,
+        allocation: &Allocation,
+        frame: &mut FrameLayout,
+    ) -> Result<(), Error> {
         if !self.is_unchecked {
-            gpu_regalloc::check(&facts.view(function), facts.files(), &allocation)
+            gpu_regalloc::check(&facts.view(function), facts.files(), allocation)
                 .map_err(|error| Error::rejected("the allocation", error))?;
         }
         let spill_area = frame.add_object(4 * allocation.scratch_slots);
-        facts.rewrite(function, &allocation, Some(spill_area));
+        facts.rewrite(function, allocation, Some(spill_area));
         function.clear_virtual_registers();
         function.commit();
-        Ok(allocation)
+        Ok(())
     }
 
     fn insert_waits(&mut self, routine: &mut Routine) -> Result<(), Error> {

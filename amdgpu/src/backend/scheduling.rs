@@ -2,28 +2,73 @@
 
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::op;
+use gpu_regalloc::Allocation;
 use gpu_schedule::{Goal, Schedule, Scheduler};
 
 use super::error::Error;
 use crate::allocation::{Facts, Frame};
 use crate::function::Function;
-use crate::schedule::{View, apply, plan};
+use crate::schedule::{Plan, Planner, View, apply};
 
-/// Schedules `function`, whose values are to get the registers of `frame`, for `waves` or else for the best occupancy.
-pub(super) fn before_allocation(
+/// How many instructions ahead of its use the allocator starts a reload.
+pub(super) const RELOAD_DISTANCE: u8 = 3;
+
+/// Each time that the allocator misses the occupancy of a schedule, the next one leaves so many more registers.
+const MARGINS: [u32; 2] = [2, 6];
+
+/// What it takes to schedule a function again, if the allocator misses the occupancy that its schedule is made for.
+pub(super) struct Retry<'a> {
+    unscheduled: Function,
+    planner: Planner<'a>,
+    plan: Plan,
+}
+
+/// Schedules `function`, which `facts` were read from, for `waves` or else for the best occupancy.
+pub(super) fn before_allocation<'a>(
     function: &mut Function,
-    frame: Frame<'_>,
+    facts: &'a Facts<'a>,
     waves: Option<u32>,
     is_checked: bool,
-) -> Result<(), Error> {
-    let facts = Facts::read(function, frame)?;
+) -> Result<Option<Retry<'a>>, Error> {
     let makes_calls = (0..function.num_insts()).any(|index| facts.clobbers(Inst::new(index)).is_some());
-    let view = View::of_unscheduled(function, &facts);
+    let view = View::of_unscheduled(function, facts);
     // What breaks a promise is left for the allocator to report.
-    let schedule = plan(&view, facts.files(), waves, makes_calls).unwrap_or_default();
-    check(&view, &schedule, is_checked)?;
-    apply(function, &schedule);
-    Ok(())
+    let Ok(Some(planner)) = Planner::new(&view, facts.files(), waves, makes_calls) else { return Ok(None) };
+    let Ok(plan) = planner.plan(&view) else { return Ok(None) };
+    check(&view, &plan.schedule, is_checked)?;
+    let unscheduled = planner.is_close(&plan).then(|| function.clone());
+    apply(function, &plan.schedule);
+    Ok(unscheduled.map(|unscheduled| Retry { unscheduled, planner, plan }))
+}
+
+impl Retry<'_> {
+    /// The function in another order, with what `allocate` makes of it, if that does better than the `first` allocation.
+    /// `facts` are those of the unscheduled function.
+    pub fn run<T>(
+        mut self,
+        facts: &Facts<'_>,
+        first: &Allocation,
+        is_checked: bool,
+        mut allocate: impl FnMut(&Function) -> Result<(T, Allocation), Error>,
+    ) -> Result<Option<(Function, (T, Allocation))>, Error> {
+        let waves = self.plan.waves;
+        let shortfall = |it: &Allocation| (it.scratch_slots, waves.saturating_sub(it.statistics.waves));
+        let mut best = None::<(Function, (T, Allocation))>;
+        for margin in MARGINS {
+            let known = best.as_ref().map_or(first, |(_, (_, allocation))| allocation);
+            let plan = (shortfall(known) > (0, 0)).then(|| self.planner.with_less_demand(&self.plan, known, margin));
+            let Some(plan) = plan.flatten() else { break };
+            check(&View::of_unscheduled(&self.unscheduled, facts), &plan.schedule, is_checked)?;
+            let mut function = self.unscheduled.clone();
+            apply(&mut function, &plan.schedule);
+            let allocated = allocate(&function)?;
+            if shortfall(&allocated.1) < shortfall(known) {
+                best = Some((function, allocated));
+            }
+            self.plan = plan;
+        }
+        Ok(best)
+    }
 }
 
 /// Moves the reloads of the allocated `function` ahead of their uses, as far as their registers are free, and other

@@ -1,7 +1,7 @@
-//! The registers that an occupancy step leaves, and the choice of a step for code that nobody has scheduled.
+//! The registers that an occupancy step leaves.
 
 use gpu_regalloc::Files;
-use gpu_schedule::{Error, Function, Goal, Registers, Schedule, Scheduled, Scheduler, model};
+use gpu_schedule::Registers;
 use gpu_targets::{FileId, RegisterGroup};
 
 /// A demand this far below a step fits it, whatever the allocator adds.
@@ -56,49 +56,4 @@ impl<'a> Steps<'a> {
 /// Whether going from `old` cycles to `new` is worth a higher step. A smaller gain is within the model's error.
 pub(super) fn gains(old: u64, new: u64) -> bool {
     100 * new <= 97 * old
-}
-
-/// A schedule for a function that nobody has scheduled, which hides latency in all its blocks.
-///
-/// It keeps the occupancy that the given order has, or reaches `waves`, and spills as little as it can. Without `waves`
-/// it takes each higher step that it can reach, as long as the [cycle model](model) says that it gains.
-pub fn plan(
-    function: &impl Function,
-    files: &Files<'_>,
-    waves: Option<u32>,
-    makes_calls: bool,
-) -> Result<Schedule, Error> {
-    let scheduler = Scheduler::new(function)?;
-    let (Some(demand), Some(steps)) = (scheduler.demand(), Steps::new(files, waves, makes_calls)) else {
-        return Ok(Schedule::default());
-    };
-    // A step is not filled to the brim, since no trial allocation would notice that it has been lost.
-    let roomy = |waves: u32| {
-        let all = steps.registers(waves).vector;
-        all - (all / 12).min(CLEARANCE)
-    };
-    let run = |waves: u32| {
-        let all = steps.registers(waves);
-        let given = Some(demand.vector).filter(|&given| given <= all.vector).unwrap_or(0);
-        let mut registers = Registers { vector: roomy(waves).max(given), ..all };
-        // Whatever a called function takes, its callers lose.
-        if files.callable {
-            registers =
-                Registers { vector: registers.vector.min(demand.vector), scalar: registers.scalar.min(demand.scalar) };
-        }
-        scheduler.run(&Goal { registers, reorders_all_blocks: true, repeats_loads: waves == steps.least })
-    };
-    let cycles =
-        |schedule: &Schedule, waves| model::cycles(&Scheduled::new(function, schedule)).map(|it| it.shared_by(waves));
-    let mut waves = steps.waves(demand.vector);
-    let mut best = run(waves);
-    while let Some(higher) = steps.above(waves).filter(|_| best.demand.vector <= steps.registers(waves).vector) {
-        let schedule = run(higher);
-        let fits = schedule.demand.vector <= roomy(higher);
-        if !fits || !gains(cycles(&best, waves)?, cycles(&schedule, higher)?) {
-            break;
-        }
-        (waves, best) = (higher, schedule);
-    }
-    Ok(best)
 }

@@ -10,11 +10,13 @@
 mod apply;
 mod directives;
 mod goals;
+mod planner;
 mod roles;
 mod trials;
 mod view;
 
 pub use apply::apply;
-pub use goals::plan;
+pub use planner::plan;
+pub(crate) use planner::{Plan, Planner};
 pub use trials::{Improvement, improve};
 pub use view::View;

@@ -56,12 +56,12 @@ fn is_repeatable(description: Description, operands: &[Operand]) -> bool {
     !description.has(crosses_lanes | Flags::VINTRP | Flags::VINTERP) && operands.iter().all(is_portable)
 }
 
-/// Whether `inst`, which loads and is neither volatile nor atomic, may be repeated. One that a `WAVE_BARRIER` follows may be
-/// either after all, in an IR that has no other way to say so.
+/// Whether `inst`, which loads and is neither volatile nor atomic, is worth repeating: only LDS is faster than a reload. A
+/// load that a `WAVE_BARRIER` follows may be either after all, in an IR that has no other way to say so.
 #[inline]
 pub(super) fn is_repeatable_load(code: &impl Code, inst: Inst, description: Description) -> bool {
     let next = Some(inst.index() + 1).filter(|&next| next < code.num_insts()).map(Inst::new);
-    matches!(description.unit(), Unit::VectorMemory | Unit::Lds)
+    description.unit() == Unit::Lds
         && description.has(Flags::MAY_LOAD)
         && next.is_some_and(|next| code.opcode(next) != Some(op::WAVE_BARRIER))
         && is_repeatable(description, code.operands(inst))

@@ -119,7 +119,7 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
     fn goal(&self, waves: u32, spare: u32) -> Goal {
         let all = self.steps.registers(waves);
         let registers = Registers { vector: all.vector.saturating_sub(spare), ..all };
-        Goal { registers, reorders_all_blocks: false, repeats_loads: waves == self.steps.least }
+        Goal { registers, repeats_loads: waves == self.steps.least, ..Goal::default() }
     }
 
     /// The order for the last step that spills least, if it is better than the `given` one in every way.
@@ -215,8 +215,12 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
             cycles = model::cycles(&view).ok()?.shared_by(waves);
         }
         let needed = u32::from(allocation.statistics.demand[FileId::VGPR.index()]) + allocation.hosts.len() as u32;
-        let outcome =
-            Outcome { traffic, waves, cycles, overhead: needed.saturating_sub(schedule.demand.vector).min(CLEARANCE) };
+        let outcome = Outcome {
+            traffic,
+            waves,
+            cycles,
+            overhead: needed.saturating_sub(schedule.demand.vector).min(4 * CLEARANCE),
+        };
         tracing::debug!(demand = schedule.demand.vector, needed, copies = schedule.new_values.len(), ?outcome, "trial");
         Some(outcome)
     }

@@ -57,7 +57,7 @@ impl<'a, C: Code> View<'a, C> {
         let target = facts.files().target;
         let pairs = target.wave_size as u32 == 32 && target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
         let spacing = gpu_wait_states::Spacing::of(target);
-        let mut loses_lanes = false;
+        let (mut loses_lanes, mut has_products) = (false, false);
         for block in code.blocks() {
             this.parks[block.index()] = allocation.parks_at(block);
             let insts = code.block_insts(block);
@@ -78,6 +78,7 @@ impl<'a, C: Code> View<'a, C> {
                 {
                     info.role = Role::Repeatable;
                 }
+                has_products |= description.unit() == isa::Unit::Matrix;
                 this.infos.push(info);
             }
             let ends_narrowed = this.follow_mask(block, |inst| allocation.info(inst));
@@ -89,6 +90,8 @@ impl<'a, C: Code> View<'a, C> {
         // Lanes that are switched off without a branch do not follow the control-flow graph.
         if loses_lanes {
             forbid_copies(&mut this.infos);
+        } else if has_products {
+            this.mark_products_with_all_lanes_on(facts);
         }
         this
     }
@@ -246,6 +249,26 @@ impl<'a, C: Code> View<'a, C> {
                 mask == MaskEffect::EntersWholeWave || (is_whole_wave && mask != MaskEffect::ExitsWholeWave);
         }
         is_narrowed || is_whole_wave
+    }
+
+    /// A matrix instruction ignores EXEC. That makes no difference in a block that never runs while lanes wait, so there it
+    /// may read a value that is computed or loaded again.
+    fn mark_products_with_all_lanes_on(&mut self, facts: &Facts<'_>) {
+        let (mut seen_from, mut stack) = (vec![None; self.code.num_blocks()], Vec::new());
+        for (from, park) in self.code.blocks().filter_map(|from| Some((from, self.parks[from.index()]?))) {
+            stack.push(from);
+            while let Some(block) = stack.pop() {
+                let next = self.code.successors(block).iter().filter(|&&next| next != park);
+                stack.extend(next.filter(|next| seen_from[next.index()].replace(from) != Some(from)));
+            }
+        }
+        for block in self.code.blocks().filter(|block| seen_from[block.index()].is_none()) {
+            let insts = self.code.block_insts(block);
+            if self.infos[insts.indices()].iter().all(|info| info.role != Role::ChangesMask) {
+                let products = insts.iter().filter(|&inst| facts.description(inst).unit() == isa::Unit::Matrix);
+                products.for_each(|inst| self.infos[inst.index()].ignores_mask = false);
+            }
+        }
     }
 
     /// Adds the operands by which a `sched_barrier` holds `inst` back, or by which it holds others back. Returns whether it is

@@ -1,22 +1,29 @@
 //! `model-cycles loops TARGET FILE` reads loop bodies in assembly, with a blank line between two, and prints the cycles of
 //! one trip through each for a lone wave.
 //!
-//! `model-cycles mir TARGET FILE` reads MIR from before allocation, and prints a line for each function: its name, and its
-//! cycles and waves as it is, and then as the back end would schedule it.
+//! `model-cycles finished TARGET FILE` reads a compiler's assembly, and prints a line for each function: its name, the
+//! cycles in which a wave is busy, and those in which it is stalled.
 //!
-//! `model-cycles finished TARGET FILE` reads a file of finished assembly, and prints a line for each function: its name, and
-//! the cycles for which one wave is busy and for which it is stalled.
+//! `model-cycles naive TARGET FOLDER` compiles the naive kernels of the back end's tests, and writes each to the folder as
+//! MIR, in the order in which it was built. It prints a line for each: its name, its cycles when compiled, its waves, its
+//! reloads, and those of them that are waited for at once.
+
+mod mir;
+#[path = "../../../amdgpu/tests/naive/mod.rs"]
+mod naive;
 
 use std::error::Error;
+use std::fs;
+use std::path::Path;
 
 use gpu_amdgpu::Function;
-use gpu_amdgpu::schedule::{View, plan};
+use gpu_amdgpu::backend::{Backend, Routine};
+use gpu_amdgpu::schedule::View;
 use gpu_flow::Block;
 use gpu_formats::asm::Assembly;
-use gpu_formats::mir::{Module, regalloc::Facts};
 use gpu_isa::Isa;
-use gpu_schedule::{Schedule, Scheduled, Scheduler, model};
-use gpu_targets::{FileId, Target};
+use gpu_schedule::model;
+use gpu_targets::Target;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -34,18 +41,16 @@ fn loops(target: &Target, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn mir(target: &Target, text: &str) -> Result<()> {
-    let vector = target.registers.group_of(FileId::VGPR).ok_or("the target is not AMD's")?;
-    for function in Module::parse(text)?.functions() {
-        let facts = Facts::read(function, target)?;
-        let view = View::new(function, &facts);
-        let given = Schedule { demand: Scheduler::new(&view)?.demand().unwrap_or_default(), ..Schedule::default() };
-        print!("{}", function.name());
-        for schedule in [given, plan(&view, facts.files(), None, false)?] {
-            let waves = vector.waves(schedule.demand.vector.try_into()?).min(facts.files().max_waves);
-            print!(" {} {waves}", model::cycles(&Scheduled::new(&view, &schedule))?.shared_by(waves));
-        }
-        println!();
+fn naive_kernels(target: &Target, folder: &Path) -> Result<()> {
+    let isa = Isa::of(target).ok_or("the target is not AMD's")?;
+    for (name, kernel) in naive::kernels(target)? {
+        let (routine, mut text) = (Routine::try_from(kernel)?, String::new());
+        mir::print(&routine, &mut text)?;
+        fs::write(folder.join(format!("{name}.mir")), text)?;
+        let (compiled, function) = naive::compile(Backend::default(), routine);
+        let cycles = model::cycles(&View::for_model(&function, isa)?)?.shared_by(compiled.waves);
+        let (reloads, awaited) = naive::reloads(&function);
+        println!("{name} {cycles} {} {reloads} {awaited}", compiled.waves);
     }
     Ok(())
 }
@@ -60,13 +65,13 @@ fn finished(target: &'static Target, text: &str) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    const USAGE: &str = "usage: model-cycles loops|mir|finished TARGET FILE";
+    const USAGE: &str = "usage: model-cycles loops|finished|naive TARGET PATH";
     let [kind, target, path] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else { return Err(USAGE.into()) };
-    let (target, text) = (Target::find(target, None)?, std::fs::read_to_string(path)?);
+    let target = Target::find(target, None)?;
     match kind.as_str() {
-        "loops" => loops(target, &text),
-        "mir" => mir(target, &text),
-        "finished" => finished(target, &text),
+        "loops" => loops(target, &fs::read_to_string(path)?),
+        "finished" => finished(target, &fs::read_to_string(path)?),
+        "naive" => naive_kernels(target, Path::new(path)),
         _ => Err(USAGE.into()),
     }
 }

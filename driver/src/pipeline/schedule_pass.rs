@@ -12,8 +12,8 @@ use super::runner::{Context, Pass, PassError};
 
 /// Schedules a function before [`RegAlloc`](crate::RegAlloc), checks the schedule, and applies it.
 ///
-/// It keeps the occupancy that the given order has, spills as little as it can, and hides latency within that. It takes a
-/// higher occupancy step where the [cycle model](gpu_schedule::model) says that it gains.
+/// It keeps the occupancy that the given order has, spills as little as it can, and hides latency within that. It takes
+/// higher occupancy steps as [`plan`] does.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Schedule {
     waves: Option<u32>,

@@ -191,6 +191,24 @@ fn each_amd_kernel_gets_its_own_occupancy() {
     assert!(waves[0] == 8 && waves[1] < 8 && waves[1] == waves[2] && warnings.is_empty(), "{table}{warnings}");
 }
 
+/// In LLVM's order 60 products are live at once, which spills. The scheduler computes them again instead.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn tune_chooses_between_our_order_and_llvms() {
+    let products: String = (0..60).map(|n| format!("%a{n} = mul i32 %id, {}\n", 1001 + 2 * n)).collect();
+    let uses: String = (0..60).map(|n| format!("store volatile i32 %a{n}, ptr addrspace(1) %p\n")).collect();
+    let text = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %p) \"amdgpu-num-vgpr\"=\"16\" {{
+        %id = call i32 @llvm.amdgcn.workitem.id.x()\n{products}{uses}{uses}ret void\n}}"
+    );
+    let shell = Shell::with(&[("k.ll", &text)]);
+    let spills = || shell.run(0, &format!("compile k.ll {GFX950} --emit asm -o -")).0.contains("scratch_store");
+    shell.run(0, &format!("tune k.ll {GFX950}"));
+    assert!(!spills());
+    shell.run(0, &format!("tune k.ll {GFX950} --bench '[ \"$GPU_PASSES_SCHEDULE\" = 0 ] && echo 1 || echo 2'"));
+    assert!(shell.solutions("tuned.db") == [r#"{"schedule":false}"#] && spills());
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn amd_estimate_is_stored_and_found_again() {

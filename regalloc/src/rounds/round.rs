@@ -119,6 +119,7 @@ impl Round<'_> {
             transfers: space.group.transfers,
             counts_units: !self.task.spills_cheaply(),
             spilled_everywhere: everywhere,
+            reload_distance: if self.task.spills_cheaply() { 0 } else { self.task.reload_distance.into() },
         };
         let dropped =
             spill::run(input, layout, goal, &mut spilled.program).map_err(|excess| refusal(&self.task, excess))?;

@@ -23,6 +23,7 @@ pub struct Task<'a> {
     pub waves: Waves,
     pub hosts: Hosts,
     pub max_iterations: u32,
+    pub reload_distance: u8,
 }
 
 impl Task<'_> {

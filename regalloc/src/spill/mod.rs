@@ -16,6 +16,7 @@ mod early_stores;
 mod eviction;
 mod high_pressure;
 mod joins;
+mod lookahead;
 mod next_use;
 mod remat;
 mod residency;
@@ -54,6 +55,8 @@ pub struct Goal<'a> {
     pub counts_units: bool,
     /// Variables that take a register only around their own operands, however many are free.
     pub spilled_everywhere: &'a [Var],
+    /// How many positions ahead of its use a unit is reloaded, where it can be.
+    pub reload_distance: u32,
 }
 
 /// A zone that needs more registers than `capacity` whatever is evicted.
@@ -127,6 +130,8 @@ struct Spiller<'a> {
     named: ChunkSet,
     loads: ChunkSet,
     stores: ChunkSet,
+    /// The first position whose sources have not been [reloaded ahead](lookahead).
+    looked_ahead_to: Position,
 }
 
 impl<'a> Spiller<'a> {
@@ -174,6 +179,7 @@ impl<'a> Spiller<'a> {
             named: set(),
             loads: set(),
             stores: set(),
+            looked_ahead_to: Position::FIRST,
 
             first_units,
             owners,
@@ -222,6 +228,7 @@ impl<'a> Spiller<'a> {
     fn walk(&mut self) -> Result<(), ExcessPressure> {
         let (program, layout) = (&self.input.program, self.layout);
         self.changes.clear();
+        self.looked_ahead_to = Position::FIRST;
         self.residency.start_walk();
         self.victims.clear(true);
         let mut buffer = Vec::new();
@@ -230,6 +237,9 @@ impl<'a> Spiller<'a> {
             let (live_out, ends) = (self.input.liveness.live_out(layout, block, &mut buffer), program.ends(block));
             for zone in program.zones(block) {
                 let is_inner_op = zone.len() == 1 && zone.start != ends.entry && zone.start != ends.exit;
+                if is_inner_op && self.goal.reload_distance > 0 {
+                    self.reload_ahead(zone.start, ends.exit);
+                }
                 if !(is_inner_op && self.passes_untouched(zone.start)) {
                     self.zone(block, zone, live_out)?;
                 }

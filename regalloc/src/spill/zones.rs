@@ -31,6 +31,7 @@ impl Spiller<'_> {
             most += count(r.defines());
         }
         let passes = self.stores.is_empty()
+            && self.loads.is_empty()
             && op.clobbers == 0
             && most <= self.goal.capacity[0]
             && !self.holds_spilled_everywhere;

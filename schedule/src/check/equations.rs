@@ -29,24 +29,40 @@ pub struct Equations {
     numbers: HashMap<Inst, usize>,
     /// For each value, the equations that name it, each with the registers that it names.
     named_by: HashMap<Value, Vec<(usize, u64)>>,
+    /// For each equation, whether it also says that the registers of the value which its instruction does not write hold
+    /// nothing. It does so for one that begins its value, unless other copies are to write the rest.
+    is_whole: Vec<bool>,
     /// For each block, those that hold on the way into it. It is empty if there is no equation.
     at_entry: Vec<Set>,
 }
 
 /// The registers of its value that an operand reads or changes.
 fn registers(operand: Operand) -> u64 {
-    if operand.access == Access::Begin { u64::MAX } else { u64::MAX >> (64 - operand.len) << operand.first }
+    if operand.access == Access::Begin { u64::MAX } else { named_registers(operand) }
+}
+
+pub fn named_registers(operand: Operand) -> u64 {
+    u64::MAX >> (64 - operand.len) << operand.first
 }
 
 impl Equations {
     pub fn solve(function: &impl Function, graph: &Graph, schedule: &Schedule) -> Self {
-        let mut this = Self { numbers: HashMap::new(), named_by: HashMap::new(), at_entry: Vec::new() };
+        let mut this =
+            Self { numbers: HashMap::new(), named_by: HashMap::new(), is_whole: Vec::new(), at_entry: Vec::new() };
         let steps = schedule.blocks.iter().flat_map(|(_, steps)| steps);
-        for inst in steps.filter(|step| step.placement == Placement::Repeats).map(|step| step.inst) {
-            let number = this.numbers.len();
+        let copies = steps.filter(|step| step.placement == Placement::Repeats).filter_map(|step| {
+            let result = function.operands(step.inst).find(|operand| operand.access.writes())?;
+            Some((step.inst, result.access, step.renames.iter().find(|rename| rename.0 == result.value)?.1))
+        });
+        let mut parts = HashMap::<u32, u32>::new();
+        copies.clone().for_each(|(_, _, new)| *parts.entry(new).or_default() += 1);
+        for (inst, access, new) in copies {
+            let (number, is_whole) = (this.is_whole.len(), access == Access::Begin && parts[&new] == 1);
             if *this.numbers.entry(inst).or_insert(number) == number {
+                this.is_whole.push(is_whole);
                 for operand in function.operands(inst) {
-                    this.named_by.entry(operand.value).or_default().push((number, registers(operand)));
+                    let named = if is_whole { registers(operand) } else { named_registers(operand) };
+                    this.named_by.entry(operand.value).or_default().push((number, named));
                 }
             }
         }
@@ -62,8 +78,11 @@ impl Equations {
         set
     }
 
-    pub fn holds(&self, set: &Set, inst: Inst) -> bool {
-        self.numbers.get(&inst).is_some_and(|number| set.0[number / 64] >> (number % 64) & 1 == 1)
+    /// If the equation of `inst` holds: the registers of its value that it is about.
+    pub fn proved_registers(&self, function: &impl Function, set: &Set, inst: Inst) -> Option<u64> {
+        let number = *self.numbers.get(&inst).filter(|&number| set.0[number / 64] >> (number % 64) & 1 == 1)?;
+        let result = function.operands(inst).find(|operand| operand.access.writes())?;
+        Some(if self.is_whole[number] { u64::MAX } else { named_registers(result) })
     }
 
     /// Takes `set` past `inst`.

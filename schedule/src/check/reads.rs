@@ -7,8 +7,9 @@
 use std::ops::Range;
 
 use gpu_flow::{Block, EntityRef, Inst, with_room};
+use smallvec::{SmallVec, smallvec};
 
-use super::equations::{Equations, Set};
+use super::equations::{Equations, Set, named_registers};
 use super::rejection::{Fault, Rejection};
 use super::versions::{Registers, Version, Versions};
 use crate::function::{Access, Bank, Function, Operand, Role, Value};
@@ -47,10 +48,12 @@ pub fn check_removals(function: &impl Function, schedule: &Schedule, removed: &[
     Ok(())
 }
 
-/// The copy that writes a new value.
-#[derive(Clone, Copy)]
+/// The copy that writes a new value, or the copies that each write a part.
+#[derive(Clone)]
 struct Copy {
-    step: usize,
+    steps: SmallVec<[usize; 2]>,
+    /// Whether any step so far reads the value. No further part may then be written.
+    is_read: bool,
     /// The number of the stretch of code under one mask in which it stands.
     mask: u32,
     /// The last instruction for which it has been shown right.
@@ -180,20 +183,33 @@ impl<'a, F: Function> Reads<'a, F> {
             match renamed(step, operand.value) {
                 Some(new) if operand.access.writes() => {
                     let is_vector = function.value(operand.value).bank == Bank::Vector;
-                    if !is_copy || !is_vector || operand.access.reads() || result.replace(new).is_some() {
+                    if !is_copy
+                        || !is_vector
+                        || operand.access.reads()
+                        || result.replace((new, operand.access)).is_some()
+                    {
                         return Err(Fault::BadCopy);
                     }
                 }
-                Some(new) if info.ignores_mask || self.copies[new].is_none_or(|copy| copy.mask != self.mask) => {
-                    return Err(Fault::ReadsCopy(operand.value));
+                Some(new) => {
+                    let copy = self.copies[new].as_mut().filter(|copy| !info.ignores_mask && copy.mask == self.mask);
+                    copy.ok_or(Fault::ReadsCopy(operand.value))?.is_read = true;
                 }
                 None if is_copy && operand.access.writes() => return Err(Fault::BadCopy),
                 _ => {}
             }
         }
         if is_copy {
-            let copy = Copy { step: index, mask: self.mask, shown_for: None };
-            result.filter(|&new| self.copies[new].replace(copy).is_none()).ok_or(Fault::BadCopy)?;
+            let (new, access) = result.ok_or(Fault::BadCopy)?;
+            match &mut self.copies[new] {
+                Some(copy) if access == Access::Write && !copy.is_read && copy.mask == self.mask => {
+                    copy.steps.push(index)
+                }
+                Some(_) => return Err(Fault::BadCopy),
+                none => {
+                    *none = Some(Copy { steps: smallvec![index], is_read: false, mask: self.mask, shown_for: None })
+                }
+            }
         }
         Ok(())
     }
@@ -211,16 +227,13 @@ impl<'a, F: Function> Reads<'a, F> {
             for operand in function.operands(step.inst).take_while(|_| !step.renames.is_empty()) {
                 let new = renamed(step, operand.value).filter(|_| operand.access.reads());
                 let Some(copy) = new.and_then(|new| self.copies[new].as_mut()) else { continue };
-                let repeated = steps[copy.step].inst;
-                let covers = |result: Operand| {
-                    let end = |it: Operand| it.first + it.len;
-                    let is_inside = result.first <= operand.first && end(operand) <= end(result);
-                    result.access == Access::Begin || (result.access == Access::Write && is_inside)
-                };
-                if !self.equations.holds(equations, repeated) || !function.operands(repeated).any(covers) {
+                let proved = copy.steps.iter().try_fold(0, |all, &part| {
+                    Some(all | self.equations.proved_registers(function, equations, steps[part].inst)?)
+                });
+                if proved.is_none_or(|proved| named_registers(operand) & !proved != 0) {
                     return Err(Fault::ReadsCopy(operand.value));
                 } else if copy.shown_for.replace(reader) != Some(reader) {
-                    pending.push(copy.step);
+                    pending.extend_from_slice(&copy.steps);
                 }
             }
             next = pending.pop();

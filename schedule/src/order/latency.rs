@@ -71,6 +71,8 @@ pub struct Walk {
     nodes: Vec<NodeState>,
     /// For vector and for scalar registers: what is left of the limit just before each position of the given order.
     room: [Vec<i16>; 2],
+    /// How much of that room for vector registers is for loads alone.
+    overdraft: i32,
     live: LiveRanges,
     clock: Clock,
     /// The nodes within reach whose predecessors are placed, each with its deadline, the latest first.
@@ -84,11 +86,20 @@ pub struct Walk {
 
 impl Walk {
     /// An order that takes fewer cycles than the given one, and its demand. That is higher than the given `demand` only
-    /// where it is within `limit`.
-    pub fn hide(&mut self, graph: &BlockGraph, demand: &[Size], limit: Size) -> Option<(&[u32], &[Size])> {
+    /// where it is within `limit`, or where loads raise it by no more than `overdraft`.
+    pub fn hide(
+        &mut self,
+        graph: &BlockGraph,
+        demand: &[Size],
+        (limit, overdraft): (Size, i32),
+    ) -> Option<(&[u32], &[Size])> {
         let given_cycles = self.time_given_order(graph)?;
         self.find_deadlines(graph);
         self.start(graph, demand, limit);
+        self.overdraft = overdraft.min(10_000);
+        if overdraft > 0 {
+            self.room[0].iter_mut().for_each(|room| *room = (*room).max(self.overdraft as i16));
+        }
         let (mut head, mut reached) = (0, 0);
         while head < graph.len() {
             while reached < graph.len().min(head + REACH) {
@@ -206,7 +217,9 @@ impl Walk {
             let is_enough = |chunk: &[i16]| i32::from(chunk.iter().copied().fold(i16::MAX, i16::min)) >= growth;
             growth <= 0 || room[head..=node as usize].chunks(32).all(is_enough)
         };
-        has_room(&self.room[0], growth.vector) && has_room(&self.room[1], growth.scalar)
+        let is_load = usize::from(self.nodes[node as usize].queue) == LOADS;
+        let reserved = if growth.vector > 0 && !is_load { self.overdraft } else { 0 };
+        has_room(&self.room[0], growth.vector + reserved) && has_room(&self.room[1], growth.scalar)
     }
 
     /// Places `node`. `reach` starts at the first node that is left.

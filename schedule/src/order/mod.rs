@@ -9,9 +9,9 @@ mod sweep;
 use gpu_flow::{Block, EntityRef};
 
 use self::graph::{BlockGraph, Builder};
-use self::sweep::Choice::{DepthFirst, InOrder};
+use self::sweep::Choice::{DepthFirst, InOrder, ScalarsFirst};
 use self::sweep::Direction::{Down, Up};
-use self::sweep::{Choice, Direction, sweep};
+use self::sweep::{Choice, Direction, breadth_first, sweep};
 use crate::function::{Function, Group};
 use crate::liveness::Liveness;
 use crate::program::{Program, Size};
@@ -22,15 +22,17 @@ enum Start {
     Given,
     /// What the attempt before it made.
     Previous,
+    BreadthFirst,
 }
 
 /// The ways to lower the demand, from the one that changes least.
-const ATTEMPTS: [(Start, &[(Direction, Choice)]); 5] = [
+const ATTEMPTS: [(Start, &[(Direction, Choice)]); 6] = [
     (Start::Given, &[(Up, InOrder)]),
     (Start::Previous, &[(Down, InOrder), (Up, InOrder)]),
     (Start::Previous, &[(Up, DepthFirst)]),
     (Start::Given, &[(Down, DepthFirst), (Up, InOrder)]),
     (Start::Previous, &[(Up, DepthFirst)]),
+    (Start::BreadthFirst, &[(Up, InOrder)]),
 ];
 
 /// How many of the [`ATTEMPTS`] a block is given.
@@ -105,24 +107,43 @@ impl Orderer {
             if best.0 <= least {
                 break;
             }
-            if start == Start::Given {
-                order.sort_unstable();
-                room = given_room;
+            match start {
+                Start::Given => (order, room) = ((0..graph.len() as u32).collect(), given_room),
+                Start::BreadthFirst => (order, room) = (breadth_first(graph), 0),
+                Start::Previous => {}
             }
             let share = room / sweeps.len() as i32;
             order = sweeps.iter().fold(order, |order, &how| sweep(graph, &order, how, share));
             let peak = graph.demand(&order).fold(Size::default(), Size::max);
             let cost = judge(&order, peak, best.0.0);
             room = limit.scalar - peak.scalar;
-            if cost < best.0 {
+            if cost < best.0 && (start != Start::BreadthFirst || room >= given_room.min(0)) {
                 best = (cost, order.clone());
             }
         }
         adopt(program, liveness, block, graph, &best.1);
     }
 
-    /// Gives `block` an order that takes fewer cycles, if there is one within `limit`.
-    pub fn hide_latency(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: Size) {
+    /// Lowers the demand of `block` for scalar registers towards `limit`, as far as that takes no vector registers past it.
+    pub fn lower_scalar_demand(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: Size) {
+        let mut peak = liveness.peak(block);
+        let (graph, most) = (self.builder.build_for_sweeps(program, liveness, block), limit.vector.max(peak.vector));
+        let mut order: Vec<_> = (0..graph.len() as u32).collect();
+        for how in [(Up, InOrder), (Down, ScalarsFirst), (Up, ScalarsFirst)] {
+            if peak.scalar <= limit.scalar {
+                break;
+            }
+            let new = sweep(graph, &order, how, 0);
+            let new_peak = graph.demand(&new).fold(Size::default(), Size::max);
+            if new_peak.scalar < peak.scalar && new_peak.vector <= most {
+                (order, peak) = (new, new_peak);
+            }
+        }
+        adopt(program, liveness, block, graph, &order);
+    }
+
+    /// Gives `block` an order that takes fewer cycles, if there is one within `limit` and its overdraft for loads.
+    pub fn hide_latency(&mut self, program: &mut Program, liveness: &mut Liveness, block: Block, limit: (Size, i32)) {
         if !has_movable_neighbours(program, block) {
             return;
         }

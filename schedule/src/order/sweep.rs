@@ -25,6 +25,8 @@ pub enum Choice {
     InOrder,
     /// One that shares a value with the nodes just placed, so that one expression is finished before the next begins.
     DepthFirst,
+    /// The next in the given order, where a scalar register counts for more than a few vector ones.
+    ScalarsFirst,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -104,6 +106,21 @@ pub fn sweep(
     placed
 }
 
+/// All nodes by falling length of the longest chain of values that leads on from them.
+///
+/// Chains that share their operands then advance together, as the sums of a small tile do over a long dimension.
+pub fn breadth_first(graph: &BlockGraph) -> Vec<u32> {
+    let mut heights = vec![0; graph.len()];
+    for node in (0..graph.len()).rev() {
+        let step = u32::from(graph.infos[node].timing.issue > 0);
+        let height = |edge: &Edge| heights[edge.node as usize] + if edge.carries_data { step } else { 0 };
+        heights[node] = graph.successors.of(node as u32).iter().map(height).max().unwrap_or(0);
+    }
+    let mut order: Vec<_> = (0..graph.len() as u32).collect();
+    order.sort_by_key(|&node| std::cmp::Reverse(heights[node as usize]));
+    order
+}
+
 impl<'g> Sweep<'g> {
     fn new(graph: &'g BlockGraph, given: &[u32], direction: Direction, choice: Choice) -> Self {
         let (behind, ahead) = match direction {
@@ -115,7 +132,8 @@ impl<'g> Sweep<'g> {
                 if direction == Direction::Down { (is_live_in, is_live_out) } else { (is_live_out, is_live_in) };
             let touches_left = touches + u32::from(stays_open);
             let nodes_left = graph.touchers.of(index).iter().fold(0, |all, node| all ^ node);
-            RangeState { weight: size.weight(), scalar: size.scalar, is_open, touches_left, nodes_left, stays_open }
+            let weight = size.weight() + if choice == Choice::ScalarsFirst { 32 * size.scalar } else { 0 };
+            RangeState { weight, scalar: size.scalar, is_open, touches_left, nodes_left, stays_open }
         };
         let ranges: Vec<_> = (0..).zip(&graph.ranges).map(state).collect();
         let (mut nodes, mut section) = (vec![NodeState::default(); graph.len()], 0);

@@ -82,17 +82,20 @@ impl Inserter<'_> {
     }
 
     fn repeat(&mut self, value: Value) -> Value {
-        let node = self.recipes.of(value).expect("only a value with a recipe is chosen").node;
-        let (copy, mut refs) = (self.new.add_value_like(value), SmallVec::<[Ref; 8]>::from_slice(self.old.refs(node)));
-        for r in &mut refs {
-            let named = self.old.value_of(r.atom);
-            if self.decisions[named.index()].is_expanded {
-                let incarnation = if r.writes { copy } else { self.obtain(named) };
-                r.atom = self.new.counterpart(r.atom, incarnation);
+        let recipe = self.recipes.of(value).expect("only a value with a recipe is chosen");
+        let copy = self.new.add_value_like(value);
+        for node in recipe.nodes() {
+            let mut refs = SmallVec::<[Ref; 8]>::from_slice(self.old.refs(node));
+            for r in &mut refs {
+                let named = self.old.value_of(r.atom);
+                if self.decisions[named.index()].is_expanded {
+                    let incarnation = if r.writes { copy } else { self.obtain(named) };
+                    r.atom = self.new.counterpart(r.atom, incarnation);
+                }
             }
+            let node = self.new.add_copy(node, &refs);
+            self.order.push(node);
         }
-        let node = self.new.add_copy(node, &refs);
-        self.order.push(node);
         copy
     }
 }
@@ -100,12 +103,15 @@ impl Inserter<'_> {
 /// Removes the copies and the nodes of expanded values that nothing reads, or only nodes that are removed too.
 fn remove_unread(program: &mut Program, decisions: &[Decision]) {
     let (mut readers, mut writers) = (vec![0_u32; program.values.len()], vec![None; program.values.len()]);
+    // For each node that writes a part of a value, the one that writes the part before.
+    let mut earlier_parts = vec![None; program.nodes.len()];
     for &node in program.blocks.iter().flatten() {
         for r in program.refs(node) {
             let value = program.value_of(r.atom);
             readers[value.index()] += u32::from(r.reads);
             if r.writes && decisions.get(value.index()).is_none_or(|decision| decision.is_expanded) {
-                writers[value.index()] = Some(node);
+                let earlier = writers[value.index()].replace(node).filter(|&earlier| earlier != node);
+                earlier_parts[node.index()] = earlier_parts[node.index()].or(earlier);
             }
         }
     }
@@ -114,6 +120,7 @@ fn remove_unread(program: &mut Program, decisions: &[Decision]) {
     let mut is_removed = vec![false; program.nodes.len()];
     while let Some(node) = unread.pop() {
         is_removed[node.index()] = true;
+        unread.extend(earlier_parts[node.index()]);
         for source in program.refs(node).iter().filter(|r| r.reads).map(|r| program.value_of(r.atom).index()) {
             readers[source] -= 1;
             unread.extend(writers[source].filter(|_| readers[source] == 0));

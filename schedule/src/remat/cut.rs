@@ -9,7 +9,7 @@
 use gpu_flow::EntityRef;
 
 use super::hot_points::{HotPoints, MOST_POINTS};
-use super::recipes::{Recipes, Repeated};
+use super::recipes::{Recipe, Recipes, Repeated};
 use crate::function::Value;
 use crate::program::{Atom, Program};
 
@@ -159,8 +159,8 @@ impl<'a> Cut<'a> {
     }
 
     fn sources(&self, value: Value) -> impl Iterator<Item = Atom> + use<'a> {
-        let refs = self.recipes.of(value).map_or(&[][..], |recipe| self.program.refs(recipe.node));
-        refs.iter().filter(|r| r.reads).map(|r| r.atom)
+        let (nodes, program) = (self.recipes.of(value).into_iter().flat_map(Recipe::nodes), self.program);
+        nodes.flat_map(move |node| program.refs(node)).filter(|r| r.reads).map(|r| r.atom)
     }
 
     /// Whether a copy can read `atom` without raising the demand at the point.

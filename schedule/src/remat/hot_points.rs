@@ -9,9 +9,6 @@ use crate::program::Program;
 /// As many as a word has bits.
 pub const MOST_POINTS: usize = 64;
 
-/// Two uses at most this many nodes apart share one copy, whatever the demand between them.
-const NEAR: u32 = 12;
-
 /// The moment after a node.
 #[derive(Clone, Copy)]
 pub struct Point {
@@ -30,10 +27,12 @@ pub struct HotPoints {
     pub live: Vec<u64>,
     /// For each position, how many before it have too high a demand, and how many of those are among the points.
     counts: Vec<(u32, u8)>,
+    /// Two uses at most this many nodes apart share one copy, whatever the demand between them.
+    near: u32,
 }
 
 impl HotPoints {
-    pub fn find(program: &Program, liveness: &Liveness, flow: &Flow, limit: i32) -> Self {
+    pub fn find(program: &Program, liveness: &Liveness, flow: &Flow, limit: i32, near: u32) -> Self {
         let points = sample(liveness, flow, limit);
         let (mut counts, mut count) = (Vec::with_capacity(program.nodes.len() + 1), (0, 0));
         for (position, size) in (0..).zip(liveness.demand.iter().flatten()) {
@@ -42,7 +41,7 @@ impl HotPoints {
             count.1 += u8::from(points.get(usize::from(count.1)).is_some_and(|point| point.position == position));
         }
         counts.push(count);
-        let mut this = Self { points, live: vec![0; program.atoms.len()], counts };
+        let mut this = Self { points, live: vec![0; program.atoms.len()], counts, near };
         this.find_live(program, liveness);
         this
     }
@@ -57,7 +56,7 @@ impl HotPoints {
     /// Whether a value that the node at `start` touches should stay in its register for the one at `end`, in the same block.
     #[inline]
     pub fn is_worth_keeping(&self, start: u32, end: u32) -> bool {
-        end - start <= NEAR || self.counts[start as usize].0 == self.counts[end as usize].0
+        end - start <= self.near || self.counts[start as usize].0 == self.counts[end as usize].0
     }
 
     fn find_live(&mut self, program: &Program, liveness: &Liveness) {

@@ -17,6 +17,11 @@ pub use self::recipes::Repeated;
 use crate::liveness::Liveness;
 use crate::program::Program;
 
+/// Two uses at most this many nodes apart share one copy, whatever the demand between them.
+const NEAR: u32 = 12;
+/// The same for a load. It is repeated only where the alternative is a spill, and a tile's rows are used a few nodes apart.
+const NEAR_LOADS: u32 = 2;
+
 /// `program` with a demand that is nearer to `limit`, if any value is worth computing again. Freeing a register at a
 /// point may cost less than `price` instructions for each time that the point is reached.
 pub fn round(
@@ -27,7 +32,8 @@ pub fn round(
     what: Repeated,
     price: f32,
 ) -> Option<Program> {
-    let points = HotPoints::find(program, liveness, flow, limit);
+    let near = if what == Repeated::Loads { NEAR_LOADS } else { NEAR };
+    let points = HotPoints::find(program, liveness, flow, limit, near);
     let recipes = Recipes::find(program, flow, &points, what);
     let chosen = cut::choose(program, &recipes, &points, price)?;
     Some(copies::insert(program, &recipes, &points, &chosen))

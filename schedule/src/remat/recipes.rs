@@ -8,7 +8,8 @@
 //! also lie outside the [blocks that run meanwhile](super::flow).
 //!
 //! A load gives the same result again only up to the next boundary, or the next store that may alias it. So it serves
-//! only its own uses there, and is never part of the copy of another value.
+//! only its own uses there, and is never part of the copy of another value. Several loads may each write a part
+//! of one value, as they do for the wide operands of a matrix instruction, and are then repeated together.
 
 use gpu_flow::{Block, EntityRef};
 
@@ -34,16 +35,37 @@ enum Writers {
     Many,
 }
 
+/// The most loads that may write one value.
+const MOST_PARTS: usize = 4;
+
 /// How a value is computed again.
 #[derive(Clone, Copy)]
 pub struct Recipe {
-    pub node: Node,
+    /// The first `parts` of them write the value.
+    nodes: [Node; MOST_PARTS],
+    parts: u8,
     /// Whether every use that is not right behind the node could read a copy instead.
     pub serves_all_uses: bool,
     /// How often copies would run, by the frequencies of their blocks.
     pub runs: u32,
     /// The hot points between uses that share one copy.
     pub stays_live: u64,
+}
+
+impl Recipe {
+    #[inline]
+    pub fn nodes(self) -> impl Iterator<Item = Node> {
+        self.nodes.into_iter().take(self.parts.into())
+    }
+
+    /// Whether its nodes alone write `value`. Only a single node may leave some of it with nothing.
+    fn is_whole(&self, program: &Program, writers: &[Writers], value: Value) -> bool {
+        program.atoms_of(value).all(|atom| match writers[atom.index()] {
+            Writers::One(site) => self.nodes().any(|node| node == site.node),
+            Writers::Declared(site) => self.parts == 1 && self.nodes[0] == site.node,
+            Writers::None | Writers::Many => false,
+        })
+    }
 }
 
 /// Which nodes a round repeats.
@@ -110,19 +132,28 @@ impl Recipes {
     pub fn find(program: &Program, flow: &Flow, points: &HotPoints, repeated: Repeated) -> Self {
         let of_loads = repeated == Repeated::Loads;
         let writers = find_writers(program);
-        let mut recipes = vec![None; program.values.len()];
-        // For each value with a recipe: its node, and the last node so far that touches it.
-        let mut touches = vec![None; program.values.len()];
+        let mut recipes = vec![None::<Recipe>; program.values.len()];
+        // For each value with a recipe: the position of its first node, its last node, and the last so far that touches it.
+        let mut touches = vec![None::<(u32, Site, Site)>; program.values.len()];
         let is_meant = |info: &InstInfo| info.role == Role::Repeatable && (info.loads.0 != 0) == of_loads;
         for_each_site(program, |site| {
             if is_meant(&program.nodes[site.node].info)
                 && let Some(value) = repeatable_result(program, flow, &writers, site)
             {
-                recipes[value.index()] =
-                    Some(Recipe { node: site.node, serves_all_uses: true, runs: 0, stays_live: 0 });
-                touches[value.index()] = Some((site, site));
+                let blank =
+                    Recipe { nodes: [site.node; MOST_PARTS], parts: 0, serves_all_uses: true, runs: 0, stays_live: 0 };
+                let recipe = recipes[value.index()].get_or_insert(blank);
+                if usize::from(recipe.parts) < if of_loads { MOST_PARTS } else { 1 } {
+                    recipe.nodes[usize::from(recipe.parts)] = site.node;
+                    recipe.parts += 1;
+                }
+                let start = touches[value.index()].map_or(site.position, |(start, _, _)| start);
+                touches[value.index()] = Some((start, site, site));
             }
         });
+        for (value, recipe) in program.values.keys().zip(&mut recipes) {
+            recipe.take_if(|recipe| !recipe.is_whole(program, &writers, value));
+        }
         let mut stores = LastStores::default();
         for_each_site(program, |site| {
             if program.role(site.node) == Role::KeepAlive {
@@ -130,7 +161,7 @@ impl Recipes {
             }
             for r in program.refs(site.node).iter().filter(|r| r.reads && r.bank == Bank::Vector) {
                 let value = program.value_of(r.atom).index();
-                let (Some(recipe), Some((definition, last))) = (&mut recipes[value], &mut touches[value]) else {
+                let (Some(recipe), Some((start, definition, last))) = (&mut recipes[value], &mut touches[value]) else {
                     continue;
                 };
                 let is_near = |from: &Site| {
@@ -144,7 +175,7 @@ impl Recipes {
                     let feeds_a_load = is_meant(&program.nodes[site.node].info);
                     recipe.serves_all_uses &= !feeds_a_load
                         && site.block == definition.block
-                        && stores.precede(program.nodes[recipe.node].info, definition.position);
+                        && recipe.nodes().all(|load| stores.precede(program.nodes[load].info, *start));
                 }
                 if is_near(last) {
                     recipe.stays_live |= points.between(last.position, site.position);
@@ -200,6 +231,5 @@ fn repeatable_result(program: &Program, flow: &Flow, writers: &[Writers], site: 
             return None;
         }
     }
-    let is_written_here = |atom: crate::program::Atom| matches!(writers[atom.index()], Writers::One(it) | Writers::Declared(it) if it.node == site.node);
-    result.filter(|&value| program.atoms_of(value).all(is_written_here))
+    result
 }

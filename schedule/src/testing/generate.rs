@@ -99,7 +99,7 @@ impl Generator<'_> {
         let (mut info, mut operands) = (InstInfo { timing, ..InstInfo::default() }, self.sources());
         let mut result = Some((Bank::Vector, [1, 1, 1, 2, 4][self.rng.usize(..5)]));
         let space = Spaces(self.rng.u8(1..4));
-        match self.rng.u32(..26) {
+        match self.rng.u32(..27) {
             0..=11 => info.role = Role::Repeatable,
             12 => (info.loads, info.timing.latency) = (space, 40),
             13 => (info.loads, info.timing.latency, info.role) = (space, 40, Role::Repeatable),
@@ -118,7 +118,8 @@ impl Generator<'_> {
             22 => info.role = Role::Boundary,
             23 => (info.role, result) = (if self.rng.bool() { Role::KeepAlive } else { Role::Debug }, None),
             24 => (info.stores, operands, result) = (Spaces(u8::MAX), Vec::new(), None),
-            _ => return self.tuple(info),
+            25 => return self.tuple(info),
+            _ => return self.tuple(InstInfo { loads: space, ..info }),
         }
         if let Some((bank, registers)) = result {
             let value = self.listing.add_value(bank, registers);

@@ -39,7 +39,13 @@ pub fn trial(rng: &mut Rng, size: usize) -> Result<Tally, String> {
     let scheduler = Scheduler::new(&listing).map_err(|error| error.to_string())?;
     let demand = scheduler.demand().ok_or("the program is too large")?;
     let registers = Registers { vector: rng.u32(0..demand.vector + 4), scalar: rng.u32(0..20) };
-    let schedule = scheduler.run(&Goal { registers, reorders_all_blocks: rng.bool(), repeats_loads: rng.bool() });
+    let schedule = scheduler.run(&Goal {
+        registers,
+        reorders_all_blocks: rng.bool(),
+        repeats_loads: rng.bool(),
+        headroom: rng.u32(..3),
+        overdraft: rng.u32(..5),
+    });
     let fail = |problem: &str| Err(format!("{problem}\n{listing}\n{schedule:?}"));
     if let Err(rejection) = check(&listing, &schedule) {
         return fail(&rejection.to_string());
