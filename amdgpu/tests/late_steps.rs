@@ -104,6 +104,30 @@ fn the_verifier_rejects_the_wrong_sense_of_a_branch_and_a_wrong_order_of_blocks(
 }
 
 #[test]
+fn a_constant_is_moved_again_only_if_its_register_or_exec_has_changed() {
+    let step = |code: &mut Function, target: &Target| backend::drop_known_constants(code, Isa::of(target).unwrap());
+    let (zero, reader) = ("v_mov_b32 v1, 0", "v_lshlrev_b64 v[2:3], 1, v[0:1]");
+    check(&GFX942, step, &format!("{zero}; {reader}; {zero}"), &format!("{zero}; {reader}"));
+    for between in ["v_lshlrev_b64 v[0:1], 1, v[0:1]", "v_mov_b32 v1, 1", "s_or_saveexec_b64 s[0:1], -1", "|"] {
+        check_unchanged(&GFX942, step, &format!("{zero}; {between}; {zero}"));
+    }
+}
+
+#[test]
+fn the_verifier_lets_a_constant_be_left_out_only_under_the_same_exec() {
+    for (between, is_needed) in [("s_mov_b64 s[8:9], -1", false), ("s_mov_b64 exec, -1", true)] {
+        let mut routine = Routine::kernel("test", &GFX942, Launch::workgroup(64));
+        routine.function = function(&GFX942, &format!("v_mov_b32 v1, 0; {between}; v_mov_b32 v1, 0; s_endpgm"));
+        let mut backend = Backend::default().unscheduled().after_verifying(move |claim| {
+            assert_eq!(claim.bytes.len(), if is_needed { 16 } else { 12 });
+            let bytes = [&claim.bytes[..8], &claim.bytes[claim.bytes.len() - 4..]].concat();
+            assert_eq!(verify(Claim { bytes: &bytes, ..claim }).is_err(), is_needed);
+        });
+        backend.compile(routine).unwrap();
+    }
+}
+
+#[test]
 fn an_else_arm_is_opened_by_one_instruction() {
     let open = "s_or_saveexec_b64 s[0:1], s[2:3]";
     check(&GFX942, shrink, &format!("{open}; s_xor_b64 exec, exec, s[0:1]"), "s_andn2_saveexec_b64 s[0:1], s[2:3]");

@@ -158,6 +158,7 @@ fn step_by_step(code: &mut Own, routine: &Routine) -> Result<MachineCode, Box<dy
 
     backend::set_up_scratch(code, target, &frame, &mut descriptor, None);
     backend::lower_pseudos(code, target, &frame)?;
+    backend::drop_known_constants(code, isa);
     backend::shrink(code, isa);
     backend::widen_moves(code, isa);
     backend::pair(code, target);

@@ -30,8 +30,10 @@ class Compared:
 
 
 def instructions(path: Path) -> int:
-    """Without the padding that never runs, for which llc writes a directive."""
-    return assembly.count_instructions(path) - sum(it.count("\n") for it in PADDING.findall(path.read_text()))
+    """Without the padding that never runs, for which llc writes a directive. Inline assembly may be in capitals."""
+    text = path.read_text().partition(".amdgpu_metadata")[0].lower()
+    padding = sum(run_of_lines.count("\n") for run_of_lines in PADDING.findall(text))
+    return sum(bool(assembly.INSTRUCTION.match(line)) for line in text.splitlines()) - padding
 
 
 def scratch_bytes(path: Path) -> int:

@@ -13,6 +13,7 @@ use super::entry;
 use super::errata::separate_crossed_halves;
 use super::error::Error;
 use super::frame::{self, FrameLayout};
+use super::known_constants::drop_known_constants;
 use super::layout::lay_out;
 use super::lower::lower_pseudos;
 use super::pinned_agprs;
@@ -124,6 +125,7 @@ impl Backend {
         lower_pseudos(&mut routine.function, &target, &frame)?;
         self.observe("lower", routine);
         let layout = lay_out(&mut routine.function, isa);
+        drop_known_constants(&mut routine.function, isa);
         shrink(&mut routine.function, isa);
         widen_moves(&mut routine.function, isa);
         pair(&mut routine.function, &target);

@@ -9,9 +9,6 @@ use crate::convention::STACK_POINTER;
 use crate::indexing::involves_index;
 use crate::registers::reg;
 
-/// The bit of EXEC among the scalar registers.
-const EXEC: u128 = 1 << 123;
-
 /// A set of registers. Vector registers that are 128 apart share a bit, and so do the rarely named scalar ones.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Registers {
@@ -50,14 +47,8 @@ pub(super) struct Footprint {
 
 impl Footprint {
     pub fn of<C: Code>(code: &C, isa: Isa, inst: Inst) -> Self {
-        let is_plain = |found: &Description| {
-            matches!(found.kind(), Kind::Plain | Kind::Move)
-                && !matches!(found.unit(), Unit::None | Unit::Control)
-                && !found.has(Flags::SIDE_EFFECTS)
-                && !involves_index(*found)
-        };
-        let Some(description) = describe(code, isa, inst).filter(|found| is_plain(found) && !code.is_glued(inst))
-        else {
+        let is_open = |found: &Description| !is_barrier(*found, code.operands(inst)) && !code.is_glued(inst);
+        let Some(description) = describe(code, isa, inst).filter(is_open) else {
             return Self { is_barrier: true, ..Self::default() };
         };
         let mut own = Self { accesses_memory: description.has(Flags::MAY_LOAD | Flags::MAY_STORE), ..Self::default() };
@@ -65,7 +56,6 @@ impl Footprint {
         if !C::LISTS_HIDDEN_OPERANDS {
             description.hidden_operands().for_each(|operand| own.note(&operand));
         }
-        own.is_barrier = own.writes.scalar & EXEC != 0 || is_in_sequence(description, code.operands(inst));
         own
     }
 
@@ -79,7 +69,7 @@ impl Footprint {
             Bank::Agpr => set.vector |= run(64),
             Bank::Sgpr => set.scalar |= run(0),
             Bank::Vcc | Bank::Vccz => set.scalar |= 1 << 122,
-            Bank::Exec | Bank::Execz => set.scalar |= EXEC,
+            Bank::Exec | Bank::Execz => set.scalar |= 1 << 123,
             Bank::Scc | Bank::SrcScc => set.scalar |= 1 << 124,
             Bank::Mode => set.scalar |= 1 << 125,
             Bank::Null | Bank::NoReg => {}
@@ -100,6 +90,19 @@ impl Footprint {
     pub fn conflicts_with(&self, other: &Self) -> bool {
         self.writes.meets(other.reads) || self.writes.meets(other.writes) || self.reads.meets(other.writes)
     }
+}
+
+/// Whether nothing may move past an instruction: it changes EXEC, or does more than its operands show.
+#[inline]
+pub(super) fn is_barrier(description: Description, operands: &[Operand]) -> bool {
+    let is_exec = |result: &Operand| result.as_physical().is_some_and(|register| register.bank == Bank::Exec);
+    !matches!(description.kind(), Kind::Plain | Kind::Move)
+        || matches!(description.unit(), Unit::None | Unit::Control)
+        || description.has(Flags::SIDE_EFFECTS)
+        || description.hidden_writes().contains(Bank::Exec)
+        || operands.iter().take_while(|operand| operand.is_def()).any(is_exec)
+        || involves_index(description)
+        || is_in_sequence(description, operands)
 }
 
 /// Whether the instruction belongs to a sequence that lowering has written and that must stay as it is. A symbol is relative

@@ -8,6 +8,7 @@
 //! | Lay out the frame, and set up scratch memory | [`FrameLayout`], [`set_up_scratch`], [`save_registers`] |
 //! | Lower copies, spills and calls | [`lower_pseudos`] |
 //! | Order the blocks of a [`Function`](crate::Function) | [`lay_out`] |
+//! | Drop moves of constants that are already there | [`drop_known_constants`] |
 //! | Choose short encodings | [`shrink`] |
 //! | Join moves into moves of 64 bits | [`widen_moves`] |
 //! | Form VOPD pairs | [`pair`] |
@@ -31,6 +32,7 @@ mod footprint;
 mod frame;
 mod islands;
 mod joining;
+mod known_constants;
 mod layout;
 mod lower;
 mod pinned_agprs;
@@ -50,6 +52,7 @@ pub use dual_issue::pair;
 pub use encode::{Encoding, encode};
 pub use error::Error;
 pub use frame::FrameLayout;
+pub use known_constants::drop_known_constants;
 pub use layout::{Layout, lay_out};
 pub use lower::lower_pseudos;
 pub use prologue::{save_registers, set_up_scratch};

@@ -7,8 +7,9 @@ use super::cursor::describe;
 use crate::code::{Code, EditCode};
 use crate::forms::is_lanes_access_of_lds;
 
-/// The most instructions that are cheaper to run with no lane on than to jump over.
-const SHORT: usize = 6;
+/// The most instructions that are cheaper to run with no lane on than to jump over. LLVM's cost model comes to about
+/// the same for a branch that is taken half of the time.
+const SHORT: usize = 12;
 
 /// Drops each `s_cbranch_execz` over one short block of ALU instructions and accesses of LDS. The edge stays among the block's successors.
 /// Run it before waits and wait states are inserted, since a branch counts towards both.
@@ -34,7 +35,8 @@ fn is_harmless_without_lanes(code: &impl Code, isa: Isa, inst: Inst) -> bool {
     let mut results =
         code.operands(inst).iter().filter(|operand| operand.is_def()).filter_map(|operand| operand.as_physical());
     describe(code, isa, inst).is_some_and(|found| {
-        (matches!(found.unit(), Unit::Salu | Unit::Valu) || is_lanes_access_of_lds(found, code.operands(inst)))
+        (matches!(found.unit(), Unit::Salu | Unit::Valu | Unit::Transcendental)
+            || is_lanes_access_of_lds(found, code.operands(inst)))
             && !found.has(unsafe_flags)
             && !found.hidden_writes().iter().any(is_special)
     }) && !results.any(|register| is_special(register.bank))

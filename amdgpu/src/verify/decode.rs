@@ -30,7 +30,7 @@ impl Decoded {
     pub(super) fn is_harmless_without_lanes(&self) -> bool {
         let operands = self.operands.iter().copied().chain(self.description.hidden_operands());
         let mut results = operands.filter(Operand::is_def).filter_map(|operand| operand.as_physical());
-        let is_alu = matches!(self.description.unit(), Unit::Salu | Unit::Valu);
+        let is_alu = matches!(self.description.unit(), Unit::Salu | Unit::Valu | Unit::Transcendental);
         (is_alu || is_lanes_access_of_lds(self.description, &self.operands))
             && !self.description.has(Flags::SIDE_EFFECTS | Flags::READS_INACTIVE_LANES | Flags::WRITES_INACTIVE_LANES)
             && !results.any(|register| matches!(register.bank, Bank::Exec | Bank::Mode))

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandInfo, OperandKind, PhysReg, Role, op};
+use hashbrown::HashMap;
 
 use super::cells::{Cell, Term, Values, mix};
 use super::decode::{Decoded, is_checkpoint};
@@ -100,6 +101,8 @@ pub(super) struct Machine {
     pub written: Vec<Cell>,
     /// Likewise the effects, each with the offset of its instruction.
     pub effects: Vec<(Term, u32)>,
+    /// For a vector register that a constant has been written to: that write, and the value that it left.
+    constants: HashMap<Cell, [Term; 2]>,
     last_effect: Term,
     offset: u32,
 }
@@ -107,11 +110,22 @@ pub(super) struct Machine {
 impl Machine {
     pub fn new(isa: Isa, frame: Frame) -> Self {
         let (values, written, effects) = (Values::new(), Vec::with_capacity(128), Vec::with_capacity(16));
-        Self { isa, frame, values, pending: Vec::with_capacity(32), written, effects, last_effect: 0, offset: 0 }
+        Self {
+            isa,
+            frame,
+            values,
+            pending: Vec::with_capacity(32),
+            written,
+            effects,
+            constants: HashMap::new(),
+            last_effect: 0,
+            offset: 0,
+        }
     }
 
     pub fn reset(&mut self) {
         self.values.reset();
+        self.constants.clear();
         self.last_effect = 0;
     }
 
@@ -176,12 +190,23 @@ impl Machine {
         if cell.is_per_lane() {
             let old = self.get(cell);
             if value != old {
-                value = mix(mix(self.read_register(self.exec()), value), old);
+                let write = mix(self.read_register(self.exec()), value);
+                value = if value >> 32 == 0 { self.after_constant(cell, write, old) } else { mix(write, old) };
             }
         } else if cell.is_of(Bank::Null) {
             return;
         }
         self.pending.push((cell, value));
+    }
+
+    /// The value of `cell` after a `write` of a constant. A second write of it, in the same lanes, changes nothing.
+    #[inline(never)]
+    fn after_constant(&mut self, cell: Cell, write: Term, old: Term) -> Term {
+        let last = self.constants.entry(cell).or_default();
+        if *last != [write, old] {
+            *last = [write, mix(write, old)];
+        }
+        last[1]
     }
 
     #[inline(always)]
