@@ -8,7 +8,7 @@ use gpu_targets::Target;
 use gpu_targets::amd::Settings;
 use rayon::prelude::*;
 
-use super::splice;
+use super::{routes, splice};
 use crate::files::{Compiled, Emit, Error, Format, Input, Options, Statistics, TargetChoice};
 use crate::toolchain::llvm::{named_feature, named_processor};
 
@@ -16,13 +16,13 @@ use crate::toolchain::llvm::{named_feature, named_processor};
 pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
     let asked: Vec<_> = options.target.id.iter().flat_map(|list| list.split(',')).map(str::trim).collect();
     if asked.len() == 1 || (asked.is_empty() && inputs.len() == 1) {
-        return splice::compile(inputs, options);
+        return routes::compile(inputs, options);
     }
     let named = inputs.par_iter().map(|input| named_target(input, options)).collect::<Vec<_>>();
     let named = named.into_iter().collect::<Result<Vec<_>, _>>()?;
     let targets = if asked.is_empty() { targets_of_inputs(&named) } else { listed_targets(&asked)? };
     if targets.len() < 2 {
-        return splice::compile(inputs, options);
+        return routes::compile(inputs, options);
     }
     if options.emit == Emit::Asm || !options.dumps.after.is_empty() {
         return Err(Error::Usage("assembly and dumps are of one target; compile for each target alone".to_owned()));
@@ -44,7 +44,7 @@ pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, E
             )));
         }
         let target = TargetChoice { id: Some(target.id().to_string()), ..options.target.clone() };
-        splice::compile(&served, &Options { target, ..options.clone() })
+        routes::compile(&served, &Options { target, ..options.clone() })
     };
     let results: Vec<_> = targets.par_iter().with_max_len(1).map(compile_for).collect();
     bundle(results.into_iter().collect::<Result<_, _>>()?)

@@ -13,6 +13,7 @@ mod linking;
 mod missing_waits;
 mod native;
 mod review;
+mod routes;
 mod sites;
 pub(crate) mod splice;
 mod wait_states;

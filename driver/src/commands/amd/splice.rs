@@ -4,14 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use gpu_formats::mir::{Ir, Module};
-use rayon::prelude::*;
 
-use super::assembling::compile_assembly;
 use super::emission::Emission;
-use super::linking::{Part, Product, join, unlinked};
-use super::native::{self, compile_natively};
+use super::linking::{Part, Product, unlinked};
 use crate::files::{
-    Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics, Tool,
+    Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics,
 };
 use crate::pipeline::mir::module::{Origin, blank_statistics};
 use crate::pipeline::mir::{allocation, scheduling, waits};
@@ -34,23 +31,7 @@ const LOWER: &[&str] = &[
 ];
 
 /// Select, allocate, lower, insert waits and emit.
-const STEPS: usize = 5;
-
-pub(crate) fn compile(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
-    let is_assembly = |input: &Input| input.format() == Format::Assembly;
-    if !inputs.iter().all(is_assembly) {
-        options.tools.locate(Tool::Llc)?;
-    }
-    let steps = if options.native { native::STEPS } else { STEPS };
-    options.tell(Event::Planned(inputs.iter().map(|input| if is_assembly(input) { 1 } else { steps }).sum()));
-    let compile = |input| match (is_assembly(input), options.native) {
-        (true, _) => compile_assembly(input, options),
-        (false, true) => compile_natively(input, options),
-        (false, false) => compile_one(input, options),
-    };
-    let parts: Vec<_> = inputs.par_iter().with_max_len(1).map(compile).collect();
-    join(parts.into_iter().collect::<Result<_, _>>()?, options)
-}
+pub(super) const STEPS: usize = 5;
 
 /// Compiles IR to assembly, or to a relocatable object for another linker.
 pub(crate) fn compile_unlinked(input: &Input, options: &Options) -> Result<Compiled, Error> {
@@ -59,7 +40,7 @@ pub(crate) fn compile_unlinked(input: &Input, options: &Options) -> Result<Compi
 }
 
 /// Compiles one input to assembly or to a relocatable object.
-fn compile_one<'a>(input: &'a Input, options: &Options) -> Result<Part<'a>, Error> {
+pub(super) fn compile_one<'a>(input: &'a Input, options: &Options) -> Result<Part<'a>, Error> {
     let _span = tracing::info_span!("compile", input = input.name).entered();
     let source = source_text(input, options)?;
     let llvm = Llvm::new(input, &Ir::new(&source), options)?;

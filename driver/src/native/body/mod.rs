@@ -7,6 +7,7 @@ mod conditions;
 mod constants;
 mod control_flow;
 mod fields;
+mod forwarding;
 mod frame;
 mod inline_assembly;
 mod memory;
