@@ -34,6 +34,7 @@ DEFAULT_TABLES: dict[str, Tables] = {
     "compile-time": registers.compile_time,
     "assembly-time": assembling.time,
     "back-end-time": back_end.time,
+    "native-time": back_end.native_time,
     "code": registers.code,
     "native-code": native_code.quality,
     "schedule-time": scheduling.time,

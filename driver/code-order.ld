@@ -54,5 +54,20 @@ SECTIONS {
     *(.text.*gpu_regalloc*colour* .text.*gpu_regalloc*rounds*)
     *gpu_regalloc*(.text.*4core5slice4sort8unstable* .text.*5alloc3vec* .text.*core..iter* .text.*alloc..vec*)
     *gpu_regalloc*(.text.*smallvec* .text.*drop_in_place*)
+
+    /* dg2: reading G4, allocating it, and setting its marks. */
+    *(.text.*gpu_formats*g4*read* .text.*gpu_formats*g4*scan* .text.*gpu_formats*g4*figures*)
+    *(.text.*gpu_formats*g4*write* .text.*gpu_passes*pipeline*g4* .text.*gpu_formats*g4*view* .text.*gpu_scoreboard*)
+
+    /* Scheduling, and the spilling and splitting that its trials run into. */
+    *(.text.*gpu_passes*pipeline*mir*scheduling* .text.*gpu_amdgpu*schedule* .text.*gpu_schedule*)
+    *(.text.*gpu_regalloc*spill* .text.*gpu_regalloc*split*)
+
+    /* `compile --native`: the translation, the back end, its checks, and the object. */
+    *(.text.*gpu_passes*native* .text.*gpu_formats*mir*declarations* .text.*gpu_regalloc*prepare*)
+    *(.text.*gpu_amdgpu*backend* .text.*gpu_amdgpu*function* .text.*gpu_amdgpu*memory_model*)
+    *(.text.*gpu_amdgpu*wait_states* .text.*gpu_wait_states* .text.*gpu_isa*binary*)
+    *(.text.*gpu_amdgpu*verify* .text.*gpu_regalloc*check* .text.*gpu_waitcnt*check*)
+    *(.text.*gpu_formats*assembler* .text.*gpu_isa*expression* .text.*gpu_amdgpu*object*)
   }
 } INSERT BEFORE .text;

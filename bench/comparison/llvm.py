@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -31,6 +32,8 @@ PASSES = {
     "allocation": "Greedy Register|Virtual Register|Live Interval|Slot index|Live Register Matrix|Live Stack Slot"
     "|Spill Code Placement|Stack Slot Coloring|SI lower SGPR spill|.*WWM|AMDGPU Rewrite AGPR",
 }
+# From this pass on, llc does what our back end does.
+FIRST_OF_BACK_END = "Eliminate PHI nodes for register allocation"
 
 
 def repair(path: Path) -> None:
@@ -47,13 +50,23 @@ def draft_of(path: Path) -> Iterator[Path]:
         Path(folder, path.name).rename(path)
 
 
+def back_end_timers(structure: str) -> set[str]:
+    """The timers of the passes from PHI elimination on. The second run of a pass has the timer `NAME #2`."""
+    runs, timers = Counter[str](), list[str]()
+    for name in map(str.strip, structure.split("Pass Arguments:")[1].splitlines()[1:]):
+        runs[name] += 1
+        timers.append(name if runs[name] == 1 else f"{name} #{runs[name]}")
+    return set(timers[timers.index(FIRST_OF_BACK_END) :])
+
+
 def pass_seconds(report: str) -> dict[str, float]:
-    """The CPU time of each entry of PASSES in the report of -time-passes."""
-    lines = report.split("Pass execution timing report")[1].split("\n\n")[1].splitlines()
+    """The CPU time of each entry of PASSES, and of "back-end", from -debug-pass=Structure and -time-passes."""
+    structure, table = report.split("Pass execution timing report")
+    lines = table.split("\n\n")[1].splitlines()
     rows = [(line.rsplit(")  ", 1)[1], re.findall(r"([\d.]+) \( *[\d.]+%\)", line)) for line in lines if "%)" in line]
-    return {
-        key: sum(float(times[-2]) for name, times in rows if re.match(names, name)) for key, names in PASSES.items()
-    }
+    seconds = {name: float(times[-2]) for name, times in rows}
+    sums = {key: sum(time for name, time in seconds.items() if re.match(names, name)) for key, names in PASSES.items()}
+    return {**sums, "back-end": sum(seconds.get(timer, 0) for timer in back_end_timers(structure))}
 
 
 @cache
@@ -120,10 +133,20 @@ class Llvm:
         self.before_hazards()
 
     def pass_times(self, setup: Setup) -> dict[str, float]:
-        """The seconds of each entry of PASSES within one run of llc. That run's assembly is the straight one."""
+        """The `pass_seconds` within one run of llc. That run's assembly is the straight one."""
         if self.module not in setup.pass_times:
             with draft_of(self.kept_path("straight.s", self.module.path)) as draft:
-                command = self.llc(self.module.path, draft, "-time-passes")
+                command = self.llc(self.module.path, draft, "-debug-pass=Structure", "-time-passes")
                 runs = [pass_seconds(run(command).output) for _ in range(setup.repeat)]
-            setup.pass_times[self.module] = {key: min(seconds[key] for seconds in runs) for key in PASSES}
+            setup.pass_times[self.module] = {key: min(seconds[key] for seconds in runs) for key in runs[0]}
         return setup.pass_times[self.module]
+
+    def command_times(self, setup: Setup) -> tuple[float, float]:
+        """The seconds that llc takes to make an object of the module, and those that ld.lld takes to link it."""
+        if self.module not in setup.command_times:
+            relocatable, linked = setup.our_file(self.module, "llc.o"), setup.our_file(self.module, "llc.hsaco")
+            llc = self.llc(self.module.path, relocatable, "-filetype=obj")
+            link = ["ld.lld-22", "-shared", "--threads=1", str(relocatable), "-o", str(linked)]
+            runs = [(run(llc).seconds, run(link).seconds) for _ in range(setup.repeat)]
+            setup.command_times[self.module] = min(runs, key=sum)
+        return setup.command_times[self.module]

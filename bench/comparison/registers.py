@@ -9,7 +9,6 @@ from typing import Any
 from . import assembly
 from .llvm import Llvm
 from .pass_time import Contest
-from .processes import run
 from .report import Pair, Table, milliseconds, names, sides, spread, total, traffic_summary
 from .setup import Measurement, Module, Setup
 
@@ -145,10 +144,7 @@ def tight(setup: Setup) -> Iterator[Table]:
 def compile_time(setup: Setup) -> Iterator[Table]:
     def measure(module: Module) -> tuple[Pair, Counter[str]]:
         ours = compilation(setup, module)
-        relocatable, linked = setup.our_file(module, "llc.o"), setup.our_file(module, "llc.hsaco")
-        llc = Llvm(module).llc(module.path, relocatable, "-filetype=obj")
-        link = ["ld.lld-22", "-shared", "--threads=1", str(relocatable), "-o", str(linked)]
-        peer = min(run(llc).seconds + run(link).seconds for _ in range(setup.repeat))
+        peer = sum(Llvm(module).command_times(setup))
         stages = Counter({**ours.statistics["stage_ns"], **ours.statistics["pass_ns"]})
         return Pair(module.name, ours.command, peer), stages
 

@@ -69,6 +69,7 @@ class Setup:
     failures: list[str] = field(default_factory=list)
     # What several tables need, so that it is measured once.
     pass_times: dict[Module, dict[str, float]] = field(default_factory=dict)
+    command_times: dict[Module, tuple[float, float]] = field(default_factory=dict)
     compilations: dict[Module, Measurement] = field(default_factory=dict)
 
     def files(self, target: str, suffix: str) -> list[Path]:

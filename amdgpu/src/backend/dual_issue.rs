@@ -106,8 +106,9 @@ impl Join for Pairing {
                 _ => return None,
             }
         }
-        // `v_bitop3_b32` has a third source, which a pair has no room for.
-        own.position(Role::Bitop3).is_none().then_some(half)
+        // `v_bitop3_b32` has a third source, which a pair has no room for. Nor has it room for a constant there.
+        let is_third_constant = half.sources[2].is_some_and(|source| source.as_physical().is_none());
+        (!is_third_constant && own.position(Role::Bitop3).is_none()).then_some(half)
     }
 
     #[inline]
@@ -131,7 +132,12 @@ impl Join for Pairing {
 impl Pairing {
     /// The VOPD instruction whose halves are `x` and `y`, if the hardware has one for these registers.
     fn dual(&self, x: &Half, y: &Half) -> Option<Joined> {
-        if !x.description.has(Flags::VOPD_X | Flags::VOPD3_X) || !self.registers_agree(x, y) {
+        let second_is_vgpr = |half: &Half| half.sources[1].is_none() || half.vgpr(1).is_some();
+        if !x.description.has(Flags::VOPD_X | Flags::VOPD3_X)
+            || !second_is_vgpr(x)
+            || !second_is_vgpr(y)
+            || !self.registers_agree(x, y)
+        {
             return None;
         }
         let fits_short = !x.needs_long_encoding && !y.needs_long_encoding && (x.result.first ^ y.result.first) & 1 == 1;

@@ -84,7 +84,7 @@ fn fill_block(code: &mut impl ReorderCode, block: Block, nodes: &mut [Node], spa
             && let Some(distance) = wave.filler(&nodes[index..])
         {
             let [before, filler] = [index, index + distance].map(|index| Inst::new(start + index));
-            code.insert_copy(block, before, filler);
+            code.insert_again(block, before, filler);
             code.remove(filler);
             nodes[index + distance].has_moved = true;
             wave.issue(&nodes[index + distance]);

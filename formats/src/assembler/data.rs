@@ -36,6 +36,13 @@ impl Assembler<'_> {
     pub(super) fn integers(&mut self, cursor: &mut Cursor<'_>, size: u8) -> Result<(), Problem> {
         self.lines_of_source.mark(self.sections.here());
         self.list(cursor, |this, cursor| {
+            // Most entries are one number.
+            if let Some((number, length)) = gpu_isa::expression::leading_integer(cursor.rest().as_bytes())
+                && matches!(cursor.rest().as_bytes().get(length), None | Some(b','))
+            {
+                cursor.take(length);
+                return this.sections.append(&fits(number as i64, size)?.to_le_bytes()[..size.into()]);
+            }
             let terms = this.expression(cursor)?;
             let value = match terms[..] {
                 [Term::Number(value)] => fits(value, size)?,

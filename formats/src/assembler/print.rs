@@ -118,9 +118,14 @@ impl Body<'_> {
 pub fn data(f: &mut impl Write, bytes: &[u8]) -> fmt::Result {
     let (words, rest) = bytes.as_chunks();
     for line in words.chunks(8) {
-        for (index, &word) in line.iter().enumerate() {
-            write!(f, "{}{:#x}", if index == 0 { "\t.long " } else { ", " }, u32::from_le_bytes(word))?;
+        // All of a module's code may come this way, and `write!` would take longer over it than encoding did.
+        let mut text = [*b", 0x00000000"; 8];
+        for (entry, &word) in text.iter_mut().zip(line) {
+            let word = u32::from_le_bytes(word) as usize;
+            (0..8).for_each(|digit| entry[11 - digit] = b"0123456789abcdef"[word >> (4 * digit) & 15]);
         }
+        f.write_str("\t.long")?;
+        f.write_str(str::from_utf8(&text[..line.len()].as_flattened()[1..]).map_err(|_| fmt::Error)?)?;
         f.write_char('\n')?;
     }
     rest.iter().try_for_each(|byte| writeln!(f, "\t.byte {byte:#x}"))

@@ -26,7 +26,7 @@ pub fn integer(word: &str) -> Option<u64> {
 
 /// The integer at the start of `bytes` and its length, if it fits 64 bits and no letter, digit or point follows it.
 #[inline]
-pub(crate) fn leading_integer(bytes: &[u8]) -> Option<(u64, usize)> {
+pub fn leading_integer(bytes: &[u8]) -> Option<(u64, usize)> {
     let (radix, first) = match bytes {
         [b'0', b'x' | b'X', ..] => (16, 2),
         [b'0', b'b' | b'B', ..] => (2, 2),

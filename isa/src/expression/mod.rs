@@ -16,7 +16,7 @@
 pub(crate) mod grammar;
 mod operators;
 
-pub use grammar::{integer, parse};
+pub use grammar::{integer, leading_integer, parse};
 pub use operators::{Binary, Function, Unary};
 
 /// One element of an expression. An operator follows its operands.
