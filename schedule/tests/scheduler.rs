@@ -71,6 +71,15 @@ fn demand_is_lowered_to_the_goal_and_no_further() {
 }
 
 #[test]
+fn a_run_within_a_bound_gives_a_schedule_only_if_that_meets_the_bound() {
+    let goal = |vector| Goal { registers: Registers { vector, scalar: 100 }, ..Goal::default() };
+    let scheduler = Scheduler::new(&copy(16, true)).unwrap();
+    assert_eq!(scheduler.run_within(&goal(4), 4), Some(scheduler.run(&goal(4))));
+    assert_eq!(scheduler.run_within(&goal(0), 1).map(|schedule| schedule.demand.vector), Some(1));
+    assert_eq!(scheduler.run_within(&goal(0), 0), None);
+}
+
+#[test]
 fn loads_go_as_early_as_the_goal_allows() {
     let listing = copy(16, false);
     let trips = |goal| cycles(&listing, &scheduled(&listing, goal, true)) / 100;

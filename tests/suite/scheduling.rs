@@ -44,6 +44,20 @@ fn regalloc_keeps_the_order_unless_it_is_asked_to_schedule() {
     assert_eq!([None, Some(false), Some(true)].map(outcome), [(false, true), (false, true), (true, false)].map(Some));
 }
 
+/// With a bound on its iterations, the allocation pass takes nothing from the scheduler.
+#[test]
+fn the_allocation_that_the_scheduler_hands_on_is_the_one_that_the_pass_would_make() {
+    for between in ["", "WAVE_BARRIER"] {
+        let [handed_on, own] = [None, Some(10)].map(|max_iterations| {
+            let allocation = AllocationOptions { schedule: Some(true), max_iterations, ..Default::default() };
+            let (options, mut text) = (Options { allocation, ..options(&GFX1201) }, Vec::new());
+            allocate(&loads_then_stores("load", between), &options, &mut text).unwrap();
+            String::from_utf8(text).unwrap()
+        });
+        assert_eq!(handed_on, own);
+    }
+}
+
 #[test]
 fn no_load_sinks_past_what_the_author_put_there() {
     let obstacles = [

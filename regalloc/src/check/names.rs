@@ -123,6 +123,12 @@ impl<'t> Names<'t> {
         self.lanes[name.index()]
     }
 
+    /// Whether `name` is a location that is a register. This is quicker than its [`meaning`](Self::meaning).
+    #[inline]
+    pub fn is_register(&self, name: Name) -> bool {
+        name < self.first_added && self.files.iter().flatten().any(|&(_, first, end)| (first..end).contains(&name))
+    }
+
     #[inline]
     pub fn is_constant(&self, name: Name) -> bool {
         name >= self.first_added && matches!(self.meaning(name), Meaning::Constant(_))

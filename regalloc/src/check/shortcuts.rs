@@ -55,7 +55,7 @@ impl<'c> Shortcuts<'c> {
     /// of each block, and one that waiting lanes must follow has to meet each place where lanes wake.
     #[inline]
     pub fn suit(code: &Code, claim: &Claim) -> bool {
-        !matches!(code.names.meaning(claim.location), Meaning::Register(_))
+        !code.names.is_register(claim.location)
             && !matches!(code.names.meaning(claim.unit), Meaning::Fixed(_))
             && claim.audience == Audience::Active
             && code.names.lanes(claim.unit) != Lanes::Packed

@@ -24,6 +24,18 @@ fn the_accumulator_of_a_loop_stays_in_place() {
     assert_eq!(allocation.statistics.used[FileId::VGPR.index()], 16);
 }
 
+/// A short chain's class is searched member by member, and a long one's through the index.
+#[test]
+fn a_chain_of_copies_of_any_length_is_merged_but_for_a_link_that_is_read_later() {
+    for length in [4, 200] {
+        let link = |from: usize| format!("copy write:%{0} read:%{from}; op modify:%{0};", from + 1);
+        let chain = format!("block0; op write:%0; {} op read:%{length};", (0..length).map(link).collect::<String>());
+        assert_eq!(allocate(COALESCING, length + 1, &chain).removed.len(), length);
+        let late_read = format!("{chain} op read:%{}", length - 2);
+        assert_eq!(allocate(COALESCING, length + 1, &late_read).removed.len(), length - 1);
+    }
+}
+
 #[test]
 fn parameters_that_change_places_on_each_trip_are_exchanged() {
     let body = "block0 to=1 args0=%0,%1; op write:%0 write:%1;
