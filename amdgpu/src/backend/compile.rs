@@ -1,5 +1,7 @@
 //! The back end as a whole: its steps in order, and their checks.
 
+use std::time::Duration;
+
 use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_isa::Isa;
 use gpu_regalloc::{Allocation, Allocator};
@@ -7,6 +9,7 @@ use gpu_targets::waits::Operation;
 use gpu_targets::{FileId, Target};
 use gpu_waitcnt::{Entry, Properties, WaitInserter};
 
+use super::checks::Checks;
 use super::dual_issue::pair;
 use super::encode::{Encoding, encode};
 use super::entry;
@@ -50,7 +53,7 @@ pub struct Backend {
     verifier: Verifier,
     observer: Option<Observer>,
     claim_observer: Option<ClaimObserver>,
-    is_unchecked: bool,
+    checks: Checks,
     keeps_order: bool,
 }
 
@@ -75,7 +78,12 @@ impl Backend {
     /// The same, without the checks.
     #[must_use]
     pub fn unchecked(self) -> Self {
-        Self { is_unchecked: true, ..self }
+        Self { checks: Checks { are_off: true, ..self.checks }, ..self }
+    }
+
+    /// How long the checks have taken, over all the functions so far.
+    pub fn time_in_checks(&self) -> Duration {
+        self.checks.time
     }
 
     /// The same, with `observer` called after each step with the step's name and the code, to print or to time it.
@@ -114,10 +122,10 @@ impl Backend {
         }
 
         let (facts, allocation) = self.schedule_and_allocate(routine, &registers)?;
-        let source = (!self.is_unchecked).then(|| routine.function.clone());
+        let source = self.checks.prepare(|| routine.function.clone());
         self.apply_allocation(&mut routine.function, &facts, &allocation, &mut frame)?;
         if !self.keeps_order && allocation.scratch_slots > 0 {
-            scheduling::after_allocation(&mut routine.function, registers, !self.is_unchecked)?;
+            scheduling::after_allocation(&mut routine.function, registers, &mut self.checks)?;
         }
         self.observe("regalloc", routine);
         let may_reorder = !self.keeps_order && !scheduling::has_directives(&routine.function);
@@ -185,14 +193,15 @@ impl Backend {
     ) -> Result<(Facts<'t>, Allocation), Error> {
         self.allocator.reload_ahead(if self.keeps_order { 0 } else { scheduling::RELOAD_DISTANCE });
         if self.keeps_order {
-            return self.allocate(&routine.function, registers);
+            return allocate(&mut self.allocator, &self.options, &routine.function, registers);
         }
-        let (facts, is_checked) = (Facts::read(&routine.function, registers.clone())?, !self.is_unchecked);
-        let retry = scheduling::before_allocation(&mut routine.function, &facts, self.options.waves, is_checked)?;
+        let facts = Facts::read(&routine.function, registers.clone())?;
+        let retry = scheduling::before_allocation(&mut routine.function, &facts, self.options.waves, &mut self.checks)?;
         self.observe("schedule", routine);
-        let mut allocated = self.allocate(&routine.function, registers)?;
+        let mut allocate = |function: &Function| allocate(&mut self.allocator, &self.options, function, registers);
+        let mut allocated = allocate(&routine.function)?;
         if let Some(retry) = retry
-            && let Some(better) = retry.run(&facts, &allocated.1, is_checked, |it| self.allocate(it, registers))?
+            && let Some(better) = retry.run(&facts, &allocated.1, &mut self.checks, allocate)?
         {
             (routine.function, allocated) = better;
             self.observe("schedule", routine);
@@ -200,23 +209,17 @@ impl Backend {
         Ok(allocated)
     }
 
-    fn allocate<'t>(&mut self, function: &Function, registers: &Frame<'t>) -> Result<(Facts<'t>, Allocation), Error> {
-        let facts = Facts::read(function, registers.clone())?;
-        let allocation = self.allocator.run_with_retry(&facts.view(function), facts.files(), &self.options)?;
-        Ok((facts, allocation))
-    }
-
     fn apply_allocation(
-        &self,
+        &mut self,
         function: &mut Function,
         facts: &Facts<'_>,
         allocation: &Allocation,
         frame: &mut FrameLayout,
     ) -> Result<(), Error> {
-        if !self.is_unchecked {
+        self.checks.run(|| {
             gpu_regalloc::check(&facts.view(function), facts.files(), allocation)
-                .map_err(|error| Error::rejected("the allocation", error))?;
-        }
+                .map_err(|error| Error::rejected("the allocation", error))
+        })?;
         let spill_area = frame.add_object(4 * allocation.scratch_slots);
         facts.rewrite(function, allocation, Some(spill_area));
         function.clear_virtual_registers();
@@ -232,19 +235,21 @@ impl Backend {
             WaitInserter::kept_for(&mut self.inserter, target, Default::default()).run(&facts.view(function))?;
         // Only the code from before the pass shows what its fences ask for. The verifier looks for all other hazards.
         let is_wait = |index| matches!(facts.operation(Inst::new(index)), Operation::Wait | Operation::SoftWait);
-        let before = (!self.is_unchecked && (0..function.num_insts()).any(is_wait)).then(|| function.clone());
+        let before = self.checks.prepare(|| (0..function.num_insts()).any(is_wait).then(|| function.clone()));
         waits::apply(function, &edits);
-        let Some(before) = before else { return Ok(()) };
-        let after = self.wait_reader.read(function, target, properties)?;
-        let findings = gpu_waitcnt::check_against(target, &facts.view(&before), &after.view(function));
-        match findings.map_err(|error| Error::rejected("the waits", error))?.first() {
-            Some(finding) => Err(Error::rejected("the waits", format!("{}: {}", finding.inst, finding.fault))),
-            None => Ok(()),
-        }
+        let Some(before) = before.flatten() else { return Ok(()) };
+        self.checks.run(|| {
+            let after = self.wait_reader.read(function, target, properties)?;
+            let findings = gpu_waitcnt::check_against(target, &facts.view(&before), &after.view(function));
+            match findings.map_err(|error| Error::rejected("the waits", error))?.first() {
+                Some(finding) => Err(Error::rejected("the waits", format!("{}: {}", finding.inst, finding.fault))),
+                None => Ok(()),
+            }
+        })
     }
 
     fn verify(&mut self, claim: Claim<'_>) -> Result<(), Error> {
-        self.verifier.verify(claim).map_err(|error| Error::rejected("the machine code", error))?;
+        self.checks.run(|| self.verifier.verify(claim).map_err(|error| Error::rejected("the machine code", error)))?;
         self.claim_observer.iter_mut().for_each(|observer| observer(claim));
         Ok(())
     }
@@ -252,6 +257,17 @@ impl Backend {
     fn observe(&mut self, step: &'static str, routine: &Routine) {
         self.observer.iter_mut().for_each(|observer| observer(step, &routine.function));
     }
+}
+
+fn allocate<'t>(
+    allocator: &mut Allocator,
+    options: &gpu_regalloc::Options,
+    function: &Function,
+    registers: &Frame<'t>,
+) -> Result<(Facts<'t>, Allocation), Error> {
+    let facts = Facts::read(function, registers.clone())?;
+    let allocation = allocator.run_with_retry(&facts.view(function), facts.files(), options)?;
+    Ok((facts, allocation))
 }
 
 fn add_prologue(routine: &mut Routine, isa: Isa, allocation: &Allocation, frame: &mut FrameLayout) {

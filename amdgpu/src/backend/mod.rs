@@ -20,6 +20,7 @@
 //! | Check the bytes against the source | [`verify`](crate::verify) |
 //! | Write the descriptor, the metadata and the ELF file | [`usage()`], [`object`](crate::object) |
 
+mod checks;
 mod compile;
 mod copies;
 mod cursor;

@@ -5,6 +5,7 @@ use gpu_isa::op;
 use gpu_regalloc::Allocation;
 use gpu_schedule::{Goal, Schedule, Scheduler};
 
+use super::checks::Checks;
 use super::error::Error;
 use crate::allocation::{Facts, Frame};
 use crate::function::Function;
@@ -28,14 +29,14 @@ pub(super) fn before_allocation<'a>(
     function: &mut Function,
     facts: &'a Facts<'a>,
     waves: Option<u32>,
-    is_checked: bool,
+    checks: &mut Checks,
 ) -> Result<Option<Retry<'a>>, Error> {
     let makes_calls = (0..function.num_insts()).any(|index| facts.clobbers(Inst::new(index)).is_some());
     let view = View::of_unscheduled(function, facts);
     // What breaks a promise is left for the allocator to report.
     let Ok(Some(planner)) = Planner::new(&view, facts.files(), waves, makes_calls) else { return Ok(None) };
     let Ok(plan) = planner.plan(&view) else { return Ok(None) };
-    check(&view, &plan.schedule, is_checked)?;
+    check(&view, &plan.schedule, checks)?;
     let unscheduled = planner.is_close(&plan).then(|| function.clone());
     apply(function, &plan.schedule);
     Ok(unscheduled.map(|unscheduled| Retry { unscheduled, planner, plan }))
@@ -48,7 +49,7 @@ impl Retry<'_> {
         mut self,
         facts: &Facts<'_>,
         first: &Allocation,
-        is_checked: bool,
+        checks: &mut Checks,
         mut allocate: impl FnMut(&Function) -> Result<(T, Allocation), Error>,
     ) -> Result<Option<(Function, (T, Allocation))>, Error> {
         let waves = self.plan.waves;
@@ -58,7 +59,7 @@ impl Retry<'_> {
             let known = best.as_ref().map_or(first, |(_, (_, allocation))| allocation);
             let plan = (shortfall(known) > (0, 0)).then(|| self.planner.with_less_demand(&self.plan, known, margin));
             let Some(plan) = plan.flatten() else { break };
-            check(&View::of_unscheduled(&self.unscheduled, facts), &plan.schedule, is_checked)?;
+            check(&View::of_unscheduled(&self.unscheduled, facts), &plan.schedule, checks)?;
             let mut function = self.unscheduled.clone();
             apply(&mut function, &plan.schedule);
             let allocated = allocate(&function)?;
@@ -73,12 +74,12 @@ impl Retry<'_> {
 
 /// Moves the reloads of the allocated `function` ahead of their uses, as far as their registers are free, and other
 /// instructions in between.
-pub(super) fn after_allocation(function: &mut Function, frame: Frame<'_>, is_checked: bool) -> Result<(), Error> {
+pub(super) fn after_allocation(function: &mut Function, frame: Frame<'_>, checks: &mut Checks) -> Result<(), Error> {
     let facts = Facts::read(function, frame)?;
     let view = View::new(function, &facts).with_accesses_in_order();
     let goal = Goal { reorders_all_blocks: true, ..Goal::default() };
     let schedule = Scheduler::new(&view).map(|scheduler| scheduler.run(&goal)).unwrap_or_default();
-    check(&view, &schedule, is_checked)?;
+    check(&view, &schedule, checks)?;
     apply(function, &schedule);
     Ok(())
 }
@@ -89,7 +90,6 @@ pub(super) fn has_directives(function: &Function) -> bool {
     (0..function.num_insts()).any(|index| is_request(function.description(Inst::new(index)).opcode()))
 }
 
-fn check(view: &View<'_, Function>, schedule: &Schedule, is_checked: bool) -> Result<(), Error> {
-    let verdict = if is_checked { gpu_schedule::check(view, schedule) } else { Ok(()) };
-    verdict.map_err(|rejection| Error::rejected("the schedule", rejection))
+fn check(view: &View<'_, Function>, schedule: &Schedule, checks: &mut Checks) -> Result<(), Error> {
+    checks.run(|| gpu_schedule::check(view, schedule).map_err(|rejection| Error::rejected("the schedule", rejection)))
 }

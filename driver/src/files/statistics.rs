@@ -35,7 +35,7 @@ pub enum Activity {
     Lower,
     /// `llc` prints the final code.
     Emit,
-    /// Our back end goes from selected instructions to an object, with its checks.
+    /// Our back end goes from selected instructions to an object. Its checks count apart.
     BackEnd,
     /// It is assembled.
     Assemble,

@@ -38,10 +38,11 @@ pub(crate) fn compile(
     module: &Module<'_>,
     target: &'static Target,
     options: &Options,
+    backend: &mut Backend,
 ) -> Result<(Vec<Compiled>, Written), Error> {
     let refuse = |refusal| origin.input.error(not_covered(refusal));
     let program = Program::read(module).map_err(refuse)?;
-    let mut compiler = Compiler { origin, program: &program, options, backend: Backend::default() };
+    let mut compiler = Compiler { origin, program: &program, options, backend };
     let (scopes, mut compiled) = (fences::scopes(source), Vec::new());
     for (function, target) in module.functions().iter().zip(origin.targets(module, options)?) {
         compiled.push(compiler.compile(function, target, Context { scopes: &scopes, compiled: &compiled })?);
@@ -57,7 +58,7 @@ struct Compiler<'a> {
     origin: Origin<'a>,
     program: &'a Program<'a>,
     options: &'a Options,
-    backend: Backend,
+    backend: &'a mut Backend,
 }
 
 impl Compiler<'_> {

@@ -1,6 +1,6 @@
 //! `compile --native` on one input: the run of `llc`, and the figures of what the back end makes of its result.
 
-use gpu_amdgpu::backend::Compiled;
+use gpu_amdgpu::backend::{Backend, Compiled};
 use gpu_formats::mir::Ir;
 
 use super::assembling::count_waits;
@@ -35,8 +35,12 @@ pub(super) fn compile_natively<'a>(input: &'a Input, options: &Options) -> Resul
     if let Some(warning) = native::warning(module.ir()) {
         record.warn(options, format!("{}: {warning}", input.name));
     }
-    let (functions, written) =
-        record.time(Activity::BackEnd, || native::compile(origin, &source, &module, llvm.target, options))?;
+    let mut backend = Backend::default();
+    let (functions, written) = record
+        .time(Activity::BackEnd, || native::compile(origin, &source, &module, llvm.target, options, &mut backend))?;
+    let check_ns = backend.time_in_checks().as_nanos() as u64;
+    record.stage_ns.entry(Activity::BackEnd).and_modify(|with_checks| *with_checks -= check_ns);
+    *record.stage_ns.entry(Activity::Check).or_default() += check_ns;
     options.tell(Event::Finished(&input.name));
     record.functions.extend(functions.iter().map(|function| figures(input, function)));
     let product = match written {
