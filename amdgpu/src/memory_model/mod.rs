@@ -14,7 +14,7 @@ use gpu_targets::amd::Caches;
 use gpu_targets::waits::{Counter, Wait, WaitModel};
 use smallvec::{SmallVec, smallvec};
 
-use self::policy::{GLC, SCC, SCOPE};
+use self::policy::{GLC, Hierarchy, SCC, SCOPE};
 pub use self::semantics::{AddressSpaces, Fence, Scope, Semantics};
 
 /// An instruction of a sequence, with its explicit operands.
@@ -63,10 +63,8 @@ impl Pending {
 #[derive(Clone, Copy, Debug)]
 pub struct MemoryModel {
     isa: Isa,
-    caches: Caches,
+    hierarchy: Hierarchy,
     waits: &'static WaitModel,
-    /// The waves of one workgroup may have different first-level caches.
-    splits_workgroups: bool,
 }
 
 impl MemoryModel {
@@ -76,9 +74,8 @@ impl MemoryModel {
         let splits_workgroups = amd.features.workgroup_processors && !amd.settings.cumode;
         Some(Self {
             isa: Isa::of(target)?,
-            caches: amd.caches(),
+            hierarchy: Hierarchy { caches: amd.caches(), splits_workgroups },
             waits: target.dependencies.counters()?,
-            splits_workgroups,
         })
     }
 
@@ -130,10 +127,10 @@ impl MemoryModel {
             crosses_spaces: !semantics.is_one_space,
         };
         if own.contains(AddressSpaces::GLOBAL) {
-            sequence.cache_policy = self.atomic_policy(sequence.cache_policy, reach.scope, loads, stores);
+            sequence.cache_policy = self.hierarchy.atomic_policy(sequence.cache_policy, reach.scope, loads, stores);
         }
-        if semantics.is_cooperative && sequence.cache_policy & SCOPE < self.scope_bits(Scope::Agent) {
-            sequence.cache_policy = self.atomic_policy(sequence.cache_policy, Scope::Agent, loads, stores);
+        if semantics.is_cooperative && sequence.cache_policy & SCOPE < self.hierarchy.scope_bits(Scope::Agent) {
+            sequence.cache_policy = self.hierarchy.atomic_policy(sequence.cache_policy, Scope::Agent, loads, stores);
         }
         if fence.releases() && stores {
             self.release(&mut sequence.before, reach);
@@ -157,7 +154,7 @@ impl MemoryModel {
             (true, true) => return,
             (loads, _) => loads,
         };
-        sequence.cache_policy = self.plain_policy(sequence.cache_policy, semantics, is_load);
+        sequence.cache_policy = self.hierarchy.plain_policy(sequence.cache_policy, semantics, is_load);
         if semantics.is_volatile {
             self.prevent_replay(&mut sequence.before, access);
             let reach = Reach { scope: Scope::System, spaces: semantics.spaces, crosses_spaces: false };
@@ -165,7 +162,7 @@ impl MemoryModel {
         }
         let is_system_store =
             !is_load && access.position(Role::Cpol).is_some() && sequence.cache_policy & SCOPE == SCOPE;
-        if is_system_store && self.caches == Caches::Rdna4 {
+        if is_system_store && self.hierarchy.caches == Caches::Rdna4 {
             // Such a store can pass earlier accesses to memory that is not cached.
             let counters = [Counter::Load, Counter::Sample, Counter::Bvh, Counter::Km, Counter::Store];
             self.push_wait(&mut sequence.before, counters.into_iter().map(|counter| (counter, 0)).collect());
@@ -174,12 +171,7 @@ impl MemoryModel {
 
     /// `scope`, or the next wider one if the target lacks it.
     fn existing(&self, scope: Scope) -> Scope {
-        if scope == Scope::Cluster && self.caches != Caches::Cdna5 { Scope::Agent } else { scope }
-    }
-
-    /// Whether the waves within `scope` may have different first-level caches.
-    fn has_several_caches(&self, scope: Scope) -> bool {
-        scope > Scope::Workgroup || (scope == Scope::Workgroup && self.splits_workgroups)
+        if scope == Scope::Cluster && self.hierarchy.caches != Caches::Cdna5 { Scope::Agent } else { scope }
     }
 
     /// An access that is replayed after the page fault of an earlier one would be seen twice.
@@ -191,12 +183,12 @@ impl MemoryModel {
 
     /// Makes earlier accesses visible.
     fn release(&self, steps: &mut Vec<Step>, reach: Reach) {
-        let write_back = match (self.caches, reach.scope) {
+        let write_back = match (self.hierarchy.caches, reach.scope) {
             (Caches::Cdna2, Scope::System) => Some((op::BUFFER_WBL2, 0)),
             (Caches::Cdna3, Scope::System) => Some((op::BUFFER_WBL2, GLC | SCC)),
             (Caches::Cdna3, Scope::Agent) => Some((op::BUFFER_WBL2, SCC)),
             (Caches::Rdna4 | Caches::Cdna5, Scope::System) | (Caches::Cdna5, Scope::Agent) => {
-                Some((op::GLOBAL_WB, self.scope_bits(reach.scope)))
+                Some((op::GLOBAL_WB, self.hierarchy.scope_bits(reach.scope)))
             }
             _ => None,
         };
@@ -212,7 +204,7 @@ impl MemoryModel {
     /// Whether a write-back at `scope` can pass an earlier store, and a load an earlier invalidation. By the CDNA 5 manual
     /// (5.7.1.2), only a wait shows that either has completed. LLVM 22 does not wait there, and later releases do.
     fn reorders_cache_instructions(&self, scope: Scope) -> bool {
-        self.caches == Caches::Cdna5 && scope >= Scope::Agent
+        self.hierarchy.caches == Caches::Cdna5 && scope >= Scope::Agent
     }
 
     fn wait(&self, steps: &mut Vec<Step>, reach: Reach, pending: Pending, is_release: bool) {
@@ -223,9 +215,9 @@ impl MemoryModel {
         // The waves that share a first-level cache see each other's accesses in order. RDNA does not promise that
         // of a release, and gfx1250 not at all.
         let is_unordered = scope > Scope::Workgroup
-            || match self.caches {
+            || match self.hierarchy.caches {
                 Caches::Cdna2 | Caches::Cdna3 => false,
-                Caches::Rdna2 | Caches::Rdna3 | Caches::Rdna4 => self.splits_workgroups || is_release,
+                Caches::Rdna2 | Caches::Rdna3 | Caches::Rdna4 => self.hierarchy.splits_workgroups || is_release,
                 Caches::Cdna5 => true,
             };
         let is_global = is_unordered && spaces.intersects(AddressSpaces::GLOBAL | AddressSpaces::PRIVATE);
@@ -246,7 +238,7 @@ impl MemoryModel {
             counters.into_iter().filter(|&(_, waits)| waits).map(|(counter, _)| (counter, 0)).collect(),
         );
         // A copy from memory into LDS is a write of LDS that counts as a load.
-        let copies_into_lds = matches!(self.caches, Caches::Cdna2 | Caches::Cdna3 | Caches::Rdna2);
+        let copies_into_lds = matches!(self.hierarchy.caches, Caches::Cdna2 | Caches::Cdna3 | Caches::Rdna2);
         if is_release && is_lds && scope == Scope::Workgroup && copies_into_lds {
             steps.push(self.step(op::S_WAITCNT_lds_direct, smallvec![]));
         }
@@ -255,16 +247,16 @@ impl MemoryModel {
     /// Drops what the caches hold, so that later loads see what others have released.
     fn invalidate(&self, steps: &mut Vec<Step>, reach: Reach) {
         let scope = reach.scope;
-        if !self.has_several_caches(scope) || !reach.spaces.contains(AddressSpaces::GLOBAL) {
+        if !self.hierarchy.has_several_caches(scope) || !reach.spaces.contains(AddressSpaces::GLOBAL) {
             return;
         }
-        let (opcodes, policy): (&[Opcode], _) = match (self.caches, scope) {
+        let (opcodes, policy): (&[Opcode], _) = match (self.hierarchy.caches, scope) {
             (Caches::Cdna2, Scope::System) => (&[op::BUFFER_INVL2, op::BUFFER_WBINVL1_VOL], None),
             (Caches::Cdna2, _) => (&[op::BUFFER_WBINVL1_VOL], None),
-            (Caches::Cdna3, _) => (&[op::BUFFER_INV], Some(self.scope_bits(scope))),
+            (Caches::Cdna3, _) => (&[op::BUFFER_INV], Some(self.hierarchy.scope_bits(scope))),
             (Caches::Rdna2 | Caches::Rdna3, Scope::Workgroup) => (&[op::BUFFER_GL0_INV], None),
             (Caches::Rdna2 | Caches::Rdna3, _) => (&[op::BUFFER_GL1_INV, op::BUFFER_GL0_INV], None),
-            (Caches::Rdna4 | Caches::Cdna5, _) => (&[op::GLOBAL_INV], Some(self.scope_bits(scope))),
+            (Caches::Rdna4 | Caches::Cdna5, _) => (&[op::GLOBAL_INV], Some(self.hierarchy.scope_bits(scope))),
         };
         steps.extend(
             opcodes.iter().map(|&opcode| self.step(opcode, policy.map(Operand::immediate).into_iter().collect())),

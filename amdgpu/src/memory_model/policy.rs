@@ -2,7 +2,7 @@
 
 use gpu_targets::amd::Caches;
 
-use super::{MemoryModel, Scope, Semantics};
+use super::semantics::{Scope, Semantics};
 
 /// The bits of a cache policy before gfx12. From gfx942 on, CDNA calls the first `sc0`, the second `nt` and the last `sc1`.
 pub(super) const GLC: i32 = 1;
@@ -16,14 +16,27 @@ pub(super) const SCOPE: i32 = 3 << 3;
 const NONTEMPORAL: i32 = 1;
 const LAST_USE: i32 = 3;
 
-impl MemoryModel {
+/// The caches of one target.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hierarchy {
+    pub caches: Caches,
+    /// The waves of one workgroup may have different first-level caches.
+    pub splits_workgroups: bool,
+}
+
+impl Hierarchy {
+    /// Whether the waves within `scope` may have different first-level caches.
+    pub fn has_several_caches(&self, scope: Scope) -> bool {
+        scope > Scope::Workgroup || (scope == Scope::Workgroup && self.splits_workgroups)
+    }
+
     /// Whether a cache policy is made of a hint and a scope, and not of single bits.
-    pub(super) fn has_policy_fields(&self) -> bool {
+    fn has_policy_fields(&self) -> bool {
         matches!(self.caches, Caches::Rdna4 | Caches::Cdna5)
     }
 
     /// `policy` with what takes an atomic access past the caches below `scope`.
-    pub(super) fn atomic_policy(&self, policy: i32, scope: Scope, loads: bool, stores: bool) -> i32 {
+    pub fn atomic_policy(&self, policy: i32, scope: Scope, loads: bool, stores: bool) -> i32 {
         let is_beyond_own_cache = self.has_several_caches(scope);
         match self.caches {
             Caches::Rdna4 | Caches::Cdna5 if is_beyond_own_cache => policy & !SCOPE | self.scope_bits(scope),
@@ -38,7 +51,7 @@ impl MemoryModel {
     }
 
     /// `policy` for a load or a store that is not atomic, but may be volatile or have hints.
-    pub(super) fn plain_policy(&self, policy: i32, semantics: Semantics, is_load: bool) -> i32 {
+    pub fn plain_policy(&self, policy: i32, semantics: Semantics, is_load: bool) -> i32 {
         let Semantics { is_volatile, is_nontemporal, is_last_use, .. } = semantics;
         if self.has_policy_fields() {
             let hint = if is_last_use && is_load { Some(LAST_USE) } else { is_nontemporal.then_some(NONTEMPORAL) };
@@ -55,7 +68,7 @@ impl MemoryModel {
     }
 
     /// How a cache policy names `scope`, where it does.
-    pub(super) fn scope_bits(&self, scope: Scope) -> i32 {
+    pub fn scope_bits(&self, scope: Scope) -> i32 {
         match (self.caches, scope) {
             (_, Scope::Wavefront) => 0,
             (Caches::Cdna3, Scope::Workgroup) => GLC,
