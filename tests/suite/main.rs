@@ -20,6 +20,7 @@ mod llvm_caution;
 mod memory_model;
 mod mir;
 mod native_code;
+mod native_lowering;
 mod native_module;
 mod native_programs;
 mod occupancy;
