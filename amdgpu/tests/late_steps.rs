@@ -140,6 +140,7 @@ fn moves_to_an_aligned_pair_become_one() {
     check(&GFX942, widen, zeros, "v_mov_b64 v[0:1], 0; v_not_b32 v4, v5");
     check(&GFX90A, widen, zeros, "v_pk_mov_b32 v[0:1], 0, 0; v_not_b32 v4, v5");
     check_unchanged(&GFX1030, widen, zeros);
+    check_unchanged(&GFX942, widen, "v_mov_b32 v0, 5; v_mov_b32 v1, 5");
     check(&GFX90A, widen, "v_mov_b32 v0, v2; v_mov_b32 v1, v3", "v_pk_mov_b32 v[0:1], v[2:3], v[2:3] op_sel:[0,1]");
     check(&GFX1030, widen, "s_mov_b32 s0, s4; s_mov_b32 s1, s5", "s_mov_b64 s[0:1], s[4:5]");
 }
@@ -149,11 +150,13 @@ fn moves_stay_apart_if_no_operand_has_both_halves_or_something_between_them_need
     for text in [
         "v_mov_b32 v1, 0; v_mov_b32 v2, 0",
         "v_mov_b32 v0, v3; v_mov_b32 v1, v4",
-        "v_mov_b32 v0, -100; v_mov_b32 v1, 0",
+        "v_mov_b32 v0, -1; v_mov_b32 v1, 0",
+        "v_mov_b32 v0, 5; v_mov_b32 v1, -3",
         "v_mov_b32 v0, 0; v_add_f32 v4, v0, v1; v_mov_b32 v1, 0",
         "v_mov_b32 v0, 0; s_mov_b64 exec, -1; v_mov_b32 v1, 0",
     ] {
         check_unchanged(&GFX942, widen, text);
+        check_unchanged(&GFX90A, widen, text);
     }
 }
 

@@ -9,7 +9,9 @@ use crate::code::EditCode;
 /// Joins moves of constants and of registers in `code`, which has been [shrunk](super::shrink) and has no waits yet.
 pub fn widen_moves(code: &mut impl EditCode, isa: Isa) {
     let [scalar, vector, packed] = [op::S_MOV_B64, op::V_MOV_B64_e32, op::V_PK_MOV_B32].map(|it| isa.describe(it));
-    join_neighbours(code, isa, &WideMoves { scalar, vector, packed });
+    // AMD's simulator misreads the constants and the SGPRs of `v_pk_mov_b32`, so that is used only where LLVM uses it for
+    // the same: on a target without `v_mov_b64`, for a pair of registers or for one constant in both halves.
+    join_neighbours(code, isa, &WideMoves { scalar, vector, packed: packed.filter(|_| vector.is_none()) });
 }
 
 /// The moves of 64 bits that the target has.
@@ -56,7 +58,7 @@ impl Join for WideMoves {
                 // The low half of the result comes from the first source, and the high half from the second.
                 let (sources, selector) = match source.filter(|source| source.as_physical().is_some()) {
                     Some(pair) => ([pair; 2], OP_SEL | OP_SEL_HI),
-                    None if is_small(low.from) && is_small(high.from) => ([low.from, high.from], OP_SEL_HI),
+                    None if is_small(low.from) && low.from.kind == high.from.kind => ([low.from, high.from], OP_SEL_HI),
                     None => return None,
                 };
                 let [first, second, zero] = [OP_SEL_HI, selector, 0].map(Operand::immediate);
