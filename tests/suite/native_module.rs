@@ -8,7 +8,7 @@ use gpu_passes::amdgpu::object::{Function, Map, NamedAddress, ObjectFile, Pointe
 use gpu_passes::files::{Compiled, Emit, Error, Input, Options, check_hazards, compile};
 use gpu_passes::isa::{Instruction, Isa, OperandKind, op};
 use gpu_passes::testing::{Frames, unlike_fields};
-use gpu_targets::{FileCounts, FileId, GFX942, GFX950, GFX1201, GFX1250, Target};
+use gpu_targets::{FileCounts, FileId, GFX90A, GFX942, GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
 use crate::corpus;
@@ -22,7 +22,10 @@ fn case(name: &str) -> Input {
 }
 
 fn natively(input: &Input, target: &Target, emit: Emit) -> Result<Compiled, Error> {
-    compile(std::slice::from_ref(input), &Options { native: true, emit, verify: false, ..options(target) })
+    let mut options = Options { native: true, emit, verify: false, ..options(target) };
+    // A module that names wave sizes of its own is given none.
+    options.target.wave_size.take_if(|_| input.text().unwrap().contains("+wavefrontsize"));
+    compile(std::slice::from_ref(input), &options)
 }
 
 fn code_object(input: &Input, target: &Target) -> Vec<u8> {
@@ -95,9 +98,12 @@ fn addresses(file: &ObjectFile<'_>) -> BTreeSet<String> {
         let mut pc = None;
         for (address, instruction) in instructions(file, function) {
             let opcode = instruction.description.opcode();
+            let first = |index: usize| Some(instruction.operands.get(index)?.as_physical()?.first);
+            // Another addition may have been scheduled between the two.
+            let is_addition = matches!(opcode, op::S_ADD_U32 | op::S_ADD_U64);
             if opcode == op::S_GETPC_B64 {
-                pc = Some(address + 4);
-            } else if let Some(pc) = pc.take_if(|_| matches!(opcode, op::S_ADD_U32 | op::S_ADD_U64)) {
+                pc = Some((address + 4, first(0)));
+            } else if let Some((pc, _)) = pc.take_if(|(_, register)| is_addition && *register == first(1)) {
                 let distance = match instruction.operands[2].kind {
                     OperandKind::Literal(low) | OperandKind::Literal64([low, _]) => low as i32,
                     _ => instruction.operands[2].as_constant().unwrap() as i32,
@@ -127,12 +133,12 @@ fn symbols(object: &[u8]) -> BTreeSet<String> {
 
 /// For each store to global memory, its line with all the calls that it was inlined through, and the same for loads.
 fn lines(object: &[u8], file: &ObjectFile<'_>) -> BTreeSet<String> {
-    let spills_to_buffer = !file.target().amd().unwrap().features.architected_scratch;
+    // Elsewhere spills are accesses to a buffer too.
+    let has_own_buffers = file.target().amd().unwrap().features.architected_scratch;
     let direction = |(address, instruction): (u64, Instruction)| {
         let (space, rest) = instruction.description.mnemonic()?.split_once('_')?;
         let direction = ["load", "store"].into_iter().find(|direction| rest.starts_with(direction))?;
-        (space == "global" || space == "buffer" && !(spills_to_buffer && instruction.to_string().contains("s[0:3]")))
-            .then_some((address, direction))
+        (space == "global" || space == "buffer" && has_own_buffers).then_some((address, direction))
     };
     let accesses: Vec<_> =
         file.functions().iter().flat_map(|it| instructions(file, it)).filter_map(direction).collect();
@@ -220,6 +226,25 @@ fn arguments_have_the_metadata_of_llc_in_each_version_of_the_format() {
 #[ignore = "needs LLVM 22"]
 fn descriptors_are_those_of_llc_on_every_target() {
     assert_like_llc(&on_every_target("native-module/descriptors.ll"), Frames::Same);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn kernels_with_calls_frames_and_odd_names_ask_of_their_launch_what_llc_asks() {
+    // `llc` takes a function without `norecurse` for recursive, and gives its callers a stack of unknown size.
+    let read = |(name, target): (&str, &'static Target)| {
+        let text = std::fs::read_to_string(path(name)).unwrap();
+        (Input::new(name, text.replace(" noinline", " noinline norecurse")), target)
+    };
+    let cases = [
+        ("kernels/dynamic-lds.ll", &GFX950),
+        ("cases/like-llc/odd-names.ll", &GFX1201),
+        ("cases/like-llc/kernel-inputs.ll", &GFX90A),
+        ("cases/like-llc/dynamic-lds-types.ll", &GFX1201),
+        ("cases/compile/named-barrier-count.gfx1250.ll", &GFX1250),
+        ("cases/compile/both-wave-sizes.gfx1201.ll", &GFX1201),
+    ];
+    assert_like_llc(&cases.map(read), Frames::MayDiffer);
 }
 
 #[test]
