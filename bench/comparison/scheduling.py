@@ -121,10 +121,10 @@ def model(setup: Setup) -> Iterator[Table]:
 
 
 def naive_order(setup: Setup) -> Iterator[Table]:
-    """The back end's tests have GEMM and attention kernels in naive order. llc is given the same instructions as MIR."""
+    """The GEMM and attention kernels of the back end's tests. llc is given the same instructions as MIR."""
 
     def measure(target: str) -> dict[str, dict[str, object]]:
-        folder, rows = setup.our_folder / target / "naive", {}
+        folder, rows = setup.our_folder / target / "naive", dict[str, dict[str, object]]()
         folder.mkdir(parents=True, exist_ok=True)
         for line in run(model_cycles("naive", target, folder)).output.splitlines():
             name, cycles, waves, reloads, awaited = line.split()

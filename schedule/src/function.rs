@@ -118,8 +118,8 @@ pub enum Role {
     Plain,
     /// It may also be repeated elsewhere, and removed. The caller promises that it computes each lane's result from
     /// that lane's sources alone, that it does nothing else, and that exactly the lanes which have come this way along
-    /// the control-flow graph are active at it. If it [loads](InstInfo::loads), its result also depends on that memory,
-    /// and it is repeated only between the same boundaries and stores.
+    /// the control-flow graph are active at it. If it [loads](InstInfo::loads), its result may also depend on that memory
+    /// and on the sources of other active lanes, and it is repeated only between the same boundaries and stores.
     Repeatable,
     /// It stays where it is with the operands that it has, and nothing in its block moves past it. Every instruction
     /// of a block's closing branch must be one. Nothing is put between two of them that are neighbours.

@@ -42,6 +42,9 @@ pub(super) fn before_allocation<'a>(
     Ok(unscheduled.map(|unscheduled| Retry { unscheduled, planner, plan }))
 }
 
+/// A function, with an allocation and what else came of making that.
+type Allocated<T> = (Function, (T, Allocation));
+
 impl Retry<'_> {
     /// The function in another order, with what `allocate` makes of it, if that does better than the `first` allocation.
     /// `facts` are those of the unscheduled function.
@@ -51,10 +54,10 @@ impl Retry<'_> {
         first: &Allocation,
         checks: &mut Checks,
         mut allocate: impl FnMut(&Function) -> Result<(T, Allocation), Error>,
-    ) -> Result<Option<(Function, (T, Allocation))>, Error> {
+    ) -> Result<Option<Allocated<T>>, Error> {
         let waves = self.plan.waves;
         let shortfall = |it: &Allocation| (it.scratch_slots, waves.saturating_sub(it.statistics.waves));
-        let mut best = None::<(Function, (T, Allocation))>;
+        let mut best = None::<Allocated<T>>;
         for margin in MARGINS {
             let known = best.as_ref().map_or(first, |(_, (_, allocation))| allocation);
             let plan = (shortfall(known) > (0, 0)).then(|| self.planner.with_less_demand(&self.plan, known, margin));

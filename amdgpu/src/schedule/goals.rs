@@ -28,6 +28,11 @@ impl<'a> Steps<'a> {
         Some(Self { files, vector, least, most })
     }
 
+    /// The same, aiming as high as a kernel would.
+    pub fn up_to_the_highest(self) -> Self {
+        Self { most: self.files.max_waves.max(self.least), ..self }
+    }
+
     /// The registers that values may take with `waves`.
     pub fn registers(self, waves: u32) -> Registers {
         let usable = |file: FileId| {

@@ -52,7 +52,10 @@ impl<'a> Planner<'a> {
         makes_calls: bool,
     ) -> Result<Option<Self>, Error> {
         let scheduler = Scheduler::new(function)?;
-        let known = scheduler.demand().zip(Steps::new(files, waves, makes_calls));
+        // What a called function takes counts against the occupancy of its callers.
+        let is_leaf = files.callable && !makes_calls && waves.is_none();
+        let steps = Steps::new(files, waves, makes_calls).map(|it| if is_leaf { it.up_to_the_highest() } else { it });
+        let known = scheduler.demand().zip(steps);
         Ok(known.map(|(given, steps)| Self { scheduler, steps, given, is_callable: files.callable }))
     }
 

@@ -44,6 +44,12 @@ pub(super) fn role(description: Description, operands: &[Operand]) -> Role {
 #[inline]
 fn is_repeatable(description: Description, operands: &[Operand]) -> bool {
     let crosses_lanes = Flags::CONVERGENT | Flags::READS_INACTIVE_LANES | Flags::WRITES_INACTIVE_LANES | Flags::WQM;
+    !description.has(crosses_lanes | Flags::VINTRP | Flags::VINTERP) && are_portable(operands)
+}
+
+/// Whether `operands` mean the same wherever their virtual registers are live.
+#[inline]
+fn are_portable(operands: &[Operand]) -> bool {
     let is_portable = |operand: &Operand| match operand.kind {
         OperandKind::Virtual(..) => operand.is_def() || !operand.is_undef(),
         OperandKind::Physical(register) if matches!(register.bank, Bank::Exec | Bank::Mode) => {
@@ -53,7 +59,7 @@ fn is_repeatable(description: Description, operands: &[Operand]) -> bool {
         OperandKind::Stack(_) => false,
         _ => true,
     };
-    !description.has(crosses_lanes | Flags::VINTRP | Flags::VINTERP) && operands.iter().all(is_portable)
+    operands.iter().all(is_portable)
 }
 
 /// Whether `inst`, which loads and is neither volatile nor atomic, is worth repeating: only LDS is faster than a reload. A
@@ -64,7 +70,7 @@ pub(super) fn is_repeatable_load(code: &impl Code, inst: Inst, description: Desc
     description.unit() == Unit::Lds
         && description.has(Flags::MAY_LOAD)
         && next.is_some_and(|next| code.opcode(next) != Some(op::WAVE_BARRIER))
-        && is_repeatable(description, code.operands(inst))
+        && are_portable(code.operands(inst))
 }
 
 /// Loads from one kind of memory form clauses, and a target that `pairs` issues two simple vector instructions at once.

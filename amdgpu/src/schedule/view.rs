@@ -55,7 +55,7 @@ impl<'a, C: Code> View<'a, C> {
     fn of(code: &'a C, facts: &Facts<'_>, is_unscheduled: bool) -> Self {
         let (mut this, allocation) = (Self::empty(code, facts.isa), facts.view(code));
         let target = facts.files().target;
-        let pairs = target.wave_size as u32 == 32 && target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
+        let pairs = target.wave_size == 32 && target.amd().is_some_and(|amd| amd.features.dual_issue.is_some());
         let spacing = gpu_wait_states::Spacing::of(target);
         let (mut loses_lanes, mut has_products) = (false, false);
         for block in code.blocks() {
@@ -74,6 +74,7 @@ impl<'a, C: Code> View<'a, C> {
                     info.role = Role::Boundary;
                 } else if info.role == Role::Plain
                     && info.loads.0 != 0
+                    && !info.ignores_mask
                     && roles::is_repeatable_load(code, inst, description)
                 {
                     info.role = Role::Repeatable;
@@ -251,8 +252,8 @@ impl<'a, C: Code> View<'a, C> {
         is_narrowed || is_whole_wave
     }
 
-    /// A matrix instruction ignores EXEC. That makes no difference in a block that never runs while lanes wait, so there it
-    /// may read a value that is computed or loaded again.
+    /// A matrix instruction ignores EXEC, and so does a load that transposes its operand. That makes no difference in a block
+    /// that never runs while lanes wait, so there the one may read repeated values, and the other may be repeated.
     fn mark_products_with_all_lanes_on(&mut self, facts: &Facts<'_>) {
         let (mut seen_from, mut stack) = (vec![None; self.code.num_blocks()], Vec::new());
         for (from, park) in self.code.blocks().filter_map(|from| Some((from, self.parks[from.index()]?))) {
@@ -264,9 +265,21 @@ impl<'a, C: Code> View<'a, C> {
         }
         for block in self.code.blocks().filter(|block| seen_from[block.index()].is_none()) {
             let insts = self.code.block_insts(block);
-            if self.infos[insts.indices()].iter().all(|info| info.role != Role::ChangesMask) {
-                let products = insts.iter().filter(|&inst| facts.description(inst).unit() == isa::Unit::Matrix);
-                products.for_each(|inst| self.infos[inst.index()].ignores_mask = false);
+            if self.infos[insts.indices()].iter().any(|info| info.role == Role::ChangesMask) {
+                continue;
+            }
+            let has_directives = insts.iter().any(|inst| directives::is_directive(facts.description(inst)));
+            for inst in insts.iter() {
+                let (info, description) = (&mut self.infos[inst.index()], facts.description(inst));
+                if description.unit() == isa::Unit::Matrix {
+                    info.ignores_mask = false;
+                } else if info.ignores_mask
+                    && (info.role, has_directives) == (Role::Plain, false)
+                    && info.loads.0 != 0
+                    && roles::is_repeatable_load(self.code, inst, description)
+                {
+                    (info.role, info.ignores_mask) = (Role::Repeatable, false);
+                }
             }
         }
     }
