@@ -1,5 +1,6 @@
 """The code of `compile --native` beside that of one run of llc."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,18 +48,23 @@ def cycles(target: str, path: Path, waves: dict[str, int]) -> float:
     return sum(int(busy) + int(stalled) / waves.get(name, fewest) for name, busy, stalled in rows)
 
 
+def occupancy(setup: Setup, path: Path) -> dict[str, int]:
+    """Both sides are judged by `inspect`. llc's own figure does not round LDS up to its granule, for one."""
+    files = json.loads(run([setup.binary, "inspect", path, "--format", "json"]).output)["files"]
+    return {kernel["name"]: kernel["occupancy"] for file in files for kernel in file["kernels"]}
+
+
 def compare(setup: Setup, module: Module) -> Compared | None:
     """Nothing, if --native refuses the module."""
     command = [*setup.command("compile", module, module.path, "native.s"), "--native", "--emit", "asm"]
     try:
-        _, statistics = setup.statistics(command)
+        run(command)
     except ToolError as error:
         if REFUSAL in str(error):
             return None
         raise
     ours, peer = setup.our_file(module, "native.s"), Llvm(module).straight()
-    our_waves = {it["name"]: it["kernel"]["occupancy"] for it in statistics["functions"] if it.get("kernel")}
-    peer_waves = {name: it.occupancy for name, it in assembly.read(peer).items() if it.occupancy}
+    our_waves, peer_waves = occupancy(setup, ours), occupancy(setup, peer)
     return Compared(
         Pair(module.name, instructions(ours), instructions(peer)),
         Pair(module.name, cycles(module.target, ours, our_waves), cycles(module.target, peer, peer_waves)),
