@@ -7,11 +7,12 @@ use gpu_flow::{ControlFlow, EntityRef, Inst};
 use gpu_formats::mir::Module;
 use gpu_passes::amdgpu::explicit_operands;
 use gpu_passes::amdgpu::memory_model::{AddressSpaces, Fence, MemoryModel, Scope, Semantics, Step};
+use gpu_passes::files::{Emit, Input, Options, compile};
 use gpu_passes::isa::{Description, Flags, Isa, Operand, Role, op};
 use gpu_targets::Target;
 use gpu_targets::waits::Operation;
 
-use crate::llvm::llc;
+use crate::llvm::{llc, options};
 
 const SCOPES: [(Scope, &str); 6] = [
     (Scope::Wavefront, "singlethread"),
@@ -185,5 +186,26 @@ fn fences_and_atomic_and_volatile_accesses_are_lowered_as_llc_lowers_them() {
                 target.id()
             );
         }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn compile_waits_before_a_write_back_and_after_an_invalidation_on_gfx1250() {
+    let ir = r#"define amdgpu_kernel void @k(ptr addrspace(1) %data, ptr addrspace(1) %flag) {
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %own = getelementptr i32, ptr addrspace(1) %data, i32 %lane
+      store i32 1, ptr addrspace(1) %own
+      %old = atomicrmw xchg ptr addrspace(1) %flag, i32 %lane syncscope("agent") acq_rel
+      %seen = load i32, ptr addrspace(1) %own
+      store i32 %seen, ptr addrspace(1) %data
+      ret void
+    }"#;
+    for native in [false, true] {
+        let options = Options { emit: Emit::Asm, native, ..options(&gpu_targets::GFX1250) };
+        let assembly = String::from_utf8(compile(&[Input::new("k.ll", ir)], &options).unwrap().bytes).unwrap();
+        let between = |first: &str, second: &str| assembly.split_once(first).unwrap().1.split_once(second).unwrap().0;
+        assert!(between("global_store_b32", "global_wb").contains("s_wait_storecnt 0x0"), "{assembly}");
+        assert!(between("global_inv", "global_load_b32").contains("s_wait_loadcnt 0x0"), "{assembly}");
     }
 }

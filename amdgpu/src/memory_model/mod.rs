@@ -8,6 +8,7 @@ mod semantics;
 
 use std::sync::atomic::Ordering;
 
+use gpu_flow::Inst;
 use gpu_isa::{Bank, Description, Flags, Isa, Opcode, Operand, OperandFlags, PhysReg, Role, op};
 use gpu_targets::Target;
 use gpu_targets::amd::Caches;
@@ -16,6 +17,7 @@ use smallvec::{SmallVec, smallvec};
 
 use self::policy::{GLC, Hierarchy, SCC, SCOPE};
 pub use self::semantics::{AddressSpaces, Fence, Scope, Semantics};
+use crate::code::EditCode;
 
 /// An instruction of a sequence, with its explicit operands.
 pub type Step = (Description, SmallVec<[Operand; 2]>);
@@ -167,6 +169,30 @@ impl MemoryModel {
             let counters = [Counter::Load, Counter::Sample, Counter::Bvh, Counter::Km, Counter::Store];
             self.push_wait(&mut sequence.before, counters.into_iter().map(|counter| (counter, 0)).collect());
         }
+    }
+
+    /// Adds the waits that LLVM 22's memory legalizer leaves out around write-backs and invalidations, to `code` that it
+    /// has lowered.
+    pub fn add_waits_at_cache_instructions(&self, code: &mut impl EditCode) {
+        if !self.reorders_cache_instructions(Scope::Agent) {
+            return;
+        }
+        for block in code.blocks() {
+            for inst in code.block_insts(block).iter() {
+                let (counters, before): (&[Counter], _) = match code.opcode(inst) {
+                    Some(op::GLOBAL_WB | op::GLOBAL_WBINV) => (&[Counter::Load, Counter::Store], inst),
+                    Some(op::GLOBAL_INV) => (&[Counter::Load], Inst::from_u32(inst.as_u32() + 1)),
+                    _ => continue,
+                };
+                let policy = code.operands(inst).first().and_then(Operand::as_constant).unwrap_or(0) as i32;
+                let mut steps = Vec::new();
+                if policy & SCOPE >= self.hierarchy.scope_bits(Scope::Agent) {
+                    self.push_wait(&mut steps, counters.iter().map(|&counter| (counter, 0)).collect());
+                }
+                steps.iter().for_each(|(description, operands)| code.insert(block, before, *description, operands));
+            }
+        }
+        code.commit();
     }
 
     /// `scope`, or the next wider one if the target lacks it.

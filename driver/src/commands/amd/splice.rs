@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use gpu_amdgpu::memory_model::MemoryModel;
 use gpu_formats::mir::{Ir, Module};
 
 use super::emission::Emission;
@@ -65,6 +66,9 @@ pub(super) fn compile_one<'a>(input: &'a Input, options: &Options) -> Result<Par
     follow_order(&mut record, &module).ok_or_else(|| input.error("the MIR lacks a function that its IR defines"))?;
     for (function, figures) in module.functions_mut().iter_mut().zip(&record.functions) {
         lost_facts::restore_for_emission(function);
+        if let Some(model) = MemoryModel::of(llvm.target) {
+            model.add_waits_at_cache_instructions(function);
+        }
         if figures.left_to_llvm && options.verify {
             repairs::forbid_renaming(function);
         }
