@@ -17,7 +17,7 @@ pub(super) const RELOAD_DISTANCE: u8 = 3;
 /// Each time that the allocator misses the occupancy of a schedule, the next one leaves so many more registers.
 const MARGINS: [u32; 2] = [2, 6];
 
-/// What it takes to schedule a function again, if the allocator misses the occupancy that its schedule is made for.
+/// What it takes to schedule a function again, if the allocator misses the occupancy of its schedule or has much to spare.
 pub(super) struct Retry<'a> {
     unscheduled: Function,
     planner: Planner<'a>,
@@ -49,27 +49,37 @@ impl Retry<'_> {
     /// The function in another order, with what `allocate` makes of it, if that does better than the `first` allocation.
     /// `facts` are those of the unscheduled function.
     pub fn run<T>(
-        mut self,
+        self,
         facts: &Facts<'_>,
         first: &Allocation,
         checks: &mut Checks,
         mut allocate: impl FnMut(&Function) -> Result<(T, Allocation), Error>,
     ) -> Result<Option<Allocated<T>>, Error> {
-        let waves = self.plan.waves;
+        let Self { unscheduled, planner, mut plan } = self;
+        let mut attempt = |schedule: &Schedule| {
+            check(&View::of_unscheduled(&unscheduled, facts), schedule, checks)?;
+            let mut function = unscheduled.clone();
+            apply(&mut function, schedule);
+            allocate(&function).map(|allocated| (function, allocated))
+        };
+        let waves = plan.waves;
         let shortfall = |it: &Allocation| (it.scratch_slots, waves.saturating_sub(it.statistics.waves));
+        if shortfall(first) == (0, 0) {
+            let view = || View::of_unscheduled(&unscheduled, facts);
+            let Some(schedule) = planner.with_more_waves(view, &plan, first) else { return Ok(None) };
+            let is_better = |it: &Allocation| it.scratch_slots == 0 && it.statistics.waves > first.statistics.waves;
+            return Ok(Some(attempt(&schedule)?).filter(|(_, (_, allocation))| is_better(allocation)));
+        }
         let mut best = None::<Allocated<T>>;
         for margin in MARGINS {
             let known = best.as_ref().map_or(first, |(_, (_, allocation))| allocation);
-            let plan = (shortfall(known) > (0, 0)).then(|| self.planner.with_less_demand(&self.plan, known, margin));
-            let Some(plan) = plan.flatten() else { break };
-            check(&View::of_unscheduled(&self.unscheduled, facts), &plan.schedule, checks)?;
-            let mut function = self.unscheduled.clone();
-            apply(&mut function, &plan.schedule);
-            let allocated = allocate(&function)?;
-            if shortfall(&allocated.1) < shortfall(known) {
-                best = Some((function, allocated));
+            let next = (shortfall(known) > (0, 0)).then(|| planner.with_less_demand(&plan, known, margin));
+            let Some(next) = next.flatten() else { break };
+            let allocated = attempt(&next.schedule)?;
+            if shortfall(&allocated.1.1) < shortfall(known) {
+                best = Some(allocated);
             }
-            self.plan = plan;
+            plan = next;
         }
         Ok(best)
     }

@@ -43,6 +43,18 @@ pub fn plan(
     planner.map_or(Ok(Schedule::default()), |planner| Ok(planner.plan(function)?.schedule))
 }
 
+/// Whether to go from the `old` cycles and waves to the `new`. Added instructions are a sure loss. Added stalls are not: memory
+/// is often slower than the model has it, and then only more waves help.
+fn is_worth_it((old, old_waves): (model::Cycles, u32), (new, new_waves): (model::Cycles, u32)) -> bool {
+    let (before, after) = (old.shared_by(old_waves), new.shared_by(new_waves));
+    after <= before || (100 * new.busy <= 101 * old.busy && after <= before + before / 4)
+}
+
+/// The vector registers that were live at once when `allocation` was made.
+fn needed(allocation: &Allocation) -> u32 {
+    u32::from(allocation.statistics.demand[FileId::VGPR.index()]) + allocation.hosts.len() as u32
+}
+
 impl<'a> Planner<'a> {
     /// A function that is too large to schedule has none.
     pub fn new(
@@ -73,10 +85,7 @@ impl<'a> Planner<'a> {
             let new = cycles(&schedule)?;
             let (before, after) = (old.shared_by(old_waves), new.shared_by(higher));
             tracing::debug!(higher, before, after, copies = schedule.new_values.len(), "climb");
-            // Added instructions are a sure loss. Added stalls are not: memory is often slower than the model has it, and
-            // then only more waves help.
-            let only_stalls = 100 * new.busy <= 101 * old.busy && after <= before + before / 4;
-            if after > before && !only_stalls {
+            if !is_worth_it((old, old_waves), (new, higher)) {
                 break;
             }
             fastest = Some(if after < before { (new, higher) } else { (old, old_waves) });
@@ -96,11 +105,34 @@ impl<'a> Planner<'a> {
     /// demand, and `margin` more.
     pub fn with_less_demand(&self, plan: &Plan, allocation: &Allocation, margin: u32) -> Option<Plan> {
         let (all, demand) = (self.steps.registers(plan.waves).vector, plan.schedule.demand.vector);
-        let needed = u32::from(allocation.statistics.demand[FileId::VGPR.index()]) + allocation.hosts.len() as u32;
+        let needed = needed(allocation);
         let spare = needed.saturating_sub(demand).max(all.saturating_sub(demand)) + margin;
         let schedule = self.scheduler.run(&Goal { headroom: 0, overdraft: 0, ..self.goal(plan.waves, spare) });
         tracing::debug!(needed, spare, demand = ?schedule.demand, "retry");
         (schedule.demand.vector < demand).then_some(Plan { schedule, waves: plan.waves })
+    }
+
+    /// A plan for the step above that of `allocation`, if coalescing and the repeating of constants have left that so much less
+    /// demand than `plan` counts that the step may be in reach after all.
+    pub fn with_more_waves<F: Function>(
+        &self,
+        function: impl FnOnce() -> F,
+        plan: &Plan,
+        allocation: &Allocation,
+    ) -> Option<Schedule> {
+        let (waves, needed) = (allocation.statistics.waves, needed(allocation));
+        let credit = plan.schedule.demand.vector.checked_sub(needed).filter(|&credit| credit >= CLEARANCE)?;
+        let higher = self.steps.above(waves)?;
+        let (goal, most) = (self.goal(higher, 0), self.steps.registers(higher).vector + credit);
+        let lowest = self.scheduler.run_within(&goal, most)?;
+        let function = function();
+        let cycles = |schedule: &Schedule| model::cycles(&Scheduled::new(&function, schedule)).ok();
+        let old = cycles(&plan.schedule)?;
+        let pays = |schedule: &Schedule| cycles(schedule).is_some_and(|new| is_worth_it((old, waves), (new, higher)));
+        // The last few registers cost the most instructions, and some of the credit is left in any order.
+        let easier =
+            Goal { registers: Registers { vector: goal.registers.vector + credit / 4, ..goal.registers }, ..goal };
+        Some(lowest).filter(pays).or_else(|| self.scheduler.run_within(&easier, most).filter(pays))
     }
 
     fn fits(&self, plan: &Plan) -> bool {
