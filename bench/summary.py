@@ -106,7 +106,8 @@ def by_target(tables: Tables) -> Table:
 
 
 def main() -> int:
-    tables = read(fileinput.input())
+    with fileinput.input() as lines:
+        tables = read(lines)
     summaries = [
         ranges(tables, "How many times faster than the peer", SPEED, min),
         ranges(tables, "The time of a whole compilation of IR, ours / `llc` and `ld.lld`", COMMANDS, max),
