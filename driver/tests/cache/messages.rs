@@ -32,6 +32,7 @@ fn ir_with_a_block_called_body_is_not_taken_for_mir() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
 fn a_module_for_two_processors_is_refused() {
     let kernel =
         |name| format!("define amdgpu_kernel void @on_{name}() \"target-cpu\"=\"{name}\" {{\n  ret void\n}}\n");
