@@ -143,3 +143,9 @@ fn writes_that_nothing_reads_keep_their_order_after_allocation() {
 fn wait_states_follow_the_half_that_a_16_bit_result_leaves_alone() {
     Case::new(Target::find("gfx1100", Some(64)).unwrap(), 3152).check(&mut Backend::default()).unwrap();
 }
+
+#[test]
+fn block_after_the_end_does_not_inherit_its_selection_of_vgprs() {
+    let case = Case::with_statements(&gpu_targets::GFX1250, 8_391_459_591_996_571_647, &[]);
+    case.check(&mut Backend::default()).unwrap();
+}

@@ -94,6 +94,8 @@ pub(crate) fn decode(isa: Isa, bytes: &[u8], relocations: &[Relocation]) -> Resu
         match inst.description.opcode() {
             op::S_GETPC_B64 => pc = end,
             op::S_SET_VGPR_MSB => vgpr_blocks = inst.operands[0].as_constant().unwrap_or(0) as u8,
+            // Only branches lead to what follows, and each is held to the setting that its target is read with.
+            op::S_ENDPGM => vgpr_blocks = 0,
             _ if vgpr_blocks != 0 => select_blocks(inst),
             _ => {}
         }
