@@ -19,7 +19,7 @@
 //! # Ok::<(), gpu_formats::mir::ParseError>(())
 //! ```
 
-mod address_space;
+pub mod address_space;
 mod body_reader;
 mod code;
 pub mod declarations;

@@ -148,12 +148,12 @@ fn semantics(mir: &mir::Function<'_>, inst: Inst) -> Result<Semantics, String> {
 }
 
 fn spaces(access: &MemoryOperand) -> AddressSpaces {
-    match access.address_space.unwrap_or(0) {
-        0 => AddressSpaces::all(),
-        // The last three are pointers into buffers.
-        1 | 7 | 8 | 9 => AddressSpaces::GLOBAL,
-        3 => AddressSpaces::LDS,
-        5 => AddressSpaces::PRIVATE,
+    use mir::address_space::{BUFFER, BUFFER_POINTER, FLAT, GLOBAL, LOCAL, PRIVATE, STRIDED_BUFFER_POINTER};
+    match access.address_space.unwrap_or(FLAT) {
+        FLAT => AddressSpaces::all(),
+        GLOBAL | BUFFER_POINTER | BUFFER | STRIDED_BUFFER_POINTER => AddressSpaces::GLOBAL,
+        LOCAL => AddressSpaces::LDS,
+        PRIVATE => AddressSpaces::PRIVATE,
         _ => AddressSpaces::empty(),
     }
 }

@@ -1,8 +1,6 @@
 //! The true16 pseudo of `v_fma_mix`, which has one opcode for a low half as its result and another for a high half.
 
 use gpu_isa::{Description, Opcode, Operand, OperandFlags, OperandKind, Role, SubReg, op};
-use gpu_regalloc::function::ValueInfo;
-use gpu_targets::FileId;
 use smallvec::SmallVec;
 
 use super::output::Output;
@@ -29,8 +27,7 @@ impl Output<'_, '_> {
             let whole = self.write(Slice { first: home.first / 2 * 2, halves: 2, ..home });
             (whole, Operand::new(whole.kind).with(if is_first { OperandFlags::UNDEF } else { OperandFlags::empty() }))
         } else {
-            let register = self.function.add_virtual_register(ValueInfo::new(FileId::VGPR, 1, 1));
-            let whole = Operand::new(OperandKind::Virtual(register, None));
+            let whole = self.new_vector();
             (whole.with(OperandFlags::DEF), whole.with(OperandFlags::UNDEF))
         };
         let operand = |role| match role {

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use gpu_formats::assembler::print;
+use gpu_formats::mir::address_space::{CONSTANT, CONSTANT_32_BIT, FLAT, GLOBAL};
 use gpu_formats::mir::declarations::{Global, GlobalKind, LOCAL_ADDRESS_SPACE, Linkage, Piece, integer};
 
 use super::program::{Program, Refusal};
@@ -32,7 +33,7 @@ impl Program<'_> {
             // The code holds these addresses as numbers, and no symbol is written.
             LOCAL_ADDRESS_SPACE if matches!(global.initialiser, "undef" | "poison") => Ok(()),
             LOCAL_ADDRESS_SPACE => Err(Refusal("LDS cannot have an initialiser".into())),
-            0 | 1 | 4 | 6 => self.write_variable(out, global, references),
+            FLAT | GLOBAL | CONSTANT | CONSTANT_32_BIT => self.write_variable(out, global, references),
             space => Err(Refusal(format!("variables in address space {space} are not covered"))),
         }
     }
