@@ -1,6 +1,6 @@
 //! What the builder accepts, what it refuses, and what the back end makes of it.
 
-use gpu_amdgpu::backend::{Backend, Compiled, Error, Signature};
+use gpu_amdgpu::backend::{Backend, Compiled, Error, Interface, Signature};
 use gpu_amdgpu::kernel::{Arg, Argument, BuildError, Fence, Input, Kernel, Next, Result, Type, Value};
 use gpu_amdgpu::object::{CodeObject, Data};
 use gpu_isa::{Bank, Instruction, Opcode, PhysReg, Role, op};
@@ -363,4 +363,54 @@ fn an_indirect_call_provides_for_each_function_that_it_may_reach() {
     });
     assert_eq!(code.unwrap().usage.scratch_bytes, 400);
     assert!(refusal(|k, id| k.call_indirect(id, &[&small], &[id]).map(|_| id)).contains("the address of a callee"));
+}
+
+#[test]
+fn negative_zero_keeps_its_sign() {
+    for (opcode, bits) in [(op::V_ADD_F32_e64, 0x8000_0000_u32), (op::V_PK_ADD_F16, 0x8000_8000)] {
+        let bytes = |constant: Arg| compile(&GFX942, |k, id| k.op(opcode, (constant, id))).unwrap().code.bytes;
+        assert_eq!(bytes((-0.0).into()), bytes(bits.into()), "{opcode}");
+        assert_eq!(bytes(0.0.into()), bytes(0.into()), "{opcode}");
+    }
+}
+
+#[test]
+fn the_id_in_x_is_extracted_if_the_descriptor_packs_another_beside_it() {
+    for dimension in [0, 1] {
+        let code = compile(&GFX942, |k, id| {
+            let Interface::Kernel { descriptor, .. } = &mut k.routine_mut().interface else { unreachable!() };
+            descriptor.system_vgpr_workitem_id = dimension;
+            Ok(id)
+        });
+        assert_eq!(count(&code.unwrap(), op::V_BFE_U32_e64), usize::from(dimension));
+    }
+}
+
+#[test]
+fn an_odd_pair_of_a_scalar_tuple_can_be_a_lane_mask() {
+    let code = compile(&GFX942, |k, id| {
+        let mask = k.argument(Argument::Value(16)).part(1, 2).unwrap();
+        let [result] = k.if_else(mask, |k| Ok([k.op(op::V_NOT_B32_e64, id)?]), |_| Ok([id]))?;
+        Ok(result)
+    });
+    assert_eq!(count(&code.unwrap(), op::V_NOT_B32_e32), 1);
+}
+
+#[test]
+fn an_integer_that_does_not_fit_in_m0_is_refused() {
+    let message = refusal(|k, id| k.effect(op::S_SENDMSG, 1_i64 << 32).map(|()| id));
+    assert!(message.contains("a 32-bit integer"), "{message}");
+}
+
+#[test]
+fn a_parameter_of_no_or_too_many_registers_is_refused_even_after_it_has_been_used() {
+    for ty in [Type::Vector(0), Type::Vector(200)] {
+        let message = refusal(|k, id| {
+            let label = k.label(&[ty]);
+            k.ret(&[])?;
+            let parameter = k.switch_to(label)?[0];
+            k.tuple(&[parameter.part(150, 1).unwrap_or(parameter), id]).map(|_| id)
+        });
+        assert_eq!(message, "a value has from 1 to 32 registers");
+    }
 }

@@ -20,12 +20,15 @@ impl Kernel {
     /// Labels make uniform control flow of any shape. A label belongs to the arm or the loop body in which it was
     /// made, and can be neither placed nor jumped to from any other, nor across a `break_if` or a `continue_if`.
     pub fn label(&mut self, types: &[Type]) -> Label {
-        let is_sized = |&ty: &Type| (1..=32).contains(&self.registers(ty));
-        if !types.iter().all(is_sized) {
-            self.fail(BuildError::Misuse("a value has from 1 to 32 registers"));
-        }
         let index = self.new_label();
-        self.labels[index].parameters = types.iter().map(|&ty| self.fresh(ty)).collect();
+        for &ty in types {
+            let parameter = match self.registers(ty) {
+                1..=32 => Ok(self.fresh(ty)),
+                _ => Err(BuildError::Misuse("a value has from 1 to 32 registers")),
+            };
+            let parameter = self.or_placeholder(parameter);
+            self.labels[index].parameters.push(parameter);
+        }
         Label { index, owner: self.id }
     }
 

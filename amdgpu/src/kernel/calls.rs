@@ -48,7 +48,7 @@ impl Kernel {
         }
         callees.iter().for_each(|callee| self.routine.add_callee(&callee.usage));
         let mut address = self.convert(address, Type::Scalar(2), "the address of a callee")?;
-        if address.first_half() % 4 != 0 {
+        if address.starts_at_odd_register() {
             address = self.copy(address, address.ty);
         }
         let names = callees.iter().map(|callee| callee.name.as_str());

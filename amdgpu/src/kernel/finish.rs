@@ -22,11 +22,11 @@ impl Kernel {
     /// Ends the building. [`Backend::compile`](crate::backend::Backend::compile) does this itself; call it to print the
     /// function, or to run passes of your own on it.
     pub fn finish(mut self) -> Result<Routine> {
-        if self.is_open {
-            self.ret(&[])?;
-        }
         if let Some(error) = self.error.take() {
             return Err(error);
+        }
+        if self.is_open {
+            self.ret(&[])?;
         }
         self.link_blocks()?;
         let graph = Graph::of(&self.routine.function).expect("each edge leads to a label that has been placed");

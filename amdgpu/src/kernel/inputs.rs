@@ -149,10 +149,8 @@ impl Kernel {
             self.routine.function.operands_mut(load)[offset] =
                 Operand::constant((arguments.hidden_offset(hidden) & !3).into());
         }
-        let has_several_ids = self
-            .inputs
-            .iter()
-            .any(|(input, _)| matches!(input, HardwareInput::WorkitemIdY | HardwareInput::WorkitemIdZ));
+        // The ids may share one VGPR. The caller can enable Y or Z in the descriptor without reading either.
+        let has_several_ids = descriptor.system_vgpr_workitem_id > 0;
         for &(input, value) in &self.inputs {
             let read = |bank, number: u8, count| Operand::read(PhysReg::new(bank, number.into(), count));
             let number = |number: u8| Operand::immediate(number.into());

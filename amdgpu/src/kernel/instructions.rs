@@ -6,6 +6,7 @@ use gpu_isa::{
 use smallvec::SmallVec;
 
 use super::error::{BuildError, Result};
+use super::legalize::as_word;
 use super::operands::{self, ABSOLUTE, HIDDEN_SOURCES, NEGATE, is_pair, set_bits};
 use super::state::Kernel;
 use super::value::{Arg, Args, Type, Value};
@@ -172,8 +173,8 @@ impl Kernel {
 
     fn load_hidden_source(&mut self, description: Description, bank: Bank, arg: Arg) -> Result<()> {
         match (bank, arg) {
-            (Bank::M0, Arg::Integer(bits)) => {
-                self.emit(op::S_MOV_B32, &[Operand::write(PhysReg::M0), Operand::immediate(bits as i32)]);
+            (Bank::M0, Arg::Integer(bits)) if let Some(word) = as_word(bits) => {
+                self.emit(op::S_MOV_B32, &[Operand::write(PhysReg::M0), Operand::immediate(word)]);
             }
             (Bank::M0, Arg::Value { value, .. }) => {
                 let value = self.convert(value, Type::Scalar(1), "the value for M0")?;
@@ -188,7 +189,7 @@ impl Kernel {
                 self.load_scc(condition);
             }
             _ => {
-                let reason = "what it reads from VCC or SCC must be a value, and from M0 a value or an integer";
+                let reason = "what it reads from VCC or SCC must be a value, and from M0 a value or a 32-bit integer";
                 return Err(BuildError::NotAllowed { opcode: description.opcode(), reason });
             }
         }

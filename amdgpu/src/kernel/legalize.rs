@@ -15,6 +15,11 @@ use super::value::{Arg, Type, Value};
 use crate::code::Code;
 use crate::numbers::{depends_on_extension, format};
 
+/// `bits` as one register holds them, if they fit in 32 bits with or without a sign.
+pub(super) fn as_word(bits: i64) -> Option<i32> {
+    i32::try_from(bits).or(u32::try_from(bits).map(u32::cast_signed)).ok()
+}
+
 fn takes_vector(info: &OperandInfo) -> bool {
     info.class.banks.contains(Bank::Vgpr)
 }
@@ -54,12 +59,12 @@ impl Kernel {
             }
             Arg::Undefined | Arg::Field(..) => return Err(refuse("undefined".to_owned())),
             Arg::Integer(bits) if is_double && info.class.halves <= 4 => bits,
-            Arg::Integer(bits) => i32::try_from(bits)
-                .or(u32::try_from(bits).map(u32::cast_signed))
-                .map_err(|_| refuse(format!("{bits}, which has more than 32 bits")))?
-                .into(),
+            Arg::Integer(bits) => {
+                as_word(bits).ok_or_else(|| refuse(format!("{bits}, which has more than 32 bits")))?.into()
+            }
             Arg::Float(number) if is_double && info.class.halves == 4 => number.to_bits().cast_signed(),
-            Arg::Float(0.0) => 0,
+            // A pattern of 0.0 would match -0.0 too, whose sign bit must be kept.
+            Arg::Float(number) if number.to_bits() == 0 => 0,
             Arg::Float(number) if reads_single_precision(info) => (number as f32).to_bits().cast_signed().into(),
             Arg::Float(number) => narrow_bits(info, number).ok_or_else(|| {
                 refuse(format!("{number:?}, which this operand cannot hold; give the bits of a number as an integer"))
@@ -149,7 +154,7 @@ impl Kernel {
                 operands[index] = copy.read();
             } else if let Some(index) = (0..rows.len()).rfind(is_number) {
                 let (row, bits) = (&rows[index], operands[index].as_constant().unwrap_or(0));
-                operands[index] = self.materialize(row, bits, false, takes_vector(row));
+                operands[index] = self.materialize(row, bits, row.class.halves > 4, takes_vector(row));
             } else if let Some(index) =
                 (0..rows.len()).rfind(|&index| is_scalar(&operands[index]) && rows[index].class.contains(PhysReg::M0))
             {

@@ -51,7 +51,7 @@ impl Kernel {
         let count = self.registers(value.ty);
         let mut value = self.convert(value, Type::Vector(count), "the value of `store_private`")?;
         let (address, scratch) = self.private_address(array, offset.into(), count)?;
-        if count > 1 && value.first_half() % 4 != 0 {
+        if count > 1 && value.starts_at_odd_register() {
             value = self.copy(value, value.ty);
         }
         let step = scratch.widest_access().min(count);

@@ -106,6 +106,8 @@ impl Kernel {
                 let select = self.by_wave([op::S_CSELECT_B32, op::S_CSELECT_B64]);
                 Ok(self.define_optional(ty, select, &[Operand::immediate(-1), ZERO]))
             }
+            // A mask of two registers must start at an even one, which a part of a tuple need not.
+            (Type::Scalar(2), Type::Mask) if is_as_wide && value.starts_at_odd_register() => Ok(self.copy(value, ty)),
             (Type::Mask | Type::Condition, Type::Scalar(_)) | (Type::Scalar(_), Type::Mask) if is_as_wide => {
                 Ok(Value { ty, ..value })
             }

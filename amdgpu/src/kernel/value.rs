@@ -59,6 +59,10 @@ impl Value {
         self.part.map_or(0, |part| part.first_half)
     }
 
+    pub(super) fn starts_at_odd_register(self) -> bool {
+        !self.first_half().is_multiple_of(4)
+    }
+
     pub(super) fn read(self) -> Operand {
         Operand::new(OperandKind::Virtual(self.register, self.part))
     }
