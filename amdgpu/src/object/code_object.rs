@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use gpu_targets::Target;
 use gpu_targets::amd::Padding;
+use hashbrown::HashSet;
 
 use super::kernel::descriptor_symbol;
 use super::metadata::{KERNELS, TARGET, VERSION};
@@ -66,7 +67,7 @@ pub struct CodeObject<'a> {
     /// The first function that was compiled for another target.
     foreign: Option<&'a str>,
     data: Vec<&'a Data>,
-    imports: Vec<&'a str>,
+    imports: HashSet<&'a str>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -99,7 +100,7 @@ impl<'a> CodeObject<'a> {
 
     /// Leaves `name` for the loader to define. Code reaches it through the GOT, and data through a pointer.
     pub fn import(&mut self, name: &'a str) -> &mut Self {
-        self.imports.push(name);
+        self.imports.insert(name);
         self
     }
 
@@ -159,7 +160,7 @@ impl<'a> CodeObject<'a> {
 /// own too, which the linker finds by name.
 struct Unit<'a, 'i> {
     relocatable: Relocatable<'a>,
-    imports: &'i [&'a str],
+    imports: &'i HashSet<&'a str>,
 }
 
 impl<'a> Unit<'a, '_> {
@@ -173,7 +174,7 @@ impl<'a> Unit<'a, '_> {
     ) -> Section<'a> {
         let relocations = relocations.iter().map(|&Relocation { offset, kind, ref symbol, addend }| {
             // The linker insists on a definition for a protected symbol.
-            let is_imported = self.imports.contains(&symbol.as_str());
+            let is_imported = self.imports.contains(symbol.as_str());
             let visibility = if is_imported { Visibility::Default } else { Visibility::Protected };
             let symbol = self.symbol(symbol.into(), Definition::Undefined, 0, SymbolKind::Unknown, visibility);
             Relocation { offset, kind, symbol, addend }

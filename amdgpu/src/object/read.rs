@@ -22,6 +22,7 @@ pub struct ObjectFile<'a> {
     sections: Vec<LoadedSection<'a>>,
     symbols: Vec<NamedAddress<'a>>,
     functions: Vec<Function<'a>>,
+    target: &'static Target,
 }
 
 /// A section that is loaded into memory.
@@ -92,24 +93,27 @@ impl<'a> ObjectFile<'a> {
         if file.sections.is_empty() {
             return Err(ReadError::Damaged("it has no section headers".into()));
         }
-        let mut object = Self { file, sections: Vec::new(), symbols: Vec::new(), functions: Vec::new() };
+        let mut object =
+            Self { target: file.target, file, sections: Vec::new(), symbols: Vec::new(), functions: Vec::new() };
         object.read_sections()?;
         object.read_symbols()?;
         object.find_functions()?;
+        if let Some(first_kernel) = object.functions.iter().find_map(|function| function.descriptor) {
+            object.target = first_kernel.target(object.file.target);
+        }
         Ok(object)
     }
 
     /// Its processor and settings, with the wavefront size of the first kernel. Kernels may differ in that: see
     /// [`target_of`](Self::target_of).
     pub fn target(&self) -> &'static Target {
-        let kernel = self.functions.iter().find(|function| function.descriptor.is_some());
-        kernel.map_or(self.file.target, |kernel| self.target_of(kernel))
+        self.target
     }
 
     /// The target with the wavefront size and the CU mode of `function`. If that is no kernel, the file does not say
     /// those, and this is [`target`](Self::target).
     pub fn target_of(&self, function: &Function<'_>) -> &'static Target {
-        function.descriptor.map_or_else(|| self.target(), |descriptor| descriptor.target(self.file.target))
+        function.descriptor.map_or(self.target, |descriptor| descriptor.target(self.file.target))
     }
 
     /// The version of its format. Nothing for a version before 4, and for a file that is not for the HSA runtime.

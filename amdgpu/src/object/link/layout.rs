@@ -61,6 +61,8 @@ pub(super) struct Layout {
     pub names: Strings,
     /// For each of [`Sections::outputs`], its index in `sections`.
     pub of_output: Vec<usize>,
+    /// The index of the GOT in `sections`, if there is one.
+    got: usize,
     /// Where the section headers start.
     pub headers_offset: u64,
 }
@@ -77,6 +79,7 @@ impl Layout {
             segments: Vec::with_capacity(9),
             names: Strings::new(),
             of_output: vec![0; sections.outputs.len()],
+            got: 0,
             headers_offset: 0,
         };
         layout.list_sections(sections, references, tables, note);
@@ -91,6 +94,11 @@ impl Layout {
     /// The header of a section that exists.
     pub fn header(&self, content: Content) -> &SectionHeader {
         &self.sections[self.number(content) as usize - 1].header
+    }
+
+    /// The header of the GOT, which must exist. Each of its entries asks for this, so it takes no search.
+    pub fn got(&self) -> &SectionHeader {
+        &self.sections[self.got].header
     }
 
     /// The number of a section in the file, or 0 if there is none.
@@ -169,6 +177,7 @@ impl Layout {
         let size = self.dynamic_entries(references).count() as u64 * encoder.dyn_size();
         self.add(Dynamic, ".dynamic", Relro, size, encoder.dynamic_section_header(0));
         if !references.got.is_empty() {
+            self.got = self.sections.len();
             self.add(Got, ".got", Relro, 8 * references.got.len() as u64, plain(SectionKind::Writable, 8));
         }
         self.add(RelroPadding, ".relro_padding", Relro, 0, plain(SectionKind::Zeroed, 1));

@@ -156,7 +156,7 @@ impl File<'_> {
     fn write_got(&self, file: &mut [u8]) -> Vec<Pointer> {
         let mut pointers = Vec::with_capacity(self.references.for_loader());
         for (entry, &symbol) in self.references.got.iter().enumerate() {
-            let (got, resolved) = (self.layout.header(Content::Got), &self.symbols.resolved[symbol]);
+            let (got, resolved) = (self.layout.got(), &self.symbols.resolved[symbol]);
             if Filler::of_pointer(resolved) == Filler::Linker {
                 file[got.sh_offset as usize + 8 * entry..][..8].copy_from_slice(&self.value(resolved).to_le_bytes());
             } else {
@@ -180,7 +180,7 @@ impl File<'_> {
                 continue;
             }
             let referent = match self.references.got.binary_search(&symbol) {
-                Ok(entry) if kind.uses_got() => self.layout.header(Content::Got).sh_addr + 8 * entry as u64,
+                Ok(entry) if kind.uses_got() => self.layout.got().sh_addr + 8 * entry as u64,
                 _ => self.value(resolved),
             };
             let value = if section.kind == SectionKind::Unloaded && !resolved.is_defined() {
