@@ -30,7 +30,8 @@ impl AliasScope {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Entry(NonZeroU32);
 
-/// The accesses of those instructions whose maker has described them.
+/// The memory operands of a function's instructions, like LLVM's `MachineMemOperand`s. An instruction need not have
+/// any.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Accesses {
     /// For each entry, its part of `accesses` and whether it is volatile or atomic.

@@ -10,7 +10,7 @@ use crate::function::Function;
 use crate::registers::physical;
 use crate::types::Type;
 
-/// Why [`registers_for`] may have no answer.
+/// The message for a caller when [`registers_for`] returns `None`.
 pub const TOO_MANY_REGISTERS: &str =
     "the parameters of a function, and its results, must be whole registers that fit in 32 VGPRs and 22 SGPRs";
 

@@ -32,8 +32,8 @@ pub(crate) fn halves_of_dual(
     Some([half(0)?, half(1)?])
 }
 
-/// Whether the instruction is an access of LDS in which each lane that is on has an address of its own. It then touches no
-/// memory if no lane is on, unlike `ds_append` and the accesses of GDS.
+/// Whether the instruction is an access of LDS in which each active lane has an address of its own. It then touches no
+/// memory if EXEC is zero, unlike `ds_append` and the accesses of GDS.
 pub(crate) fn is_lanes_access_of_lds(description: Description, operands: &[Operand]) -> bool {
     let is_gds = || description.position(Role::Gds).is_some_and(|index| operands[index].as_constant() != Some(0));
     description.operation() == Operation::Lds && description.position(Role::Addr).is_some() && !is_gds()

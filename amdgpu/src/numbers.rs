@@ -1,4 +1,4 @@
-//! The constants that an operand cannot simply be given.
+//! How an operand reads a constant, and which constants must go through a register instead.
 
 use gpu_isa::{Constants, NumberFormat, OperandInfo};
 

@@ -51,18 +51,18 @@ const ACCESSES: [[[Opcode; 2]; 3]; 4] = [
 /// An opcode with its explicit operands.
 pub type Access = (Opcode, SmallVec<[Operand; 7]>);
 
-/// The way to one function's frame.
+/// How one function addresses its frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Scratch {
     has_descriptor: bool,
     /// The register that holds the start of the frame, unless that is 0.
     pub base: Option<PhysReg>,
-    /// What a scalar offset counts for one byte of one lane.
+    /// The factor from a lane's bytes to a scalar offset: the wavefront size with a descriptor, and otherwise 1.
     pub scale: u32,
 }
 
 impl Scratch {
-    /// The way to the frame of a kernel, or of a called function.
+    /// The addressing of a kernel's frame, or of a called function's if `is_callable`.
     pub fn new(target: &Target, is_callable: bool) -> Self {
         let has_descriptor = target.amd().is_some_and(|amd| !amd.features.architected_scratch);
         let base = is_callable.then(|| physical(STACK_POINTER, 1));

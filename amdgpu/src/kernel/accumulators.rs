@@ -9,19 +9,19 @@ use gpu_isa::{Operand, OperandKind, Role, op};
 use smallvec::SmallVec;
 
 use super::state::Kernel;
-use super::uses::Uses;
+use super::uses::{Uses, is_loop_invariant};
 use crate::code::{Code, EditCode, explicit_operands};
 use crate::forms::accumulating_in_place;
 
 impl Kernel {
     /// Ties the result of each matrix instruction to its accumulator, where nothing else reads that.
     pub(super) fn accumulate_in_place(&mut self, graph: &Graph, uses: &[Uses]) {
-        if self.products.is_empty() {
+        if self.matrix_insts.is_empty() {
             return;
         }
         let (loops, function) = (Loops::of(graph), &mut self.routine.function);
         let copy = self.isa.describe(op::COPY).expect("every target has it");
-        for &inst in &self.products {
+        for &inst in &self.matrix_insts {
             let description = function.description(inst);
             let Some((tied, index)) =
                 accumulating_in_place(self.isa, description).zip(description.position(Role::Src2))
@@ -36,9 +36,8 @@ impl Kernel {
             };
             let (block, defined_in) = (self.definitions[result.index()].1, self.definitions[accumulator.index()].1);
             debug_assert!(function.block_insts(block).contains(inst));
-            // An accumulator from outside the loop is read again in the next iteration.
-            let is_made_afresh = loops.innermost(block).is_none_or(|around| loops.contains(around, defined_in));
-            if uses[accumulator.index()].count == 1 && is_made_afresh && !operands[index].is_undef() {
+            let is_last_use = uses[accumulator.index()].count == 1 && !is_loop_invariant(&loops, defined_in, block);
+            if is_last_use && !operands[index].is_undef() {
                 function.insert(block, inst, copy, &[operands[0], operands[index]]);
                 operands[index].kind = operands[0].kind;
                 function.replace(inst, tied, &operands);

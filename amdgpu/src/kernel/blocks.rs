@@ -130,8 +130,8 @@ impl Kernel {
         self.place(next);
     }
 
-    /// Falls through into the block that `edge` leads to, and gives that block a parameter for each pair of what comes
-    /// along `edge` and what comes from here. At least one of each pair is defined. Returns the parameters.
+    /// Falls through into the block that `edge` leads to, and returns that block's new parameters. Parameter `n` is a
+    /// phi of `along[n]`, which comes by `edge`, and `from_here[n]`. Either may be undefined, but not both.
     pub(super) fn join(&mut self, edge: usize, along: Vec<Option<Value>>, from_here: Vec<Option<Value>>) -> Vec<Value> {
         let types = along.iter().zip(&from_here).map(|(a, b)| a.or(*b).expect("one side defines the value").ty);
         let parameters: Vec<_> = types.map(|ty| self.fresh(ty)).collect();

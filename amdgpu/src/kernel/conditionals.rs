@@ -21,7 +21,8 @@ pub(super) const AND: [Opcode; 2] = [op::S_AND_B32_term, op::S_AND_B64_term];
 const AND_NOT: [Opcode; 2] = [op::S_ANDN2_B32_term, op::S_ANDN2_B64_term];
 const XOR: [Opcode; 2] = [op::S_XOR_B32_term, op::S_XOR_B64_term];
 
-/// What a stretch of code hands on: its results, and what its lanes have done about the innermost loop.
+/// What an arm or a loop's body passes to the block after it: its results and, if it holds a `break_if` or a
+/// `continue_if`, the state of the lanes that took one.
 #[derive(Default)]
 pub(super) struct Outcome {
     pub results: Vec<Option<Value>>,
@@ -94,7 +95,8 @@ impl Kernel {
         let first_of_else = self.current_block();
         let second = self.arm(|k| {
             let mut values = otherwise(k)?.as_ref().to_vec();
-            // A truth value of the first arm needs a truth value of the second, in whichever form.
+            // Where the first arm yields a mask or a uniform condition, the second may yield either of the two. Both
+            // then cross the join as 0 or 1 in a VGPR.
             for (value, &ty) in values.iter_mut().zip(&types).filter(|_| is_divergent) {
                 let is_truth = |ty| matches!(ty, Type::Mask | Type::Condition);
                 if is_truth(ty) || is_truth(value.ty) {
@@ -149,7 +151,9 @@ impl Kernel {
         self.regions += 1;
     }
 
-    /// Joins the current block with the edge `edge`, along which comes `along`.
+    /// Starts the block in which `edge` meets the current block. `along` is what comes by that edge, and `from_here`
+    /// what comes from the current block. If only one side has left the iteration, the other's lanes count as still
+    /// running.
     fn merge(&mut self, edge: usize, along: Outcome, from_here: Outcome) -> Outcome {
         let count = along.results.len();
         let exit_values = along.exit.as_ref().or(from_here.exit.as_ref()).map(|exit| exit.values.len());

@@ -41,7 +41,8 @@ impl Kernel {
         Ok(self.routine)
     }
 
-    /// Gives each block its successors, and each branch its block in the place of its label.
+    /// Sets the successors of each block, replaces the label in each branch by its block, and removes jumps to the next
+    /// block.
     fn link_blocks(&mut self) -> Result<()> {
         let function = &mut self.routine.function;
         let block_of =
@@ -96,6 +97,8 @@ impl Kernel {
         }
     }
 
+    /// Counts the uses of each value. Fails if its definition does not dominate one, or if a scalar is used after the
+    /// divergent loop that defines it, where lanes would each need the value of their own last iteration.
     fn check_uses(&self, graph: &Graph, dominators: &Dominators) -> Result<Vec<Uses>> {
         let function = &self.routine.function;
         // For each block, the exit of the innermost divergent loop around it.

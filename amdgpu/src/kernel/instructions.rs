@@ -1,5 +1,6 @@
 //! Adds the instructions that the caller has selected.
 
+use gpu_isa::source_modifiers::{ABS, NEG};
 use gpu_isa::{
     Bank, Constants, Description, ExecEffect, Flags, Kind, Opcode, Operand, OperandFlags, PhysReg, Role, Unit, op,
 };
@@ -7,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::error::{BuildError, Result};
 use super::legalize::as_word;
-use super::operands::{self, ABSOLUTE, HIDDEN_SOURCES, NEGATE, is_pair, set_bits};
+use super::operands::{self, HIDDEN_SOURCES, is_pair, set_bits};
 use super::state::Kernel;
 use super::value::{Arg, Args, Type, Value};
 use crate::numbers::format;
@@ -39,7 +40,7 @@ impl Kernel {
         Ok(std::array::from_fn(|index| results[index]))
     }
 
-    /// The part of [`op_n`](Self::op_n) that is the same for all types, so that a caller's code has it only once.
+    /// The part of [`op_n`](Self::op_n) that is not generic, so that it is not instantiated for each type of `args`.
     #[inline(never)]
     fn add_selected(&mut self, opcode: Opcode, args: &[Arg], asked: usize) -> Result<Results> {
         let description = self.selectable(opcode)?;
@@ -128,7 +129,8 @@ impl Kernel {
         for (index, result) in
             rows.iter().enumerate().filter_map(|(index, row)| Some((index, usize::from(row.tied_to?))))
         {
-            // The source stays what it was, so the instruction works on a copy. That goes if the source ends here.
+            // A tied source is an SSA value that must not change, so the instruction works on a copy. The allocator
+            // coalesces the copy if this is the last use of the source.
             let undefined = operands[index].flags & OperandFlags::UNDEF;
             if undefined.is_empty() {
                 self.emit(op::COPY, &[operands[result], operands[index]]);
@@ -147,7 +149,7 @@ impl Kernel {
         }
         let inst = self.push(description, &operands);
         if description.has(Flags::MATRIX) {
-            self.products.push(inst);
+            self.matrix_insts.push(inst);
         }
 
         if results.len() < wanted && description.hidden_writes().contains(Bank::Vcc) {
@@ -159,7 +161,8 @@ impl Kernel {
         Ok(results)
     }
 
-    /// After a page fault a scalar load runs again, although a part of its result may have been written.
+    /// Whether the result must be an early clobber. With XNACK, a scalar load is replayed after a page fault, when it
+    /// may already have written a part of its result over its own address.
     fn may_replay_over_its_source(&self, description: Description) -> bool {
         let may_replay = |amd: &gpu_targets::amd::Subtarget| amd.features.xnack && amd.settings.xnack != Some(false);
         description.unit() == Unit::ScalarMemory
@@ -228,7 +231,8 @@ fn apply_modifiers(description: Description, index: usize, arg: Arg, operands: &
         let (expected, given) = ("given as it is".to_owned(), "negated or made absolute".to_owned());
         return Err(BuildError::Operand { opcode: description.opcode(), role, expected, given });
     }
-    set_bits(&mut operands[index - 1], i64::from(negate) * NEGATE, true);
-    set_bits(&mut operands[index - 1], i64::from(absolute || is_packed) * ABSOLUTE, true);
+    // In a packed instruction `NEG` negates only the low element, and `ABS` negates the high one.
+    let bits = if negate { NEG } else { 0 } | if absolute || is_packed { ABS } else { 0 };
+    set_bits(&mut operands[index - 1], bits, true);
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! Makes sources fit their operands, and fit together.
+//! Legalises operands: moves each source to a file that its operand can read, and keeps within the limits on literals
+//! and on the constant bus.
 
 use gpu_isa::{
     Bank, Constants, Description, Half, NumberFormat, Operand, OperandFlags, OperandInfo, OperandKind, PhysReg,
@@ -70,7 +71,8 @@ impl Kernel {
                 refuse(format!("{number:?}, which this operand cannot hold; give the bits of a number as an integer"))
             })?,
         };
-        // An operand of several elements gets the constant in each, which the hardware does only for some.
+        // A wide operand, such as a matrix, must get the constant in each element. The hardware repeats a constant
+        // only for some opcodes, so any but 0 is put in registers.
         let is_repeated = info.class.halves > 2 && !(is_double && info.class.halves == 4);
         let is_ambiguous = depends_on_extension(info, bits);
         if info.constants == Constants::None || info.tied_to.is_some() || is_ambiguous || (is_repeated && bits != 0) {
@@ -127,7 +129,7 @@ impl Kernel {
     pub(super) fn legalize(&mut self, description: Description, operands: &mut [Operand]) -> Result<()> {
         let rows = description.operands();
         loop {
-            let Err(error) = description.validate(&self.stand_ins(operands)) else { return Ok(()) };
+            let Err(error) = description.validate(&self.with_trial_registers(operands)) else { return Ok(()) };
             let culprit = error.operand.map(usize::from).filter(|&index| !rows[index].class.banks.is_empty());
             if let Some((index, bits)) = culprit.and_then(|index| Some((index, operands[index].as_constant()?))) {
                 let is_vector = takes_vector(&rows[index])
@@ -167,8 +169,9 @@ impl Kernel {
         }
     }
 
-    /// `operands` with a physical register in the place of each virtual one, and the same for the same.
-    fn stand_ins(&self, operands: &[Operand]) -> SmallVec<[Operand; 16]> {
+    /// `operands` with a made-up physical register for each virtual one, so that the encoder can validate them. Equal
+    /// operands get the same register, because the constant bus counts a repeated SGPR once.
+    fn with_trial_registers(&self, operands: &[Operand]) -> SmallVec<[Operand; 16]> {
         let mut placed: SmallVec<[Operand; 16]> = operands.into();
         let (mut next_scalar, mut next_vector) = (0, 0);
         for (index, operand) in operands.iter().enumerate() {

@@ -76,7 +76,8 @@ impl Kernel {
                 Some(condition) => k.mask(condition).map(|more| k.select(more, BREAKS, CONTINUES))?,
                 None => k.vector(&[CONTINUES.cast_unsigned()]),
             };
-            // Whenever a lane goes on, it has come this far, so the scalars from here are those of the next iteration.
+            // A loop that carries scalars has no `continue_if`, so any lane that starts another iteration has reached
+            // this point. The scalars from here are therefore those of the next iteration.
             let scalars = values.iter().filter(|value| !value.ty.is_per_lane()).map(|&value| Some(value)).collect();
             Ok(Outcome { results: scalars, exit: Some(k.exit(status, &values)?) })
         })?;

@@ -99,7 +99,7 @@ impl Kernel {
     /// Waits until every wave of the workgroup is here. Before that comes the release of `fence`, and after it the
     /// acquire. Every wave must reach it, so it must not stand where all lanes of one may skip it.
     pub fn barrier(&mut self, fence: Fence) {
-        if !matches!(fence.order, Ordering::Relaxed | Ordering::Acquire) {
+        if fence.releases() {
             self.fence(Fence { order: Ordering::Release, ..fence });
         }
         const WORKGROUP: Operand = Operand::immediate(-1);
@@ -109,7 +109,7 @@ impl Kernel {
         } else {
             self.emit(op::S_BARRIER, &[]);
         }
-        if !matches!(fence.order, Ordering::Relaxed | Ordering::Release) {
+        if fence.acquires() {
             self.fence(Fence { order: Ordering::Acquire, ..fence });
         }
     }

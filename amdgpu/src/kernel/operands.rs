@@ -1,5 +1,6 @@
-//! Lays a caller's sources and fields over the operands that the table lists.
+//! Maps a caller's sources and fields to the operands that the table lists.
 
+use gpu_isa::source_modifiers::{ABS, NEG, OP_SEL, OP_SEL_HI};
 use gpu_isa::{Bank, Constants, Description, Flags, NumberFormat, Operand, OperandInfo, Role};
 use smallvec::SmallVec;
 
@@ -7,15 +8,11 @@ use super::error::{BuildError, Result};
 use super::value::Arg;
 use crate::numbers::format;
 
-/// The bits of a source's modifiers. In a packed instruction, the first two negate the low and the high half.
-pub(super) const NEGATE: i64 = 1;
-pub(super) const ABSOLUTE: i64 = 2;
-const OP_SEL: i64 = 4;
-const OP_SEL_HI: i64 = 8;
-
 /// The bit of a cache policy by which an atomic returns the old value.
-const RETURNS: i64 = 1;
-const SDWA_DWORD: i64 = 6;
+const RETURNS: i32 = 1;
+/// The SDWA selector of a whole register.
+const SDWA_DWORD: i32 = 6;
+/// The code of a first source that stands for DPP8. The next code also fetches from inactive lanes (`fi:1`).
 const DPP8_WITHOUT_FI: i64 = 0xE9;
 
 /// The registers that an instruction reads without naming them, and that the caller gives after its named sources.
@@ -47,8 +44,8 @@ pub(super) fn wrong_source_count(description: Description, given: usize) -> Buil
     }
 }
 
-/// An operand for each row of the table: the value of each field, which is what assembly leaves unsaid unless `args`
-/// name it, and a zero in the place of each register.
+/// An operand for each row of the table. A field has the value that `args` give it, or else the assembler's default.
+/// Sources and results are 0 for now.
 pub(super) fn fields(description: Description, args: &[Arg]) -> Result<SmallVec<[Operand; 16]>> {
     let rows = description.operands();
     let is_packed = description.has(Flags::VOP3P)
@@ -59,7 +56,7 @@ pub(super) fn fields(description: Description, args: &[Arg]) -> Result<SmallVec<
         Role::DstSel | Role::Src0Sel | Role::Src1Sel => SDWA_DWORD,
         _ => 0,
     };
-    let mut operands: SmallVec<[Operand; 16]> = rows.iter().map(default).map(Operand::constant).collect();
+    let mut operands: SmallVec<[Operand; 16]> = rows.iter().map(default).map(Operand::immediate).collect();
     for &arg in args {
         let Arg::Field(role, value) = arg else { continue };
         let index = description.position(role).filter(|&index| !rows[index].is_def && !is_source(&rows[index]));
@@ -82,8 +79,8 @@ pub(super) fn fields(description: Description, args: &[Arg]) -> Result<SmallVec<
 /// Fields such as `op_sel` have a bit for each source, and that bit is encoded from the source's modifiers.
 fn spread_over_modifiers(description: Description, role: Role, value: i64, operands: &mut [Operand]) {
     let bit = match role {
-        Role::NegLo => NEGATE,
-        Role::NegHi => ABSOLUTE,
+        Role::NegLo => NEG,
+        Role::NegHi => ABS,
         Role::OpSel => OP_SEL,
         Role::OpSelHi => OP_SEL_HI,
         _ => return,
@@ -101,8 +98,8 @@ fn spread_over_modifiers(description: Description, role: Role, value: i64, opera
     }
 }
 
-pub(super) fn set_bits(operand: &mut Operand, bits: i64, is_set: bool) {
-    let old = operand.as_constant().unwrap_or(0);
+pub(super) fn set_bits(operand: &mut Operand, bits: i32, is_set: bool) {
+    let (old, bits) = (operand.as_constant().unwrap_or(0), i64::from(bits));
     *operand = Operand::constant(if is_set { old | bits } else { old & !bits });
 }
 

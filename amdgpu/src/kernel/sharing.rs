@@ -11,7 +11,7 @@ use gpu_flow::{Block, ControlFlow, Dominators, EntityRef, Graph, Inst, Loops};
 use gpu_isa::{OperandKind, VirtReg};
 
 use super::state::{ElseArm, Kernel};
-use super::uses::{Uses, reads};
+use super::uses::{Uses, is_loop_invariant, reads};
 use super::value::Value;
 use crate::code::{Code, EditCode};
 
@@ -36,14 +36,13 @@ impl Kernel {
             let mut ending = self.read_in(arm);
             ending.retain(|register| {
                 let ((ty, defined_in), known) = (self.definitions[register.index()], uses[register.index()]);
-                // A value from outside the loop around the conditional is needed again in the next iteration.
-                let is_made_afresh = loops.innermost(arm.head).is_none_or(|around| loops.contains(around, defined_in));
                 let is_free = self
                     .routine
                     .function
                     .virtual_register(*register)
                     .is_some_and(|info| info.freedom == Default::default());
-                let is_dead_after = known.count > 0 && known.last_rank < join_rank && is_made_afresh;
+                let is_dead_after =
+                    known.count > 0 && known.last_rank < join_rank && !is_loop_invariant(&loops, defined_in, arm.head);
                 ty.is_per_lane() && defined_in <= arm.head && is_dead_after && is_free && !known.is_read_across_lanes
             });
             let first_parameter = self.definitions.len();
@@ -57,7 +56,7 @@ impl Kernel {
         }
     }
 
-    /// The virtual registers that the second arm reads, rising.
+    /// The virtual registers that the second arm reads, sorted.
     fn read_in(&self, arm: ElseArm) -> Vec<VirtReg> {
         let read = self.insts_of(arm).flat_map(|index| reads(self.routine.function.operands(Inst::new(index))));
         let passed = self.edges[self.edges_of(arm)].iter().flat_map(|edge| edge.arguments.iter().flatten());

@@ -14,8 +14,8 @@ use crate::function::{Function, Origin};
 use crate::object::{Hidden, Input as HardwareInput};
 use crate::routine::Routine;
 
-/// The instructions for which there is room from the start.
-const USUAL_SIZE: usize = 128;
+/// How many instructions and values a new builder has room for before its tables grow.
+const INITIAL_CAPACITY: usize = 128;
 
 /// A kernel, or a function that kernels call, while it is being built. See the [module](super) for an example.
 ///
@@ -29,7 +29,8 @@ pub struct Kernel {
     pub(super) id: u32,
     /// For each virtual register, its type and the block that defines it.
     pub(super) definitions: Vec<(Type, Block)>,
-    /// Instructions that go unless something uses their result, in the order of the code.
+    /// The instructions that the builder added in case they are needed, each with its result, in the order of the code.
+    /// `finish` deletes those whose result is unused.
     pub(super) optional: Vec<(Inst, VirtReg)>,
     /// The condition that SCC holds at the end of the code so far.
     pub(super) scc: Option<VirtReg>,
@@ -38,7 +39,7 @@ pub struct Kernel {
     /// The loads of hidden arguments. These follow all others, so their offsets are known only at the end.
     pub(super) hidden_loads: Vec<(Inst, Hidden)>,
     /// The matrix instructions.
-    pub(super) products: Vec<Inst>,
+    pub(super) matrix_insts: Vec<Inst>,
     pub(super) labels: Vec<LabelData>,
     pub(super) edges: Vec<Edge>,
     /// Whether the last block still takes instructions.
@@ -94,7 +95,7 @@ pub(super) struct Guard {
     pub exit: Exit,
 }
 
-/// What each lane has done about the current iteration of the innermost loop.
+/// Which lanes have left the current iteration of the innermost loop by `break_if` or `continue_if`, and with what.
 #[derive(Clone, Debug)]
 pub(super) struct Exit {
     /// 0 in a lane that is still in the iteration, and otherwise whether it continues or breaks.
@@ -129,12 +130,12 @@ impl Kernel {
             vgprs: routine.target.registers.counts()[FileId::VGPR.index()],
             routine,
             id: KERNELS.fetch_add(1, Ordering::Relaxed),
-            definitions: Vec::with_capacity(USUAL_SIZE),
+            definitions: Vec::with_capacity(INITIAL_CAPACITY),
             optional: Vec::new(),
             scc: None,
             inputs: Vec::new(),
             hidden_loads: Vec::new(),
-            products: Vec::new(),
+            matrix_insts: Vec::new(),
             labels: Vec::new(),
             edges: Vec::new(),
             is_open: true,
@@ -145,7 +146,7 @@ impl Kernel {
             divergent_loops: Vec::new(),
             else_arms: Vec::new(),
         };
-        kernel.routine.function = Function::with_capacity(USUAL_SIZE);
+        kernel.routine.function = Function::with_capacity(INITIAL_CAPACITY);
         kernel.routine.function.start_block();
         kernel
     }
@@ -227,7 +228,7 @@ impl Kernel {
         Value { register: self.routine.function.add_virtual_register(info), part: None, ty, owner: self.id }
     }
 
-    /// Appends an instruction of the builder's own choice, which every target that gets here has.
+    /// Appends an instruction that the builder has chosen itself. The caller must know that the target has `opcode`.
     pub(super) fn emit(&mut self, opcode: Opcode, operands: &[Operand]) -> Inst {
         self.push(self.isa.describe(opcode).expect("the builder chooses opcodes that the target has"), operands)
     }

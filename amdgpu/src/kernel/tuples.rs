@@ -129,7 +129,8 @@ impl Kernel {
         }
     }
 
-    /// What [`per_lane`](Self::per_lane) made of a value of type `ty`, as the caller gets it back.
+    /// Undoes [`per_lane`](Self::per_lane) as far as that is possible, for a value whose type was `ty`. A truth value
+    /// becomes a lane mask, and any other stays in vector registers.
     pub(super) fn out_of_lanes(&mut self, value: Value, ty: Type) -> Value {
         match ty {
             Type::Mask | Type::Condition => {

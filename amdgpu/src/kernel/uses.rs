@@ -1,5 +1,6 @@
 //! How virtual registers are used.
 
+use gpu_flow::{Block, Loops};
 use gpu_isa::{Operand, OperandKind, VirtReg};
 
 /// How one virtual register is used.
@@ -20,4 +21,10 @@ pub(super) fn reads(operands: &[Operand]) -> impl Iterator<Item = VirtReg> {
             _ => None,
         }
     })
+}
+
+/// Whether a value from the block `defined_in` is defined outside the innermost loop around `block`. If `block` reads
+/// such a value, it stays live after that read, because the next iteration reads it again.
+pub(super) fn is_loop_invariant(loops: &Loops, defined_in: Block, block: Block) -> bool {
+    loops.innermost(block).is_some_and(|around| !loops.contains(around, defined_in))
 }

@@ -55,7 +55,7 @@ struct Pending {
 const EVERYTHING: Pending = Pending { loads: true, stores: true, images: true };
 
 impl Pending {
-    /// What an access is counted as, by whether it returns data.
+    /// The wait for one access itself. The counters take it for a load if it `returns` data, and otherwise for a store.
     fn own(returns: bool) -> Self {
         Self { loads: returns, stores: !returns, images: false }
     }
@@ -200,7 +200,8 @@ impl MemoryModel {
         if scope == Scope::Cluster && self.hierarchy.caches != Caches::Cdna5 { Scope::Agent } else { scope }
     }
 
-    /// An access that is replayed after the page fault of an earlier one would be seen twice.
+    /// Waits until no earlier access can fault. Its replay would repeat `access` too, which others could then see
+    /// twice.
     fn prevent_replay(&self, steps: &mut Vec<Step>, access: Description) {
         if !access.has(Flags::DS) {
             self.push_wait(steps, Wait::on(Counter::X, 0));
@@ -248,7 +249,7 @@ impl MemoryModel {
             };
         let is_global = is_unordered && spaces.intersects(AddressSpaces::GLOBAL | AddressSpaces::PRIVATE);
         let is_lds = spaces.contains(AddressSpaces::LDS);
-        let has_store_counter = self.waits.counters.iter().any(|info| info.counter == Counter::Vs);
+        let has_store_counter = self.has_counter(Counter::Vs);
         let counters = [
             (Counter::Vm, is_global && (pending.loads || (pending.stores && !has_store_counter))),
             (Counter::Load, is_global && pending.loads),
@@ -292,10 +293,13 @@ impl MemoryModel {
         }
     }
 
+    fn has_counter(&self, counter: Counter) -> bool {
+        self.waits.counters.iter().any(|info| info.counter == counter)
+    }
+
     /// Appends soft waits for those counters of `wait` that the target has.
     fn push_wait(&self, steps: &mut Vec<Step>, wait: Wait) {
-        let has = |counter| self.waits.counters.iter().any(|info| info.counter == counter);
-        let mut rest: Wait = wait.iter().filter(|&(counter, _)| has(counter)).collect();
+        let mut rest: Wait = wait.iter().filter(|&(counter, _)| self.has_counter(counter)).collect();
         // Each counter's own instruction has a soft form, while those that pair two counters have none.
         while let Some((counter, _)) = { rest.iter().next() } {
             let (opcode, _) =

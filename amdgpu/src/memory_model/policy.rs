@@ -57,7 +57,7 @@ impl Hierarchy {
             let hint = if is_last_use && is_load { Some(LAST_USE) } else { is_nontemporal.then_some(NONTEMPORAL) };
             return hint.map_or(policy, |hint| policy & !HINT | hint) | if is_volatile { SCOPE } else { 0 };
         }
-        // For a volatile load and store, and for a nontemporal load and store.
+        // The first row is for a volatile access and the second for a nontemporal one. Each has a load and a store.
         let bits = match self.caches {
             Caches::Cdna2 => [[GLC, 0], [GLC | SLC, GLC | SLC]],
             Caches::Cdna3 => [[GLC | SCC, GLC | SCC], [SLC, SLC]],

@@ -39,11 +39,11 @@ impl Fence {
         Self::new(Ordering::AcqRel, Scope::Workgroup)
     }
 
-    pub(super) fn acquires(self) -> bool {
+    pub(crate) fn acquires(self) -> bool {
         matches!(self.order, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
     }
 
-    pub(super) fn releases(self) -> bool {
+    pub(crate) fn releases(self) -> bool {
         matches!(self.order, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
     }
 }

@@ -81,7 +81,8 @@ impl<'a> ElfFile<'a> {
         Ok(Self { bytes, header, sections, target, version })
     }
 
-    /// Counts `name` against `spent`. Names may overlap in their table, but not so that they dwarf the file.
+    /// Adds the length of `name` to `spent`, and fails once that is 256 times the file's size. Names may overlap in a
+    /// string table, so without a limit a small file could take quadratic time and memory to read.
     pub fn charge(&self, spent: &mut usize, name: &str) -> Result<(), ReadError> {
         *spent += name.len();
         let is_modest = *spent / 256 <= self.bytes.len();

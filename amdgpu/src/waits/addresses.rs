@@ -13,7 +13,7 @@ use super::immediates::immediate;
 use crate::code::Code;
 
 /// How many instructions one question may look at.
-const REACH: u32 = 256;
+const SEARCH_BUDGET: u32 = 256;
 const LANES: u64 = 64;
 
 /// The copies into LDS that move 12 or 16 bytes for each lane. No operand has that width.
@@ -36,7 +36,7 @@ const WIDE_COPIES: [Opcode; 20] = {
 
 /// Whether `copy` and `access` can be shown to touch different bytes.
 pub(super) fn are_apart(code: &impl Code, facts: &Facts, copy: Inst, access: Inst) -> bool {
-    let mut search = Search { code, facts, reach: REACH };
+    let mut search = Search { code, facts, budget: SEARCH_BUDGET };
     let Some(written) = search.bytes_of_copy(copy) else { return false };
     let Some(touched) = search.bytes_of_access(access) else { return false };
     // Past the end of LDS an address may wrap.
@@ -52,7 +52,7 @@ const ANY: Bounds = (0, u32::MAX as u64);
 struct Search<'c, C> {
     code: &'c C,
     facts: &'c Facts,
-    reach: u32,
+    budget: u32,
 }
 
 impl<'c, C: Code> Search<'c, C> {
@@ -115,8 +115,8 @@ impl<'c, C: Code> Search<'c, C> {
         };
         let start = self.block_start(user);
         for inst in (InstRange { start, end: user }).iter().rev() {
-            let Some(reach) = self.reach.checked_sub(1) else { break };
-            self.reach = reach;
+            let Some(budget) = self.budget.checked_sub(1) else { break };
+            self.budget = budget;
             let operands = code.operands(inst);
             let hides_write = || {
                 let banks = self.describe(inst).map(Description::hidden_writes);

@@ -16,8 +16,8 @@ pub(super) struct Class {
     pub operation: Operation,
     pub touches: Touches,
     pub unlisted: Unlisted,
-    /// For a wait, its place among the wait instructions of the target's model. For a copy into LDS or an LDS
-    /// instruction, the place of the operand that may make it asynchronous, or make it work on GDS.
+    /// For a wait, its index among the wait instructions of the target's model. For a copy into LDS, the index of the
+    /// operand that makes it asynchronous. For an LDS instruction, the index of its `gds` operand.
     pub place: u8,
     /// It runs on the scalar or the vector ALU.
     pub is_alu: bool,
@@ -40,7 +40,7 @@ impl Class {
 
     /// An instruction of which only `operation` is known.
     pub fn outside_table(operation: Operation) -> Self {
-        let operation = if has_telling_immediate(operation) { Operation::Unknown } else { operation };
+        let operation = if depends_on_immediate(operation) { Operation::Unknown } else { operation };
         Self { operation, touches: touches(operation), ..Self::UNKNOWN }
     }
 }
@@ -57,7 +57,7 @@ fn touches(operation: Operation) -> Touches {
 }
 
 /// Whether an immediate says what `operation` waits for, or what it really is.
-fn has_telling_immediate(operation: Operation) -> bool {
+fn depends_on_immediate(operation: Operation) -> bool {
     use Operation::*;
     matches!(operation, Wait | SoftWait | LdsCopyFence | Interpolation | Mark | WaitForMarks)
         || matches!(operation, LdsCopy | ColorExport | Message | SleepForever)
@@ -80,7 +80,7 @@ pub(super) struct Setting {
     pub lists_hidden_operands: bool,
 }
 
-/// A module has few distinct opcodes, and this many slots hold those that have been looked up.
+/// The size of the direct-mapped cache of classes. A module has few distinct opcodes.
 const SLOTS: usize = 512;
 
 #[derive(Debug)]
@@ -163,7 +163,7 @@ impl Setting {
         let depends_on_operands = description.has(Flags::INDEXED)
             || description.opcode() == op::S_SET_GPR_IDX_ON
             || operation == InlineAssembly
-            || has_telling_immediate(operation)
+            || depends_on_immediate(operation)
             || place.is_some()
             || operation.outside_lds() != operation;
         // Other loads keep no order in their writes, so whether they read that half makes no difference.

@@ -46,15 +46,14 @@ impl Reader {
     pub fn read<C: Code>(&mut self, code: &C, target: &Target, properties: Properties) -> Result<Facts, FactsError> {
         let model = target.dependencies.counters().ok_or(FactsError::Target(WaitError::NoCounters(target.name)))?;
         let no_table = FactsError::Target(WaitError::Model("the target does not name its instruction set"));
-        let (isa, unit) = Isa::of(target).zip(target.workgroups).ok_or(no_table)?;
-        let features = unit.subtarget.features;
+        let isa = Isa::of(target).ok_or(no_table)?;
         // As in LLVM, a target without dynamic VGPRs ignores the request.
         let dynamic_vgprs = properties.dynamic_vgprs && isa.describe(op::S_ALLOC_VGPR).is_some();
         let mut facts = Facts {
             isa,
             model,
             properties: Properties { dynamic_vgprs, ..properties },
-            lds_bytes: unit.lds_bytes >> u32::from(features.workgroup_processors && !unit.subtarget.settings.cumode),
+            lds_bytes: target.lds_for_a_workgroup(),
             filters: if target.wave_size == 32 { &WAVE32_FILTERS } else { &WAVE64_FILTERS },
             tables: std::mem::take(&mut self.spare),
         };

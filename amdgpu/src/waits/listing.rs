@@ -21,9 +21,9 @@ pub(super) struct Operands {
     pub vgprs: u16,
 }
 
-/// What listing finds besides the operands.
+/// What a scan learns about the whole function, besides its operands.
 #[derive(Default)]
-struct Oddities {
+struct Summary {
     vgprs: u32,
     has_bad_register: bool,
     /// An instruction that is not an ALU's writes EXEC, so a write of EXEC may be in flight.
@@ -47,10 +47,10 @@ impl Operands {
         Ok(())
     }
 
-    /// The reads of `needless` by ALU instructions are left out.
+    /// Scans the function once. It leaves out the reads of the banks `needless` by ALU instructions.
     #[inline(always)]
-    fn list_without(&mut self, needless: Banks, code: &impl Code, classes: &[Class], filters: &Filters) -> Oddities {
-        let (mut found, mut vgprs, mut used) = (Oddities::default(), 0, 0);
+    fn list_without(&mut self, needless: Banks, code: &impl Code, classes: &[Class], filters: &Filters) -> Summary {
+        let (mut found, mut vgprs, mut used) = (Summary::default(), 0, 0);
         self.starts.clear();
         make_room(&mut self.starts, classes.len() + 1);
         self.starts.resize(classes.len() + 1, 0);
@@ -83,7 +83,7 @@ impl Operands {
                     continue;
                 } else if let Some(registers) = explicit(Bank::Sgpr, Registers::SGPRS) {
                     registers
-                } else if let Some(registers) = found.look_at(operand, register, class, filters) {
+                } else if let Some(registers) = found.uncommon_operand(operand, register, class, filters) {
                     registers
                 } else {
                     continue;
@@ -93,11 +93,11 @@ impl Operands {
             }
             if class.keeps_half || class.unlisted != Unlisted::NONE {
                 let filter = &filters[class.touches as usize];
-                used = first + correct(&mut room[first..], used - first, class, listed, filter, needless);
+                used = first + adjust_to_hardware(&mut room[first..], used - first, class, listed, filter, needless);
             }
             *end = used as u32;
         }
-        Oddities { vgprs: found.vgprs.max(vgprs), ..found }
+        Summary { vgprs: found.vgprs.max(vgprs), ..found }
     }
 
     #[inline]
@@ -113,10 +113,11 @@ fn grow(touched: &mut Vec<Operand>, length: usize) {
     touched.resize(length, Operand::read(Registers::M0));
 }
 
-impl Oddities {
-    /// The registers of `operand`, which is `register`, if the hardware touches them.
+impl Summary {
+    /// The slow path, for all but valid explicit VGPRs and SGPRs. It notes what `operand`, which names `register`,
+    /// means for the function, and returns its registers if the hardware touches them.
     #[inline(always)]
-    fn look_at(
+    fn uncommon_operand(
         &mut self,
         operand: &gpu_isa::Operand,
         register: PhysReg,
@@ -165,7 +166,7 @@ fn first_bad_register(code: &impl Code, classes: &[Class]) -> FactsError {
 /// Takes the half that a 16-bit load leaves alone out of the first `count` of `touched`, and adds the operands that are
 /// not `listed`. Returns the new count.
 #[inline(never)]
-fn correct(
+fn adjust_to_hardware(
     touched: &mut [Operand],
     mut count: usize,
     class: &Class,
@@ -187,7 +188,8 @@ fn correct(
         let bit = bits.trailing_zeros() as usize;
         bits &= bits - 1;
         let (bank, is_write) = (UNLISTED[bit / 2], bit % 2 == 1);
-        // A call's filter has no implicit file, because what it lists are arguments. What it hides is real.
+        // The filter of a call drops implicit operands, because they are its arguments. The hidden writes of its
+        // opcode do happen, so they go by the filter of explicit operands.
         let file = filter[1][bank as usize].or(filter[0][bank as usize].filter(|_| is_write));
         if let Some(registers) = file.filter(|_| is_write || !needless.contains(bank)) {
             touched[count] = Operand { registers, access: if is_write { Access::Write } else { Access::Read } };

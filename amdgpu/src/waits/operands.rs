@@ -16,7 +16,8 @@ const fn with(mut files: Files, mut added: &[(Bank, Registers)]) -> Files {
     files
 }
 
-/// No instruction in flight can write M0, and only a vector memory instruction holds it.
+/// The special registers other than M0. No instruction in flight can write M0, and only a vector memory instruction
+/// may read it again after issue.
 const NAMED_BUT_M0: Files = with(
     NO_FILES,
     &[
@@ -46,7 +47,7 @@ pub(super) const EVERY: Files = with(
 /// LLVM's parser wants `implicit $vcc` and `implicit $exec` where wave32 means their low halves.
 const WAVE32_MASKS: &[(Bank, Registers)] = &[(Bank::Vcc, Registers::VCC_LO), (Bank::Exec, Registers::EXEC_LO)];
 
-/// Which of an instruction's operands are real.
+/// Which of an instruction's operands the hardware reads or writes. MIR lists others too, as implicit operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Touches {
     All,
@@ -108,6 +109,7 @@ impl Unlisted {
 
     /// Whether it has a whole file of numbered registers.
     pub fn is_indexed(self) -> bool {
-        self.0 >> 10 != 0
+        const NUMBERED: Banks = Banks::of(&[Bank::Sgpr, Bank::Vgpr, Bank::Agpr]);
+        self.0 & Self::NONE.and(NUMBERED, NUMBERED).0 != 0
     }
 }

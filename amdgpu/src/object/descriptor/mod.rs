@@ -1,3 +1,5 @@
+//! The kernel descriptor: the 64 bytes from which the hardware sets up a wave.
+
 mod bytes;
 mod directives;
 mod fields;

@@ -1,4 +1,5 @@
-//! Decides for each relocation who fills it in, and which symbols need an entry in the global offset table (GOT).
+//! Decides for each relocation whether the linker or the loader applies it, and which symbols need an entry in the
+//! global offset table (GOT).
 
 use super::LinkError;
 use super::sections::{Piece, Sections};
