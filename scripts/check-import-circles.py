@@ -136,9 +136,9 @@ def circles(root: Path) -> Iterator[str]:
     for group in sorted(groups, key=sorted):
         shortest = min((reach[file][file] for file in sorted(group)), key=len)
         names = [[str(file.relative_to(root.parent)) for file in files] for files in (shortest, sorted(group))]
-        yield f"{root.parent}: {' -> '.join(names[0])}" + f" (among {', '.join(names[1])})" * (
-            len(group) >= len(shortest)
-        )
+        # A route names its first file twice, so a group of the route's length has a file that is not on it.
+        others = f" (among {', '.join(names[1])})" if len(group) >= len(shortest) else ""
+        yield f"{root.parent}: {' -> '.join(names[0])}{others}"
 
 
 def main() -> int:

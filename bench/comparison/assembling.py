@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from .llvm import Llvm
+from .llvm import Llvm, link_command
 from .processes import run
 from .report import Pair, Table, speedup, spread, times_faster
 from .setup import Module, Setup
@@ -17,7 +17,7 @@ def time(setup: Setup) -> Iterator[Table]:
         relocatable, linked = setup.our_file(module, "mc.o"), setup.our_file(module, "mc.hsaco")
         flags = ["-triple=amdgcn-amd-amdhsa", f"-mcpu={module.target}", "-filetype=obj"]
         assemble = ["llvm-mc-22", *flags, str(source), "-o", str(relocatable)]
-        link = ["ld.lld-22", "-shared", "--threads=1", str(relocatable), "-o", str(linked)]
+        link = link_command(relocatable, linked)
         peer = min(run(assemble).seconds + run(link).seconds for _ in range(setup.repeat))
         return Pair(name, min(run(ours).seconds for _ in range(setup.repeat)), peer)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .llvm import Llvm
+from .llvm import Llvm, link_command
 from .native_code import REFUSAL
 from .processes import ToolError, run
 from .report import Pair, Table, milliseconds, sides, speedup, spread, times_faster
@@ -36,7 +36,7 @@ def time(setup: Setup) -> Iterator[Table]:
         with tempfile.TemporaryDirectory() as folder:
             relocatable, linked = Path(folder, "kernel.o"), Path(folder, "kernel.hsaco")
             llc = ["llc-22", f"-mcpu={target}", "-filetype=obj", str(KERNEL), "-o", str(relocatable)]
-            link = ["ld.lld-22", "-shared", "--threads=1", str(relocatable), "-o", str(linked)]
+            link = link_command(relocatable, linked)
             peer = min(run(llc).seconds + run(link).seconds for _ in runs)
         samples = [[float(word) for word in run([timer, target]).output.split()] for _ in runs]
         first, checked, unchecked, unscheduled = (min(column) for column in zip(*samples, strict=True))

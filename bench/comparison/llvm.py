@@ -36,6 +36,11 @@ PASSES = {
 FIRST_OF_BACK_END = "Eliminate PHI nodes for register allocation"
 
 
+def link_command(relocatable: Path, linked: Path) -> Command:
+    """The command that makes a code object of what llc or llvm-mc wrote."""
+    return ["ld.lld-22", "-shared", "--threads=1", relocatable, "-o", linked]
+
+
 def repair(path: Path) -> None:
     """Make MIR that llc printed readable by llc."""
     subprocess.run(["sed", "-i", "-E", "-f", REPAIRS, path], check=True)
@@ -146,7 +151,7 @@ class Llvm:
         if self.module not in setup.command_times:
             relocatable, linked = setup.our_file(self.module, "llc.o"), setup.our_file(self.module, "llc.hsaco")
             llc = self.llc(self.module.path, relocatable, "-filetype=obj")
-            link = ["ld.lld-22", "-shared", "--threads=1", str(relocatable), "-o", str(linked)]
+            link = link_command(relocatable, linked)
             runs = [(run(llc).seconds, run(link).seconds) for _ in range(setup.repeat)]
             setup.command_times[self.module] = min(runs, key=sum)
         return setup.command_times[self.module]

@@ -54,7 +54,7 @@ def is_for(row: Json, mode: Mode) -> bool:
     # In wave32, a class of AGPRs that depends on the mode is missing.
     classes = (operand.get("class", "AReg" if "class_by_mode" in operand else "") for operand in row["operands"])
     uses_agprs = any(each.startswith(("AGPR", "AReg")) for each in classes)
-    other_wave_size = f"_w{96 - mode.wave_size}" in name
+    other_wave_size = ("_w32" if mode.wave_size == 64 else "_w64") in name
     return not (
         (uses_agprs and mode.generation != 9)
         or other_wave_size

@@ -39,7 +39,7 @@ pub fn print(routine: &Routine, text: &mut String) -> fmt::Result {
 
 fn class(routine: &Routine, register: VirtReg) -> String {
     let info = routine.function.virtual_register(register).expect("the builder declares each register");
-    let alignment = if routine.target.wave_size == 64 { "_align2" } else { "" };
+    let alignment = if routine.target.tuple_alignment(FileId::VGPR, 2) == 2 { "_align2" } else { "" };
     match (info.class.file(), 32 * u32::from(info.shape.registers())) {
         (FileId::SGPR, bits) => format!("sgpr_{bits}"),
         (_, 32) => "vgpr_32".to_owned(),
