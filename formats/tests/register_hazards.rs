@@ -20,10 +20,6 @@ fn allocate(target: &Target, body: &str) -> Vec<Vec<PhysReg>> {
     (0..function.num_insts() as u32).map(registers).collect()
 }
 
-fn overlap(a: PhysReg, b: PhysReg) -> bool {
-    a.bank == b.bank && a.first < b.first + u16::from(b.count) && b.first < a.first + u16::from(a.count)
-}
-
 #[test]
 fn a_value_that_only_scalar_instructions_use_stays_out_of_a_pair_that_a_vector_instruction_read() {
     let body = "%0:sgpr_32 = S_MOV_B32 1000
@@ -55,7 +51,7 @@ fn the_instruction_after_a_transcendental_one_does_not_overwrite_its_source() {
     // Nothing reads %8, so its register and that of its source are both free for %9.
     let overwrites = |target| {
         let code = allocate(target, body);
-        overlap(code[9][0], code[8][1])
+        code[9][0].overlaps(code[8][1])
     };
     assert!(!overwrites(&GFX1250));
     assert!(overwrites(&GFX1201));
@@ -74,7 +70,7 @@ fn only_the_instructions_soon_after_a_wmma_keep_clear_of_its_sources() {
             fill.repeat(distance)
         );
         let code = allocate(&GFX1250, &body);
-        code[2][1..3].iter().any(|&source| overlap(source, code[3 + distance][0]))
+        code[2][1..3].iter().any(|&source| source.overlaps(code[3 + distance][0]))
     };
     assert!(!overwrites(0) && !overwrites(3));
     assert!(overwrites(20));
@@ -85,7 +81,7 @@ fn a_wide_scalar_load_keeps_its_address_if_it_can_be_replayed() {
     let overwrites = |target: &Target, load: &str| {
         let body = format!("%0:sgpr_64 = S_MOV_B64 64\n%1:{load} %0, 0, 0\nS_ENDPGM 0, implicit %1");
         let code = allocate(target, &body);
-        overlap(code[1][0], code[1][1])
+        code[1][0].overlaps(code[1][1])
     };
     let mut settings = GFX942.amd().unwrap().settings;
     settings.xnack = Some(false);

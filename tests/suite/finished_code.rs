@@ -5,7 +5,7 @@ use gpu_formats::assembler::assemble;
 use gpu_passes::files::{CheckOptions, FindingKind, HazardReport, Input, Options, check_hazards, insert_waits};
 use gpu_targets::{GFX90A, GFX950, GFX1100, GFX1201, GFX1250, Target};
 
-use crate::llvm::{llc, options, path, run};
+use crate::llvm::{llc, llvm_mc, options, path, run};
 
 fn checked(target: &Target, bytes: impl Into<Vec<u8>>) -> HazardReport {
     check_hazards(&Input::new("k.s", bytes), &options(target)).unwrap()
@@ -14,11 +14,6 @@ fn checked(target: &Target, bytes: impl Into<Vec<u8>>) -> HazardReport {
 fn linked(target: &'static Target, text: &str) -> Vec<u8> {
     let assembled = assemble(text, target).unwrap();
     link(assembled.target, assembled.version, vec![assembled.relocatable]).unwrap()
-}
-
-fn unlinked(target: &Target, text: &str) -> Vec<u8> {
-    let processor = format!("-mcpu={}", target.name);
-    run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &processor, "-filetype=obj"], text.as_bytes())
 }
 
 /// The kind of each finding, and the mnemonic at which it is.
@@ -307,8 +302,7 @@ fn each_golden_case_has_the_same_findings_once_it_is_assembled() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn a_disassembly_gets_no_finding_from_the_rest_of_a_word_that_llvm_does_not_decode() {
-    let object =
-        unlinked(&GFX1250, &std::fs::read_to_string(path("golden/check/undecoded-phantom.gfx1250.s")).unwrap());
+    let object = llvm_mc(&GFX1250, &std::fs::read_to_string(path("golden/check/undecoded-phantom.gfx1250.s")).unwrap());
     let listing = run("llvm-objdump-22", &["-d", "--mcpu=gfx1250", "-"], &object);
     assert_eq!(outline(&checked(&GFX1250, listing)), [""; 0]);
 }
@@ -324,7 +318,7 @@ fn every_kind_of_tail_call_that_llc_writes_is_analysed() {
         define void @through_pointer(ptr inreg %f) {\ntail call void %f()\nret void\n}";
     for target in [&GFX950, &GFX1100, &GFX1201, &GFX1250] {
         let text = llc(target, &[], module.as_bytes());
-        for report in [checked(target, unlinked(target, &text)), checked(target, text)] {
+        for report in [checked(target, llvm_mc(target, &text)), checked(target, text)] {
             let unknown = report.findings.iter().find(|finding| finding.kind == FindingKind::NotAnalysed);
             assert!(unknown.is_none() && report.functions == 5, "{}: {report:?}", target.name);
         }

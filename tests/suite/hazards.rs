@@ -9,7 +9,7 @@ use gpu_targets::{GFX950, GFX1201, GFX1250, Target};
 use rayon::prelude::*;
 
 use crate::corpus;
-use crate::llvm::{llc, options, path, run};
+use crate::llvm::{llc, llvm_mc, options, path};
 
 fn checked(target: &Target, name: &str, bytes: impl Into<Vec<u8>>) -> HazardReport {
     check_hazards(&Input::new(name, bytes), &options(target)).unwrap()
@@ -23,11 +23,6 @@ fn with_waits(target: &Target, text: &str) -> Result<String, Error> {
     let mut output = Vec::new();
     insert_waits(&Input::new("kernel.s", text), &options(target), &mut output)?;
     Ok(String::from_utf8(output).unwrap())
-}
-
-fn assembled(target: &Target, text: &str) -> Vec<u8> {
-    let processor = format!("-mcpu={}", target.name);
-    run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &processor, "-filetype=obj"], text.as_bytes())
 }
 
 #[test]
@@ -67,14 +62,14 @@ fn macros_and_symbolic_registers_are_checked_at_their_own_lines() {
     let report = checked(&GFX950, "macros.s", text);
     assert_eq!(cures(&report), ["v_not_b32_e32 v1, v4: s_waitcnt lgkmcnt(0)"]);
     assert_eq!((report.findings[0].at.line, report.findings[0].causes[0].at.as_ref().unwrap().line), (7, 6));
-    assert!(checked(&GFX950, "macros.o", assembled(&GFX950, &with_waits(&GFX950, text).unwrap())).clean);
+    assert!(checked(&GFX950, "macros.o", llvm_mc(&GFX950, &with_waits(&GFX950, text).unwrap())).clean);
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn a_code_object_names_its_own_target() {
     for target in [&GFX950, &GFX1201, &GFX1250] {
-        let object = assembled(target, "k:\ns_load_dword s2, s[0:1], 0\ns_mov_b32 s3, s2\ns_endpgm\n");
+        let object = llvm_mc(target, "k:\ns_load_dword s2, s[0:1], 0\ns_mov_b32 s3, s2\ns_endpgm\n");
         let report = check_hazards(&Input::new("k.hsaco", object), &Options::default()).unwrap();
         assert_eq!((report.target, report.findings.len()), (target.name, 1));
     }
@@ -86,8 +81,8 @@ fn a_branch_that_new_waits_put_out_of_reach_still_assembles() {
     // Each pair has 3 words, and 4 with its wait. A branch reaches 32,767.
     let body = "\tds_read_b32 v1, v0\n\tv_not_b32 v2, v1\n".repeat(10_000);
     let text = format!("k:\n.Lloop:\n\ts_cbranch_scc0 .Lend\n{body}\ts_cbranch_scc1 .Lloop\n.Lend:\n\ts_endpgm\n");
-    assembled(&GFX950, &text);
-    assert!(checked(&GFX950, "far.o", assembled(&GFX950, &with_waits(&GFX950, &text).unwrap())).clean);
+    llvm_mc(&GFX950, &text);
+    assert!(checked(&GFX950, "far.o", llvm_mc(&GFX950, &with_waits(&GFX950, &text).unwrap())).clean);
 }
 
 fn compile_body(target: &Target, body: &str) -> Result<Vec<String>, Error> {
@@ -241,7 +236,7 @@ fn assembly_of_the_corpus_is_left_alone_and_is_repaired_once_its_waits_are_gone(
             assert_eq!(with_waits(target, text).unwrap() == text, is_clean, "{}", input.name);
             // The waits that order LDS are the author's to know, so they do not come back. A scalar load over its own
             // base needs other registers.
-            let report = checked(target, "repaired.o", assembled(target, &repaired));
+            let report = checked(target, "repaired.o", llvm_mc(target, &repaired));
             let is_over_base =
                 |it: &HazardFinding| it.wait_state.as_ref().is_some_and(|it| it.rule == "load-over-base");
             assert!(

@@ -33,6 +33,12 @@ pub fn llc_bytes(target: &Target, flags: &[&str], code: &[u8]) -> Vec<u8> {
     run("llc-22", &arguments, code)
 }
 
+/// The relocatable object that `llvm-mc` makes of `text`.
+pub fn llvm_mc(target: &Target, text: &str) -> Vec<u8> {
+    let processor = format!("-mcpu={}", target.name);
+    run("llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", &processor, "-filetype=obj"], text.as_bytes())
+}
+
 /// The targets that the kernel in `file` is for: one of each kind, unless a comment such as `targets: gfx950` names processors.
 pub fn targets_of(file: &Path) -> Vec<&'static Target> {
     let text = std::fs::read_to_string(file).unwrap();

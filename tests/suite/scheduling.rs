@@ -5,10 +5,14 @@ use gpu_targets::GFX1201;
 
 use crate::llvm::options;
 
+/// The `line` for each of `numbers`.
+fn each(numbers: std::ops::Range<usize>, line: impl Fn(usize) -> String) -> String {
+    numbers.map(line).collect()
+}
+
 /// A kernel with 32 VGPRs that loads 48 values from LDS before it stores any to global memory. `between` stands after
 /// the loads, each of which is `kind` of access.
 fn loads_then_stores(kind: &str, between: &str) -> Input {
-    let each = |line: &dyn Fn(usize) -> String| (2..50).map(line).collect::<String>();
     let load = |n| {
         format!("    %{n}:vgpr_32 = DS_READ_B32_gfx9 %0, {}, 0, implicit $exec :: ({kind} (s32), addrspace 3)\n", 4 * n)
     };
@@ -23,8 +27,8 @@ fn loads_then_stores(kind: &str, between: &str) -> Input {
          attributes #0 = {{ \"amdgpu-num-vgpr\"=\"32\" }}\n...\n---\nname: k\ntracksRegLiveness: true\n\
          machineFunctionInfo:\n  isEntryFunction: true\nbody: |\n  bb.0:\n    liveins: $vgpr0, $sgpr0_sgpr1\n    \
          %0:vgpr_32 = COPY $vgpr0\n    %1:sgpr_64 = COPY $sgpr0_sgpr1\n{}    {between}\n{}    S_ENDPGM 0\n...\n",
-        each(&load),
-        each(&store),
+        each(2..50, load),
+        each(2..50, store),
     );
     Input::new("k.mir", text)
 }
@@ -93,9 +97,8 @@ fn a_block_that_the_author_has_arranged_keeps_its_order() {
 /// 40 addresses follow from one base, and each is used on both sides of a barrier.
 #[test]
 fn addresses_are_computed_again_from_their_base_also_among_named_registers() {
-    let each = |line: &dyn Fn(usize) -> String| (0..40).map(line).collect::<String>();
-    let addresses = each(&|n| format!("%a{n}:vgpr_32 = V_XOR_B32_e64 {n}, %0, implicit $exec\n    "));
-    let stores = each(&|n| format!("DS_WRITE_B32_gfx9 %a{n}, %0, 0, 0, implicit $exec\n    "));
+    let addresses = each(0..40, |n| format!("%a{n}:vgpr_32 = V_XOR_B32_e64 {n}, %0, implicit $exec\n    "));
+    let stores = each(0..40, |n| format!("DS_WRITE_B32_gfx9 %a{n}, %0, 0, 0, implicit $exec\n    "));
     let text = loads_then_stores("load", "").text().unwrap().to_owned();
     let text = text.replace("    S_ENDPGM", &format!("    {addresses}{stores}S_BARRIER_WAIT -1\n    {stores}S_ENDPGM"));
     assert!(!allocated(&Input::new("k.mir", text), Some(true)).1);
@@ -121,9 +124,9 @@ fn compile_schedules_unless_it_is_told_not_to() {
 
 #[test]
 fn a_product_is_not_computed_again_where_the_rounding_mode_may_differ() {
-    let each = |line: &dyn Fn(usize) -> String| (0..40).map(line).collect::<String>();
-    let products = each(&|n| format!("%a{n}:vgpr_32 = V_MUL_F32_e32 {n}, %0, implicit $mode, implicit $exec\n    "));
-    let stores = each(&|n| format!("DS_WRITE_B32_gfx9 %0, %a{n}, 0, 0, implicit $exec\n    "));
+    let products =
+        each(0..40, |n| format!("%a{n}:vgpr_32 = V_MUL_F32_e32 {n}, %0, implicit $mode, implicit $exec\n    "));
+    let stores = each(0..40, |n| format!("DS_WRITE_B32_gfx9 %0, %a{n}, 0, 0, implicit $exec\n    "));
     let spills = |between: &str| {
         let text = loads_then_stores("load", "").text().unwrap().to_owned();
         let text = text.replace("    S_ENDPGM", &format!("    {products}{between}\n    {stores}S_ENDPGM"));

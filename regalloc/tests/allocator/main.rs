@@ -150,11 +150,10 @@ fn a_wish_for_different_banks_is_granted() {
 
 #[test]
 fn undefined_values_take_no_register_in_a_block_without_a_gap() {
-    let each = |access| (0..3).map(|value| format!("op {access}:%{value};")).collect::<String>();
     let body = format!(
         "block0 to=1,2; branch glued; block1 to=3; branch glued; block2 to=3; {} block3; {}",
-        each("write"),
-        each("read")
+        each("write", 0..3),
+        each("read", 0..3)
     );
     let flags = "value %0 class=f size=2; value %1 class=f size=2; value %2 class=f size=2";
     assert_eq!(allocate("target dg2", 0, &format!("{flags}; {body}")).hosts.len(), 1);
@@ -162,9 +161,8 @@ fn undefined_values_take_no_register_in_a_block_without_a_gap() {
 
 #[test]
 fn a_loop_keeps_to_one_block_of_256_registers() {
-    let each = |access| (0..280).map(|value| format!("op {access}:%{value};")).collect::<String>();
     let hot = "op write:%280; op write:%281 read:%280; op write:%282 read:%281; op read:%282; branch";
-    let body = format!("block0 to=1; {} block1 to=1,2; {hot}; block2; {}", each("write"), each("read"));
+    let body = format!("block0 to=1; {} block1 to=1,2; {hot}; block2; {}", each("write", 0..280), each("read", 0..280));
     let allocation = allocate("target gfx1250", 283, &body);
     assert!((280..283).all(|inst| register(&allocation, inst, 0) < 256));
 
@@ -221,12 +219,11 @@ fn full_vgprs_and_agprs_exchange_values_without_scratch() {
 
 #[test]
 fn too_many_hosts_are_not_reported_as_an_impossible_instruction() {
-    let each = |access| (1..4).map(|value| format!("op {access}:%{value};")).collect::<String>();
     let values: String = (1..4).map(|value| format!("value %{value} class=a size=16;")).collect();
     let text = format!(
         "target dg2; budget r=5; value %0 class=r size=4; {values} block0; {} op write:%0; {}",
-        each("write"),
-        each("read")
+        each("write", 1..4),
+        each("read", 1..4)
     );
     let program: Program = text.replace(';', "\n").parse().unwrap();
     let result = Allocator::new().run(&program, &program.files, &Options::default());

@@ -1,7 +1,5 @@
-//! Every dg2 kernel of the corpus, which `bench/corpus/build-dg2.sh` makes in `GPU_CORPUS`, and
-//! the script that needs the same tools.
+//! Every dg2 kernel of the corpus, which `bench/corpus/build-dg2.sh` makes, and the script that needs the same tools.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use gpu_formats::g4::{self, Figures};
@@ -9,16 +7,13 @@ use gpu_passes::files::{self, FindingKind, Input, Options, Severity};
 use rayon::prelude::*;
 
 use super::{allocate, judge, options, sample, sample_text, try_marks};
+use crate::corpus::folder;
 
 struct Case {
     name: String,
     grfs: u16,
     before: String,
     igc: String,
-}
-
-fn folder() -> PathBuf {
-    PathBuf::from(std::env::var_os("GPU_CORPUS").expect("set GPU_CORPUS to the folder of the corpus"))
 }
 
 impl Case {

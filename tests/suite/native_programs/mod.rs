@@ -16,9 +16,7 @@ use self::program::{Program, WORDS_FOR_A_LANE};
 #[test]
 #[ignore = "needs LLVM 22"]
 fn random_programs_compute_the_same_when_compiled_natively() {
-    let seeds = std::env::var("KERNEL_SEEDS").unwrap_or("0..240".to_owned());
-    let (first, end) = seeds.split_once("..").expect("KERNEL_SEEDS is FIRST..END");
-    let seeds = (first.parse::<u64>().unwrap()..end.parse().unwrap()).into_par_iter();
+    let seeds = crate::generated::seeds(0..240).into_par_iter();
     let faults: Vec<_> =
         seeds.filter_map(|seed| trial(seed, true).err().map(|fault| format!("seed {seed}: {fault}"))).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));

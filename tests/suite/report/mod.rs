@@ -22,7 +22,7 @@ fn page(input: &Input, options: &Options) -> String {
 }
 
 fn sample(path: &str) -> Input {
-    Input::read(format!("{}/{path}", env!("CARGO_MANIFEST_DIR")).as_ref()).unwrap()
+    Input::read(&crate::llvm::path(path)).unwrap()
 }
 
 fn mir(body: &str) -> Input {
