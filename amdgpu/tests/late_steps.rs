@@ -118,12 +118,14 @@ fn the_verifier_lets_a_constant_be_left_out_only_under_the_same_exec() {
     for (between, is_needed) in [("s_mov_b64 s[8:9], -1", false), ("s_mov_b64 exec, -1", true)] {
         let mut routine = Routine::kernel("test", &GFX942, Launch::workgroup(64));
         routine.function = function(&GFX942, &format!("v_mov_b32 v1, 0; {between}; v_mov_b32 v1, 0; s_endpgm"));
+        let (sender, refusals) = std::sync::mpsc::channel();
         let mut backend = Backend::default().unscheduled().after_verifying(move |claim| {
             assert_eq!(claim.bytes.len(), if is_needed { 16 } else { 12 });
             let bytes = [&claim.bytes[..8], &claim.bytes[claim.bytes.len() - 4..]].concat();
-            assert_eq!(verify(Claim { bytes: &bytes, ..claim }).is_err(), is_needed);
+            sender.send(verify(Claim { bytes: &bytes, ..claim }).is_err()).unwrap();
         });
         backend.compile(routine).unwrap();
+        assert_eq!(refusals.try_recv(), Ok(is_needed), "{between}");
     }
 }
 

@@ -115,19 +115,21 @@ fn a_flipped_bit_is_rejected_unless_it_changes_nothing() {
 
 #[test]
 fn registers_and_scratch_memory_must_be_declared() {
-    let mut backend = Backend::default().after_verifying(|claim| {
+    let (sender, faults_of_scratch) = mpsc::channel();
+    let mut backend = Backend::default().after_verifying(move |claim| {
         let mut usage = *claim.usage;
         usage.vgprs = 1;
         let fault = |usage| verify(Claim { usage, ..claim }).unwrap_err().fault;
         assert!(matches!(fault(&usage), Fault::Undeclared(_)));
         let mut usage = *claim.usage;
         if std::mem::take(&mut usage.scratch_bytes) > 0 {
-            verify(Claim { usage: &usage, ..claim }).unwrap_err();
+            sender.send(fault(&usage)).unwrap();
         }
     });
     for seed in seeds(8) {
         Case::new(&gpu_targets::GFX1100, seed).compile(&mut backend).unwrap();
     }
+    assert!(faults_of_scratch.try_recv().is_ok(), "none of these kernels uses scratch memory");
 }
 
 /// In these, a register or SCC is written twice in a row and not read, in code that is scheduled again for its reloads.

@@ -187,7 +187,9 @@ fn finished(endings: &[&str]) -> Vec<(&'static Target, Input)> {
         let chosen = paths.filter(|path| endings.iter().any(|ending| path.to_string_lossy().ends_with(ending)));
         chosen.map(move |path| (target, Input::read(&path).unwrap()))
     };
-    [&GFX950, &GFX1201, &GFX1250].into_iter().flat_map(of).collect()
+    let files: Vec<_> = [&GFX950, &GFX1201, &GFX1250].into_iter().flat_map(of).collect();
+    assert!(!files.is_empty(), "the corpus has no file that ends in one of {endings:?}");
+    files
 }
 
 #[test]
