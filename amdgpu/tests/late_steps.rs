@@ -7,7 +7,7 @@ use gpu_flow::{Block, ControlFlow, EntityRef};
 use gpu_isa::{Flags, Isa, Operand, OperandKind, op};
 use gpu_targets::{GFX90A, GFX942, GFX1030, GFX1100, GFX1201, GFX1250, Launch, Target};
 
-/// A function whose blocks `|` parts, and whose instructions `;` does. A branch names the number of its block.
+/// Parses assembly in which `|` separates blocks and `;` instructions. A branch names its target block by number.
 fn function(target: &Target, text: &str) -> Function {
     let (isa, mut function) = (Isa::of(target).unwrap(), Function::default());
     for block in text.split('|') {

@@ -79,7 +79,7 @@ fn disjoint_values_share_no_register_unless_there_is_no_other() {
 }
 
 #[test]
-fn a_hint_that_would_leave_a_value_without_a_home_is_dropped() {
+fn a_hint_that_would_leave_a_value_without_a_register_is_dropped() {
     // With %1 in v1 for the sake of the hint, %2 would find the only register that it may take occupied.
     let text = "target gfx1250
         budget v=8

@@ -226,7 +226,7 @@ fn several_inputs_share_symbols_and_one_note() {
 }
 
 #[test]
-fn a_branch_that_new_waits_put_out_of_reach_gets_a_stop_on_the_way() {
+fn a_branch_that_new_waits_put_out_of_reach_goes_through_a_branch_island() {
     let body = "s_nop 0\n".repeat(32_763);
     let text = format!("k:\ns_cbranch_scc1 end\nds_read_b32 v1, v0\nv_not_b32 v1, v1\n{body}s_nop 0\nend:\ns_endpgm\n");
     let options = Options { target: TargetChoice::named("gfx942"), emit: Emit::Asm, ..without_tools() };

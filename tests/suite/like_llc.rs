@@ -74,7 +74,7 @@ fn a_kernel_is_given_its_named_barriers() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn a_kernel_is_given_the_registers_of_all_that_a_circle_of_calls_reaches() {
+fn a_kernel_is_given_the_registers_of_all_that_mutually_recursive_callees_reach() {
     let statistics = compiled(&case("like-llc/circle-of-calls.ll"), &GFX1201, Emit::Asm).statistics;
     let kernel = statistics.functions.iter().find_map(|function| function.kernel).unwrap();
     assert!(kernel.vgprs == 101 && kernel.sgprs > 90, "{kernel:?}");

@@ -66,7 +66,7 @@ fn on_rdna3_samples_and_loads_do_not_age_each_other() {
 }
 
 #[test]
-fn without_mem_ordered_not_even_finished_code_may_count_a_load_as_a_samples_junior() {
+fn without_mem_ordered_not_even_finished_code_may_assume_that_a_sample_returns_before_a_later_load() {
     let wait = Instruction { wait: gpu_targets::waits::Wait::on(Counter::Vm, 1), ..Instruction::new(Wait) };
     let mut program = Program::default().block([writes(Sample, 1), writes(GlobalLoad, 2), wait, reads(Valu, 1)], &[]);
     for (target, samples_keep_no_order) in BEFORE_RDNA4.into_iter().flat_map(|it| [(it, false), (it, true)]) {

@@ -1,3 +1,5 @@
+//! Our code objects, compared with what LLVM's tools write and read.
+
 use std::process::Command;
 
 use gpu_amdgpu::object::{

@@ -1,3 +1,5 @@
+//! Kernel descriptors, as bytes and as `.amdhsa_` directives.
+
 use gpu_amdgpu::object::{Descriptor, DescriptorError, Directives, Input, InputLocation};
 use gpu_targets::{GFX90A, GFX942, GFX1030, GFX1100, GFX1201, Target};
 

@@ -1,3 +1,5 @@
+//! What the linker makes of functions, data and relocations, and what it refuses.
+
 use gpu_amdgpu::object::{CodeObject, LinkError, MachineCode, ObjectFile, Pointer, RelocationKind, Version};
 use gpu_targets::{DG2, GFX942, Target};
 

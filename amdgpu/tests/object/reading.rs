@@ -1,3 +1,5 @@
+//! Reading code objects and their metadata, whole and damaged.
+
 use gpu_amdgpu::object::{Map, MetadataError, ObjectFile, ReadError, Value};
 use gpu_targets::GFX1201;
 

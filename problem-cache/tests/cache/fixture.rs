@@ -11,22 +11,27 @@ use tempfile::TempDir;
 
 pub const FILES: [&str; 2] = ["cache.json", "cache.db"];
 
+/// An RDNA device with 48 compute units.
 pub fn a() -> Device {
     Device::new("gfx1100", 48, 32)
 }
 
+/// The processor of [`a`], with only 42 compute units.
 pub fn a42() -> Device {
     Device::new("gfx1100", 42, 32)
 }
 
+/// A CDNA device with XNACK off.
 pub fn b() -> Device {
     Device::new("gfx942:sramecc+:xnack-", 304, 64)
 }
 
+/// The same as [`b`], with XNACK on.
 pub fn b_plus() -> Device {
     Device::new("gfx942:sramecc+:xnack+", 304, 64)
 }
 
+/// A device with no name and no compute units.
 pub fn none() -> Device {
     Device::new("", 0, 0)
 }
@@ -40,14 +45,17 @@ fn gemm(device: &str, m: u32) -> Key {
     Key::new("gpu::mlir_op", &format!("{device}\t{flags} -m {m} -n 640 -k 320")).unwrap()
 }
 
+/// A matrix product with M = 96, whose problem text names [`a`].
 pub fn g96() -> Key {
     gemm("gfx1100\t48\t1", 96)
 }
 
+/// The same as [`g96`], with M = 192.
 pub fn g192() -> Key {
     gemm("gfx1100\t48\t1", 192)
 }
 
+/// The same as [`g96`], but its problem text names [`b`].
 pub fn gb() -> Key {
     gemm("gfx942:sramecc+:xnack-\t304\t8", 96)
 }
@@ -58,14 +66,17 @@ pub fn problem(name: &str) -> Value {
     pairs.into_iter().find(|(key, _)| key["name"] == name).unwrap().0["problem"].clone()
 }
 
+/// The reduction of the legacy file.
 pub fn red() -> Key {
     Key::new("fused_reduce", &problem("fused_reduce")).unwrap()
 }
 
+/// The hipBLASLt problem of the legacy file.
 pub fn blas() -> Key {
     Key::new("hipblaslt", &problem("hipblaslt")).unwrap()
 }
 
+/// The pooling problem of the legacy file.
 pub fn pool() -> Key {
     Key::new("pooling", &problem("pooling")).unwrap()
 }

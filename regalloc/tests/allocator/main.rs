@@ -142,7 +142,7 @@ fn a_register_in_flight_is_not_the_next_to_be_written() {
 }
 
 #[test]
-fn a_wish_for_different_banks_is_granted() {
+fn a_hint_for_different_banks_is_followed() {
     let body = "block0; op write:%0; op read:%0; op write:%1; op read:%1; prefer 3 bank %0[0..1] %1[0..1]";
     let allocation = allocate("target gfx1201", 2, body);
     assert_ne!(register(&allocation, 1, 0) % 4, register(&allocation, 3, 0) % 4);
