@@ -1,6 +1,6 @@
 //! What the allocator must know of operands beyond their MIR flags, and the ways in which MIR may spell them.
 
-use gpu_formats::mir::{Module, OperandKind, PhysReg};
+use gpu_formats::mir::{Module, OperandKind};
 use gpu_passes::files::{self, Input, Options, TargetChoice};
 
 use crate::llvm::{path, run};
@@ -39,8 +39,7 @@ fn results_that_the_manuals_keep_apart_overlap_no_source() {
         else {
             panic!("{text}")
         };
-        let end = |register: PhysReg| register.first + u16::from(register.count);
-        assert!(end(result) <= source.first || end(source) <= result.first, "{text}");
+        assert!(!result.overlaps(source), "{text}");
     }
 }
 

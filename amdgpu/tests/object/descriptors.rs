@@ -1,4 +1,4 @@
-//! Kernel descriptors, as bytes and as `.amdhsa_` directives.
+//! Kernel descriptors: their directives, their bytes, and the registers in which inputs arrive.
 
 use gpu_amdgpu::object::{Descriptor, DescriptorError, Directives, Input, InputLocation};
 use gpu_targets::{GFX90A, GFX942, GFX1030, GFX1100, GFX1201, Target};
