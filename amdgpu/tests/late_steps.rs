@@ -1,5 +1,6 @@
 //! The steps that improve allocated code, each on a few lines of assembly.
 
+use gpu_amdgpu::allocation::{Facts, Frame};
 use gpu_amdgpu::backend::{self, Backend, Routine};
 use gpu_amdgpu::verify::{Claim, verify};
 use gpu_amdgpu::{Code, Function, explicit_operands};
@@ -224,4 +225,23 @@ fn an_access_of_lds_needs_no_skip_unless_it_acts_without_lanes() {
     for inst in ["ds_append v0", "s_load_dword s0, s[2:3], 0", "global_store_dword v0, v1, s[0:1]"] {
         check_unchanged(&GFX942, drop_skips, &format!("s_cbranch_execz 2 | {inst} | s_endpgm"));
     }
+}
+
+#[test]
+fn a_tensor_instruction_ignores_exec_and_so_keeps_its_skip() {
+    check_unchanged(&GFX1250, drop_skips, "s_cbranch_execz 2 | tensor_load_to_lds s[0:3], s[4:11] | s_endpgm");
+}
+
+#[test]
+fn a_tensor_instruction_keeps_its_order_with_barriers_and_accesses_of_lds() {
+    let text = "ds_load_b32 v1, v0; s_barrier_signal -1; s_barrier_wait -1; v_add_f32 v2, v1, v1; ds_store_b32 v0, v2; \
+                tensor_load_to_lds s[0:3], s[4:11]; s_endpgm";
+    let frame = Frame::new(gpu_regalloc::Files::new(&GFX1250, &Launch::workgroup(64)));
+    let facts = Facts::read(&function(&GFX1250, text), frame).unwrap();
+    let schedule = |code: &mut Function, _: &Target| {
+        let view = gpu_amdgpu::schedule::View::of_unscheduled(code, &facts);
+        let schedule = gpu_amdgpu::schedule::plan(&view, facts.files(), None, false).unwrap();
+        gpu_amdgpu::schedule::apply(code, &schedule);
+    };
+    check_unchanged(&GFX1250, schedule, text);
 }

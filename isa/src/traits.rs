@@ -106,6 +106,8 @@ impl Unit {
         let rows = [
             (Flags::META.union(Flags::SPILL), Self::None),
             (Flags::MUBUF.union(Flags::MTBUF).union(Flags::FLAT).union(images), Self::VectorMemory),
+            // LLVM gives tensor instructions the flag of the vector ALU, and that of no memory encoding.
+            (Flags::TENSOR_CNT, Self::VectorMemory),
             (Flags::DS.union(Flags::LDSDIR), Self::Lds),
             (Flags::SMRD, Self::ScalarMemory),
             (Flags::EXP, Self::Export),

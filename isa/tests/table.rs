@@ -111,6 +111,19 @@ fn effects_on_exec_and_kinds_are_told_apart() {
     assert_eq!(facts("S_MOV_B64"), (Kind::Move, ExecEffect::OnlyIfResult));
 }
 
+/// The passes move and speculate what an ALU executes, as far as its operands allow.
+#[test]
+fn no_access_to_memory_belongs_to_an_alu() {
+    for isa in Target::all().iter().filter_map(|target| Isa::of(target)) {
+        let accesses =
+            isa.descriptions().filter(|it| it.mnemonic().is_some() && it.has(Flags::MAY_LOAD | Flags::MAY_STORE));
+        for access in accesses.filter(|it| !it.has(Flags::SIDE_EFFECTS)) {
+            let is_alu = matches!(access.unit(), Unit::Salu | Unit::Valu | Unit::Transcendental | Unit::Matrix);
+            assert!(!is_alu, "{}", access.name());
+        }
+    }
+}
+
 #[test]
 fn the_faults_of_llvm_22_are_corrected() {
     assert!(describe("gfx950", "V_CVT_SCALEF32_2XPK16_FP6_F32_e64").operands()[0].is_early_clobber);

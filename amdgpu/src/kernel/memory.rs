@@ -120,7 +120,7 @@ impl Kernel {
         let description = self.selectable(opcode)?;
         let is_access = matches!(description.unit(), Unit::VectorMemory | Unit::Lds)
             && description.has(Flags::MAY_LOAD | Flags::MAY_STORE)
-            && !description.has(Flags::SCRATCH);
+            && !description.has(Flags::SCRATCH | Flags::TENSOR_CNT);
         let model = MemoryModel::of(&self.routine.target).filter(|_| is_access);
         let reason = "only an access to global memory or LDS can be atomic";
         let model = model.ok_or(BuildError::NotAllowed { opcode, reason })?;

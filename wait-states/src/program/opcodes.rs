@@ -32,6 +32,8 @@ fn by_unit(description: Description) -> Class {
         Unit::Control | Unit::Salu => Class::SALU,
         Unit::Valu | Unit::Transcendental | Unit::Matrix => Class::VALU,
         Unit::ScalarMemory => Class::SMEM | when(Flags::MAY_STORE, Class::STORE),
+        // A tensor instruction names no VGPR, and may not stand in a clause (CDNA5 manual, section 10.11.1).
+        Unit::VectorMemory if description.has(Flags::TENSOR_CNT) => Class::empty(),
         Unit::VectorMemory => {
             let kind = match (description.has(Flags::FLAT), copies_to_lds) {
                 (true, true) => Class::READS_M0_EARLY,

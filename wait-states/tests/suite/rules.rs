@@ -53,6 +53,7 @@ fn each_gfx1250_rule_has_its_number_of_slots() {
     for (producer, consumer, slots) in [
         (wmma, "v_mov_b32 v40, v0", 4),
         (wmma, "v_exp_f32 v24, v40", 4),
+        (wmma, "tensor_load_to_lds s[0:3], s[4:11]|v_mov_b32 v40, v0", 4),
         (wmma, "v_wmma_f32_16x16x32_f16 v[40:47], v[0:7], v[16:23], v[24:31]", 5),
         (wmma, "v_wmma_f32_16x16x32_f16 v[40:47], v[8:15], v[16:23], v[0:7]", 0),
         ("v_wmma_i32_16x16x64_iu8 v[0:7], v[8:15], v[16:23], v[24:31]", "v_mov_b32 v8, 0", 8),
@@ -116,6 +117,12 @@ fn a_result_that_has_come_during_an_earlier_delay_needs_none() {
 fn a_clause_joins_loads_of_one_base_and_no_store() {
     let text = "global_load_b32 v1, v0, s[0:1]|global_load_b32 v2, v0, s[0:1] offset:4|global_store_b32 v0, v3, s[0:1]";
     assert_eq!(run("gfx1201", text, Options { clauses: true, ..Options::NONE }), [Change::Insert(NewInst::Clause(2))]);
+}
+
+#[test]
+fn no_clause_holds_a_tensor_instruction() {
+    let text = "tensor_load_to_lds s[0:3], s[4:11]|tensor_load_to_lds s[0:3], s[12:19]";
+    assert_eq!(run("gfx1250", text, Options { clauses: true, ..Options::NONE }), []);
 }
 
 #[test]
