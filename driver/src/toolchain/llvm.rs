@@ -78,7 +78,7 @@ impl<'a> Llvm<'a> {
     /// Runs the part of `llc` that `flags` choose on `code`, and books its time under `stage`.
     pub fn llc(&self, stage: Activity, flags: &[&str], code: &str, record: &mut Statistics) -> Result<String, Error> {
         let output = self.llc_bytes(stage, flags, code, record)?;
-        String::from_utf8(output).map_err(|_| self.input.error("llc printed something that is not UTF-8 text"))
+        self.text_from(Tool::Llc, output)
     }
 
     /// The same, for a result that is not text.
@@ -103,7 +103,12 @@ impl<'a> Llvm<'a> {
         let arguments =
             flags.iter().map(|&flag| flag.to_owned()).chain(["-S".to_owned(), format!("-mtriple={}", self.triple)]);
         let output = self.run(Activity::Select, Tool::Opt, arguments.collect(), code.as_bytes(), record)?;
-        String::from_utf8(output).map_err(|_| self.input.error("opt printed something that is not UTF-8 text"))
+        self.text_from(Tool::Opt, output)
+    }
+
+    fn text_from(&self, tool: Tool, output: Vec<u8>) -> Result<String, Error> {
+        let is_not_text = |_| self.input.error(format!("{} printed something that is not UTF-8 text", tool.name()));
+        String::from_utf8(output).map_err(is_not_text)
     }
 
     /// Whether the code is for the runtime of HIP and OpenCL, and not for a graphics driver.

@@ -84,6 +84,13 @@ fn our_gpus_get_the_code_of_compile_and_the_others_that_of_clang() {
         unbundled(folder, "ours", "gfx942");
         assert_eq!(code("one"), code("compiled"), "{flags}");
     }
+
+    run(&mut command(folder, "gpu-passes compile scale.ll --native -o native"), 0);
+    assert_eq!(run(&mut command(folder, &format!("gpu-passes hip --native {CLANG} {both} -o ours.o")), 0), "");
+    extract_fat_binary(folder, "ours.o", "ours");
+    unbundled(folder, "ours", "gfx942");
+    assert_eq!(code("one"), code("native"));
+    assert_ne!(code("one"), code("compiled"));
 }
 
 #[test]

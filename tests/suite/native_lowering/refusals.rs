@@ -1,9 +1,10 @@
-//! What would be wrong without a pass of LLVM's is refused, with words that name it.
+//! What would be wrong without a pass of LLVM's is refused, with words that name it. What only looks so is taken.
 
+use gpu_isa::op;
 use gpu_targets::{GFX90A, GFX950, GFX1201, Target};
 use rayon::prelude::*;
 
-use super::{natively, try_natively};
+use super::{listings, natively, try_natively};
 use crate::llvm::{path, targets_of};
 
 #[test]
@@ -63,4 +64,30 @@ fn the_kernels_for_atomics_fences_images_and_indices_are_taken_and_pass_the_chec
         .collect();
     assert!(runs.len() > files.len());
     runs.into_par_iter().for_each(|(file, target)| _ = natively(&std::fs::read_to_string(file).unwrap(), target));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn insertions_at_divergent_indices_follow_one_another_while_the_first_vector_is_still_needed() {
+    let ir = "define void @f(ptr addrspace(1) %p, i32 %i, i32 %j, i32 %x) {
+      %old = load volatile <32 x i32>, ptr addrspace(1) %p
+      %one = insertelement <32 x i32> %old, i32 %x, i32 %i
+      %two = insertelement <32 x i32> %one, i32 %i, i32 %j
+      store volatile <32 x i32> %two, ptr addrspace(1) %p
+      store volatile <32 x i32> %old, ptr addrspace(1) %p
+      ret void
+    }";
+    for target in [&GFX950, &GFX1201] {
+        let functions = listings(&natively(ir, target), target, |it| it.description.opcode() == op::S_CBRANCH_EXECNZ);
+        assert_eq!(functions[0].1.len(), 2);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn only_the_low_half_of_the_operand_of_a_control_instruction_counts() {
+    let ir = "define amdgpu_kernel void @k() {\n call void @llvm.amdgcn.s.waitcnt(i32 -49160)\n\
+              call void @llvm.amdgcn.s.sleep(i32 65539)\n ret void\n}";
+    let functions = listings(&natively(ir, &GFX950), &GFX950, |it| it.description.opcode() == op::S_SLEEP);
+    assert_eq!(functions[0].1[0].operands[0].as_constant(), Some(3));
 }

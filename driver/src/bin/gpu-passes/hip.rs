@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Print each kernel's registers, occupancy, spills and waits, on standard error.
     #[arg(long)]
     summary: bool,
+    /// Have LLVM only select the instructions, as `compile --native` does.
+    #[arg(long)]
+    native: bool,
     /// Aim at this many waves on a SIMD, in place of the best that register demand allows.
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     waves: Option<u32>,
@@ -40,6 +43,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict, Error> {
     arguments.threads.start()?;
     let mut options = Options {
         tools: arguments.llvm_bin.map(Tools::in_folder).unwrap_or_default(),
+        native: arguments.native,
         waits: arguments.waiting.into(),
         listener: Some(console::listener()),
         ..Options::default()

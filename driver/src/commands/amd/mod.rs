@@ -23,4 +23,4 @@ pub(crate) use assembly::{target_of_object, with_assembly};
 pub(super) use assembly_waits::add_waits;
 pub(super) use bundling::compile;
 pub(super) use hazards::{check_assembly, check_code_object, check_mir};
-pub(super) use splice::compile_unlinked;
+pub(super) use routes::compile_unlinked;

@@ -7,10 +7,8 @@ use gpu_amdgpu::memory_model::MemoryModel;
 use gpu_formats::mir::{Ir, Module};
 
 use super::emission::Emission;
-use super::linking::{Part, Product, unlinked};
-use crate::files::{
-    Activity, Compiled, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics,
-};
+use super::linking::{Part, Product};
+use crate::files::{Activity, Emit, Error, Event, Format, FunctionStatistics, Input, Options, Stage, Statistics};
 use crate::pipeline::mir::module::{Origin, blank_statistics};
 use crate::pipeline::mir::{allocation, scheduling, waits};
 use crate::toolchain::irreducible;
@@ -33,12 +31,6 @@ const LOWER: &[&str] = &[
 
 /// Select, allocate, lower, insert waits and emit.
 pub(super) const STEPS: usize = 5;
-
-/// Compiles IR to assembly, or to a relocatable object for another linker.
-pub(crate) fn compile_unlinked(input: &Input, options: &Options) -> Result<Compiled, Error> {
-    options.tell(Event::Planned(STEPS));
-    unlinked(compile_one(input, options)?, options)
-}
 
 /// Compiles one input to assembly or to a relocatable object.
 pub(super) fn compile_one<'a>(input: &'a Input, options: &Options) -> Result<Part<'a>, Error> {

@@ -14,12 +14,13 @@
 use gpu_amdgpu::allocation::Unsupported;
 use gpu_amdgpu::{Code, EditCode, Origin, falls_through};
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
-use gpu_isa::{Description, Flags, Kind, Opcode, Operand, OperandFlags, OperandKind, Unit, VirtReg, op};
+use gpu_isa::{Description, Flags, Isa, Kind, Opcode, Operand, OperandFlags, OperandKind, Unit, VirtReg, op};
 use hashbrown::{HashMap, HashSet};
 
-use super::opcodes::Opcodes;
+use super::opcodes::describe;
 use super::output::Output;
-use super::values::{phis, virtual_register};
+use super::values::{all_phis, phis, virtual_register};
+use super::waterfall::Carried;
 
 const AND: [Opcode; 2] = [op::S_AND_B32, op::S_AND_B64];
 const OR: [Opcode; 2] = [op::S_OR_B32, op::S_OR_B64];
@@ -41,7 +42,7 @@ pub(super) fn is_pseudo(opcode: Opcode) -> bool {
 }
 
 impl Divergence {
-    pub fn of(output: &Output<'_, '_>, opcodes: &Opcodes) -> Self {
+    pub fn of(output: &Output<'_, '_>) -> Self {
         let (mir, values) = (output.mir, &output.values);
         let with_opcode =
             |wanted| (0..mir.num_insts()).map(Inst::new).filter(move |&inst| Code::opcode(mir, inst) == Some(wanted));
@@ -52,7 +53,7 @@ impl Divergence {
         let saved = with_opcode(op::SI_IF).filter_map(mask).filter(is_only_reader);
         let outer: HashSet<Inst> = saved.filter_map(|saved| ends.get(&saved).copied()).collect();
         let is_needless = |&inst: &Inst| {
-            next_effect(mir, opcodes, inst)
+            next_effect(mir, output.isa, inst)
                 .is_some_and(|next| outer.contains(&next) || Code::opcode(mir, next) == Some(op::S_ENDPGM))
         };
         let needless = with_opcode(op::SI_END_CF).filter(is_needless).collect();
@@ -159,12 +160,11 @@ fn combine_exec(output: &mut Output<'_, '_>, opcodes: [Opcode; 2], mask: Operand
 
 /// The next instruction that does anything after the `SI_END_CF` `end`, if `end` is all that its own block does and there
 /// is one way on. A `PHI` counts, since its moves need the lanes too.
-fn next_effect(mir: &gpu_formats::mir::Function<'_>, opcodes: &Opcodes, end: Inst) -> Option<Inst> {
+fn next_effect(mir: &gpu_formats::mir::Function<'_>, isa: Isa, end: Inst) -> Option<Inst> {
     /// How many blocks are looked through, so that the work stays linear.
     const REACH: usize = 8;
     let has_effect = |&inst: &Inst| {
-        inst != end
-            && !opcodes.describe(mir, inst).is_ok_and(|it| it.opcode() == op::S_BRANCH || it.kind() == Kind::Debug)
+        inst != end && !describe(mir, isa, inst).is_ok_and(|it| it.opcode() == op::S_BRANCH || it.kind() == Kind::Debug)
     };
     let only_successor = |&block: &Block| if let [next] = *mir.successors(block) { Some(next) } else { None };
     let mut blocks = std::iter::successors(Some(mir.block_of(end)), only_successor).take(REACH);
@@ -192,6 +192,12 @@ pub(super) fn finish_block(output: &mut Output<'_, '_>, block: Block) {
 pub(super) fn pass_arguments(output: &mut Output<'_, '_>) -> Result<(), Unsupported> {
     let mir = output.mir;
     for block in mir.blocks() {
+        for carried in all_phis(mir, block).filter_map(|phi| Carried::by(mir, phi)) {
+            if let Carried::ChangedInPlace { initial, from, result } = carried {
+                let operands = [output.write(output.values.whole(result)), output.operand(&initial)];
+                output.add_before_branch(from, op::COPY, &operands);
+            }
+        }
         let mut arguments: HashMap<Block, Vec<_>> = HashMap::new();
         let mut constants = HashSet::new();
         for (index, phi) in phis(mir, block).enumerate() {

@@ -14,6 +14,10 @@ pub(super) fn spell(description: Description, operands: &mut Operands) {
     }
     // It prints every constant with a sign, so a true `i1` is -1.
     for (row, operand) in description.operands().iter().zip(operands) {
+        // The intrinsics of `s_waitcnt`, `s_sendmsg` and their like take 32 bits, of which LLVM encodes the low half.
+        if let (Role::Simm16, Some(value @ (..-0x8000 | 0x1_0000..))) = (row.role, operand.as_constant()) {
+            *operand = Operand::constant(value & 0xFFFF);
+        }
         let Some(value @ ..0) = operand.as_constant() else { continue };
         let bits = match row.role {
             Role::Clamp | Role::BoundCtrl | Role::Fi | Role::MatrixAReuse | Role::MatrixBReuse => 1,

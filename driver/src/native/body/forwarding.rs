@@ -6,15 +6,16 @@
 use gpu_amdgpu::allocation::Unsupported;
 use gpu_flow::{Block, ControlFlow, Graph, Inst};
 use gpu_formats::mir;
-use gpu_isa::{Bank, Kind, Operand, OperandKind, VirtReg, op};
+use gpu_isa::{Bank, Isa, Kind, Operand, OperandKind, VirtReg, op};
 
-use super::opcodes::Opcodes;
+use super::opcodes::describe;
 use super::tuples::members;
-use super::values::{Slice, Values, entering_value, phis, virtual_register};
+use super::values::{Slice, Values, phis, virtual_register};
+use super::waterfall::Carried;
 
 impl Values {
     /// Finds the roots of `mir`, and where they are read.
-    pub fn read(mir: &mir::Function<'_>, graph: &Graph, opcodes: &Opcodes) -> Result<Self, Unsupported> {
+    pub fn read(mir: &mir::Function<'_>, graph: &Graph, isa: Isa) -> Result<Self, Unsupported> {
         let mut values = Self::unread(mir);
         let passed = || mir.blocks().flat_map(|block| phis(mir, block)).flat_map(|phi| &mir.operands(phi)[1..]);
         for register in passed().filter_map(virtual_register) {
@@ -23,7 +24,7 @@ impl Values {
         // In this order each definition comes before its readers, except for those that are `PHI`s.
         for &block in graph.reverse_postorder() {
             for inst in mir.block_insts(block).iter() {
-                values.read_instruction(mir, block, inst, opcodes)?;
+                values.read_instruction(mir, block, inst, isa)?;
             }
         }
         for slice in passed().filter_map(|operand| values.source_of(operand)).collect::<Vec<_>>() {
@@ -38,9 +39,9 @@ impl Values {
         mir: &mir::Function<'_>,
         block: Block,
         inst: Inst,
-        opcodes: &Opcodes,
+        isa: Isa,
     ) -> Result<(), Unsupported> {
-        let (description, operands) = (opcodes.describe(mir, inst)?, mir.operands(inst));
+        let (description, operands) = (describe(mir, isa, inst)?, mir.operands(inst));
         if description.kind() == Kind::Debug {
             return Ok(());
         }
@@ -49,8 +50,15 @@ impl Values {
             return Err(Unsupported::at(inst, format!("the register class of {name} is not understood")));
         }
         match (description.opcode(), operands.first().and_then(virtual_register)) {
-            (op::PHI, Some(result)) if let Some(source) = entering_value(mir, inst) => {
-                if !self.forward_copy(result, &[operands[0], source]) {
+            (op::PHI, Some(own)) if let Some(carried) = Carried::by(mir, inst) => {
+                let is_forwarded = match carried {
+                    Carried::Unchanged(source) => self.forward_copy(own, &[operands[0], source]),
+                    Carried::ChangedInPlace { initial, result, .. } => {
+                        self.source_of(&initial).into_iter().for_each(|slice| self.note_read(slice, None));
+                        self.forward(own, self.whole(result))
+                    }
+                };
+                if !is_forwarded {
                     return Err(Unsupported::at(inst, "its value is of another class"));
                 }
             }

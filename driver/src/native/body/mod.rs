@@ -19,6 +19,7 @@ mod placement;
 mod ties;
 mod tuples;
 mod values;
+mod waterfall;
 
 use gpu_amdgpu::Origin;
 use gpu_amdgpu::allocation::Unsupported;
@@ -33,7 +34,7 @@ use self::conditions::Negations;
 use self::control_flow::Divergence;
 use self::frame::Frame;
 use self::memory::Memory;
-use self::opcodes::Opcodes;
+use self::opcodes::describe;
 use self::output::{Operands, Output, is_hidden};
 use self::values::{Values, virtual_register};
 
@@ -59,20 +60,19 @@ pub(super) fn translate(
     calls::add_callees(mir, routine, context.compiled)?;
     let (frame, memory) = (Frame::lay_out(mir, routine)?, Memory::new(model, context.scopes));
     let graph = Graph::of(mir).map_err(|error| whole_function(error.to_string()))?;
-    let opcodes = Opcodes::of(mir, isa);
-    let mut values = Values::read(mir, &graph, &opcodes)?;
+    let mut values = Values::read(mir, &graph, isa)?;
     let loops = Loops::of(&graph);
-    let untied = placement::place(mir, (&opcodes, isa), &loops, &mut values)?;
+    let untied = placement::place(mir, isa, &loops, &mut values)?;
     let negations = Negations::find(mir, &loops, &values);
 
     let output = Output::new(mir, isa, values);
-    let mut walk = Walk { divergence: Divergence::of(&output, &opcodes), output, frame, memory, negations, untied };
+    let mut walk = Walk { divergence: Divergence::of(&output), output, frame, memory, negations, untied };
     for block in mir.blocks() {
         walk.output.function.start_block();
         walk.divergence.start_block(&mut walk.output, block);
         for inst in mir.block_insts(block).iter() {
             walk.output.function.set_origin(Origin(inst.as_u32()));
-            walk.translate(inst, opcodes.describe(mir, inst)?)?;
+            walk.translate(inst, describe(mir, isa, inst)?)?;
         }
         control_flow::finish_block(&mut walk.output, block);
     }

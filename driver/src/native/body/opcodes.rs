@@ -1,21 +1,14 @@
-//! What the instruction table says about the opcodes of one function.
+//! What the instruction table says about an instruction of the MIR.
 
+use gpu_amdgpu::Code;
 use gpu_amdgpu::allocation::Unsupported;
-use gpu_flow::{EntityRef, Inst};
+use gpu_flow::Inst;
 use gpu_formats::mir;
 use gpu_isa::{Description, Isa};
 
-/// The description of each of a function's own opcode numbers.
-pub(super) struct Opcodes(Vec<Option<Description>>);
-
-impl Opcodes {
-    pub fn of(mir: &mir::Function<'_>, isa: Isa) -> Self {
-        Self(mir.opcode_names().map(|name| isa.find(name)).collect())
-    }
-
-    pub fn describe(&self, mir: &mir::Function<'_>, inst: Inst) -> Result<Description, Unsupported> {
-        let opcode = mir.opcode(inst);
-        self.0[opcode.index()]
-            .ok_or_else(|| Unsupported::at(inst, format!("`{}` is not known", mir.opcode_name(opcode))))
-    }
+/// The description of `inst`. An opcode that `isa` lacks is refused.
+#[inline]
+pub(super) fn describe(mir: &mir::Function<'_>, isa: Isa, inst: Inst) -> Result<Description, Unsupported> {
+    let found = Code::opcode(mir, inst).and_then(|opcode| isa.describe(opcode));
+    found.ok_or_else(|| Unsupported::at(inst, format!("`{}` is not known", mir.opcode_name(mir.opcode(inst)))))
 }

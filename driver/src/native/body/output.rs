@@ -1,9 +1,11 @@
 //! The function that is being written, and the way from the MIR's operands to its own.
 
-use gpu_amdgpu::Function;
-use gpu_flow::EntityRef;
+use gpu_amdgpu::{EditCode, Function};
+use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_formats::mir;
-use gpu_isa::{Bank, Description, Isa, Opcode, Operand, OperandFlags, OperandKind, PhysReg, SubReg, VirtReg, op};
+use gpu_isa::{
+    Bank, Description, Flags, Isa, Opcode, Operand, OperandFlags, OperandKind, PhysReg, SubReg, VirtReg, op,
+};
 use gpu_regalloc::function::ValueInfo;
 use gpu_targets::FileId;
 
@@ -30,6 +32,18 @@ impl<'a, 'text> Output<'a, 'text> {
     /// Appends an instruction that every target has. The table adds its hidden operands.
     pub fn add(&mut self, opcode: Opcode, operands: &[Operand]) {
         self.function.push(self.isa.describe(opcode).expect("every target has it"), operands);
+    }
+
+    /// Queues such an instruction for the finished `block`, before it switches lanes off and branches.
+    pub fn add_before_branch(&mut self, block: Block, opcode: Opcode, operands: &[Operand]) {
+        let branches = |&inst: &Inst| {
+            let description = self.function.description(inst);
+            description.has(Flags::TERMINATOR)
+                || matches!(description.opcode(), op::S_AND_SAVEEXEC_B32 | op::S_AND_SAVEEXEC_B64)
+        };
+        let insts = self.function.block_insts(block);
+        let before = insts.iter().rev().take_while(branches).last().unwrap_or(insts.end);
+        self.function.insert(block, before, self.isa.describe(opcode).expect("every target has it"), operands);
     }
 
     /// Appends the first of two opcodes in wave32, and the second in wave64.

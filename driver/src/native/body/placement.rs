@@ -6,9 +6,9 @@
 use gpu_amdgpu::allocation::Unsupported;
 use gpu_flow::{Block, ControlFlow, EntityRef, Inst, Loops};
 use gpu_formats::mir;
-use gpu_isa::{Description, Kind, Operand, op};
+use gpu_isa::{Description, Isa, Kind, Operand, op};
 
-use super::opcodes::Opcodes;
+use super::opcodes::describe;
 use super::ties::{ties, untied_form};
 use super::tuples::members;
 use super::values::{Slice, Values, virtual_register};
@@ -17,7 +17,7 @@ use super::values::{Slice, Values, virtual_register};
 /// have a form without the tie.
 pub(super) fn place(
     mir: &mir::Function<'_>,
-    (opcodes, isa): (&Opcodes, gpu_isa::Isa),
+    isa: Isa,
     loops: &Loops,
     values: &mut Values,
 ) -> Result<Vec<Inst>, Unsupported> {
@@ -26,7 +26,7 @@ pub(super) fn place(
     for block in mir.blocks().rev() {
         walk.block = block;
         for inst in mir.block_insts(block).iter().rev() {
-            let (description, operands) = (opcodes.describe(mir, inst)?, mir.operands(inst));
+            let (description, operands) = (describe(mir, isa, inst)?, mir.operands(inst));
             let result = operands.first().filter(|first| first.is_def()).and_then(virtual_register);
             if description.kind() == Kind::Debug || result.is_some_and(|result| walk.values.is_gone(result)) {
                 continue;

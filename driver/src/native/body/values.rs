@@ -10,6 +10,8 @@ use gpu_isa::{Operand, OperandKind, PhysReg, VirtReg, op};
 use gpu_regalloc::function::{Class, Shape, ValueInfo};
 use gpu_targets::FileId;
 
+use super::waterfall::Carried;
+
 /// Some consecutive 16-bit halves of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slice {
@@ -179,24 +181,12 @@ pub(super) fn virtual_register(operand: &Operand) -> Option<VirtReg> {
     if let OperandKind::Virtual(register, _) = operand.kind { Some(register) } else { None }
 }
 
-/// The `PHI`s of `block` that become its parameters.
-pub(super) fn phis(mir: &mir::Function<'_>, block: Block) -> impl Iterator<Item = Inst> {
-    mir.block_insts(block)
-        .iter()
-        .take_while(|&inst| Code::opcode(mir, inst) == Some(op::PHI))
-        .filter(|&phi| entering_value(mir, phi).is_none())
+/// The `PHI`s of `block`.
+pub(super) fn all_phis(mir: &mir::Function<'_>, block: Block) -> impl Iterator<Item = Inst> {
+    mir.block_insts(block).iter().take_while(|&inst| Code::opcode(mir, inst) == Some(op::PHI))
 }
 
-/// The value with which `phi` enters a waterfall loop, if it is undefined on the way round. Such a `PHI` only shortens a
-/// live range. It is taken for a copy, since the allocator can put no move into that loop.
-pub(super) fn entering_value(mir: &mir::Function<'_>, phi: Inst) -> Option<Operand> {
-    let [_, first, from_first, second, from_second] = *mir.operands(phi) else { return None };
-    let (value, from) = if first.is_undef() { (second, from_first) } else { (first, from_second) };
-    let OperandKind::Block(latch) = from.kind else { return None };
-    let is_waterfall = |inst| {
-        Code::opcode(mir, inst) == Some(op::SI_WATERFALL_LOOP)
-            && mir.operands(inst)[0].kind == OperandKind::Block(mir.block_of(phi))
-    };
-    (first.is_undef() != second.is_undef() && mir.block_insts(latch).iter().rev().take(2).any(is_waterfall))
-        .then_some(value)
+/// Those that become its parameters.
+pub(super) fn phis(mir: &mir::Function<'_>, block: Block) -> impl Iterator<Item = Inst> {
+    all_phis(mir, block).filter(|&phi| Carried::by(mir, phi).is_none())
 }
