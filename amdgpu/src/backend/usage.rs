@@ -2,7 +2,7 @@
 
 use gpu_flow::{EntityRef, Inst};
 use gpu_isa::{Bank, Description, Isa, Operand, Role, op};
-use gpu_targets::{FileCounts, FileId, Target};
+use gpu_targets::{FileCounts, FileId, Launch, Target};
 
 use super::cursor::describe;
 use super::error::Error;
@@ -74,6 +74,15 @@ pub(super) fn check_limits(usage: &Usage, mut budget: FileCounts, routine: &Rout
         // The calling convention has fixed registers, which a function gets even if it asks for fewer.
         for (file, count) in [(FileId::SGPR, STACK_POINTER.index + 1), (FileId::VGPR, VECTOR_PARAMETERS.end)] {
             budget[file.index()] = budget[file.index()].max(count);
+        }
+    }
+    if let Some(callees) = &routine.callees {
+        // As in LLVM, a request for few registers binds only the function's own values. Its callees may take as many as
+        // a workgroup can be launched with.
+        let most =
+            target.budget(&Launch { agprs: Some((0, u16::MAX)), ..Launch::workgroup(routine.launch.workgroup_size) });
+        for ((budget, used), most) in budget.iter_mut().zip(by_file(callees)).zip(most) {
+            *budget = used.min(most).max(*budget);
         }
     }
     if target.dependencies.counters().is_some_and(|model| model.replay_mode_register.is_some()) {

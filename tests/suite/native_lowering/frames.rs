@@ -126,3 +126,19 @@ fn a_dynamic_index_counts_from_the_register_that_llc_counts_from() {
         functions.iter().map(|(_, writes)| writes[0].operands[0].as_physical().unwrap().first).collect();
     assert_eq!(starts, (0..32).collect::<Vec<_>>());
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_kernel_that_asks_for_few_registers_gets_those_that_its_callee_needs() {
+    let ir = r#"define hidden void @wide(ptr %p) noinline {
+      %all = load volatile <64 x i32>, ptr %p
+      store volatile <64 x i32> %all, ptr %p
+      ret void
+    }
+    define amdgpu_kernel void @test(ptr %p) "amdgpu-num-vgpr"="48" {
+      call void @wide(ptr %p)
+      ret void
+    }"#;
+    let kernel = functions_of(&natively(ir, &GFX1201), &GFX1201).pop().unwrap();
+    assert!(kernel.kernel.as_ref().unwrap().metadata.vgpr_count > 64);
+}

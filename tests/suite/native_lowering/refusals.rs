@@ -1,7 +1,7 @@
 //! What would be wrong without a pass of LLVM's is refused, with words that name it. What only looks so is taken.
 
 use gpu_isa::op;
-use gpu_targets::{GFX90A, GFX950, GFX1201, Target};
+use gpu_targets::{GFX90A, GFX950, GFX1100, GFX1201, Target};
 use rayon::prelude::*;
 
 use super::{listings, natively, try_natively};
@@ -90,4 +90,30 @@ fn only_the_low_half_of_the_operand_of_a_control_instruction_counts() {
               call void @llvm.amdgcn.s.sleep(i32 65539)\n ret void\n}";
     let functions = listings(&natively(ir, &GFX950), &GFX950, |it| it.description.opcode() == op::S_SLEEP);
     assert_eq!(functions[0].1[0].operands[0].as_constant(), Some(3));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_negative_addend_of_a_wide_multiplication_goes_through_registers() {
+    let ir =
+        "define i32 @f(i32 %x, i32 %y) {\n %product = mul i32 %x, %y\n %sum = add i32 %product, -181\n ret i32 %sum\n}";
+    let functions = listings(&natively(ir, &GFX1201), &GFX1201, |it| it.description.opcode() == op::V_MAD_U64_U32_e64);
+    assert_eq!(functions[0].1[0].operands[4].as_physical().map(|pair| pair.count), Some(2));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_half_is_passed_between_blocks_in_a_whole_register() {
+    let ir = "define i16 @f(ptr addrspace(4) inreg %p, i1 %loads) {
+    entry:
+      br i1 %loads, label %load, label %join
+    load:
+      %loaded = load i16, ptr addrspace(4) %p
+      br label %join
+    join:
+      %half = phi i16 [ 1, %entry ], [ %loaded, %load ]
+      ret i16 %half
+    }";
+    let functions = listings(&natively(ir, &GFX1100), &GFX1100, |it| it.description.has(gpu_isa::Flags::MAY_LOAD));
+    assert_eq!(functions[0].1.len(), 1);
 }

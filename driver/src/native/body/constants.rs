@@ -3,9 +3,9 @@
 use gpu_amdgpu::numbers::depends_on_extension;
 use gpu_amdgpu::registers::physical;
 use gpu_flow::Block;
-use gpu_isa::{Bank, Opcode, Operand, OperandFlags, OperandKind, PhysReg, VirtReg, op};
+use gpu_isa::{Bank, Description, Flags, Opcode, Operand, OperandFlags, OperandKind, PhysReg, SubReg, VirtReg, op};
 use gpu_regalloc::Reg;
-use gpu_regalloc::function::Class;
+use gpu_regalloc::function::{Class, ValueInfo};
 use gpu_targets::FileId;
 
 use super::output::Output;
@@ -32,6 +32,11 @@ fn single_move(bank: Bank) -> Opcode {
     }
 }
 
+/// The low or the high 32 of `bits`.
+fn word(bits: i64, index: u8) -> Operand {
+    Operand::immediate((bits >> (32 * index)) as i32)
+}
+
 fn bank_of(class: Class) -> Bank {
     physical(Reg::new(class.file(), 0), 1).bank
 }
@@ -40,7 +45,7 @@ impl Output<'_, '_> {
     /// Appends the moves of the number `bits` into `to`, which has one register or two.
     pub fn move_constant(&mut self, to: Slice, bits: i64) {
         let home = self.values.home_of(to).value;
-        let class = self.values[home].info.expect("each class that an operand names has been checked").class;
+        let class = self.values.info(home).class;
         let bank = bank_of(class);
         let pair_move = if bank.is_vector() { op::V_MOV_B64_e32 } else { op::S_MOV_B64 };
         // A value that may go to AGPRs needs moves that have a form for them.
@@ -50,7 +55,7 @@ impl Output<'_, '_> {
             return self.add(pair_move, &operands);
         }
         for index in 0..to.halves / 2 {
-            let operands = [self.write(to.part(2 * index, 2)), Operand::immediate((bits >> (32 * index)) as i32)];
+            let operands = [self.write(to.part(2 * index, 2)), word(bits, index)];
             self.add(single_move(bank), &operands);
         }
     }
@@ -59,10 +64,7 @@ impl Output<'_, '_> {
     pub fn move_constant_into(&mut self, to: PhysReg, bits: i64) {
         for index in 0..to.count {
             let register = PhysReg::new(to.bank, to.first + u16::from(index), 1);
-            self.add(
-                single_move(to.bank),
-                &[Operand::write(register), Operand::immediate((bits >> (32 * index)) as i32)],
-            );
+            self.add(single_move(to.bank), &[Operand::write(register), word(bits, index)]);
         }
     }
 
@@ -84,6 +86,22 @@ impl Output<'_, '_> {
         let result = Operand::new(OperandKind::Virtual(register, None)).with(OperandFlags::DEF);
         self.add_before_branch(block, single_move(bank), &[result, Operand::immediate(bits)]);
         Some(register)
+    }
+
+    /// Puts in SGPRs each constant among the `operands` of a VOP3 instruction that its literal may not stand for. Selection
+    /// leaves such a constant where it reads only the low half of the result, as for `v_mad_u64_u32` in a 32-bit sum.
+    #[inline]
+    pub fn move_doubtful_literals(&mut self, description: Description, operands: &mut [Operand]) {
+        for (row, operand) in description.operands().iter().zip(operands).filter(|_| description.has(Flags::VOP3)) {
+            if let Some(bits) = operand.as_constant().filter(|&bits| depends_on_extension(row, bits)) {
+                let pair = self.function.add_virtual_register(ValueInfo::new(FileId::SGPR, 2, 2));
+                for (index, flags) in [(0, OperandFlags::DEF | OperandFlags::UNDEF), (1, OperandFlags::DEF)] {
+                    let half = OperandKind::Virtual(pair, Some(SubReg { first_half: 2 * index, halves: 2 }));
+                    self.add(op::S_MOV_B32, &[Operand::new(half).with(flags), word(bits, index)]);
+                }
+                *operand = Operand::new(OperandKind::Virtual(pair, None));
+            }
+        }
     }
 
     fn has_room(&self, pair_move: Opcode, bank: Bank, bits: i64) -> bool {

@@ -19,7 +19,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::opcodes::describe;
 use super::output::Output;
-use super::values::{all_phis, phis, virtual_register};
+use super::values::{Slice, all_phis, phis, virtual_register};
 use super::waterfall::Carried;
 
 const AND: [Opcode; 2] = [op::S_AND_B32, op::S_AND_B64];
@@ -201,24 +201,18 @@ pub(super) fn pass_arguments(output: &mut Output<'_, '_>) -> Result<(), Unsuppor
         let mut arguments: HashMap<Block, Vec<_>> = HashMap::new();
         let mut constants = HashSet::new();
         for (index, phi) in phis(mir, block).enumerate() {
+            let parameter =
+                virtual_register(&mir.operands(phi)[0]).ok_or_else(|| Unsupported::at(phi, "it has no result"))?;
             for [value, from] in mir.operands(phi)[1..].as_chunks().0 {
                 let OperandKind::Block(from) = from.kind else { return Err(Unsupported::at(phi, "it lacks a block")) };
-                let source = output.values.source_of(value);
-                // Only one parameter can share the register of a constant, and the others would get copies of it.
-                let repeated = source
-                    .filter(|slice| {
-                        output.values[slice.value].constant.is_some() && !constants.insert((from, slice.value))
-                    })
-                    .and_then(|slice| output.repeat_constant(slice, from));
-                let argument = match source.map(|slice| output.read(slice).kind) {
-                    _ if repeated.is_some() => repeated.map(|register| (register, 0)),
-                    None => None,
-                    Some(OperandKind::Virtual(register, None)) => Some((register, 0)),
-                    Some(OperandKind::Virtual(register, Some(part))) if (part.first_half | part.halves) % 2 == 0 => {
-                        Some((register, part.first_half / 2))
-                    }
-                    Some(_) => return Err(Unsupported::at(phi, "it takes half of a register")),
-                };
+                let argument = output.values.source_of(value).map(|slice| {
+                    // Only one parameter can share the register of a constant, and the others would get copies of it.
+                    let is_taken =
+                        output.values[slice.value].constant.is_some() && !constants.insert((from, slice.value));
+                    let is_repeated = is_taken && output.values.whole(parameter).halves == slice.halves;
+                    let repeated = is_repeated.then(|| output.repeat_constant(slice, from)).flatten();
+                    repeated.map_or_else(|| as_argument(output, slice, parameter, from), |register| (register, 0))
+                });
                 let list = arguments.entry(from).or_default();
                 list.resize(index + 1, None);
                 list[index] = argument;
@@ -232,4 +226,24 @@ pub(super) fn pass_arguments(output: &mut Output<'_, '_>) -> Result<(), Unsuppor
     }
     output.function.commit();
     Ok(())
+}
+
+/// The register, and the offset in it, by which the block `from` passes `slice` to `parameter`.
+///
+/// An edge carries whole registers, or a whole value of 16 bits, to a parameter of the same size. With true16 instructions
+/// LLVM also passes a register to a half, and a half to a register. Those go through a copy of the low half.
+fn as_argument(output: &mut Output<'_, '_>, slice: Slice, parameter: VirtReg, from: Block) -> (VirtReg, u8) {
+    let (source, has_its_size) = (output.read(slice), output.values.whole(parameter).halves == slice.halves);
+    match source.kind {
+        OperandKind::Virtual(register, None) if has_its_size => (register, 0),
+        OperandKind::Virtual(register, Some(part)) if has_its_size && (part.first_half | part.halves) % 2 == 0 => {
+            (register, part.first_half / 2)
+        }
+        _ => {
+            let copy = output.function.add_virtual_register(output.values.info(parameter));
+            let result = Operand::new(OperandKind::Virtual(copy, None)).with(OperandFlags::DEF);
+            output.add_before_branch(from, op::COPY, &[result, source]);
+            (copy, 0)
+        }
+    }
 }

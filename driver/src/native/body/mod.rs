@@ -178,6 +178,7 @@ impl Walk<'_, '_> {
         }
         translated.retain(|operand| !is_hidden(description, operand));
         fields::spell(description, &mut translated);
+        output.move_doubtful_literals(description, &mut translated);
         let description = self.frame.resolve(output, inst, description, &mut translated)?;
         self.memory.push(output, inst, description, &mut translated)
     }

@@ -69,7 +69,7 @@ impl<'a, 'text> Output<'a, 'text> {
 
     /// The register of the output that stands for the home `value`.
     pub fn register(&mut self, value: VirtReg) -> VirtReg {
-        let info = self.values[value].info.expect("each class that an operand names has been checked");
+        let info = self.values.info(value);
         *self.registers[value.index()].0.get_or_insert_with(|| self.function.add_virtual_register(info))
     }
 
@@ -113,7 +113,7 @@ impl<'a, 'text> Output<'a, 'text> {
             (_, Some(slice)) if operand.is_def() => self.write(slice),
             (_, Some(slice)) => self.read(slice),
             (OperandKind::Virtual(register, part), None) => {
-                let info = self.values[register].info.expect("each class that an operand names has been checked");
+                let info = self.values.info(register);
                 Operand::new(OperandKind::Virtual(self.function.add_virtual_register(info), part))
                     .with(OperandFlags::UNDEF)
             }

@@ -107,6 +107,11 @@ impl Values {
         self.0.len()
     }
 
+    /// The class and the shape of `register`, which an operand names.
+    pub fn info(&self, register: VirtReg) -> ValueInfo {
+        self[register].info.expect("each class that an operand names has been checked")
+    }
+
     /// All of `register`.
     pub fn whole(&self, register: VirtReg) -> Slice {
         Slice { value: register, first: 0, halves: self[register].source.halves }
