@@ -17,7 +17,7 @@ use crate::output::{Allocation, Edit};
 use crate::prepare::coalescing::{self, Scope};
 use crate::prepare::inactive_lanes::{LanePolicy, Protection};
 use crate::prepare::lane_flow::{self, LaneFlow};
-use crate::prepare::{block_params, long_lived, pieces, strictness, whole_wave};
+use crate::prepare::{block_params, kept_apart, long_lived, pieces, strictness, whole_wave};
 use crate::rounds::Buffers;
 use crate::{diagnosis, verify};
 use gpu_flow::{Block, EntityRef};
@@ -108,7 +108,7 @@ impl Allocator {
         }
     }
 
-    /// Holding a value in place keeps its inactive lanes for free. Only where that hurts are whole-wave edits tried.
+    /// Holding a value in place keeps its inactive lanes for free. Only where that hurts are the other policies tried.
     fn keep_lanes(
         &mut self,
         function: &impl Function,
@@ -117,14 +117,20 @@ impl Allocator {
         scope: Scope,
     ) -> Result<Allocation, Error> {
         let held = self.attempt(function, files, options, (LanePolicy::HoldInPlace, scope))?;
-        if !held.may_suffer_from_holding || !function.allows_whole_wave_edits() {
+        if !held.may_suffer_from_holding {
             return held.result;
         }
-        let moved = self.attempt(function, files, options, (LanePolicy::WholeWaveEdits, scope));
-        match (held.result, moved.and_then(|moved| moved.result)) {
-            (Ok(held), Ok(moved)) => Ok(std::cmp::min_by_key(held, moved, |allocation| self.cost(allocation))),
-            (held, moved) => held.or(moved),
-        }
+        let can_keep_apart = |group: &Group| kept_apart::candidates(&group.input.program, &self.layout).is_some();
+        let others = [
+            self.groups.iter().any(can_keep_apart).then_some(LanePolicy::KeepApart),
+            function.allows_whole_wave_edits().then_some(LanePolicy::WholeWaveEdits),
+        ];
+        others.into_iter().flatten().fold(held.result, |best, policy| {
+            match (best, self.attempt(function, files, options, (policy, scope)).and_then(|other| other.result)) {
+                (Ok(best), Ok(other)) => Ok(std::cmp::min_by_key(best, other, |allocation| self.cost(allocation))),
+                (best, other) => best.or_else(|error| other.map_err(|_| error)),
+            }
+        })
     }
 
     /// Runs the phases. An error in the input is returned at once, since no other policy would cure it.
@@ -276,7 +282,7 @@ impl Allocator {
         let policy = (import.reads_inactive_lanes || !import.inactive_lane_writers.is_empty()).then_some(policy);
         let (waiting, protection) = match space.group.lanes {
             Lanes::Uniform => (lane_flow::follow_uniform(input, layout), Protection::default()),
-            Lanes::Private => lane_flow::follow_private(input, layout, policy),
+            Lanes::Private => lane_flow::follow_private(input, &mut self.spare, layout, policy),
             Lanes::Packed => {
                 let flow = self.packed_flow.take().map_or_else(|| LaneFlow::of(function, layout), Ok)?;
                 (self.packed_flow.insert(flow).follow_packed(input, layout), Protection::default())

@@ -475,6 +475,13 @@ impl Program {
             && !self.refs_in((position + 1).until(zone.end)).iter().any(meets)
     }
 
+    /// Makes the reference at `index`, which belongs to the op at `position`, keep what `units` held where it writes them.
+    pub fn keep(&mut self, position: Position, index: usize, units: Units) {
+        self.refs[index].keep(units);
+        let kind = &mut self.ops[position.index()].kind;
+        *kind = kind.when_partial();
+    }
+
     /// The first zone of `block`.
     pub fn head(&self, block: Block) -> Positions {
         self.zones(block).next().unwrap_or_default()

@@ -21,6 +21,8 @@ use gpu_flow::{Block, EntityRef};
 pub enum LanePolicy {
     /// It stays in one register for the whole function. That costs no instruction, but may leave no allocation.
     HoldInPlace,
+    /// As `HoldInPlace` for reads. The few results that are written in all lanes are [kept apart](super::kept_apart).
+    KeepApart,
     /// It may move and spill, since every edit in the regions concerned runs with all lanes on.
     WholeWaveEdits,
 }
@@ -55,6 +57,10 @@ pub fn protect(program: &Program, layout: &Layout, liveness: &Liveness, policy: 
     let regions = Regions::of(&refs, layout, liveness, &written_in_all_lanes, &mut exposed);
     match policy {
         LanePolicy::HoldInPlace => hold_in_place(layout, liveness, &regions, exposed),
+        LanePolicy::KeepApart => {
+            exposed.extend(program.vars.keys().filter(|var| written_in_all_lanes[var.index()]));
+            Protection { held: exposed, ..Protection::default() }
+        }
         LanePolicy::WholeWaveEdits => regions.whole_wave(layout, everywhere),
     }
 }

@@ -1,6 +1,7 @@
 //! Finds a group's liveness along the paths of single lanes, and where lanes wait while others run.
 
 use super::inactive_lanes::{self, LanePolicy, Protection};
+use super::kept_apart;
 use super::long_waits::{LongWait, Reach};
 use super::strictness::Waiting;
 use crate::analysis::analysed::Analysed;
@@ -8,6 +9,7 @@ use crate::analysis::layout::{Layout, check_edge};
 use crate::collections::table::Table;
 use crate::error::Error;
 use crate::function::Function;
+use crate::ir::program::Program;
 use gpu_flow::{Block, EntityRef};
 
 /// How the lanes of [packed](gpu_targets::Lanes::Packed) registers move, where they do not follow the wavefront.
@@ -63,9 +65,20 @@ impl LaneFlow {
 }
 
 /// Computes the liveness of a [private](gpu_targets::Lanes::Private) group. `policy` is absent if no instruction of
-/// the function reads or writes inactive lanes.
-pub fn follow_private(input: &mut Analysed, layout: &Layout, policy: Option<LanePolicy>) -> (Waiting, Protection) {
+/// the function reads or writes inactive lanes. `spare` is room to work in.
+pub fn follow_private(
+    input: &mut Analysed,
+    spare: &mut Program,
+    layout: &Layout,
+    mut policy: Option<LanePolicy>,
+) -> (Waiting, Protection) {
     let Analysed { program, liveness, .. } = input;
+    if policy == Some(LanePolicy::KeepApart) {
+        match kept_apart::candidates(program, layout) {
+            Some(vars) => kept_apart::lengthen(program, spare, layout, &vars),
+            None => policy = Some(LanePolicy::HoldInPlace),
+        }
+    }
     liveness.compute(program, layout);
     let protection =
         policy.map(|policy| inactive_lanes::protect(program, layout, liveness, policy)).unwrap_or_default();

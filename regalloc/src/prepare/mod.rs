@@ -6,6 +6,7 @@
 pub mod block_params;
 pub mod coalescing;
 pub mod inactive_lanes;
+pub mod kept_apart;
 pub mod lane_flow;
 pub mod long_lived;
 pub mod long_waits;

@@ -65,15 +65,12 @@ fn keep_for_waiting_lanes(
         long_needs.add_to(&mut set, layout, block);
         let positions = program.positions(block);
         for index in program.ref_indices(if set.is_empty() { Positions::default() } else { positions }) {
-            let r = &mut program.refs[index];
+            let r = &program.refs[index];
             let Some(first) = liveness.first_unit(r.var).filter(|_| r.writes != 0) else { continue };
             let kept = set.units_from(first) & program.vars[r.var].all() & r.kills();
             if kept != 0 {
                 has_kept |= r.flags.has(RefFlags::BEGINS) || kept & !r.reads != 0;
-                r.keep(kept);
-                let position = program.position_of(index, positions);
-                let kind = &mut program.ops[position.index()].kind;
-                *kind = kind.when_partial();
+                program.keep(program.position_of(index, positions), index, kept);
             }
         }
         set.add_all(liveness.live_in(block));

@@ -20,6 +20,14 @@ fn a_write_of_all_lanes_spares_a_value_that_only_waiting_lanes_need() {
 }
 
 #[test]
+fn one_write_of_all_lanes_leaves_the_registers_of_waiting_lanes_to_the_rest_of_its_region() {
+    let arm = "op all-lanes write:%1; op read:%1; op write:%2; op write:%3; op write:%0 read:%2 read:%3";
+    let allocation = allocate("target gfx950; budget v=2", 4, &around(arm));
+    assert_ne!(register(&allocation, 2, 0), register(&allocation, 0, 0));
+    assert!(allocation.edits.iter().all(|(_, edit)| matches!(edit, Edit::Undefined(_))), "{:?}", allocation.edits);
+}
+
+#[test]
 fn a_value_that_cannot_be_held_in_place_is_spilled_with_all_lanes_on() {
     for arm in
         ["op read:%0; op all-lanes write:%1; op read:%1; op read:%0", "op write:%1; op read:%1; op read:%0/cross"]
