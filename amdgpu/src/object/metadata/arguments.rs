@@ -185,10 +185,19 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// Whether the arguments would still take at most 1 GiB with one more of `size` bytes. No runtime takes as much.
+    pub fn has_room_for(&self, size: u64, align: u64) -> bool {
+        size.saturating_add(align).saturating_add(self.end.into()) <= 1 << 30
+    }
+
     /// Places `argument` after the others at a multiple of `align`, and returns its offset.
+    ///
+    /// # Panics
+    ///
+    /// It panics if the offsets pass 32 bits, which they do not while there is [room](Self::has_room_for).
     pub fn push(&mut self, argument: Argument, align: u32) -> u32 {
-        let offset = self.end.next_multiple_of(align.max(1));
-        (self.end, self.align) = (offset + argument.size, self.align.max(align));
+        let offset = self.end.checked_next_multiple_of(align.max(1)).expect("the arguments take less than 4 GiB");
+        (self.end, self.align) = (offset.strict_add(argument.size), self.align.max(align));
         self.visible.push(Argument { offset, ..argument });
         offset
     }

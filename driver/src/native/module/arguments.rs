@@ -8,9 +8,6 @@ use gpu_formats::mir::{Function, IrFunction, ir_string};
 
 use super::program::{Program, Refusal};
 
-/// No runtime takes arguments of this size, and below it the offsets cannot overflow.
-const MOST_BYTES: u64 = 1 << 30;
-
 /// What OpenCL's compiler says of each argument.
 const SOURCE_FACTS: [&str; 5] =
     ["kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type", "kernel_arg_access_qual", "kernel_arg_type_qual"];
@@ -89,7 +86,7 @@ impl Program<'_> {
                 Some(ty) => (ty, parameter.align.unwrap_or(ty.align)),
                 None => (&parameter.ty, parameter.ty.align),
             };
-            if ty.size.saturating_add(align).saturating_add(arguments.bytes().into()) > MOST_BYTES {
+            if !arguments.has_room_for(ty.size, align) {
                 return Err(Refusal("its arguments take more than 1 GiB".into()));
             }
             let facts = facts.each_ref().map(|members| declarations::string(members.get(index)?));

@@ -138,6 +138,9 @@ impl Header {
         if let Interface::Kernel { arguments, .. } = &mut self.builder.routine_mut().interface {
             match hidden {
                 Some(hidden) => arguments.add_hidden(hidden),
+                None if !arguments.has_room_for(bytes.unwrap_or(8).into(), align.into()) => {
+                    return Err("the arguments take more than 1 GiB".into());
+                }
                 None => _ = arguments.push(bytes.map_or(Argument::global_buffer(), Argument::by_value), align),
             }
         }
