@@ -55,15 +55,20 @@ pub enum Outcome {
 
 /// Compiles the kernel that `bytes` stand for, with every check. The error holds the fault and the kernel.
 ///
-/// A checker's rejection is always a fault. So is any other error, and any warning, such as that a function was left
-/// to LLVM after its last round, unless plain `llc` fails as well or the budget is too small for a call.
+/// A checker's rejection is always a fault, on the native route too. On the default route so is any other error, and any
+/// warning, such as that a function was left to LLVM after its last round, unless plain `llc` fails as well or the budget is
+/// too small for a call.
 pub fn trial(bytes: &[u8]) -> Result<Outcome, String> {
     let Kernel { ir, target, waves } = generate(bytes);
     let choice = TargetChoice { id: Some(target.id().to_string()), wave_size: Some(target.wave_size) };
     let mut options = Options { target: choice, verify: true, emit: Emit::Asm, ..Options::default() };
     options.allocation.waves = waves;
     options.tools.locate(Tool::Llc).map_err(|error| error.to_string())?;
-    let mut ours = match compile(&[Input::new("kernel.ll", ir.as_str())], &options) {
+    let inputs = [Input::new("kernel.ll", ir.as_str())];
+    if let Err(rejection @ Error::Rejected(_)) = compile(&inputs, &Options { native: true, ..options.clone() }) {
+        return Err(format!("with --native: {rejection}\n{ir}"));
+    }
+    let mut ours = match compile(&inputs, &options) {
         Err(rejection @ Error::Rejected(_)) => return Err(format!("{rejection}\n{ir}")),
         result => result,
     };

@@ -1,6 +1,6 @@
 //! What would be wrong without a pass of LLVM's is refused, with words that name it. What only looks so is taken.
 
-use gpu_isa::op;
+use gpu_passes::isa::{Flags, op};
 use gpu_targets::{GFX90A, GFX950, GFX1100, GFX1201, Target};
 use rayon::prelude::*;
 
@@ -114,6 +114,6 @@ fn a_half_is_passed_between_blocks_in_a_whole_register() {
       %half = phi i16 [ 1, %entry ], [ %loaded, %load ]
       ret i16 %half
     }";
-    let functions = listings(&natively(ir, &GFX1100), &GFX1100, |it| it.description.has(gpu_isa::Flags::MAY_LOAD));
+    let functions = listings(&natively(ir, &GFX1100), &GFX1100, |it| it.description.has(Flags::MAY_LOAD));
     assert_eq!(functions[0].1.len(), 1);
 }

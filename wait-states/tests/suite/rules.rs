@@ -122,7 +122,8 @@ fn a_clause_joins_loads_of_one_base_and_no_store() {
 #[test]
 fn no_clause_holds_a_tensor_instruction() {
     let text = "tensor_load_to_lds s[0:3], s[4:11]|tensor_load_to_lds s[0:3], s[12:19]";
-    assert_eq!(run("gfx1250", text, Options { clauses: true, ..Options::NONE }), []);
+    let changes = run("gfx1250", text, Options { clauses: true, ..Options::NONE });
+    assert_eq!(changes, [Change::Insert(NewInst::TensorWait(10))]);
 }
 
 #[test]
