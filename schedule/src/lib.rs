@@ -64,6 +64,6 @@ pub mod testing;
 
 pub use check::{Fault, Rejection, check};
 pub use function::{Error, Function};
-pub use output::{Goal, Placement, Registers, Reorder, Schedule, Step};
+pub use output::{Goal, Means, Placement, Registers, Reorder, Schedule, Step};
 pub use scheduled::Scheduled;
 pub use scheduler::Scheduler;

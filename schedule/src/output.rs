@@ -28,6 +28,21 @@ pub struct Goal {
     pub headroom: u32,
     /// In a block that spills anyway, how many more vector registers loads may take by going ahead of their uses.
     pub overdraft: u32,
+    /// How far the scheduler goes to lower the demand.
+    pub means: Means,
+}
+
+/// What the scheduler may do to lower the demand. In code that spills whatever is done, the strongest means leave the
+/// fewest spills, but can cost more cycles than those spills would.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Means {
+    /// It reorders, and rematerialises whatever is cheaper than a spill.
+    #[default]
+    All,
+    /// It reorders, and rematerialises only where a few instructions free a register.
+    Cheap,
+    /// It keeps the order, and rematerialises only where one or two instructions free a register.
+    KeepingOrder,
 }
 
 /// What becomes of an instruction.

@@ -6,7 +6,7 @@ use crate::emit;
 use crate::function::{Error, Function, Role};
 use crate::liveness::Liveness;
 use crate::order::{Effort, Orderer};
-use crate::output::{Goal, Registers, Schedule};
+use crate::output::{Goal, Means, Registers, Schedule};
 use crate::program::{Program, Size};
 use crate::remat::{self, Flow, Repeated};
 
@@ -17,17 +17,21 @@ const SINKING_PRICE: f32 = 1.0;
 /// Afterwards it may cost this many instructions, which is about what a spill and a reload that is waited for cost.
 const SPILL_PRICE: f32 = 48.0;
 
+/// The same under [`Means::Cheap`], and under [`Means::KeepingOrder`].
+const CHEAP_PRICE: f32 = 4.0;
+const KEEPING_ORDER_PRICE: f32 = 2.0;
+
 /// Last of all, freeing a register may cost this many loads that are repeated.
 const LOAD_PRICE: f32 = 4.0;
 
 /// A second round of that finishes the work if the first has done most of it.
 const LOAD_ROUNDS: usize = 2;
 
-/// The most rounds of rematerialisation at the price of a spill.
+/// The most rounds of rematerialisation at that price.
 const ROUNDS: usize = 4;
 
 /// A round that removes less than this share of the excess is the last.
-const SMALL_GAIN: f64 = 0.1;
+const SMALL_GAIN: f64 = 0.03;
 
 /// A demand that such a round leaves above a bound by one part in so many will not meet it.
 const HOPELESS: u32 = 8;
@@ -79,7 +83,7 @@ impl Scheduler {
             demand = state.demand();
         }
         if demand.vector > goal.registers.vector {
-            self.lower_demand(&mut state, &mut orderer, limit, goal.repeats_loads, most);
+            self.lower_demand(&mut state, &mut orderer, limit, goal, most);
             if state.demand().vector > most {
                 return None;
             }
@@ -97,15 +101,22 @@ impl Scheduler {
         Some(Schedule { demand: state.demand(), ..emit::schedule(&state.program) })
     }
 
-    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: Size, repeats_loads: bool, most: u32) {
+    fn lower_demand(&self, state: &mut State, orderer: &mut Orderer, limit: Size, goal: &Goal, most: u32) {
+        let (price, reorders) = match goal.means {
+            Means::All => (SPILL_PRICE, true),
+            Means::Cheap => (CHEAP_PRICE, true),
+            Means::KeepingOrder => (KEEPING_ORDER_PRICE, false),
+        };
         let flow = Flow::of(&state.program, &self.graph);
         let round = |state: &mut State, what, price| self.rematerialise(state, &flow, limit.vector, what, price);
         self.drop_markers(state, limit.vector);
         round(state, Repeated::Computations, SINKING_PRICE);
-        state.reorder(orderer, limit, Effort::Full);
+        if reorders {
+            state.reorder(orderer, limit, Effort::Full);
+        }
         let mut has_copies = false;
         for _ in 0..ROUNDS {
-            let Some(gain) = round(state, Repeated::Computations, SPILL_PRICE) else { break };
+            let Some(gain) = round(state, Repeated::Computations, price) else { break };
             has_copies = true;
             // The first round frees nearly all that can be freed, and each one less than the one before.
             if state.demand().vector > most.saturating_add(most / HOPELESS) {
@@ -114,14 +125,14 @@ impl Scheduler {
                 break;
             }
         }
-        for _ in 0..if repeats_loads { LOAD_ROUNDS } else { 0 } {
+        for _ in 0..if goal.repeats_loads { LOAD_ROUNDS } else { 0 } {
             let Some(gain) = round(state, Repeated::Loads, LOAD_PRICE) else { break };
             has_copies = true;
             if gain < 0.5 {
                 break;
             }
         }
-        if has_copies {
+        if has_copies && reorders {
             state.reorder(orderer, limit, Effort::InOrder);
         }
     }

@@ -4,7 +4,7 @@ use gpu_flow::{Block, ControlFlow, EntityRef, Inst};
 use gpu_schedule::function::{Access, Bank, Function, InstInfo, Neighbour, Operand, Role, Spaces, Timing, Value};
 use gpu_schedule::testing::{Branch, Listing, computes_the_same};
 use gpu_schedule::{
-    Error, Fault, Goal, Placement, Registers, Rejection, Schedule, Scheduled, Scheduler, Step, check, model,
+    Error, Fault, Goal, Means, Placement, Registers, Rejection, Schedule, Scheduled, Scheduler, Step, check, model,
 };
 
 const VECTOR: (Bank, u8) = (Bank::Vector, 1);
@@ -77,6 +77,38 @@ fn a_run_within_a_bound_gives_a_schedule_only_if_that_meets_the_bound() {
     assert_eq!(scheduler.run_within(&goal(4), 4), Some(scheduler.run(&goal(4))));
     assert_eq!(scheduler.run_within(&goal(0), 1).map(|schedule| schedule.demand.vector), Some(1));
     assert_eq!(scheduler.run_within(&goal(0), 0), None);
+}
+
+/// The demand of `listing` after these `means` have lowered it as far as they can.
+fn least_demand(listing: &Listing, means: Means) -> u32 {
+    let goal = Goal { registers: Registers { vector: 1, scalar: 100 }, means, ..Goal::default() };
+    let schedule = Scheduler::new(listing).unwrap().run(&goal);
+    check(listing, &schedule).unwrap();
+    schedule.demand.vector
+}
+
+#[test]
+fn only_the_mildest_means_keep_the_order() {
+    let demands = [Means::All, Means::Cheap, Means::KeepingOrder].map(|means| least_demand(&copy(16, true), means));
+    assert_eq!(demands, [1, 1, 16]);
+}
+
+/// Eight values, each made from one base by a chain of instructions, are stored before a boundary and again after it.
+#[test]
+fn milder_means_rematerialise_only_shorter_chains() {
+    let repeated = |length| {
+        let mut listing = start();
+        let base = listing.compute(LOAD, VECTOR, &[]);
+        let values = [(); 8].map(|()| {
+            let value = (0..length).fold(base, |source, _| listing.compute(PURE, VECTOR, &[source]));
+            store(&mut listing, 1, value);
+            value
+        });
+        listing.push(InstInfo { role: Role::Boundary, ..PLAIN }, Vec::new());
+        values.into_iter().chain([base]).for_each(|value| _ = store(&mut listing, 1, value));
+        [Means::All, Means::Cheap, Means::KeepingOrder].map(|means| least_demand(&listing, means) < 9)
+    };
+    assert_eq!([1, 3, 7].map(repeated), [[true, true, true], [true, true, false], [true, false, false]]);
 }
 
 #[test]

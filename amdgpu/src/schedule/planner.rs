@@ -1,7 +1,7 @@
 //! The choice of an occupancy step, and of a schedule for it, for code that nobody has scheduled.
 
 use gpu_regalloc::{Allocation, Files};
-use gpu_schedule::{Error, Function, Goal, Registers, Schedule, Scheduled, Scheduler, model};
+use gpu_schedule::{Error, Function, Goal, Means, Registers, Schedule, Scheduled, Scheduler, model};
 use gpu_targets::FileId;
 
 use super::goals::{CLEARANCE, Steps};
@@ -151,6 +151,6 @@ impl<'a> Planner<'a> {
             registers.scalar = registers.scalar.min(self.given.scalar);
         }
         let repeats_loads = waves == self.steps.least;
-        Goal { registers, reorders_all_blocks: true, repeats_loads, headroom, overdraft: OVERDRAFT }
+        Goal { registers, reorders_all_blocks: true, repeats_loads, headroom, overdraft: OVERDRAFT, means: Means::All }
     }
 }

@@ -11,7 +11,7 @@ use gpu_isa::{Isa, OperandFlags, OperandKind, StackSlot};
 use gpu_regalloc::function::{Function as _, Role};
 use gpu_regalloc::output::{Edit, Slot};
 use gpu_regalloc::{Allocation, Allocator};
-use gpu_schedule::{Error, Goal, Registers, Schedule, Scheduler, model};
+use gpu_schedule::{Error, Goal, Means, Registers, Schedule, Scheduler, model};
 use gpu_targets::FileId;
 
 use super::apply::apply;
@@ -122,13 +122,33 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
         Goal { registers, repeats_loads: waves == self.steps.least, ..Goal::default() }
     }
 
-    /// The order for the last step that spills least, if it is better than the `given` one in every way.
+    /// An order for the last step that spills less than the `given` one, and is no worse in any other way. Where the
+    /// strongest means save spills at the cost of cycles or waves, milder ones are tried.
     fn spill_less(&mut self, given: &mut Order) -> Option<Order> {
+        let spare = given.outcome.map_or_else(|| early_results(self.code).min(CLEARANCE), |known| known.overhead);
+        for means in [Means::All, Means::Cheap, Means::KeepingOrder] {
+            let (order, new) = self.spill_least(given.outcome, spare, means)?;
+            // Under an occupancy that was asked for, an order with no spill is as good as any.
+            let is_waves_asked = self.options.waves.is_some();
+            let is_no_worse = |old: Outcome| new.waves >= old.waves && new.cycles <= old.cycles;
+            if new.traffic == 0 && (is_waves_asked || self.best_case(given).is_some_and(is_no_worse)) {
+                return Some(order);
+            }
+            match self.outcome(given) {
+                Some(old) if new.traffic >= old.traffic => break,
+                Some(old) if !is_no_worse(old) => {}
+                _ => return Some(order),
+            }
+        }
+        None
+    }
+
+    /// The new order for the last step that spills least by these `means`. The first attempt leaves `spare` registers.
+    fn spill_least(&mut self, given: Option<Outcome>, mut spare: u32, means: Means) -> Option<(Order, Outcome)> {
         let (limit, mut best) = (self.steps.registers(self.steps.least).vector, None::<(Order, Outcome)>);
-        let mut spare = given.outcome.map_or_else(|| early_results(self.code).min(CLEARANCE), |known| known.overhead);
         for _ in 0..ATTEMPTS {
-            let mut order = Order::from(self.scheduler.run(&self.goal(self.steps.least, spare)));
-            let outcome = if order.found.schedule.is_empty() { given.outcome } else { self.outcome(&mut order) };
+            let mut order = Order::from(self.scheduler.run(&Goal { means, ..self.goal(self.steps.least, spare) }));
+            let outcome = if order.found.schedule.is_empty() { given } else { self.outcome(&mut order) };
             let Some(outcome) = outcome else { break };
             let is_last = outcome.traffic == 0 || order.found.schedule.demand.vector + spare > limit;
             if best.as_ref().is_none_or(|(_, best)| outcome.traffic < best.traffic) {
@@ -139,14 +159,7 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
             }
             spare = spare.max(outcome.overhead) + MARGIN;
         }
-        let (order, new) = best.filter(|(order, _)| !order.found.schedule.is_empty())?;
-        // Under an occupancy that was asked for, an order with no spill is as good as any.
-        let is_waves_asked = self.options.waves.is_some();
-        let is_better = |old: Outcome| new.waves >= old.waves && new.cycles <= old.cycles;
-        if new.traffic == 0 && (is_waves_asked || self.best_case(given).is_some_and(is_better)) {
-            return Some(order);
-        }
-        self.outcome(given).is_none_or(|old| new.traffic < old.traffic && is_better(old)).then_some(order)
+        best.filter(|(order, _)| !order.found.schedule.is_empty())
     }
 
     /// Takes one step after another from `waves` on, for as long as each is reached with no spill and gains. The `best`

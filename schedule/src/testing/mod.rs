@@ -12,7 +12,7 @@ pub use self::generate::program;
 pub use self::interpreter::run;
 pub use self::listing::{Branch, Listing};
 pub use self::mutation::mutate;
-use crate::{Goal, Registers, Schedule, Scheduled, Scheduler, check};
+use crate::{Goal, Means, Registers, Schedule, Scheduled, Scheduler, check};
 
 /// What a [`trial`] came across.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,6 +45,7 @@ pub fn trial(rng: &mut Rng, size: usize) -> Result<Tally, String> {
         repeats_loads: rng.bool(),
         headroom: rng.u32(..3),
         overdraft: rng.u32(..5),
+        means: [Means::All, Means::All, Means::Cheap, Means::KeepingOrder][rng.usize(..4)],
     });
     let fail = |problem: &str| Err(format!("{problem}\n{listing}\n{schedule:?}"));
     if let Err(rejection) = check(&listing, &schedule) {
