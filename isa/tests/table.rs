@@ -38,6 +38,11 @@ fn an_opcode_exists_only_where_the_hardware_has_it() {
     assert_eq!(["gfx1100", "gfx1151"].map(|target| has(target, op::S_ADD_F32)), [false, true]);
     assert_eq!(["gfx1030", "gfx1100"].map(|target| has(target, op::GLOBAL_LOAD_SHORT_D16_t16)), [false, true]);
     assert!(isa("gfx1201", Some(64)).describe(op::V_WMMA_F32_16X16X16_F16_w32_twoaddr).is_none());
+    // LLVM's assembler takes each of these on both targets.
+    for opcode in [op::V_WMMA_F32_16X16X16_F16_w32_twoaddr, op::V_SWMMAC_I32_16X16X64_IU4_w32_twoaddr] {
+        assert_eq!(["gfx1201", "gfx1250"].map(|target| has(target, opcode)), [true, false]);
+    }
+    assert_eq!(["gfx1030", "gfx1100"].map(|target| has(target, op::S_SUBVECTOR_LOOP_BEGIN)), [true, false]);
 }
 
 #[test]

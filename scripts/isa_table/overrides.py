@@ -12,6 +12,16 @@ EARLY_CLOBBERS = [
     r"DS_ORDERED_COUNT",  # RDNA3 manual, 13.4.1
 ]
 
+# By processor, opcodes that LLVM's disassembler takes although the hardware has no such instruction.
+ABSENT = {
+    # llvm-mc refuses the dual dot products. It takes RDNA4's shapes of WMMA and SWMMAC, which the CDNA5 manual does not
+    # list and llc does not select.
+    "gfx1250": r"V_DUAL_.*DOT2C|V_WMMA_\w+_16X16X(16|32_IU4)_|V_SWMMAC_\w+_16X16X(32|64_IU4)_",
+    # The manuals have subvector execution only up to RDNA2.
+    "gfx1100": r"S_SUBVECTOR_LOOP_",
+    "gfx1150": r"S_SUBVECTOR_LOOP_",
+}
+
 
 def added(mode: Mode) -> list[Opcode]:
     """Pseudos that only LLVM main has (SIInstructions.td). Their operands changed over time, so any are allowed."""
@@ -20,9 +30,9 @@ def added(mode: Mode) -> list[Opcode]:
 
 
 def exists(opcode: Opcode) -> bool:
-    """The disassembler takes these, but llvm-mc refuses them: stores with TFE, and dot products that gfx1250 lacks."""
-    is_dual_dot = opcode.mode.processor == "gfx1250" and re.match(r"V_DUAL_.*DOT2C", opcode.name)
-    return not is_dual_dot and not re.match(r"BUFFER_STORE_\w+_TFE", opcode.name)
+    """Whether its processor has it. The disassembler also takes stores with TFE, which llvm-mc refuses."""
+    absent = ABSENT.get(opcode.mode.processor)
+    return not (absent and re.match(absent, opcode.name)) and not re.match(r"BUFFER_STORE_\w+_TFE", opcode.name)
 
 
 def correct(opcode: Opcode) -> None:

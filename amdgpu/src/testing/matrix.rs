@@ -43,10 +43,7 @@ pub(super) struct Shape {
 impl Shape {
     /// The products that `isa` has.
     pub fn all(isa: Isa) -> Vec<Self> {
-        // The table has gfx12's WMMA on gfx1250 too, as LLVM's has, but that processor runs only the deeper one.
-        let is_deep = isa.describe(op::V_WMMA_I32_16X16X64_IU8_w32_threeaddr).is_some();
-        let usable = OPCODES[if is_deep { OPCODES.len() - 2 } else { 0 }..].iter();
-        usable.filter_map(|&opcode| Self::of(isa.describe(opcode)?, isa.wave_size() as usize)).collect()
+        OPCODES.iter().filter_map(|&opcode| Self::of(isa.describe(opcode)?, isa.wave_size() as usize)).collect()
     }
 
     pub fn of(description: Description, lanes: usize) -> Option<Self> {
@@ -59,6 +56,7 @@ impl Shape {
                 | op::V_MFMA_F32_16X16X16F16_vgprcd_e64
                 | op::V_WMMA_F32_16X16X16_F16_threeaddr_w32
                 | op::V_WMMA_F32_16X16X16_F16_w32_threeaddr
+                | op::V_WMMA_F32_16X16X32_F16_w32_threeaddr
         );
         let is_repeated = matches!(
             opcode,

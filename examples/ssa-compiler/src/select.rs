@@ -8,11 +8,12 @@ use gpu_passes::targets::{Launch, Target};
 
 use crate::ir::{Op, Region, Source, Statement, Var};
 
-/// The same product on CDNA, RDNA3 and RDNA4.
-const PRODUCTS: [Opcode; 3] = [
+/// A product of matrices of halves on CDNA3, RDNA3, RDNA4 and gfx1250. The last sums 32 terms, and the others 16.
+const PRODUCTS: [Opcode; 4] = [
     op::V_MFMA_F32_16X16X16F16_e64,
     op::V_WMMA_F32_16X16X16_F16_threeaddr_w32,
     op::V_WMMA_F32_16X16X16_F16_w32_threeaddr,
+    op::V_WMMA_F32_16X16X32_F16_w32_threeaddr,
 ];
 
 /// `body` in the instructions of `target`.

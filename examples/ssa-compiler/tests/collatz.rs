@@ -17,7 +17,7 @@ fn row(item: u32, steps: u32) -> impl Iterator<Item = u32> {
 
 #[test]
 fn the_kernel_spills_and_computes_the_right_values() {
-    for name in ["gfx942", "gfx1151", "gfx1201"] {
+    for (name, terms) in [("gfx942", 16), ("gfx1151", 16), ("gfx1201", 16), ("gfx1250", 32)] {
         let target = Target::find(name, None).unwrap();
         let (items, launch) = (target.wave_size, Launch { vgprs: Some(40), ..Launch::workgroup(target.wave_size) });
         let code = example_ssa_compiler::compile("collatz", &collatz(items), target, launch).unwrap();
@@ -26,7 +26,7 @@ fn the_kernel_spills_and_computes_the_right_values() {
         assert_eq!(ObjectFile::parse(&file).unwrap().kernel_metadata().unwrap()[0].name, "collatz");
 
         let before = (0..items).flat_map(|item| row(item, 0)).collect();
-        let after: Vec<_> = (0..items).flat_map(|item| row(item, steps_to_one(16 * 2 + items - 1 - item))).collect();
+        let after: Vec<_> = (0..items).flat_map(|item| row(item, steps_to_one(terms * 2 + items - 1 - item))).collect();
         assert_eq!(gpu_amdgpu::testing::run(target, &[code], before), Ok(after), "{name}");
     }
 }
