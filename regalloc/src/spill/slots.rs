@@ -15,47 +15,66 @@ struct Spilled {
     units: Units,
     start: Position,
     end: Position,
-    slot: SpillSlot,
+    /// The number of the run of slots that holds the units.
+    run: usize,
 }
 
 /// Fills in [`Program::slots`] of `spilled`, which was made from `input`. Returns how many slots there are.
 pub fn assign(input: &Analysed, spilled: &mut Program, layout: &Layout, group: &RegisterGroup) -> u32 {
     let mut vars = lifetimes(input, spilled, layout);
-    let mut order: Vec<usize> = (0..vars.len()).filter(|&var| vars[var].units != 0).collect();
-    order.sort_by_key(|&var| vars[var].start);
-    let (mut count, mut in_use) = (0_u32, BinaryHeap::<Reverse<(Position, SpillSlot, u32)>>::new());
-    let mut free: [Vec<SpillSlot>; 65] = std::array::from_fn(|_| Vec::new());
-    for var in order {
-        let this = &mut vars[var];
-        while let Some(&Reverse((_, slot, len))) = in_use.peek().filter(|Reverse((end, ..))| *end < this.start) {
-            free[len as usize].push(slot);
-            in_use.pop();
-        }
-        let len: u32 = this.units.count_ones();
-        this.slot = free[len as usize].pop().unwrap_or_else(|| {
-            let is_wide_and_hosted = group.spill_home != SpillHome::Scratch && group.transfers.lengths.len() > 1;
-            let slot = count.next_multiple_of(if is_wide_and_hosted { len.next_power_of_two() } else { 1 });
-            count = slot + len;
-            SpillSlot(slot)
-        });
-        in_use.push(Reverse((this.end, this.slot, len)));
-    }
+    let lengths = share_runs(&mut vars);
+    let starts = lay_out(&lengths, group);
     let slot = |position: Position| {
-        let first = spilled.refs_at(position).first();
-        first.map_or(SpillSlot(0), |r| {
-            vars[r.var.index()].slot.plus((vars[r.var.index()].units & span(0, r.lo)).count_ones())
+        let spilled_ref = spilled.refs_at(position).first().filter(|r| vars[r.var.index()].units != 0);
+        spilled_ref.map_or(SpillSlot(0), |r| {
+            let var = vars[r.var.index()];
+            starts[var.run].plus((var.units & span(0, r.lo)).count_ones())
         })
     };
     spilled.slots = spilled.all_positions().iter().map(slot).collect();
-    count
+    lengths.iter().sum()
+}
+
+/// Gives each of `vars` that is spilled a run of slots, if possible one that is no longer in use. Returns their lengths.
+fn share_runs(vars: &mut [Spilled]) -> Vec<u32> {
+    let mut order: Vec<_> = vars.iter_mut().filter(|var| var.units != 0).collect();
+    order.sort_by_key(|var| var.start);
+    let (mut lengths, mut in_use) = (Vec::<u32>::new(), BinaryHeap::<Reverse<(Position, usize)>>::new());
+    let mut free: [Vec<usize>; 65] = std::array::from_fn(|_| Vec::new());
+    for var in order {
+        while let Some(&Reverse((_, run))) = in_use.peek().filter(|Reverse((end, _))| *end < var.start) {
+            free[lengths[run] as usize].push(run);
+            in_use.pop();
+        }
+        let len = var.units.count_ones();
+        var.run = free[len as usize].pop().unwrap_or_else(|| {
+            lengths.push(len);
+            lengths.len() - 1
+        });
+        in_use.push(Reverse((var.end, var.run)));
+    }
+    lengths
+}
+
+/// The first slot of each run. There is no padding, since that could take a host which the budget has no room for.
+///
+/// One move fills several slots of a host only if they are aligned, so there the runs with the largest alignment go first.
+fn lay_out(lengths: &[u32], group: &RegisterGroup) -> Vec<SpillSlot> {
+    let mut order: Vec<usize> = (0..lengths.len()).collect();
+    if group.spill_home != SpillHome::Scratch && group.transfers.lengths.len() > 1 {
+        order.sort_by_key(|&run| Reverse(lengths[run].trailing_zeros()));
+    }
+    let (mut starts, mut next) = (vec![SpillSlot(0); lengths.len()], SpillSlot(0));
+    for run in order {
+        starts[run] = next;
+        next = next.plus(lengths[run]);
+    }
+    starts
 }
 
 /// For each variable, its spilled units and the positions of `input` between which its slot matters.
 fn lifetimes(input: &Analysed, spilled: &Program, layout: &Layout) -> Vec<Spilled> {
-    let mut vars = vec![
-        Spilled { units: 0, start: Position::NEVER, end: Position::FIRST, slot: SpillSlot(0) };
-        spilled.vars.len()
-    ];
+    let mut vars = vec![Spilled { units: 0, start: Position::NEVER, end: Position::FIRST, run: 0 }; spilled.vars.len()];
     let cycles = cycles(&input.program, layout);
     // The position in `input` of the op that the next inserted one stands before. A dropped op shifts it
     // by one, so it is taken afresh from each op that stayed.

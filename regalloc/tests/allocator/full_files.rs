@@ -57,6 +57,14 @@ fn a_host_leaves_room_for_two_tuples_that_fill_the_file() {
 }
 
 #[test]
+fn spills_of_mixed_widths_fill_a_host() {
+    let sizes = [1, 8, 4, 2, 1, 8].into_iter().enumerate();
+    let values: String = sizes.map(|(value, size)| format!("value %{value} class=a size={size};")).collect();
+    let body = format!("{values} block0; {} op read:%5; {}", each("write", 0..6), each("read", 0..5));
+    assert_eq!(allocate("target dg2; budget a=8 r=1", 0, &body).hosts.len(), 1);
+}
+
+#[test]
 fn an_early_clobber_may_follow_a_call_that_clobbers_its_register() {
     let body = "value %0 class=f; block0; op clobbers=f0..4; op write:%0/early; branch read:%0";
     assert_eq!(allocate("target dg2", 0, body).edits, []);
