@@ -57,10 +57,7 @@ pub fn protect(program: &Program, layout: &Layout, liveness: &Liveness, policy: 
     let regions = Regions::of(&refs, layout, liveness, &written_in_all_lanes, &mut exposed);
     match policy {
         LanePolicy::HoldInPlace => hold_in_place(layout, liveness, &regions, exposed),
-        LanePolicy::KeepApart => {
-            exposed.extend(program.vars.keys().filter(|var| written_in_all_lanes[var.index()]));
-            Protection { held: exposed, ..Protection::default() }
-        }
+        LanePolicy::KeepApart => Protection { held: exposed, ..Protection::default() },
         LanePolicy::WholeWaveEdits => regions.whole_wave(layout, everywhere),
     }
 }

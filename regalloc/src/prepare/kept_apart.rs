@@ -9,7 +9,7 @@
 
 use crate::analysis::layout::Layout;
 use crate::collections::bits::ones;
-use crate::ir::program::{Change, Op, OpKind, Program, Ref, RefFlags, Source, Var};
+use crate::ir::program::{Change, Mobility, Op, OpKind, Program, Ref, RefFlags, Source, Var};
 use gpu_flow::Block;
 
 /// The most registers that are kept apart.
@@ -30,8 +30,11 @@ pub fn candidates(program: &Program, layout: &Layout) -> Option<Vec<Var>> {
     Some(vars).filter(|vars| !vars.is_empty() && layout.graph.predecessors(Block::ENTRY).is_empty())
 }
 
-/// Declares `vars` at the entry of `program`, and makes each write of them a modification. `spare` is room to work in.
+/// Declares `vars` at the entry of `program`, makes each write of them a modification, and holds them in place. `spare` is
+/// room to work in.
 pub fn lengthen(program: &mut Program, spare: &mut Program, layout: &Layout, vars: &[Var]) {
+    // This also stops coalescing, which would put a copy that waiting lanes hold into the same register.
+    vars.iter().for_each(|&var| program.vars[var].mobility = Mobility::Stationary);
     for position in program.all_positions().iter() {
         for index in program.ref_indices(position.until(position + 1)) {
             if program.refs[index].writes != 0 && vars.contains(&program.refs[index].var) {

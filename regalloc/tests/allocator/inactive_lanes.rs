@@ -28,6 +28,15 @@ fn one_write_of_all_lanes_leaves_the_registers_of_waiting_lanes_to_the_rest_of_i
 }
 
 #[test]
+fn a_copy_that_lanes_take_out_of_a_loop_is_apart_from_the_next_write_of_all_lanes() {
+    let body = "block0 to=1; op write:%2; op write:%3;
+        block1 to=1,2 parks=2; op all-lanes write:%0; op read:%2; op read:%3; copy write:%1 read:%0; branch narrows;
+        block2; op restores; op read:%1";
+    let allocation = allocate("target gfx1201; budget v=3; coalesces-copies; allows-whole-wave-edits", 4, body);
+    assert_ne!(register(&allocation, 2, 0), register(&allocation, 8, 0));
+}
+
+#[test]
 fn a_value_that_cannot_be_held_in_place_is_spilled_with_all_lanes_on() {
     for arm in
         ["op read:%0; op all-lanes write:%1; op read:%1; op read:%0", "op write:%1; op read:%1; op read:%0/cross"]
