@@ -11,6 +11,7 @@
 //! | Fail-safe: all registers, unsplittable variables first | Occupancy |
 //! | ... search for the homes of hosts and unsplittable variables | Compile time |
 //! | ... spill every value around each operand, and try those two again | Speed |
+//! | ... the same, and reload also between adjacent instructions | More speed |
 //!
 //! When the iteration budget has one round left, the ladder jumps to the fail-safe, which counts as that round.
 
@@ -229,9 +230,14 @@ impl Ladder<'_> {
 
     fn fail_safe(&mut self, limit: Limit) -> Result<Outcome, Error> {
         self.iterations += 1;
-        let everything = SpillPlan { everywhere: self.round.task.input.program.vars.keys().collect(), margin: 0 };
+        let vars = &self.round.task.input.program.vars;
+        let [everything, always] = [false, true].map(|always_reloads| SpillPlan {
+            everywhere: vars.keys().collect(),
+            always_reloads,
+            margin: 0,
+        });
         let mut blockage = Blockage::default();
-        for plan in [std::mem::take(&mut self.plan), everything] {
+        for plan in [std::mem::take(&mut self.plan), everything, always] {
             self.round.spill(&limit, &plan)?;
             for searches in [false, true] {
                 let Some((limit, preassigned)) =

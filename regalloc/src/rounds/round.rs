@@ -23,6 +23,8 @@ use gpu_flow::{EntityRef, Inst};
 pub struct SpillPlan {
     /// The variables that take a register only around their own operands, rising.
     pub everywhere: Vec<Var>,
+    /// Whether those are reloaded even between two instructions that both name them.
+    pub always_reloads: bool,
     /// How many registers the spiller should leave free.
     pub margin: u32,
 }
@@ -93,8 +95,8 @@ impl Round<'_> {
             // Two files can exchange values only by way of a free register. A margin is a preference, so it may be
             // dropped.
             let margin = plan.margin.max(limit.has_two_files(space).into());
-            let spilling = match self.run_spiller(limit, margin, &plan.everywhere) {
-                Err(_) if margin > 0 => self.run_spiller(limit, 0, &plan.everywhere),
+            let spilling = match self.run_spiller(limit, margin, plan) {
+                Err(_) if margin > 0 => self.run_spiller(limit, 0, plan),
                 result => result,
             };
             self.spilling = Some(spilling?);
@@ -110,7 +112,7 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn run_spiller(&mut self, limit: &Limit, margin: u32, everywhere: &[Var]) -> Result<Spilling, Error> {
+    fn run_spiller(&mut self, limit: &Limit, margin: u32, plan: &SpillPlan) -> Result<Spilling, Error> {
         let (Task { input, space, layout, .. }, spilled) = (self.task, &mut self.buffers.spilled);
         let mut capacity = limit.capacity(input);
         capacity[0] = capacity[0].saturating_sub(margin);
@@ -118,7 +120,8 @@ impl Round<'_> {
             capacity: &capacity,
             transfers: space.group.transfers,
             counts_units: !self.task.spills_cheaply(),
-            spilled_everywhere: everywhere,
+            spilled_everywhere: &plan.everywhere,
+            always_reloads: plan.always_reloads,
             reload_distance: if self.task.spills_cheaply() { 0 } else { self.task.reload_distance.into() },
         };
         let dropped =

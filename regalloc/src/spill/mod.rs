@@ -55,6 +55,9 @@ pub struct Goal<'a> {
     pub counts_units: bool,
     /// Variables that take a register only around their own operands, however many are free.
     pub spilled_everywhere: &'a [Var],
+    /// Whether those are reloaded even between two zones that both name them. No move can be inserted in a zone, so
+    /// that is the only way for a value to have another register there than at the instruction next to it.
+    pub always_reloads: bool,
     /// How many positions ahead of its use a unit is reloaded, where it can be.
     pub reload_distance: u32,
 }

@@ -77,6 +77,9 @@ impl Spiller<'_> {
         let entry = (zone.start == ends.entry).then(|| self.residency.bundles.at_entry(block));
         let exit = (zone.end > ends.exit).then(|| self.residency.bundles.at_exit(block));
         self.named.clear();
+        if self.goal.always_reloads && entry.is_none() {
+            self.evict_spilled_everywhere(zone.start, exit);
+        }
         for position in zone.iter().filter(|&position| !program.is_floating(position, zone)) {
             self.reload_sources(program.refs_at(position));
         }

@@ -57,6 +57,13 @@ fn a_host_leaves_room_for_two_tuples_that_fill_the_file() {
 }
 
 #[test]
+fn a_value_that_a_branch_reads_gives_way_to_the_result_just_before() {
+    let body = "value %0 class=s; value %1 class=s size=4; block0 to=1; op write:%0; op read:%0/class=s2..4;
+        op write:%1/class=s1..6/unaligned read:%0; branch read:%0; block1";
+    assert_eq!(allocate("target gfx1201; budget s=12", 0, body).hosts.len(), 1);
+}
+
+#[test]
 fn spills_of_mixed_widths_fill_a_host() {
     let sizes = [1, 8, 4, 2, 1, 8].into_iter().enumerate();
     let values: String = sizes.map(|(value, size)| format!("value %{value} class=a size={size};")).collect();
