@@ -128,7 +128,9 @@ impl Allocator {
         others.into_iter().flatten().fold(held.result, |best, policy| {
             match (best, self.attempt(function, files, options, (policy, scope)).and_then(|other| other.result)) {
                 (Ok(best), Ok(other)) => Ok(std::cmp::min_by_key(best, other, |allocation| self.cost(allocation))),
-                (best, other) => best.or_else(|error| other.map_err(|_| error)),
+                // Of several errors, that with whole-wave edits says best what does not fit.
+                (best, Err(_)) if policy == LanePolicy::KeepApart => best,
+                (best, other) => best.or(other),
             }
         })
     }
