@@ -14,7 +14,8 @@ pub fn find(program: &Program, first_units: &[UnitId], units: usize) -> Vec<Opti
     let mut used_in_parts = vec![false; program.vars.len()];
     for r in &program.refs {
         let all = program.vars[r.var].all();
-        used_in_parts[r.var.index()] |= [r.reads, r.writes].iter().any(|&units| units != 0 && units != all);
+        used_in_parts[r.var.index()] |=
+            [r.reads, r.writes, span(r.lo, r.hi)].iter().any(|&units| units != 0 && units != all);
     }
     for (op, position) in program
         .ops

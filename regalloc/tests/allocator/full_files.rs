@@ -64,6 +64,14 @@ fn a_value_that_a_branch_reads_gives_way_to_the_result_just_before() {
 }
 
 #[test]
+fn a_wide_constant_of_which_a_part_is_mentioned_is_spilled_like_any_value() {
+    let body = "value %0 class=f size=2 align=2; value %1 class=f size=2 align=2; value %2 class=f; value %3 class=f;
+        block0 to=1; op write:%0; const write:%1; op write:%2; op write:%3; branch mention:%1[0..1];
+        block1; op read:%1; op read:%3; op read:%2; op read:%0";
+    assert_eq!(allocate("target dg2", 0, body).statistics.recomputed, 0);
+}
+
+#[test]
 fn spills_of_mixed_widths_fill_a_host() {
     let sizes = [1, 8, 4, 2, 1, 8].into_iter().enumerate();
     let values: String = sizes.map(|(value, size)| format!("value %{value} class=a size={size};")).collect();
