@@ -18,7 +18,8 @@ use crate::verify::{Decoded, Mismatch, decode, distance_to, strip};
 
 const ARGUMENTS: u64 = 0x1000;
 const BUFFER: u64 = 0x10_0000;
-const MOST_STEPS: u32 = 2_000_000;
+/// The longest kernels that the fuzzer makes run for a few million instructions.
+const MOST_STEPS: u32 = 50_000_000;
 
 /// Runs the last of `functions` as a kernel of one wavefront whose one argument points to `buffer`, and returns that. It
 /// knows only the instructions of random kernels and of the examples, and the error names any other.
