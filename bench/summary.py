@@ -9,6 +9,7 @@ import fileinput
 import re
 import sys
 from collections.abc import Callable, Iterable
+from itertools import groupby
 
 from comparison.report import Table
 
@@ -105,6 +106,19 @@ def by_target(tables: Tables) -> Table:
     return Table.by_row("Occupancy, spills and coverage", rows)
 
 
+def tight_budgets(tables: Tables) -> Table:
+    """The scratch traffic at each of a target's budgets, and its worst kernel at any of them."""
+    traffic, worst = (column(tables, "Tighter budgets: occupancy", head) for head in ("scratch traffic", "worst"))
+    rows: dict[str, dict[str, object]] = {}
+    for target, group in groupby(traffic, key=lambda name: name.split()[0]):
+        budgets = list(group)
+        rows[target] = {
+            "scratch traffic": "; ".join(traffic[name] + name.removeprefix(target) for name in budgets),
+            "its worst kernel": f"{max(number(worst[name]) for name in budgets):.3f}",
+        }
+    return Table.by_row("Tighter budgets", rows)
+
+
 def main() -> int:
     with fileinput.input() as lines:
         tables = read(lines)
@@ -113,6 +127,7 @@ def main() -> int:
         ranges(tables, "The time of a whole compilation of IR, ours / `llc` and `ld.lld`", COMMANDS, max),
         ranges(tables, "The code, ours / LLVM's", CODE, max),
         by_target(tables),
+        tight_budgets(tables),
     ]
     filled = [table for table in summaries if len(table.rows) > 1]
     if not filled:

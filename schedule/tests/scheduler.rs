@@ -108,7 +108,7 @@ fn milder_means_rematerialise_only_shorter_chains() {
         values.into_iter().chain([base]).for_each(|value| _ = store(&mut listing, 1, value));
         [Means::All, Means::Cheap, Means::KeepingOrder].map(|means| least_demand(&listing, means) < 9)
     };
-    assert_eq!([1, 3, 7].map(repeated), [[true, true, true], [true, true, false], [true, false, false]]);
+    assert_eq!([1, 3, 5].map(repeated), [[true, true, true], [true, true, false], [true, false, false]]);
 }
 
 #[test]

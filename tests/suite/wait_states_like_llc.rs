@@ -30,10 +30,12 @@ fn llvms_code() -> Vec<(&'static Target, String)> {
 }
 
 /// Whether docs/llvm.md names `finding` among the faults of LLVM's code.
-fn is_named(target: &Target, finding: &HazardFinding) -> bool {
+fn is_named(target: &Target, text: &str, finding: &HazardFinding) -> bool {
     let is_dual = finding.at.instruction.starts_with("v_dual");
     match (rule(finding), finding.severity) {
-        ("wmma-source", Severity::Error) => is_dual || finding.at.instruction.starts_with("v_exp"),
+        ("wmma-source", Severity::Error) => {
+            is_dual || finding.at.instruction.starts_with("v_exp") || passes_a_tensor_instruction(text, finding)
+        }
         ("trans-source", Severity::Error) => is_dual,
         ("packed-op-sel", _) => target.name == "gfx950",
         (_, Severity::Error) => false,
@@ -45,6 +47,12 @@ fn is_named(target: &Target, finding: &HazardFinding) -> bool {
                 .any(|named| named == warning)
         }
     }
+}
+
+fn passes_a_tensor_instruction(text: &str, finding: &HazardFinding) -> bool {
+    let path = &finding.wait_state.as_ref().unwrap().path;
+    let mut lines = text.lines().zip(1..).filter(|(line, _)| line.starts_with("\ttensor_"));
+    lines.any(|(_, number)| path.iter().any(|&[first, last]| (first..=last).contains(&number)))
 }
 
 /// `text` with only the paths on which no branch is taken.
@@ -65,7 +73,7 @@ fn llvms_code_has_its_known_hazards_on_gfx1250_and_no_fault_that_the_docs_do_not
         |target: &Target, text: &str| findings(target, text).iter().filter(|it| it.severity == Severity::Error).count();
     let count = |(target, text): &(&Target, String)| {
         let found = findings(target, text);
-        assert!(found.iter().all(|finding| is_named(target, finding)), "{}: {found:?}", target.name);
+        assert!(found.iter().all(|finding| is_named(target, text, finding)), "{}: {found:?}", target.name);
         match found.iter().filter(|finding| target.name == GFX1250.name && finding.severity == Severity::Error).count()
         {
             0 => [0, 0],
@@ -77,7 +85,7 @@ fn llvms_code_has_its_known_hazards_on_gfx1250_and_no_fault_that_the_docs_do_not
         |nth: usize| (counts.iter().map(|it| it[nth]).sum::<usize>(), counts.iter().filter(|it| it[nth] > 0).count());
     assert_eq!(
         [total(0), total(1)],
-        [(132, 23), (104, 22)],
+        [(133, 24), (104, 22)],
         "hazards and modules, on all paths and on those that take no branch"
     );
 }

@@ -68,9 +68,11 @@ fn the_kernels_for_atomics_fences_images_and_indices_are_taken_and_pass_the_chec
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn insertions_at_divergent_indices_follow_one_another_while_the_first_vector_is_still_needed() {
-    let ir = "define void @f(ptr addrspace(1) %p, i32 %i, i32 %j, i32 %x) {
+fn insertions_at_indices_in_vgprs_follow_one_another_while_the_first_vector_is_still_needed() {
+    let ir = "define void @f(ptr addrspace(1) %p, i32 %x) {
       %old = load volatile <32 x i32>, ptr addrspace(1) %p
+      %i = load volatile i32, ptr addrspace(3) null
+      %j = xor i32 %i, 5
       %one = insertelement <32 x i32> %old, i32 %x, i32 %i
       %two = insertelement <32 x i32> %one, i32 %i, i32 %j
       store volatile <32 x i32> %two, ptr addrspace(1) %p
