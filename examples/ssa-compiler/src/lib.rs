@@ -1,4 +1,4 @@
-//! A small compiler from SSA to a code object, for gfx942, gfx1151 and gfx1201. Nothing in it names a register, a wait or
+//! A small compiler from SSA to a code object, for CDNA3, RDNA3, RDNA4 and gfx1250. Nothing in it names a register, a wait or
 //! EXEC: its only facts about hardware are the opcodes in [`select`].
 
 pub mod ir;
