@@ -104,6 +104,8 @@ pub struct NodeData {
     pub is_copy: bool,
     /// It is a member of one of the author's groups, and keeps its order with the others.
     pub is_grouped: bool,
+    /// It reads some of a copy that several loads write. It follows them all, since a copy is whole before it is read.
+    pub reads_part_of_copy: bool,
     first_ref: u32,
     end_ref: u32,
 }
@@ -357,6 +359,7 @@ impl Reader {
             info,
             is_copy: false,
             is_grouped: false,
+            reads_part_of_copy: false,
             first_ref,
             end_ref: self.operands.len() as u32,
         }))

@@ -248,6 +248,13 @@ impl Builder {
                 }
                 touches.items.push(Touch { range: history.range, writes: r.writes });
             }
+            if program.nodes[node].reads_part_of_copy {
+                let copies =
+                    program.refs(node).iter().map(|r| program.value_of(r.atom)).filter(|&it| program.is_new(it));
+                copies
+                    .flat_map(|copy| program.atoms_of(copy))
+                    .for_each(|it| follow(histories[it.index()].writer, false));
+            }
             if program.nodes[node].is_grouped {
                 follow(std::mem::replace(&mut last_grouped, at), false);
             }

@@ -66,9 +66,17 @@ impl Inserter<'_> {
             } else if reads_copy(r) && takes_copies(old, node) {
                 let copy = self.obtain(value);
                 self.new.refs_mut(node)[index].atom = self.new.counterpart(r.atom, copy);
+                self.new.nodes[node].reads_part_of_copy |= self.reads_some_parts(node, value);
             }
         }
         self.order.push(node);
+    }
+
+    /// Whether several nodes write `value`, and `node` does not read all of it.
+    fn reads_some_parts(&self, node: Node, value: Value) -> bool {
+        let is_read = |atom| self.old.refs(node).iter().any(|r| r.atom == atom && r.reads);
+        self.recipes.of(value).is_some_and(|recipe| recipe.nodes().count() > 1)
+            && !self.old.atoms_of(value).all(is_read)
     }
 
     /// A value that holds the same as `value` at the present position. It adds a copy if none is near enough.
