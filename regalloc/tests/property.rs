@@ -19,3 +19,9 @@ fn the_programs_have_each_rare_feature() {
     assert!(count(|program| program.insts.iter().any(|inst| inst.writes_inactive_lanes)) >= 10);
     assert!(count(|program| program.coalesces_copies) >= 10);
 }
+
+/// The search of the fail-safe could put a host under the register of a pair that never holds anything.
+#[test]
+fn a_host_stays_clear_of_an_idle_register_of_a_value() {
+    trial(&[0x34, 0x08, 0x00, 0x24, 0x0d, 0x00, 0x8c]);
+}

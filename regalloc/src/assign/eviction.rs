@@ -12,7 +12,7 @@
 use super::matrix::Matrix;
 use crate::analysis::analysed::Analysed;
 use crate::analysis::ranges::Segment;
-use crate::collections::bits::{Bits, Units, WideBits};
+use crate::collections::bits::{Bits, Units, WideBits, span};
 use crate::collections::table::Table;
 use crate::ir::ids::Position;
 use crate::ir::program::{Mobility, OpKind, Ref, RefFlags, Source, Var};
@@ -110,7 +110,7 @@ impl Problem<'_> {
         let mut buffer = Vec::new();
         let clobbers = clobber_matrix(self.input, &mut buffer);
         for _ in 0..registers.hosts {
-            self.add(Owner::Host, registers.for_hosts, [(1, 0, u32::MAX)]);
+            self.add(Owner::Host, (registers.for_hosts, 1), [(1, 0, u32::MAX)]);
         }
         let mut item_of = vec![None; program.vars.len()];
         for (var, data) in
@@ -132,7 +132,7 @@ impl Problem<'_> {
                     domain
                 };
             }
-            item_of[var.index()] = Some(self.add(Owner::Var(var), domain, spans));
+            item_of[var.index()] = Some(self.add(Owner::Var(var), (domain, data.width), spans));
         }
         // A marker that only keeps its operands alive is removed if they do not fit.
         for position in
@@ -179,14 +179,29 @@ impl Problem<'_> {
             self.space.starts(usable, r.area, r.hi - r.lo) & Bits::aligned(r.align, program.vars[r.var].offset + r.lo);
         let domain = domain - program.clobbered_at(position).blocked_bases(survivors);
         let now = 2 * position.as_u32();
-        self.add(Owner::Operand, domain, [(inputs, now - 1, now), (outputs | survivors, now, now + 1)])
+        self.add(Owner::Operand, (domain, r.hi - r.lo), [(inputs, now - 1, now), (outputs | survivors, now, now + 1)])
     }
 
-    fn add(&mut self, owner: Owner, domain: WideBits, spans: impl IntoIterator<Item = (Units, u32, u32)>) -> u32 {
-        let item = self.items.len() as u32;
-        self.items.push(Item { owner, domain });
+    /// Adds an item of `width` units. The hosts must come first.
+    fn add(
+        &mut self,
+        owner: Owner,
+        (domain, width): (WideBits, u8),
+        spans: impl IntoIterator<Item = (Units, u32, u32)>,
+    ) -> u32 {
+        let (item, first_span) = (self.items.len() as u32, self.spans.len());
         let spans = spans.into_iter().filter(|&(units, ..)| units != 0);
         self.spans.extend(spans.map(|(units, start, end)| Span { item, units, start, end }));
+        // A unit that never holds anything may lie over another variable, but not over a host.
+        let idle = self.spans[first_span..].iter().fold(span(0, width), |idle, span| idle & !span.units);
+        let hosts = self.items.iter().take_while(|it| idle != 0 && matches!(it.owner, Owner::Host));
+        for host in 0..hosts.count() as u32 {
+            self.conflicts.extend([
+                (item, Conflict::Overlap { other: host, own: idle, others: 1 }),
+                (host, Conflict::Overlap { other: item, own: 1, others: idle }),
+            ]);
+        }
+        self.items.push(Item { owner, domain });
         item
     }
 
