@@ -44,6 +44,14 @@ fn patches_of_random_assembly_end_and_leave_no_hazard() {
 }
 
 #[test]
+fn a_subroutine_that_gets_a_wait_at_its_start_is_patched_to_the_end() {
+    let text = "\0k:\n s_load_dword s8, s[0:1], 0\n s_getpc_b64 s[2:3]\n s_add_u32 s2, s2, sub@rel32@lo+4
+        s_addc_u32 s3, s3, sub@rel32@hi+12\n s_swappc_b64 s[30:31], s[2:3]\n s_endpgm
+        sub:\n s_mov_b32 s9, s8\n s_setpc_b64 s[30:31]\n";
+    assert_eq!(trial(text.as_bytes()), Ok(true));
+}
+
+#[test]
 fn a_file_means_the_same_however_it_was_saved() {
     let expected = findings(KERNEL);
     assert_eq!(expected, [(4, "lgkmcnt(0)".to_owned())]);

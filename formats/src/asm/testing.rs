@@ -58,6 +58,10 @@ const PARTICULAR: &[&str] = &[
     "s_wait_asynccnt #",
 ];
 
+/// How the instructions start that a patch may add, change or remove.
+const PATCHED: &[&str] =
+    &["s_wait", "s_clause", "s_delay_alu", "s_nop", "s_mov_b64 vcc, vcc", "s_mov_b32 vcc_lo, vcc_lo"];
+
 /// A function for `target` with any control flow, in which each byte of `choices` picks a line or a digit.
 pub fn generate(target: &Target, choices: &[u8]) -> String {
     let isa = Isa::of(target);
@@ -100,19 +104,23 @@ pub fn trial(bytes: &[u8]) -> Result<bool, String> {
     Err(format!("the patches do not end on {}:\n{input}", target.name))
 }
 
-/// What `text` lacks, whether the checker finds no hazard, and the operations that no patch may touch. None
+/// What `text` lacks, whether the checker finds no hazard, and the instructions that no patch may touch. None
 /// if it is refused.
-fn examine(text: &str, target: &'static Target) -> Option<(Patch, bool, Vec<Operation>)> {
+fn examine(text: &str, target: &'static Target) -> Option<(Patch, bool, Vec<String>)> {
     let assembly = Assembly::read(text, target).ok()?;
-    let (mut patch, mut is_clean, mut work) = (Patch::default(), true, Vec::new());
+    let (mut patch, mut is_clean) = (Patch::default(), true);
     for function in assembly.functions() {
         is_clean &= check(target, &function).ok()?.iter().all(|finding| !finding.fault.is_proven());
         let _ = (function.has_far_branch(), function.oversized_waits().count());
         function.fixed_distance().is_none().then_some(())?;
-        let operations = (0..function.num_insts()).map(|index| function.operation(Inst::new(index)));
-        work.extend(operations.filter(|each| !matches!(each, Operation::Wait | Operation::Meta | Operation::Salu)));
+        let jumps = |index| function.operation(Inst::new(index)) == Operation::IndirectJump;
+        (!(0..function.num_insts()).any(jumps)).then_some(())?;
         patch.add_waits(&function, &WaitInserter::new(target).run(&function).ok()?, true);
     }
-    work.sort_unstable();
-    (!assembly.is_disassembly() && !work.contains(&Operation::IndirectJump)).then_some((patch, is_clean, work))
+    // The functions would not do for this. They have a copy of a subroutine for each call, and a wait at its start
+    // turns it into a function of its own.
+    let written = assembly.listing.statements[..assembly.listing.written()].iter();
+    let texts = written.map(|it| text[it.span.start as usize..it.span.end as usize].to_ascii_lowercase());
+    let work = texts.filter(|text| !PATCHED.iter().any(|start| text.starts_with(start)));
+    (!assembly.is_disassembly()).then(|| (patch, is_clean, work.collect()))
 }
