@@ -43,6 +43,8 @@ pub enum Means {
     Cheap,
     /// It keeps the order, and rematerialises only where one or two instructions free a register.
     KeepingOrder,
+    /// It reorders, and rematerialises only where less than one instruction frees a register, as in sinking.
+    Reordering,
 }
 
 /// What becomes of an instruction.

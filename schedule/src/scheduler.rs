@@ -106,6 +106,7 @@ impl Scheduler {
             Means::All => (SPILL_PRICE, true),
             Means::Cheap => (CHEAP_PRICE, true),
             Means::KeepingOrder => (KEEPING_ORDER_PRICE, false),
+            Means::Reordering => (SINKING_PRICE, true),
         };
         let flow = Flow::of(&state.program, &self.graph);
         let round = |state: &mut State, what, price| self.rematerialise(state, &flow, limit.vector, what, price);

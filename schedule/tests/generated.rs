@@ -15,10 +15,3 @@ fn schedules_compute_the_same_and_the_checker_rejects_every_mutant_that_does_not
     let least = seeds as usize / 2;
     assert!(copies > least && wrong > least && accepted > least, "{copies} copies, {wrong} wrong, {accepted} accepted");
 }
-
-/// The parts of a value are loaded again, and the best order has a reader of one of them before the load of another.
-#[test]
-fn a_reader_of_one_part_of_a_repeated_value_follows_the_loads_of_all() {
-    let tally = trial(&mut fastrand::Rng::with_seed(0x3000_000a_0900_ba1e), 0xba).unwrap();
-    assert!(tally.copies > 0);
-}

@@ -243,6 +243,24 @@ fn a_load_is_repeated_to_avoid_a_spill_but_not_past_a_store_that_may_alias() {
     assert!(Scheduler::new(&free).unwrap().run(&goal).new_values.is_empty());
 }
 
+/// Each pair is loaded in halves and read whole. After all the others, its halves are read one after the other.
+#[test]
+fn a_reader_of_one_part_of_a_repeated_value_follows_the_loads_of_all() {
+    let mut listing = start();
+    let pairs = [(); 8].map(|()| listing.add_value(Bank::Vector, 2));
+    for pair in pairs {
+        for (access, half) in [(Access::Begin, 0), (Access::Write, 1)] {
+            listing.push(InstInfo { role: Role::Repeatable, ..LOAD }, vec![Operand::new(access, pair, half, 1)]);
+        }
+        store(&mut listing, 2, pair);
+    }
+    for (pair, half) in pairs.into_iter().flat_map(|pair| [(pair, 0), (pair, 1)]) {
+        listing.push(InstInfo { stores: Spaces(2), ..PLAIN }, vec![Operand::new(Access::Read, pair, half, 1)]);
+    }
+    let schedule = scheduled(&listing, 1, true);
+    assert!(schedule.demand.vector == 2 && computes_the_same(&listing, &schedule), "{:?}", schedule.demand);
+}
+
 /// Four sums each go over 16 steps, and at each step they share two rows and two columns.
 #[test]
 fn chains_that_share_their_operands_advance_together() {

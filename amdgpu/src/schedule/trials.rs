@@ -126,7 +126,7 @@ impl<'t, C: ReorderCode + Clone, F: Fn(&C) -> Result<Facts<'t>, Unsupported>> Tr
     /// strongest means save spills at the cost of cycles or waves, milder ones are tried.
     fn spill_less(&mut self, given: &mut Order) -> Option<Order> {
         let spare = given.outcome.map_or_else(|| early_results(self.code).min(CLEARANCE), |known| known.overhead);
-        for means in [Means::All, Means::Cheap, Means::KeepingOrder] {
+        for means in [Means::All, Means::Cheap, Means::KeepingOrder, Means::Reordering] {
             let (order, new) = self.spill_least(given.outcome, spare, means)?;
             // Under an occupancy that was asked for, an order with no spill is as good as any.
             let is_waves_asked = self.options.waves.is_some();

@@ -45,7 +45,7 @@ pub fn trial(rng: &mut Rng, size: usize) -> Result<Tally, String> {
         repeats_loads: rng.bool(),
         headroom: rng.u32(..3),
         overdraft: rng.u32(..5),
-        means: [Means::All, Means::All, Means::Cheap, Means::KeepingOrder][rng.usize(..4)],
+        means: [Means::All, Means::All, Means::Cheap, Means::KeepingOrder, Means::Reordering][rng.usize(..5)],
     });
     let fail = |problem: &str| Err(format!("{problem}\n{listing}\n{schedule:?}"));
     if let Err(rejection) = check(&listing, &schedule) {
