@@ -108,3 +108,10 @@ fn an_accumulator_stays_in_agprs_that_a_call_preserves() {
     let allocation = allocate("target gfx950", 0, body);
     assert_eq!((allocation.edits.len(), allocation.statistics.used[FileId::AGPR.index()]), (0, 64));
 }
+
+#[test]
+fn a_value_that_follows_a_copy_from_one_pin_leaves_the_register_of_another() {
+    let body = "value %0 class=v size=2; value %1 class=v pin=v9; value %2 class=v; value %3 class=v pin=v10;
+        block0; op write:%0; copy write:%1 read:%0[0..1]; copy write:%2 read:%0[1..2]; op write:%3; op read:%2";
+    assert_eq!(crate::register(&allocate("target gfx1201", 0, body), 3, 0), 10);
+}

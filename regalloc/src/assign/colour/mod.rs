@@ -135,9 +135,21 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         fixed.for_each(|&var| program.vars[var].pin.into_iter().for_each(|pin| self.assign(var, pin)));
         self.matrix.take_clobbers(program);
         self.strategy.preassigned.iter().for_each(|&(var, home)| self.assign(var, home));
-        for var in ranked {
+        // A variable that follows a copy could take the register of a pin, so all pins go in before any does.
+        let (pinned, others) =
+            ranked.split_at(ranked.iter().take_while(|&&var| program.vars[var].pin.is_some()).count());
+        for &var in pinned {
             if self.homes[var.index()].is_none() {
                 self.place(var)?;
+            }
+        }
+        for &var in pinned.iter().filter(|&&var| program.vars[var].source != Source::Fixed) {
+            self.coalesce(var);
+        }
+        for &var in others {
+            if self.homes[var.index()].is_none() {
+                self.place(var)?;
+                self.coalesce(var);
             }
         }
         if self.unassigned.is_empty() || self.strategy.is_split_later {
@@ -158,9 +170,6 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
             return self.give_up_on(var);
         };
         self.assign(var, home);
-        if has_copies && !self.strategy.unsplittable_first {
-            self.coalesce(var);
-        }
         Ok(())
     }
 
@@ -172,9 +181,17 @@ impl<'a, 'm, const W: usize> Colourer<'a, 'm, W> {
         if self.is_steered { Err(Misled) } else { Ok(()) }
     }
 
-    /// Gives homes to the variables that copies link to `first`, before others take their registers.
+    /// Gives homes to the variables that copies link to `var`, before others take their registers.
+    #[inline(always)]
+    fn coalesce(&mut self, var: Var) {
+        let has_copies = !self.affinities.copy_hints.is_empty_at(var.index());
+        if has_copies && !self.strategy.unsplittable_first && self.homes[var.index()].is_some() {
+            self.follow_copies(var);
+        }
+    }
+
     #[inline(never)]
-    fn coalesce(&mut self, first: Var) {
+    fn follow_copies(&mut self, first: Var) {
         let mut placed: SmallVec<[Var; 8]> = smallvec![first];
         while let Some(var) = placed.pop() {
             for other in self.affinities.copy_hints.row(var.index()).iter().map(|hint| hint.other) {
