@@ -6,6 +6,7 @@
 use super::constants::{self, LITERAL, LITERAL64, Source};
 use super::registers::{self, HIGH, SDWA_VCC};
 use super::rules;
+use super::tolerant::extra_bytes;
 use crate::description::Description;
 use crate::error::{DecodeError, EncodeError, Problem};
 use crate::flags::Flags;
@@ -81,6 +82,8 @@ impl Isa {
             let candidate = Description::at(row, self.mode());
             let Some(decoder) = Decoder::new(candidate, &words) else { continue };
             match run(decoder) {
+                // The first source of a vector instruction decides its length, even if the opcode has no source.
+                Ok(4) if words[0] >> 31 == 0 && extra_bytes(words[0] & 511, candidate.generation()) > 0 => {}
                 Ok(length) if length <= bytes.len() => return Ok((candidate.as_written(), length)),
                 Ok(_) => return Err(DecodeError::Truncated),
                 Err(error) => _ = first_error.get_or_insert(error),

@@ -75,7 +75,8 @@ impl Isa {
 }
 
 /// The bytes that follow an instruction because one of its sources has `code`: a literal, or the word of SDWA or DPP.
-fn extra_bytes(code: u32, generation: Generation) -> usize {
+#[inline]
+pub(super) fn extra_bytes(code: u32, generation: Generation) -> usize {
     const DPP8: u8 = 233;
     const DPP8_FETCHING_INACTIVE: u8 = 234;
     const SDWA: u8 = 249;
@@ -147,6 +148,13 @@ mod tests {
                 assert!(found == Some(length) || has_prefix || has_literal, "{isa:?} {instruction}: {found:?}");
             }
         }
+    }
+
+    #[test]
+    fn an_opcode_without_a_source_does_not_leave_a_bad_dpp_word_to_the_next_instruction() {
+        let (isa, code) = (Isa::of(&GFX90A).unwrap(), bytes(&[0x7e00_00fa, 0x0014_ec00]));
+        assert!(isa.decode(&code).is_err() && isa.decode_ignoring_unused_fields(&code).is_none());
+        assert_eq!(isa.length_by_format(&code), Some(8));
     }
 
     #[test]
