@@ -129,12 +129,9 @@ impl<'a> Walk<'a> {
                     self.pad_before(inst, step);
                 }
             }
-            if forwards {
-                if self.state.forwarding.hazard(program, step).is_some() {
-                    started = self.catch_up(inst, started);
-                    self.pad_before(inst, step);
-                }
-                self.state.forwarding.pass(step.class, program.changed_vectors(step));
+            if forwards && self.state.forwarding.hazard(program, step).is_some() {
+                started = self.catch_up(inst, started);
+                self.pad_before(inst, step);
             }
             if let Some(marking) = rules.marking
                 && (step.uses.intersects(Uses::SCALAR_READ | Uses::SCALAR_WRITE) || step.class.intersects(watched))
@@ -152,6 +149,10 @@ impl<'a> Walk<'a> {
             }
             if step.class.intersects(rules.replayed) {
                 started = self.join_clause(inst, step, started);
+            }
+            // Only now is all the padding in, and none of it waits for this instruction's own writes.
+            if forwards {
+                self.state.forwarding.pass(step.class, program.changed_vectors(step));
             }
             started |= parts.produces & program.relevant;
         }

@@ -166,6 +166,14 @@ fn partial_forwarding_needs_a_wait_only_within_its_distances() {
 }
 
 #[test]
+fn a_wait_that_is_made_stronger_does_not_cover_the_write_after_it() {
+    let pending = "v_cndmask_b32_e64 v3, v4, v5, s[2:3]|v_readlane_b32 s2, v6, 0|s_waitcnt_depctr 0xfff";
+    let text = format!("{pending}|v_mov_b32 v0, s2|s_mov_b64 exec, -1|v_mov_b32 v1, 0|v_add_f32 v2, v0, v1");
+    let expected = [Change::Set(Role::Simm16, 0x01ff), Change::Insert(NewInst::AluWait(0x0fff))];
+    assert_eq!(run("gfx1100/64", &text, Options::NONE), expected);
+}
+
+#[test]
 fn an_indexed_source_may_be_any_later_vgpr() {
     let text = "v_exp_f32 v9, v0|v_movrels_b32 v1, v8";
     assert_eq!(padding("gfx1250", text), [NewInst::VectorNop]);
