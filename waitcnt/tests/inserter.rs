@@ -178,6 +178,17 @@ fn each_assumption_saves_its_wait() {
 }
 
 #[test]
+fn a_store_that_a_wait_leaves_may_be_replayed_though_a_later_load_has_finished() {
+    let waits = [Instruction::wait_for(Counter::Load, 0), Instruction::wait_for(Counter::Store, 1)];
+    let program = straight([store(1), load(2)].into_iter().chain(waits).chain([write(1)]));
+    let stores = Assumptions { finished_stores_cannot_replay: true, ..Assumptions::default() };
+    assert_eq!(edits_with(&GFX1250, assuming(stores), &program), ["block0 inst4: xcnt(1)"]);
+    assert_eq!(Checker::new(&GFX1250).assuming(stores).strict().check(&program).unwrap().len(), 1);
+    let both = Assumptions { finished_loads_free_stores: true, ..stores };
+    assert_eq!(edits_with(&GFX1250, assuming(both), &program), [""; 0]);
+}
+
+#[test]
 fn copies_beyond_the_number_followed_are_still_waited_for() {
     const COPIES: usize = 300;
     let mut program = Program::default();

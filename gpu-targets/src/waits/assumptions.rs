@@ -98,7 +98,8 @@ pub struct Assumptions {
     pub expert_pipelines_keep_order: bool,
     /// A load that has finished releases the registers that the stores before it hold for replay.
     pub finished_loads_free_stores: bool,
-    /// Waiting for stores releases the registers that they hold for replay.
+    /// Waiting for all stores releases the registers that they hold for replay. Together with
+    /// [`finished_loads_free_stores`](Self::finished_loads_free_stores), so does waiting for some of them.
     pub finished_stores_cannot_replay: bool,
     /// On RDNA2, a wait for more than 0 means what it says while a FLAT instruction is in flight.
     pub flat_halves_keep_order: bool,

@@ -126,6 +126,16 @@ impl WaitRules {
         })
     }
 
+    /// Whether `implication` holds for a wait for `count`, with these classes `pending` after that wait.
+    ///
+    /// A load that has finished may still be counted for replay, behind a store. So the stores that a wait leaves need
+    /// not be the youngest there, unless such a load frees them.
+    #[inline]
+    pub fn implies(&self, implication: &Implication, count: u8, pending: ClassSet) -> bool {
+        !pending.intersects(implication.unless_pending)
+            && (!implication.assumed || count == 0 || self.mode.assumptions.finished_loads_free_stores)
+    }
+
     /// The wait with which the calling convention has a callee start. It also holds after a call.
     pub fn entry_wait(&self) -> Wait {
         self.counters.iter().flatten().filter(|info| info.drained_by_calls).map(|info| (info.counter, 0)).collect()

@@ -208,7 +208,7 @@ impl<'a, F: WaitFunction> Machine<'a, F> {
         }
         for implication in self.rules.implications() {
             if let Some(count) = wait.get(implication.counter)
-                && !self.flight.flags.pending.intersects(implication.unless_pending)
+                && self.rules.implies(implication, count, self.flight.flags.pending)
             {
                 self.flight.complete(implication.settles, count);
                 if let Some(counter) = self.rules.class(implication.settles).map(|info| info.counter)

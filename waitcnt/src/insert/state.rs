@@ -284,7 +284,7 @@ impl State {
         self.settle(plan, plan.rules.classes_of(counter), count);
         self.heights[counter as usize] = self.heights[counter as usize].min(count);
         for implication in &plan.implications {
-            if implication.counter == counter && !implication.unless_pending.intersects(self.pending) {
+            if implication.counter == counter && plan.rules.implies(implication, count, self.pending) {
                 self.settle(plan, implication.settles.into(), count);
             }
         }
