@@ -44,11 +44,13 @@ fn patches_of_random_assembly_end_and_leave_no_hazard() {
 }
 
 #[test]
-fn a_subroutine_that_gets_a_wait_at_its_start_is_patched_to_the_end() {
-    let text = "\0k:\n s_load_dword s8, s[0:1], 0\n s_getpc_b64 s[2:3]\n s_add_u32 s2, s2, sub@rel32@lo+4
-        s_addc_u32 s3, s3, sub@rel32@hi+12\n s_swappc_b64 s[30:31], s[2:3]\n s_endpgm
-        sub:\n s_mov_b32 s9, s8\n s_setpc_b64 s[30:31]\n";
-    assert_eq!(trial(text.as_bytes()), Ok(true));
+fn a_subroutine_that_gets_a_wait_at_its_start_is_still_one() {
+    let caller = "s_load_dword s8, s[0:1], 0\n s_getpc_b64 s[2:3]\n s_add_u32 s2, s2, sub@rel32@lo+4
+        s_addc_u32 s3, s3, sub@rel32@hi+12\n s_swappc_b64 s[30:31], s[2:3]\n s_endpgm\n";
+    let subroutine = "sub:\n s_mov_b32 s9, s8\n s_setpc_b64 s[30:31]\n";
+    for text in [format!("\0k:\n{caller}{subroutine}"), format!("\0{subroutine}{caller}")] {
+        assert_eq!(trial(text.as_bytes()), Ok(true));
+    }
 }
 
 #[test]

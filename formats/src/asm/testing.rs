@@ -117,8 +117,7 @@ fn examine(text: &str, target: &'static Target) -> Option<(Patch, bool, Vec<Stri
         (!(0..function.num_insts()).any(jumps)).then_some(())?;
         patch.add_waits(&function, &WaitInserter::new(target).run(&function).ok()?, true);
     }
-    // The functions would not do for this. They have a copy of a subroutine for each call, and a wait at its start
-    // turns it into a function of its own.
+    // The functions would not do for this. They have a copy of a subroutine for each call.
     let written = assembly.listing.statements[..assembly.listing.written()].iter();
     let texts = written.map(|it| text[it.span.start as usize..it.span.end as usize].to_ascii_lowercase());
     let work = texts.filter(|text| !PATCHED.iter().any(|start| text.starts_with(start)));

@@ -280,11 +280,13 @@ impl<'a, 't> Tracer<'a, 't> {
         let (addresses, is_fixed) = destinations.filter(|_| !state.is_dead).unwrap_or_default();
         step(listing, at, state);
         for address in addresses {
-            let opens_with_wait = |to: usize| listing.statements[to].operation() == Operation::Wait;
+            // In bytes, a function may have lost its symbol. In text, the wait may be one that we added to a subroutine.
+            let looks_like_a_function =
+                |to: usize| listing.may_be_data(to) && listing.statements[to].operation() == Operation::Wait;
             match listing.place(address) {
                 Place::Statement(to) if to == listing.written() => lead.is_unknown = true,
                 Place::Statement(to) if has_usual_link && listing.declared(to).is_some() => lead.leaves = true,
-                Place::Statement(to) if has_usual_link && opens_with_wait(to) => _ = lead.callees.insert(to),
+                Place::Statement(to) if has_usual_link && looks_like_a_function(to) => _ = lead.callees.insert(to),
                 Place::Statement(to) if depth <= DEEPEST_CALL => {
                     lead.targets.insert(to);
                     let inner = *self.contexts.entry((context, at)).or_insert_with(|| {
