@@ -115,3 +115,9 @@ fn a_value_that_follows_a_copy_from_one_pin_leaves_the_register_of_another() {
         block0; op write:%0; copy write:%1 read:%0[0..1]; copy write:%2 read:%0[1..2]; op write:%3; op read:%2";
     assert_eq!(crate::register(&allocate("target gfx1201", 0, body), 3, 0), 10);
 }
+
+#[test]
+fn a_copy_of_a_register_to_a_piece_of_it_is_not_removed() {
+    let body = "value %1 class=v piece=2 align=2; block0; op write:%0; copy write:%1 read:%0; op read:%1";
+    assert_eq!(allocate("target gfx1201; budget v=1", 1, body).removed, []);
+}

@@ -12,7 +12,7 @@ use crate::collections::table::refill;
 use crate::consistency;
 use crate::error::{Error, Obstacle};
 use crate::files::{Files, Reg, RegSet};
-use crate::function::{Function, Operand, Role, Subject, Value};
+use crate::function::{Function, Operand, Role, Shape, Subject, Value};
 use crate::ir::program::{Op, OpKind, Origin, Program, RefFlags, Var};
 use crate::ir::space::Space;
 use cranelift_entity::packed_option::PackedOption;
@@ -261,6 +261,7 @@ impl Import {
             Role::Plain | Role::Terminator | Role::Constant => OpKind::Plain,
             Role::KeepAlive => OpKind::KeepAlive,
             Role::Undefined => OpKind::Undefined,
+            Role::Copy if changes_width(function, inst) => OpKind::Plain,
             Role::Copy => {
                 self.copies.push(inst);
                 OpKind::Copy
@@ -308,4 +309,13 @@ impl Import {
     fn group_of(&self, file: FileId) -> Option<u8> {
         *self.group_of_file.get(file.index())?
     }
+}
+
+/// Whether the copy `inst` goes between a piece of a register and something wider. It is then more than a move.
+fn changes_width(function: &impl Function, inst: Inst) -> bool {
+    let mut pieces = function.operands(inst).map(|operand| match operand.subject {
+        Subject::Value { value, .. } if let Shape::Piece { bytes, .. } = function.value(value).shape => Some(bytes),
+        _ => None,
+    });
+    pieces.next() != pieces.next()
 }
