@@ -127,3 +127,9 @@ fn allocated_code_is_not_allocated_again() {
         assert!(allocate(&after, &options(None, None)).unwrap_err().to_string().contains("allocated already"));
     }
 }
+
+#[test]
+fn a_last_message_that_is_tied_to_a_low_register_is_refused() {
+    let before = kernel(16, "", "").replace("align=16 words", "align=16 words (r5.0)");
+    assert!(allocate(&before, &options(None, None)).unwrap_err().to_string().contains("EOT send is tied to r5"));
+}

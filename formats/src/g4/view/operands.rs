@@ -306,6 +306,10 @@ impl Describer<'_, '_> {
         let needs = if let Base::Variable(variable) = base { Some(&self.view.needs[variable as usize]) } else { None };
         let home = 8 * u32::from(needs.and_then(|needs| needs.home).unwrap_or(0));
         let [first, last] = [bits.start, bits.end - 1].map(|bit| (home + bit) >> unit_shift(file));
+        if inst.ends_thread && file == FileId::GRF && first < (self.view.grfs - END_OF_THREAD_REGISTERS).into() {
+            let message = format!("the payload of this EOT send is tied to r{first}; copy it to a variable of its own");
+            return Err(Error::at(inst.line, message).into());
+        }
         if !needs.is_some_and(|needs| needs.is_reserved) {
             if file == FileId::GRF && last >= self.view.large_from.into() {
                 let message = format!("r{last} is too high for an input; is the kernel allocated already?");
