@@ -94,3 +94,9 @@ fn the_messages_that_return_data_are_counted() {
     // Two of the kernel's four loads are in a loop. Its store and its last message return nothing.
     assert_eq!(g4::Figures::of(&g4::read(&sample_text("matrix.g4")).unwrap()[0]).loads, 2 + 2 * 8);
 }
+
+#[test]
+fn a_backward_branch_that_resumes_past_other_code_is_refused() {
+    let text = sample_text("matrix.g4").replace("_0_007:", "(W) mov (1) V0056(0,0)<1>:d 0x0:w\n_0_007:");
+    assert!(g4::read(&text).unwrap_err().message.contains("must resume at the instruction after it"));
+}

@@ -151,6 +151,16 @@ impl<'t> Reader<'t> {
         Ok(self.kernel)
     }
 
+    /// Whether the branch before the instruction `next` goes on there when no lane takes it. Its first label of two says so.
+    fn resumes_at_once(&self, next: usize) -> bool {
+        let kernel = &self.kernel;
+        let mut labels = kernel.operands_of(&kernel.insts[next - 1]).iter().filter_map(|operand| match operand.base {
+            Base::Block(block) => Some(kernel.blocks[block as usize].insts.start),
+            _ => None,
+        });
+        labels.next().zip(labels.next()).is_none_or(|(resume, _)| resume == next)
+    }
+
     fn check_exits(&self) -> Result<(), Error> {
         let kernel = &self.kernel;
         let line_of = |end: usize| kernel.insts[..end].last().map_or(kernel.line, |inst| inst.line);
@@ -158,6 +168,10 @@ impl<'t> Reader<'t> {
             let is_ordered = match kernel.exit(index) {
                 Exit::Forward { skip, target, .. } => index < skip && skip <= target,
                 Exit::Join { skip } => index < skip,
+                Exit::Backward { conditional: true, .. } if !self.resumes_at_once(block.insts.end) => {
+                    let message = "a backward branch must resume at the instruction after it";
+                    return Err(Error::at(line_of(block.insts.end), message));
+                }
                 _ => true,
             };
             if !is_ordered {

@@ -5,5 +5,6 @@
 _1_010:
 call (16) f_7
 f_7:
-(P5.0) goto.fwd (16) _1_010 _1_010
+(P5.0) goto.bwd (16) next _1_010
+next:
 return (16) 
